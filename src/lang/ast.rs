@@ -1,0 +1,153 @@
+//! The syntax tree. Parameters (`?name`) are already replaced by their values.
+
+/// A range of bytes in the query's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+/// A name, or a literal with its quotes and escapes resolved.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Word {
+    pub text: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub kind: StepKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StepKind {
+    Filter(Filter),
+    /// Also `x =~ f()`, as `f(field=x)`, and `[f(), g()]`, as `stats(function=[f(), g()])`.
+    Call(Call),
+    /// `x := value`. What this means for a call depends on the function, so the planner decides.
+    Assign {
+        field: Word,
+        value: Expr,
+    },
+    Case(Vec<Pipeline>),
+    Match {
+        field: Word,
+        arms: Vec<Arm>,
+    },
+    /// `$name(...)`
+    Saved(Call),
+}
+
+/// One `guard => pipeline` of a `match`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arm {
+    /// The guard as a step on the matched field: a filter (`true` for a bare `*`), or a call with `field` supplied.
+    pub guard: Step,
+    pub body: Pipeline,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    pub kind: FilterKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FilterKind {
+    /// `true`, `false`, or `*` alone.
+    Constant(bool),
+    All(Vec<Filter>),
+    Any(Vec<Filter>),
+    /// Also `f != v`, as `not f = v`.
+    Not(Box<Filter>),
+    FreeText(Pattern),
+    /// `f = v`. Also `f like v`, as `f = *v*` where `v` has no `*` and as `f = v` where it has.
+    Field {
+        field: Word,
+        pattern: Pattern,
+    },
+    /// `f < n` and its kin. The planner checks that `number` is one.
+    Compare {
+        field: Word,
+        op: Comparison,
+        number: Word,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pattern {
+    /// Text in which `*` stands for any run of characters.
+    Glob(Word),
+    /// `/source/flags`
+    Regex { source: Word, flags: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    pub name: Word,
+    pub args: Vec<Arg>,
+    /// `!f()`, `not f()` or `x =~ !f()`, as a step. Inside an expression `!` is [`ExprKind::Not`].
+    pub negated: bool,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Arg {
+    pub name: Option<Word>,
+    pub value: Expr,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+    /// The text, where a whole argument or list item is one string, parameter or unquoted pattern. `web-1` is both
+    /// this and a subtraction; the parameter that it is bound to picks the reading.
+    pub plain: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprKind {
+    /// A bare word that is not a number, `true` or `false`.
+    Field(String),
+    /// A string, a number as it was spelt, `true`, `false`, or a parameter's value.
+    Literal(String),
+    /// An unquoted pattern with no reading as an expression, such as `*x*`. Its text is in [`Expr::plain`].
+    Pattern,
+    Negate(Box<Expr>),
+    Not(Box<Expr>),
+    Binary(Operator, Box<Expr>, Box<Expr>),
+    Call(Call),
+    List(Vec<Expr>),
+    /// `{ pipeline }`
+    Query(Pipeline),
+    /// `name := value`, as an argument or list item.
+    Assign(Word, Box<Expr>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+    Equal,
+    NotEqual,
+    Compare(Comparison),
+}

@@ -1,0 +1,27 @@
+//! Tails log files into an in-memory column store, runs LogScale-language queries on them, and publishes the results
+//! as Prometheus metrics and each run's profile as an OpenTelemetry trace.
+//!
+//! Data flows one way, and a module imports only from those above it:
+//!
+//! | Module | Job | Knows nothing of |
+//! |-|-|-|
+//! | [`store`] | Blocks, encodings, skip filters, snapshots, eviction | queries, files |
+//! | [`lang`] | Query text to syntax tree, errors with positions | storage |
+//! | [`profile`] | The record of a run, as plain data, and its views | how steps run, OpenTelemetry |
+//! | [`engine`] | Functions, planner, executor | files, HTTP, the wall clock |
+//! | [`ingest`] | Finding and following files, framing, formats, times | HTTP, export |
+//! | [`schedule`] | Scheduled runs and the series that they feed | wire formats |
+//! | [`export`] | Spans and Prometheus | the engine's insides |
+//! | [`server`], [`config`], [`daemon`], [`cli`] | The edges and the wiring | |
+
+pub mod cli;
+pub mod config;
+pub mod daemon;
+pub mod engine;
+pub mod export;
+pub mod ingest;
+pub mod lang;
+pub mod profile;
+pub mod schedule;
+pub mod server;
+pub mod store;

@@ -1,0 +1,3 @@
+//! Scheduled runs and the series that they feed.
+
+pub mod spec;

@@ -1,0 +1,1 @@
+//! Blocks of events in columns.
