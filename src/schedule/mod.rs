@@ -1,3 +1,4 @@
 //! Scheduled runs and the series that they feed.
 
+pub mod series;
 pub mod spec;
