@@ -7,6 +7,13 @@ pub struct Span {
     pub end: usize,
 }
 
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { start: self.start, end: last.end }
+    }
+}
+
 /// A name, or a literal with its quotes and escapes resolved.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Word {
