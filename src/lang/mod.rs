@@ -7,6 +7,7 @@ mod error;
 mod lex;
 mod mask;
 mod parser;
+mod regex;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 use ast::{Pipeline, Span};
 pub use error::{Error, nearest};
+pub use regex::{MAX_REGEX_BYTES, MAX_REGEX_STEPS, Matcher, Regex, TooManySteps};
 pub use time::{parse_duration, parse_time_point};
 
 /// The longest query, in bytes: room for a list of several thousand values.
