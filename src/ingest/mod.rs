@@ -1,1 +1,3 @@
 //! Turns files into events.
+
+pub mod time;

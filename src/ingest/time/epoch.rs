@@ -1,0 +1,36 @@
+//! Epoch numbers. The count of whole digits gives the unit.
+
+use super::{Stamp, split_digits, value};
+
+/// From September 2001 to 2100. Other numbers are more likely durations or ids.
+const PLAUSIBLE_SECONDS: std::ops::Range<i64> = 1_000_000_000..4_102_444_800;
+
+/// A number that is a line's first word, perhaps in brackets.
+pub(super) fn leading(line: &[u8]) -> Option<Stamp> {
+    let line = line.strip_prefix(b"[").unwrap_or(line);
+    if !line.get(..10)?.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    let (stamp, rest) = read(line)?;
+    rest.first().is_none_or(|byte| b" \t,;:|]".contains(byte)).then_some(stamp)
+}
+
+/// Reads digit by digit, because a float cannot hold nanoseconds. Also gives what follows the number.
+pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
+    let (whole, rest) = split_digits(text);
+    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let (exponent, rest) = match rest {
+        [b'e' | b'E', b'+', rest @ ..] | [b'e' | b'E', rest @ ..] => split_digits(rest),
+        _ => (&[][..], rest),
+    };
+    if exponent.len() > 3 || !matches!(whole.len() as i64 + value(exponent), 10 | 13 | 16 | 19) {
+        return None;
+    }
+    // Whatever the unit, the first ten digits are seconds and the next nine are nanoseconds.
+    let whole = whole.get(..19).unwrap_or(whole);
+    let fraction = fraction.get(..19 - whole.len()).unwrap_or(fraction);
+    let digits = whole.iter().chain(fraction).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+    let nanos = digits * 10_u64.pow((19 - whole.len() - fraction.len()) as u32);
+    let seconds = (nanos / 1_000_000_000) as i64;
+    PLAUSIBLE_SECONDS.contains(&seconds).then(|| (Stamp::new(seconds * 1000, (nanos % 1_000_000_000) as u32), rest))
+}

@@ -1,0 +1,92 @@
+//! A date and its time of day, up to the seconds.
+
+use std::ops::Range;
+
+use super::value;
+
+/// No layout is longer than this, in bytes.
+pub(super) const LONGEST: usize = 32;
+
+/// What may come before the hour's colon.
+///
+/// `Y` is a year; `M` and `D` are a month and day of two digits; `d` and `h` are a day and hour of one or two; `b` is
+/// a month's name; `L` is a level's letter. `-` is any date separator, `T` what may part date from time, and `_` an
+/// optional space. No layout can match the end of another, so a date means the same whatever precedes it.
+const LAYOUTS: [&[u8]; 8] = [
+    b"Y-M-DTh",  // RFC 3339, log4j, Python, Go, PostgreSQL, nginx errors
+    b"d-b-YTh",  // Access logs, Redis, Tomcat, RFC 2822
+    b"b _d h",   // syslog, Apache errors
+    b"LMD h",    // klog
+    b"LYMD h",   // glog
+    b"b d, Y h", // java.util.logging
+    b"b _d Y h", // Network devices
+    b"d b h",    // Older Redis
+];
+
+const MONTHS: [&[u8; 3]; 12] =
+    [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"];
+
+/// As it was written: the parts may be out of range.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Minute {
+    pub year: Option<i16>,
+    pub month: i8,
+    pub day: i8,
+    pub hour: i8,
+    pub minute: i8,
+    /// Not so in klog, where a process id comes next.
+    pub year_may_follow: bool,
+}
+
+/// Reads around the colon that follows an hour. The range ends where the seconds start.
+pub(super) fn read(text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> {
+    let [tens @ b'0'..=b'5', ones @ b'0'..=b'9', b':', ..] = text[colon + 1..] else { return None };
+    LAYOUTS.iter().find_map(|layout| {
+        let mut minute = Minute { minute: value(&[tens, ones]) as i8, ..Minute::default() };
+        let mut before = &text[..colon];
+        for &part in layout.iter().rev() {
+            read_part(part, &mut before, &mut minute)?;
+        }
+        minute.year_may_follow = minute.year.is_none() && layout.starts_with(b"b");
+        may_start(text, before.len()).then_some((before.len()..colon + 4, minute))
+    })
+}
+
+/// A date does not start in the middle of a number or a word, though it may follow a colour code's `m`.
+pub(super) fn may_start(text: &[u8], start: usize) -> bool {
+    match text[..start] {
+        [.., b'0'..=b'9' | b'[', b'm'] => true,
+        [.., before] => !before.is_ascii_alphanumeric(),
+        [] => true,
+    }
+}
+
+/// Takes one part of a layout off the end of `text`.
+fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
+    match part {
+        b'Y' => minute.year = Some(last_digits(text, 4, 4)? as i16),
+        b'M' => minute.month = last_digits(text, 2, 2)? as i8,
+        b'D' => minute.day = last_digits(text, 2, 2)? as i8,
+        b'd' => minute.day = last_digits(text, 1, 2)? as i8,
+        b'h' => minute.hour = last_digits(text, 1, 2)? as i8,
+        b'b' => {
+            let name = text.split_off(text.len().checked_sub(3)?..)?;
+            minute.month = MONTHS.iter().position(|month| month.eq_ignore_ascii_case(name))? as i8 + 1;
+        }
+        b'_' => *text = text.strip_suffix(b" ").filter(|rest| rest.ends_with(b" ")).unwrap_or(text),
+        b'L' => last_of(text, b"IWEF")?,
+        b'-' => last_of(text, b"-/. ")?,
+        b'T' => last_of(text, b"Tt _:-")?,
+        _ => last_of(text, &[part])?,
+    }
+    Some(())
+}
+
+fn last_digits(text: &mut &[u8], fewest: usize, most: usize) -> Option<i64> {
+    let count = text.iter().rev().take(most).take_while(|byte| byte.is_ascii_digit()).count();
+    text.split_off(text.len() - count..).filter(|_| count >= fewest).map(value)
+}
+
+fn last_of(text: &mut &[u8], allowed: &[u8]) -> Option<()> {
+    allowed.contains(text.split_off_last()?).then_some(())
+}

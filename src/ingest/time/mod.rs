@@ -1,0 +1,163 @@
+//! Finds an event's time in its text.
+//!
+//! Every spelling but an epoch number holds `H:MM:SS`. The search goes from colon to colon, reads the date backwards
+//! from there ([`minute`]) and the seconds and zone forwards ([`tail`]). Lines mostly share their minute with the one
+//! before, so the first half is usually one comparison.
+
+mod epoch;
+mod minute;
+mod tail;
+#[cfg(test)]
+mod tests;
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::{Offset, TimeZone};
+use minute::Minute;
+
+/// How far into a line its time may start.
+const LINE_REACH: usize = 128;
+/// How far into a value its time may start: room for a bracket and a weekday.
+const VALUE_REACH: usize = 12;
+/// A time this close to now cannot be closer in another year.
+const UNDER_HALF_A_YEAR_MS: u64 = 180 * 86_400_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub ms: i64,
+    /// The part below a millisecond.
+    pub nanos: u32,
+}
+
+impl Stamp {
+    fn new(ms: i64, nanos: u32) -> Stamp {
+        Stamp { ms: ms + i64::from(nanos / 1_000_000), nanos: nanos % 1_000_000 }
+    }
+}
+
+/// Holds caches, which never change a result. Keep one for each file.
+#[derive(Debug, Default)]
+pub struct TimeFinder {
+    /// For times that name no zone. The default is UTC.
+    zone: Option<TimeZone>,
+    spelt: Spelt,
+    placed: Option<Placed>,
+}
+
+/// The last date that was read, from its start up to its seconds.
+#[derive(Debug, Default)]
+struct Spelt {
+    text: Vec<u8>,
+    first_colon: usize,
+    minute: Minute,
+}
+
+/// A minute with its year settled, in epoch milliseconds.
+#[derive(Clone, Copy, Debug)]
+struct Placed {
+    minute: Minute,
+    as_utc: i64,
+    as_local: i64,
+}
+
+impl TimeFinder {
+    /// Takes times that name no zone to be in `zone`.
+    pub fn in_zone(zone: TimeZone) -> TimeFinder {
+        TimeFinder { zone: Some(zone), ..TimeFinder::default() }
+    }
+
+    /// The time that the value of a key such as `ts` spells.
+    pub fn in_value(&mut self, value: &[u8], now_ms: i64) -> Option<Stamp> {
+        // A date has a `-` here, which saves trying it as a number.
+        if value.get(4) != Some(&b'-')
+            && let Some((stamp, [])) = epoch::read(value)
+        {
+            return Some(stamp);
+        }
+        self.search(value, VALUE_REACH, now_ms).or_else(|| compact_iso(value))
+    }
+
+    /// The first time that starts near the beginning of a line.
+    pub fn in_line(&mut self, line: &[u8], now_ms: i64) -> Option<Stamp> {
+        epoch::leading(line).or_else(|| self.search(line, LINE_REACH, now_ms))
+    }
+
+    fn search(&mut self, text: &[u8], reach: usize, now_ms: i64) -> Option<Stamp> {
+        let searched = &text[..text.len().min(reach + minute::LONGEST)];
+        memchr::memchr_iter(b':', searched).find_map(|colon| {
+            let start = self.recall(text, colon).or_else(|| self.read(text, colon)).filter(|&start| start < reach)?;
+            let mut minute = self.spelt.minute;
+            let tail = tail::read(&text[start + self.spelt.text.len()..], &mut minute)?;
+            let placed = self.place(minute, now_ms)?;
+            let minute_ms = tail.offset_minutes.map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
+            Some(Stamp::new(minute_ms + tail.second * 1000, tail.nanos))
+        })
+    }
+
+    /// Where the last date starts, if it is here again.
+    fn recall(&self, text: &[u8], colon: usize) -> Option<usize> {
+        let start = colon.checked_sub(self.spelt.first_colon)?;
+        let known = &self.spelt.text;
+        (!known.is_empty() && text[start..].starts_with(known) && minute::may_start(text, start)).then_some(start)
+    }
+
+    fn read(&mut self, text: &[u8], colon: usize) -> Option<usize> {
+        let (range, minute) = minute::read(text, colon)?;
+        let spelling = &text[range.clone()];
+        self.spelt.first_colon = memchr::memchr(b':', spelling)?;
+        self.spelt.minute = minute;
+        spelling.clone_into(&mut self.spelt.text);
+        Some(range.start)
+    }
+
+    fn place(&mut self, minute: Minute, now_ms: i64) -> Option<Placed> {
+        if let Some(last) = self.placed {
+            let near = minute.year.is_none() && last.as_utc.abs_diff(now_ms) < UNDER_HALF_A_YEAR_MS;
+            if last.minute == (Minute { year: if near { last.minute.year } else { minute.year }, ..minute }) {
+                return Some(last);
+            }
+        }
+        self.placed = match minute.year {
+            Some(year) => self.in_year(minute, year),
+            None => {
+                let this_year = Offset::UTC.to_datetime(Timestamp::from_millisecond(now_ms).ok()?).year();
+                let candidates = (this_year - 1..=this_year + 1).filter_map(|year| self.in_year(minute, year));
+                candidates.min_by_key(|placed| placed.as_utc.abs_diff(now_ms))
+            }
+        };
+        self.placed
+    }
+
+    fn in_year(&self, minute: Minute, year: i16) -> Option<Placed> {
+        // Earlier years are placeholders, such as Go's `0001-01-01`.
+        if year < 1970 {
+            return None;
+        }
+        let time = DateTime::new(year, minute.month, minute.day, minute.hour, minute.minute, 0, 0).ok()?;
+        let as_utc = Offset::UTC.to_timestamp(time).ok()?;
+        let as_local = self.zone.as_ref().map_or(Ok(as_utc), |zone| zone.to_timestamp(time)).ok()?;
+        let minute = Minute { year: Some(year), ..minute };
+        Some(Placed { minute, as_utc: as_utc.as_millisecond(), as_local: as_local.as_millisecond() })
+    }
+}
+
+/// The forms of ISO 8601 that have no colons or no seconds.
+#[cold]
+fn compact_iso(value: &[u8]) -> Option<Stamp> {
+    if value.get(8) != Some(&b'T') && value.get(10) != Some(&b'T') {
+        return None;
+    }
+    let time: Timestamp = str::from_utf8(value).ok()?.parse().ok()?;
+    (time >= Timestamp::UNIX_EPOCH)
+        .then(|| Stamp::new(time.as_second() * 1000, time.subsec_nanosecond().unsigned_abs()))
+}
+
+/// Splits off the digits that start `text`.
+fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
+}
+
+/// The value of a few digits.
+fn value(digits: &[u8]) -> i64 {
+    digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))
+}

@@ -1,0 +1,98 @@
+//! What follows a time's minutes: seconds, fraction, zone and perhaps the year.
+
+use super::minute::Minute;
+use super::{split_digits, value};
+
+/// In hours. Those with several meanings, such as CST and IST, are left out.
+const ZONES: [(&[u8], i64); 17] = [
+    (b"UTC", 0),
+    (b"GMT", 0),
+    (b"CET", 1),
+    (b"CEST", 2),
+    (b"EET", 2),
+    (b"EEST", 3),
+    (b"MSK", 3),
+    (b"JST", 9),
+    (b"AEST", 10),
+    (b"AEDT", 11),
+    (b"EDT", -4),
+    (b"EST", -5),
+    (b"CDT", -5),
+    (b"MDT", -6),
+    (b"MST", -7),
+    (b"PDT", -7),
+    (b"PST", -8),
+];
+
+pub(super) struct Tail {
+    pub second: i64,
+    pub nanos: u32,
+    pub offset_minutes: Option<i64>,
+}
+
+/// Also completes `minute`, where its year or the half of the day comes last.
+pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
+    let (&[tens, ones], mut rest) = split_digits(text) else { return None };
+    let second = Some(value(&[tens, ones])).filter(|&second| second <= 60)?;
+    let mut nanos = 0;
+    if let [b'.' | b',', fraction @ ..] = rest {
+        let digits;
+        (digits, rest) = split_digits(fraction);
+        let digits = digits.get(..9).unwrap_or(digits);
+        nanos = value(digits) as u32 * 10_u32.pow(9 - digits.len() as u32);
+    }
+    if let [b' ', half @ (b'A' | b'P'), b'M', after @ ..] = rest
+        && ends_word(after)
+        && (1..=12).contains(&minute.hour)
+    {
+        minute.hour = minute.hour % 12 + if *half == b'P' { 12 } else { 0 };
+        rest = after;
+    }
+    let zone = zone(rest);
+    if minute.year_may_follow {
+        minute.year = trailing_year(zone.map_or(rest, |(_, after)| after));
+    }
+    Some(Tail { second, nanos, offset_minutes: zone.map(|(offset, _)| offset) })
+}
+
+fn ends_word(after: &[u8]) -> bool {
+    !after.first().is_some_and(u8::is_ascii_alphanumeric)
+}
+
+fn zone(text: &[u8]) -> Option<(i64, &[u8])> {
+    match text {
+        [b'Z' | b'z', after @ ..] => Some((0, after)),
+        [b'+' | b'-', ..] => offset(text),
+        // After a space, bare hours are more likely part of the message, unless PostgreSQL's `[pid]` follows.
+        [b' ', zone @ ..] if matches!(zone.first(), Some(b'+' | b'-')) => offset(zone)
+            .filter(|(_, after)| zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [")),
+        [b' ', zone @ ..] => {
+            let (name, after) = zone.split_at(zone.iter().take_while(|byte| byte.is_ascii_uppercase()).count());
+            let (_, hours) = ZONES.iter().find(|(known, _)| *known == name).filter(|_| ends_word(after))?;
+            offset(after).filter(|_| *hours == 0).or(Some((hours * 60, after)))
+        }
+        _ => None,
+    }
+}
+
+/// `+02`, `+0200` or `+02:00`, in minutes.
+fn offset(text: &[u8]) -> Option<(i64, &[u8])> {
+    let [sign @ (b'+' | b'-'), rest @ ..] = text else { return None };
+    let (hours, minutes, after) = match split_digits(rest) {
+        (hours @ [_, _], [b':', rest @ ..]) if split_digits(rest).0.len() == 2 => (hours, &rest[..2], &rest[2..]),
+        (digits @ ([_, _] | [_, _, _, _]), after) => (&digits[..2], &digits[2..], after),
+        _ => return None,
+    };
+    let (hours, minutes) = (value(hours), value(minutes));
+    let east = hours * 60 + minutes;
+    (hours <= 14 && minutes % 15 == 0 && minutes < 60 && ends_word(after))
+        .then_some((if *sign == b'-' { -east } else { east }, after))
+}
+
+/// As in C's `Tue Mar  5 10:00:00 2024`. In syslog this is the host's place, so the word must be a likely year.
+fn trailing_year(text: &[u8]) -> Option<i16> {
+    let (year @ ([b'2', b'0', _, _] | [b'1', b'9', _, _]), after) = split_digits(text.strip_prefix(b" ")?) else {
+        return None;
+    };
+    matches!(after, [] | [b']' | b' ', ..] | [b':', b' ', ..]).then(|| value(year) as i16)
+}
