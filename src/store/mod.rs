@@ -1,1 +1,47 @@
-//! Blocks of events in columns.
+//! Events in columns, in memory.
+//!
+//! Lines are appended to one [`OpenBlock`], which holds them as they came. A full one is sealed: each line's [`Shape`]
+//! is kept once and its values go to encoded columns, from which the line can be rebuilt byte for byte. Readers see
+//! both kinds as a [`Block`] and get [`Column`]s from it, whose text is always valid UTF-8.
+
+mod block;
+mod column;
+mod dictionary;
+mod encoded;
+mod escape;
+mod gone;
+mod header;
+mod log;
+mod needle;
+mod number;
+mod open;
+mod packed;
+mod pages;
+mod presence;
+mod rows;
+mod sealed;
+mod search;
+mod shape;
+mod skip;
+mod split;
+mod texts;
+mod typed;
+mod values;
+
+pub use block::{Block, RAWSTRING, SOURCE, TIMESTAMP};
+pub use column::Column;
+pub use dictionary::Dictionary;
+pub use escape::unescape;
+pub use header::Origin;
+pub use log::{Room, Slice, Snapshot, Store, StoreStats};
+pub use needle::Needle;
+pub use number::{Number, Numbers};
+pub use open::{BLOCK_ROWS, OpenBlock};
+pub use rows::{Rows, gather, positions};
+pub use shape::{Extent, Shape, Slot};
+pub use skip::{Probe, SkipCause};
+pub use split::find_byte;
+pub use texts::Texts;
+
+/// A field's name.
+pub type Name = std::sync::Arc<str>;

@@ -1,0 +1,84 @@
+//! Gives each distinct string a code.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+
+use super::Texts;
+
+/// Strings up to this long are compared inside the table, with no second cache miss.
+const INLINE: usize = 16;
+
+#[derive(Clone, Default)]
+pub struct Dictionary {
+    table: HashTable<Entry>,
+    texts: Texts,
+    hasher: RandomState,
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    /// With `len`, the whole of a short string; the hash of a long one.
+    key: (u64, u64),
+    len: u32,
+    code: u32,
+}
+
+impl Dictionary {
+    /// The code of `text`, from 1 in order of first appearance.
+    #[inline]
+    pub fn code(&mut self, text: &[u8]) -> u32 {
+        let (key, len) = (self.key(text), text.len() as u32);
+        let hash = |key: (u64, u64), len: u32| self.hasher.hash_one((key.0, key.1.wrapping_add(len.into())));
+        let same = |entry: &Entry| {
+            entry.key == key && entry.len == len && (text.len() <= INLINE || self.texts.get(entry.code) == text)
+        };
+        if let Some(entry) = self.table.find(hash(key, len), same) {
+            return entry.code;
+        }
+        let code = self.texts.push(text);
+        self.table.insert_unique(hash(key, len), Entry { key, len, code }, |entry| hash(entry.key, entry.len));
+        code
+    }
+
+    /// The first and last bytes overlap, so together they cover a short string.
+    #[inline]
+    fn key(&self, text: &[u8]) -> (u64, u64) {
+        if text.len() > INLINE {
+            (self.hasher.hash_one(text), 0)
+        } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+            (u64::from_le_bytes(*first), u64::from_le_bytes(*last))
+        } else if let (Some(first), Some(last)) = (text.first_chunk(), text.last_chunk()) {
+            (u32::from_le_bytes(*first).into(), u32::from_le_bytes(*last).into())
+        } else {
+            (text.iter().fold(0, |key, &byte| key << 8 | u64::from(byte)), 0)
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.table.is_empty()
+    }
+
+    pub fn texts(&self) -> &Texts {
+        &self.texts
+    }
+
+    pub fn into_texts(self) -> Texts {
+        self.texts
+    }
+
+    /// Empties it, keeping its memory.
+    pub(super) fn clear(&mut self) {
+        self.table.clear();
+        self.texts.clear();
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.table.allocation_size() + self.texts.heap_size()
+    }
+}

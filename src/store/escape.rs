@@ -1,0 +1,56 @@
+//! JSON's string escapes, which quoted logfmt values share.
+
+/// Appends `text` with its escapes resolved. A malformed escape stays as it is; half a surrogate pair becomes U+FFFD.
+pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
+    while let Some(at) = memchr::memchr(b'\\', text) {
+        out.extend_from_slice(&text[..at]);
+        let (character, len) = escape(&text[at..]).unwrap_or(('\\', 1));
+        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        text = &text[at + len..];
+    }
+    out.extend_from_slice(text);
+}
+
+/// The character that `text` starts by escaping, and the escape's length.
+fn escape(text: &[u8]) -> Option<(char, usize)> {
+    let simple = match *text.get(1)? {
+        byte @ (b'"' | b'\\' | b'/') => byte as char,
+        b'n' => '\n',
+        b't' => '\t',
+        b'r' => '\r',
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        _ => {
+            let units = [Some(code_unit(text)?), code_unit(&text[6..])];
+            let character = char::decode_utf16(units.into_iter().flatten()).next()?;
+            let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
+            return Some((character, 6 * character.len_utf16()));
+        }
+    };
+    Some((simple, 2))
+}
+
+fn code_unit(text: &[u8]) -> Option<u16> {
+    let digits = text.strip_prefix(b"\\u")?.get(..4)?;
+    digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn resolves_escapes_and_keeps_malformed_ones() {
+        for (text, expected) in [
+            (r#"a\"b\\n\/\n\t"#, "a\"b\\n/\n\t"),
+            (r"S\u00e3o\u0041", "SãoA"),
+            (r"\ud83d\ude00!", "😀!"),
+            (r"\ud83d\u0041", "\u{fffd}A"),
+            (r"\q \u12 \", r"\q \u12 \"),
+        ] {
+            let mut out = Vec::new();
+            unescape(text.as_bytes(), &mut out);
+            assert_eq!(String::from_utf8(out).unwrap(), expected);
+        }
+    }
+}

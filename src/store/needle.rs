@@ -1,0 +1,33 @@
+//! Literal text to look for.
+
+/// Text that a value must hold: anywhere, at its start, at its end, or as its whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Needle<'a> {
+    pub text: &'a [u8],
+    pub at_start: bool,
+    pub at_end: bool,
+}
+
+impl<'a> Needle<'a> {
+    pub fn anywhere(text: &'a [u8]) -> Self {
+        Self { text, at_start: false, at_end: false }
+    }
+
+    pub fn whole(text: &'a [u8]) -> Self {
+        Self { text, at_start: true, at_end: true }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        self.at_start && self.at_end
+    }
+
+    #[inline]
+    pub fn is_in(&self, value: &[u8]) -> bool {
+        match (self.at_start, self.at_end) {
+            (true, true) => value == self.text,
+            (true, false) => value.starts_with(self.text),
+            (false, true) => value.ends_with(self.text),
+            (false, false) => memchr::memmem::find(value, self.text).is_some(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The block that lines are appended to: the lines as they came, and where their values lie.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use memchr::memmem::Finder;
+
+use super::header::Header;
+use super::{Column, Extent, Name, Origin, Rows, Shape, Texts};
+
+pub const BLOCK_ROWS: usize = 8192;
+/// Rows times columns. Bounds the cost of logs whose keys keep changing, where each column is nearly empty.
+const MAX_CELLS: usize = 512 * BLOCK_ROWS;
+/// What a column costs beyond its values, here and once sealed.
+const COLUMN_OVERHEAD: usize = 640;
+
+#[derive(Clone, Debug, Default)]
+pub struct OpenBlock {
+    pub(super) header: Header,
+    /// Row `n` has code `n + 1`.
+    pub(super) lines: Texts,
+    pub(super) rows: Vec<Row>,
+    /// Each row's values in the order of its shape's slots, as offsets into its line.
+    pub(super) values: Vec<Extent>,
+    pub(super) shapes: Vec<Arc<Shape>>,
+    /// By address, which `shapes` keeps from being reused.
+    shape_ids: HashMap<usize, u32>,
+    /// Each field, with the shapes and slots that hold it.
+    fields: HashMap<Name, Vec<(u32, u32)>>,
+    columns: usize,
+    shape_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Row {
+    pub shape: u32,
+    pub first_value: u32,
+}
+
+impl OpenBlock {
+    /// `values` are the extents in `line` of `shape`'s slots.
+    #[inline]
+    pub fn push(&mut self, line: &[u8], shape: &Arc<Shape>, values: &[Extent], time: i64, origin: &Arc<Origin>) {
+        let known = self.shape_ids.get(&Arc::as_ptr(shape).addr()).copied();
+        let shape = known.unwrap_or_else(|| self.add_shape(shape));
+        self.header.push(time, line.len(), origin);
+        self.lines.push(line);
+        self.rows.push(Row { shape, first_value: self.values.len() as u32 });
+        self.values.extend_from_slice(values);
+    }
+
+    #[cold]
+    fn add_shape(&mut self, shape: &Arc<Shape>) -> u32 {
+        let id = self.shapes.len() as u32;
+        self.shapes.push(shape.clone());
+        self.shape_ids.insert(Arc::as_ptr(shape).addr(), id);
+        self.shape_bytes += 2 * shape.heap_size();
+        for (index, slot) in (0..).zip(shape.slots()) {
+            let holders = slot.field.as_ref().map(|field| self.fields.entry(field.clone()).or_default());
+            self.columns += usize::from(holders.as_ref().is_none_or(|holders| holders.is_empty()));
+            holders.into_iter().for_each(|holders| holders.push((id, index)));
+        }
+        id
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Whether it should take no more lines, if it may use `max_bytes`.
+    #[inline]
+    pub fn is_full(&self, max_bytes: usize) -> bool {
+        self.len() >= BLOCK_ROWS || self.used_bytes() >= max_bytes || self.columns * self.len() >= MAX_CELLS
+    }
+
+    #[inline]
+    pub(super) fn used_bytes(&self) -> usize {
+        self.lines.bytes().len()
+            + size_of_val(&self.rows[..])
+            + size_of_val(&self.values[..])
+            + self.shape_bytes
+            + self.columns * COLUMN_OVERHEAD
+    }
+
+    /// Empties it, keeping its large buffers.
+    pub fn clear(&mut self) {
+        let Self { mut lines, mut rows, mut values, .. } = std::mem::take(self);
+        lines.clear();
+        rows.clear();
+        values.clear();
+        *self = Self { lines, rows, values, ..Self::default() };
+    }
+
+    /// Values are cut at ASCII bytes, so they are valid if their lines are.
+    pub(super) fn is_valid_utf8(&self) -> bool {
+        is_valid_utf8(&self.lines)
+    }
+
+    pub(super) fn has_field(&self, field: &str) -> bool {
+        self.fields.contains_key(field)
+    }
+
+    pub(super) fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
+        let mut slot_in_shape = vec![None; self.shapes.len()];
+        for &(shape, slot) in self.fields.get(field)? {
+            slot_in_shape[shape as usize] = Some((slot, self.shapes[shape as usize].slots()[slot as usize].escaped));
+        }
+        let read = |escaped: bool| {
+            let mut texts = Texts::with_capacity(rows.len(), rows.len() * 16);
+            let codes = rows.map(|row| {
+                let Row { shape, first_value } = self.rows[row];
+                match slot_in_shape[shape as usize] {
+                    Some((slot, has_escapes)) if has_escapes == escaped => {
+                        let value = self.values[(first_value + slot) as usize];
+                        texts.push_with(|out| self.lines.append_part_to(row as u32 + 1, value.range(), out))
+                    }
+                    _ => 0,
+                }
+            });
+            let valid_utf8 = is_valid_utf8(&texts);
+            Column::from_texts(texts, codes).decoded(escaped, valid_utf8)
+        };
+        let kinds = [true, false].into_iter().filter(|&kind| slot_in_shape.iter().flatten().any(|slot| slot.1 == kind));
+        kinds.map(read).reduce(|first, second| first.or(&second))
+    }
+
+    pub(super) fn lines(&self, rows: &Rows) -> Texts {
+        let Rows::List(rows) = rows else { return self.lines.clone() };
+        let mut lines = Texts::with_capacity(rows.len(), 0);
+        rows.iter().for_each(|&row| _ = lines.push(self.lines.get(row + 1)));
+        lines
+    }
+
+    /// By row, whether the line or one of its fields holds `text`.
+    pub(super) fn mentions(&self, text: &[u8], rows: &Rows) -> Vec<bool> {
+        let (finder, mut found) = (Finder::new(text), vec![false; self.len()]);
+        self.lines.containing(&finder, |code| found[code as usize - 1] = true);
+        let mut decoded = Vec::new();
+        self.lines.containing(&Finder::new(b"\\"), |code| {
+            let (line, row) = (self.lines.get(code), self.rows[code as usize - 1]);
+            let slots = self.shapes[row.shape as usize].slots().iter().zip(&self.values[row.first_value as usize..]);
+            found[code as usize - 1] |=
+                slots.filter(|(slot, _)| slot.escaped && slot.field.is_some()).any(|(_, value)| {
+                    decoded.clear();
+                    super::unescape(&line[value.range()], &mut decoded);
+                    finder.find(&decoded).is_some()
+                });
+        });
+        rows.map(|row| found[row])
+    }
+}
+
+/// A string cut inside a character may be completed by the next one, so the buffer's being valid is not enough.
+pub(super) fn is_valid_utf8(texts: &Texts) -> bool {
+    let starts_inside_a_character = |text: &[u8]| text.first().is_some_and(|&byte| byte & 0xC0 == 0x80);
+    texts.bytes().is_ascii()
+        || simdutf8::basic::from_utf8(texts.bytes()).is_ok() && !texts.iter().any(starts_inside_a_character)
+}

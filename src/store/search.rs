@@ -1,0 +1,154 @@
+//! Finds text in a sealed block's lines without rebuilding them.
+//!
+//! A match lies inside one literal, inside one value, or across several. Laying the text over a shape in every
+//! possible way gives, for each, a few tests on single columns; skip filters rule out most ways at once.
+
+use hashbrown::HashMap;
+
+use super::sealed::SealedBlock;
+use super::{Needle, Probe, Rows, Shape, positions};
+
+/// Past this many column tests in a block, rebuilding the lines is cheaper.
+const MAX_TESTS: usize = 256;
+/// Likewise for steps taken while looking for them.
+const MAX_STEPS: usize = 20_000;
+
+type Test<'a> = (u32, Needle<'a>);
+
+/// One way in which a line can hold the text.
+struct Way<'a> {
+    /// `None` where the text lies in one value, whatever the shape.
+    shape: Option<u32>,
+    tests: Vec<Test<'a>>,
+}
+
+pub struct Search<'a> {
+    block: &'a SealedBlock,
+    ways: Vec<Way<'a>>,
+    /// Columns whose decoded values may hold the text where the lines do not.
+    escaped: Vec<u32>,
+    text: &'a [u8],
+}
+
+impl<'a> Search<'a> {
+    /// `None` where the text fits the shapes in too many ways.
+    pub fn plan(block: &'a SealedBlock, text: &'a [u8]) -> Option<Self> {
+        let mut planner = Planner { block, ways: Vec::new(), possible: HashMap::new(), tests: Vec::new(), steps: 0 };
+        let (anywhere, mut escaped) = (Needle::anywhere(text), Vec::new());
+        for column in 0..block.columns.len() as u32 {
+            if planner.is_possible((column, anywhere)) {
+                planner.ways.push(Way { shape: None, tests: vec![(column, anywhere)] });
+                escaped.extend(block.columns[column as usize].has_escapes().then_some(column));
+            }
+        }
+        for shape in 0..block.shapes.len() {
+            planner.start_in(shape, text)?;
+        }
+        let tests: usize = planner.ways.iter().filter(|way| way.shape.is_some()).map(|way| way.tests.len()).sum();
+        (tests <= MAX_TESTS).then_some(Self { block, ways: planner.ways, escaped, text })
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.ways.is_empty()
+    }
+
+    /// By row, whether the line or one of its fields holds the text.
+    pub fn run(&self, rows: &Rows) -> Vec<bool> {
+        let (mut found, mut read) = (vec![false; rows.len()], HashMap::new());
+        let mut add = |mask: &[bool]| found.iter_mut().zip(mask).for_each(|(found, &hit)| *found |= hit);
+        let mut shape_of_row = None;
+        for way in &self.ways {
+            let mut mask = match way.shape {
+                Some(wanted) => {
+                    let shapes = shape_of_row.get_or_insert_with(|| self.block.shape_of_row.read(rows));
+                    shapes.iter().map(|&shape| shape == wanted).collect()
+                }
+                None => vec![true; rows.len()],
+            };
+            for &(column, needle) in &way.tests {
+                if !mask.contains(&true) {
+                    break;
+                }
+                let values =
+                    read.entry(column).or_insert_with(|| self.block.columns[column as usize].read_stored(rows));
+                mask.iter_mut().zip(values.find(needle)).for_each(|(mask, hit)| *mask &= hit);
+            }
+            add(&mask);
+        }
+        for column in &self.escaped {
+            let stored = read.remove(column).unwrap_or_else(|| self.block.columns[*column as usize].read_stored(rows));
+            let with_escapes = positions(&stored.find(Needle::anywhere(b"\\")));
+            let hits = stored.take(&with_escapes).decoded(true, true).find(Needle::anywhere(self.text));
+            with_escapes.iter().zip(hits).for_each(|(&row, hit)| found[row as usize] |= hit);
+        }
+        found
+    }
+}
+
+struct Planner<'a> {
+    block: &'a SealedBlock,
+    ways: Vec<Way<'a>>,
+    possible: HashMap<Test<'a>, bool>,
+    /// The tests of the way being laid.
+    tests: Vec<Test<'a>>,
+    steps: usize,
+}
+
+impl<'a> Planner<'a> {
+    fn shape(&self, shape: usize) -> &'a Shape {
+        &self.block.shapes[shape]
+    }
+
+    fn is_possible(&mut self, test: Test<'a>) -> bool {
+        let column = &self.block.columns[test.0 as usize];
+        *self.possible.entry(test).or_insert_with(|| column.rules_out(Probe::Holds(test.1)).is_none())
+    }
+
+    /// Lays every way that touches one of the shape's literals.
+    fn start_in(&mut self, shape: usize, text: &'a [u8]) -> Option<()> {
+        let slots = self.shape(shape).slots().len();
+        for index in 0..=slots {
+            let literal = self.shape(shape).literal(index);
+            for offset in memchr::memchr_iter(text[0], literal) {
+                self.through_literal(shape, index, &literal[offset..], text)?;
+            }
+            if index < slots {
+                self.through_slot(shape, index, text, false)?;
+            }
+        }
+        Some(())
+    }
+
+    /// `literal` is what is left of literal `index`, and `rest` what is left of the text.
+    fn through_literal(&mut self, shape: usize, index: usize, literal: &[u8], rest: &'a [u8]) -> Option<()> {
+        self.steps += 1;
+        if literal.starts_with(rest) {
+            self.ways.push(Way { shape: Some(shape as u32), tests: self.tests.clone() });
+        } else if let Some(rest) = rest.strip_prefix(literal)
+            && index < self.shape(shape).slots().len()
+        {
+            self.through_slot(shape, index, rest, true)?;
+        }
+        (self.steps <= MAX_STEPS).then_some(())
+    }
+
+    /// `at_start` says whether `rest` begins where the value does, or somewhere inside it.
+    fn through_slot(&mut self, shape: usize, slot: usize, rest: &'a [u8], at_start: bool) -> Option<()> {
+        let (column, next) = (self.block.columns_of_shape[shape][slot], self.shape(shape).literal(slot + 1));
+        let ends_inside = (column, Needle { text: rest, at_start, at_end: false });
+        if at_start && self.is_possible(ends_inside) {
+            self.ways.push(Way { shape: Some(shape as u32), tests: [&self.tests[..], &[ends_inside]].concat() });
+        }
+        let ends_line = next.is_empty() && slot + 1 == self.shape(shape).slots().len();
+        for cut in usize::from(!at_start)..if ends_line { 0 } else { rest.len() } {
+            let (inside, after) = rest.split_at(cut);
+            let runs_on = (column, Needle { text: inside, at_start, at_end: true });
+            if after.iter().zip(next).all(|(text, literal)| text == literal) && self.is_possible(runs_on) {
+                self.tests.push(runs_on);
+                self.through_literal(shape, slot + 1, next, after)?;
+                self.tests.pop();
+            }
+        }
+        Some(())
+    }
+}

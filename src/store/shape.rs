@@ -1,0 +1,94 @@
+//! What lines of one layout have in common.
+
+use std::ops::Range;
+
+use super::Name;
+
+/// Where a value lies in a line or a buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Extent {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// The place of one value in a [`Shape`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Slot {
+    /// No two slots of a shape have the same name. A slot with none only serves to rebuild the line.
+    pub field: Option<Name>,
+    /// Whether a backslash in the value starts a JSON escape.
+    pub escaped: bool,
+}
+
+/// A line less its values: a literal, then a slot and a literal for each value.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    literals: Box<[u8]>,
+    /// Literal `n` is `literals[offsets[n]..offsets[n + 1]]`.
+    offsets: Box<[u32]>,
+    slots: Box<[Slot]>,
+}
+
+impl Shape {
+    /// The shape of `line`, whose values lie at `values`, in order, one for each slot.
+    pub fn of(line: &[u8], values: &[Extent], slots: Vec<Slot>) -> Self {
+        let (mut literals, mut offsets, mut from) = (Vec::new(), vec![0], 0);
+        for value in values.iter().chain([&Extent::new(line.len(), line.len())]) {
+            literals.extend_from_slice(&line[from..value.start as usize]);
+            offsets.push(literals.len() as u32);
+            from = value.end as usize;
+        }
+        // Lets every literal be copied at a fixed width.
+        literals.extend([0; 32]);
+        Self { literals: literals.into(), offsets: offsets.into(), slots: slots.into() }
+    }
+
+    /// The shape of a line with no fields: all of it is one value.
+    pub fn text() -> Self {
+        Self::of(&[], &[Extent::default()], vec![Slot::default()])
+    }
+
+    pub(super) fn is_text(&self) -> bool {
+        *self.offsets == [0, 0, 0] && self.slots[0].field.is_none()
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    /// The bytes before slot `index`, or, one past the last slot, those that end the line.
+    pub fn literal(&self, index: usize) -> &[u8] {
+        &self.literals[self.literal_range(index)]
+    }
+
+    #[inline]
+    pub(super) fn append_literal(&self, index: usize, out: &mut Vec<u8>) {
+        super::texts::append(out, &self.literals, self.literal_range(index));
+    }
+
+    #[inline]
+    fn literal_range(&self, index: usize) -> Range<usize> {
+        self.offsets[index] as usize..self.offsets[index + 1] as usize
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let names = self.slots.iter().filter_map(|slot| slot.field.as_ref()).map(|name| name.len() + 24);
+        size_of::<Self>()
+            + self.literals.len()
+            + size_of_val(&*self.offsets)
+            + size_of_val(&*self.slots)
+            + names.sum::<usize>()
+    }
+}

@@ -1,0 +1,144 @@
+//! A list of strings in one buffer.
+
+use std::ops::Range;
+
+use memchr::memmem::Finder;
+
+/// Strings addressed by *code*. Codes count from 1; code 0 stands for "no value" and reads as empty.
+#[derive(Clone, Debug)]
+pub struct Texts {
+    bytes: Vec<u8>,
+    /// Code `n` is `bytes[offsets[n]..offsets[n + 1]]`.
+    offsets: Vec<u32>,
+}
+
+impl Default for Texts {
+    fn default() -> Self {
+        Self::with_capacity(0, 0)
+    }
+}
+
+impl Texts {
+    pub fn with_capacity(count: usize, bytes: usize) -> Self {
+        let mut offsets = Vec::with_capacity(count + 2);
+        offsets.extend([0, 0]);
+        Self { bytes: Vec::with_capacity(bytes), offsets }
+    }
+
+    /// `lengths` are those of codes 1 and up.
+    pub(super) fn from_lengths(bytes: Vec<u8>, lengths: &[u32]) -> Self {
+        let mut offsets = Self::with_capacity(lengths.len(), 0).offsets;
+        let mut end = 0;
+        offsets.extend(lengths.iter().map(|length| {
+            end += length;
+            end
+        }));
+        Self { bytes, offsets }
+    }
+
+    /// One more than the highest code.
+    pub fn codes(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    #[inline]
+    fn range(&self, code: u32) -> Range<usize> {
+        self.offsets[code as usize] as usize..self.offsets[code as usize + 1] as usize
+    }
+
+    #[inline]
+    pub fn get(&self, code: u32) -> &[u8] {
+        &self.bytes[self.range(code)]
+    }
+
+    /// The strings of codes 1 and up.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.offsets[1..].windows(2).map(|ends| &self.bytes[ends[0] as usize..ends[1] as usize])
+    }
+
+    /// All the strings, end to end.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Returns the new string's code.
+    #[inline]
+    pub fn push(&mut self, text: &[u8]) -> u32 {
+        self.push_with(|bytes| bytes.extend_from_slice(text))
+    }
+
+    /// Adds what `write` appends, and returns its code.
+    #[inline]
+    pub fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> u32 {
+        write(&mut self.bytes);
+        self.offsets.push(self.bytes.len() as u32);
+        self.offsets.len() as u32 - 2
+    }
+
+    #[inline]
+    pub(super) fn append_to(&self, code: u32, out: &mut Vec<u8>) {
+        append(out, &self.bytes, self.range(code));
+    }
+
+    #[inline]
+    pub(super) fn append_part_to(&self, code: u32, part: Range<usize>, out: &mut Vec<u8>) {
+        let start = self.start(code);
+        append(out, &self.bytes, start + part.start..start + part.end);
+    }
+
+    /// Where the string starts in [`Self::bytes`].
+    #[inline]
+    pub(super) fn start(&self, code: u32) -> usize {
+        self.offsets[code as usize] as usize
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.bytes.clear();
+        self.offsets.truncate(2);
+    }
+
+    /// The same codes, each string rewritten by `write`.
+    pub(super) fn rewrite(&self, mut write: impl FnMut(&[u8], &mut Vec<u8>)) -> Self {
+        let mut rewritten = Self::with_capacity(self.codes(), self.bytes.len());
+        for text in self.iter() {
+            rewritten.push_with(|out| write(text, out));
+        }
+        rewritten
+    }
+
+    /// Calls `found` with each code whose string holds the finder's needle, in one pass over the buffer.
+    pub(super) fn containing(&self, finder: &Finder, mut found: impl FnMut(u32)) {
+        let (needle, mut code, mut from) = (finder.needle().len(), 1, 0);
+        while code < self.codes()
+            && let Some(offset) = finder.find(&self.bytes[from..])
+        {
+            let end = from + offset + needle;
+            while (self.offsets[code + 1] as usize) < end {
+                code += 1;
+            }
+            // A hit that straddles two strings is no hit, but the later string may still hold one.
+            if self.offsets[code] as usize <= from + offset {
+                found(code as u32);
+                code += 1;
+            }
+            from = self.offsets[code] as usize;
+        }
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.bytes.capacity() + self.offsets.capacity() * size_of::<u32>()
+    }
+}
+
+/// Appends `source[range]`. Short runs are copied at a fixed width, which saves a call to `memcpy`.
+#[inline]
+pub(super) fn append(out: &mut Vec<u8>, source: &[u8], range: Range<usize>) {
+    match source[range.start..].first_chunk::<32>() {
+        Some(wide) if range.len() <= 32 => {
+            let end = out.len() + range.len();
+            out.extend_from_slice(wide);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&source[range]),
+    }
+}
