@@ -3,6 +3,11 @@
 //! Counts are exact and times are measured. Offsets are from the start of the run; work is summed over workers, so it
 //! can exceed the interval in which it was done.
 
+#[cfg(test)]
+pub(crate) mod fixture;
+pub mod timeline;
+pub mod waterfall;
+
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
