@@ -1,1 +1,5 @@
 //! Spans and Prometheus.
+
+pub mod http_client;
+pub mod metrics;
+pub mod traces;

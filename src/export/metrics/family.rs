@@ -1,0 +1,82 @@
+//! Builds the `prometheus` crate's data model directly, since its vectors merge label sets such as `("ab", "c")` and
+//! `("a", "bc")`.
+
+use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
+
+use crate::schedule::series::Histogram;
+
+pub struct Family(MetricFamily);
+
+impl Family {
+    pub fn new(kind: MetricType, name: &str, help: &str) -> Self {
+        let mut family = MetricFamily::default();
+        family.set_field_type(kind);
+        family.set_name(name.into());
+        family.set_help(help.into());
+        Self(family)
+    }
+
+    /// One of tailspan's own, which is a counter if its name ends in `_total` and otherwise a gauge.
+    pub fn own<'a, Labels: AsRef<[(&'a str, &'a str)]>>(
+        name: &str,
+        help: &str,
+        samples: impl IntoIterator<Item = (Labels, f64)>,
+    ) -> MetricFamily {
+        let kind = if name.ends_with("_total") { MetricType::COUNTER } else { MetricType::GAUGE };
+        let mut family = Self::new(kind, &format!("tailspan_{name}"), help);
+        for (labels, value) in samples {
+            family.add_number(labels.as_ref(), value);
+        }
+        family.finish()
+    }
+
+    pub fn add_number(&mut self, labels: &[(&str, &str)], value: f64) {
+        let mut metric = labelled(labels);
+        if self.0.get_field_type() == MetricType::COUNTER {
+            metric.set_counter(counter(value));
+        } else {
+            let mut gauge = proto::Gauge::default();
+            gauge.set_value(value);
+            metric.set_gauge(gauge);
+        }
+        self.0.mut_metric().push(metric);
+    }
+
+    pub fn add_histogram(&mut self, labels: &[(&str, &str)], bounds: &[f64], values: &Histogram) {
+        let mut so_far = 0;
+        let cumulative = |(&bound, count)| {
+            so_far += count;
+            let mut bucket = proto::Bucket::default();
+            bucket.set_upper_bound(bound);
+            bucket.set_cumulative_count(so_far);
+            bucket
+        };
+        let mut histogram = proto::Histogram::default();
+        histogram.set_bucket(bounds.iter().zip(&values.counts).map(cumulative).collect());
+        histogram.set_sample_count(values.counts.iter().sum());
+        histogram.set_sample_sum(values.sum);
+        let mut metric = labelled(labels);
+        metric.set_histogram(histogram);
+        self.0.mut_metric().push(metric);
+    }
+
+    pub fn finish(self) -> MetricFamily {
+        self.0
+    }
+}
+
+pub fn counter(value: f64) -> proto::Counter {
+    let mut counter = proto::Counter::default();
+    counter.set_value(value);
+    counter
+}
+
+fn labelled(labels: &[(&str, &str)]) -> Metric {
+    let pair = |&(name, value): &(&str, &str)| {
+        let mut pair = LabelPair::default();
+        pair.set_name(name.into());
+        pair.set_value(value.into());
+        pair
+    };
+    Metric::from_label(labels.iter().map(pair).collect())
+}

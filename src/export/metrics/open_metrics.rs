@@ -1,0 +1,88 @@
+//! The OpenMetrics 1.0 text format, which the `prometheus` crate lacks and exemplars need.
+
+use std::fmt::{self, Display, Formatter, Write};
+
+use prometheus::proto::{Metric, MetricFamily, MetricType};
+
+use super::runs::{Exemplar, Runs};
+
+pub struct Scrape<'a> {
+    pub families: &'a [MetricFamily],
+    /// The source of exemplars.
+    pub runs: &'a Runs,
+}
+
+impl Display for Scrape<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        for family in self.families {
+            let (name, kind) = (family.name(), family.get_field_type());
+            // A counter's samples end in `_total`, and its family does not.
+            let (family_name, kind_name) = match kind {
+                MetricType::COUNTER => (name.strip_suffix("_total").unwrap_or(name), "counter"),
+                MetricType::HISTOGRAM => (name, "histogram"),
+                _ => (name, "gauge"),
+            };
+            writeln!(out, "# TYPE {family_name} {kind_name}")?;
+            writeln!(out, "# HELP {family_name} {}", Escaped(family.help()))?;
+            for metric in family.get_metric() {
+                let labels = Labels(metric, None);
+                match kind {
+                    MetricType::COUNTER => {
+                        writeln!(out, "{family_name}_total{labels} {}", metric.get_counter().get_value())?;
+                    }
+                    MetricType::HISTOGRAM => self.histogram(out, family, metric)?,
+                    _ => writeln!(out, "{name}{labels} {}", metric.get_gauge().get_value())?,
+                }
+            }
+        }
+        out.write_str("# EOF\n")
+    }
+}
+
+impl Scrape<'_> {
+    fn histogram(&self, out: &mut Formatter, family: &MetricFamily, metric: &Metric) -> fmt::Result {
+        let (name, histogram) = (family.name(), metric.get_histogram());
+        let (buckets, count, sum) = (histogram.get_bucket(), histogram.get_sample_count(), histogram.get_sample_sum());
+        // `Debug` writes 1 as `1.0`, the format's canonical spelling.
+        let finite = buckets.iter().map(|bucket| (format!("{:?}", bucket.upper_bound()), bucket.cumulative_count()));
+        for (index, (bound, count)) in finite.chain([("+Inf".to_owned(), count)]).enumerate() {
+            write!(out, "{name}_bucket{} {count}", Labels(metric, Some(&bound)))?;
+            if let Some(Exemplar { trace_id, seconds, timestamp }) = self.runs.exemplar(family, metric, index) {
+                write!(out, " # {{trace_id=\"{trace_id}\"}} {seconds} {timestamp:.3}")?;
+            }
+            out.write_char('\n')?;
+        }
+        // The format takes a sum for a counter: it forbids one that can fall, and a count without a sum.
+        if sum >= 0.0 && buckets.iter().all(|bucket| bucket.upper_bound() >= 0.0) {
+            let labels = Labels(metric, None);
+            writeln!(out, "{name}_count{labels} {count}\n{name}_sum{labels} {sum}")?;
+        }
+        Ok(())
+    }
+}
+
+/// A metric's labels, and a bucket's `le`.
+struct Labels<'a>(&'a Metric, Option<&'a str>);
+
+impl Display for Labels<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        let own = self.0.get_label().iter().map(|pair| (pair.name(), pair.value()));
+        let mut separator = '{';
+        for (name, value) in own.chain(self.1.map(|bound| ("le", bound))) {
+            write!(out, "{separator}{name}=\"{}\"", Escaped(value))?;
+            separator = ',';
+        }
+        if separator == ',' { out.write_char('}') } else { Ok(()) }
+    }
+}
+
+struct Escaped<'a>(&'a str);
+
+impl Display for Escaped<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        self.0.chars().try_for_each(|character| match character {
+            '\\' | '"' | '\n' => character.escape_default().fmt(out),
+            _ => out.write_char(character),
+        })
+    }
+}

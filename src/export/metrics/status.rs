@@ -1,0 +1,101 @@
+//! Figures that are read from the rest of the process at scrape time.
+
+use prometheus::proto::MetricFamily;
+
+use super::family::Family;
+use crate::export::traces::SpanStats;
+
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    pub sources: Vec<SourceStatus>,
+    pub store: StoreStatus,
+    pub spans: SpanStats,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SourceStatus {
+    pub name: String,
+    pub ingested_events: u64,
+    pub ingested_bytes: u64,
+    pub lag_bytes: u64,
+    pub files: u64,
+    /// By reason. Give every reason, even at 0, so that Prometheus sees its first rise.
+    pub lost_bytes: Vec<(&'static str, u64)>,
+    pub truncated_events: u64,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StoreStatus {
+    pub bytes: u64,
+    pub events: u64,
+    /// In epoch milliseconds; none while the store is empty.
+    pub oldest_timestamp: Option<i64>,
+    pub evicted_events: u64,
+}
+
+impl Status {
+    pub(super) fn families(&self) -> Vec<MetricFamily> {
+        let Self { sources, store, spans } = self;
+        let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
+            Family::own(name, help, sources.iter().map(|source| ([("source", &*source.name)], read(source) as f64)))
+        };
+        let single = |name, help, value: u64| Family::own(name, help, [([], value as f64)]);
+        let lost = sources.iter().flat_map(|source| {
+            let reasons = source.lost_bytes.iter();
+            reasons.map(|&(reason, bytes)| ([("source", &*source.name), ("reason", reason)], bytes as f64))
+        });
+        let oldest = store.oldest_timestamp.map(|millis| ([], millis as f64 / 1000.0));
+        let dropped = spans.dropped_by_reason().map(|(reason, count)| ([("reason", reason)], count as f64));
+        let build = [([("version", env!("CARGO_PKG_VERSION"))], 1.0)];
+        vec![
+            by_source("ingested_events_total", "Events read and made queryable.", |source| source.ingested_events),
+            by_source("ingested_bytes_total", "Bytes of log read.", |source| source.ingested_bytes),
+            by_source("source_lag_bytes", "Bytes written to the files and not yet read.", |source| source.lag_bytes),
+            by_source("source_files", "Files being followed.", |source| source.files),
+            by_source("truncated_events_total", "Lines cut at max_line.", |source| source.truncated_events),
+            Family::own("lost_bytes_total", "Bytes of log that could not be read.", lost),
+            single("store_bytes", "Memory that the stored events take.", store.bytes),
+            single("store_events", "Events in the store.", store.events),
+            Family::own("store_oldest_timestamp_seconds", "The time of the oldest stored event.", oldest),
+            single("evicted_events_total", "Events removed to stay within the memory budget.", store.evicted_events),
+            single("exported_spans_total", "Spans that the collector accepted.", spans.exported),
+            Family::own("dropped_spans_total", "Sampled spans that were not delivered.", dropped),
+            single("config_valid", "1 while the configuration is valid.", 1),
+            Family::own("build_info", "Always 1, with the version as a label.", build),
+        ]
+    }
+}
+
+/// The standard `process_*` set, which the `prometheus` crate offers only on Linux.
+pub struct Process {
+    #[cfg(target_os = "linux")]
+    collector: prometheus::process_collector::ProcessCollector,
+}
+
+impl Process {
+    pub fn new() -> Self {
+        Self {
+            #[cfg(target_os = "linux")]
+            collector: prometheus::process_collector::ProcessCollector::for_self(),
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn families(&self) -> Vec<MetricFamily> {
+        let mut families = prometheus::core::Collector::collect(&self.collector);
+        // The crate rounds CPU time down to whole seconds, which a sidecar can take minutes to use.
+        if let Some(cpu) = families.iter_mut().find(|family| family.name() == "process_cpu_seconds_total")
+            && let Some(metric) = cpu.mut_metric().first_mut()
+            && let Ok(stat) = procfs::process::Process::myself().and_then(|process| process.stat())
+        {
+            let seconds = (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64;
+            metric.set_counter(super::family::counter(seconds));
+        }
+        families
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn families(&self) -> Vec<MetricFamily> {
+        Vec::new()
+    }
+}

@@ -1,0 +1,136 @@
+//! Turns a run into spans. No log content enters them, and no literal of an ad hoc query.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use opentelemetry::trace::{Event, SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState};
+use opentelemetry::{InstrumentationScope, KeyValue};
+use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SpanData};
+
+use crate::profile::timeline::{Bar, Part, timeline};
+use crate::profile::{Outcome, Prefilters, QueryText, Run};
+
+const MAX_WARNINGS: usize = 32;
+const SKIP_RATE: &str = "tailspan.prefilter.skip_rate";
+
+/// The root comes first.
+pub fn trace(run: &Run, trace_id: TraceId, caller: Option<SpanId>, max_text_bytes: usize) -> Vec<SpanData> {
+    let builder = Builder { run, trace_id, max_text_bytes };
+    let root = builder.root(caller);
+    let root_id = root.span_context.span_id();
+    let mut spans = vec![root];
+    builder.add_bars(&timeline(run), root_id, &mut spans);
+    spans
+}
+
+struct Builder<'a> {
+    run: &'a Run,
+    trace_id: TraceId,
+    max_text_bytes: usize,
+}
+
+impl Builder<'_> {
+    fn root(&self, caller: Option<SpanId>) -> SpanData {
+        let Run { name, outcome, profile, duration, .. } = self.run;
+        let mut attributes = vec![
+            KeyValue::new("db.system.name", "tailspan"),
+            self.query_text("db.query.text", &profile.query),
+            KeyValue::new("tailspan.query.outcome", outcome.name()),
+            count("tailspan.events.reused", profile.events_reused),
+        ];
+        attributes.extend(name.as_ref().map(|name| self.text("tailspan.query.name", name)));
+        attributes.extend(profile.start.map(|start| KeyValue::new("tailspan.window.start_ms", start)));
+        attributes.extend(profile.end.map(|end| KeyValue::new("tailspan.window.end_ms", end)));
+        attributes.extend(prefilter_attributes(&profile.pipeline.prefilters));
+
+        let mut root = self.span("query", &(Duration::ZERO..*duration), caller.unwrap_or(SpanId::INVALID), attributes);
+        root.parent_span_is_remote = caller.is_some();
+        if let Some(name) = name {
+            root.name = format!("query {name}").into();
+        }
+        if let Outcome::Error { kind, message } = outcome {
+            root.attributes.push(KeyValue::new("error.type", *kind));
+            // A message may quote the query.
+            root.status = Status::error(self.cut(if name.is_some() { message } else { kind }));
+        }
+        let event = |warning: &String| Event::new("warning", root.end_time, vec![self.text("message", warning)], 0);
+        root.events.events = profile.warnings.iter().take(MAX_WARNINGS).map(event).collect();
+        root.events.dropped_count = profile.warnings.len().saturating_sub(MAX_WARNINGS) as u32;
+        root
+    }
+
+    fn add_bars(&self, bars: &[Bar], parent: SpanId, spans: &mut Vec<SpanData>) {
+        for bar in bars {
+            let span = self.span(bar.part.name(), &bar.interval, parent, self.attributes(bar));
+            let id = span.span_context.span_id();
+            spans.push(span);
+            self.add_bars(&bar.children, id, spans);
+        }
+    }
+
+    fn attributes(&self, bar: &Bar) -> Vec<KeyValue> {
+        let work = count("tailspan.time_ns", bar.work.as_nanos());
+        match bar.part {
+            Part::Step(step, prefilters) => vec![
+                count("tailspan.step.id", step.id),
+                self.query_text("tailspan.step.text", &step.text),
+                count("tailspan.step.events_in", step.events_in),
+                count("tailspan.step.events_out", step.events_out),
+                count("tailspan.step.bytes", step.bytes),
+                count("tailspan.step.time_ns", step.time.as_nanos()),
+                KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
+            ],
+            Part::Prefilters(prefilters) => prefilter_attributes(prefilters).chain([work]).collect(),
+            Part::Subquery(subquery) => vec![self.query_text("tailspan.subquery.label", &subquery.label), work],
+            Part::Wait | Part::Plan | Part::Scan | Part::Merge | Part::Output => vec![work],
+        }
+    }
+
+    fn span(&self, name: &'static str, at: &Range<Duration>, parent: SpanId, attributes: Vec<KeyValue>) -> SpanData {
+        let id = RandomIdGenerator::default().new_span_id();
+        SpanData {
+            span_context: SpanContext::new(self.trace_id, id, TraceFlags::SAMPLED, false, TraceState::NONE),
+            parent_span_id: parent,
+            parent_span_is_remote: false,
+            span_kind: SpanKind::Internal,
+            name: name.into(),
+            start_time: self.run.started + at.start,
+            end_time: self.run.started + at.end,
+            attributes,
+            dropped_attributes_count: 0,
+            events: Default::default(),
+            links: Default::default(),
+            status: Status::Unset,
+            instrumentation_scope: InstrumentationScope::builder("tailspan")
+                .with_version(env!("CARGO_PKG_VERSION"))
+                .build(),
+        }
+    }
+
+    fn query_text(&self, key: &'static str, text: &QueryText) -> KeyValue {
+        self.text(key, if self.run.name.is_some() { &text.written } else { &text.masked })
+    }
+
+    fn text(&self, key: &'static str, text: &str) -> KeyValue {
+        KeyValue::new(key, self.cut(text))
+    }
+
+    fn cut(&self, text: &str) -> String {
+        text[..text.floor_char_boundary(self.max_text_bytes)].to_owned()
+    }
+}
+
+fn prefilter_attributes(prefilters: &Prefilters) -> impl Iterator<Item = KeyValue> {
+    let totals = [
+        count("tailspan.prefilter.bytes_searched", prefilters.bytes_searched),
+        count("tailspan.prefilter.bytes_skipped", prefilters.bytes_skipped()),
+        KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
+    ];
+    let by_cause = |(cause, bytes)| count(format!("tailspan.prefilter.bytes_skipped_by.{cause}"), bytes);
+    totals.into_iter().chain(prefilters.skipped.by_cause().map(by_cause))
+}
+
+/// OTLP's integers are signed.
+fn count(key: impl Into<opentelemetry::Key>, value: impl TryInto<i64>) -> KeyValue {
+    KeyValue::new(key, value.try_into().unwrap_or(i64::MAX))
+}
