@@ -1,0 +1,91 @@
+//! Accepts HTTP/1.1 connections, and bounds what any client can hold.
+
+use std::convert::Infallible;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use hyper::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutStream;
+
+use super::reply::{Problem, Reply};
+
+/// For each listener. At the limit the oldest is asked to close, so idle clients cannot lock out a probe.
+pub const MAX_CONNECTIONS: usize = 32;
+/// The longest wait for a request's head (so also between requests), for its body, or for room to write.
+pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A new connection has this long to send its request before it can be asked to close.
+const GRACE: Duration = Duration::from_millis(250);
+const MAX_BUFFER_BYTES: usize = 64 << 10;
+const RETRY_PAUSE: Duration = Duration::from_millis(10);
+
+pub trait Handler: Send + Sync + 'static {
+    /// The future is dropped if the client leaves.
+    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Result<Reply, Problem>> + Send;
+}
+
+pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> io::Result<()> {
+    let (listener, handler) = (TcpListener::from_std(listener)?, Arc::new(handler));
+    let (places, crowded) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Notify::new()));
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                let place = make_room(&places, &crowded).await;
+                tokio::spawn(serve(stream, handler.clone(), crowded.clone(), place));
+            }
+            // Running out of descriptors passes, and must not end the listener or make it spin.
+            Err(_) => sleep(RETRY_PAUSE).await,
+        }
+    }
+}
+
+async fn make_room(places: &Arc<Semaphore>, crowded: &Notify) -> OwnedSemaphorePermit {
+    loop {
+        if places.available_permits() == 0 {
+            crowded.notify_one();
+        }
+        if let Ok(Ok(place)) = timeout(RETRY_PAUSE, places.clone().acquire_owned()).await {
+            return place;
+        }
+    }
+}
+
+async fn serve(stream: TcpStream, handler: Arc<impl Handler>, crowded: Arc<Notify>, _place: OwnedSemaphorePermit) {
+    let _ = stream.set_nodelay(true);
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(CLIENT_TIMEOUT));
+    let has_asked = AtomicBool::new(false);
+    let service = service_fn(|request| async {
+        has_asked.store(true, Ordering::Relaxed);
+        Ok::<_, Infallible>(handler.handle(request).await.unwrap_or_else(Problem::into_reply))
+    });
+    let mut connection = pin!(
+        http1::Builder::new()
+            .timer(TokioTimer::new())
+            .header_read_timeout(CLIENT_TIMEOUT)
+            .max_buf_size(MAX_BUFFER_BYTES)
+            .serve_connection(TokioIo::new(Box::pin(stream)), service)
+    );
+    let asked_to_close = async {
+        sleep(GRACE).await;
+        crowded.notified().await;
+    };
+    tokio::select! {
+        biased;
+        _ = &mut connection => return,
+        () = asked_to_close => connection.as_mut().graceful_shutdown(),
+    }
+    // hyper would wait for the rest of a first request's head.
+    if has_asked.load(Ordering::Relaxed) {
+        let _ = connection.await;
+    }
+}

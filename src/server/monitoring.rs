@@ -1,0 +1,52 @@
+//! `/metrics`, `/healthz` and `/readyz`.
+
+use std::sync::Arc;
+
+use hyper::body::Incoming;
+use hyper::header::ACCEPT;
+use hyper::{Method, Request, StatusCode};
+use tokio::sync::Semaphore;
+
+use super::Backend;
+use super::connections::Handler;
+use super::reply::{Problem, Reply, blocking, ok};
+use crate::export::metrics::Exposition;
+
+/// Others wait their turn, since each holds a copy of every series.
+const MAX_RUNNING_SCRAPES: usize = 2;
+
+pub struct Monitoring {
+    backend: Arc<dyn Backend>,
+    turns: Arc<Semaphore>,
+}
+
+impl Monitoring {
+    pub fn new(backend: Arc<dyn Backend>) -> Self {
+        Self { backend, turns: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)) }
+    }
+
+    async fn scrape(&self, format: Exposition) -> Result<Reply, Problem> {
+        let (backend, turn) = (self.backend.clone(), self.turns.clone().acquire_owned().await);
+        let body = blocking(move || {
+            let _turn = turn;
+            backend.scrape(format)
+        });
+        Ok(ok(format.content_type(), body.await?))
+    }
+}
+
+impl Handler for Monitoring {
+    async fn handle(&self, request: Request<Incoming>) -> Result<Reply, Problem> {
+        let reads = matches!(*request.method(), Method::GET | Method::HEAD);
+        match request.uri().path() {
+            "/metrics" | "/healthz" | "/readyz" if !reads => Err(Problem::wrong_method("GET, HEAD")),
+            "/metrics" => {
+                let accept = request.headers().get(ACCEPT).and_then(|accept| accept.to_str().ok());
+                self.scrape(Exposition::negotiate(accept.unwrap_or_default())).await
+            }
+            "/readyz" if !self.backend.ready() => Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, "not ready")),
+            "/healthz" | "/readyz" => Ok(ok("text/plain; charset=utf-8", "ok\n")),
+            _ => Err(Problem::new(StatusCode::NOT_FOUND, "this listener serves only /metrics, /healthz and /readyz")),
+        }
+    }
+}

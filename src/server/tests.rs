@@ -1,0 +1,211 @@
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use hyper::HeaderMap;
+use serde_json::json;
+
+use super::api::{MAX_BODY_BYTES, MAX_RUNNING_QUERIES};
+use super::client::{ClientError, post_query};
+use super::connections::{CLIENT_TIMEOUT, MAX_CONNECTIONS};
+use super::*;
+
+/// Only a failing test waits this long. It is less than the server's patience, so that cannot pass a test.
+const PATIENCE: Duration = CLIENT_TIMEOUT.saturating_sub(Duration::from_secs(1));
+const LOCAL: &str = "Host: localhost:1234\r\n";
+
+/// Does what the query's text says.
+struct Puppet {
+    ready: AtomicBool,
+    events: mpsc::Sender<&'static str>,
+}
+
+impl Backend for Puppet {
+    fn ready(&self) -> bool {
+        self.ready.swap(true, Ordering::Relaxed)
+    }
+
+    fn scrape(&self, format: Exposition) -> Vec<u8> {
+        format!("{format:?}").into()
+    }
+
+    fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Vec<u8>, Refusal> {
+        match &*request.query {
+            "bad" => return Err(Refusal::BadQuery("no such\n\x1bfunction".into())),
+            "fail" => return Err(Refusal::Failed("out of memory".into())),
+            "panic" => panic!("as asked"),
+            "hang" => {
+                let _ = self.events.send("started");
+                while !cancelled.load(Ordering::Relaxed) {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+                let _ = self.events.send("cancelled");
+            }
+            _ => {}
+        }
+        let QueryRequest { start, end, params, limit, parent, .. } = request;
+        Ok(json!([start, end, params, limit, parent.is_some()]).to_string().into())
+    }
+}
+
+struct Server {
+    metrics: SocketAddr,
+    api: SocketAddr,
+    events: mpsc::Receiver<&'static str>,
+    _running: tokio::sync::oneshot::Sender<()>,
+}
+
+fn any_port() -> SocketAddr {
+    ([127, 0, 0, 1], 0).into()
+}
+
+fn start(token: Option<&str>) -> Server {
+    let listeners = Listeners::bind(any_port(), any_port()).unwrap();
+    let ((sender, events), (_running, dropped)) = (mpsc::channel(), tokio::sync::oneshot::channel());
+    let server = Server { metrics: listeners.metrics_addr(), api: listeners.api_addr(), events, _running };
+    let serving = listeners.serve(Arc::new(Puppet { ready: false.into(), events: sender }), token.map(Into::into));
+    std::thread::spawn(|| {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.spawn(serving);
+        runtime.block_on(dropped)
+    });
+    server
+}
+
+fn send(to: SocketAddr, target: &str, headers: &str, body: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(to).unwrap();
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    let head = format!("{target} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+    stream.write_all((head + body).as_bytes()).unwrap();
+    stream
+}
+
+#[track_caller]
+fn expect(mut stream: TcpStream, status: u16, part: &str) {
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with(&format!("HTTP/1.1 {status} ")) && reply.contains(part), "{reply}");
+    assert_eq!(status != 200, reply.contains("\r\n\r\n{\"detail\":\""), "{reply}");
+}
+
+impl Server {
+    fn get(&self, path: &str, headers: &str) -> TcpStream {
+        send(self.metrics, &format!("GET {path}"), headers, "")
+    }
+
+    fn post(&self, headers: &str, body: &str) -> TcpStream {
+        send(self.api, "POST /api/v1/query", headers, body)
+    }
+}
+
+#[test]
+fn each_listener_serves_only_its_own_paths() {
+    let server = start(None);
+    expect(server.get("/healthz", ""), 200, "ok");
+    expect(server.get("/readyz", ""), 503, "not ready");
+    expect(server.get("/readyz", ""), 200, "ok");
+    expect(server.get("/metrics", ""), 200, "text/plain; version=0.0.4");
+    expect(server.get("/metrics?x=1", "Accept: application/openmetrics-text\r\n"), 200, "\r\n\r\nOpenMetrics");
+    expect(send(server.metrics, "POST /metrics", "", ""), 405, "allow: GET, HEAD");
+    expect(send(server.metrics, "POST /api/v1/query", LOCAL, ""), 404, "/metrics");
+    expect(send(server.api, "GET /api/v1/query", LOCAL, ""), 405, "allow: POST");
+    expect(send(server.api, "GET /metrics", LOCAL, ""), 404, "/api/v1/query");
+}
+
+#[test]
+fn the_request_reaches_the_backend_as_text() {
+    let headers = format!("{LOCAL}traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01\r\n");
+    let body = r#"{"query":"*","start":"5m","end":1700000000000.0,"params":{"n":7},"limit":3,"cache":false}"#;
+    expect(start(None).post(&headers, body), 200, r#"["5m","1700000000000",{"n":"7"},3,true]"#);
+}
+
+#[test]
+fn bad_requests_and_failures_have_a_detail_and_harm_no_other() {
+    let server = start(None);
+    for (body, status, detail) in [
+        ("", 400, "bad request body"),
+        ("{}", 400, "missing field `query`"),
+        (r#"{"query":"*","limt":1}"#, 400, "unknown field `limt`"),
+        (r#"{"query":"*","start":[]}"#, 400, "a string or a number"),
+        (&"x".repeat(MAX_BODY_BYTES * 8), 413, "bytes"),
+        (r#"{"query":"bad"}"#, 400, "no such"),
+        (r#"{"query":"fail"}"#, 500, "out of memory"),
+        (r#"{"query":"panic"}"#, 500, "bug"),
+        (r#"{"query":"*","start":null}"#, 200, "null"),
+    ] {
+        expect(server.post(LOCAL, body), status, detail);
+    }
+}
+
+#[test]
+fn the_guard_checks_host_origin_and_token() {
+    let (local, open, token) = ([127, 0, 0, 1], [0, 0, 0, 0], Some("s3cret"));
+    for (address, token, headers, status) in [
+        (local, None, "host=127.0.0.1:50123", 200),
+        (local, None, "host=[::1]:1,origin=http://[::1]:1", 200),
+        (local, None, "host=LOCALHOST,origin=http://localhost", 200),
+        (local, None, "accept=*/*", 403),
+        (local, None, "host=localhost.elsewhere.test", 403),
+        (local, None, "host=elsewhere.test,origin=http://elsewhere.test", 403),
+        (local, None, "host=localhost:1,origin=http://localhost:2", 403),
+        (local, None, "host=localhost,origin=null", 403),
+        (local, token, "host=localhost", 401),
+        (open, None, "host=localhost", 403),
+        (open, token, "host=pod.test,authorization=bearer s3cret", 200),
+        (open, token, "host=pod.test,authorization=Bearer s3cre", 401),
+        (open, token, "host=pod.test,authorization=Basic s3cret", 401),
+        (open, token, "host=pod.test,authorization=Bearer s3cret,origin=https://elsewhere.test", 403),
+    ] {
+        let pairs = headers.split(',').filter_map(|header| header.split_once('='));
+        let map: HeaderMap = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let admitted = guard::Guard::new(address.into(), token.map(Into::into)).admit(&map);
+        assert_eq!(
+            admitted.map_or_else(|problem| problem.into_reply().status().as_u16(), |()| 200),
+            status,
+            "{headers}"
+        );
+    }
+}
+
+#[test]
+fn queries_take_turns_delay_no_scrape_and_stop_when_their_client_leaves() {
+    let server = start(None);
+    let hang = || server.post(LOCAL, r#"{"query":"hang"}"#);
+    let next_event = || server.events.recv_timeout(PATIENCE).unwrap();
+    let mut running = Vec::from_iter((0..MAX_RUNNING_QUERIES).map(|_| (hang(), next_event())));
+    let _waiting = hang();
+    expect(server.get("/metrics", ""), 200, "Text");
+    expect(server.get("/healthz", ""), 200, "ok");
+    running.pop();
+    assert_eq!([next_event(), next_event()], ["cancelled", "started"]);
+}
+
+#[test]
+fn idle_and_slow_connections_cannot_lock_out_a_probe() {
+    for sent in ["", "GET /heal"] {
+        let server = start(None);
+        let connect = |_| TcpStream::connect(server.metrics).unwrap();
+        let idle = Vec::from_iter((0..MAX_CONNECTIONS + 5).map(connect));
+        idle.iter().for_each(|mut stream| stream.write_all(sent.as_bytes()).unwrap());
+        expect(server.get("/healthz", ""), 200, "ok");
+    }
+}
+
+#[test]
+fn a_busy_port_is_named_with_its_cause() {
+    let server = start(None);
+    let error = Listeners::bind(any_port(), server.api).unwrap_err().to_string();
+    assert!(error.contains(&format!("{} (api.listen)", server.api)) && error.contains("in use"), "{error}");
+}
+
+#[test]
+fn the_client_tells_a_bad_query_from_other_failures() {
+    let server = start(Some("s3cret"));
+    let ask = |token, query| post_query(&format!("http://{}/", server.api), token, &json!({ "query": query }));
+    assert_eq!(ask(Some("s3cret"), "*").unwrap(), b"[null,null,{},null,false]");
+    assert_eq!(ask(Some("s3cret"), "bad"), Err(ClientError::BadRequest("no such\n\u{fffd}function".into())));
+    assert!(matches!(ask(None, "*"), Err(ClientError::Failed(message)) if message.contains("401")));
+    assert!(matches!(post_query("no scheme", None, &json!({})), Err(ClientError::BadRequest(_))));
+}
