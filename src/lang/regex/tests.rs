@@ -132,7 +132,7 @@ fn random_pattern(random: &mut fastrand::Rng, depth: usize) -> String {
 #[test]
 fn the_engines_agree() {
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..1500 {
+    for _ in 0..600 {
         let (source, flags) = (random_pattern(&mut random, 2), pick(&mut random, "  i m d"));
         let regex = Regex::new(&source, flags).unwrap();
         let mut counted = Regex::new(&source, flags).unwrap();

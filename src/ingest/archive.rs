@@ -1,0 +1,33 @@
+//! Tells compressed files from text.
+
+use std::path::Path;
+
+/// Enough of a file's start to recognise it by.
+pub(super) const MAGIC_BYTES: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Archive {
+    Gzip,
+    Zstd,
+    /// Recognised, but not readable.
+    Other(&'static str),
+}
+
+impl Archive {
+    pub fn of(head: &[u8]) -> Option<Archive> {
+        match head {
+            [0x1F, 0x8B, ..] => Some(Archive::Gzip),
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Archive::Zstd),
+            [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..] => Some(Archive::Other("bzip2")),
+            [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some(Archive::Other("xz")),
+            [0x04, 0x22, 0x4D, 0x18, ..] => Some(Archive::Other("LZ4")),
+            [b'P', b'K', 3, 4, ..] => Some(Archive::Other("zip")),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn has_archive_name(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| ["gz", "zst", "bz2", "xz", "lz4", "zip"].iter().any(|known| extension == *known))
+}

@@ -1,0 +1,143 @@
+use std::os::unix::fs::symlink;
+use std::time::Duration;
+
+use super::{Rig, SECOND, backlog};
+use crate::ingest::follow::rules::{TURN_BYTES, UNFINISHED_LINE_WAIT};
+use crate::ingest::follow::{Tailer, Watch};
+
+#[test]
+fn globs_and_exclusions() {
+    let mut rig = Rig::with("*/**/*.{log,txt}", |rig, watch| {
+        watch.exclude = vec!["skip*".to_owned(), rig.path("b/**").to_str().unwrap().to_owned()];
+    });
+    rig.check("");
+    for (name, read) in [
+        ("a/1.log", true),
+        ("a/x/y/2.txt", true),
+        ("3.log", false),
+        ("a/4.out", false),
+        ("a/x/skip.log", false),
+        ("b/x/5.log", false),
+        ("a/folder.log/6", false),
+    ] {
+        rig.append(name, "x\n");
+        rig.check(if read { "x\n" } else { "" });
+    }
+}
+
+#[test]
+fn a_bad_glob_is_named() {
+    let watch = Watch { paths: vec!["/a/[b".to_owned()], exclude: Vec::new(), start_at_end: false, max_line: 9 };
+    assert!(Tailer::new(vec![watch]).is_err_and(|error| error.to_string().contains("/a/[b")));
+}
+
+#[test]
+fn start_at_end_applies_only_at_the_start() {
+    let mut rig = Rig::with("*.log", |rig, watch| {
+        watch.start_at_end = true;
+        rig.append("a.log", "old\nhalf");
+        rig.append("wide.log", b"\xFF\xFEa\0\n\0");
+    });
+    rig.append("a.log", " a line\nnew\n");
+    rig.check("new\n");
+    rig.append("wide.log", b"b\0\n\0");
+    rig.append("b.log", "whole\n");
+    rig.check("b\nwhole\n");
+}
+
+#[test]
+fn links_are_followed_and_a_file_is_read_once() {
+    let mut rig = Rig::new("**/*.log");
+    symlink(rig.folder.path(), rig.path("circle")).unwrap();
+    symlink(rig.path("real/a"), rig.path("a.log")).unwrap();
+    symlink(rig.path("real/a"), rig.path("again.log")).unwrap();
+    rig.check("");
+    rig.append("real/a", "1\n");
+    rig.check("1\n");
+    rig.rename("real/a", "real/a.1");
+    rig.append("real/a", "2\n");
+    rig.check("2\n");
+}
+
+#[test]
+fn a_path_that_fails_is_tried_again() {
+    let mut rig = Rig::new("a.log");
+    symlink(rig.path("a.log"), rig.path("a.log")).unwrap();
+    rig.check("");
+    rig.delete("a.log");
+    rig.append("a.log", "1\n");
+    rig.check("1\n");
+}
+
+#[test]
+fn archives_are_not_read() {
+    let mut rig = Rig::new("*");
+    rig.append("a.log.1.gz", "by name\n");
+    rig.append("a.log.2.tmp", b"\x1F\x8B by content\n");
+    rig.check("");
+    rig.append("a.log.2.tmp", "more\n");
+    rig.check("");
+    assert_eq!(rig.stats().lag_bytes, 0);
+}
+
+#[test]
+fn a_line_waits_for_its_newline() {
+    let mut rig = Rig::new("a.log");
+    rig.append("a.log", "1\nhal");
+    rig.check("1\n");
+    rig.check_after(UNFINISHED_LINE_WAIT - SECOND, "");
+    rig.append("a.log", "f\nlast");
+    rig.check("half\n");
+    rig.check_after(UNFINISHED_LINE_WAIT, "last\n");
+
+    let block = "x".repeat(4096);
+    rig.append("a.log", &block);
+    rig.check("");
+    rig.check_after(UNFINISHED_LINE_WAIT, "");
+    rig.drain();
+    rig.check(&(block + "\n"));
+}
+
+#[test]
+fn long_lines_are_counted() {
+    let mut rig = Rig::with("a.log", |_, watch| watch.max_line = 3);
+    rig.append("a.log", "12345\nab\n");
+    rig.check("123\nab\n");
+    assert_eq!(rig.stats().truncated_events, 1);
+}
+
+#[test]
+fn a_busy_file_starves_no_other() {
+    let mut rig = Rig::new("*.log");
+    rig.append("busy.log", backlog(2));
+    rig.append("quiet.log", "quiet\n");
+    assert!(rig.poll_after(SECOND));
+    assert!(rig.read.contains("quiet"));
+    assert_eq!(rig.stats().lag_bytes, TURN_BYTES as u64 + 128);
+}
+
+#[test]
+fn a_mark_is_reached_when_what_was_there_has_been_read() {
+    let mut rig = Rig::new("a.log");
+    rig.append("a.log", backlog(1));
+    let mark = rig.tailer.mark();
+    rig.append("a.log", backlog(2));
+    for reached in [false, true] {
+        assert!(rig.poll_after(SECOND));
+        assert_eq!(rig.tailer.reached(&mark), reached);
+    }
+    rig.resize("a.log", 0);
+    rig.append("a.log", "shorter\n");
+    let mark = rig.tailer.mark();
+    while !rig.tailer.reached(&mark) {
+        rig.poll_after(SECOND);
+    }
+    assert!(rig.read.ends_with("shorter\n"));
+}
+
+#[test]
+fn a_wake_is_kept_for_the_next_wait() {
+    let rig = Rig::new("a.log");
+    rig.tailer.waker().wake();
+    rig.tailer.hints.sleep(Duration::from_secs(3600));
+}

@@ -1,0 +1,106 @@
+mod finding;
+mod model;
+mod rotation;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+use super::{Lines, Tailer, Watch, WatchStats};
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// A folder, a tailer on it and a clock that moves only when told to.
+struct Rig {
+    folder: TempDir,
+    tailer: Tailer,
+    now: Instant,
+    read: String,
+}
+
+impl Rig {
+    fn new(glob: &str) -> Rig {
+        Rig::with(glob, |_, _| {})
+    }
+
+    /// `prepare` runs before the tailer starts.
+    fn with(glob: &str, prepare: impl FnOnce(&Rig, &mut Watch)) -> Rig {
+        let (folder, tailer) = (TempDir::new().unwrap(), Tailer::new(Vec::new()).unwrap());
+        let rig = Rig { folder, tailer, now: Instant::now(), read: String::new() };
+        let paths = vec![rig.path(glob).to_str().unwrap().to_owned()];
+        let mut watch = Watch { paths, exclude: Vec::new(), start_at_end: false, max_line: 1 << 20 };
+        prepare(&rig, &mut watch);
+        Rig { tailer: Tailer::new(vec![watch]).unwrap(), ..rig }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    fn append(&self, name: &str, content: impl AsRef<[u8]>) -> File {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let mut file = File::options().create(true).append(true).open(path).unwrap();
+        file.write_all(content.as_ref()).unwrap();
+        file
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn copy(&self, from: &str, to: &str) {
+        fs::copy(self.path(from), self.path(to)).unwrap();
+    }
+
+    fn resize(&self, name: &str, len: u64) {
+        self.append(name, "").set_len(len).unwrap();
+    }
+
+    fn delete(&self, name: &str) {
+        fs::remove_file(self.path(name)).unwrap();
+    }
+
+    fn stats(&self) -> WatchStats {
+        self.tailer.stats()[0]
+    }
+
+    fn poll_after(&mut self, pause: Duration) -> bool {
+        self.now += pause;
+        self.tailer.poll(self.now, &mut |lines| keep(&mut self.read, &lines))
+    }
+
+    fn catch_up_after(&mut self, pause: Duration) {
+        self.poll_after(pause);
+        while self.poll_after(Duration::ZERO) {}
+    }
+
+    fn drain(&mut self) {
+        self.tailer.drain(&mut |lines| keep(&mut self.read, &lines));
+    }
+
+    /// What has been read since the last check, once `pause` has passed.
+    #[track_caller]
+    fn check_after(&mut self, pause: Duration, expected: &str) {
+        self.catch_up_after(pause);
+        assert_eq!(std::mem::take(&mut self.read), expected);
+    }
+
+    #[track_caller]
+    fn check(&mut self, expected: &str) {
+        self.check_after(SECOND, expected);
+    }
+}
+
+fn keep(read: &mut String, lines: &Lines<'_>) {
+    assert!(lines.bytes.ends_with(b"\n"));
+    *read += str::from_utf8(lines.bytes).unwrap();
+}
+
+/// Numbered lines that take `turns` whole turns to read, and a little more.
+fn backlog(turns: usize) -> String {
+    (0..turns * super::rules::TURN_BYTES / 128 + 1).map(|number| format!("{number:0127}\n")).collect()
+}
