@@ -83,24 +83,37 @@ impl TimeFinder {
     }
 
     fn search(&mut self, text: &[u8], reach: usize, now_ms: i64) -> Option<Stamp> {
+        // Most times come first, which saves looking for the colon.
+        if self.recall(text, self.spelt.first_colon).is_some()
+            && let Some(stamp) = self.complete(text, now_ms)
+        {
+            return Some(stamp);
+        }
         let searched = &text[..text.len().min(reach + minute::LONGEST)];
         memchr::memchr_iter(b':', searched).find_map(|colon| {
             let start = self.recall(text, colon).or_else(|| self.read(text, colon)).filter(|&start| start < reach)?;
-            let mut minute = self.spelt.minute;
-            let tail = tail::read(&text[start + self.spelt.text.len()..], &mut minute)?;
-            let placed = self.place(minute, now_ms)?;
-            let minute_ms = tail.offset_minutes.map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
-            Some(Stamp::new(minute_ms + tail.second * 1000, tail.nanos))
+            self.complete(&text[start..], now_ms)
         })
+    }
+
+    /// The time in `text`, which starts with the last date.
+    #[inline(always)]
+    fn complete(&mut self, text: &[u8], now_ms: i64) -> Option<Stamp> {
+        let mut minute = self.spelt.minute;
+        let tail = tail::read(&text[self.spelt.text.len()..], &mut minute)?;
+        let placed = self.recall_place(minute, now_ms).or_else(|| self.place(minute, now_ms))?;
+        let minute_ms = tail.offset_minutes.map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
+        Some(Stamp::new(minute_ms + tail.second * 1000, tail.nanos))
     }
 
     /// Where the last date starts, if it is here again.
     fn recall(&self, text: &[u8], colon: usize) -> Option<usize> {
         let start = colon.checked_sub(self.spelt.first_colon)?;
         let known = &self.spelt.text;
-        (!known.is_empty() && text[start..].starts_with(known) && minute::may_start(text, start)).then_some(start)
+        (!known.is_empty() && text.get(start..)?.starts_with(known) && minute::may_start(text, start)).then_some(start)
     }
 
+    #[inline(never)]
     fn read(&mut self, text: &[u8], colon: usize) -> Option<usize> {
         let (range, minute) = minute::read(text, colon)?;
         let spelling = &text[range.clone()];
@@ -110,13 +123,15 @@ impl TimeFinder {
         Some(range.start)
     }
 
-    fn place(&mut self, minute: Minute, now_ms: i64) -> Option<Placed> {
-        if let Some(last) = self.placed {
+    fn recall_place(&self, minute: Minute, now_ms: i64) -> Option<Placed> {
+        self.placed.filter(|last| {
             let near = minute.year.is_none() && last.as_utc.abs_diff(now_ms) < UNDER_HALF_A_YEAR_MS;
-            if last.minute == (Minute { year: if near { last.minute.year } else { minute.year }, ..minute }) {
-                return Some(last);
-            }
-        }
+            last.minute == Minute { year: if near { last.minute.year } else { minute.year }, ..minute }
+        })
+    }
+
+    #[inline(never)]
+    fn place(&mut self, minute: Minute, now_ms: i64) -> Option<Placed> {
         self.placed = match minute.year {
             Some(year) => self.in_year(minute, year),
             None => {

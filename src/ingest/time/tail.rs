@@ -24,6 +24,9 @@ const ZONES: [(&[u8], i64); 17] = [
     (b"PST", -8),
 ];
 
+/// By the length of a fraction.
+const LAST_DIGIT_NANOS: [u32; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+
 pub(super) struct Tail {
     pub second: i64,
     pub nanos: u32,
@@ -31,6 +34,7 @@ pub(super) struct Tail {
 }
 
 /// Also completes `minute`, where its year or the half of the day comes last.
+#[inline(always)]
 pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     let (&[tens, ones], mut rest) = split_digits(text) else { return None };
     let second = Some(value(&[tens, ones])).filter(|&second| second <= 60)?;
@@ -39,7 +43,7 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
         let digits;
         (digits, rest) = split_digits(fraction);
         let digits = digits.get(..9).unwrap_or(digits);
-        nanos = value(digits) as u32 * 10_u32.pow(9 - digits.len() as u32);
+        nanos = value(digits) as u32 * LAST_DIGIT_NANOS[digits.len()];
     }
     if let [b' ', half @ (b'A' | b'P'), b'M', after @ ..] = rest
         && ends_word(after)
@@ -59,6 +63,7 @@ fn ends_word(after: &[u8]) -> bool {
     !after.first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
+#[inline(always)]
 fn zone(text: &[u8]) -> Option<(i64, &[u8])> {
     match text {
         [b'Z' | b'z', after @ ..] => Some((0, after)),
