@@ -2,6 +2,9 @@
 
 mod archive;
 pub mod follow;
+mod format;
 mod frame;
 pub mod read;
 pub mod time;
+
+pub use format::{Format, Parser, Stream};

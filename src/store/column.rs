@@ -99,12 +99,21 @@ impl Column {
         self.codes.iter().map(|&code| code != 0).collect()
     }
 
-    /// The rows at `picks`. Values that few of them could use are let go, so that later work is in step with the rows.
+    /// The rows at `picks`.
     pub fn take(&self, picks: &[u32]) -> Self {
-        Self::new(self.values.clone(), gather(&self.codes, picks)).trimmed()
+        Self::new(self.values.clone(), gather(&self.codes, picks))
     }
 
-    pub(super) fn trimmed(self) -> Self {
+    /// As [`Self::take`], but a pick past the end gives a row without the field.
+    pub fn take_or_missing(&self, picks: &[u32]) -> Self {
+        Self::new(
+            self.values.clone(),
+            picks.iter().map(|&pick| self.codes.get(pick as usize).copied().unwrap_or(0)).collect(),
+        )
+    }
+
+    /// Lets go of the values if the rows can use only few of them, so that work on each value is in step with the rows.
+    pub fn trimmed(self) -> Self {
         if self.len() * 4 >= self.code_limit() || self.code_limit() <= super::encoded::FEW_VALUES {
             return self;
         }

@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
         for column in &self.escaped {
             let stored = read.remove(column).unwrap_or_else(|| self.block.columns[*column as usize].read_stored(rows));
             let with_escapes = positions(&stored.find(Needle::anywhere(b"\\")));
-            let hits = stored.take(&with_escapes).decoded(true, true).find(Needle::anywhere(self.text));
+            let hits = stored.take(&with_escapes).compact().decoded(true, true).find(Needle::anywhere(self.text));
             with_escapes.iter().zip(hits).for_each(|(&row, hit)| found[row as usize] |= hit);
         }
         found

@@ -1,0 +1,93 @@
+//! Where a value ends. The full parsers and the predictor share this, which is why they agree.
+
+use crate::store::{Extent, find_byte};
+
+/// Past these, the rest of a line is kept but gives no more fields.
+const MAX_FIELDS: usize = 10_000;
+const MAX_NAME_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The inside of a quoted string.
+    Quoted,
+    /// A JSON number, `true`, `false` or `null`.
+    Scalar,
+    /// An unquoted logfmt value without a backslash.
+    Word,
+    /// One with a backslash, which there escapes nothing.
+    Verbatim,
+    /// Text among logfmt pairs that is not a pair.
+    Stray,
+}
+
+impl Kind {
+    /// The length of the value of this kind that `text` starts with.
+    #[inline]
+    pub fn measure(self, text: &[u8]) -> Option<usize> {
+        let until = |len: Option<usize>| len.unwrap_or(text.len());
+        match self {
+            Self::Quoted => {
+                let mut len = 0;
+                loop {
+                    len += find_byte(text.get(len..)?, [b'"', b'\\'])?;
+                    if text[len] == b'"' {
+                        return Some(len);
+                    }
+                    len += 2;
+                }
+            }
+            Self::Scalar => {
+                let len = until(find_byte(text, [b',', b'}', b']', b' ', b'\t']));
+                let is_number = |text: &[u8]| {
+                    text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'))
+                };
+                // Python writes the last three.
+                let is_word =
+                    matches!(&text[..len], b"true" | b"false" | b"null" | b"NaN" | b"Infinity" | b"-Infinity");
+                (is_word || matches!(text.first()?, b'0'..=b'9' | b'-') && is_number(&text[..len])).then_some(len)
+            }
+            Self::Word | Self::Verbatim if text.starts_with(b"\"") => None,
+            Self::Word => {
+                Some(until(find_byte(text, [b' ', b'\t', b'\\']))).filter(|&len| text.get(len) != Some(&b'\\'))
+            }
+            Self::Verbatim => Some(until(find_byte(text, [b' ', b'\t']))).filter(|&len| text[..len].contains(&b'\\')),
+            Self::Stray => {
+                Some(until(find_byte(text, [b' ', b'\t']))).filter(|&len| len > 0 && logfmt_key(text).is_none())
+            }
+        }
+    }
+}
+
+/// The key, if `text` starts with `key=`.
+pub fn logfmt_key(text: &[u8]) -> Option<&[u8]> {
+    let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii() || b"_.-@#/:[]".contains(byte);
+    let len = text.iter().position(|byte| !in_key(byte))?;
+    (len > 0 && text[len] == b'=').then(|| &text[..len])
+}
+
+/// A line's values, as a full parser found them.
+#[derive(Default)]
+pub struct Parsed {
+    pub extents: Vec<Extent>,
+    pub kinds: Vec<Kind>,
+    /// Empty for a stray.
+    pub names: Vec<String>,
+    name_bytes: usize,
+    /// Whether values were left out for a limit.
+    pub cut: bool,
+}
+
+impl Parsed {
+    /// Adds the value of this kind that starts at `start`, and returns its end.
+    pub fn read(&mut self, line: &[u8], start: usize, kind: Kind, name: &[u8]) -> Option<usize> {
+        let end = start + kind.measure(&line[start..])?;
+        self.name_bytes += name.len();
+        self.cut |= self.extents.len() == MAX_FIELDS || self.name_bytes > MAX_NAME_BYTES;
+        if !self.cut {
+            self.extents.push(Extent::new(start, end));
+            self.kinds.push(kind);
+            self.names.push(String::from_utf8_lossy(name).into_owned());
+        }
+        Some(end)
+    }
+}
