@@ -1,1 +1,220 @@
-//! The YAML configuration.
+//! The YAML configuration, checked once and handed on as plain values.
+
+mod cgroup;
+mod document;
+mod metrics;
+mod queries;
+mod sources;
+mod values;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use self::document::{Document, Scalar};
+pub use self::sources::{Source, StartAt};
+use self::values::{Checked, Reader};
+use crate::export::traces::{OtlpOptions, Sampling};
+use crate::lang;
+use crate::schedule::spec::QuerySpec;
+use crate::server::is_loopback;
+
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const MIN_MEMORY: usize = 16 << 20;
+const METRICS_PORT: u16 = 9464;
+const API_PORT: u16 = 9465;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// In bytes. [`Config::memory_budget`] fills in the default.
+    pub memory: Option<usize>,
+    pub state_dir: Option<PathBuf>,
+    pub sources: Vec<Source>,
+    pub queries: Vec<QuerySpec>,
+    pub metrics_listen: SocketAddr,
+    pub api_listen: SocketAddr,
+    pub token_file: Option<PathBuf>,
+    pub otlp: OtlpOptions,
+    pub linger: Duration,
+    document: Document,
+    /// Each query's text, by the query's name.
+    query_texts: BTreeMap<String, Scalar>,
+    metric_names: metrics::Names,
+}
+
+/// Ready to print, over several lines.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawConfig {
+    memory: Option<Scalar>,
+    state_dir: Option<Scalar>,
+    sources: serde_saphyr::Spanned<Vec<sources::RawSource>>,
+    queries: Option<Vec<queries::RawQuery>>,
+    metrics: Option<RawMetrics>,
+    api: Option<RawApi>,
+    otlp: Option<RawOtlp>,
+    shutdown: Option<RawShutdown>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawMetrics {
+    listen: Option<Scalar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawApi {
+    listen: Option<Scalar>,
+    token_file: Option<Scalar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawOtlp {
+    endpoint: Option<Scalar>,
+    protocol: Option<Scalar>,
+    sample: Option<RawSample>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawSample {
+    ratio: Option<Scalar>,
+    slower_than: Option<Scalar>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct RawShutdown {
+    linger: Option<Scalar>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        Self::parse(&read_text(path)?, &path.display().to_string(), &|name| std::env::var(name).ok())
+    }
+
+    /// `origin_name` names the text in errors. No file is read, and no query is parsed.
+    pub fn parse(text: &str, origin_name: &str, env: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
+        let document = Document::new(origin_name, text);
+        let config = document.deserialize().and_then(|raw| Self::check(raw, &Reader { env }, &document));
+        config.map_err(|error| document.error(&error))
+    }
+
+    /// `memory`, else 75% of the cgroup's limit, else 256 MiB.
+    pub fn memory_budget(&self) -> usize {
+        self.memory.unwrap_or_else(|| cgroup::default_memory(Path::new("/")))
+    }
+
+    /// Reads the API's bearer token, if `token_file` is set.
+    pub fn read_token(&self) -> Result<Option<String>, Error> {
+        let Some(path) = &self.token_file else { return Ok(None) };
+        let token = read_text(path)?.trim_start_matches('\u{feff}').trim().to_owned();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error(format!("{} must hold one token of printable ASCII, without spaces", path.display())));
+        }
+        Ok(Some(token))
+    }
+
+    /// Shows a fault in the text of the query named `query` at its place in the file.
+    pub fn query_error(&self, query: &str, error: &lang::Error) -> Error {
+        match self.query_texts.get(query) {
+            Some(text) => self.document.error_inside(text, &format!("query `{query}`"), error),
+            None => Error(format!("query `{query}`: {error}")),
+        }
+    }
+
+    /// Shows a fault in the metric named `metric` at its name in the file.
+    pub fn metric_error(&self, metric: &str, message: &str) -> Error {
+        let message = format!("metric `{metric}`: {message}");
+        match self.metric_names.find(metric) {
+            Some(name) => self.document.error(&name.error(message)),
+            None => Error(message),
+        }
+    }
+
+    fn check(raw: RawConfig, reader: &Reader, document: &Document) -> Checked<Self> {
+        let memory = reader.optional(&raw.memory, |text| match values::size(text)? {
+            ..MIN_MEMORY => Err(format!("tailspan needs at least {}MiB of memory", MIN_MEMORY >> 20)),
+            bytes => Ok(bytes),
+        })?;
+        let sources = sources::check(&raw.sources, memory, reader)?;
+        let (mut query_texts, mut metric_names) = (BTreeMap::new(), metrics::Names::default());
+        let mut queries = Vec::new();
+        for raw in raw.queries.into_iter().flatten() {
+            document.refuse_tag_in_comment(&raw.query)?;
+            let query = raw.check(reader, &mut metric_names)?;
+            if query_texts.insert(query.name.clone(), raw.query).is_some() {
+                return Err(raw.name.error("another query has this name"));
+            }
+            queries.push(query);
+        }
+        let api = raw.api.unwrap_or_default();
+        let (metrics_listen, api_listen) = addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
+        Ok(Self {
+            memory,
+            state_dir: reader.optional(&raw.state_dir, values::filled)?.map(PathBuf::from),
+            sources,
+            queries,
+            metrics_listen,
+            api_listen,
+            token_file: reader.optional(&api.token_file, values::filled)?.map(PathBuf::from),
+            otlp: otlp(raw.otlp.unwrap_or_default(), reader)?,
+            linger: reader.optional(&raw.shutdown.unwrap_or_default().linger, values::duration)?.unwrap_or_default(),
+            document: document.clone(),
+            query_texts,
+            metric_names,
+        })
+    }
+}
+
+fn addresses(metrics: &RawMetrics, api: &RawApi, reader: &Reader) -> Checked<(SocketAddr, SocketAddr)> {
+    let address = |listen, port| {
+        reader.optional(listen, values::address).map(|given| given.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
+    };
+    let (metrics_address, api_address) = (address(&metrics.listen, METRICS_PORT)?, address(&api.listen, API_PORT)?);
+    match api.listen.as_ref().or(metrics.listen.as_ref()) {
+        Some(listen) if !is_loopback(api_address.ip()) && api.token_file.is_none() => Err(listen
+            .error("the API serves log content, so an address other than loopback needs a token")
+            .with_help("set `api.token_file`, or listen on 127.0.0.1 and use `kubectl port-forward`")),
+        Some(listen) if api_address == metrics_address && api_address.port() != 0 => {
+            Err(listen.error("`metrics` and `api` cannot share a port"))
+        }
+        _ => Ok((metrics_address, api_address)),
+    }
+}
+
+fn otlp(raw: RawOtlp, reader: &Reader) -> Checked<OtlpOptions> {
+    let sample = raw.sample.unwrap_or_default();
+    let options = OtlpOptions {
+        endpoint: reader.optional(&raw.endpoint, values::any)?,
+        protocol: reader.optional(&raw.protocol, |text| Ok(text.parse()?))?,
+        sample_ratio: reader.optional(&sample.ratio, |text| Ok(Sampling::parse_ratio(text)?))?,
+        slower_than: reader.optional(&sample.slower_than, values::duration)?,
+    };
+    match (&raw.endpoint, options.check_endpoint(reader.env)) {
+        (Some(endpoint), Err(problem)) => Err(endpoint.error(problem)),
+        _ => Ok(options),
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    let read = || {
+        let text = io::read_to_string(File::open(path)?.take(MAX_FILE_BYTES + 1))?;
+        if text.len() as u64 > MAX_FILE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }
+    };
+    read().map_err(|cause: io::Error| Error(format!("cannot read {}: {cause}", path.display())))
+}
+
+#[cfg(test)]
+mod tests;

@@ -58,6 +58,26 @@ pub struct Sampling {
     pub slower_than: Duration,
 }
 
+impl OtlpOptions {
+    /// Checks the file's own endpoint, and leaves any fault in a variable to [`Settings::resolve`].
+    pub fn check_endpoint(&self, env: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
+        match (self.endpoint(), self.protocol(&Environment(env))) {
+            (Some(endpoint), Ok(protocol)) => url(&endpoint, protocol, false).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn endpoint(&self) -> Option<Variable> {
+        let value = self.endpoint.clone().filter(|value| !value.is_empty())?;
+        Some(Variable { name: "otlp.endpoint".into(), value })
+    }
+
+    fn protocol(&self, env: &Environment) -> Result<Protocol, String> {
+        let from_env = || Ok(read(env.otlp("PROTOCOL"), str::parse)?.unwrap_or(Protocol::HttpProtobuf));
+        self.protocol.map_or_else(from_env, Ok)
+    }
+}
+
 impl Settings {
     /// `None` where export is off. An error names the variable, and never repeats its value.
     pub fn resolve(options: &OtlpOptions, env: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
@@ -66,13 +86,8 @@ impl Settings {
         if is_true(env.get("OTEL_SDK_DISABLED")) || !env.get("OTEL_TRACES_EXPORTER").is_none_or(names_otlp) {
             return Ok(None);
         }
-        let configured = options.endpoint.clone().filter(|value| !value.is_empty());
-        let configured = configured.map(|value| Variable { name: "otlp.endpoint".into(), value });
-        let Some(endpoint) = configured.or_else(|| env.otlp("ENDPOINT")) else { return Ok(None) };
-        let protocol = match options.protocol {
-            Some(protocol) => protocol,
-            None => read(env.otlp("PROTOCOL"), str::parse)?.unwrap_or(Protocol::HttpProtobuf),
-        };
+        let Some(endpoint) = options.endpoint().or_else(|| env.otlp("ENDPOINT")) else { return Ok(None) };
+        let protocol = options.protocol(&env)?;
         let ratio = options.sample_ratio.map_or_else(|| env.sample_ratio(), Ok)?;
         let timeout = env.otlp("TIMEOUT").or_else(|| env.get("OTEL_BSP_EXPORT_TIMEOUT"));
         let text_limit =

@@ -1,0 +1,110 @@
+//! `sources`: which files to follow, and how to read them.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use serde_saphyr::Spanned;
+
+use super::document::{Scalar, span};
+use super::values::{self, Checked, Parsed, Reader};
+use crate::ingest::Format;
+use crate::lang;
+
+const DEFAULT_MAX_LINE: usize = 1 << 20;
+const LARGEST_MAX_LINE: usize = 64 << 20;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Source {
+    pub name: String,
+    pub paths: Vec<String>,
+    pub exclude: Vec<String>,
+    pub format: Format,
+    /// The names have no `#`.
+    pub tags: BTreeMap<String, String>,
+    pub start_at: StartAt,
+    pub max_line: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StartAt {
+    Beginning,
+    End,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RawSource {
+    name: Scalar,
+    paths: Vec<Scalar>,
+    exclude: Option<Vec<Scalar>>,
+    format: Option<Scalar>,
+    tags: Option<BTreeMap<Scalar, Scalar>>,
+    start_at: Option<Scalar>,
+    max_line: Option<Scalar>,
+}
+
+pub fn check(raw: &Spanned<Vec<RawSource>>, memory: Option<usize>, reader: &Reader) -> Checked<Vec<Source>> {
+    if raw.value.is_empty() {
+        return Err(lang::Error::new(span(raw.defined), "`sources` needs at least one source"));
+    }
+    let mut sources: Vec<Source> = Vec::new();
+    for raw in &raw.value {
+        let source = raw.check(memory, reader)?;
+        if sources.iter().any(|other| other.name == source.name) {
+            return Err(raw.name.error("another source has this name"));
+        }
+        sources.push(source);
+    }
+    Ok(sources)
+}
+
+impl RawSource {
+    fn check(&self, memory: Option<usize>, reader: &Reader) -> Checked<Source> {
+        if self.paths.is_empty() {
+            return Err(self.name.error("this source needs at least one path in `paths`"));
+        }
+        let globs = |list: &[Scalar]| list.iter().map(|path| reader.read(path, glob)).collect::<Checked<_>>();
+        let start_at = values::one_of(&[("beginning", StartAt::Beginning), ("end", StartAt::End)]);
+        let max_line = |text: &str| match values::size(text)? {
+            bytes if memory.is_some_and(|memory| bytes > memory / 4) => {
+                Err("this is over a quarter of `memory`".into())
+            }
+            bytes @ 1..=LARGEST_MAX_LINE => Ok(bytes),
+            _ => Err(format!("expected a size from 1B to {}MiB", LARGEST_MAX_LINE >> 20)),
+        };
+        Ok(Source {
+            name: reader.read(&self.name, values::name)?,
+            paths: globs(&self.paths)?,
+            exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
+            format: reader.optional(&self.format, format)?.unwrap_or(Format::Auto),
+            tags: self.tags(reader)?,
+            start_at: reader.optional(&self.start_at, start_at)?.unwrap_or(StartAt::Beginning),
+            max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
+        })
+    }
+
+    fn tags(&self, reader: &Reader) -> Checked<BTreeMap<String, String>> {
+        let mut tags = BTreeMap::new();
+        for (key, value) in self.tags.iter().flatten() {
+            let name = values::name(key.text.trim_start_matches('#')).map_err(|message| key.error(message))?;
+            if name == "source" {
+                return Err(key.error("the tag `#source` is the source's `name`"));
+            }
+            if tags.insert(name, reader.read(value, values::any)?).is_some() {
+                return Err(key.error("this tag is given twice"));
+            }
+        }
+        Ok(tags)
+    }
+}
+
+fn format(text: &str) -> Parsed<Format> {
+    Format::deserialize(text.into_deserializer())
+        .map_err(|error: serde::de::value::Error| error.to_string().replace("variant", "format"))
+}
+
+fn glob(text: &str) -> Parsed<String> {
+    globset::Glob::new(text).map_err(|error| format!("bad glob: {}", error.kind()))?;
+    values::filled(text)
+}
