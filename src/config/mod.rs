@@ -17,7 +17,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use self::document::{Document, Scalar};
-pub use self::sources::{Source, StartAt};
+pub use self::sources::Source;
 use self::values::{Checked, Reader};
 use crate::export::traces::{OtlpOptions, Sampling};
 use crate::lang;

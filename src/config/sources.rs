@@ -9,27 +9,19 @@ use serde_saphyr::Spanned;
 use super::document::{Scalar, span};
 use super::values::{self, Checked, Parsed, Reader};
 use crate::ingest::Format;
+use crate::ingest::follow::Watch;
 use crate::lang;
 
 const DEFAULT_MAX_LINE: usize = 1 << 20;
 const LARGEST_MAX_LINE: usize = 64 << 20;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub name: String,
-    pub paths: Vec<String>,
-    pub exclude: Vec<String>,
+    pub watch: Watch,
     pub format: Format,
     /// The names have no `#`.
     pub tags: BTreeMap<String, String>,
-    pub start_at: StartAt,
-    pub max_line: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StartAt {
-    Beginning,
-    End,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +57,7 @@ impl RawSource {
             return Err(self.name.error("this source needs at least one path in `paths`"));
         }
         let globs = |list: &[Scalar]| list.iter().map(|path| reader.read(path, glob)).collect::<Checked<_>>();
-        let start_at = values::one_of(&[("beginning", StartAt::Beginning), ("end", StartAt::End)]);
+        let is_end = values::one_of(&[("beginning", false), ("end", true)]);
         let max_line = |text: &str| match values::size(text)? {
             bytes if memory.is_some_and(|memory| bytes > memory / 4) => {
                 Err("this is over a quarter of `memory`".into())
@@ -75,12 +67,14 @@ impl RawSource {
         };
         Ok(Source {
             name: reader.read(&self.name, values::name)?,
-            paths: globs(&self.paths)?,
-            exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
+            watch: Watch {
+                paths: globs(&self.paths)?,
+                exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
+                start_at_end: reader.optional(&self.start_at, is_end)?.unwrap_or(false),
+                max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
+            },
             format: reader.optional(&self.format, format)?.unwrap_or(Format::Auto),
             tags: self.tags(reader)?,
-            start_at: reader.optional(&self.start_at, start_at)?.unwrap_or(StartAt::Beginning),
-            max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
         })
     }
 
@@ -105,6 +99,9 @@ fn format(text: &str) -> Parsed<Format> {
 }
 
 fn glob(text: &str) -> Parsed<String> {
-    globset::Glob::new(text).map_err(|error| format!("bad glob: {}", error.kind()))?;
+    // The tailer matches a path one folder at a time, so `{a/b,c}` is no glob to it.
+    for part in text.split('/') {
+        globset::Glob::new(part).map_err(|error| format!("bad glob: {}", error.kind()))?;
+    }
     values::filled(text)
 }

@@ -70,9 +70,9 @@ shutdown: {linger: 3s}
     )
     .unwrap();
     assert_eq!((config.memory_budget(), config.state_dir), (128 << 20, Some("/var/log/state".into())));
-    let source = &config.sources[0];
-    assert_eq!((&*source.paths[0], &*source.exclude[0], &*source.tags["shard"]), ("/var/log/*.log", "*.gz", "007"));
-    assert_eq!((source.format, source.start_at, source.max_line), (Format::Logfmt, StartAt::End, 64 << 10));
+    let Source { watch, format, tags, .. } = &config.sources[0];
+    assert_eq!((&*watch.paths[0], &*watch.exclude[0], &*tags["shard"]), ("/var/log/*.log", "*.gz", "007"));
+    assert_eq!((*format, watch.start_at_end, watch.max_line), (Format::Logfmt, true, 64 << 10));
     let [counter, histogram] = &config.queries[0].metrics[..] else { panic!() };
     assert_eq!((&*counter.labels[0].field, counter.expire_after), ("http.status", Some(Duration::from_hours(1))));
     assert_eq!(counter.initial, [["500", ""]]);
@@ -90,7 +90,7 @@ fn json_with_only_what_is_required_gets_the_defaults() {
     let json = "{\n\t\"sources\":[{\"name\":\"a\",\"paths\":[\"\\/a\\ud83d\\ude00\"]}],\"api\":null,
         \"queries\":[{\"name\":\"q\",\"query\":\"*\",\"window\":\"1m\"}]}";
     let config = parse(json).unwrap();
-    assert_eq!((&*config.sources[0].paths[0], config.sources[0].format), ("/a😀", Format::Auto));
+    assert_eq!((&*config.sources[0].watch.paths[0], config.sources[0].format), ("/a😀", Format::Auto));
     assert_eq!(format!("{} {}", config.metrics_listen, config.api_listen), "127.0.0.1:9464 127.0.0.1:9465");
     assert_eq!((config.queries[0].every.as_secs(), config.queries[0].window.unwrap().delay.as_secs()), (15, 2));
     assert_eq!((config.memory, config.otlp), (None, OtlpOptions::default()));
