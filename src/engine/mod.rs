@@ -1,1 +1,27 @@
-//! Plans and runs queries.
+//! Plans and runs queries, a batch of rows at a time.
+//!
+//! [`Plan::new`] binds a query to operations. [`execute`] runs them over a [`Scan`], in parallel up to and including the
+//! first aggregate, and times and counts every step itself. A result never depends on the number of workers or on where
+//! batches end: aggregates merge exactly, and ties go by order of arrival.
+
+mod aggregate;
+mod args;
+mod batch;
+mod branch;
+mod context;
+mod effects;
+mod execute;
+mod expression;
+mod filter;
+pub mod functions;
+mod operation;
+mod plan;
+mod prefilter;
+mod scan;
+
+pub use aggregate::{Additive, KeyTable};
+pub use batch::Batch;
+pub use context::{Interval, Limits, RunError};
+pub use execute::{Execution, Sink, Workers, execute};
+pub use plan::Plan;
+pub use scan::{Cursor, Scan, SnapshotScan};

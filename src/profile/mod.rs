@@ -131,7 +131,33 @@ impl Skipped {
     }
 }
 
+impl Segment {
+    /// Adds one worker's share of the same steps.
+    pub fn add(&mut self, share: &Self) {
+        self.scan += share.scan;
+        self.output += share.output;
+        for (step, share) in self.steps.iter_mut().zip(&share.steps) {
+            step.events_in += share.events_in;
+            step.events_out += share.events_out;
+            step.bytes += share.bytes;
+            step.time += share.time;
+        }
+    }
+}
+
 impl Prefilters {
+    /// Adds one worker's share.
+    pub fn add(&mut self, share: &Self) {
+        let (skipped, Skipped { time, tag, range, dictionary, filter }) = (&mut self.skipped, &share.skipped);
+        skipped.time += time;
+        skipped.tag += tag;
+        skipped.range += range;
+        skipped.dictionary += dictionary;
+        skipped.filter += filter;
+        self.bytes_searched += share.bytes_searched;
+        self.time += share.time;
+    }
+
     pub fn bytes_skipped(&self) -> u64 {
         self.skipped.by_cause().iter().map(|(_, bytes)| bytes).sum()
     }

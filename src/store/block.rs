@@ -146,23 +146,24 @@ impl Block {
         fields
     }
 
-    /// By row, whether the line, or a value in it once its escapes are resolved, holds `text`.
-    pub fn mentions(&self, text: &[u8], rows: &Rows) -> Vec<bool> {
+    /// By row, whether the line, or a value in it once its escapes are resolved, holds `text`; and the bytes read to tell.
+    pub fn mentions(&self, text: &[u8], rows: &Rows) -> (Vec<bool>, u64) {
         match &self.0 {
             _ if !is_searchable_as_stored(text) => {}
-            Kind::Open(open) => return open.mentions(text, rows),
+            Kind::Open(open) => return (open.mentions(text, rows), open.lines.bytes().len() as u64),
             Kind::Sealed(sealed) => {
                 if let Some(search) = Search::plan(sealed, text) {
                     return search.run(rows);
                 }
             }
         }
-        let mut found = vec![false; rows.len()];
+        let (mut found, mut bytes) = (vec![false; rows.len()], 0);
         for field in self.searched_fields(rows).iter().map(|field| &**field).chain([RAWSTRING]) {
-            let hits = self.column(field, rows).find(Needle::anywhere(text));
-            found.iter_mut().zip(hits).for_each(|(found, hit)| *found |= hit);
+            let column = self.column(field, rows);
+            found.iter_mut().zip(column.find(Needle::anywhere(text))).for_each(|(found, hit)| *found |= hit);
+            bytes += column.heap_size() as u64;
         }
-        found
+        (found, bytes)
     }
 }
 

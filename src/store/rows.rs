@@ -28,6 +28,10 @@ impl Rows {
         })
     }
 
+    pub fn to_vec(&self) -> Vec<u32> {
+        self.map(|row| row as u32)
+    }
+
     pub(super) fn map<T>(&self, mut each: impl FnMut(usize) -> T) -> Vec<T> {
         match self {
             Self::All(len) => (0..*len).map(each).collect(),

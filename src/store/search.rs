@@ -52,8 +52,8 @@ impl<'a> Search<'a> {
         self.ways.is_empty()
     }
 
-    /// By row, whether the line or one of its fields holds the text.
-    pub fn run(&self, rows: &Rows) -> Vec<bool> {
+    /// By row, whether the line or one of its fields holds the text; and the bytes read to tell.
+    pub fn run(&self, rows: &Rows) -> (Vec<bool>, u64) {
         let (mut found, mut read) = (vec![false; rows.len()], HashMap::new());
         let mut add = |mask: &[bool]| found.iter_mut().zip(mask).for_each(|(found, &hit)| *found |= hit);
         let mut shape_of_row = None;
@@ -76,12 +76,12 @@ impl<'a> Search<'a> {
             add(&mask);
         }
         for column in &self.escaped {
-            let stored = read.remove(column).unwrap_or_else(|| self.block.columns[*column as usize].read_stored(rows));
+            let stored = read.entry(*column).or_insert_with(|| self.block.columns[*column as usize].read_stored(rows));
             let with_escapes = positions(&stored.find(Needle::anywhere(b"\\")));
             let hits = stored.take(&with_escapes).compact().decoded(true, true).find(Needle::anywhere(self.text));
             with_escapes.iter().zip(hits).for_each(|(&row, hit)| found[row as usize] |= hit);
         }
-        found
+        (found, read.values().map(|column| column.heap_size() as u64).sum())
     }
 }
 

@@ -1,0 +1,104 @@
+//! Several aggregates over the same input, as in `stats()`.
+
+use std::ops::Range;
+
+use super::{Accumulator, Additive, Aggregate};
+use crate::engine::context::{Context, Fallible};
+use crate::engine::{Batch, RunError};
+use crate::store::{Column, Name};
+
+pub struct Combined(pub Vec<Box<dyn Aggregate>>);
+
+impl Combined {
+    pub fn start_parts(&self) -> Parts {
+        Parts(self.0.iter().map(|aggregate| aggregate.start()).collect())
+    }
+}
+
+impl Aggregate for Combined {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(self.start_parts())
+    }
+
+    fn additive(&self) -> Option<Additive> {
+        let parts = self.0.iter().map(|aggregate| aggregate.additive()).collect::<Option<Vec<_>>>()?;
+        // Beside a grouped part, the others' rows would be repeated, and so added more than once.
+        if let [only] = &parts[..] {
+            return Some(only.clone());
+        }
+        let ungrouped = parts.iter().all(|part| part.keys.is_empty());
+        ungrouped.then(|| Additive { keys: Vec::new(), sums: parts.into_iter().flat_map(|part| part.sums).collect() })
+    }
+}
+
+pub struct Parts(Vec<Box<dyn Accumulator>>);
+
+impl Accumulator for Parts {
+    fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
+        self.0.iter_mut().try_for_each(|part| part.add(batch, groups, context))
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        for (part, other) in self.0.iter_mut().zip(&other.as_twin::<Self>().0) {
+            part.merge(&**other, mapping, groups);
+        }
+    }
+
+    /// For each group, the product of the parts' rows; a part with none counts as one empty row.
+    fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
+        let mut whole = Batch::per_group(groups);
+        for part in &self.0 {
+            let mut output = part.finish(groups, context)?;
+            let mut columns = output.columns();
+            if output.len() != groups || (0..groups).any(|row| output.group_of(row) != row as u32) {
+                let rows_of_group = rows_by_group(&output, groups);
+                let partners = (0..whole.len()).map(|row| match &rows_of_group[whole.group_of(row) as usize] {
+                    rows if rows.is_empty() => u32::MAX - 1..u32::MAX,
+                    rows => rows.clone(),
+                });
+                context.check_rows(partners.clone().map(|rows| rows.len()).sum())?;
+                let (left, right): (Vec<u32>, Vec<u32>) =
+                    (0..).zip(partners).flat_map(|(row, partners)| partners.map(move |partner| (row, partner))).unzip();
+                whole.keep(&left);
+                columns.iter_mut().for_each(|(_, column)| *column = column.take_or_missing(&right));
+            } else if whole.len() != groups {
+                let group_of_row = whole.groups().unwrap_or_default();
+                columns.iter_mut().for_each(|(_, column)| *column = column.take(group_of_row));
+            }
+            join_fields(&mut whole, columns)?;
+        }
+        Ok(whole)
+    }
+
+    fn heap_size(&self) -> usize {
+        self.0.iter().map(|part| part.heap_size()).sum()
+    }
+}
+
+/// The rows of each group, in an aggregate's output.
+pub fn rows_by_group(output: &Batch, groups: usize) -> Vec<Range<u32>> {
+    let mut row = 0;
+    let rows_of = |group| {
+        let first = row;
+        while row < output.len() && output.group_of(row) == group {
+            row += 1;
+        }
+        first as u32..row as u32
+    };
+    (0..groups as u32).map(rows_of).collect()
+}
+
+/// Adds `columns` to `batch`. Where a row already has one of the fields, the values must agree.
+pub fn join_fields(batch: &mut Batch, columns: Vec<(Name, Column)>) -> Fallible<()> {
+    for (name, column) in columns {
+        let known = batch.column(&name);
+        if (0..batch.len())
+            .any(|row| known.text(row).is_some_and(|known| column.text(row).is_some_and(|text| text != known)))
+        {
+            let message = "two functions give different values to one field: give each its own name with `as=`";
+            return Err(RunError::new(RunError::BAD_QUERY, message));
+        }
+        batch.set(&name, column.or(&known));
+    }
+    Ok(())
+}

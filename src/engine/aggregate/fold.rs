@@ -1,0 +1,102 @@
+//! Aggregates that reduce one numeric field to a fixed number of values for each group.
+
+use super::{Accumulator, Additive, Aggregate};
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
+use crate::store::{Column, Name, Number};
+
+/// The state of one group. The result must not depend on the order of `add` and `merge`.
+pub trait Fold: Clone + Send + Sync + 'static {
+    const ADDS_UP: bool = false;
+
+    fn add(&mut self, number: Number);
+
+    fn merge(&mut self, other: &Self);
+
+    /// Never falls.
+    fn heap_size(&self) -> usize {
+        0
+    }
+
+    /// One result for each output field; [`Number::NONE`] leaves that field out.
+    fn results(&self) -> impl IntoIterator<Item = Number>;
+}
+
+/// Both the aggregate, which has no states, and its accumulator.
+#[derive(Clone)]
+pub struct Folding<F> {
+    field: Name,
+    outputs: Vec<Name>,
+    empty: F,
+    states: Vec<F>,
+    grown: usize,
+}
+
+impl<F: Fold> Folding<F> {
+    pub fn new(field: Name, outputs: Vec<Name>, empty: F) -> Self {
+        Self { field, outputs, empty, states: Vec::new(), grown: 0 }
+    }
+}
+
+impl<F: Fold> Aggregate for Folding<F> {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(self.clone())
+    }
+
+    fn additive(&self) -> Option<Additive> {
+        F::ADDS_UP.then(|| Additive { keys: Vec::new(), sums: self.outputs.clone() })
+    }
+}
+
+impl<F: Fold> Accumulator for Folding<F> {
+    fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
+        self.states.resize(groups, self.empty.clone());
+        let column = batch.column(&self.field);
+        let numbers = column.row_numbers();
+        self.grown += match batch.groups() {
+            Some(groups) => {
+                let rows = numbers.zip(groups).filter(|(number, _)| !number.is_none());
+                rows.map(|(number, &group)| growth(&mut self.states[group as usize], |state| state.add(number)))
+                    .sum::<usize>()
+            }
+            None => {
+                // A local can stay in registers.
+                let mut state = std::mem::replace(&mut self.states[0], self.empty.clone());
+                let numbers = numbers.filter(|number| !number.is_none());
+                let grown = growth(&mut state, |state| numbers.for_each(|number| state.add(number)));
+                self.states[0] = state;
+                grown
+            }
+        };
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        self.states.resize(groups, self.empty.clone());
+        for (state, &group) in other.as_twin::<Self>().states.iter().zip(mapping) {
+            self.grown += growth(&mut self.states[group as usize], |own| own.merge(state));
+        }
+    }
+
+    fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
+        let states = (0..groups).map(|group| self.states.get(group).unwrap_or(&self.empty));
+        let results: Vec<Number> = states.flat_map(Fold::results).collect();
+        let mut output = Batch::per_group(groups);
+        for (index, name) in self.outputs.iter().enumerate() {
+            output.set(name, Column::from_numbers(results.iter().copied().skip(index).step_by(self.outputs.len())));
+        }
+        Ok(output)
+    }
+
+    fn heap_size(&self) -> usize {
+        self.states.capacity() * size_of::<F>() + self.grown
+    }
+}
+
+/// Makes a change, and returns by how many bytes the state grew.
+#[inline]
+fn growth<F: Fold>(state: &mut F, change: impl FnOnce(&mut F)) -> usize {
+    let before = state.heap_size();
+    change(state);
+    state.heap_size() - before
+}

@@ -1,0 +1,133 @@
+//! Numbers the distinct combinations of some fields' values.
+
+use hashbrown::HashMap;
+
+use crate::store::{Column, Dictionary, gather, positions};
+
+const UNSEEN: u32 = u32::MAX;
+
+/// Splits groups, the *parents*, into smaller ones by one field after another.
+#[derive(Clone)]
+pub struct KeyTable {
+    levels: Vec<Level>,
+}
+
+#[derive(Clone, Default)]
+struct Level {
+    values: Dictionary,
+    /// Each group's parent and value.
+    groups: Vec<(u32, u32)>,
+    /// By value, the groups of parent 0. At the top of a query that is all of them, and saves a second hash.
+    of_first_parent: Vec<u32>,
+    of_other_parents: HashMap<(u32, u32), u32>,
+}
+
+impl Level {
+    #[inline]
+    fn group(&mut self, parent: u32, value: u32) -> u32 {
+        let group = if parent == 0 {
+            if self.of_first_parent.len() <= value as usize {
+                self.of_first_parent.resize(value as usize + 1, UNSEEN);
+            }
+            &mut self.of_first_parent[value as usize]
+        } else {
+            self.of_other_parents.entry((parent, value)).or_insert(UNSEEN)
+        };
+        if *group == UNSEEN {
+            *group = self.groups.len() as u32;
+            self.groups.push((parent, value));
+        }
+        *group
+    }
+
+    fn assign(&mut self, parents: Option<&[u32]>, parent_count: usize, column: &Column) -> Vec<u32> {
+        let (texts, codes, used) = (column.texts(), column.codes(), positions(&column.used()));
+        let mut by_code = vec![0; column.code_limit()];
+        for &code in &used {
+            by_code[code as usize] = self.values.code(texts.get(code));
+        }
+        let Some(parents) = parents else {
+            for code in used.into_iter().chain(codes.contains(&0).then_some(0)) {
+                by_code[code as usize] = self.group(0, by_code[code as usize]);
+            }
+            return gather(&by_code, codes);
+        };
+        let rows = parents.iter().zip(codes);
+        if parent_count * by_code.len() > 2 * codes.len() {
+            return rows.map(|(&parent, &code)| self.group(parent, by_code[code as usize])).collect();
+        }
+        let mut known = vec![UNSEEN; parent_count * by_code.len()];
+        let group = |(&parent, &code): (&u32, &u32)| {
+            let known = &mut known[parent as usize * by_code.len() + code as usize];
+            if *known == UNSEEN {
+                *known = self.group(parent, by_code[code as usize]);
+            }
+            *known
+        };
+        rows.map(group).collect()
+    }
+}
+
+impl KeyTable {
+    /// `fields` is at least 1.
+    pub fn new(fields: usize) -> Self {
+        Self { levels: vec![Level::default(); fields] }
+    }
+
+    pub fn groups(&self) -> usize {
+        self.levels.last().map_or(0, |level| level.groups.len())
+    }
+
+    /// Each row's group. Having no value counts as a value of its own. With no `parents`, every row's is 0.
+    pub fn assign(&mut self, parents: Option<&[u32]>, parent_count: usize, columns: &[Column]) -> Vec<u32> {
+        let (mut groups, mut count) = (None::<Vec<u32>>, parent_count);
+        for (level, column) in self.levels.iter_mut().zip(columns) {
+            groups = Some(level.assign(groups.as_deref().or(parents), count, column));
+            count = level.groups.len();
+        }
+        groups.unwrap_or_default()
+    }
+
+    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers here.
+    pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
+        self.levels.iter_mut().zip(&other.levels).fold(parents.to_vec(), |parents, (level, other)| {
+            let values = other.values.texts().iter().map(|text| level.values.code(text));
+            let values: Vec<u32> = [0].into_iter().chain(values).collect();
+            other
+                .groups
+                .iter()
+                .map(|&(parent, value)| level.group(parents[parent as usize], values[value as usize]))
+                .collect()
+        })
+    }
+
+    /// Each group's parent.
+    pub fn parents(&self) -> Vec<u32> {
+        let all = (0..self.groups() as u32).collect::<Vec<_>>();
+        self.levels
+            .iter()
+            .rev()
+            .fold(all, |groups, level| groups.iter().map(|&group| level.groups[group as usize].0).collect())
+    }
+
+    /// For each field, the values of `groups`.
+    pub fn columns(&self, groups: &[u32]) -> Vec<Column> {
+        let (mut groups, mut columns) = (groups.to_vec(), Vec::new());
+        for level in self.levels.iter().rev() {
+            let codes;
+            (groups, codes) = groups.iter().map(|&group| level.groups[group as usize]).unzip();
+            columns.push(Column::from_texts(level.values.texts().clone(), codes));
+        }
+        columns.reverse();
+        columns
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let size = |level: &Level| {
+            level.values.heap_size()
+                + (2 * level.groups.capacity() + level.of_first_parent.capacity()) * size_of::<u32>()
+                + level.of_other_parents.allocation_size()
+        };
+        self.levels.iter().map(size).sum()
+    }
+}

@@ -1,0 +1,93 @@
+//! A `{ pipeline }` in the place of an aggregate function.
+
+use std::sync::Arc;
+
+use super::{Accumulator, Additive, Aggregate, Combined, Ranking};
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
+use crate::engine::operation::{Operation, PerEvent};
+use crate::engine::plan::Planner;
+use crate::lang::Error;
+use crate::lang::ast::{Expr, ExprKind};
+
+impl Planner<'_> {
+    /// The items of a `function=` argument.
+    pub fn aggregates(&self, functions: &[&Expr]) -> Result<Combined, Error> {
+        let aggregate =
+            |function: &&Expr| -> Result<Box<dyn Aggregate>, Error> {
+                let mut operations = self
+                    .nested(|| match &function.kind {
+                        ExprKind::Query(pipeline) => self.operations(pipeline),
+                        ExprKind::Call(call) => Ok(vec![self.call(call, None)?.1]),
+                        ExprKind::Assign(field, value) => Ok(vec![self.assignment(field, value)?.1]),
+                        _ => Err(Error::new(function.span, "expected a function")
+                            .with_help("write a call, such as `count()`")),
+                    })?
+                    .into_iter();
+                let mut before = Vec::new();
+                let aggregate = loop {
+                    match operations.next() {
+                        Some(Operation::Each(step)) => before.push(step),
+                        Some(Operation::Aggregate(aggregate)) => break aggregate,
+                        None => break Box::new(Ranking::keep_all()),
+                    }
+                };
+                let after: Vec<_> = operations.collect();
+                if before.is_empty() && after.is_empty() {
+                    return Ok(aggregate);
+                }
+                Ok(Box::new(Subquery { steps: Arc::new(Steps { before, after }), aggregate }))
+            };
+        functions.iter().map(aggregate).collect::<Result<_, _>>().map(Combined)
+    }
+}
+
+/// The steps around the pipeline's first aggregate.
+struct Steps {
+    before: Vec<PerEvent>,
+    after: Vec<Operation>,
+}
+
+struct Subquery {
+    steps: Arc<Steps>,
+    aggregate: Box<dyn Aggregate>,
+}
+
+impl Aggregate for Subquery {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(Running { steps: self.steps.clone(), accumulator: self.aggregate.start() })
+    }
+
+    fn additive(&self) -> Option<Additive> {
+        self.aggregate.additive().filter(|_| self.steps.after.is_empty())
+    }
+}
+
+struct Running {
+    steps: Arc<Steps>,
+    accumulator: Box<dyn Accumulator>,
+}
+
+impl Accumulator for Running {
+    fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
+        let mut own = batch.fork();
+        PerEvent::apply_all(&self.steps.before, &mut own, context)?;
+        self.accumulator.add(&mut own, groups, context)?;
+        batch.add_bytes_read(own.take_bytes_read());
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        self.accumulator.merge(&*other.as_twin::<Self>().accumulator, mapping, groups);
+    }
+
+    fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
+        let mut output = self.accumulator.finish(groups, context)?;
+        self.steps.after.iter().try_for_each(|step| step.apply_whole(&mut output, groups, context))?;
+        Ok(output)
+    }
+
+    fn heap_size(&self) -> usize {
+        self.accumulator.heap_size()
+    }
+}

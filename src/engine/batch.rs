@@ -1,0 +1,276 @@
+//! Rows on their way through a pipeline.
+
+use std::sync::Arc;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::store::{Block, Column, Name, Rows, Slice, TIMESTAMP, gather, positions};
+
+/// Ranks rows by arrival: the position of their batch, then their place in it.
+pub type Arrival = (u64, u32);
+
+/// A selection of a block's rows, whose columns are read when first asked for, under the fields that steps have set.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    len: usize,
+    position: u64,
+    /// The events as they entered the pipeline. An aggregate's output has none.
+    source: Option<(Block, Rows)>,
+    /// Whether the source's fields are still the rows' own.
+    inherits: bool,
+    fields: IndexMap<Name, Field, RandomState>,
+    /// Each row's group in the enclosing aggregate. With none, every row is in group 0.
+    groups: Option<Arc<Vec<u32>>>,
+    bytes_read: u64,
+}
+
+#[derive(Clone, Debug)]
+enum Field {
+    /// As the source has it.
+    Read(Column),
+    Set(Column),
+    Removed,
+}
+
+impl From<Slice> for Batch {
+    fn from(Slice { block, rows, position }: Slice) -> Self {
+        Self { len: rows.len(), position, source: Some((block, rows)), inherits: true, ..Self::default() }
+    }
+}
+
+impl Batch {
+    /// Rows with no fields yet.
+    pub fn blank(len: usize) -> Self {
+        Self { len, ..Self::default() }
+    }
+
+    /// One row for each group, in order, with no fields yet.
+    pub fn per_group(groups: usize) -> Self {
+        Self::blank(groups).with_groups(Some((0..groups as u32).collect()))
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn arrival(&self, row: u32) -> Arrival {
+        (self.position, row)
+    }
+
+    pub fn source(&self) -> Option<(&Block, &Rows)> {
+        self.source.as_ref().map(|(block, rows)| (block, rows))
+    }
+
+    /// Bytes decoded from the store since the last call.
+    pub fn take_bytes_read(&mut self) -> u64 {
+        std::mem::take(&mut self.bytes_read)
+    }
+
+    pub fn add_bytes_read(&mut self, bytes: u64) {
+        self.bytes_read += bytes;
+    }
+
+    pub fn column(&mut self, field: &str) -> Column {
+        match self.fields.get_mut(field) {
+            Some(Field::Read(column) | Field::Set(column)) => {
+                *column = column.clone().trimmed();
+                column.clone()
+            }
+            None if self.inherits => {
+                let column = self.read_source(field);
+                self.fields.insert(field.into(), Field::Read(column.clone()));
+                column
+            }
+            _ => Column::missing(self.len),
+        }
+    }
+
+    /// The `@timestamp` of each row that has one; and those rows, unless that is all of them.
+    pub fn times(&mut self) -> (Vec<i64>, Option<Vec<u32>>) {
+        if let Some((block, rows)) = self.source().filter(|_| self.inherits && !self.fields.contains_key(TIMESTAMP)) {
+            let times = block.times(rows);
+            self.bytes_read += size_of_val(&times[..]) as u64;
+            return (times, None);
+        }
+        let column = self.column(TIMESTAMP);
+        let timed = (0..).zip(column.row_numbers()).filter(|(_, time)| !time.is_none());
+        let (rows, times): (Vec<u32>, Vec<i64>) = timed.map(|(row, time)| (row, time.to_f64().floor() as i64)).unzip();
+        (times, (rows.len() < self.len).then_some(rows))
+    }
+
+    /// A field as it was when the events entered the pipeline.
+    pub fn original_column(&mut self, field: &str) -> Column {
+        match self.fields.get(field) {
+            Some(Field::Read(_)) | None if self.inherits => self.column(field),
+            _ => self.read_source(field),
+        }
+    }
+
+    fn read_source(&mut self, field: &str) -> Column {
+        let column = self.source().map_or_else(|| Column::missing(self.len), |(block, rows)| block.column(field, rows));
+        self.bytes_read += column.heap_size() as u64;
+        column
+    }
+
+    /// The fields that some row may have, in the order to show them.
+    pub fn field_names(&self) -> Vec<Name> {
+        let inherited = self.source().filter(|_| self.inherits).map(|(block, rows)| block.fields(rows));
+        let set = self.fields.iter().filter(|(_, field)| matches!(field, Field::Set(_))).map(|(name, _)| name.clone());
+        let names: IndexSet<Name, RandomState> = inherited.into_iter().flatten().chain(set).collect();
+        names.into_iter().filter(|name| !matches!(self.fields.get(name), Some(Field::Removed))).collect()
+    }
+
+    /// Every field, with its column.
+    pub fn columns(&mut self) -> Vec<(Name, Column)> {
+        self.field_names().into_iter().map(|name| (name.clone(), self.column(&name))).collect()
+    }
+
+    /// Replaces a field: rows without a value in `column` lose it.
+    pub fn set(&mut self, field: &Name, column: Column) {
+        debug_assert_eq!(column.len(), self.len);
+        self.fields.insert(field.clone(), Field::Set(column));
+    }
+
+    pub fn with(mut self, field: &Name, column: Column) -> Self {
+        self.set(field, column);
+        self
+    }
+
+    /// Sets a field in the rows that have a value in `column`. The others keep what they had.
+    pub fn assign(&mut self, field: &Name, column: Column) {
+        let column = if column.codes().contains(&0) { column.or(&self.column(field)) } else { column };
+        self.set(field, column);
+    }
+
+    pub fn remove(&mut self, field: &Name) {
+        self.fields.insert(field.clone(), Field::Removed);
+    }
+
+    /// Keeps only these fields, in this order.
+    pub fn select(&mut self, fields: &[Name]) {
+        self.fields = fields.iter().map(|name| (name.clone(), Field::Set(self.column(name)))).collect();
+        self.inherits = false;
+    }
+
+    pub fn groups(&self) -> Option<&[u32]> {
+        self.groups.as_deref().map(Vec::as_slice)
+    }
+
+    pub fn group_of(&self, row: usize) -> u32 {
+        self.groups().map_or(0, |groups| groups[row])
+    }
+
+    pub fn with_groups(mut self, groups: Option<Vec<u32>>) -> Self {
+        self.groups = groups.map(Arc::new);
+        self
+    }
+
+    /// Runs `step` with the rows put in other groups. What it reads stays read.
+    pub fn regrouped<T>(&mut self, groups: Vec<u32>, step: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.groups.replace(Arc::new(groups));
+        let result = step(self);
+        self.groups = outer;
+        result
+    }
+
+    /// The rows at `picks`, which may repeat.
+    pub fn take(&self, picks: &[u32]) -> Self {
+        let take = |field: &Field| match field {
+            Field::Read(column) => Field::Read(column.take(picks)),
+            Field::Set(column) => Field::Set(column.take(picks)),
+            Field::Removed => Field::Removed,
+        };
+        Self {
+            len: picks.len(),
+            source: self.source().map(|(block, rows)| (block.clone(), rows.take(picks))),
+            fields: self.fields.iter().map(|(name, field)| (name.clone(), take(field))).collect(),
+            groups: self.groups().map(|groups| Arc::new(gather(groups, picks))),
+            bytes_read: 0,
+            ..*self
+        }
+    }
+
+    /// A copy whose reads are counted apart.
+    pub fn fork(&self) -> Self {
+        Self { bytes_read: 0, ..self.clone() }
+    }
+
+    /// Becomes the rows at `picks`, which may repeat.
+    pub fn keep(&mut self, picks: &[u32]) {
+        *self = Self { bytes_read: self.bytes_read, ..self.take(picks) };
+    }
+
+    pub fn retain(&mut self, mask: &[bool]) {
+        if mask.contains(&false) {
+            self.keep(&positions(mask));
+        }
+    }
+
+    /// Reads every field and lets go of the source.
+    pub fn detach(&mut self) {
+        if self.source.is_some() {
+            self.select(&self.field_names());
+            self.source = None;
+        }
+    }
+
+    /// Holds as little as it can, for being kept. A sealed block is held by the store anyway; an open one is let go.
+    pub fn shrink(&mut self) {
+        if self.source().is_some_and(|(block, _)| !block.is_sealed()) {
+            self.detach();
+        }
+        self.fields.retain(|_, field| !matches!(field, Field::Read(_)));
+        for field in self.fields.values_mut() {
+            if let Field::Set(column) = field {
+                *column = column.compact();
+            }
+        }
+    }
+
+    /// The rows of all `parts`, one after another, with every field read.
+    pub fn concat(mut parts: Vec<Self>) -> Self {
+        let names = parts.iter().flat_map(Self::field_names).collect();
+        Self::concat_fields(&mut parts, names)
+    }
+
+    /// As [`Self::concat`] for parts that all came from `self`, whose source they keep.
+    pub fn reunite(&self, mut parts: Vec<Self>) -> Self {
+        let inherits = self.inherits && parts.iter().all(|part| part.inherits);
+        let changed = |part: &Self| {
+            let changed = part.fields.iter().filter(|(_, field)| !matches!(field, Field::Read(_)));
+            if inherits { changed.map(|(name, _)| name.clone()).collect() } else { part.field_names() }
+        };
+        let names = parts.iter().flat_map(changed).collect();
+        let rows = parts.iter().filter_map(Self::source).flat_map(|(_, rows)| rows.to_vec()).collect();
+        let source = self.source().map(|(block, _)| (block.clone(), Rows::List(rows)));
+        Self { position: self.position, source, inherits, ..Self::concat_fields(&mut parts, names) }
+    }
+
+    fn concat_fields(parts: &mut [Self], names: IndexSet<Name, RandomState>) -> Self {
+        let mut whole = Self::blank(parts.iter().map(Self::len).sum());
+        for name in &names {
+            whole.set(name, Column::concat(&parts.iter_mut().map(|part| part.column(name)).collect::<Vec<_>>()));
+        }
+        whole.bytes_read = parts.iter().map(|part| part.bytes_read).sum();
+        whole.with_groups(Some(parts.iter().flat_map(|part| (0..part.len).map(|row| part.group_of(row))).collect()))
+    }
+
+    /// The names of the fields that steps have read, and of those that they have set or removed.
+    pub fn touched(&self) -> (Vec<Name>, Vec<Name>) {
+        let names = |read| self.fields.iter().filter(move |(_, field)| matches!(field, Field::Read(_)) == read);
+        (names(true).map(|(name, _)| name.clone()).collect(), names(false).map(|(name, _)| name.clone()).collect())
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let size = |field: &Field| match field {
+            Field::Read(column) | Field::Set(column) => column.heap_size() + 256,
+            Field::Removed => 0,
+        };
+        size_of::<Self>() + 2 * self.len * size_of::<u32>() + self.fields.values().map(size).sum::<usize>()
+    }
+}

@@ -1,0 +1,117 @@
+//! What the steps of one run share.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::lang::{MAX_REGEX_STEPS, TooManySteps};
+
+/// The most rows that a step may multiply one batch into.
+pub const MAX_BATCH_ROWS: usize = 4_000_000;
+
+/// The search interval in epoch milliseconds. `end` is exclusive.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    pub start: Option<i64>,
+    pub end: Option<i64>,
+}
+
+impl Interval {
+    #[inline]
+    pub fn contains(self, time: i64) -> bool {
+        self.start.is_none_or(|start| time >= start) && self.end.is_none_or(|end| time < end)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits<'a> {
+    /// Bytes that aggregates may hold.
+    pub memory: usize,
+    pub time: Option<Duration>,
+    pub cancelled: Option<&'a AtomicBool>,
+}
+
+/// Why a run stopped. The message holds no log content.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct RunError {
+    pub kind: &'static str,
+    pub message: String,
+}
+
+impl RunError {
+    /// The kind of a fault in the query that only shows once it runs.
+    pub const BAD_QUERY: &str = "query";
+
+    pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+impl From<TooManySteps> for RunError {
+    fn from(_: TooManySteps) -> Self {
+        Self::new("regex", format!("a regex with lookahead took more than {MAX_REGEX_STEPS} steps on one value"))
+    }
+}
+
+pub type Fallible<T> = Result<T, RunError>;
+
+pub struct Context<'a> {
+    pub interval: Interval,
+    /// When the query was issued, in epoch milliseconds.
+    pub now: i64,
+    limits: Limits<'a>,
+    started: Instant,
+    warnings: Mutex<Vec<String>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(interval: Interval, now: i64, limits: Limits<'a>) -> Self {
+        Self { interval, now, limits, started: Instant::now(), warnings: Mutex::default() }
+    }
+
+    /// The text goes into spans, so must hold neither log content nor the query's literals.
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (mut warnings, warning) = (self.warnings.lock(), warning.into());
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn into_warnings(self) -> Vec<String> {
+        self.warnings.into_inner()
+    }
+
+    pub fn check_running(&self) -> Fallible<()> {
+        if self.limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
+            return Err(RunError::new("cancelled", "the query was cancelled"));
+        }
+        match self.limits.time {
+            Some(limit) if self.started.elapsed() > limit => {
+                Err(RunError::new("timeout", format!("the query ran for longer than its limit of {limit:?}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_memory(&self, bytes: usize) -> Fallible<()> {
+        if bytes <= self.limits.memory {
+            return Ok(());
+        }
+        let limit = self.limits.memory as f64 / f64::from(1 << 20);
+        let advice = "filter first, group by fields with fewer values, or raise `memory`";
+        Err(RunError::new("memory", format!("the query needs more than its {limit:.1} MiB of memory: {advice}")))
+    }
+
+    /// Call before making a batch of this many rows.
+    pub fn check_rows(&self, rows: usize) -> Fallible<()> {
+        if rows > MAX_BATCH_ROWS {
+            return Err(RunError::new(
+                "rows",
+                format!("a step would multiply its input into more than {MAX_BATCH_ROWS} rows"),
+            ));
+        }
+        self.check_memory(rows * 4 * size_of::<u32>())
+    }
+}

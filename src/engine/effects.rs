@@ -1,0 +1,66 @@
+//! Which fields a step reads and writes, which is what makes it safe to move another past it.
+
+use super::Batch;
+use crate::store::Name;
+
+/// A set of field names. It may hold more than is touched, never less.
+#[derive(Clone, Debug, Default)]
+pub struct Fields {
+    names: Vec<Name>,
+    /// Every name that starts with one of these. The empty one stands for any field.
+    prefixes: Vec<Name>,
+}
+
+impl Fields {
+    pub fn any() -> Self {
+        Self::starting_with("")
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self { names: vec![name.into()], prefixes: Vec::new() }
+    }
+
+    pub fn starting_with(prefix: &str) -> Self {
+        Self { names: Vec::new(), prefixes: vec![prefix.into()] }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.names.extend(other.names);
+        self.prefixes.extend(other.prefixes);
+    }
+
+    pub fn contains(&self, field: &str) -> bool {
+        self.names.iter().any(|name| **name == *field)
+            || self.prefixes.iter().any(|prefix| field.starts_with(&**prefix))
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let reaches_into = |one: &Self, other: &Self| {
+            one.names.iter().any(|name| other.contains(name))
+                || one.prefixes.iter().any(|longer| other.prefixes.iter().any(|prefix| longer.starts_with(&**prefix)))
+        };
+        reaches_into(self, other) || reaches_into(other, self)
+    }
+}
+
+/// Gathered while a step is planned: reading an argument as a field or as a target records it.
+#[derive(Clone, Debug, Default)]
+pub struct Effects {
+    pub reads: Fields,
+    /// Set or removed.
+    pub writes: Fields,
+}
+
+impl Effects {
+    /// Panics if a step that made `after` of `before` touched a field that it did not declare. For debug builds, in
+    /// which every test of a function then checks its declaration too.
+    pub fn assert_cover(&self, before: &Batch, after: &Batch) {
+        let ((read_before, written_before), (read, written)) = (before.touched(), after.touched());
+        for field in read.iter().filter(|field| !read_before.contains(field)) {
+            assert!(self.reads.contains(field) || self.writes.contains(field), "an undeclared read of {field}");
+        }
+        for field in written.iter().filter(|field| !written_before.contains(field)) {
+            assert!(self.writes.contains(field), "an undeclared write of {field}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Expressions: the right side of `:=`, and arguments that take one.
+
+use super::Batch;
+use super::context::{Context, Fallible};
+use super::operation::{Expression, Operation, PerEvent};
+use super::plan::Planner;
+use crate::lang::Error;
+use crate::lang::ast::{Comparison, Expr, ExprKind, Operator};
+use crate::store::{Column, Needle, Number, Texts};
+
+impl Planner<'_> {
+    pub fn expression(&self, expr: &Expr) -> Result<Box<dyn Expression>, Error> {
+        let not_a_value = |what: &str| Error::new(expr.span, format!("{what} is not a value"));
+        Ok(match &expr.kind {
+            ExprKind::Field(field) => {
+                self.keep(expr.span);
+                let field = self.source(field);
+                boxed(move |batch, _| Ok(batch.column(&field)))
+            }
+            ExprKind::Literal(text) => {
+                let text = text.clone();
+                boxed(move |batch, _| Ok(Column::constant(&text, batch.len())))
+            }
+            ExprKind::Negate(operand) => {
+                let operand = self.expression(operand)?;
+                boxed(move |batch, context| {
+                    Ok(apply(
+                        Operator::Subtract,
+                        &Column::constant("0", batch.len()),
+                        &operand.evaluate(batch, context)?,
+                    ))
+                })
+            }
+            ExprKind::Not(operand) => {
+                let operand = self.expression(operand)?;
+                boxed(move |batch, context| Ok(not(&operand.evaluate(batch, context)?)))
+            }
+            &ExprKind::Binary(operator, ref left, ref right) => {
+                let (left, right) = (self.expression(left)?, self.expression(right)?);
+                boxed(move |batch, context| {
+                    Ok(apply(operator, &left.evaluate(batch, context)?, &right.evaluate(batch, context)?))
+                })
+            }
+            ExprKind::Call(call) => match self.call(call, None)?.1 {
+                Operation::Each(PerEvent::Assign(_, expression)) => expression,
+                Operation::Each(PerEvent::Filter(filter)) => {
+                    boxed(move |batch, context| Ok(booleans(filter.test(batch, context)?.into_iter().map(Some))))
+                }
+                _ => {
+                    let help = "make it a step of its own, and use the field that it writes";
+                    return Err(not_a_value(&format!("`{}()`", call.name.text)).with_help(help));
+                }
+            },
+            ExprKind::Pattern => return Err(not_a_value("this").with_help("put text in double quotes")),
+            ExprKind::List(_) => return Err(not_a_value("a list")),
+            ExprKind::Query(_) => return Err(not_a_value("a subquery")),
+            ExprKind::Assign(..) => return Err(not_a_value("an assignment")),
+        })
+    }
+}
+
+fn boxed(expression: impl Fn(&mut Batch, &Context) -> Fallible<Column> + Send + Sync + 'static) -> Box<dyn Expression> {
+    Box::new(expression)
+}
+
+pub fn booleans(values: impl Iterator<Item = Option<bool>>) -> Column {
+    let mut texts = Texts::default();
+    let (no, yes) = (texts.push(b"false"), texts.push(b"true"));
+    Column::from_texts(texts, values.map(|value| value.map_or(0, |value| if value { yes } else { no })).collect())
+}
+
+/// By row, whether the value is `true`.
+pub fn is_true(column: &Column) -> Vec<bool> {
+    column.find(Needle::whole(b"true"))
+}
+
+fn not(column: &Column) -> Column {
+    booleans(column.row_numbers().enumerate().map(|(row, number)| match column.text(row)? {
+        b"true" => Some(false),
+        b"false" => Some(true),
+        _ => (!number.is_none()).then(|| number.to_f64() == 0.0),
+    }))
+}
+
+#[inline]
+pub fn compare(comparison: Comparison, left: Number, right: Number) -> bool {
+    match comparison {
+        Comparison::Less => left < right,
+        Comparison::LessOrEqual => left <= right,
+        Comparison::Greater => left > right,
+        Comparison::GreaterOrEqual => left >= right,
+    }
+}
+
+fn apply(operator: Operator, left: &Column, right: &Column) -> Column {
+    let pairs = left.row_numbers().zip(right.row_numbers());
+    let both = |left: Number, right: Number| !left.is_none() && !right.is_none();
+    match operator {
+        Operator::Add => arithmetic(pairs, |a, b| a + b, i64::checked_add),
+        Operator::Subtract => arithmetic(pairs, |a, b| a - b, i64::checked_sub),
+        Operator::Multiply => arithmetic(pairs, |a, b| a * b, i64::checked_mul),
+        Operator::Divide => arithmetic(pairs, |a, b| a / b, |a, b| (a.checked_rem(b)? == 0).then(|| a / b)),
+        Operator::Remainder => arithmetic(pairs, |a, b| a % b, i64::checked_rem),
+        Operator::Compare(comparison) => booleans(pairs.map(|(a, b)| both(a, b).then(|| compare(comparison, a, b)))),
+        Operator::Equal | Operator::NotEqual => booleans(pairs.enumerate().map(|(row, (a, b))| {
+            let equal = if both(a, b) { a == b } else { left.text(row)? == right.text(row)? };
+            Some(equal == (operator == Operator::Equal))
+        })),
+    }
+}
+
+/// `exact` takes over where whole numbers are too large for doubles.
+#[inline]
+fn arithmetic(
+    pairs: impl Iterator<Item = (Number, Number)>,
+    approximate: impl Fn(f64, f64) -> f64,
+    exact: impl Fn(i64, i64) -> Option<i64>,
+) -> Column {
+    Column::from_numbers(pairs.map(|(left, right)| {
+        let result = Number::from(approximate(left.to_f64(), right.to_f64()));
+        if result.is_large() | left.is_large() | right.is_large() {
+            return left.to_i64().zip(right.to_i64()).and_then(|(a, b)| exact(a, b)).map_or(result, Number::from);
+        }
+        result
+    }))
+}

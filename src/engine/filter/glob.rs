@@ -1,0 +1,50 @@
+//! Patterns in which `*` stands for any run of characters.
+
+use std::convert::Infallible;
+
+use memchr::memmem;
+
+use crate::store::{Column, Needle};
+
+/// Matches a whole value.
+pub struct Glob {
+    /// The text around and between the stars.
+    parts: Vec<Box<[u8]>>,
+}
+
+impl Glob {
+    pub fn new(pattern: &str) -> Self {
+        Self { parts: pattern.split('*').map(|part| part.as_bytes().into()).collect() }
+    }
+
+    /// What every matching value holds.
+    pub fn needles(&self) -> impl Iterator<Item = Needle<'_>> {
+        let last = self.parts.len() - 1;
+        let needles = self.parts.iter().enumerate().map(move |(index, text)| Needle {
+            text,
+            at_start: index == 0,
+            at_end: index == last,
+        });
+        needles.filter(|needle| !needle.text.is_empty() || needle.is_whole())
+    }
+
+    pub fn matches(&self, value: &[u8]) -> bool {
+        let [first, middle @ .., last] = &self.parts[..] else { return *self.parts[0] == *value };
+        let inner = value.strip_prefix(&**first).and_then(|rest| rest.strip_suffix(&**last));
+        inner.is_some_and(|inner| {
+            middle.iter().try_fold(inner, |rest, part| Some(&rest[memmem::find(rest, part)? + part.len()..])).is_some()
+        })
+    }
+
+    /// By row, whether the field is there and matches.
+    pub fn test(&self, column: &Column) -> Vec<bool> {
+        match self.needles().max_by_key(|needle| needle.text.len()) {
+            None => column.present(),
+            Some(only) if self.needles().count() == 1 => column.find(only),
+            Some(longest) => {
+                let Ok(passes) = column.test::<Infallible>(Some(longest.text), |value| Ok(self.matches(value)));
+                passes
+            }
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! Filters: field tests, free text, and their combinations.
+
+mod free_text;
+mod glob;
+mod regex;
+
+use self::free_text::FreeText;
+pub use self::glob::Glob;
+pub use self::regex::{Extraction, Repeat};
+use super::Batch;
+use super::context::{Context, Fallible};
+use super::expression::compare;
+use super::plan::Planner;
+use crate::lang::Error;
+use crate::lang::ast::{self, Comparison, FilterKind, Pattern};
+use crate::store::{Block, Name, Number, Probe, SkipCause};
+
+pub trait Filter: Send + Sync {
+    /// By row, whether it passes. Changes nothing.
+    fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>>;
+
+    /// Runs as a step of its own, where it may also set fields.
+    fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        let passes = self.test(batch, context)?;
+        batch.retain(&passes);
+        Ok(())
+    }
+
+    /// Whether [`Self::apply`] does more than drop rows.
+    fn changes_events(&self) -> bool {
+        false
+    }
+
+    /// Why no event of `block`, as stored, can pass; if that shows without reading it.
+    fn rules_out(&self, _block: &Block) -> Option<SkipCause> {
+        None
+    }
+}
+
+impl Planner<'_> {
+    pub fn filter(&self, filter: &ast::Filter) -> Result<Box<dyn Filter>, Error> {
+        let each = |filters: &[ast::Filter]| filters.iter().map(|filter| self.filter(filter)).collect::<Result<_, _>>();
+        Ok(match &filter.kind {
+            &FilterKind::Constant(passes) => Box::new(Constant(passes)),
+            FilterKind::All(filters) => Box::new(All(each(filters)?)),
+            FilterKind::Any(filters) => Box::new(Any(each(filters)?)),
+            FilterKind::Not(filter) => Box::new(Not(self.filter(filter)?)),
+            FilterKind::FreeText(pattern) => self.free_text(pattern, filter.span)?,
+            FilterKind::Field { field, pattern: Pattern::Glob(pattern) } => {
+                Box::new(Matches { field: self.source(&field.text), glob: Glob::new(&pattern.text) })
+            }
+            FilterKind::Field { field, pattern: Pattern::Regex { source, flags } } => {
+                Box::new(Extraction::of_literal(self, self.source(&field.text), source, flags)?)
+            }
+            &FilterKind::Compare { ref field, op, ref number } => {
+                let bound = Number::parse(number.text.as_bytes());
+                // A parameter left at `*` stands for any value.
+                if number.text == "*" && self.query.written(number.span).starts_with('?') {
+                    return Ok(Box::new(Matches { field: self.source(&field.text), glob: Glob::new("*") }));
+                } else if bound.is_none() {
+                    let help =
+                        "the field goes on the left and a number on the right; compare two fields with `test(a < b)`";
+                    return Err(Error::new(number.span, "this is not a number").with_help(help));
+                }
+                Box::new(Compares { field: self.source(&field.text), comparison: op, bound })
+            }
+        })
+    }
+
+    fn free_text(&self, pattern: &Pattern, span: ast::Span) -> Result<Box<dyn Filter>, Error> {
+        if let Pattern::Glob(word) = pattern {
+            if word.text.bytes().all(|byte| byte == b'*') {
+                return Ok(Box::new(Constant(true)));
+            }
+            let name = &word.text;
+            if self.query.written(word.span) == name && super::functions::is_reserved(name) {
+                return Err(Error::new(span, format!("`{name}` is the name of a function"))
+                    .with_help(format!("write `{name}()` to call it, or `\"{name}\"` to search for the word")));
+            }
+        }
+        if self.is_past_an_aggregate() {
+            return Err(Error::new(span, "free text cannot be searched for after an aggregate")
+                .with_help("move it before the aggregate, or name a field, as in `@rawstring = *text*`"));
+        }
+        Ok(Box::new(FreeText::new(self, pattern)?))
+    }
+}
+
+struct Constant(bool);
+
+impl Filter for Constant {
+    fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
+        Ok(vec![self.0; batch.len()])
+    }
+}
+
+pub struct Not(pub Box<dyn Filter>);
+
+impl Filter for Not {
+    fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
+        Ok(self.0.test(batch, context)?.into_iter().map(|passes| !passes).collect())
+    }
+}
+
+struct All(Vec<Box<dyn Filter>>);
+
+impl Filter for All {
+    fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
+        decide(&self.0, false, batch, context)
+    }
+
+    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+        self.0.iter().find_map(|filter| filter.rules_out(block))
+    }
+}
+
+struct Any(Vec<Box<dyn Filter>>);
+
+impl Filter for Any {
+    fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
+        decide(&self.0, true, batch, context)
+    }
+
+    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+        self.0.iter().try_fold(SkipCause::Dictionary, |_, filter| filter.rules_out(block))
+    }
+}
+
+/// By row: `decisive` if any of `filters` says so, else its opposite.
+fn decide(filters: &[Box<dyn Filter>], decisive: bool, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
+    let mut verdicts = vec![!decisive; batch.len()];
+    for filter in filters {
+        if !verdicts.contains(&!decisive) {
+            break;
+        }
+        for (verdict, passes) in verdicts.iter_mut().zip(filter.test(batch, context)?) {
+            *verdict = if passes == decisive { decisive } else { *verdict };
+        }
+    }
+    Ok(verdicts)
+}
+
+struct Matches {
+    field: Name,
+    glob: Glob,
+}
+
+impl Filter for Matches {
+    fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
+        Ok(self.glob.test(&batch.column(&self.field)))
+    }
+
+    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+        let mut probes = self.glob.needles().map(Probe::Holds).chain([Probe::Exists]);
+        probes.find_map(|probe| block.rules_out(&self.field, probe))
+    }
+}
+
+struct Compares {
+    field: Name,
+    comparison: Comparison,
+    bound: Number,
+}
+
+impl Filter for Compares {
+    fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
+        Ok(batch.column(&self.field).row_numbers().map(|number| compare(self.comparison, number, self.bound)).collect())
+    }
+
+    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+        // Large integers that differ may round to one double, so for them the bound itself stays in.
+        let (bound, is_exact) = (self.bound.to_f64(), !self.bound.is_large());
+        let probe = match self.comparison {
+            Comparison::Less if is_exact => Probe::Within(f64::MIN, bound.next_down()),
+            Comparison::Greater if is_exact => Probe::Within(bound.next_up(), f64::MAX),
+            Comparison::Less | Comparison::LessOrEqual => Probe::Within(f64::MIN, bound),
+            Comparison::Greater | Comparison::GreaterOrEqual => Probe::Within(bound, f64::MAX),
+        };
+        block.rules_out(&self.field, probe)
+    }
+}

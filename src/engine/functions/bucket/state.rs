@@ -1,0 +1,195 @@
+//! A group for each series in each slot.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use super::Spec;
+use super::slots::covered;
+use crate::engine::aggregate::{Accumulator, Groups, Parts, join_fields, rows_by_group};
+use crate::engine::context::{Context, Fallible};
+use crate::engine::{Batch, Interval, RunError};
+use crate::store::{Column, Number};
+
+/// The most slots that an explicit `span` may give.
+const MAX_SLOTS: usize = 100_000;
+const NOTHING_SEEN: (i64, i64) = (i64::MAX, i64::MIN);
+
+pub(super) struct Buckets {
+    /// With no series fields, each parent group is one series.
+    series: Option<Groups>,
+    cells: Cells,
+}
+
+struct Cells {
+    spec: Arc<Spec>,
+    interval: Interval,
+    /// The earliest and latest event times.
+    seen: (i64, i64),
+    span: i64,
+    /// The group of each series and slot start.
+    groups: HashMap<(u32, i64), u32>,
+    functions: Parts,
+}
+
+impl Cells {
+    fn new(spec: Arc<Spec>) -> Self {
+        let functions = spec.functions.start_parts();
+        Self { spec, interval: Interval::default(), seen: NOTHING_SEEN, span: 1, groups: HashMap::new(), functions }
+    }
+
+    fn group(&mut self, series: u32, start: i64) -> u32 {
+        let next = self.groups.len() as u32;
+        *self.groups.entry((series, start)).or_insert(next)
+    }
+
+    /// Notes more events' times, and merges slots if that makes the span grow.
+    fn widen(&mut self, interval: Interval, (earliest, latest): (i64, i64)) {
+        let seen = (self.seen.0.min(earliest), self.seen.1.max(latest));
+        (self.interval, self.seen) = (interval, seen);
+        let span = self.spec.rule.span(interval, seen);
+        if span != self.span {
+            let finer = std::mem::replace(self, Self { interval, seen, span, ..Self::new(self.spec.clone()) });
+            self.absorb(&finer, |series| series);
+        }
+    }
+
+    fn absorb(&mut self, other: &Self, series_here: impl Fn(u32) -> u32) {
+        let mut mapping = vec![0; other.groups.len()];
+        for (&(series, start), &group) in &other.groups {
+            mapping[group as usize] = self.group(series_here(series), self.spec.rule.floor(start, self.span));
+        }
+        self.functions.merge(&other.functions, &mapping, self.groups.len());
+    }
+
+    fn add(&mut self, batch: &mut Batch, series_count: usize, context: &Context) -> Fallible<()> {
+        let (times, narrowed) = batch.times();
+        let Some(bounds) = times.iter().map(|&time| (time, time)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))) else {
+            return Ok(());
+        };
+        let mut narrowed = narrowed.map(|rows| batch.take(&rows));
+        let batch = narrowed.as_mut().unwrap_or(batch);
+        self.widen(context.interval, bounds);
+        // Times mostly ascend, so each series' last slot nearly always holds its next event too.
+        let mut last = vec![(0..0, 0); series_count.min(batch.len())];
+        let group_of = |(row, time): (usize, i64)| {
+            let series = batch.group_of(row);
+            let mut uncached = (0..0, 0);
+            let last = last.get_mut(series as usize).unwrap_or(&mut uncached);
+            if !last.0.contains(&time) {
+                let start = self.spec.rule.floor(time, self.span);
+                *last = (start..self.spec.rule.sure_end(start, self.span), self.group(series, start));
+            }
+            last.1
+        };
+        let groups = times.into_iter().enumerate().map(group_of).collect();
+        batch.regrouped(groups, |batch| self.functions.add(batch, self.groups.len(), context))
+    }
+
+    /// The start of every slot to output, in order.
+    fn slots(&self, interval: Interval) -> Fallible<Vec<i64>> {
+        let (rule, (first, last)) = (&self.spec.rule, covered(interval, self.seen));
+        if first > last {
+            return Ok(Vec::new());
+        }
+        let span = rule.span(interval, self.seen);
+        let starts = std::iter::successors(Some(rule.floor(first, span)), |&start| rule.next(start, span));
+        let mut slots: Vec<i64> = starts.take_while(|&start| start <= last).take(MAX_SLOTS + 1).collect();
+        if slots.len() > MAX_SLOTS {
+            let advice = "use a longer span, or a shorter search interval";
+            return Err(RunError::new(
+                "rows",
+                format!("{}() would give more than {MAX_SLOTS} slots: {advice}", self.spec.name),
+            ));
+        }
+        slots.extend(self.groups.keys().map(|&(_, start)| start));
+        slots.sort_unstable();
+        slots.dedup();
+        Ok(slots)
+    }
+}
+
+impl Buckets {
+    pub fn new(spec: Arc<Spec>) -> Self {
+        Self { series: (!spec.series.is_empty()).then(|| Groups::new(spec.series.clone())), cells: Cells::new(spec) }
+    }
+
+    /// For each parent, the series to keep: those with the largest number in any of their rows.
+    fn kept_series(&self, parents: usize, results: &mut Batch, context: &Context) -> Vec<Vec<u32>> {
+        let Some(series) = &self.series else { return (0..parents as u32).map(|parent| vec![parent]).collect() };
+        let mut largest_in_group = vec![f64::MIN; self.cells.groups.len() + 1];
+        for (_, column) in results.columns() {
+            for (row, number) in column.row_numbers().enumerate() {
+                let largest = &mut largest_in_group[results.group_of(row) as usize];
+                *largest = largest.max(number.to_f64());
+            }
+        }
+        let mut largest = vec![f64::MIN; series.count()];
+        for (&(series, _), &group) in &self.cells.groups {
+            largest[series as usize] = largest[series as usize].max(largest_in_group[group as usize]);
+        }
+        let (parent_of, mut kept, spec) = (series.parents(), vec![Vec::new(); parents], &self.cells.spec);
+        series
+            .in_order(&parent_of)
+            .into_iter()
+            .for_each(|series| kept[parent_of[series as usize] as usize].push(series));
+        for siblings in kept.iter_mut().filter(|siblings| siblings.len() > spec.limit) {
+            siblings.sort_by(|&a, &b| largest[b as usize].total_cmp(&largest[a as usize]));
+            siblings.truncate(spec.limit);
+            if spec.warn_when_cut {
+                context
+                    .warn(format!("{}() kept only the {} largest series; `limit=` keeps more", spec.name, spec.limit));
+            }
+        }
+        kept
+    }
+}
+
+impl Accumulator for Buckets {
+    fn add(&mut self, batch: &mut Batch, parents: usize, context: &Context) -> Fallible<()> {
+        match &mut self.series {
+            Some(series) => series.split(batch, parents, |batch, count| self.cells.add(batch, count, context)),
+            None => self.cells.add(batch, parents, context),
+        }
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, parents: &[u32], _: usize) {
+        let other = other.as_twin::<Self>();
+        let mapping = self.series.as_mut().zip(other.series.as_ref()).map(|(own, other)| own.merge(other, parents));
+        if other.cells.seen != NOTHING_SEEN {
+            self.cells.widen(other.cells.interval, other.cells.seen);
+            self.cells.absorb(&other.cells, |series| mapping.as_deref().unwrap_or(parents)[series as usize]);
+        }
+    }
+
+    fn finish(&self, parents: usize, context: &Context) -> Fallible<Batch> {
+        // One more group, which has had no input, gives the rows of every empty slot.
+        let (empty, slots) = (self.cells.groups.len(), self.cells.slots(context.interval)?);
+        let mut results = self.cells.functions.finish(empty + 1, context)?;
+        let rows_of_group = rows_by_group(&results, empty + 1);
+        let (mut rows, mut parent_of_row, mut series_of_row, mut starts) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (parent, kept) in (0..).zip(self.kept_series(parents, &mut results, context)) {
+            for (&start, &series) in slots.iter().flat_map(|start| kept.iter().map(move |series| (start, series))) {
+                let group = self.cells.groups.get(&(series, start)).map_or(empty, |&group| group as usize);
+                rows.extend(rows_of_group[group].clone());
+                context.check_rows(rows.len())?;
+                parent_of_row.resize(rows.len(), parent);
+                series_of_row.resize(rows.len(), series);
+                starts.resize(rows.len(), Number::from(start));
+            }
+        }
+        let mut output = Batch::blank(rows.len())
+            .with_groups(Some(parent_of_row))
+            .with(&"_bucket".into(), Column::from_numbers(starts));
+        join_fields(&mut output, self.series.as_ref().map(|series| series.keys(&series_of_row)).unwrap_or_default())?;
+        join_fields(&mut output, results.take(&rows).columns())?;
+        Ok(output)
+    }
+
+    fn heap_size(&self) -> usize {
+        self.series.as_ref().map_or(0, Groups::heap_size)
+            + self.cells.groups.allocation_size()
+            + self.cells.functions.heap_size()
+    }
+}

@@ -1,0 +1,126 @@
+//! `count()`.
+
+use super::{Function, Param};
+use crate::engine::Batch;
+use crate::engine::aggregate::{Accumulator, Additive, Aggregate, KeyTable};
+use crate::engine::args::Arg;
+use crate::engine::context::{Context, Fallible};
+use crate::engine::operation::Operation;
+use crate::store::{Column, Name, Number, gather, positions};
+
+pub const COUNT: Function = Function {
+    name: "count",
+    summary: "Counts events, the events that have a field, or its distinct values. Every count is exact.",
+    params: &[
+        Param::optional("field", "Count only the events that have this field.").unnamed(),
+        Param::default("distinct", "false", "With `true`, count the field's distinct values."),
+        Param::output("_count"),
+    ],
+    example: "count(user, distinct=true)",
+    plan: |args| {
+        let (field, output) = (args.optional("field").map(Arg::field).transpose()?, args.get("as").target()?);
+        match (field, args.get("distinct").flag()?) {
+            (field, false) => Ok(Operation::aggregate(Count { field, output, counts: Vec::new() })),
+            (Some(field), true) => Ok(Operation::aggregate(Distinct { field, output, values: KeyTable::new(1) })),
+            (None, true) => {
+                Err(args.error("`distinct=true` needs a field").with_help("write `count(user, distinct=true)`"))
+            }
+        }
+    },
+};
+
+fn counts_by_group(output: &Name, counts: &[i64], groups: usize) -> Batch {
+    let counts = (0..groups).map(|group| Number::from(counts.get(group).copied().unwrap_or(0)));
+    Batch::per_group(groups).with(output, Column::from_numbers(counts))
+}
+
+#[derive(Clone)]
+struct Count {
+    field: Option<Name>,
+    output: Name,
+    counts: Vec<i64>,
+}
+
+impl Aggregate for Count {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(self.clone())
+    }
+
+    fn additive(&self) -> Option<Additive> {
+        Some(Additive { keys: Vec::new(), sums: vec![self.output.clone()] })
+    }
+}
+
+impl Accumulator for Count {
+    fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
+        self.counts.resize(groups, 0);
+        match (self.field.as_ref().map(|field| batch.column(field)), batch.groups()) {
+            (None, None) => self.counts[0] += batch.len() as i64,
+            (None, Some(groups)) => groups.iter().for_each(|&group| self.counts[group as usize] += 1),
+            (Some(column), _) => {
+                for (row, &code) in column.codes().iter().enumerate() {
+                    self.counts[batch.group_of(row) as usize] += i64::from(code != 0);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        self.counts.resize(groups, 0);
+        other
+            .as_twin::<Self>()
+            .counts
+            .iter()
+            .zip(mapping)
+            .for_each(|(count, &group)| self.counts[group as usize] += count);
+    }
+
+    fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
+        Ok(counts_by_group(&self.output, &self.counts, groups))
+    }
+
+    fn heap_size(&self) -> usize {
+        self.counts.capacity() * size_of::<i64>()
+    }
+}
+
+#[derive(Clone)]
+struct Distinct {
+    field: Name,
+    output: Name,
+    values: KeyTable,
+}
+
+impl Aggregate for Distinct {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(self.clone())
+    }
+}
+
+impl Accumulator for Distinct {
+    fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
+        let column = batch.column(&self.field);
+        let rows = positions(&column.present());
+        self.values.assign(
+            batch.groups().map(|groups| gather(groups, &rows)).as_deref(),
+            groups,
+            &[column.take(&rows)],
+        );
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], _: usize) {
+        self.values.merge(&other.as_twin::<Self>().values, mapping);
+    }
+
+    fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
+        let mut counts = vec![0; groups];
+        self.values.parents().into_iter().for_each(|group| counts[group as usize] += 1);
+        Ok(counts_by_group(&self.output, &counts, groups))
+    }
+
+    fn heap_size(&self) -> usize {
+        self.values.heap_size()
+    }
+}

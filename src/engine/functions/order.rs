@@ -1,0 +1,78 @@
+//! Sorting, and taking the oldest or newest events.
+
+use super::{Function, Param};
+use crate::engine::aggregate::{Ranking, SortKey, SortType};
+use crate::engine::args::{Arg, Args};
+use crate::engine::operation::Operation;
+use crate::lang::Error;
+use crate::store::TIMESTAMP;
+
+const MAX_ROWS: usize = 200_000;
+const LIMIT: Param = Param::default("limit", "200", "The most rows to keep, up to 200,000 (`max`).");
+
+pub const SORT: Function = Function {
+    name: "sort",
+    summary: "Sorts events. Numbers come first, then text, ignoring case, then events without the field.",
+    params: &[
+        Param::default("field", "_count", "The fields to sort by.").unnamed(),
+        Param::default("order", "desc", "`asc` or `desc`, for all fields or as a list with one for each."),
+        Param::default("type", "number", "`number`, `string` or `hex`, likewise."),
+        LIMIT,
+        Param::optional("reverse", "`true` is an old spelling of `order=desc`, and `false` of `order=asc`."),
+    ],
+    example: "groupBy(path) | sort(_count, limit=10)",
+    plan: |args| ranking(args, sort_keys(args)?, false),
+};
+
+pub const HEAD: Function = Function {
+    name: "head",
+    summary: "Keeps the oldest events, oldest first.",
+    params: &[LIMIT.unnamed()],
+    example: "status >= 500 | head(5)",
+    plan: |args| by_time(args, false),
+};
+
+pub const TAIL: Function = Function {
+    name: "tail",
+    summary: "Keeps the newest events, oldest first.",
+    params: &[LIMIT.unnamed()],
+    example: "status >= 500 | tail(5)",
+    plan: |args| by_time(args, true),
+};
+
+fn by_time(args: &Args, newest: bool) -> Result<Operation, Error> {
+    ranking(
+        args,
+        vec![SortKey { field: args.planner.source(TIMESTAMP), descending: newest, kind: SortType::Number }],
+        newest,
+    )
+}
+
+fn ranking(args: &Args, keys: Vec<SortKey>, from_the_end: bool) -> Result<Operation, Error> {
+    let (limit, is_default) = (args.get("limit").count(1..=MAX_ROWS)?, !args.get("limit").is_given);
+    let warning = is_default.then(|| format!("{}() cut its result to {limit} rows; `limit=` keeps more", args.name()));
+    Ok(Operation::aggregate(Ranking { keys, limit, warning, from_the_end }))
+}
+
+fn sort_keys(args: &Args) -> Result<Vec<SortKey>, Error> {
+    let fields = args.get("field").fields()?;
+    let descending = match args.optional("reverse").filter(|_| !args.get("order").is_given) {
+        Some(reverse) => one_each(reverse, fields.len(), &[("true", true), ("false", false)])?,
+        None => {
+            let orders = [("asc", false), ("desc", true), ("ascending", false), ("descending", true)];
+            one_each(args.get("order"), fields.len(), &orders)?
+        }
+    };
+    let types = [("number", SortType::Number), ("string", SortType::String), ("hex", SortType::Hex)];
+    let kinds = one_each(args.get("type"), fields.len(), &types)?;
+    let keys = fields.into_iter().zip(descending).zip(kinds);
+    Ok(keys.map(|((field, descending), kind)| SortKey { field, descending, kind }).collect())
+}
+
+fn one_each<T: Copy>(arg: Arg, fields: usize, choices: &[(&str, T)]) -> Result<Vec<T>, Error> {
+    match arg.each(|item| item.choice(choices))? {
+        values if values.len() == fields => Ok(values),
+        values if values.len() == 1 => Ok(vec![values[0]; fields]),
+        _ => Err(arg.error(format!("expected one value, or one for each of the {fields} fields"))),
+    }
+}

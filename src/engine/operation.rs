@@ -1,0 +1,97 @@
+//! The kinds of thing that a step can be. A function gives one of them, written against whole batches.
+
+use super::Batch;
+use super::aggregate::Aggregate;
+use super::context::{Context, Fallible};
+use super::filter::Filter;
+use crate::store::{Column, Name};
+
+pub enum Operation {
+    Each(PerEvent),
+    Aggregate(Box<dyn Aggregate>),
+}
+
+/// An operation that treats each event by itself.
+pub enum PerEvent {
+    /// Can be negated, and used as a boolean in an expression.
+    Filter(Box<dyn Filter>),
+    /// Assigns one field, or is used as a value in an expression.
+    Assign(Name, Box<dyn Expression>),
+    Transform(Box<dyn Transform>),
+}
+
+pub trait Expression: Send + Sync {
+    /// A value for each row. A row without one is null.
+    fn evaluate(&self, batch: &mut Batch, context: &Context) -> Fallible<Column>;
+}
+
+impl<F: Fn(&mut Batch, &Context) -> Fallible<Column> + Send + Sync> Expression for F {
+    fn evaluate(&self, batch: &mut Batch, context: &Context) -> Fallible<Column> {
+        self(batch, context)
+    }
+}
+
+pub trait Transform: Send + Sync {
+    /// May change, drop and repeat rows, but keeps their order.
+    fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()>;
+}
+
+impl<F: Fn(&mut Batch, &Context) -> Fallible<()> + Send + Sync> Transform for F {
+    fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        self(batch, context)
+    }
+}
+
+impl Operation {
+    pub fn filter(filter: impl Filter + 'static) -> Self {
+        Self::Each(PerEvent::Filter(Box::new(filter)))
+    }
+
+    pub fn transform(transform: impl Fn(&mut Batch, &Context) -> Fallible<()> + Send + Sync + 'static) -> Self {
+        Self::Each(PerEvent::Transform(Box::new(transform)))
+    }
+
+    /// A transform that cannot fail.
+    pub fn change(change: impl Fn(&mut Batch) + Send + Sync + 'static) -> Self {
+        Self::transform(move |batch, _| {
+            change(batch);
+            Ok(())
+        })
+    }
+
+    pub fn aggregate(aggregate: impl Aggregate + 'static) -> Self {
+        Self::Aggregate(Box::new(aggregate))
+    }
+
+    /// Runs on all its input at once. `batch`'s rows are in `groups` groups, in order of group.
+    pub fn apply_whole(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
+        match self {
+            Self::Each(step) => step.apply(batch, context),
+            Self::Aggregate(aggregate) => {
+                let mut accumulator = aggregate.start();
+                accumulator.add(batch, groups, context)?;
+                context.check_memory(accumulator.heap_size())?;
+                *batch = accumulator.finish(groups, context)?;
+                Ok(())
+            }
+        }
+    }
+}
+
+impl PerEvent {
+    pub fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        match self {
+            Self::Filter(filter) => filter.apply(batch, context),
+            Self::Assign(field, expression) => {
+                let column = expression.evaluate(batch, context)?;
+                batch.assign(field, column);
+                Ok(())
+            }
+            Self::Transform(transform) => transform.apply(batch, context),
+        }
+    }
+
+    pub fn apply_all(steps: &[Self], batch: &mut Batch, context: &Context) -> Fallible<()> {
+        steps.iter().try_for_each(|step| if batch.is_empty() { Ok(()) } else { step.apply(batch, context) })
+    }
+}
