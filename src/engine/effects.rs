@@ -29,6 +29,10 @@ impl Fields {
         self.prefixes.extend(other.prefixes);
     }
 
+    pub fn first_name(&self) -> Option<&str> {
+        self.names.first().map(|name| &**name)
+    }
+
     pub fn contains(&self, field: &str) -> bool {
         self.names.iter().any(|name| **name == *field)
             || self.prefixes.iter().any(|prefix| field.starts_with(&**prefix))

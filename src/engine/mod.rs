@@ -24,4 +24,4 @@ pub use batch::Batch;
 pub use context::{Interval, Limits, RunError};
 pub use execute::{Execution, Sink, Workers, execute};
 pub use plan::Plan;
-pub use scan::{Cursor, Scan, SnapshotScan};
+pub use scan::{Cursor, Scan, SliceScan};

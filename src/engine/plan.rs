@@ -26,6 +26,7 @@ pub struct Plan {
 pub(super) struct Step {
     pub kind: &'static str,
     pub text: QueryText,
+    pub span: Span,
     pub operation: Operation,
     pub effects: Effects,
 }
@@ -51,7 +52,7 @@ impl Plan {
                 Operation::Each(PerEvent::Filter(filter)) if tests_only_tags && sees_stored_events => {
                     tag_filters.push(filter)
                 }
-                operation => steps.push(Step { kind, text: text_of(span), operation, effects }),
+                operation => steps.push(Step { kind, text: text_of(span), span, operation, effects }),
             }
         }
         Ok(Self { text: text_of(Span { start: 0, end: text.len() }), tag_filters, steps })
@@ -64,17 +65,24 @@ impl Plan {
         filters.take_while(move |filter| std::mem::replace(&mut unchanged, !filter.changes_events()))
     }
 
-    pub fn aggregates(&self) -> bool {
-        self.steps.iter().any(|step| matches!(step.operation, Operation::Aggregate(_)))
+    /// Whether some step may set or remove `field`.
+    pub fn may_write(&self, field: &str) -> bool {
+        self.steps.iter().any(|step| step.effects.writes.contains(field))
+    }
+
+    /// A field that an aggregate computes.
+    pub fn first_aggregate_output(&self) -> Option<&str> {
+        let mut aggregates = self.steps.iter().filter(|step| matches!(step.operation, Operation::Aggregate(_)));
+        aggregates.find_map(|step| step.effects.writes.first_name())
     }
 
     /// For a query that aggregates: its output, if its results for any two sets of events add up to that for both.
-    /// Otherwise, the text of the step that stands in the way.
-    pub fn additive(&self) -> Result<Option<Additive>, &str> {
+    /// Otherwise, the step that stands in the way.
+    pub fn additive(&self) -> Result<Option<Additive>, Span> {
         let mut rest = self.steps.iter().skip_while(|step| matches!(step.operation, Operation::Each(_)));
-        let Some(Step { operation: Operation::Aggregate(aggregate), text, .. }) = rest.next() else { return Ok(None) };
-        let additive = aggregate.additive().ok_or(&*text.written)?;
-        rest.next().map_or(Ok(Some(additive)), |step| Err(&step.text.written))
+        let Some(Step { operation: Operation::Aggregate(aggregate), span, .. }) = rest.next() else { return Ok(None) };
+        let additive = aggregate.additive().ok_or(*span)?;
+        rest.next().map_or(Ok(Some(additive)), |step| Err(step.span))
     }
 }
 

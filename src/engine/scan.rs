@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::RunError;
-use crate::store::{Slice, Snapshot};
+use crate::store::Slice;
 
 /// One pass over some events, which workers share out by each taking the next piece.
 pub trait Scan: Sync {
@@ -19,18 +19,18 @@ pub trait Cursor {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError>;
 }
 
-pub struct SnapshotScan<'a> {
+pub struct SliceScan<'a> {
     slices: &'a [Slice],
     next: AtomicUsize,
 }
 
-impl<'a> SnapshotScan<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { slices: snapshot.slices(), next: AtomicUsize::new(0) }
+impl<'a> SliceScan<'a> {
+    pub fn new(slices: &'a [Slice]) -> Self {
+        Self { slices, next: AtomicUsize::new(0) }
     }
 }
 
-impl Scan for SnapshotScan<'_> {
+impl Scan for SliceScan<'_> {
     fn pieces(&self) -> usize {
         self.slices.len()
     }
@@ -40,7 +40,7 @@ impl Scan for SnapshotScan<'_> {
     }
 }
 
-impl Cursor for &SnapshotScan<'_> {
+impl Cursor for &SliceScan<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         slices.extend(self.slices.get(number).cloned());

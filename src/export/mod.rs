@@ -1,5 +1,6 @@
-//! Spans and Prometheus.
+//! What leaves the process: spans, Prometheus metrics and result rows.
 
 pub mod http_client;
 pub mod metrics;
+pub mod rows;
 pub mod traces;

@@ -1,6 +1,7 @@
 //! Turns files into events.
 
 mod archive;
+pub mod files;
 pub mod follow;
 mod format;
 mod frame;

@@ -5,6 +5,8 @@
 
 #[cfg(test)]
 pub(crate) mod fixture;
+pub mod json;
+pub mod terminal;
 pub mod timeline;
 pub mod waterfall;
 

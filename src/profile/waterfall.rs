@@ -116,16 +116,7 @@ fn drawn(bar: &Bar, axis: &Range<Duration>, width: usize) -> String {
 
 /// Collapses white space and spells out control characters, so that text cannot steer the terminal.
 fn one_line(text: &str) -> String {
-    let mut line = String::new();
-    for character in text.split_whitespace().collect::<Vec<_>>().join(" ").chars() {
-        let reorders_text = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if character.is_control() || reorders_text {
-            line.extend(character.escape_unicode());
-        } else {
-            line.push(character);
-        }
-    }
-    line
+    super::terminal::printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
 }
 
 fn cut(text: &str, width: usize) -> String {

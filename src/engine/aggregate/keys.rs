@@ -69,7 +69,7 @@ impl Level {
 }
 
 impl KeyTable {
-    /// `fields` is at least 1.
+    /// With no fields, it has no groups.
     pub fn new(fields: usize) -> Self {
         Self { levels: vec![Level::default(); fields] }
     }

@@ -1,0 +1,81 @@
+//! Made-up logs of a small shop: a JSON application log and an nginx access log.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+const MS_BETWEEN_REQUESTS: i64 = 3;
+/// A file is rotated at this size, and the one before it deleted.
+const MAX_FILE_BYTES: u64 = 32 << 20;
+
+/// With their usual duration in milliseconds.
+const ROUTES: [(&str, &str, f64); 6] = [
+    ("catalog", "/api/items", 8.0),
+    ("catalog", "/api/search", 60.0),
+    ("cart", "/api/cart", 12.0),
+    ("checkout", "/api/orders", 140.0),
+    ("checkout", "/api/payments", 220.0),
+    ("auth", "/api/login", 35.0),
+];
+const CAUSES: [&str; 3] = ["connection refused", "deadline exceeded", "too many connections"];
+
+pub struct SampleLogs<'a> {
+    folder: &'a Path,
+    next_ms: i64,
+    random: Rng,
+}
+
+impl<'a> SampleLogs<'a> {
+    pub fn new(folder: &'a Path, from_ms: i64) -> Self {
+        Self { folder, next_ms: from_ms, random: Rng::new() }
+    }
+
+    pub fn write_until(&mut self, now_ms: i64) -> io::Result<()> {
+        // After the machine has slept, the gap is not worth filling.
+        self.next_ms = self.next_ms.max(now_ms - super::HISTORY_MS);
+        let (mut app, mut access) = (Vec::new(), Vec::new());
+        while self.next_ms < now_ms {
+            self.request(&mut app, &mut access)?;
+            self.next_ms += MS_BETWEEN_REQUESTS;
+        }
+        self.append("app.log", &app)?;
+        self.append("access.log", &access)
+    }
+
+    fn request(&mut self, app: &mut Vec<u8>, access: &mut Vec<u8>) -> io::Result<()> {
+        let (random, time) = (&mut self.random, Timestamp::from_millisecond(self.next_ms).map_err(io::Error::other)?);
+        let (service, route, usual_ms) = ROUTES[random.usize(..ROUTES.len())];
+        let method = if random.u8(..4) == 0 { "POST" } else { "GET" };
+        let ms = usual_ms * (0.5 - (1.0 - random.f64()).ln());
+        let (status, level, msg) = match random.u8(..100) {
+            0..2 => (
+                503,
+                "error",
+                format!("call to database failed: {}, retry {}", CAUSES[random.usize(..CAUSES.len())], random.u8(1..4)),
+            ),
+            2..6 => (404, "warn", format!("no item {}", random.u32(10_000..100_000))),
+            _ => (200, "info", "request completed".to_owned()),
+        };
+        let (user, trace) = (random.u32(..5_000), random.u64(..));
+        writeln!(
+            app,
+            r#"{{"ts":"{time:.3}","level":"{level}","service":"{service}","msg":"{msg}","http":{{"method":"{method}","route":"{route}","status":{status}}},"duration_ms":{ms:.1},"user_id":"u{user:04}","trace_id":"{trace:016x}"}}"#
+        )?;
+        let (client, bytes, time) = (random.u8(1..), random.u32(200..9_000), time.strftime("%d/%b/%Y:%H:%M:%S +0000"));
+        writeln!(
+            access,
+            r#"203.0.113.{client} - - [{time}] "{method} {route} HTTP/1.1" {status} {bytes} "-" "curl/8.5.0""#
+        )
+    }
+
+    fn append(&self, name: &str, lines: &[u8]) -> io::Result<()> {
+        let path = self.folder.join(name);
+        if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+            fs::rename(&path, path.with_extension("log.1"))?;
+        }
+        File::options().create(true).append(true).open(path)?.write_all(lines)
+    }
+}

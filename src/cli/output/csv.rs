@@ -1,0 +1,76 @@
+//! CSV. The header must name every field, and the last row may bring a new one, so rows wait in a temporary file.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Seek};
+
+use indexmap::IndexSet;
+use tempfile::SpooledTempFile;
+
+use crate::engine::Batch;
+use crate::profile::terminal::printable;
+use crate::store::{Column, Name, Number, RAWSTRING, SOURCE, TIMESTAMP};
+
+const BYTES_IN_MEMORY: usize = 8 << 20;
+
+pub struct Csv {
+    names: IndexSet<Name>,
+    /// Each with a cell for the names known when it came.
+    rows: csv::Writer<SpooledTempFile>,
+}
+
+impl Default for Csv {
+    fn default() -> Self {
+        let rows = csv::WriterBuilder::new().flexible(true).from_writer(SpooledTempFile::new(BYTES_IN_MEMORY));
+        Self { names: IndexSet::new(), rows }
+    }
+}
+
+impl Csv {
+    pub fn write(&mut self, mut batch: Batch) -> io::Result<()> {
+        self.names.extend(batch.field_names());
+        let columns: Vec<Column> = self.names.iter().map(|name| batch.column(name)).collect();
+        let mut write_row =
+            |row| self.rows.write_record(columns.iter().map(|column| column.text(row).unwrap_or_default()));
+        Ok((0..batch.len()).try_for_each(&mut write_row)?)
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        if self.names.is_empty() {
+            return Ok(());
+        }
+        let mut file = self.rows.into_inner().map_err(|error| error.into_error())?;
+        file.rewind()?;
+        let mut rows = csv::ReaderBuilder::new().flexible(true).has_headers(false).from_reader(file);
+        let (is_terminal, mut out) = (io::stdout().is_terminal(), csv::Writer::from_writer(io::stdout().lock()));
+        let mut write = |cells: &mut dyn Iterator<Item = &str>| {
+            let cells = cells.chain(std::iter::repeat("")).take(self.names.len());
+            let cells = cells.map(|cell| as_text(if is_terminal { printable(cell) } else { cell.into() }));
+            cells
+                .into_iter()
+                .try_for_each(|cell| out.write_field(&*cell))
+                .and_then(|()| out.write_record(None::<&str>))
+                .map_err(cause)
+        };
+        write(&mut self.names.iter().map(|name| &**name))?;
+        let mut record = csv::StringRecord::new();
+        while rows.read_record(&mut record)? {
+            write(&mut record.iter())?;
+        }
+        out.flush()
+    }
+}
+
+/// Keeps the kind of an I/O error, so that a closed pipe is still known for one.
+fn cause(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => cause.kind().into(),
+        _ => error.into(),
+    }
+}
+
+/// A leading `'` keeps a spreadsheet from running a cell as a formula.
+fn as_text(cell: Cow<str>) -> Cow<str> {
+    let is_harmless =
+        || matches!(&*cell, "-" | TIMESTAMP | RAWSTRING | SOURCE) || !Number::parse(cell.as_bytes()).is_none();
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_harmless() { format!("'{cell}").into() } else { cell }
+}

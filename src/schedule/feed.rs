@@ -1,0 +1,104 @@
+//! Turns a run's rows into the values of its metrics.
+
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+use super::Scheduled;
+use super::query::DEFAULT_VALUE;
+use super::series::{DuplicateLabels, Series};
+use super::spec::MetricSpec;
+use crate::engine::{Batch, KeyTable, Sink};
+use crate::store::{Column, Number, gather, positions};
+
+/// The rows that have a value for one metric.
+struct Readings {
+    labels: Vec<Column>,
+    /// NaN where the field is not a number, which the series counts.
+    values: Vec<f64>,
+}
+
+impl Readings {
+    fn of(metric: &MetricSpec, batch: &mut Batch) -> Self {
+        let column = match &metric.value {
+            Some(field) => batch.column(field),
+            None => batch.column(DEFAULT_VALUE).or(&Column::constant("1", batch.len())),
+        };
+        let rows = positions(&column.present());
+        let labels = metric.labels.iter().map(|label| batch.column(&label.field).take(&rows)).collect();
+        Self { labels, values: column.take(&rows).row_numbers().map(Number::to_f64).collect() }
+    }
+
+    fn labels_of(&self, row: usize) -> impl Iterator<Item = &str> {
+        self.labels.iter().map(move |column| column.str(row).unwrap_or_default())
+    }
+
+    /// Looks each label set up once, however many rows have it.
+    fn add_to(&self, series: &mut Series, now: Instant) {
+        let mut rows: Vec<u32> = (0..self.values.len() as u32).collect();
+        let mut sets = KeyTable::new(self.labels.len()).assign(None, 1, &self.labels);
+        sets.resize(rows.len(), 0);
+        rows.sort_unstable_by_key(|&row| sets[row as usize]);
+        for rows in rows.chunk_by(|&a, &b| sets[a as usize] == sets[b as usize]) {
+            series.observe(&self.labels_of(rows[0] as usize).collect::<Vec<_>>(), &gather(&self.values, rows), now);
+        }
+    }
+}
+
+/// Adds rows to counters and histograms as they come.
+pub struct Adding<'a> {
+    pub query: &'a Scheduled,
+    /// The position of the last batch that was added.
+    pub last: Option<u64>,
+}
+
+impl Sink for Adding<'_> {
+    fn wants_every_field(&self) -> bool {
+        false
+    }
+
+    fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
+        for (metric, series) in self.query.spec.metrics.iter().zip(&self.query.series) {
+            Readings::of(metric, &mut batch).add_to(&mut series.lock(), Instant::now());
+        }
+        self.last = Some(batch.arrival(0).0);
+        ControlFlow::Continue(())
+    }
+}
+
+/// Holds rows until the run is over, as gauges change all at once.
+pub struct Replacing<'a> {
+    query: &'a Scheduled,
+    /// By metric.
+    readings: Vec<Vec<Readings>>,
+}
+
+impl<'a> Replacing<'a> {
+    pub fn new(query: &'a Scheduled) -> Self {
+        Self { query, readings: query.series.iter().map(|_| Vec::new()).collect() }
+    }
+
+    pub fn publish(self) -> Result<(), DuplicateLabels> {
+        self.query.series.iter().zip(&self.readings).try_for_each(|(series, batches)| {
+            let rows = batches.iter().flat_map(|readings| {
+                (0..)
+                    .zip(&readings.values)
+                    .map(|(row, &value)| (readings.labels_of(row).map(str::to_owned).collect(), value))
+            });
+            series.lock().replace(rows)
+        })
+    }
+}
+
+impl Sink for Replacing<'_> {
+    fn wants_every_field(&self) -> bool {
+        false
+    }
+
+    fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
+        for (metric, readings) in self.query.spec.metrics.iter().zip(&mut self.readings) {
+            let Readings { labels, values } = Readings::of(metric, &mut batch);
+            readings.push(Readings { labels: labels.iter().map(Column::compact).collect(), values });
+        }
+        ControlFlow::Continue(())
+    }
+}

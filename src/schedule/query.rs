@@ -1,0 +1,69 @@
+//! A configured query, planned and checked against the metrics that it feeds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::series::Series;
+use super::spec::{MetricKind, MetricSpec, QuerySpec};
+use crate::engine::{Additive, Plan};
+use crate::lang;
+
+pub(super) const DEFAULT_VALUE: &str = "_count";
+
+pub struct Scheduled {
+    pub spec: QuerySpec,
+    pub(super) plan: Plan,
+    /// One for each of the spec's metrics.
+    pub series: Vec<Arc<Mutex<Series>>>,
+}
+
+#[derive(Debug)]
+pub enum Fault {
+    Query(lang::Error),
+    Metric { name: String, message: String },
+}
+
+impl Scheduled {
+    pub fn new(spec: QuerySpec) -> Result<Self, Fault> {
+        let plan = Plan::new(&spec.text, &BTreeMap::new()).map_err(Fault::Query)?;
+        let additive = match plan.additive() {
+            _ if spec.window.is_some() => None,
+            Ok(additive) => additive,
+            Err(span) => {
+                let error = lang::Error::new(
+                    span,
+                    "without a window, this step's result would depend on where runs begin and end",
+                );
+                return Err(Fault::Query(
+                    error.with_help("add a `window`, or end with `count()` or `sum()`, grouped or not"),
+                ));
+            }
+        };
+        for metric in &spec.metrics {
+            let problem = missing_value(metric, &plan).or_else(|| does_not_add_up(metric, additive.as_ref()?));
+            problem.map_or(Ok(()), |message| Err(Fault::Metric { name: metric.name.clone(), message }))?;
+        }
+        let series = spec.metrics.iter().map(|metric| Arc::new(Mutex::new(Series::new(metric.clone())))).collect();
+        Ok(Self { spec, plan, series })
+    }
+}
+
+/// A metric on `avg(x)` with no `value` would quietly read 1.
+fn missing_value(metric: &MetricSpec, plan: &Plan) -> Option<String> {
+    let output = plan.first_aggregate_output().filter(|_| metric.value.is_none() && !plan.may_write(DEFAULT_VALUE))?;
+    Some(format!("the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {output}`"))
+}
+
+/// Why the rows of one run after another cannot be added into `metric`.
+fn does_not_add_up(metric: &MetricSpec, rows: &Additive) -> Option<String> {
+    let value = metric.value.as_deref().unwrap_or(DEFAULT_VALUE);
+    if matches!(metric.kind, MetricKind::Histogram { .. }) {
+        return Some("a histogram observes single events, so its query cannot aggregate".to_owned());
+    } else if !rows.sums.iter().any(|sum| **sum == *value) {
+        return Some(format!("`{value}` is not a count or a sum that the query gives"));
+    }
+    let stray = metric.labels.iter().find(|label| !rows.keys.iter().any(|key| **key == label.field))?;
+    Some(format!("the query does not group by `{}`, so it cannot be a label", stray.field))
+}
