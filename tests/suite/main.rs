@@ -1,0 +1,5 @@
+//! The integration tests. They are one binary, because each binary costs a link of its own.
+
+mod cases;
+mod functions;
+mod support;

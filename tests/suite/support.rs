@@ -1,0 +1,156 @@
+//! Puts lines in blocks and runs queries on them, in this process.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tailspan::engine::{Batch, Execution, Interval, Limits, Plan, RunError, Sink, SliceScan, Workers, execute};
+use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::store::{Block, OpenBlock, Slice};
+
+/// When every query is issued, and the time of a line that has none: 2026-01-01T00:00:00Z.
+pub const NOW: i64 = 1_767_225_600_000;
+pub const SOURCE_PATH: &str = "input.log";
+
+pub type Row = BTreeMap<String, String>;
+
+pub fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// How lines are stored and queries are run. No setting may change a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Setting {
+    pub block_rows: usize,
+    pub sealing: Sealing,
+    pub workers: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Sealing {
+    None,
+    All,
+    Alternate,
+}
+
+impl Setting {
+    pub const OPEN: Self = Self { block_rows: usize::MAX, sealing: Sealing::None, workers: 1 };
+    pub const SEALED: Self = Self { sealing: Sealing::All, ..Self::OPEN };
+    /// Puts a batch boundary, and a merge, between any two events.
+    pub const SCATTERED: Self = Self { block_rows: 1, sealing: Sealing::Alternate, workers: 3 };
+}
+
+/// The lines as they were parsed, in as many blocks as they fill.
+pub fn open_blocks(lines: &[impl AsRef<[u8]>], format: Format, block_rows: usize) -> Vec<OpenBlock> {
+    let (mut parser, mut stream) = (Parser::default(), Stream::new(SOURCE_PATH, format, []));
+    let mut blocks = Vec::new();
+    for chunk in lines.chunks(block_rows) {
+        let text: Vec<u8> = chunk.iter().flat_map(|line| [line.as_ref(), b"\n"]).flatten().copied().collect();
+        let mut rest = &text[..];
+        while !rest.is_empty() {
+            let mut block = OpenBlock::default();
+            parser.fill(&mut block, usize::MAX, &mut rest, &mut stream, NOW);
+            blocks.push(block);
+        }
+    }
+    blocks
+}
+
+/// Events that are ready to be queried.
+pub struct Log {
+    slices: Vec<Slice>,
+    workers: Workers,
+}
+
+#[derive(Default)]
+pub struct Query<'a> {
+    pub text: &'a str,
+    pub params: BTreeMap<String, String>,
+    /// Lookup files, from name to content.
+    pub files: BTreeMap<String, String>,
+    pub interval: Interval,
+    /// What aggregates may hold, in bytes, if there is a limit.
+    pub memory: Option<usize>,
+}
+
+impl<'a> From<&'a str> for Query<'a> {
+    fn from(text: &'a str) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Answer {
+    pub rows: Vec<Row>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    /// What the command line reports with status 2.
+    Refused(String),
+    Failed(RunError),
+}
+
+impl Log {
+    pub fn new(lines: &[impl AsRef<[u8]>], format: Format, setting: Setting) -> Self {
+        let slice = |(position, open): (u64, OpenBlock)| {
+            let block = match (setting.sealing, position % 2) {
+                (Sealing::All, _) | (Sealing::Alternate, 0) => Block::seal(&open),
+                _ => Arc::new(open).into(),
+            };
+            Slice { rows: block.all_rows(), block, position }
+        };
+        let slices = (0..).zip(open_blocks(lines, format, setting.block_rows)).map(slice).collect();
+        Self { slices, workers: Workers::new(setting.workers) }
+    }
+
+    pub fn run<'a>(&self, query: impl Into<Query<'a>>) -> Result<Answer, Failure> {
+        let Query { text, params, files, interval, memory } = query.into();
+        let lookups = (!files.is_empty()).then(|| tempfile::tempdir().unwrap());
+        for (folder, (name, content)) in lookups.iter().cycle().zip(&files) {
+            std::fs::write(folder.path().join(name), content).unwrap();
+        }
+        let plan = Plan::new(text, &params).map_err(|error| Failure::Refused(error.render(text, "query")))?;
+        let execution = Execution {
+            plan: &plan,
+            scan: &SliceScan::new(&self.slices),
+            interval,
+            now: NOW,
+            // The time limit only turns a hang into a failure.
+            limits: Limits { memory: memory.unwrap_or(1 << 30), time: Some(Duration::from_secs(120)), cancelled: None },
+            workers: &self.workers,
+            origin: Instant::now(),
+        };
+        let mut answer = Answer::default();
+        let (profile, result) = execute(&execution, &mut answer);
+        match result {
+            Ok(()) => Ok(Answer { warnings: profile.warnings, ..answer }),
+            Err(error) if error.kind == RunError::BAD_QUERY => Err(Failure::Refused(error.message)),
+            Err(error) => Err(Failure::Failed(error)),
+        }
+    }
+}
+
+impl Sink for Answer {
+    fn wants_every_field(&self) -> bool {
+        true
+    }
+
+    fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
+        let columns = batch.columns();
+        self.rows.extend((0..batch.len()).map(|row| {
+            columns.iter().filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.to_owned()))).collect()
+        }));
+        ControlFlow::Continue(())
+    }
+}
+
+/// Fails with every fault at once.
+#[track_caller]
+pub fn assert_no_faults(faults: impl IntoIterator<Item = String>) {
+    let faults: Vec<String> = faults.into_iter().collect();
+    assert!(faults.is_empty(), "{} faults:\n\n{}", faults.len(), faults.join("\n\n"));
+}
