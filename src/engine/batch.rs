@@ -143,7 +143,7 @@ impl Batch {
 
     /// Sets a field in the rows that have a value in `column`. The others keep what they had.
     pub fn assign(&mut self, field: &Name, column: Column) {
-        let column = if column.codes().contains(&0) { column.or(&self.column(field)) } else { column };
+        let column = if column.is_full() { column } else { column.or(&self.column(field)) };
         self.set(field, column);
     }
 

@@ -85,10 +85,10 @@ fn not(column: &Column) -> Column {
 #[inline]
 pub fn compare(comparison: Comparison, left: Number, right: Number) -> bool {
     match comparison {
-        Comparison::Less => left < right,
-        Comparison::LessOrEqual => left <= right,
-        Comparison::Greater => left > right,
-        Comparison::GreaterOrEqual => left >= right,
+        Comparison::Less => left.is_less(right),
+        Comparison::LessOrEqual => left.is_at_most(right),
+        Comparison::Greater => right.is_less(left),
+        Comparison::GreaterOrEqual => right.is_at_most(left),
     }
 }
 
@@ -96,11 +96,11 @@ fn apply(operator: Operator, left: &Column, right: &Column) -> Column {
     let pairs = left.row_numbers().zip(right.row_numbers());
     let both = |left: Number, right: Number| !left.is_none() && !right.is_none();
     match operator {
-        Operator::Add => arithmetic(pairs, |a, b| a + b, i64::checked_add),
-        Operator::Subtract => arithmetic(pairs, |a, b| a - b, i64::checked_sub),
-        Operator::Multiply => arithmetic(pairs, |a, b| a * b, i64::checked_mul),
-        Operator::Divide => arithmetic(pairs, |a, b| a / b, |a, b| (a.checked_rem(b)? == 0).then(|| a / b)),
-        Operator::Remainder => arithmetic(pairs, |a, b| a % b, i64::checked_rem),
+        Operator::Add => arithmetic(left, right, |a, b| a + b, i64::checked_add),
+        Operator::Subtract => arithmetic(left, right, |a, b| a - b, i64::checked_sub),
+        Operator::Multiply => arithmetic(left, right, |a, b| a * b, i64::checked_mul),
+        Operator::Divide => arithmetic(left, right, |a, b| a / b, |a, b| (a.checked_rem(b)? == 0).then(|| a / b)),
+        Operator::Remainder => arithmetic(left, right, |a, b| a % b, i64::checked_rem),
         Operator::Compare(comparison) => booleans(pairs.map(|(a, b)| both(a, b).then(|| compare(comparison, a, b)))),
         Operator::Equal | Operator::NotEqual => booleans(pairs.enumerate().map(|(row, (a, b))| {
             let equal = if both(a, b) { a == b } else { left.text(row)? == right.text(row)? };
@@ -112,15 +112,19 @@ fn apply(operator: Operator, left: &Column, right: &Column) -> Column {
 /// `exact` takes over where whole numbers are too large for doubles.
 #[inline]
 fn arithmetic(
-    pairs: impl Iterator<Item = (Number, Number)>,
+    left: &Column,
+    right: &Column,
     approximate: impl Fn(f64, f64) -> f64,
     exact: impl Fn(i64, i64) -> Option<i64>,
 ) -> Column {
+    let pairs = left.row_numbers().zip(right.row_numbers());
+    let result = |(left, right): (Number, Number)| Number::from(approximate(left.to_f64(), right.to_f64()));
+    let has_large = |column: &Column| column.numbers().map(Number::is_large).contains(&true);
+    let column = Column::from_doubles(pairs.clone().map(|pair| result(pair).to_f64()));
+    if !has_large(&column) && !has_large(left) && !has_large(right) {
+        return column;
+    }
     Column::from_numbers(pairs.map(|(left, right)| {
-        let result = Number::from(approximate(left.to_f64(), right.to_f64()));
-        if result.is_large() | left.is_large() | right.is_large() {
-            return left.to_i64().zip(right.to_i64()).and_then(|(a, b)| exact(a, b)).map_or(result, Number::from);
-        }
-        result
+        left.to_i64().zip(right.to_i64()).and_then(|(a, b)| exact(a, b)).map_or(result((left, right)), Number::from)
     }))
 }

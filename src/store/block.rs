@@ -8,7 +8,7 @@ use super::header::Header;
 use super::open::is_valid_utf8;
 use super::sealed::SealedBlock;
 use super::search::Search;
-use super::{Column, Name, Needle, Number, OpenBlock, Probe, Rows, Shape, SkipCause, Texts};
+use super::{Column, Name, Needle, OpenBlock, Probe, Rows, Shape, SkipCause, Texts};
 
 pub const RAWSTRING: &str = "@rawstring";
 pub const TIMESTAMP: &str = "@timestamp";
@@ -88,7 +88,7 @@ impl Block {
     /// Any field, tag or built-in. What the store or the configuration says beats what a line claims.
     pub fn column(&self, field: &str, rows: &Rows) -> Column {
         if field == TIMESTAMP {
-            return Column::from_numbers(self.times(rows).into_iter().map(Number::from));
+            return Column::from_doubles(self.times(rows).into_iter().map(|time| time as f64));
         }
         if field == RAWSTRING {
             let lines = self.lines(rows);

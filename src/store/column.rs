@@ -30,10 +30,23 @@ impl Column {
     /// A row for each number; [`Number::NONE`] makes a row without the field.
     #[inline]
     pub fn from_numbers(numbers: impl IntoIterator<Item = Number>) -> Self {
-        let numbers: Numbers = numbers.into_iter().collect();
+        Self::numbered(numbers.into_iter().collect())
+    }
+
+    /// As [`Self::from_numbers`]. Each is finite or NaN.
+    #[inline]
+    pub fn from_doubles(doubles: impl Iterator<Item = f64>) -> Self {
+        let mut all = Vec::with_capacity(doubles.size_hint().0 + 1);
+        all.push(f64::NAN);
+        all.extend(doubles);
+        Self::numbered(Numbers::from_doubles(all))
+    }
+
+    fn numbered(numbers: Numbers) -> Self {
+        let is_number = numbers.map(|number| !number.is_none());
         let codes =
-            (1..numbers.codes() as u32).map(|code| if numbers.get(code).is_none() { 0 } else { code }).collect();
-        Self::new(Values::from(numbers), codes)
+            (1..is_number.len() as u32).zip(&is_number[1..]).map(|(code, &is_number)| code * u32::from(is_number));
+        Self::new(Values::from(numbers), codes.collect())
     }
 
     pub fn from_options<T: AsRef<[u8]>>(values: impl IntoIterator<Item = Option<T>>) -> Self {
@@ -95,6 +108,28 @@ impl Column {
         self.codes.iter().map(|&code| numbers.get(code))
     }
 
+    /// By row, whether the value passes `test` as a number.
+    #[inline]
+    pub fn test_numbers(&self, test: impl Fn(Number) -> bool) -> Vec<bool> {
+        self.by_row(&self.numbers().map(test))
+    }
+
+    /// Spreads a verdict on each code over the rows.
+    fn by_row(&self, by_code: &[bool]) -> Vec<bool> {
+        let mut passing = (0..).zip(by_code).filter_map(|(code, &passes)| passes.then_some(code));
+        match (passing.next(), passing.next()) {
+            (None, _) => vec![false; self.len()],
+            // A comparison is vectorised, and a lookup is not.
+            (Some(only), None) => self.codes.iter().map(|&code| code == only).collect(),
+            _ => gather(by_code, &self.codes),
+        }
+    }
+
+    /// Whether every row has the field.
+    pub fn is_full(&self) -> bool {
+        !self.codes.contains(&0)
+    }
+
     pub fn present(&self) -> Vec<bool> {
         self.codes.iter().map(|&code| code != 0).collect()
     }
@@ -154,7 +189,7 @@ impl Column {
 
     /// By row, whether the value holds `needle`.
     pub fn find(&self, needle: Needle) -> Vec<bool> {
-        gather(&find_by_code(&self.values, needle), &self.codes)
+        self.by_row(&find_by_code(&self.values, needle))
     }
 
     /// By row, whether the value passes `test`, which is asked once a code, and only about values that hold `literal`.
@@ -167,12 +202,12 @@ impl Column {
         for code in positions(&passes) {
             passes[code as usize] = test(texts.get(code))?;
         }
-        Ok(gather(&passes, &self.codes))
+        Ok(self.by_row(&passes))
     }
 
     /// This column, with `fallback`'s value in the rows that have none.
     pub fn or(&self, fallback: &Self) -> Self {
-        if !self.codes.contains(&0) || fallback.codes.iter().all(|&code| code == 0) {
+        if self.is_full() || fallback.codes.iter().all(|&code| code == 0) {
             return self.clone();
         }
         let len = self.len() as u32;
@@ -200,8 +235,7 @@ impl Column {
     /// Makes stored bytes into a field's text: resolves escapes, and replaces what is not UTF-8.
     pub(super) fn decoded(self, escaped: bool, valid_utf8: bool) -> Self {
         let Values::Text(texts, _) = &*self.values else { return self };
-        let unescaped =
-            (escaped && memchr::memchr(b'\\', texts.bytes()).is_some()).then(|| texts.rewrite(super::unescape));
+        let unescaped = (escaped && memchr::memchr(b'\\', texts.bytes()).is_some()).then(|| texts.unescaped());
         let lossy = |text: &[u8], out: &mut Vec<u8>| out.extend_from_slice(String::from_utf8_lossy(text).as_bytes());
         let decoded = if valid_utf8 { unescaped } else { Some(unescaped.as_ref().unwrap_or(texts).rewrite(lossy)) };
         match decoded {

@@ -25,21 +25,30 @@ struct Entry {
     code: u32,
 }
 
+#[inline]
+fn hash(hasher: &RandomState, key: (u64, u64), len: u32) -> u64 {
+    hasher.hash_one((key.0, key.1.wrapping_add(len.into())))
+}
+
 impl Dictionary {
     /// The code of `text`, from 1 in order of first appearance.
-    #[inline]
+    #[inline(always)]
     pub fn code(&mut self, text: &[u8]) -> u32 {
         let (key, len) = (self.key(text), text.len() as u32);
-        let hash = |key: (u64, u64), len: u32| self.hasher.hash_one((key.0, key.1.wrapping_add(len.into())));
         let same = |entry: &Entry| {
             entry.key == key && entry.len == len && (text.len() <= INLINE || self.texts.get(entry.code) == text)
         };
-        if let Some(entry) = self.table.find(hash(key, len), same) {
+        if let Some(entry) = self.table.find(hash(&self.hasher, key, len), same) {
             return entry.code;
         }
-        let code = self.texts.push(text);
-        self.table.insert_unique(hash(key, len), Entry { key, len, code }, |entry| hash(entry.key, entry.len));
-        code
+        self.insert(text, key)
+    }
+
+    fn insert(&mut self, text: &[u8], key: (u64, u64)) -> u32 {
+        let entry = Entry { key, len: text.len() as u32, code: self.texts.push(text) };
+        let hash = |entry: &Entry| hash(&self.hasher, entry.key, entry.len);
+        self.table.insert_unique(hash(&entry), entry, hash);
+        entry.code
     }
 
     /// The first and last bytes overlap, so together they cover a short string.

@@ -137,12 +137,15 @@ impl Encoded {
                 let codes = read_codes(codes);
                 Column::from_texts(values.read(&codes), codes).trimmed()
             }
-            Data::Typed { form, lanes, .. } if rows.len() * 2 >= lanes[0].len() => {
+            Data::Typed { form, lanes, .. } if rows.len() * 3 >= lanes[0].len() => {
                 Column::new(Values::from(unpack_all(form, lanes)), self.presence.places(rows))
             }
             Data::Typed { form, lanes, .. } => {
                 let places = [&[0], &self.presence.places(rows)[..]].concat();
-                let codes = (1..).zip(&places[1..]).map(|(code, &place)| if place == 0 { 0 } else { code }).collect();
+                let codes = (1..places.len() as u32)
+                    .zip(&places[1..])
+                    .map(|(code, &place)| code * u32::from(place != 0))
+                    .collect();
                 let lanes = lanes.iter().map(|lane| lane.at_places(&places)).collect();
                 Column::new(Values::from(Typed { form: form.clone(), lanes }), codes)
             }

@@ -4,11 +4,20 @@
 pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(at) = memchr::memchr(b'\\', text) {
         out.extend_from_slice(&text[..at]);
-        let (character, len) = escape(&text[at..]).unwrap_or(('\\', 1));
-        out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
-        text = &text[at + len..];
+        text = &text[at + resolve(&text[at..], out)..];
     }
     out.extend_from_slice(text);
+}
+
+/// Appends what the escape at the start of `text` stands for, and returns the escape's length.
+#[inline]
+pub(super) fn resolve(text: &[u8], out: &mut Vec<u8>) -> usize {
+    let (character, len) = escape(text).unwrap_or(('\\', 1));
+    match character.is_ascii() {
+        true => out.push(character as u8),
+        false => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+    }
+    len
 }
 
 /// The character that `text` starts by escaping, and the escape's length.

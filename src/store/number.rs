@@ -58,6 +58,17 @@ impl Number {
         (self.nearest as i128).checked_add(self.rest.into())?.try_into().ok()
     }
 
+    /// The same as `<`, but with no branch to mispredict.
+    #[inline]
+    pub fn is_less(self, other: Self) -> bool {
+        (self.nearest < other.nearest) | (self.nearest == other.nearest) & (self.rest < other.rest)
+    }
+
+    #[inline]
+    pub fn is_at_most(self, other: Self) -> bool {
+        (self.nearest < other.nearest) | (self.nearest == other.nearest) & (self.rest <= other.rest)
+    }
+
     /// For numbers other than [`Self::NONE`].
     #[inline]
     pub fn compare(self, other: Self) -> Ordering {
@@ -76,7 +87,8 @@ impl From<f64> for Number {
     /// Infinities are not numbers.
     #[inline]
     fn from(value: f64) -> Self {
-        Self { nearest: if value.is_finite() { value } else { f64::NAN }, rest: 0 }
+        // Zero times anything but a finite number is NaN. A branch here is mispredicted on sparse fields.
+        Self { nearest: value + value * 0.0, rest: 0 }
     }
 }
 
@@ -119,6 +131,20 @@ impl Numbers {
     #[inline]
     pub fn get(&self, code: u32) -> Number {
         Number { nearest: self.nearest[code as usize], rest: self.rests.get(code as usize).copied().unwrap_or(0) }
+    }
+
+    /// By code, unless one is an integer that a double cannot hold. Loops over these are vectorised.
+    pub fn doubles(&self) -> Option<&[f64]> {
+        self.rests.is_empty().then_some(&self.nearest)
+    }
+
+    /// What `each` makes of every number, by code.
+    #[inline]
+    pub fn map<T>(&self, each: impl Fn(Number) -> T) -> Vec<T> {
+        match self.doubles() {
+            Some(doubles) => doubles.iter().map(|&nearest| each(Number { nearest, rest: 0 })).collect(),
+            None => (0..self.codes() as u32).map(|code| each(self.get(code))).collect(),
+        }
     }
 
     pub fn heap_size(&self) -> usize {

@@ -32,7 +32,7 @@ impl Presence {
             before += u32::from(COUNTS[byte as usize]);
             start
         };
-        let place = |rank: u32, start: u32| if rank == 0 { 0 } else { start + rank };
+        let place = |rank: u32, start: u32| (start + rank) & u32::from(rank == 0).wrapping_sub(1);
         if let Rows::All(len) = rows {
             let eights = bits.iter().map(|&byte| {
                 let start = count_through(byte);

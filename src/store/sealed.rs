@@ -55,6 +55,18 @@ impl SealedBlock {
         };
         let columns_of_shape: Vec<_> = shapes.iter().map(&mut columns_of).collect();
 
+        // Sized up front, so that they are never moved. Any text line may turn out to split.
+        let mut rows_of_shape = vec![0; shapes.len()];
+        open.rows.iter().for_each(|row| rows_of_shape[row.shape as usize] += 1);
+        rows_of_shape[open.shapes.len()..].fill(open.len());
+        let mut sizes = vec![0; pending.len()];
+        for (columns, rows) in columns_of_shape.iter().zip(rows_of_shape) {
+            columns.iter().for_each(|&column| sizes[column as usize] += rows);
+        }
+        for (column, size) in pending.iter_mut().zip(sizes) {
+            (column.rows, column.values) = (Vec::with_capacity(size), Vec::with_capacity(size));
+        }
+
         let (mut shape_of_row, mut parts) = (Vec::with_capacity(open.len()), Vec::new());
         for (index, row) in (0..).zip(&open.rows) {
             let splits = |layout: &Layout| layout.split(open.lines.get(index + 1), &mut parts).is_some();
@@ -121,7 +133,7 @@ impl SealedBlock {
         };
         let slots_of_shape: Vec<_> = self.columns_of_shape.iter().map(|columns| slots_of(columns)).collect();
 
-        let mut lines = Texts::with_capacity(rows.len(), self.header.raw_bytes(rows) as usize + 32);
+        let mut lines = Texts::with_capacity(rows.len(), self.header.raw_bytes(rows) as usize + super::texts::WIDE);
         for (row, &shape) in shape_of_row.iter().enumerate() {
             let (slots, shape) = (&slots_of_shape[shape as usize], &self.shapes[shape as usize]);
             lines.push_with(|out| {

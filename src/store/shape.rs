@@ -51,7 +51,7 @@ impl Shape {
             from = value.end as usize;
         }
         // Lets every literal be copied at a fixed width.
-        literals.extend([0; 32]);
+        literals.extend([0; super::texts::WIDE]);
         Self { literals: literals.into(), offsets: offsets.into(), slots: slots.into() }
     }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use memchr::memmem::Finder;
 
+/// Runs up to this long are copied at this width, which saves a call to `memcpy`.
+pub(super) const WIDE: usize = 32;
+
 /// Strings addressed by *code*. Codes count from 1; code 0 stands for "no value" and reads as empty.
 #[derive(Clone, Debug)]
 pub struct Texts {
@@ -106,6 +109,21 @@ impl Texts {
         rewritten
     }
 
+    /// The same codes, with escapes resolved. One pass over the buffer, as most strings have none.
+    pub(super) fn unescaped(&self) -> Self {
+        let mut out = Self::with_capacity(self.codes(), self.bytes.len() + WIDE);
+        let (mut ends, mut from) = (self.offsets[2..].iter().map(|&end| end as usize).peekable(), 0);
+        loop {
+            let at = from + super::find_byte(&self.bytes[from..], [b'\\']).unwrap_or(self.bytes.len() - from);
+            while let Some(end) = ends.next_if(|&end| end <= at) {
+                out.offsets.push((out.bytes.len() + end - from) as u32);
+            }
+            append(&mut out.bytes, &self.bytes, from..at);
+            let Some(&end) = ends.peek() else { return out };
+            from = at + super::escape::resolve(&self.bytes[at..end], &mut out.bytes);
+        }
+    }
+
     /// Calls `found` with each code whose string holds the finder's needle, in one pass over the buffer.
     pub(super) fn containing(&self, finder: &Finder, mut found: impl FnMut(u32)) {
         let (needle, mut code, mut from) = (finder.needle().len(), 1, 0);
@@ -130,11 +148,11 @@ impl Texts {
     }
 }
 
-/// Appends `source[range]`. Short runs are copied at a fixed width, which saves a call to `memcpy`.
+/// Appends `source[range]`.
 #[inline]
 pub(super) fn append(out: &mut Vec<u8>, source: &[u8], range: Range<usize>) {
-    match source[range.start..].first_chunk::<32>() {
-        Some(wide) if range.len() <= 32 => {
+    match source[range.start..].first_chunk::<WIDE>() {
+        Some(wide) if range.len() <= WIDE => {
             let end = out.len() + range.len();
             out.extend_from_slice(wide);
             out.truncate(end);

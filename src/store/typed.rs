@@ -36,8 +36,11 @@ impl Form {
             .with_lanes(values.clone(), encode_decimal)
             .or_else(|| Self::Ipv4.with_lanes(values.clone(), encode_ipv4))
             .or_else(|| {
-                let template = Template::learn(values.clone())?;
-                let lanes = encode_all(values, template.lanes(), |value| template.encode_varying(value))?;
+                let mut template = Template::learn(values.clone())?;
+                let lanes = template.encode_all(values.clone()).or_else(|| {
+                    template.hex = true;
+                    template.encode_all(values)
+                })?;
                 Some((Self::Template(template), lanes))
             })
     }
@@ -133,43 +136,79 @@ fn encode_decimal(text: &[u8]) -> Option<Code> {
     ])
 }
 
-fn print_decimal([low, high, style, _]: Code, out: &mut Vec<u8>) {
-    let mut text = [0; 2 * 32];
-    let (mut digits, mut start) = (u64::from(high) << 32 | u64::from(low), 32);
-    let point = 32 - (style >> 1) as usize;
-    while digits != 0 || start >= point {
-        if start == point && point < 32 {
-            start -= 1;
-            text[start] = b'.';
-        }
-        start -= 1;
-        text[start] = b'0' + (digits % 10) as u8;
-        digits /= 10;
-    }
-    if style & 1 == 1 {
-        start -= 1;
-        text[start] = b'-';
-    }
-    super::texts::append(out, &text, start..32);
+/// Lets `write` fill the start of some room at the end of `out`, and keeps as many bytes as it says. Writing in place
+/// avoids reading small stores back as one wide load, which stalls.
+#[inline]
+fn write_in_place(out: &mut Vec<u8>, write: impl FnOnce(&mut [u8]) -> usize) {
+    const ROOM: usize = 24;
+    let start = out.len();
+    out.extend_from_slice(&[0; ROOM]);
+    let len = write(&mut out[start..start + ROOM]);
+    out.truncate(start + len);
 }
 
-/// The standard library's parser is as strict: it refuses leading zeros.
+#[inline]
+fn print_decimal([low, high, style, _]: Code, out: &mut Vec<u8>) {
+    let (mut digits, decimals, sign) =
+        (u64::from(high) << 32 | u64::from(low), (style >> 1) as usize, (style & 1) as usize);
+    let count = ((digits | 1).ilog10() as usize).max(decimals) + 1;
+    write_in_place(out, |text| {
+        let (point, len) = (sign + count - decimals, sign + count + usize::from(decimals > 0));
+        (text[0], text[point]) = (b'-', b'.');
+        for at in (sign..sign + count).rev() {
+            text[at + usize::from(at >= point)] = b'0' + (digits % 10) as u8;
+            digits /= 10;
+        }
+        len
+    });
+}
+
 #[inline]
 fn encode_ipv4(text: &[u8]) -> Option<Code> {
-    let address: std::net::Ipv4Addr = str::from_utf8(text).ok()?.parse().ok()?;
-    Some([address.to_bits(), 0, 0, 0])
+    let (mut address, mut rest) = (0, text);
+    for index in 0..4 {
+        let digit = |byte: u8| u32::from(byte - b'0');
+        let octet;
+        (octet, rest) = match *rest {
+            [a @ b'1'..=b'2', b @ b'0'..=b'9', c @ b'0'..=b'9', ref rest @ ..] => {
+                (digit(a) * 100 + digit(b) * 10 + digit(c), rest)
+            }
+            [a @ b'1'..=b'9', b @ b'0'..=b'9', ref rest @ ..] => (digit(a) * 10 + digit(b), rest),
+            [a @ b'0'..=b'9', ref rest @ ..] => (digit(a), rest),
+            _ => return None,
+        };
+        address = address << 8 | u32::from(u8::try_from(octet).ok()?);
+        rest = if index < 3 { rest.strip_prefix(b".")? } else { rest };
+    }
+    rest.is_empty().then_some([address, 0, 0, 0])
 }
 
+#[inline]
 fn print_ipv4(code: Code, out: &mut Vec<u8>) {
-    let (mut text, mut len) = ([0; 32], 0);
-    for octet in code[0].to_be_bytes() {
-        let skipped = usize::from(octet < 100) + usize::from(octet < 10);
-        let padded = u32::from_le_bytes([b'0' + octet / 100, b'0' + octet / 10 % 10, b'0' + octet % 10, b'.']);
-        text[len..len + 4].copy_from_slice(&(padded >> (8 * skipped)).to_le_bytes());
-        len += 4 - skipped;
-    }
-    super::texts::append(out, &text, 0..len - 1);
+    write_in_place(out, |text| {
+        let mut len = 0;
+        for octet in code[0].to_be_bytes() {
+            let (digits, count) = OCTETS[octet as usize];
+            text[len..len + 4].copy_from_slice(&digits);
+            len += count as usize;
+        }
+        len - 1
+    });
 }
+
+/// Each octet's digits and a dot, and their length.
+static OCTETS: [([u8; 4], u8); 256] = {
+    let mut table = [([0; 4], 0); 256];
+    let mut index = 0;
+    while index < 256 {
+        let octet = index as u8;
+        let skipped = (octet < 100) as u8 + (octet < 10) as u8;
+        let padded = u32::from_le_bytes([b'0' + octet / 100, b'0' + octet / 10 % 10, b'0' + octet % 10, b'.']);
+        table[index] = ((padded >> (8 * skipped)).to_le_bytes(), 4 - skipped);
+        index += 1;
+    }
+    table
+};
 
 const DIGITS: &[u8; 16] = b"0123456789abcdef";
 
@@ -185,24 +224,27 @@ static DIGIT_VALUES: [u8; 256] = {
 };
 
 impl Template {
+    /// A template for `values` in decimal digits, if they have one length.
     fn learn<'a>(mut values: impl Iterator<Item = &'a [u8]>) -> Option<Self> {
         let first = values.next().filter(|first| first.len() <= MAX_TEMPLATE)?;
-        let (mut differences, mut highest) = ([0; MAX_TEMPLATE], first.to_vec());
+        let word = |text: &[u8], at: usize| match text[at..].first_chunk() {
+            Some(word) => u64::from_le_bytes(*word),
+            None => text[at..].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        // Each word's start, its bytes in the first value, and the bits that differ. The last may overlap another.
+        let starts = (0..first.len()).step_by(8).map(|at| at.min(first.len().saturating_sub(8)));
+        let mut words: Vec<(usize, u64, u64)> = starts.map(|at| (at, word(first, at), 0)).collect();
         for value in values {
             if value.len() != first.len() {
                 return None;
             }
-            for (((difference, highest), &byte), &model) in
-                differences.iter_mut().zip(&mut highest).zip(value).zip(first)
-            {
-                *difference |= byte ^ model;
-                *highest = byte.max(*highest);
-            }
+            words.iter_mut().for_each(|(at, model, differences)| *differences |= word(value, *at) ^ *model);
         }
-        let varying: Box<[u8]> = (0..first.len() as u8).filter(|&at| differences[at as usize] != 0).collect();
-        let hex = varying.iter().any(|&at| highest[at as usize] > b'9');
-        let template = Self { text: first.into(), varying, hex };
-        (1..=MAX_LANES).contains(&template.lanes()).then_some(template)
+        let varies = |at: &u8| {
+            let (start, _, differences) = words[*at as usize / 8];
+            differences.to_le_bytes()[*at as usize - start] != 0
+        };
+        Some(Self { text: first.into(), varying: (0..first.len() as u8).filter(varies).collect(), hex: false })
     }
 
     fn radix(&self) -> u32 {
@@ -214,35 +256,51 @@ impl Template {
         self.varying.rchunks(if self.hex { 8 } else { 9 })
     }
 
-    fn lanes(&self) -> usize {
-        self.groups().len()
+    fn encode_all<'a>(&self, values: impl ExactSizeIterator<Item = &'a [u8]>) -> Option<Vec<Vec<u32>>> {
+        let lanes = Some(self.groups().len()).filter(|lanes| (1..=MAX_LANES).contains(lanes))?;
+        encode_all(values, lanes, |value| self.encode_varying(value))
     }
 
     /// `text` must have the template's length; its other positions are not looked at.
     #[inline]
     fn encode_varying(&self, text: &[u8]) -> Option<Code> {
-        let (mut code, mut highest, radix) = ([0u32; MAX_LANES], 0, self.radix());
+        let mut code = [0; MAX_LANES];
         for (lane, group) in code.iter_mut().zip(self.groups()) {
-            for &at in group {
-                let digit = u32::from(DIGIT_VALUES[text[at as usize] as usize]);
-                highest = highest.max(digit);
-                *lane = lane.wrapping_mul(radix).wrapping_add(digit);
-            }
+            *lane = if self.hex { read_digits::<16>(text, group) } else { read_digits::<10>(text, group) }?;
         }
-        (highest < radix).then_some(code)
+        Some(code)
     }
 
+    #[inline]
     fn print(&self, code: Code, out: &mut Vec<u8>) {
         let start = out.len();
         out.extend_from_slice(&self.text);
-        let text = &mut out[start..];
-        for (mut lane, group) in code.into_iter().zip(self.groups()) {
-            for &at in group.iter().rev() {
-                let digit;
-                (lane, digit) = if self.hex { (lane / 16, lane % 16) } else { (lane / 10, lane % 10) };
-                text[at as usize] = DIGITS[digit as usize];
-            }
+        for (lane, group) in code.into_iter().zip(self.groups()) {
+            let write = if self.hex { write_digits::<16> } else { write_digits::<10> };
+            write(lane, &mut out[start..], group);
         }
+    }
+}
+
+#[inline]
+fn read_digits<const RADIX: u32>(text: &[u8], positions: &[u8]) -> Option<u32> {
+    let (mut number, mut highest) = (0u32, 0);
+    let mut read = |&at: &u8| {
+        let digit = u32::from(DIGIT_VALUES[text[at as usize] as usize]);
+        (number, highest) = (number.wrapping_mul(RADIX).wrapping_add(digit), highest.max(digit));
+    };
+    // Split so that the usual eight digits are read with no loop.
+    let (eights, rest) = positions.as_chunks::<8>();
+    eights.iter().for_each(|eight| eight.iter().for_each(&mut read));
+    rest.iter().for_each(read);
+    (highest < RADIX).then_some(number)
+}
+
+#[inline]
+fn write_digits<const RADIX: u32>(mut number: u32, text: &mut [u8], positions: &[u8]) {
+    for &at in positions.iter().rev() {
+        text[at as usize] = DIGITS[(number % RADIX) as usize];
+        number /= RADIX;
     }
 }
 
@@ -264,7 +322,7 @@ impl Typed {
     }
 
     pub fn texts(&self) -> Texts {
-        let mut texts = Texts::with_capacity(self.codes(), self.codes() * self.form.max_len());
+        let mut texts = Texts::with_capacity(self.codes(), (self.codes() + 2) * self.form.max_len());
         for code in 1..self.codes() {
             texts.push_with(|out| self.form.print(self.get(code), out));
         }
@@ -283,6 +341,10 @@ impl Typed {
         let value = |((&low, &high), &style): ((&u32, &u32), &u32)| {
             (i64::from(high) << 32 | i64::from(low)) as f64 / divisors[style as usize % 64]
         };
+        let is_zero = |lane: &[u32]| lane.iter().fold(0, |all, value| all | value) == 0;
+        if is_zero(high) && is_zero(style) {
+            return Some(Numbers::from_doubles(low.iter().map(|&whole| whole.into()).collect()));
+        }
         Some(Numbers::from_doubles(low.iter().zip(high).zip(style).map(value).collect()))
     }
 

@@ -1,9 +1,11 @@
 //! Aggregates that reduce one numeric field to a fixed number of values for each group.
 
+use std::borrow::Cow;
+
 use super::{Accumulator, Additive, Aggregate};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Column, Name, Number};
+use crate::store::{Column, Name, Number, gather, positions};
 
 /// The state of one group. The result must not depend on the order of `add` and `merge`.
 pub trait Fold: Clone + Send + Sync + 'static {
@@ -52,17 +54,21 @@ impl<F: Fold> Accumulator for Folding<F> {
     fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
         self.states.resize(groups, self.empty.clone());
         let column = batch.column(&self.field);
+        let is_number = column.test_numbers(|number| !number.is_none());
+        let rows = is_number.contains(&false).then(|| positions(&is_number));
+        let column = rows.as_ref().map_or(column.clone(), |rows| column.take(rows));
+        let groups =
+            batch.groups().map(|groups| rows.map_or(Cow::Borrowed(groups), |rows| gather(groups, &rows).into()));
         let numbers = column.row_numbers();
-        self.grown += match batch.groups() {
+        self.grown += match groups.as_deref() {
             Some(groups) => {
-                let rows = numbers.zip(groups).filter(|(number, _)| !number.is_none());
+                let rows = numbers.zip(groups);
                 rows.map(|(number, &group)| growth(&mut self.states[group as usize], |state| state.add(number)))
                     .sum::<usize>()
             }
             None => {
                 // A local can stay in registers.
                 let mut state = std::mem::replace(&mut self.states[0], self.empty.clone());
-                let numbers = numbers.filter(|number| !number.is_none());
                 let grown = growth(&mut state, |state| numbers.for_each(|number| state.add(number)));
                 self.states[0] = state;
                 grown

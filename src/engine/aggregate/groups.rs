@@ -27,11 +27,10 @@ impl Groups {
 
     /// Calls `then` with the rows that have every field, each in its group, and with the number of groups so far.
     pub fn split<T>(&mut self, batch: &mut Batch, parents: usize, then: impl FnOnce(&mut Batch, usize) -> T) -> T {
-        let mut complete = vec![true; batch.len()];
-        for field in &*self.fields {
-            complete.iter_mut().zip(batch.column(field).codes()).for_each(|(complete, &code)| *complete &= code != 0);
-        }
-        if complete.contains(&false) {
+        let columns: Vec<Column> = self.fields.iter().map(|field| batch.column(field)).collect();
+        let both =
+            |one: Vec<bool>, other: Vec<bool>| one.into_iter().zip(other).map(|(one, other)| one & other).collect();
+        if let Some(complete) = columns.iter().filter(|column| !column.is_full()).map(Column::present).reduce(both) {
             let mut narrowed = batch.take(&positions(&complete));
             let result = self.split_complete(&mut narrowed, parents, then);
             batch.add_bytes_read(narrowed.take_bytes_read());

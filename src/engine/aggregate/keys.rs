@@ -5,6 +5,8 @@ use hashbrown::HashMap;
 use crate::store::{Column, Dictionary, gather, positions};
 
 const UNSEEN: u32 = u32::MAX;
+/// With this many rows for each pair of parent and code, a flat table of the pairs beats hashing.
+const ROWS_PER_CELL: usize = 2;
 
 /// Splits groups, the *parents*, into smaller ones by one field after another.
 #[derive(Clone)]
@@ -41,30 +43,42 @@ impl Level {
     }
 
     fn assign(&mut self, parents: Option<&[u32]>, parent_count: usize, column: &Column) -> Vec<u32> {
-        let (texts, codes, used) = (column.texts(), column.codes(), positions(&column.used()));
-        let mut by_code = vec![0; column.code_limit()];
+        let (texts, codes, limit) = (column.texts(), column.codes(), column.code_limit());
+        if parent_count * limit <= codes.len() / ROWS_PER_CELL {
+            let mut known = vec![UNSEEN; parent_count * limit];
+            let mut group = |parent: u32, code: u32| {
+                let known = &mut known[parent as usize * limit + code as usize];
+                if *known == UNSEEN {
+                    *known = self.group_of_text(parent, (code != 0).then(|| texts.get(code)));
+                }
+                *known
+            };
+            return match parents {
+                Some(parents) => parents.iter().zip(codes).map(|(&parent, &code)| group(parent, code)).collect(),
+                None => codes.iter().map(|&code| group(0, code)).collect(),
+            };
+        }
+        let (used, mut by_code) = (positions(&column.used()), vec![0; limit]);
         for &code in &used {
             by_code[code as usize] = self.values.code(texts.get(code));
         }
-        let Some(parents) = parents else {
-            for code in used.into_iter().chain(codes.contains(&0).then_some(0)) {
-                by_code[code as usize] = self.group(0, by_code[code as usize]);
-            }
-            return gather(&by_code, codes);
-        };
-        let rows = parents.iter().zip(codes);
-        if parent_count * by_code.len() > 2 * codes.len() {
-            return rows.map(|(&parent, &code)| self.group(parent, by_code[code as usize])).collect();
+        if let Some(parents) = parents {
+            return parents
+                .iter()
+                .zip(codes)
+                .map(|(&parent, &code)| self.group(parent, by_code[code as usize]))
+                .collect();
         }
-        let mut known = vec![UNSEEN; parent_count * by_code.len()];
-        let group = |(&parent, &code): (&u32, &u32)| {
-            let known = &mut known[parent as usize * by_code.len() + code as usize];
-            if *known == UNSEEN {
-                *known = self.group(parent, by_code[code as usize]);
-            }
-            *known
-        };
-        rows.map(group).collect()
+        for code in used.into_iter().chain((!column.is_full()).then_some(0)) {
+            by_code[code as usize] = self.group(0, by_code[code as usize]);
+        }
+        gather(&by_code, codes)
+    }
+
+    #[cold]
+    fn group_of_text(&mut self, parent: u32, text: Option<&[u8]>) -> u32 {
+        let value = text.map_or(0, |text| self.values.code(text));
+        self.group(parent, value)
     }
 }
 

@@ -58,18 +58,22 @@ impl SortKey {
 
     /// By row, the first eight bytes that [`Self::write`] gives.
     fn prefixes(&self, column: &Column) -> Vec<u64> {
-        let numbers = (self.kind == SortType::Number).then(|| column.numbers());
+        /// No prefix starts with this byte.
+        const UNKNOWN: u64 = u64::MAX;
         let (flip, mut bytes) = (if self.descending { u64::MAX } else { 0 }, Vec::new());
-        let prefix = |code: u32| match numbers.map(|numbers| numbers.get(code)) {
-            Some(number) if !number.is_none() => (ordered_bits(number.to_f64()) ^ flip) >> 8,
-            _ => {
-                bytes.clear();
-                self.write(column, code, &mut bytes);
-                bytes.resize(8, 0);
-                bytes.iter().fold(0, |prefix, &byte| prefix << 8 | u64::from(byte))
-            }
-        };
-        gather(&(0..column.code_limit() as u32).map(prefix).collect::<Vec<_>>(), column.codes())
+        let of_number =
+            |number: Number| if number.is_none() { UNKNOWN } else { (ordered_bits(number.to_f64()) ^ flip) >> 8 };
+        let is_numeric = self.kind == SortType::Number;
+        let mut by_code = if is_numeric { column.numbers().map(of_number) } else { vec![UNKNOWN; column.code_limit()] };
+        let unknown: Vec<bool> = by_code.iter().map(|&prefix| prefix == UNKNOWN).collect();
+        let rest = if unknown[1..].contains(&true) { column.used() } else { Vec::new() };
+        for code in positions(&rest).into_iter().chain([0]).filter(|&code| unknown[code as usize]) {
+            bytes.clear();
+            self.write(column, code, &mut bytes);
+            bytes.resize(8, 0);
+            by_code[code as usize] = bytes.iter().fold(0, |prefix, &byte| prefix << 8 | u64::from(byte));
+        }
+        gather(&by_code, column.codes())
     }
 }
 
@@ -77,7 +81,7 @@ impl SortKey {
 fn ordered_bits(value: f64) -> u64 {
     // Adding zero turns -0 into 0.
     let bits = (value + 0.0).to_bits();
-    if value < 0.0 { !bits } else { bits | 1 << 63 }
+    bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
 }
 
 #[derive(Clone)]

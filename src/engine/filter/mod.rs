@@ -9,7 +9,6 @@ pub use self::glob::Glob;
 pub use self::regex::{Extraction, Repeat};
 use super::Batch;
 use super::context::{Context, Fallible};
-use super::expression::compare;
 use super::plan::Planner;
 use crate::lang::Error;
 use crate::lang::ast::{self, Comparison, FilterKind, Pattern};
@@ -164,7 +163,14 @@ struct Compares {
 
 impl Filter for Compares {
     fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
-        Ok(batch.column(&self.field).row_numbers().map(|number| compare(self.comparison, number, self.bound)).collect())
+        let (column, bound) = (batch.column(&self.field), self.bound);
+        // One loop for each comparison, so that each is vectorised.
+        Ok(match self.comparison {
+            Comparison::Less => column.test_numbers(|number| number.is_less(bound)),
+            Comparison::LessOrEqual => column.test_numbers(|number| number.is_at_most(bound)),
+            Comparison::Greater => column.test_numbers(|number| bound.is_less(number)),
+            Comparison::GreaterOrEqual => column.test_numbers(|number| bound.is_at_most(number)),
+        })
     }
 
     fn rules_out(&self, block: &Block) -> Option<SkipCause> {

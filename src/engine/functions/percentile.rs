@@ -53,11 +53,11 @@ struct Bin {
 }
 
 impl Sketch {
-    #[inline]
+    #[inline(always)]
     fn add_bin(&mut self, Bin { count, smallest }: Bin) {
         let bin = self.bins.entry(smallest.to_bits() >> self.dropped_bits).or_insert(Bin { count: 0, smallest });
         bin.count += count;
-        bin.smallest = if smallest < bin.smallest { smallest } else { bin.smallest };
+        bin.smallest = bin.smallest.min(smallest);
     }
 }
 

@@ -22,7 +22,7 @@ pub enum Kind {
 
 impl Kind {
     /// The length of the value of this kind that `text` starts with.
-    #[inline]
+    #[inline(always)]
     pub fn measure(self, text: &[u8]) -> Option<usize> {
         let until = |len: Option<usize>| len.unwrap_or(text.len());
         match self {
