@@ -37,7 +37,7 @@ impl Kind {
                 }
             }
             Self::Scalar => {
-                let len = until(find_byte(text, [b',', b'}', b']', b' ', b'\t']));
+                let len = until(find_byte(text, [b',', b'}', b']', b' ', b'\t', b'\r']));
                 let is_number = |text: &[u8]| {
                     text.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b'-' | b'+' | b'e' | b'E'))
                 };
