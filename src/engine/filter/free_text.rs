@@ -18,7 +18,7 @@ impl FreeText {
         Ok(match pattern {
             Pattern::Glob(word) => Self::Glob(Glob::new(&format!("*{}*", word.text))),
             Pattern::Regex { source, flags } => {
-                Self::Regex(Extraction::of_literal(planner, RAWSTRING.into(), source, flags)?.into())
+                Self::Regex(Extraction::of_literal(planner, planner.source(RAWSTRING), source, flags)?.into())
             }
         })
     }
@@ -59,7 +59,9 @@ impl FreeText {
             let mentions = Self::mentions(literal, &mut waiting);
             narrow(&mut waiting, &mentions);
         }
-        let fields = waiting.source().map(|(block, rows)| block.searched_fields(rows)).unwrap_or_default();
+        let mut fields = waiting.source().map(|(block, rows)| block.searched_fields(rows)).unwrap_or_default();
+        // A block's own order depends on which lines share it.
+        fields.sort_unstable();
         for field in [Name::from(RAWSTRING)].iter().chain(&fields) {
             if waiting.is_empty() {
                 break;
