@@ -2,4 +2,7 @@
 
 mod cases;
 mod functions;
+mod model;
+mod random;
+mod store;
 mod support;

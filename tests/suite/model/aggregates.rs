@@ -1,0 +1,135 @@
+//! What each aggregate gives for a list of events. Where LogScale leaves an order open, it is that of arrival.
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use tailspan::engine::Interval;
+
+use super::number::Number;
+use super::query::{Aggregate, Field, Pipeline, SortKey};
+use super::steps::Event;
+use crate::support::Row;
+
+impl Aggregate {
+    pub fn run(&self, mut events: Vec<Event>, interval: Interval) -> Vec<Event> {
+        let values = |field: Field| events.iter().filter_map(move |event| event.get(field));
+        match self {
+            Self::Count(None, output) => one_row(output, Some(events.len().to_string())),
+            Self::Count(Some(field), output) => one_row(output, Some(values(field).count().to_string())),
+            Self::Distinct(field, output) => {
+                one_row(output, Some(values(field).collect::<BTreeSet<_>>().len().to_string()))
+            }
+            Self::Statistic(name, field, output) => {
+                one_row(output, statistic(name, &ascending(&events, field)).map(Number::text))
+            }
+            Self::Percentile(field, rank, prefix) => {
+                let numbers = ascending(&events, field);
+                let chosen = numbers.get(rank * numbers.len().saturating_sub(1) / 100);
+                one_row(&format!("{prefix}_{rank}"), chosen.and_then(|n| Number::real(n.double())).map(Number::text))
+            }
+            Self::Stats(functions) => product(Row::new(), functions, &events, interval),
+            Self::GroupBy(fields, functions) => {
+                let groups = grouped(events, fields).into_iter();
+                groups.flat_map(|(key, events)| product(key, functions, &events, interval)).collect()
+            }
+            Self::Bucket { span, series, functions } => bucket(events, *span, series.as_slice(), functions, interval),
+            Self::Sort(keys, limit) => sorted(events, keys, *limit),
+            Self::Head(limit) => {
+                events.sort_by_key(|event| event.time().unwrap_or(i64::MAX));
+                events.truncate(*limit);
+                events
+            }
+            Self::Tail(limit) => {
+                events.sort_by_key(Event::time);
+                events.split_off(events.len().saturating_sub(*limit))
+            }
+        }
+    }
+}
+
+fn one_row(field: &str, value: Option<String>) -> Vec<Event> {
+    let mut row = Event::default();
+    row.assign(field, value);
+    vec![row]
+}
+
+fn ascending(events: &[Event], field: Field) -> Vec<Number> {
+    let mut numbers: Vec<Number> = events.iter().filter_map(|event| event.number(field)).collect();
+    numbers.sort_by(Number::compare);
+    numbers
+}
+
+fn statistic(name: &str, ascending: &[Number]) -> Option<Number> {
+    match name {
+        "sum" => Number::sum(ascending),
+        "avg" => Number::real(Number::sum(ascending)?.double() / ascending.len() as f64),
+        "min" => ascending.first().copied(),
+        _ => ascending.last().copied(),
+    }
+}
+
+/// `start` joined with every combination of the functions' rows. A function with none counts as one empty row.
+fn product(start: Row, functions: &[Pipeline], events: &[Event], interval: Interval) -> Vec<Event> {
+    functions.iter().fold(vec![start.into()], |rows, function| {
+        let output = function.run(events.to_vec(), interval);
+        let joined = |left: &Event, right: &Event| {
+            Event::from(left.fields.clone().into_iter().chain(right.fields.clone()).collect::<Row>())
+        };
+        if output.is_empty() {
+            return rows;
+        }
+        rows.iter().flat_map(|left| output.iter().map(move |right| joined(left, right))).collect()
+    })
+}
+
+/// An event that lacks one of the fields is left out.
+fn grouped(events: Vec<Event>, fields: &[Field]) -> IndexMap<Row, Vec<Event>> {
+    let mut groups = IndexMap::<Row, Vec<Event>>::new();
+    for event in events {
+        let pair = |field: &Field| Some(((*field).to_owned(), event.get(field)?.to_owned()));
+        if let Some(key) = fields.iter().map(pair).collect() {
+            groups.entry(key).or_default().push(event);
+        }
+    }
+    groups
+}
+
+fn bucket(events: Vec<Event>, span: i64, series: &[Field], functions: &[Pipeline], interval: Interval) -> Vec<Event> {
+    let mut groups = grouped(events, series);
+    if series.is_empty() {
+        groups.entry(Row::new()).or_default();
+    }
+    let times = || groups.values().flatten().filter_map(Event::time);
+    let Some((first, last)) = interval.start.or(times().min()).zip(interval.end.map(|end| end - 1).or(times().max()))
+    else {
+        return Vec::new();
+    };
+    let mut rows = Vec::new();
+    for slot in first / span..=last / span {
+        for (key, events) in &groups {
+            let inside = events.iter().filter(|event| event.time().is_some_and(|time| time / span == slot));
+            let mut key = key.clone();
+            key.insert("_bucket".to_owned(), (slot * span).to_string());
+            rows.extend(product(key, functions, &inside.cloned().collect::<Vec<_>>(), interval));
+        }
+    }
+    rows
+}
+
+fn sorted(mut events: Vec<Event>, keys: &[SortKey], limit: usize) -> Vec<Event> {
+    events.sort_by(|a, b| keys.iter().fold(Ordering::Equal, |order, key| order.then_with(|| key.compare(a, b))));
+    events.truncate(limit);
+    events
+}
+
+impl SortKey {
+    /// Numbers, then text, then events without the field, in either direction.
+    fn compare(&self, a: &Event, b: &Event) -> Ordering {
+        let number = |event: &Event| event.number(self.field).filter(|_| self.kind == "number");
+        let class = |event: &Event| (event.get(self.field).is_none(), number(event).is_none());
+        let text = |event: &Event| event.get(self.field).map(str::to_lowercase);
+        let order = number(a).zip(number(b)).map_or_else(|| text(a).cmp(&text(b)), |(a, b)| a.compare(&b));
+        class(a).cmp(&class(b)).then(if self.order == "desc" { order.reverse() } else { order })
+    }
+}

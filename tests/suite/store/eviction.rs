@@ -1,0 +1,87 @@
+//! The store under its memory limit.
+
+use fastrand::Rng;
+use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::store::{Room, Snapshot, Store};
+
+use crate::random::{Choose, for_seeds};
+use crate::support::NOW;
+
+const LIMIT: usize = 512 * 1024;
+
+/// Writes events that say which they are, a millisecond apart, and that compress badly.
+struct Feed {
+    store: Store,
+    parser: Parser,
+    stream: Stream,
+    written: u64,
+}
+
+impl Feed {
+    fn new() -> Self {
+        let stream = Stream::new("feed.log", Format::Json, []);
+        Self { store: Store::new(LIMIT), parser: Parser::default(), stream, written: 0 }
+    }
+
+    fn write(&mut self, count: u64, rng: &mut Rng) {
+        let line = |number: u64| {
+            let noise: String = (0..8).map(|_| format!("{:x}", rng.u128(..))).collect();
+            format!("{{\"ts\":{},\"n\":{number},\"noise\":\"{noise}\"}}\n", NOW + number as i64)
+        };
+        let text: String = (self.written..self.written + count).map(line).collect();
+        let mut rest = text.as_bytes();
+        while !rest.is_empty() {
+            self.store.append(|block, max_bytes| self.parser.fill(block, max_bytes, &mut rest, &mut self.stream, NOW));
+        }
+        self.written += count;
+    }
+}
+
+fn numbers(snapshot: &Snapshot) -> impl Iterator<Item = u64> {
+    let of_slices = snapshot.slices().iter().map(|slice| slice.block.column("n", &slice.rows));
+    of_slices.flat_map(|column| (0..column.len()).map(move |row| column.str(row).unwrap().parse().unwrap()))
+}
+
+#[test]
+fn eviction_respects_the_limit_and_the_cursor() {
+    for_seeds(4, |rng| {
+        let (mut feed, mut cursor, mut times_held_up) = (Feed::new(), 0, 0);
+        while feed.written < 6_000 {
+            feed.write(rng.u64(1..500), rng);
+            let room = feed.store.make_room(cursor);
+            let (stats, unread) = (feed.store.stats(), feed.store.snapshot(cursor));
+            assert!(numbers(&unread).eq(cursor..feed.written), "an unread event is gone");
+            assert_eq!((stats.evicted_events + stats.events, unread.end()), (feed.written, feed.written));
+            assert_eq!(stats.oldest_time, Some(NOW + stats.evicted_events as i64).filter(|_| stats.events > 0));
+            assert!(room == Room::Unread || stats.bytes <= LIMIT, "{stats:?}");
+            if room == Room::Unread {
+                times_held_up += 1;
+                cursor = if rng.one_in(2) { feed.written } else { rng.u64(cursor..=feed.written) };
+            }
+        }
+        assert!(times_held_up > 0 && feed.store.stats().evicted_events > 0);
+    });
+}
+
+#[test]
+fn a_snapshot_outlives_appends_and_eviction() {
+    let (mut feed, rng) = (Feed::new(), &mut Rng::with_seed(0));
+    feed.write(2_000, rng);
+    let snapshot = feed.store.snapshot(0);
+    feed.write(3_000, rng);
+    assert_eq!(feed.store.make_room(u64::MAX), Room::Pinned);
+    assert!(feed.store.stats().evicted_events > 2_000);
+    assert!(numbers(&snapshot).eq(0..2_000) && snapshot.covers(None, None));
+    drop(snapshot);
+    assert_eq!(feed.store.make_room(u64::MAX), Room::Enough);
+}
+
+#[test]
+fn a_snapshot_knows_which_times_are_gone() {
+    let mut feed = Feed::new();
+    feed.write(3_000, &mut Rng::with_seed(0));
+    feed.store.make_room(u64::MAX);
+    let (snapshot, oldest) = (feed.store.snapshot(0), feed.store.stats().oldest_time.unwrap());
+    assert!(snapshot.covers(Some(oldest), None) && snapshot.covers(None, Some(NOW)));
+    assert!(!snapshot.covers(Some(oldest - 1), None) && !snapshot.covers(None, Some(NOW + 1)));
+}
