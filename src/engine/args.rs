@@ -26,7 +26,7 @@ pub struct Args<'a> {
 /// One argument, or one item of a list.
 #[derive(Clone, Copy)]
 pub struct Arg<'a> {
-    planner: &'a Planner<'a>,
+    pub planner: &'a Planner<'a>,
     pub expr: &'a Expr,
     /// Whether it is in the query, rather than a default.
     pub is_given: bool,

@@ -50,6 +50,10 @@ impl Batch {
         Self::blank(groups).with_groups(Some((0..groups as u32).collect()))
     }
 
+    pub fn arriving_at(self, position: u64) -> Self {
+        Self { position, ..self }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -163,6 +167,19 @@ impl Batch {
 
     pub fn group_of(&self, row: usize) -> u32 {
         self.groups().map_or(0, |groups| groups[row])
+    }
+
+    /// One more than the last row's group.
+    pub fn groups_in_use(&self) -> usize {
+        self.len.checked_sub(1).map_or(0, |last| self.group_of(last) as usize + 1)
+    }
+
+    /// The rows of a group keep their order.
+    pub fn sorted_by_group(mut self) -> Self {
+        let mut rows: Vec<u32> = (0..self.len as u32).collect();
+        rows.sort_by_key(|&row| self.group_of(row as usize));
+        self.keep(&rows);
+        self
     }
 
     pub fn with_groups(mut self, groups: Option<Vec<u32>>) -> Self {

@@ -33,6 +33,11 @@ impl Fields {
         self.names.first().map(|name| &**name)
     }
 
+    /// All of them, unless some are known only by how they start.
+    pub fn names(&self) -> Option<&[Name]> {
+        self.prefixes.is_empty().then_some(&self.names)
+    }
+
     pub fn contains(&self, field: &str) -> bool {
         self.names.iter().any(|name| **name == *field)
             || self.prefixes.iter().any(|prefix| field.starts_with(&**prefix))

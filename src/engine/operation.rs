@@ -1,7 +1,7 @@
 //! The kinds of thing that a step can be. A function gives one of them, written against whole batches.
 
 use super::Batch;
-use super::aggregate::Aggregate;
+use super::aggregate::{Aggregate, chain};
 use super::context::{Context, Fallible};
 use super::filter::Filter;
 use crate::store::{Column, Name};
@@ -63,17 +63,16 @@ impl Operation {
         Self::Aggregate(Box::new(aggregate))
     }
 
+    /// One aggregate made of several steps, which run on each group as a `{ pipeline }` does.
+    pub fn chain(steps: impl IntoIterator<Item = Self>) -> Self {
+        Self::Aggregate(chain(steps))
+    }
+
     /// Runs on all its input at once. `batch`'s rows are in `groups` groups, in order of group.
     pub fn apply_whole(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         match self {
             Self::Each(step) => step.apply(batch, context),
-            Self::Aggregate(aggregate) => {
-                let mut accumulator = aggregate.start();
-                accumulator.add(batch, groups, context)?;
-                context.check_memory(accumulator.heap_size())?;
-                *batch = accumulator.finish(groups, context)?;
-                Ok(())
-            }
+            Self::Aggregate(aggregate) => aggregate.run(batch, groups, context).map(|output| *batch = output),
         }
     }
 }

@@ -164,6 +164,18 @@ impl Planner<'_> {
         planned
     }
 
+    /// Plans something that sees rows after they were held, as if an aggregate came before it. Also gives what it reads.
+    pub fn on_held_rows<T>(&self, plan: impl FnOnce() -> T) -> (T, Fields) {
+        let outer = std::mem::take(&mut self.effects.borrow_mut().reads);
+        let planned = self.nested(|| {
+            self.is_past_an_aggregate.set(true);
+            plan()
+        });
+        let reads = self.effects.borrow().reads.clone();
+        self.reads(outer);
+        (planned, reads)
+    }
+
     fn steps(&self, pipeline: &Pipeline) -> Result<Vec<Planned>, Error> {
         let mut planned = Vec::new();
         pipeline.steps.iter().try_for_each(|step| self.step(step, &mut planned))?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Accumulator, Additive, Aggregate};
+use super::{Accumulator, Additive, Aggregate, Windows, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, RunError};
 use crate::store::{Column, Name};
@@ -18,6 +18,18 @@ impl Combined {
 impl Aggregate for Combined {
     fn start(&self) -> Box<dyn Accumulator> {
         Box::new(self.start_parts())
+    }
+
+    fn yields(&self) -> Yield {
+        self.0.iter().map(|aggregate| aggregate.yields()).max().unwrap_or(Yield::Summary)
+    }
+
+    fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
+        let mut whole = Batch::blank(windows.len());
+        for aggregate in &self.0 {
+            join_fields(&mut whole, aggregate.over_windows(batch, windows, context)?.columns())?;
+        }
+        Ok(whole)
     }
 
     fn additive(&self) -> Option<Additive> {

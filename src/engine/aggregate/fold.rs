@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Accumulator, Additive, Aggregate};
+use super::windows::{Sliding, slide};
+use super::{Accumulator, Additive, Aggregate, Windows, Yield};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::store::{Column, Name, Number, gather, positions};
@@ -38,6 +39,14 @@ impl<F: Fold> Folding<F> {
     pub fn new(field: Name, outputs: Vec<Name>, empty: F) -> Self {
         Self { field, outputs, empty, states: Vec::new(), grown: 0 }
     }
+
+    /// `results` are those of one state after another.
+    fn output(&self, mut rows: Batch, results: &[Number]) -> Batch {
+        for (index, name) in self.outputs.iter().enumerate() {
+            rows.set(name, Column::from_numbers(results.iter().copied().skip(index).step_by(self.outputs.len())));
+        }
+        rows
+    }
 }
 
 impl<F: Fold> Aggregate for Folding<F> {
@@ -47,6 +56,48 @@ impl<F: Fold> Aggregate for Folding<F> {
 
     fn additive(&self) -> Option<Additive> {
         F::ADDS_UP.then(|| Additive { keys: Vec::new(), sums: self.outputs.clone() })
+    }
+
+    fn yields(&self) -> Yield {
+        Yield::Summary
+    }
+
+    fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
+        let (numbers, mut results) = (batch.column(&self.field).row_numbers().collect(), Vec::new());
+        slide(&OverNumbers { empty: &self.empty, numbers }, windows, context, |state| {
+            results.extend(state.results());
+            Ok(())
+        })?;
+        Ok(self.output(Batch::blank(windows.len()), &results))
+    }
+}
+
+struct OverNumbers<'a, F> {
+    empty: &'a F,
+    numbers: Vec<Number>,
+}
+
+impl<F: Fold> Sliding for OverNumbers<'_, F> {
+    type State = F;
+
+    fn empty(&self) -> F {
+        self.empty.clone()
+    }
+
+    fn add(&self, state: &mut F, row: u32) -> Fallible<()> {
+        let number = self.numbers[row as usize];
+        if !number.is_none() {
+            state.add(number);
+        }
+        Ok(())
+    }
+
+    fn merge(state: &mut F, other: &F) {
+        state.merge(other);
+    }
+
+    fn heap_size(state: &F) -> usize {
+        size_of::<F>() + state.heap_size()
     }
 }
 
@@ -87,11 +138,7 @@ impl<F: Fold> Accumulator for Folding<F> {
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
         let states = (0..groups).map(|group| self.states.get(group).unwrap_or(&self.empty));
         let results: Vec<Number> = states.flat_map(Fold::results).collect();
-        let mut output = Batch::per_group(groups);
-        for (index, name) in self.outputs.iter().enumerate() {
-            output.set(name, Column::from_numbers(results.iter().copied().skip(index).step_by(self.outputs.len())));
-        }
-        Ok(output)
+        Ok(self.output(Batch::per_group(groups), &results))
     }
 
     fn heap_size(&self) -> usize {

@@ -64,7 +64,12 @@ impl Groups {
 
     /// Each group's parent.
     pub fn parents(&self) -> Vec<u32> {
-        self.table.parents()
+        self.parents_from(0)
+    }
+
+    /// The parent of each group from `first` on.
+    pub fn parents_from(&self, first: usize) -> Vec<u32> {
+        self.table.parents_from(first)
     }
 
     /// The groups by parent, then by first appearance. Their numbers depend on how work was shared out; this does not.

@@ -115,9 +115,9 @@ impl KeyTable {
         })
     }
 
-    /// Each group's parent.
-    pub fn parents(&self) -> Vec<u32> {
-        let all = (0..self.groups() as u32).collect::<Vec<_>>();
+    /// The parent of each group from `first` on.
+    pub fn parents_from(&self, first: usize) -> Vec<u32> {
+        let all = (first as u32..self.groups() as u32).collect::<Vec<_>>();
         self.levels
             .iter()
             .rev()

@@ -6,6 +6,7 @@ mod groups;
 mod keys;
 mod ranking;
 mod subquery;
+mod windows;
 
 use std::any::Any;
 
@@ -14,6 +15,8 @@ pub use self::fold::{Fold, Folding};
 pub use self::groups::Groups;
 pub use self::keys::KeyTable;
 pub use self::ranking::{Ranking, SortKey, SortType};
+pub use self::subquery::chain;
+pub use self::windows::Windows;
 use super::Batch;
 use super::context::{Context, Fallible};
 use crate::store::Name;
@@ -26,6 +29,36 @@ pub trait Aggregate: Send + Sync {
     fn additive(&self) -> Option<Additive> {
         None
     }
+
+    fn yields(&self) -> Yield {
+        Yield::Rows
+    }
+
+    /// The result for `batch` alone.
+    fn run(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<Batch> {
+        let mut accumulator = self.start();
+        // With no groups there is nothing that a row could be added to.
+        if groups > 0 {
+            accumulator.add(batch, groups, context)?;
+        }
+        context.check_memory(accumulator.heap_size())?;
+        accumulator.finish(groups, context)
+    }
+
+    /// A row for each window: the result for its rows alone. Not for an aggregate that yields [`Yield::Rows`].
+    fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
+        windows::row_by_row(self, batch, windows, context)
+    }
+}
+
+/// What an aggregate gives for one group, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Yield {
+    /// At most one row, which depends only on the fields that the aggregate says it reads.
+    Summary,
+    /// At most one event, with all its fields.
+    Event,
+    Rows,
 }
 
 /// The output of an aggregate whose results add up.

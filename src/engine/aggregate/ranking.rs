@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Accumulator, Aggregate};
+use super::{Accumulator, Aggregate, Yield};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::store::{Column, Name, Number, Texts, gather, positions};
@@ -102,6 +102,10 @@ impl Ranking {
 }
 
 impl Aggregate for Ranking {
+    fn yields(&self) -> Yield {
+        if self.limit == 1 { Yield::Event } else { Yield::Rows }
+    }
+
     fn start(&self) -> Box<dyn Accumulator> {
         let ranking = Arc::new(self.clone());
         Box::new(Leaders {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Accumulator, Additive, Aggregate, Combined, Ranking};
+use super::{Accumulator, Additive, Aggregate, Combined, Ranking, Yield};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::{Operation, PerEvent};
@@ -11,35 +11,38 @@ use crate::lang::Error;
 use crate::lang::ast::{Expr, ExprKind};
 
 impl Planner<'_> {
+    /// The steps of an argument that is a call or a `{ pipeline }`.
+    pub fn function(&self, function: &Expr) -> Result<Vec<Operation>, Error> {
+        self.nested(|| match &function.kind {
+            ExprKind::Query(pipeline) => self.operations(pipeline),
+            ExprKind::Call(call) => Ok(vec![self.call(call, None)?.1]),
+            ExprKind::Assign(field, value) => Ok(vec![self.assignment(field, value)?.1]),
+            _ => Err(Error::new(function.span, "expected a function")
+                .with_help("write a call, such as `count()`, or steps in `{ }`")),
+        })
+    }
+
     /// The items of a `function=` argument.
     pub fn aggregates(&self, functions: &[&Expr]) -> Result<Combined, Error> {
-        let aggregate =
-            |function: &&Expr| -> Result<Box<dyn Aggregate>, Error> {
-                let mut operations = self
-                    .nested(|| match &function.kind {
-                        ExprKind::Query(pipeline) => self.operations(pipeline),
-                        ExprKind::Call(call) => Ok(vec![self.call(call, None)?.1]),
-                        ExprKind::Assign(field, value) => Ok(vec![self.assignment(field, value)?.1]),
-                        _ => Err(Error::new(function.span, "expected a function")
-                            .with_help("write a call, such as `count()`")),
-                    })?
-                    .into_iter();
-                let mut before = Vec::new();
-                let aggregate = loop {
-                    match operations.next() {
-                        Some(Operation::Each(step)) => before.push(step),
-                        Some(Operation::Aggregate(aggregate)) => break aggregate,
-                        None => break Box::new(Ranking::keep_all()),
-                    }
-                };
-                let after: Vec<_> = operations.collect();
-                if before.is_empty() && after.is_empty() {
-                    return Ok(aggregate);
-                }
-                Ok(Box::new(Subquery { steps: Arc::new(Steps { before, after }), aggregate }))
-            };
-        functions.iter().map(aggregate).collect::<Result<_, _>>().map(Combined)
+        functions.iter().map(|function| self.function(function).map(chain)).collect::<Result<_, _>>().map(Combined)
     }
+}
+
+/// With no aggregate among `steps`, every row that they output is kept.
+pub fn chain(steps: impl IntoIterator<Item = Operation>) -> Box<dyn Aggregate> {
+    let (mut steps, mut before) = (steps.into_iter(), Vec::new());
+    let aggregate = loop {
+        match steps.next() {
+            Some(Operation::Each(step)) => before.push(step),
+            Some(Operation::Aggregate(aggregate)) => break aggregate,
+            None => break Box::new(Ranking::keep_all()),
+        }
+    };
+    let after: Vec<_> = steps.collect();
+    if before.is_empty() && after.is_empty() {
+        return aggregate;
+    }
+    Box::new(Subquery { steps: Arc::new(Steps { before, after }), aggregate })
 }
 
 /// The steps around the pipeline's first aggregate.
@@ -60,6 +63,14 @@ impl Aggregate for Subquery {
 
     fn additive(&self) -> Option<Additive> {
         self.aggregate.additive().filter(|_| self.steps.after.is_empty())
+    }
+
+    fn yields(&self) -> Yield {
+        let last = self.steps.after.iter().rev().find_map(|step| match step {
+            Operation::Aggregate(aggregate) => Some(aggregate),
+            Operation::Each(_) => None,
+        });
+        last.unwrap_or(&self.aggregate).yields()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Filters: field tests, free text, and their combinations.
 
+mod condition;
 mod free_text;
 mod glob;
 mod regex;

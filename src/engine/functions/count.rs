@@ -2,7 +2,7 @@
 
 use super::{Function, Param};
 use crate::engine::Batch;
-use crate::engine::aggregate::{Accumulator, Additive, Aggregate, KeyTable};
+use crate::engine::aggregate::{Accumulator, Additive, Aggregate, KeyTable, Windows, Yield};
 use crate::engine::args::Arg;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
@@ -20,14 +20,22 @@ pub const COUNT: Function = Function {
     plan: |args| {
         let (field, output) = (args.optional("field").map(Arg::field).transpose()?, args.get("as").target()?);
         match (field, args.get("distinct").flag()?) {
-            (field, false) => Ok(Operation::aggregate(Count { field, output, counts: Vec::new() })),
-            (Some(field), true) => Ok(Operation::aggregate(Distinct { field, output, values: KeyTable::new(1) })),
+            (field, false) => Ok(Operation::Aggregate(counting(field, output))),
+            (Some(field), true) => Ok(Operation::Aggregate(counting_distinct(field, output))),
             (None, true) => {
                 Err(args.error("`distinct=true` needs a field").with_help("write `count(user, distinct=true)`"))
             }
         }
     },
 };
+
+pub(super) fn counting(field: Option<Name>, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Count { field, output, counts: Vec::new() })
+}
+
+pub(super) fn counting_distinct(field: Name, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Distinct { field, output, values: KeyTable::new(1), counts: Vec::new() })
+}
 
 fn counts_by_group(output: &Name, counts: &[i64], groups: usize) -> Batch {
     let counts = (0..groups).map(|group| Number::from(counts.get(group).copied().unwrap_or(0)));
@@ -48,6 +56,18 @@ impl Aggregate for Count {
 
     fn additive(&self) -> Option<Additive> {
         Some(Additive { keys: Vec::new(), sums: vec![self.output.clone()] })
+    }
+
+    fn yields(&self) -> Yield {
+        Yield::Summary
+    }
+
+    fn over_windows(&self, batch: &mut Batch, windows: &Windows, _: &Context) -> Fallible<Batch> {
+        let counted = self.field.as_ref().map(|field| positions(&batch.column(field).present()));
+        let before =
+            |row: u32| counted.as_ref().map_or(row as usize, |rows| rows.partition_point(|&other| other < row));
+        let counts: Vec<i64> = windows.iter().map(|rows| (before(rows.end) - before(rows.start)) as i64).collect();
+        Ok(counts_by_group(&self.output, &counts, windows.len()))
     }
 }
 
@@ -90,9 +110,24 @@ struct Distinct {
     field: Name,
     output: Name,
     values: KeyTable,
+    /// Kept up to date, because a running count is finished after every event.
+    counts: Vec<i64>,
+}
+
+impl Distinct {
+    fn grow(&mut self, groups: usize, add: impl FnOnce(&mut KeyTable) -> Vec<u32>) {
+        let known = self.values.groups();
+        add(&mut self.values);
+        self.counts.resize(groups, 0);
+        self.values.parents_from(known).into_iter().for_each(|group| self.counts[group as usize] += 1);
+    }
 }
 
 impl Aggregate for Distinct {
+    fn yields(&self) -> Yield {
+        Yield::Summary
+    }
+
     fn start(&self) -> Box<dyn Accumulator> {
         Box::new(self.clone())
     }
@@ -102,25 +137,20 @@ impl Accumulator for Distinct {
     fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
         let column = batch.column(&self.field);
         let rows = positions(&column.present());
-        self.values.assign(
-            batch.groups().map(|groups| gather(groups, &rows)).as_deref(),
-            groups,
-            &[column.take(&rows)],
-        );
+        let parents = batch.groups().map(|groups| gather(groups, &rows));
+        self.grow(groups, |values| values.assign(parents.as_deref(), groups, &[column.take(&rows)]));
         Ok(())
     }
 
-    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], _: usize) {
-        self.values.merge(&other.as_twin::<Self>().values, mapping);
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        self.grow(groups, |values| values.merge(&other.as_twin::<Self>().values, mapping));
     }
 
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
-        let mut counts = vec![0; groups];
-        self.values.parents().into_iter().for_each(|group| counts[group as usize] += 1);
-        Ok(counts_by_group(&self.output, &counts, groups))
+        Ok(counts_by_group(&self.output, &self.counts, groups))
     }
 
     fn heap_size(&self) -> usize {
-        self.values.heap_size()
+        self.values.heap_size() + size_of_val(&self.counts[..])
     }
 }

@@ -55,6 +55,10 @@ pub const STATS: Function = Function {
     },
 };
 
+pub(super) fn grouping(fields: Arc<[Name]>, functions: Vec<Box<dyn Aggregate>>) -> Operation {
+    Operation::aggregate(GroupBy { fields, functions: Combined(functions), limit: None })
+}
+
 struct GroupBy {
     fields: Arc<[Name]>,
     functions: Combined,

@@ -2,20 +2,18 @@
 
 const LACKING: &[(&str, &str)] = &[
     (
-        "accumulate array:append array:contains array:dedup array:drop array:eval array:exists array:filter \
-         array:length array:reduceAll array:regex array:rename array:sort base64Decode base64Encode \
-         bitfield:extractFlags cidr coalesce collect concat concatArray counterAsRate createEvents crypto:md5 \
-         crypto:sha1 crypto:sha256 default defineTable dropEvent duration end eventSize explain:asTable fieldset \
-         fieldstats findTimestamp format formatDuration formatTime getField hash if in join json:prettyPrint \
-         kvParse length lower lowercase match math:abs math:ceil math:exp math:floor math:log math:log10 math:log2 \
-         math:mod math:pow math:sqrt neighbor now objectArray:eval objectArray:exists parseCsv parseFixedWidth \
-         parseHexString parseInt parseJson parseTimestamp parseUri parseUrl parseXml partition percentage range \
-         readFile replace round sample selectFromMax selectFromMin selectLast selfJoin selfJoinFilter series \
-         session setField setTimeInterval shannonEntropy slidingTimeWindow slidingWindow split splitString start \
-         stdDev stripAnsiCodes subnet table text:contains text:endsWith text:length text:positionOf \
-         text:startsWith text:substring time:dayOfMonth time:dayOfWeek time:dayOfWeekName time:dayOfYear time:hour \
-         time:millisecond time:minute time:month time:monthName time:second time:weekOfYear time:year tokenHash \
-         top transpose unit:convert upper urlDecode urlEncode wildcard window writeJson",
+        "array:append array:contains array:dedup array:drop array:eval array:exists array:filter array:length \
+         array:reduceAll array:regex array:rename array:sort base64Decode base64Encode bitfield:extractFlags cidr \
+         coalesce concat concatArray crypto:md5 crypto:sha1 crypto:sha256 default defineTable dropEvent duration \
+         end eventSize explain:asTable findTimestamp format formatDuration formatTime getField hash if in join \
+         json:prettyPrint kvParse length lower lowercase match math:abs math:ceil math:exp math:floor math:log \
+         math:log10 math:log2 math:mod math:pow math:sqrt now objectArray:eval objectArray:exists parseCsv \
+         parseFixedWidth parseHexString parseInt parseJson parseTimestamp parseUri parseUrl parseXml readFile \
+         replace round sample selfJoin selfJoinFilter setField setTimeInterval shannonEntropy split splitString \
+         start stripAnsiCodes subnet text:contains text:endsWith text:length text:positionOf text:startsWith \
+         text:substring time:dayOfMonth time:dayOfWeek time:dayOfWeekName time:dayOfYear time:hour time:millisecond \
+         time:minute time:month time:monthName time:second time:weekOfYear time:year tokenHash unit:convert upper \
+         urlDecode urlEncode wildcard window writeJson",
         "it is not implemented yet",
     ),
     ("asn ioc:lookup ipLocation", "it needs CrowdStrike's databases"),

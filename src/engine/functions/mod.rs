@@ -1,41 +1,71 @@
 //! The query functions. Each is declared once, in one file, and listed once, in [`ALL`].
 
 mod bucket;
+mod census;
+mod collect;
 mod count;
+mod counter_rate;
+mod create_events;
 mod declaration;
 mod evaluate;
 mod fields;
 mod group_by;
 mod lacking;
 mod order;
+mod percentage;
 mod percentile;
+mod pick;
 mod regex;
+mod sequence;
 mod statistics;
+mod top;
+mod transpose;
 
 pub use self::declaration::{Function, Param, Presence};
 use crate::lang::ast::Word;
 use crate::lang::{Error, nearest};
 
 pub const ALL: &[&Function] = &[
+    &sequence::ACCUMULATE,
     &statistics::AVG,
     &bucket::BUCKET,
+    &collect::COLLECT,
     &count::COUNT,
+    &counter_rate::COUNTER_AS_RATE,
+    &create_events::CREATE_EVENTS,
     &fields::DROP,
     &evaluate::EVAL,
+    &census::FIELDSET,
+    &census::FIELDSTATS,
     &group_by::GROUP_BY,
     &order::HEAD,
     &statistics::MAX,
     &statistics::MIN,
+    &sequence::NEIGHBOR,
+    &sequence::PARTITION,
+    &percentage::PERCENTAGE,
     &percentile::PERCENTILE,
+    &statistics::RANGE,
     &regex::REGEX,
     &fields::RENAME,
     &fields::SELECT,
+    &pick::SELECT_FROM_MAX,
+    &pick::SELECT_FROM_MIN,
+    &pick::SELECT_LAST,
+    &sequence::SERIES,
+    &sequence::SESSION,
+    &sequence::SLIDING_TIME_WINDOW,
+    &sequence::SLIDING_WINDOW,
     &order::SORT,
     &group_by::STATS,
+    &statistics::STD_DEV,
     &statistics::SUM,
+    &order::TABLE,
     &order::TAIL,
     &evaluate::TEST,
     &bucket::TIME_CHART,
+    &top::TOP,
+    &transpose::TRANSPOSE,
 ];
 
 fn all_names() -> impl Iterator<Item = &'static str> {

@@ -3,25 +3,47 @@
 use super::{Function, Param};
 use crate::engine::aggregate::{Ranking, SortKey, SortType};
 use crate::engine::args::{Arg, Args};
+use crate::engine::effects::Fields;
 use crate::engine::operation::Operation;
 use crate::lang::Error;
-use crate::store::TIMESTAMP;
+use crate::store::{BLOCK_ROWS, Name, TIMESTAMP};
 
-const MAX_ROWS: usize = 200_000;
-const LIMIT: Param = Param::default("limit", "200", "The most rows to keep, up to 200,000 (`max`).");
+pub(super) const MAX_ROWS: usize = 200_000;
+pub(super) const LIMIT: Param = Param::default("limit", "200", "The most rows to keep, up to 200,000 (`max`).");
+const ORDER: Param = Param::default("order", "desc", "`asc` or `desc`, for all fields or as a list with one for each.");
+const TYPE: Param = Param::default("type", "number", "`number`, `string` or `hex`, likewise.");
+const REVERSE: Param =
+    Param::optional("reverse", "`true` is an old spelling of `order=desc`, and `false` of `order=asc`.");
 
 pub const SORT: Function = Function {
     name: "sort",
     summary: "Sorts events. Numbers come first, then text, ignoring case, then events without the field.",
-    params: &[
-        Param::default("field", "_count", "The fields to sort by.").unnamed(),
-        Param::default("order", "desc", "`asc` or `desc`, for all fields or as a list with one for each."),
-        Param::default("type", "number", "`number`, `string` or `hex`, likewise."),
-        LIMIT,
-        Param::optional("reverse", "`true` is an old spelling of `order=desc`, and `false` of `order=asc`."),
-    ],
+    params: &[Param::default("field", "_count", "The fields to sort by.").unnamed(), ORDER, TYPE, LIMIT, REVERSE],
     example: "groupBy(path) | sort(_count, limit=10)",
-    plan: |args| ranking(args, sort_keys(args)?, false),
+    plan: |args| ranking(args, sort_keys(args, "field")?, false),
+};
+
+pub const TABLE: Function = Function {
+    name: "table",
+    summary: "Sorts events as `sort()` does, by default the newest first, and keeps only the given fields.",
+    params: &[
+        Param::required("fields", "The columns, in order.").unnamed(),
+        Param::default("sortby", "@timestamp", "The fields to sort by."),
+        ORDER,
+        TYPE,
+        LIMIT,
+        REVERSE,
+    ],
+    example: "table([path, ms], sortby=ms, limit=5)",
+    plan: |args| {
+        let (fields, keys) = (args.get("fields").each(Arg::field)?, sort_keys(args, "sortby")?);
+        args.planner.writes(Fields::any());
+        let select = |fields: Vec<Name>| Operation::change(move |batch| batch.select(&fields));
+        // With so high a limit most rows are held, and had better be small. Otherwise few are ever read.
+        let holds_most = args.get("limit").count(1..=MAX_ROWS)? > BLOCK_ROWS / 4;
+        let narrow = holds_most.then(|| select(keys.iter().map(|key| &key.field).chain(&fields).cloned().collect()));
+        Ok(Operation::chain(narrow.into_iter().chain([ranking(args, keys, false)?, select(fields)])))
+    },
 };
 
 pub const HEAD: Function = Function {
@@ -41,21 +63,31 @@ pub const TAIL: Function = Function {
 };
 
 fn by_time(args: &Args, newest: bool) -> Result<Operation, Error> {
-    ranking(
-        args,
-        vec![SortKey { field: args.planner.source(TIMESTAMP), descending: newest, kind: SortType::Number }],
-        newest,
-    )
+    ranking(args, vec![time_key(args, newest)], newest)
 }
 
-fn ranking(args: &Args, keys: Vec<SortKey>, from_the_end: bool) -> Result<Operation, Error> {
-    let (limit, is_default) = (args.get("limit").count(1..=MAX_ROWS)?, !args.get("limit").is_given);
+pub(super) fn time_key(args: &Args, descending: bool) -> SortKey {
+    SortKey { field: args.planner.source(TIMESTAMP), descending, kind: SortType::Number }
+}
+
+pub(super) fn ranking(args: &Args, keys: Vec<SortKey>, from_the_end: bool) -> Result<Operation, Error> {
+    ranking_up_to(MAX_ROWS, args, keys, from_the_end)
+}
+
+/// Keeps as many rows as the function's `limit` says.
+pub(super) fn ranking_up_to(
+    max_limit: usize,
+    args: &Args,
+    keys: Vec<SortKey>,
+    from_the_end: bool,
+) -> Result<Operation, Error> {
+    let (limit, is_default) = (args.get("limit").count(1..=max_limit)?, !args.get("limit").is_given);
     let warning = is_default.then(|| format!("{}() cut its result to {limit} rows; `limit=` keeps more", args.name()));
     Ok(Operation::aggregate(Ranking { keys, limit, warning, from_the_end }))
 }
 
-fn sort_keys(args: &Args) -> Result<Vec<SortKey>, Error> {
-    let fields = args.get("field").fields()?;
+fn sort_keys(args: &Args, parameter: &str) -> Result<Vec<SortKey>, Error> {
+    let fields = args.get(parameter).fields()?;
     let descending = match args.optional("reverse").filter(|_| !args.get("order").is_given) {
         Some(reverse) => one_each(reverse, fields.len(), &[("true", true), ("false", false)])?,
         None => {
@@ -63,7 +95,9 @@ fn sort_keys(args: &Args) -> Result<Vec<SortKey>, Error> {
             one_each(args.get("order"), fields.len(), &orders)?
         }
     };
-    let types = [("number", SortType::Number), ("string", SortType::String), ("hex", SortType::Hex)];
+    // `any` is what older queries call the default.
+    let types =
+        [("number", SortType::Number), ("string", SortType::String), ("hex", SortType::Hex), ("any", SortType::Number)];
     let kinds = one_each(args.get("type"), fields.len(), &types)?;
     let keys = fields.into_iter().zip(descending).zip(kinds);
     Ok(keys.map(|((field, descending), kind)| SortKey { field, descending, kind }).collect())

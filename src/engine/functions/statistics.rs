@@ -1,11 +1,11 @@
-//! Sums, means and extremes. Each skips events whose field is missing or not a number.
+//! Sums, means, extremes and spreads. Each skips events whose field is missing or not a number.
 
 use super::{Function, Param};
-use crate::engine::aggregate::{Fold, Folding};
+use crate::engine::aggregate::{Aggregate, Fold, Folding};
 use crate::engine::args::Args;
 use crate::engine::operation::Operation;
 use crate::lang::Error;
-use crate::store::Number;
+use crate::store::{Name, Number};
 
 const FIELD: Param = Param::required("field", "The field to read.").unnamed();
 const TYPE: Param = Param::optional("type", "Accepted for LogScale's sake; values are always compared as numbers.");
@@ -42,6 +42,30 @@ pub const MAX: Function = Function {
     plan: |args| plan(args, Extreme::<true>(Number::NONE)),
 };
 
+pub const RANGE: Function = Function {
+    name: "range",
+    summary: "The largest number in a field less the smallest.",
+    params: &[FIELD, Param::output("_range")],
+    example: "range(ms)",
+    plan: |args| plan(args, Extent::EMPTY),
+};
+
+pub const STD_DEV: Function = Function {
+    name: "stdDev",
+    summary: "The standard deviation of a field, taking its numbers as the whole population.",
+    params: &[FIELD, Param::output("_stddev")],
+    example: "stdDev(ms)",
+    plan: |args| plan(args, Deviation { mean: Mean::default(), squares: Sum::default(), extent: Extent::EMPTY }),
+};
+
+pub(super) fn summing(field: Name, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Folding::new(field, vec![output], Sum::default()))
+}
+
+pub(super) fn largest(field: Name, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Folding::new(field, vec![output], Extreme::<true>(Number::NONE)))
+}
+
 fn plan(args: &Args, empty: impl Fold) -> Result<Operation, Error> {
     Ok(Operation::aggregate(Folding::new(args.get("field").field()?, vec![args.get("as").target()?], empty)))
 }
@@ -61,6 +85,12 @@ impl Sum {
         let taken = total - self.total;
         self.rounded_off += (self.total - (total - taken)) + (value - taken) + rest;
         self.total = total;
+    }
+
+    #[inline]
+    fn add_product(&mut self, left: f64, right: f64) {
+        let product = left * right;
+        self.add_parts(product, left.mul_add(right, -product));
     }
 
     fn value(self) -> Number {
@@ -128,5 +158,72 @@ impl<const LARGEST: bool> Fold for Extreme<LARGEST> {
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
         [self.0]
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Extent(Extreme<false>, Extreme<true>);
+
+impl Extent {
+    const EMPTY: Self = Self(Extreme(Number::NONE), Extreme(Number::NONE));
+}
+
+impl Fold for Extent {
+    #[inline]
+    fn add(&mut self, number: Number) {
+        self.0.add(number);
+        self.1.add(number);
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.0.merge(&other.0);
+        self.1.merge(&other.1);
+    }
+
+    fn results(&self) -> impl IntoIterator<Item = Number> {
+        let (Extreme(low), Extreme(high)) = (self.0, self.1);
+        let exact = high.to_i64().zip(low.to_i64()).and_then(|(high, low)| high.checked_sub(low));
+        [exact.map_or(Number::from(high.to_f64() - low.to_f64()), Number::from)]
+    }
+}
+
+/// From sums of twice a double's precision, so that a small spread far from zero is not lost, and states merge.
+#[derive(Clone, Copy)]
+struct Deviation {
+    mean: Mean,
+    squares: Sum,
+    extent: Extent,
+}
+
+impl Fold for Deviation {
+    #[inline]
+    fn add(&mut self, number: Number) {
+        self.mean.add(number.to_f64().into());
+        self.squares.add_product(number.to_f64(), number.to_f64());
+        self.extent.add(number);
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.mean.merge(&other.mean);
+        self.squares.merge(&other.squares);
+        self.extent.merge(&other.extent);
+    }
+
+    fn results(&self) -> impl IntoIterator<Item = Number> {
+        let (count, Sum { total, rounded_off }) = (self.mean.count as f64, self.mean.sum);
+        // The count times the sum of squares, less the square of the sum.
+        let mut spread = Sum::default();
+        for (left, right) in [
+            (count, self.squares.total),
+            (-total, total),
+            (count, self.squares.rounded_off),
+            (-2.0 * total, rounded_off),
+            (-rounded_off, rounded_off),
+        ] {
+            spread.add_product(left, right);
+        }
+        // Rounding would leave equal decimals a tiny spread.
+        let are_equal = self.extent.0.0 == self.extent.1.0;
+        [Number::from(if are_equal { 0.0 } else { (spread.value().to_f64().abs() / (count * count)).sqrt() })]
     }
 }
