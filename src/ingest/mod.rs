@@ -6,6 +6,5 @@ pub mod follow;
 mod format;
 mod frame;
 pub mod read;
-pub mod time;
 
 pub use format::{Format, Parser, Stream};

@@ -1,15 +1,13 @@
 //! Turns lines into events: finds their fields and their time.
 
-mod json;
-mod logfmt;
 mod predict;
-mod value;
 
 use std::sync::Arc;
 
 use self::predict::{Layout, Predictor};
-use super::time::TimeFinder;
 use crate::store::{Extent, Name, OpenBlock, Origin, SOURCE, Shape};
+use crate::text::time::TimeFinder;
+use crate::text::{json, logfmt};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::value::{Kind, Parsed};
 use crate::store::{Extent, Shape, Slot};
+use crate::text::value::{Kind, Parsed};
 
 /// The keys that may hold an event's time, the likeliest first.
 const TIME_KEYS: [&str; 16] = [

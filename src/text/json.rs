@@ -2,16 +2,21 @@
 //! UTF-8 and control characters inside strings.
 
 use super::value::{Kind, Parsed};
-use crate::store::unescape;
+use crate::store::{find_byte, unescape};
 
 /// A line nested deeper than this is kept as text.
-const MAX_DEPTH: usize = 128;
+pub const MAX_DEPTH: usize = 128;
 
 /// `None` unless the line is one object.
 pub fn parse(line: &[u8]) -> Option<Parsed> {
+    parse_object_or_array(Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?)
+}
+
+/// The names in an array start with its indexes, as in `[0].x`.
+pub fn parse_object_or_array(line: &[u8]) -> Option<Parsed> {
     let mut reader = Reader { line, at: 0, path: Vec::new(), parsed: Parsed::default() };
-    reader.eat(b'{').then_some(())?;
-    reader.members(0)?;
+    reader.peek().filter(|first| b"{[".contains(first))?;
+    reader.value(0)?;
     reader.peek().is_none().then_some(reader.parsed)
 }
 
@@ -48,7 +53,10 @@ impl Reader<'_> {
         } else if self.eat(b'"') {
             self.at = self.parsed.read(self.line, self.at, Kind::Quoted, &self.path)? + 1;
         } else {
-            self.at = self.parsed.read(self.line, self.at, Kind::Scalar, &self.path)?;
+            // A line holds no newline, so `Kind::Scalar` does not spend time looking for one. A field's value may.
+            let rest = &self.line[self.at..];
+            let end = self.at + find_byte(rest, [b'\n', b',']).unwrap_or(rest.len());
+            self.at = self.parsed.read(&self.line[..end], self.at, Kind::Scalar, &self.path)?;
         }
         Some(())
     }

@@ -9,11 +9,29 @@ mod minute;
 mod tail;
 #[cfg(test)]
 mod tests;
+mod written;
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
 use minute::Minute;
+pub use written::{Found, Written, find, zone_named};
+
+pub const MONTHS: [&str; 12] = [
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
+    "December",
+];
+pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 
 /// How far into a line its time may start.
 const LINE_REACH: usize = 128;

@@ -59,7 +59,12 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     Some(Tail { second, nanos, offset_minutes: zone.map(|(offset, _)| offset) })
 }
 
-fn ends_word(after: &[u8]) -> bool {
+/// The offset of a zone such as `PDT`.
+pub(super) fn hours_of(abbreviation: &[u8]) -> Option<i64> {
+    ZONES.iter().find(|(known, _)| *known == abbreviation).map(|&(_, hours)| hours)
+}
+
+pub(super) fn ends_word(after: &[u8]) -> bool {
     !after.first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
@@ -73,8 +78,8 @@ fn zone(text: &[u8]) -> Option<(i64, &[u8])> {
             .filter(|(_, after)| zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [")),
         [b' ', zone @ ..] => {
             let (name, after) = zone.split_at(zone.iter().take_while(|byte| byte.is_ascii_uppercase()).count());
-            let (_, hours) = ZONES.iter().find(|(known, _)| *known == name).filter(|_| ends_word(after))?;
-            offset(after).filter(|_| *hours == 0).or(Some((hours * 60, after)))
+            let hours = hours_of(name).filter(|_| ends_word(after))?;
+            offset(after).filter(|_| hours == 0).or(Some((hours * 60, after)))
         }
         _ => None,
     }

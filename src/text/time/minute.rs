@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::value;
+use super::{MONTHS, value};
 
 /// No layout is longer than this, in bytes.
 pub(super) const LONGEST: usize = 32;
@@ -23,9 +23,6 @@ const LAYOUTS: [&[u8]; 8] = [
     b"d b h",    // Older Redis
 ];
 
-const MONTHS: [&[u8; 3]; 12] =
-    [b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec"];
-
 /// As it was written: the parts may be out of range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Minute {
@@ -40,14 +37,19 @@ pub(super) struct Minute {
 
 /// Reads around the colon that follows an hour. The range ends where the seconds start.
 pub(super) fn read(text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> {
+    read_as(&LAYOUTS, text, colon)
+}
+
+/// As [`read`], for other layouts. In these, `m` is a month of one or two digits and `B` a month's name in full or not.
+pub(super) fn read_as(layouts: &[&[u8]], text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> {
     let [tens @ b'0'..=b'5', ones @ b'0'..=b'9', b':', ..] = text[colon + 1..] else { return None };
-    LAYOUTS.iter().find_map(|layout| {
+    layouts.iter().find_map(|layout| {
         let mut minute = Minute { minute: value(&[tens, ones]) as i8, ..Minute::default() };
         let mut before = &text[..colon];
         for &part in layout.iter().rev() {
             read_part(part, &mut before, &mut minute)?;
         }
-        minute.year_may_follow = minute.year.is_none() && layout.starts_with(b"b");
+        minute.year_may_follow = minute.year.is_none() && matches!(layout, [b'b' | b'B' | b'M', ..]);
         may_start(text, before.len()).then_some((before.len()..colon + 4, minute))
     })
 }
@@ -66,12 +68,16 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
     match part {
         b'Y' => minute.year = Some(last_digits(text, 4, 4)? as i16),
         b'M' => minute.month = last_digits(text, 2, 2)? as i8,
+        b'm' => minute.month = last_digits(text, 1, 2)? as i8,
         b'D' => minute.day = last_digits(text, 2, 2)? as i8,
         b'd' => minute.day = last_digits(text, 1, 2)? as i8,
         b'h' => minute.hour = last_digits(text, 1, 2)? as i8,
         b'b' => {
-            let name = text.split_off(text.len().checked_sub(3)?..)?;
-            minute.month = MONTHS.iter().position(|month| month.eq_ignore_ascii_case(name))? as i8 + 1;
+            minute.month = month_starting(text.split_off(text.len().checked_sub(3)?..)?)?;
+        }
+        b'B' => {
+            let letters = text.iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
+            minute.month = month_starting(text.split_off(text.len() - letters..).filter(|_| letters >= 3)?)?;
         }
         b'_' => *text = text.strip_suffix(b" ").filter(|rest| rest.ends_with(b" ")).unwrap_or(text),
         b'L' => last_of(text, b"IWEF")?,
@@ -80,6 +86,12 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
         _ => last_of(text, &[part])?,
     }
     Some(())
+}
+
+fn month_starting(name: &[u8]) -> Option<i8> {
+    let starts =
+        |month: &&str| month.as_bytes().get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
+    Some(MONTHS.iter().position(starts)? as i8 + 1)
 }
 
 fn last_digits(text: &mut &[u8], fewest: usize, most: usize) -> Option<i64> {
