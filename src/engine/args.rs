@@ -6,10 +6,10 @@ use std::ops::RangeInclusive;
 
 use super::aggregate::Combined;
 use super::functions::{Function, Presence};
-use super::operation::Expression;
+use super::operation::{Expression, Operation, PerEvent};
 use super::plan::Planner;
 use crate::lang::ast::{Call, Expr, ExprKind, Span, StepKind, Word};
-use crate::lang::{self, Error, nearest};
+use crate::lang::{self, Error, Regex, nearest};
 use crate::store::{Name, Number};
 
 pub struct Args<'a> {
@@ -71,6 +71,9 @@ impl<'a> Args<'a> {
         if let Some((word, index)) = target.zip(function.position_of("as")) {
             place(index, Cow::Owned(plain(&word.text, word.span))).map_err(|message| Error::new(word.span, message))?;
         }
+        for (value, param) in values.iter_mut().zip(params) {
+            value.take_if(|expr| matches!(param.presence, Presence::Default(_)) && is_unset(planner, expr));
+        }
         let is_given = values.iter().map(Option::is_some).collect();
         for (value, param) in values.iter_mut().zip(params).filter(|(value, _)| value.is_none()) {
             match param.presence {
@@ -92,6 +95,19 @@ impl<'a> Args<'a> {
         Some(Arg { planner: self.planner, expr: self.values[index].as_deref()?, is_given: self.is_given[index] })
     }
 
+    /// An optional parameter, unless it is a `?parameter` left at `*`.
+    pub fn chosen(&self, name: &str) -> Option<Arg<'_>> {
+        self.optional(name).filter(|arg| !arg.is_unset())
+    }
+
+    /// An optional parameter that has two names.
+    pub fn either(&self, name: &str, alias: &str) -> Result<Option<Arg<'_>>, Error> {
+        match (self.optional(name), self.optional(alias)) {
+            (Some(_), Some(second)) => Err(second.error(format!("`{alias}` is another name for `{name}`: give one"))),
+            (first, second) => Ok(first.or(second)),
+        }
+    }
+
     /// A parameter that is required or has a default.
     pub fn get(&self, name: &str) -> Arg<'_> {
         self.optional(name).expect("the parameter is declared as required or with a default")
@@ -105,6 +121,11 @@ impl<'a> Args<'a> {
     pub fn error(&self, message: impl Into<String>) -> Error {
         Error::new(self.span, message)
     }
+}
+
+/// Whether it is a `?parameter` left at `*`, which as a setting leaves the default in place.
+fn is_unset(planner: &Planner, expr: &Expr) -> bool {
+    expr.plain.as_deref() == Some("*") && planner.query.written(expr.span).starts_with('?')
 }
 
 fn plain(text: &str, span: Span) -> Expr {
@@ -140,6 +161,10 @@ fn unknown_parameter(function: &Function, word: &Word) -> Error {
 impl<'a> Arg<'a> {
     pub fn error(self, message: impl Into<String>) -> Error {
         Error::new(self.expr.span, message)
+    }
+
+    pub fn is_unset(self) -> bool {
+        is_unset(self.planner, self.expr)
     }
 
     /// The items of a list; any other value is a list of one.
@@ -230,6 +255,29 @@ impl<'a> Arg<'a> {
         let text = self.setting()?;
         let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(if text == "Z" { "UTC" } else { text });
         zone.map_err(|_| self.error("unknown time zone").with_help("for example `UTC`, `\"+02:00\"` or `Europe/Oslo`"))
+    }
+
+    pub fn character(self) -> Result<char, Error> {
+        self.setting()?.parse().map_err(|_| self.error("expected one character"))
+    }
+
+    /// A `?parameter` left at `*` matches any whole value.
+    pub fn regex(self, flags: Option<Self>) -> Result<Regex, Error> {
+        let letters = flags.map_or(Ok(""), Self::setting)?;
+        if let Some(flags) = flags.filter(|_| letters.contains('g')) {
+            return Err(flags.error("`g` cannot be given here"));
+        }
+        let source = if self.is_unset() { r"\A[\s\S]*" } else { self.text()? };
+        Regex::new(source, letters).map_err(|message| self.error(message))
+    }
+
+    /// A call or a `{ pipeline }` that has no aggregate.
+    pub fn per_event_steps(self) -> Result<Vec<PerEvent>, Error> {
+        let per_event = |operation| match operation {
+            Operation::Each(step) => Ok(step),
+            Operation::Aggregate(_) => Err(self.error("an aggregate cannot be used here")),
+        };
+        self.planner.function(self.expr)?.into_iter().map(per_event).collect()
     }
 
     pub fn expression(self) -> Result<Box<dyn Expression>, Error> {

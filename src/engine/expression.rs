@@ -2,10 +2,11 @@
 
 use super::Batch;
 use super::context::{Context, Fallible};
+use super::functions::{self, Presence};
 use super::operation::{Expression, Operation, PerEvent};
 use super::plan::Planner;
 use crate::lang::Error;
-use crate::lang::ast::{Comparison, Expr, ExprKind, Operator};
+use crate::lang::ast::{Call, Comparison, Expr, ExprKind, Operator, Word};
 use crate::store::{Column, Needle, Number, Texts};
 
 impl Planner<'_> {
@@ -41,7 +42,7 @@ impl Planner<'_> {
                     Ok(apply(operator, &left.evaluate(batch, context)?, &right.evaluate(batch, context)?))
                 })
             }
-            ExprKind::Call(call) => match self.call(call, None)?.1 {
+            ExprKind::Call(call) => match self.call(call, stand_in_target(call)?.as_ref())?.1 {
                 Operation::Each(PerEvent::Assign(_, expression)) => expression,
                 Operation::Each(PerEvent::Filter(filter)) => {
                     boxed(move |batch, context| Ok(booleans(filter.test(batch, context)?.into_iter().map(Some))))
@@ -57,6 +58,14 @@ impl Planner<'_> {
             ExprKind::Assign(..) => return Err(not_a_value("an assignment")),
         })
     }
+}
+
+/// A call that is used as a value writes no field, so needs no `as` even if its function requires one.
+fn stand_in_target(call: &Call) -> Result<Option<Word>, Error> {
+    let params = functions::find(&call.name)?.params;
+    let is_required = params.iter().any(|param| param.name == "as" && param.presence == Presence::Required);
+    let is_given = call.args.iter().flat_map(|arg| &arg.name).any(|name| name.text.eq_ignore_ascii_case("as"));
+    Ok((is_required && !is_given).then(|| Word { text: "_".to_owned(), span: call.name.span }))
 }
 
 fn boxed(expression: impl Fn(&mut Batch, &Context) -> Fallible<Column> + Send + Sync + 'static) -> Box<dyn Expression> {

@@ -30,7 +30,8 @@ const TEXT: u8 = 1;
 const MISSING: u8 = 2;
 
 impl SortKey {
-    fn write(&self, column: &Column, code: u32, out: &mut Vec<u8>) {
+    /// Appends bytes that sort as the value does.
+    pub fn write(&self, column: &Column, code: u32, out: &mut Vec<u8>) {
         let start = out.len();
         let number = if self.kind == SortType::Number { column.numbers().get(code) } else { Number::NONE };
         if code == 0 {

@@ -4,7 +4,7 @@ use super::Filter;
 use crate::engine::Batch;
 use crate::engine::args::Arg;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::operation::{Operation, PerEvent};
+use crate::engine::operation::PerEvent;
 use crate::lang::Error;
 
 /// An event passes if the steps output something for it. What they do to it is thrown away.
@@ -12,11 +12,7 @@ pub struct Condition(Vec<PerEvent>);
 
 impl Arg<'_> {
     pub fn condition(self) -> Result<Condition, Error> {
-        let per_event = |operation| match operation {
-            Operation::Each(step) => Ok(step),
-            Operation::Aggregate(_) => Err(self.error("a condition cannot aggregate")),
-        };
-        self.planner.function(self.expr)?.into_iter().map(per_event).collect::<Result<_, _>>().map(Condition)
+        self.per_event_steps().map(Condition)
     }
 }
 

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use memchr::memmem;
 
-use crate::store::{Column, Needle};
+use crate::store::{Block, Column, Needle, Probe, SkipCause};
 
 /// Matches a whole value.
 pub struct Glob {
@@ -34,6 +34,11 @@ impl Glob {
         inner.is_some_and(|inner| {
             middle.iter().try_fold(inner, |rest, part| Some(&rest[memmem::find(rest, part)? + part.len()..])).is_some()
         })
+    }
+
+    /// Why no value of `field` in `block` can match.
+    pub fn rules_out(&self, block: &Block, field: &str) -> Option<SkipCause> {
+        self.needles().map(Probe::Holds).chain([Probe::Exists]).find_map(|probe| block.rules_out(field, probe))
     }
 
     /// By row, whether the field is there and matches.

@@ -3,10 +3,12 @@
 mod condition;
 mod free_text;
 mod glob;
+mod glob_set;
 mod regex;
 
 use self::free_text::FreeText;
 pub use self::glob::Glob;
+pub use self::glob_set::GlobSet;
 pub use self::regex::{Extraction, Repeat};
 use super::Batch;
 use super::context::{Context, Fallible};
@@ -151,8 +153,7 @@ impl Filter for Matches {
     }
 
     fn rules_out(&self, block: &Block) -> Option<SkipCause> {
-        let mut probes = self.glob.needles().map(Probe::Holds).chain([Probe::Exists]);
-        probes.find_map(|probe| block.rules_out(&self.field, probe))
+        self.glob.rules_out(block, &self.field)
     }
 }
 

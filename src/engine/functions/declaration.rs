@@ -42,6 +42,9 @@ impl Function {
 }
 
 impl Param {
+    /// The `as` of a function that writes back to the field that it reads.
+    pub const IN_PLACE: Self = Self::optional("as", "The field to write. By default, the one that was read.");
+
     pub const fn required(name: &'static str, help: &'static str) -> Self {
         Self { name, help, presence: Presence::Required, unnamed: false }
     }

@@ -86,19 +86,20 @@ pub(super) fn ranking_up_to(
     Ok(Operation::aggregate(Ranking { keys, limit, warning, from_the_end }))
 }
 
+/// Each with whether it descends.
+pub(super) const ORDERS: [(&str, bool); 4] =
+    [("asc", false), ("desc", true), ("ascending", false), ("descending", true)];
+/// `any` is what older queries call `sort`'s default.
+pub(super) const TYPES: [(&str, SortType); 4] =
+    [("number", SortType::Number), ("string", SortType::String), ("hex", SortType::Hex), ("any", SortType::Number)];
+
 fn sort_keys(args: &Args, parameter: &str) -> Result<Vec<SortKey>, Error> {
     let fields = args.get(parameter).fields()?;
     let descending = match args.optional("reverse").filter(|_| !args.get("order").is_given) {
         Some(reverse) => one_each(reverse, fields.len(), &[("true", true), ("false", false)])?,
-        None => {
-            let orders = [("asc", false), ("desc", true), ("ascending", false), ("descending", true)];
-            one_each(args.get("order"), fields.len(), &orders)?
-        }
+        None => one_each(args.get("order"), fields.len(), &ORDERS)?,
     };
-    // `any` is what older queries call the default.
-    let types =
-        [("number", SortType::Number), ("string", SortType::String), ("hex", SortType::Hex), ("any", SortType::Number)];
-    let kinds = one_each(args.get("type"), fields.len(), &types)?;
+    let kinds = one_each(args.get("type"), fields.len(), &TYPES)?;
     let keys = fields.into_iter().zip(descending).zip(kinds);
     Ok(keys.map(|((field, descending), kind)| SortKey { field, descending, kind }).collect())
 }

@@ -41,6 +41,7 @@ pub struct Regex {
     names: Vec<String>,
     /// The numbers of the groups that bear each name.
     groups: Vec<Vec<usize>>,
+    group_count: usize,
     required: Vec<String>,
     /// Kept from batch to batch, because the lazy DFA in it is costly to warm.
     scratch: Pool<Scratch>,
@@ -80,12 +81,25 @@ impl Regex {
         required.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         required.dedup();
         let (names, groups) = pattern.names.into_iter().unzip();
-        Ok(Regex { fast, bounded, names, groups, required, scratch: Pool::new(Scratch::default) })
+        Ok(Regex {
+            fast,
+            bounded,
+            names,
+            groups,
+            group_count: pattern.groups,
+            required,
+            scratch: Pool::new(Scratch::default),
+        })
     }
 
     /// The distinct names of the groups, in order.
     pub fn names(&self) -> &[String] {
         &self.names
+    }
+
+    /// How many groups capture, with a name or without.
+    pub fn group_count(&self) -> usize {
+        self.group_count
     }
 
     /// Case-sensitive literals that every match holds, longest first.

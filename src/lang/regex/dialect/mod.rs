@@ -12,6 +12,7 @@ pub(super) struct Pattern {
     pub hir: Hir,
     /// Each name, with the numbers of the groups that bear it.
     pub names: Vec<(String, Vec<usize>)>,
+    pub groups: usize,
     pub looks_ahead: bool,
     /// Whether it repeats something that can be empty.
     pub repeats_nothing: bool,
@@ -59,14 +60,15 @@ pub(super) fn parse(source: &str, letters: &str) -> Result<Pattern, String> {
         let unknown = || format!("unknown regex flag `{letter}`; use `i` (ignore case), `m` (lines) or `d` (dot-all)");
         *flags.get_mut(letter).ok_or_else(unknown)? = true;
     }
-    let pattern = Pattern { hir: Hir::empty(), names: Vec::new(), looks_ahead: false, repeats_nothing: false };
+    let pattern =
+        Pattern { hir: Hir::empty(), names: Vec::new(), groups: 0, looks_ahead: false, repeats_nothing: false };
     let source = without_quoting(source);
     let mut parser = Parser { rest: &source, flags, depth: 0, groups: 0, pattern };
     let hir = parser.alternation()?;
     if !parser.rest.is_empty() {
         return Err(r"the regex has a `)` that closes nothing; write `\)` for the character".to_owned());
     }
-    Ok(Pattern { hir, ..parser.pattern })
+    Ok(Pattern { hir, groups: parser.groups as usize, ..parser.pattern })
 }
 
 /// Replaces each `\Q...\E` with escapes.

@@ -1,0 +1,5 @@
+//! Functions of numbers.
+
+pub mod integers;
+pub mod math;
+pub mod units;
