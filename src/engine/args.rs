@@ -11,6 +11,7 @@ use super::plan::Planner;
 use crate::lang::ast::{Call, Expr, ExprKind, Span, StepKind, Word};
 use crate::lang::{self, Error, Regex, nearest};
 use crate::store::{Name, Number};
+use crate::text::time::zone_named;
 
 pub struct Args<'a> {
     pub planner: &'a Planner<'a>,
@@ -252,9 +253,9 @@ impl<'a> Arg<'a> {
     }
 
     pub fn time_zone(self) -> Result<jiff::tz::TimeZone, Error> {
-        let text = self.setting()?;
-        let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(if text == "Z" { "UTC" } else { text });
-        zone.map_err(|_| self.error("unknown time zone").with_help("for example `UTC`, `\"+02:00\"` or `Europe/Oslo`"))
+        zone_named(self.setting()?).ok_or_else(|| {
+            self.error("unknown time zone").with_help("for example `UTC`, `\"+02:00\"` or `Europe/Oslo`")
+        })
     }
 
     pub fn character(self) -> Result<char, Error> {
@@ -265,7 +266,9 @@ impl<'a> Arg<'a> {
     pub fn regex(self, flags: Option<Self>) -> Result<Regex, Error> {
         let letters = flags.map_or(Ok(""), Self::setting)?;
         if let Some(flags) = flags.filter(|_| letters.contains('g')) {
-            return Err(flags.error("`g` cannot be given here"));
+            return Err(flags
+                .error("`g` cannot be given here")
+                .with_help("`regex(repeat=true)` gives an event for each match"));
         }
         let source = if self.is_unset() { r"\A[\s\S]*" } else { self.text()? };
         Regex::new(source, letters).map_err(|message| self.error(message))

@@ -3,6 +3,7 @@
 mod cases;
 mod functions;
 mod model;
+mod per_event;
 mod random;
 mod store;
 mod support;

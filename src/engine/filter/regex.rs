@@ -4,7 +4,7 @@ use super::Filter;
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::Planner;
-use crate::lang::ast::{Span, Word};
+use crate::lang::ast::Word;
 use crate::lang::{Error, Regex};
 use crate::store::{Block, Column, Name, Needle, Probe, SkipCause, Texts, gather, positions};
 
@@ -30,16 +30,16 @@ pub struct Extraction {
 }
 
 impl Extraction {
-    pub fn new(planner: &Planner, field: Name, source: &str, flags: &str, span: Span) -> Result<Self, Error> {
-        let regex = Regex::new(source, flags).map_err(|message| Error::new(span, message))?;
+    pub fn new(planner: &Planner, field: Name, regex: Regex) -> Self {
         let names = regex.names().iter().map(|name| planner.target(name)).collect();
-        Ok(Self { field, regex, names, repeat: None, strict: true })
+        Self { field, regex, names, repeat: None, strict: true }
     }
 
     /// From `/source/flags`.
     pub fn of_literal(planner: &Planner, field: Name, source: &Word, flags: &str) -> Result<Self, Error> {
         let repeat = flags.contains('g').then_some(Repeat { limit: DEFAULT_MATCH_LIMIT, warn_when_cut: true });
-        Ok(Self { repeat, ..Self::new(planner, field, &source.text, &flags.replace('g', ""), source.span)? })
+        let regex = Regex::new(&source.text, &flags.replace('g', "")).map_err(|why| Error::new(source.span, why))?;
+        Ok(Self { repeat, ..Self::new(planner, field, regex) })
     }
 
     /// Text that every match holds, the longest first.

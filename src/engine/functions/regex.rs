@@ -22,12 +22,8 @@ pub const REGEX: Function = Function {
     ],
     example: r#"regex("^/api/(?<resource>[a-z]+)", field=path)"#,
     plan: |args| {
-        let (source, flags, limit) = (args.get("regex"), args.get("flags"), args.get("limit"));
-        if flags.text()?.contains('g') {
-            return Err(flags.error("`g` cannot be given here").with_help("use `repeat=true`"));
-        }
-        let mut extraction =
-            Extraction::new(args.planner, args.get("field").field()?, source.text()?, flags.text()?, source.expr.span)?;
+        let (regex, limit) = (args.get("regex").regex(Some(args.get("flags")))?, args.get("limit"));
+        let mut extraction = Extraction::new(args.planner, args.get("field").field()?, regex);
         let repeat = Repeat { limit: limit.count(1..=MAX_BATCH_ROWS)?, warn_when_cut: !limit.is_given };
         extraction.repeat = args.get("repeat").flag()?.then_some(repeat);
         extraction.strict = args.get("strict").flag()?;

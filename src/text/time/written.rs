@@ -78,13 +78,14 @@ pub fn zone_named(name: &str) -> Option<TimeZone> {
     if matches!(name, "Z" | "z" | "UTC") {
         return Some(TimeZone::UTC);
     }
-    let offset =
-        ["UTC", "GMT"].iter().find_map(|base| name.strip_prefix(base)).filter(|rest| rest.starts_with(['+', '-']));
-    // `GMT+2` has one digit, which an offset by itself may not.
-    let hours = offset.and_then(|offset| offset.parse::<i8>().ok()).filter(|_| name.len() == 5);
-    let parsed =
-        || DateTimeParser::new().parse_time_zone(offset.unwrap_or(name)).ok().filter(|zone| !zone.is_unknown());
-    hours.map(i64::from).or_else(|| tail::hours_of(name.as_bytes())).map_or_else(parsed, |hours| fixed(hours * 60))
+    let after_base = ["UTC", "GMT"].iter().find_map(|base| name.strip_prefix(base));
+    let offset = after_base.filter(|rest| rest.starts_with(['+', '-']));
+    let known = DateTimeParser::new().parse_time_zone(offset.unwrap_or(name)).ok().filter(|zone| !zone.is_unknown());
+    known.or_else(|| {
+        // `GMT+2` has one digit, which ISO 8601 does not allow.
+        let hours = offset.and_then(|offset| offset.parse::<i8>().ok()).map(i64::from);
+        fixed(60 * hours.or_else(|| tail::hours_of(name.as_bytes()))?)
+    })
 }
 
 fn fixed(offset_minutes: i64) -> Option<TimeZone> {

@@ -170,6 +170,7 @@ impl Array {
             picks_by_index.iter_mut().zip(&picks).for_each(|(at_index, &pick)| at_index[row] = pick);
         }
         for (index, picks) in picks_by_index.into_iter().enumerate() {
+            context.check_running()?;
             batch.assign(&self.element(index), values.take_or_missing(&picks).trimmed());
         }
         Ok(())
