@@ -43,7 +43,7 @@ impl Aggregate for Combined {
     }
 }
 
-pub struct Parts(Vec<Box<dyn Accumulator>>);
+pub struct Parts(pub Vec<Box<dyn Accumulator>>);
 
 impl Accumulator for Parts {
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
@@ -56,35 +56,39 @@ impl Accumulator for Parts {
         }
     }
 
-    /// For each group, the product of the parts' rows; a part with none counts as one empty row.
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        let mut whole = Batch::per_group(groups);
-        for part in &self.0 {
-            let mut output = part.finish(groups, context)?;
-            let mut columns = output.columns();
-            if output.len() != groups || (0..groups).any(|row| output.group_of(row) != row as u32) {
-                let rows_of_group = rows_by_group(&output, groups);
-                let partners = (0..whole.len()).map(|row| match &rows_of_group[whole.group_of(row) as usize] {
-                    rows if rows.is_empty() => u32::MAX - 1..u32::MAX,
-                    rows => rows.clone(),
-                });
-                context.check_rows(partners.clone().map(|rows| rows.len()).sum())?;
-                let (left, right): (Vec<u32>, Vec<u32>) =
-                    (0..).zip(partners).flat_map(|(row, partners)| partners.map(move |partner| (row, partner))).unzip();
-                whole.keep(&left);
-                columns.iter_mut().for_each(|(_, column)| *column = column.take_or_missing(&right));
-            } else if whole.len() != groups {
-                let group_of_row = whole.groups().unwrap_or_default();
-                columns.iter_mut().for_each(|(_, column)| *column = column.take(group_of_row));
-            }
-            join_fields(&mut whole, columns)?;
-        }
-        Ok(whole)
+        product(self.0.iter().map(|part| part.finish(groups, context)), groups, context)
     }
 
     fn heap_size(&self) -> usize {
         self.0.iter().map(|part| part.heap_size()).sum()
     }
+}
+
+/// For each group, the product of the outputs' rows; an output with none counts as one empty row.
+pub fn product(outputs: impl Iterator<Item = Fallible<Batch>>, groups: usize, context: &Context) -> Fallible<Batch> {
+    let mut whole = Batch::per_group(groups);
+    for output in outputs {
+        let mut output = output?;
+        let mut columns = output.columns();
+        if output.len() != groups || (0..groups).any(|row| output.group_of(row) != row as u32) {
+            let rows_of_group = rows_by_group(&output, groups);
+            let partners = (0..whole.len()).map(|row| match &rows_of_group[whole.group_of(row) as usize] {
+                rows if rows.is_empty() => u32::MAX - 1..u32::MAX,
+                rows => rows.clone(),
+            });
+            context.check_rows(partners.clone().map(|rows| rows.len()).sum())?;
+            let (left, right): (Vec<u32>, Vec<u32>) =
+                (0..).zip(partners).flat_map(|(row, partners)| partners.map(move |partner| (row, partner))).unzip();
+            whole.keep(&left);
+            columns.iter_mut().for_each(|(_, column)| *column = column.take_or_missing(&right));
+        } else if whole.len() != groups {
+            let group_of_row = whole.groups().unwrap_or_default();
+            columns.iter_mut().for_each(|(_, column)| *column = column.take(group_of_row));
+        }
+        join_fields(&mut whole, columns)?;
+    }
+    Ok(whole)
 }
 
 /// The rows of each group, in an aggregate's output.

@@ -10,13 +10,13 @@ mod windows;
 
 use std::any::Any;
 
-pub use self::combine::{Combined, Parts, join_fields, rows_by_group};
+pub use self::combine::{Combined, Parts, join_fields, product, rows_by_group};
 pub use self::fold::{Fold, Folding};
 pub use self::groups::Groups;
 pub use self::keys::KeyTable;
 pub use self::ranking::{Ranking, SortKey, SortType};
 pub use self::subquery::chain;
-pub use self::windows::Windows;
+pub use self::windows::{Windows, row_by_row};
 use super::Batch;
 use super::context::{Context, Fallible};
 use crate::store::Name;
@@ -47,7 +47,7 @@ pub trait Aggregate: Send + Sync {
 
     /// A row for each window: the result for its rows alone. Not for an aggregate that yields [`Yield::Rows`].
     fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
-        windows::row_by_row(self, batch, windows, context)
+        row_by_row(self, batch, windows, context)
     }
 }
 

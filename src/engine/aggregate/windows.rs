@@ -97,7 +97,7 @@ impl<A: Aggregate + ?Sized> Sliding for RowByRow<'_, A> {
     }
 }
 
-pub(super) fn row_by_row(
+pub fn row_by_row(
     aggregate: &(impl Aggregate + ?Sized),
     batch: &mut Batch,
     windows: &Windows,

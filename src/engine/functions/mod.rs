@@ -172,6 +172,7 @@ pub const ALL: &[&Function] = &[
     &strings::encoding::URL_DECODE,
     &strings::encoding::URL_ENCODE,
     &filters::patterns::WILDCARD,
+    &bucket::WINDOW,
     &parsing::json_output::WRITE_JSON,
 ];
 

@@ -2,11 +2,14 @@
 
 mod slots;
 mod state;
+mod window;
 
 use std::sync::Arc;
 
 use self::slots::Rule;
 use self::state::Buckets;
+use self::window::Length;
+pub use self::window::WINDOW;
 use super::group_by::FUNCTION;
 use super::{Function, Param};
 use crate::engine::aggregate::{Accumulator, Aggregate, Combined};
@@ -15,6 +18,7 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 use crate::store::{Name, TIMESTAMP};
 
+const SLOT_START: &str = "_bucket";
 const MAX_SERIES: usize = 500;
 const MAX_BUCKETS: usize = 1_500;
 
@@ -49,6 +53,8 @@ struct Spec {
     rule: Rule,
     series: Arc<[Name]>,
     functions: Combined,
+    /// By function.
+    windows: Vec<Option<Length>>,
     limit: usize,
     warn_when_cut: bool,
 }
@@ -66,11 +72,14 @@ fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
         min_span: args.optional("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
         zone: args.optional("timezone").map(Arg::time_zone).transpose()?,
     };
+    let (functions, windows) = args.get("function").each(window::plan)?.into_iter().unzip();
+    args.planner.target(SLOT_START);
     Ok(Operation::aggregate(Arc::new(Spec {
         name: args.name(),
         rule,
         series: series.map(|series| series.each(Arg::field)).transpose()?.unwrap_or_default().into(),
-        functions: args.get("function").aggregates()?,
+        functions: Combined(functions),
+        windows,
         limit: args.get("limit").count(1..=MAX_SERIES)?,
         warn_when_cut: !args.get("limit").is_given,
     })))

@@ -1,12 +1,14 @@
 //! A group for each series in each slot.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::Spec;
 use super::slots::covered;
-use crate::engine::aggregate::{Accumulator, Groups, Parts, join_fields, rows_by_group};
+use super::window::widened;
+use super::{SLOT_START, Spec};
+use crate::engine::aggregate::{Accumulator, Groups, Parts, join_fields, product, rows_by_group};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, Interval, RunError};
 use crate::store::{Column, Number};
@@ -30,6 +32,15 @@ struct Cells {
     /// The group of each series and slot start.
     groups: HashMap<(u32, i64), u32>,
     functions: Parts,
+}
+
+/// What the functions gave.
+struct Results<'a> {
+    rows: Batch,
+    /// The group of each series and slot start.
+    groups: Cow<'a, HashMap<(u32, i64), u32>>,
+    /// The last group. It has had no input, and gives the rows of every slot that has no group.
+    empty: usize,
 }
 
 impl Cells {
@@ -107,6 +118,34 @@ impl Cells {
         slots.dedup();
         Ok(slots)
     }
+
+    fn results(&self, series: usize, slots: &[i64], context: &Context) -> Fallible<Results<'_>> {
+        let (spec, span) = (&self.spec, self.spec.rule.span(context.interval, self.seen));
+        let lengths: Vec<usize> = spec.windows.iter().map(|window| window.map_or(1, |it| it.in_slots(span))).collect();
+        let fits = |length: usize| length <= slots.len().max(1);
+        let longest = lengths.iter().copied().filter(|&length| fits(length)).max().unwrap_or(1);
+        let (mut groups, mut empty, mut mapping) = (Cow::Borrowed(&self.groups), self.groups.len(), Vec::new());
+        if longest > 1 {
+            // Each slot gets a group, in order, with a gap after each series for its last windows to run into.
+            let stride = slots.len() + longest - 1;
+            empty = series * stride;
+            context.check_rows(empty)?;
+            let of_series = |series: u32| (series * stride as u32..).zip(slots).map(move |(n, &at)| ((series, at), n));
+            groups = Cow::Owned((0..series as u32).flat_map(of_series).collect());
+            mapping.resize(self.groups.len(), 0);
+            self.groups.iter().for_each(|(cell, &group)| mapping[group as usize] = groups[cell]);
+        }
+        let parts = spec.functions.0.iter().zip(&self.functions.0).zip(lengths).filter(|&(_, length)| fits(length));
+        let outputs = parts.map(|((function, state), length)| {
+            if longest == 1 {
+                return state.finish(empty + 1, context);
+            }
+            let mut in_order = function.start();
+            in_order.merge(&**state, &mapping, empty + 1);
+            widened(&**function, in_order, empty + 1, length, context)?.finish(empty + 1, context)
+        });
+        Ok(Results { rows: product(outputs, empty + 1, context)?, groups, empty })
+    }
 }
 
 impl Buckets {
@@ -115,17 +154,17 @@ impl Buckets {
     }
 
     /// For each parent, the series to keep: those with the largest number in any of their rows.
-    fn kept_series(&self, parents: usize, results: &mut Batch, context: &Context) -> Vec<Vec<u32>> {
+    fn kept_series(&self, parents: usize, results: &mut Results, context: &Context) -> Vec<Vec<u32>> {
         let Some(series) = &self.series else { return (0..parents as u32).map(|parent| vec![parent]).collect() };
-        let mut largest_in_group = vec![f64::MIN; self.cells.groups.len() + 1];
-        for (_, column) in results.columns() {
+        let mut largest_in_group = vec![f64::MIN; results.empty + 1];
+        for (_, column) in results.rows.columns() {
             for (row, number) in column.row_numbers().enumerate() {
-                let largest = &mut largest_in_group[results.group_of(row) as usize];
+                let largest = &mut largest_in_group[results.rows.group_of(row) as usize];
                 *largest = largest.max(number.to_f64());
             }
         }
         let mut largest = vec![f64::MIN; series.count()];
-        for (&(series, _), &group) in &self.cells.groups {
+        for (&(series, _), &group) in results.groups.iter() {
             largest[series as usize] = largest[series as usize].max(largest_in_group[group as usize]);
         }
         let (parent_of, mut kept, spec) = (series.parents(), vec![Vec::new(); parents], &self.cells.spec);
@@ -163,15 +202,14 @@ impl Accumulator for Buckets {
     }
 
     fn finish(&self, parents: usize, context: &Context) -> Fallible<Batch> {
-        // One more group, which has had no input, gives the rows of every empty slot.
-        let (empty, slots) = (self.cells.groups.len(), self.cells.slots(context.interval)?);
-        let mut results = self.cells.functions.finish(empty + 1, context)?;
-        let rows_of_group = rows_by_group(&results, empty + 1);
+        let slots = self.cells.slots(context.interval)?;
+        let mut results = self.cells.results(self.series.as_ref().map_or(parents, Groups::count), &slots, context)?;
+        let rows_of_group = rows_by_group(&results.rows, results.empty + 1);
         let (mut rows, mut parent_of_row, mut series_of_row, mut starts) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (parent, kept) in (0..).zip(self.kept_series(parents, &mut results, context)) {
             for (&start, &series) in slots.iter().flat_map(|start| kept.iter().map(move |series| (start, series))) {
-                let group = self.cells.groups.get(&(series, start)).map_or(empty, |&group| group as usize);
+                let group = results.groups.get(&(series, start)).map_or(results.empty, |&group| group as usize);
                 rows.extend(rows_of_group[group].clone());
                 context.check_rows(rows.len())?;
                 parent_of_row.resize(rows.len(), parent);
@@ -181,9 +219,9 @@ impl Accumulator for Buckets {
         }
         let mut output = Batch::blank(rows.len())
             .with_groups(Some(parent_of_row))
-            .with(&"_bucket".into(), Column::from_numbers(starts));
+            .with(&SLOT_START.into(), Column::from_numbers(starts));
         join_fields(&mut output, self.series.as_ref().map(|series| series.keys(&series_of_row)).unwrap_or_default())?;
-        join_fields(&mut output, results.take(&rows).columns())?;
+        join_fields(&mut output, results.rows.take(&rows).columns())?;
         Ok(output)
     }
 
