@@ -1,13 +1,12 @@
 //! What each aggregate gives for a list of events. Where LogScale leaves an order open, it is that of arrival.
 
 use std::cmp::Ordering;
-use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use tailspan::engine::Interval;
 
 use super::number::Number;
-use super::query::{Aggregate, Field, Pipeline, SortKey};
+use super::query::{Aggregate, Field, Pipeline, SortKey, Step};
 use super::steps::Event;
 use crate::support::Row;
 
@@ -18,7 +17,7 @@ impl Aggregate {
             Self::Count(None, output) => one_row(output, Some(events.len().to_string())),
             Self::Count(Some(field), output) => one_row(output, Some(values(field).count().to_string())),
             Self::Distinct(field, output) => {
-                one_row(output, Some(values(field).collect::<BTreeSet<_>>().len().to_string()))
+                one_row(output, Some(values(field).collect::<IndexSet<_>>().len().to_string()))
             }
             Self::Statistic(name, field, output) => {
                 one_row(output, statistic(name, &ascending(&events, field)).map(Number::text))
@@ -44,8 +43,55 @@ impl Aggregate {
                 events.sort_by_key(Event::time);
                 events.split_off(events.len().saturating_sub(*limit))
             }
+            Self::Table(fields, keys, limit) => {
+                let rows = sorted(events, keys, *limit);
+                rows.iter().map(|row| row_of(fields, |field| row.get(field).map(str::to_owned))).collect()
+            }
+            Self::Top { fields, sum, limit, rest } => top(events, fields, *sum, *limit, *rest),
+            Self::Collect(fields, limit) => vec![row_of(fields, |field| {
+                let kept: Vec<&str> = values(field).collect::<IndexSet<_>>().into_iter().take(*limit).collect();
+                (!kept.is_empty()).then(|| kept.join("\n"))
+            })],
+            Self::SelectLast(fields) => vec![row_of(fields, |field| {
+                let newest = events.iter().filter(|event| event.get(field).is_some()).max_by_key(|event| event.time());
+                newest?.get(field).map(str::to_owned)
+            })],
+            Self::SelectFrom(end, by, fields) => {
+                let numbered = events.iter().filter_map(|event| Some((event.number(by)?, event)));
+                let order = |a: &(Number, _), b: &(Number, _)| a.0.compare(&b.0);
+                let chosen = if *end == "Max" { numbered.max_by(order) } else { numbered.min_by(order) };
+                vec![row_of(fields, |field| chosen?.1.get(field).map(str::to_owned))]
+            }
+            Self::Percentage(condition, output) => {
+                let (part, all) = (events.iter().filter(|event| condition.passes(event)).count(), events.len());
+                let whole = (part * 100).checked_div(all).filter(|whole| whole * all == part * 100);
+                let share = whole.map_or(part as f64 / all as f64 * 100.0, |whole| whole as f64);
+                one_row(output, Number::real(share).map(Number::text))
+            }
+            Self::Window(functions, _) => product(Row::new(), functions, &events, interval),
+            Self::Sequence(sequence) => sequence.run(events, interval),
         }
     }
+}
+
+fn row_of(fields: &[Field], value: impl Fn(Field) -> Option<String>) -> Event {
+    fields.iter().filter_map(|&field| Some((field.to_owned(), value(field)?))).collect::<Row>().into()
+}
+
+fn top(events: Vec<Event>, fields: &[Field], sum: Option<Field>, limit: usize, rest: bool) -> Vec<Event> {
+    let score = |events: &[Event]| match sum {
+        Some(field) => Number::sum(&ascending(events, field)).unwrap(),
+        None => Number::Whole(events.len() as i64),
+    };
+    let groups = grouped(events, fields).into_iter();
+    let mut scored: Vec<(Event, Number)> = groups.map(|(key, events)| (key.into(), score(&events))).collect();
+    scored.sort_by(|a, b| b.1.compare(&a.1));
+    let cut: Vec<Number> = scored.drain(limit.min(scored.len())..).map(|(_, score)| score).collect();
+    if rest && !cut.is_empty() {
+        scored.push((row_of(fields, |_| Some("other".to_owned())), Number::sum(&cut).unwrap()));
+    }
+    scored.iter_mut().for_each(|(row, score)| row.assign("r", Some(score.text())));
+    scored.into_iter().map(|(row, _)| row).collect()
 }
 
 fn one_row(field: &str, value: Option<String>) -> Vec<Event> {
@@ -64,15 +110,19 @@ fn statistic(name: &str, ascending: &[Number]) -> Option<Number> {
     match name {
         "sum" => Number::sum(ascending),
         "avg" => Number::real(Number::sum(ascending)?.double() / ascending.len() as f64),
+        "range" => ascending.last()?.apply("-", ascending[0]),
         "min" => ascending.first().copied(),
         _ => ascending.last().copied(),
     }
 }
 
 /// `start` joined with every combination of the functions' rows. A function with none counts as one empty row.
-fn product(start: Row, functions: &[Pipeline], events: &[Event], interval: Interval) -> Vec<Event> {
-    functions.iter().fold(vec![start.into()], |rows, function| {
-        let output = function.run(events.to_vec(), interval);
+pub fn product(start: Row, functions: &[Pipeline], events: &[Event], interval: Interval) -> Vec<Event> {
+    join(start, functions.iter().map(|function| function.run(events.to_vec(), interval)))
+}
+
+fn join(start: Row, outputs: impl Iterator<Item = Vec<Event>>) -> Vec<Event> {
+    outputs.fold(vec![start.into()], |rows, output| {
         let joined = |left: &Event, right: &Event| {
             Event::from(left.fields.clone().into_iter().chain(right.fields.clone()).collect::<Row>())
         };
@@ -108,10 +158,16 @@ fn bucket(events: Vec<Event>, span: i64, series: &[Field], functions: &[Pipeline
     let mut rows = Vec::new();
     for slot in first / span..=last / span {
         for (key, events) in &groups {
-            let inside = events.iter().filter(|event| event.time().is_some_and(|time| time / span == slot));
+            let output = |function: &Pipeline| {
+                let length =
+                    if let [Step::Aggregate(Aggregate::Window(_, slots))] = function.0[..] { slots } else { 1 };
+                let is_inside = |time: i64| (0..length).contains(&(slot - time / span));
+                let inside = events.iter().filter(|event| event.time().is_some_and(is_inside)).cloned().collect();
+                if length <= last / span - first / span + 1 { function.run(inside, interval) } else { Vec::new() }
+            };
             let mut key = key.clone();
             key.insert("_bucket".to_owned(), (slot * span).to_string());
-            rows.extend(product(key, functions, &inside.cloned().collect::<Vec<_>>(), interval));
+            rows.extend(join(key, functions.iter().map(output)));
         }
     }
     rows

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::logs::{FIELDS, WORDS};
 use super::number::Number;
-use super::query::{Aggregate, Expr, Field, Filter, Pipeline, SortKey, Step};
+use super::query::{Aggregate, Expr, Field, Filter, Pipeline, Reach, Sequence, SortKey, Step};
 use super::regex::Regex;
 use super::steps::Event;
 use crate::random::Choose;
@@ -25,12 +25,20 @@ pub struct Generator<'a> {
 pub fn query(rng: &mut Rng, events: &[Event]) -> Pipeline {
     let mut generator = Generator { rng, events, is_past_an_aggregate: false };
     let mut steps = generator.several(0, 3, |generator| generator.step(2));
+    if generator.rng.one_in(5) {
+        steps.extend(generator.sequence().map(Step::Aggregate));
+        return Pipeline(steps);
+    }
     for _ in 0..generator.rng.pick(&[0, 1, 1, 1, 2]) {
         steps.push(Step::Aggregate(generator.aggregate()));
         generator.is_past_an_aggregate = true;
         steps.extend(generator.rng.one_in(4).then(|| generator.step(1)));
     }
     Pipeline(steps)
+}
+
+fn alone(aggregate: Aggregate) -> Pipeline {
+    Pipeline(vec![Step::Aggregate(aggregate)])
 }
 
 impl Generator<'_> {
@@ -157,7 +165,9 @@ impl Generator<'_> {
     /// An aggregate that gives one row, with one field.
     fn statistic(&mut self, output: Field) -> Aggregate {
         let (any, number) = (self.field(), self.rng.pick(&["n", "ms", "mixed", "status", "big", "absent"]));
-        match self.rng.usize(..9) {
+        match self.rng.usize(..11) {
+            9 => Aggregate::Percentage(self.filter(1), output),
+            10 => Aggregate::Statistic("range", number, output),
             0 | 1 => Aggregate::Count(self.rng.bool().then_some(any), output),
             2 => Aggregate::Distinct(any, output),
             3 => Aggregate::Percentile(number, self.rng.pick(&[0, 29, 50, 99, 100]), output),
@@ -166,7 +176,7 @@ impl Generator<'_> {
         }
     }
 
-    /// Functions that each give one row.
+    /// Functions that each give one row, with a field that no event has.
     fn statistics(&mut self) -> Vec<Pipeline> {
         let outputs = &OUTPUTS[..self.rng.usize(1..=OUTPUTS.len())];
         let function = |&output| {
@@ -176,12 +186,56 @@ impl Generator<'_> {
         outputs.iter().map(function).collect()
     }
 
+    fn summaries(&mut self) -> Vec<Pipeline> {
+        let mut functions = self.statistics();
+        functions.extend(self.rng.one_in(3).then(|| alone(self.copying())));
+        functions
+    }
+
+    /// An aggregate that gives one row, with values of the events' own.
+    fn copying(&mut self) -> Aggregate {
+        let fields = self.distinct(2, |this| this.rng.pick(&["word", "id", "msg", "absent"]));
+        match self.rng.usize(..3) {
+            0 => Aggregate::Collect(fields, self.rng.pick(&[2, 50])),
+            1 => Aggregate::SelectLast(fields),
+            _ => Aggregate::SelectFrom(self.rng.pick(&["Max", "Min"]), self.field(), fields),
+        }
+    }
+
+    fn top(&mut self, fields: Vec<Field>) -> Aggregate {
+        let (sum, limit) = (self.rng.bool().then(|| self.rng.pick(NUMBERS)), self.rng.pick(&[1, 3, 50]));
+        Aggregate::Top { fields, sum, limit, rest: self.rng.bool() }
+    }
+
+    /// Puts the events in order of time, and walks them whole or by group.
+    fn sequence(&mut self) -> [Aggregate; 2] {
+        self.is_past_an_aggregate = true;
+        let functions = self.summaries();
+        let sequence = Aggregate::Sequence(match self.rng.usize(..7) {
+            0 => Sequence::Neighbor(self.field(), self.rng.pick(&[-2, -1, 1, 5])),
+            1 => {
+                Sequence::Partition { functions, condition: self.filter(0), split: self.rng.pick(&["before", "after"]) }
+            }
+            2 => Sequence::Session(functions, self.rng.pick(&[100, 500])),
+            _ => {
+                let reaches =
+                    [Reach::All, Reach::Events(self.rng.usize(1..9)), Reach::Span(self.rng.pick(&[500, 1_700]))];
+                let (reach, current) = (self.rng.choice(reaches).unwrap(), self.rng.pick(&["include", "exclude"]));
+                Sequence::Running { functions, reach, current }
+            }
+        });
+        let walk = if self.rng.bool() { Aggregate::GroupBy(vec!["status"], vec![alone(sequence)]) } else { sequence };
+        [Aggregate::Head(40), walk]
+    }
+
     fn functions(&mut self) -> Vec<Pipeline> {
         let several_rows = match self.rng.usize(..10) {
             0 => return Vec::new(),
-            1 => Aggregate::GroupBy(self.keys(), vec![Pipeline(vec![Step::Aggregate(self.statistic("u"))])]),
+            1 => Aggregate::GroupBy(self.keys(), vec![alone(self.statistic("u"))]),
+            // Its label for the rest would disagree with an outer key of the same name.
+            4 => return vec![alone(self.top(vec!["@timestamp"]))],
             2 | 3 if !self.is_past_an_aggregate => self.ordering(),
-            _ => return self.statistics(),
+            _ => return self.summaries(),
         };
         let before = self.rng.one_in(3).then(|| Step::Filter(self.filter(0)));
         let after = self.rng.one_in(3).then(|| Step::Aggregate(self.ordering()));
@@ -201,7 +255,8 @@ impl Generator<'_> {
 
     fn ordering(&mut self) -> Aggregate {
         let limit = self.rng.pick(&[1, 3, 20, 1_000]);
-        match self.rng.usize(..4) {
+        match self.rng.usize(..5) {
+            4 => Aggregate::Table(self.distinct(4, Self::field), self.sort_keys(), limit),
             0 => Aggregate::Head(limit),
             1 => Aggregate::Tail(limit),
             _ => Aggregate::Sort(self.sort_keys(), limit),
@@ -209,14 +264,23 @@ impl Generator<'_> {
     }
 
     fn aggregate(&mut self) -> Aggregate {
-        match self.rng.usize(..10) {
+        match self.rng.usize(..12) {
             0 => self.statistic(OUTPUTS[0]),
-            1 => Aggregate::Stats(self.statistics()),
+            1 => Aggregate::Stats(self.summaries()),
             2..=5 => Aggregate::GroupBy(self.keys(), self.functions()),
-            6 => Aggregate::Bucket {
+            6 => {
+                let keys = self.keys();
+                self.top(keys)
+            }
+            7 | 8 => Aggregate::Bucket {
                 span: self.rng.pick(&[700, 2_000, 60_000]),
                 series: self.rng.bool().then(|| self.rng.pick(&["status", "#kind", "word"])),
-                functions: self.functions(),
+                functions: match self.functions() {
+                    functions if self.rng.bool() => functions,
+                    functions => {
+                        vec![alone(Aggregate::Window(functions, self.rng.i64(1..8))), alone(self.statistic("v"))]
+                    }
+                },
             },
             _ => self.ordering(),
         }

@@ -6,6 +6,7 @@ mod logs;
 mod number;
 mod query;
 mod regex;
+mod sequences;
 mod steps;
 
 use fastrand::Rng;

@@ -56,6 +56,46 @@ pub enum Aggregate {
     Sort(Vec<SortKey>, usize),
     Head(usize),
     Tail(usize),
+    Table(Vec<Field>, Vec<SortKey>, usize),
+    Top {
+        fields: Vec<Field>,
+        sum: Option<Field>,
+        limit: usize,
+        rest: bool,
+    },
+    /// Fields to collect, and the most values of each.
+    Collect(Vec<Field>, usize),
+    SelectLast(Vec<Field>),
+    /// `Max` or `Min`, the field to compare, and those to take.
+    SelectFrom(&'static str, Field, Vec<Field>),
+    Percentage(Filter, Field),
+    /// Only as a function of `Bucket`. The length is in slots.
+    Window(Vec<Pipeline>, i64),
+    Sequence(Sequence),
+}
+
+pub enum Sequence {
+    Running {
+        functions: Vec<Pipeline>,
+        reach: Reach,
+        current: &'static str,
+    },
+    /// The distance is negative for an earlier event.
+    Neighbor(Field, isize),
+    Partition {
+        functions: Vec<Pipeline>,
+        condition: Filter,
+        split: &'static str,
+    },
+    /// With the longest pause.
+    Session(Vec<Pipeline>, i64),
+}
+
+/// How far back a running aggregate looks.
+pub enum Reach {
+    All,
+    Events(usize),
+    Span(i64),
 }
 
 pub struct SortKey {
@@ -160,6 +200,47 @@ impl Display for Aggregate {
             Self::Sort(keys, limit) => write!(out, "sort({}, limit={limit})", sort_keys(keys)),
             Self::Head(limit) => write!(out, "head({limit})"),
             Self::Tail(limit) => write!(out, "tail({limit})"),
+            Self::Table(fields, keys, limit) => {
+                write!(out, "table({}, sortby={}, limit={limit})", list(fields), sort_keys(keys))
+            }
+            Self::Top { fields, sum, limit, rest } => {
+                let sum = sum.map(|field| format!(", sum={field}")).unwrap_or_default();
+                write!(
+                    out,
+                    "top({}{sum}, limit={limit}, as=r{})",
+                    list(fields),
+                    if *rest { ", rest=other" } else { "" }
+                )
+            }
+            Self::Collect(fields, limit) => write!(out, "collect({}, limit={limit})", list(fields)),
+            Self::SelectLast(fields) => write!(out, "selectLast({})", list(fields)),
+            Self::SelectFrom(end, field, fields) => write!(out, "selectFrom{end}({field}, include={})", list(fields)),
+            Self::Percentage(condition, output) => write!(out, "percentage({{ {condition} }}, as={output})"),
+            Self::Window(parts, slots) => write!(out, "window({}, buckets={slots})", functions(parts)),
+            Self::Sequence(sequence) => write!(out, "{sequence}"),
+        }
+    }
+}
+
+impl Display for Sequence {
+    fn fmt(&self, out: &mut Formatter) -> Result {
+        match self {
+            Self::Running { functions: parts, reach, current } => {
+                let opening = match reach {
+                    Reach::All => "accumulate(".to_owned(),
+                    Reach::Events(events) => format!("slidingWindow(events={events}, "),
+                    Reach::Span(span) => format!("slidingTimeWindow(span={span}ms, "),
+                };
+                write!(out, "{opening}{}, current={current})", functions(parts))
+            }
+            Self::Neighbor(field, distance) => {
+                let direction = if *distance < 0 { "preceding" } else { "succeeding" };
+                write!(out, "neighbor({field}, prefix=near, direction={direction}, distance={})", distance.abs())
+            }
+            Self::Partition { functions: parts, condition, split } => {
+                write!(out, "partition({}, condition={{ {condition} }}, split={split})", functions(parts))
+            }
+            Self::Session(parts, pause) => write!(out, "session({}, maxpause={pause}ms)", functions(parts)),
         }
     }
 }
