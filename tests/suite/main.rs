@@ -1,7 +1,9 @@
 //! The integration tests. They are one binary, because each binary costs a link of its own.
 
+mod binary;
 mod cases;
 mod functions;
+mod limits;
 mod model;
 mod per_event;
 mod random;

@@ -1,0 +1,125 @@
+//! A daemon that a test has started, on ports that the system picks.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use super::{Folder, tailspan};
+
+/// Only turns a hang into a failure.
+const PATIENCE: Duration = Duration::from_secs(120);
+const OUTPUT: &str = "output.txt";
+
+pub struct Daemon {
+    pub folder: Folder,
+    child: Child,
+    metrics_address: String,
+    pub api_url: String,
+}
+
+/// By series, as the scrape spells it.
+pub type Scrape = BTreeMap<String, f64>;
+
+/// Writes a configuration that tails `app.log`, and returns its path.
+pub fn configure(folder: &Folder, metrics_address: &str, more: &str) -> String {
+    let (log, state) = (folder.path("app.log"), folder.path("state"));
+    let listeners = format!("metrics: {{listen: {metrics_address:?}}}\napi: {{listen: \"127.0.0.1:0\"}}");
+    folder.append(
+        "tailspan.yaml",
+        format!("sources: [{{name: app, paths: [{log:?}]}}]\nstate_dir: {state:?}\n{listeners}\n{more}"),
+    )
+}
+
+impl Daemon {
+    pub fn run(more_config: &str) -> Self {
+        let folder = Folder::new();
+        folder.append("app.log", "");
+        let config = configure(&folder, "127.0.0.1:0", more_config);
+        Self::start(folder, &["run", "--config", &config])
+    }
+
+    /// Returns once it has printed the addresses of its metrics and of its API.
+    pub fn start(folder: Folder, args: &[&str]) -> Self {
+        let output = File::create(folder.path(OUTPUT)).unwrap();
+        let mut command = tailspan(args);
+        command.env("TMPDIR", folder.path("")).env("HOME", folder.path(""));
+        let child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap();
+        let mut daemon = Self { folder, child, metrics_address: String::new(), api_url: String::new() };
+        let [metrics, api] = daemon.eventually("its addresses", |daemon| {
+            let output = daemon.output();
+            let address = |after: &str| Some(after[..after.find(['/', ' ', '\n'])?].to_owned());
+            let mut addresses = output.split("http://").skip(1).map(address);
+            Some([addresses.next()??, addresses.next()??])
+        });
+        (daemon.metrics_address, daemon.api_url) = (metrics, format!("http://{api}"));
+        daemon
+    }
+
+    /// Standard output and standard error so far.
+    pub fn output(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.folder.path(OUTPUT)).unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn eventually<T>(&mut self, what: &str, mut look: impl FnMut(&mut Self) -> Option<T>) -> T {
+        let start = Instant::now();
+        loop {
+            let has_ended = self.child.try_wait().unwrap().is_some();
+            if let Some(found) = look(self) {
+                return found;
+            }
+            let is_waiting = !has_ended && start.elapsed() < PATIENCE;
+            assert!(is_waiting, "never saw {what}\n{}\n{:#?}", self.output(), self.scrape());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
+
+    /// The body, if the answer is 200.
+    pub fn get(&self, path: &str) -> Option<String> {
+        let (mut stream, mut reply) = (TcpStream::connect(&self.metrics_address).ok()?, String::new());
+        stream.set_read_timeout(Some(PATIENCE)).ok()?;
+        write!(stream, "GET {path} HTTP/1.0\r\n\r\n").ok()?;
+        stream.read_to_string(&mut reply).ok()?;
+        let (head, body) = reply.split_once("\r\n\r\n")?;
+        (head.split(' ').nth(1) == Some("200")).then(|| body.to_owned())
+    }
+
+    fn scrape(&self) -> Option<Scrape> {
+        let text = self.get("/metrics")?;
+        let samples = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
+        Some(samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect())
+    }
+
+    #[track_caller]
+    pub fn scrape_where(&mut self, what: &str, holds: impl Fn(&Scrape) -> bool) -> Scrape {
+        self.eventually(what, |daemon| daemon.scrape().filter(&holds))
+    }
+
+    /// Waits for a scrape that has all these values.
+    #[track_caller]
+    pub fn scrape_with(&mut self, wanted: &[(&str, f64)]) -> Scrape {
+        let has_them = |scrape: &Scrape| wanted.iter().all(|(series, value)| scrape.get(*series) == Some(value));
+        self.scrape_where(&format!("{wanted:?}"), has_them)
+    }
+
+    pub fn terminate(&self) {
+        let kill = Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status();
+        assert!(kill.unwrap().success());
+    }
+
+    /// Waits for it to end, and gives it the last scrape that it may linger for.
+    pub fn exit_status(&mut self) -> Option<i32> {
+        let status =
+            self.eventually("its end", |daemon| daemon.child.try_wait().unwrap().or_else(|| daemon.scrape().and(None)));
+        status.code()
+    }
+}
+
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        let _ = self.child.kill().and_then(|()| self.child.wait());
+    }
+}
