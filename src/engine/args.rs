@@ -180,6 +180,20 @@ impl<'a> Arg<'a> {
         self.items().into_iter().map(read).collect()
     }
 
+    /// A value for each of `count` things, from a list of that many or from one value for all.
+    pub fn one_each<T: Clone>(
+        self,
+        count: usize,
+        things: &str,
+        read: impl FnMut(Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        match self.each(read)? {
+            values if values.len() == count => Ok(values),
+            values if values.len() == 1 => Ok(vec![values[0].clone(); count]),
+            _ => Err(self.error(format!("expected one value, or one for each of the {count} {things}"))),
+        }
+    }
+
     /// A literal. It may be log content, so is masked in the spans of ad hoc queries.
     pub fn text(self) -> Result<&'a str, Error> {
         match (&self.expr.plain, &self.expr.kind) {

@@ -28,7 +28,7 @@ pub const GROUP_BY: Function = Function {
     example: "groupBy([service, status], function=[count(), avg(ms)])",
     plan: |args| {
         let limit = args
-            .optional("limit")
+            .chosen("limit")
             .map(|limit| limit.count(1..=MAX_LIMIT))
             .transpose()?
             .filter(|&limit| limit < MAX_LIMIT);

@@ -2,7 +2,7 @@
 
 const LACKING: &[(&str, &str)] = &[
     (
-        "array:reduceAll defineTable explain:asTable join match readFile selfJoin selfJoinFilter setTimeInterval",
+        "defineTable explain:asTable join match readFile selfJoin selfJoinFilter setTimeInterval",
         "it is not implemented yet",
     ),
     ("asn ioc:lookup ipLocation", "it needs CrowdStrike's databases"),

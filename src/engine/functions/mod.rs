@@ -46,6 +46,7 @@ pub const ALL: &[&Function] = &[
     &arrays::lambda::EXISTS,
     &arrays::lambda::FILTER,
     &arrays::reading::LENGTH,
+    &arrays::reduce::REDUCE_ALL,
     &arrays::reading::REGEX,
     &arrays::rewriting::RENAME,
     &arrays::rewriting::SORT,

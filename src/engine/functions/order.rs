@@ -95,19 +95,11 @@ pub(super) const TYPES: [(&str, SortType); 4] =
 
 fn sort_keys(args: &Args, parameter: &str) -> Result<Vec<SortKey>, Error> {
     let fields = args.get(parameter).fields()?;
-    let descending = match args.optional("reverse").filter(|_| !args.get("order").is_given) {
-        Some(reverse) => one_each(reverse, fields.len(), &[("true", true), ("false", false)])?,
-        None => one_each(args.get("order"), fields.len(), &ORDERS)?,
+    let descending = match args.chosen("reverse").filter(|_| !args.get("order").is_given) {
+        Some(reverse) => reverse.one_each(fields.len(), "fields", Arg::flag)?,
+        None => args.get("order").one_each(fields.len(), "fields", |order| order.choice(&ORDERS))?,
     };
-    let kinds = one_each(args.get("type"), fields.len(), &TYPES)?;
+    let kinds = args.get("type").one_each(fields.len(), "fields", |kind| kind.choice(&TYPES))?;
     let keys = fields.into_iter().zip(descending).zip(kinds);
     Ok(keys.map(|((field, descending), kind)| SortKey { field, descending, kind }).collect())
-}
-
-fn one_each<T: Copy>(arg: Arg, fields: usize, choices: &[(&str, T)]) -> Result<Vec<T>, Error> {
-    match arg.each(|item| item.choice(choices))? {
-        values if values.len() == fields => Ok(values),
-        values if values.len() == 1 => Ok(vec![values[0]; fields]),
-        _ => Err(arg.error(format!("expected one value, or one for each of the {fields} fields"))),
-    }
 }

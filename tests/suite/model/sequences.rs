@@ -21,9 +21,10 @@ impl Sequence {
                 let length = match *reach {
                     Reach::All => so_far.len(),
                     Reach::Events(count) => count.min(so_far.len()),
-                    Reach::Span(span) => {
-                        so_far.iter().filter(|other| other.time() > event.time().map(|t| t - span)).count()
-                    }
+                    Reach::Span(span) => so_far
+                        .iter()
+                        .filter(|other| event.time().zip(other.time()).is_some_and(|(now, then)| now - then < span))
+                        .count(),
                 };
                 event.fields.extend(aggregate(functions, &so_far[so_far.len() - length..]).remove(0).fields);
             }),

@@ -3,6 +3,7 @@
 pub mod array;
 pub mod lambda;
 pub mod reading;
+pub mod reduce;
 pub mod rewriting;
 pub mod split;
 

@@ -2,12 +2,14 @@
 
 mod slots;
 mod state;
+mod unit;
 mod window;
 
 use std::sync::Arc;
 
 use self::slots::Rule;
 use self::state::Buckets;
+use self::unit::Conversion;
 use self::window::Length;
 pub use self::window::WINDOW;
 use super::group_by::FUNCTION;
@@ -30,22 +32,44 @@ const LIMIT: Param =
     Param::default("limit", "10", "The most series to keep, up to 500 (`max`): those with the largest result.");
 const MIN_SPAN: Param = Param::optional("minSpan", "The shortest that a slot may be.");
 const TIME_ZONE: Param = Param::optional("timezone", "The zone in which slots are aligned. UTC otherwise.");
+const UNIT: Param = Param::optional(
+    "unit",
+    "Rescales results, as in `\"bytes/span to Mbytes/hour\"`: for all functions, or as a list with one for each.",
+);
 const SERIES_HELP: &str = "Fields whose values split the events into series.";
 
 pub const BUCKET: Function = Function {
     name: "bucket",
     summary: "Aggregates each slot of time, empty ones too. `_bucket` is the slot's start.",
-    params: &[SPAN.unnamed(), BUCKETS, Param::optional("field", SERIES_HELP), FUNCTION, LIMIT, MIN_SPAN, TIME_ZONE],
+    params: &[
+        SPAN.unnamed(),
+        BUCKETS,
+        Param::optional("field", SERIES_HELP),
+        FUNCTION,
+        LIMIT,
+        MIN_SPAN,
+        TIME_ZONE,
+        UNIT,
+    ],
     example: "bucket(1m, field=service, function=avg(ms))",
-    plan: |args| plan(args, args.optional("field")),
+    plan: |args| plan(args, args.chosen("field")),
 };
 
 pub const TIME_CHART: Function = Function {
     name: "timeChart",
     summary: "The same as `bucket()`, with the series as its unnamed argument.",
-    params: &[Param::optional("series", SERIES_HELP).unnamed(), SPAN, BUCKETS, FUNCTION, LIMIT, MIN_SPAN, TIME_ZONE],
+    params: &[
+        Param::optional("series", SERIES_HELP).unnamed(),
+        SPAN,
+        BUCKETS,
+        FUNCTION,
+        LIMIT,
+        MIN_SPAN,
+        TIME_ZONE,
+        UNIT,
+    ],
     example: "timeChart(service, span=1m)",
-    plan: |args| plan(args, args.optional("series")),
+    plan: |args| plan(args, args.chosen("series")),
 };
 
 struct Spec {
@@ -55,6 +79,8 @@ struct Spec {
     functions: Combined,
     /// By function.
     windows: Vec<Option<Length>>,
+    /// By function.
+    units: Vec<Option<Conversion>>,
     limit: usize,
     warn_when_cut: bool,
 }
@@ -65,19 +91,20 @@ fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
     let rule = Rule {
         span: if span.text()?.eq_ignore_ascii_case("auto") { None } else { Some(span.duration()?) },
         buckets: args
-            .optional("buckets")
+            .chosen("buckets")
             .map(|buckets| buckets.count(1..=MAX_BUCKETS))
             .transpose()?
             .map(|count| count as i64),
-        min_span: args.optional("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
-        zone: args.optional("timezone").map(Arg::time_zone).transpose()?,
+        min_span: args.chosen("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
+        zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,
     };
-    let (functions, windows) = args.get("function").each(window::plan)?.into_iter().unzip();
+    let (functions, windows): (Vec<_>, _) = args.get("function").each(window::plan)?.into_iter().unzip();
     args.planner.target(SLOT_START);
     Ok(Operation::aggregate(Arc::new(Spec {
         name: args.name(),
         rule,
         series: series.map(|series| series.each(Arg::field)).transpose()?.unwrap_or_default().into(),
+        units: Conversion::plan_each(args.chosen("unit"), functions.len())?,
         functions: Combined(functions),
         windows,
         limit: args.get("limit").count(1..=MAX_SERIES)?,

@@ -135,14 +135,23 @@ impl Cells {
             mapping.resize(self.groups.len(), 0);
             self.groups.iter().for_each(|(cell, &group)| mapping[group as usize] = groups[cell]);
         }
-        let parts = spec.functions.0.iter().zip(&self.functions.0).zip(lengths).filter(|&(_, length)| fits(length));
-        let outputs = parts.map(|((function, state), length)| {
-            if longest == 1 {
-                return state.finish(empty + 1, context);
+        let outputs = (0..lengths.len()).filter(|&index| fits(lengths[index])).map(|index| {
+            let (function, state, length) = (&*spec.functions.0[index], &*self.functions.0[index], lengths[index]);
+            let mut output = if longest == 1 {
+                state.finish(empty + 1, context)?
+            } else {
+                let mut in_order = function.start();
+                in_order.merge(state, &mapping, empty + 1);
+                widened(function, in_order, empty + 1, length, context)?.finish(empty + 1, context)?
+            };
+            if let Some(unit) = &spec.units[index] {
+                unit.apply(
+                    &mut output,
+                    &function.additive().unwrap_or_default().keys,
+                    span.saturating_mul(length as i64),
+                );
             }
-            let mut in_order = function.start();
-            in_order.merge(&**state, &mapping, empty + 1);
-            widened(&**function, in_order, empty + 1, length, context)?.finish(empty + 1, context)
+            Ok(output)
         });
         Ok(Results { rows: product(outputs, empty + 1, context)?, groups, empty })
     }

@@ -43,6 +43,7 @@ pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error
     if let Some(call) = window_in(&mut expr) {
         let args = Args::bind(function.planner, &WINDOW, call, None)?;
         length = Some(match (args.optional("buckets"), args.optional("span")) {
+            (Some(only), None) | (None, Some(only)) if only.is_unset() => Length::Slots(1),
             (Some(slots), None) => Length::Slots(slots.count(1..=MAX_BUCKETS)?),
             (None, Some(span)) => Length::Span(span.duration()?),
             _ => return Err(args.error("`window()` needs either `span` or `buckets`")),

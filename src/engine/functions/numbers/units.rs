@@ -55,7 +55,7 @@ pub struct Unit<'a> {
     tens: i32,
     twos: i32,
     /// For a rate, the length of the period that it is per.
-    pub period_ms: Option<i64>,
+    period_ms: Option<i64>,
 }
 
 impl<'a> Unit<'a> {
@@ -79,16 +79,20 @@ impl<'a> Unit<'a> {
         Some(Self { prefix: &text[..length], base: text[length..].trim_start(), tens, twos, period_ms })
     }
 
+    pub fn per(self, period_ms: i64) -> Self {
+        Self { period_ms: Some(period_ms), ..self }
+    }
+
     /// `value` of this unit, in `other`. A unit that is not a rate counts as per second.
     pub fn convert(self, value: f64, other: Unit) -> f64 {
+        let [from, to] = [self.period_ms, other.period_ms].map(|period| period.unwrap_or(1000) as f64);
+        let (value, divisor) = if from == to { (value, 1.0) } else { (value * to, from) };
         // Moving the decimal point is exact, where multiplying 234.567 by 1000 is not.
         let value = match self.tens - other.tens {
             0 => value,
             tens => format!("{value}e{tens}").parse().unwrap_or(f64::NAN),
         };
-        let value = value * 2_f64.powi(self.twos - other.twos);
-        let [from, to] = [self.period_ms, other.period_ms].map(|period| period.unwrap_or(1000) as f64);
-        if from == to { value } else { value * to / from }
+        value * 2_f64.powi(self.twos - other.twos) / divisor
     }
 }
 

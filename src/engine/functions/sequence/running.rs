@@ -69,9 +69,7 @@ fn within(span: f64, times: &[f64], mut windows: Vec<Range<u32>>, context: &Cont
     let (mut start, mut has_cut) = (0, false);
     for (window, time) in windows.iter_mut().zip(times) {
         start = window.start.max(start);
-        while start < window.end && (time - times[start as usize]).abs() >= span {
-            start += 1;
-        }
+        start = (start..window.end).find(|&row| (time - times[row as usize]).abs() < span).unwrap_or(window.end);
         *window = last(MAX_EVENTS_IN_SPAN, start..window.end);
         has_cut |= window.start > start;
     }

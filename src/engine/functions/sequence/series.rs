@@ -47,7 +47,7 @@ struct Series {
 }
 
 fn plan(args: &Args) -> Result<Operation, Error> {
-    let limit = |name| Ok(args.optional(name).map(Arg::duration).transpose()?.map_or(f64::MAX, |limit| limit as f64));
+    let limit = |name| Ok(args.chosen(name).map(Arg::duration).transpose()?.map_or(f64::MAX, |limit| limit as f64));
     let condition = |name| args.optional(name).map(Arg::condition).transpose();
     let (conditions, memlimit) = ([condition("startmatch")?, condition("endmatch")?], args.get("memlimit"));
     let max_bytes =
