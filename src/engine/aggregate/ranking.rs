@@ -278,6 +278,8 @@ impl Accumulator for Leaders {
             let groups = (0..part.batch.len()).map(|row| mapping[part.batch.group_of(row) as usize]).collect();
             self.push(Part { batch: part.batch.fork().with_groups(Some(groups)), ..part.clone() });
         }
+        // The order of the output's columns follows that of the parts.
+        self.parts.sort_by_key(|part| part.batch.arrival(0));
         self.cut_if_due();
     }
 
