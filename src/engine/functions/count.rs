@@ -19,13 +19,10 @@ pub const COUNT: Function = Function {
     example: "count(user, distinct=true)",
     plan: |args| {
         let (field, output) = (args.optional("field").map(Arg::field).transpose()?, args.get("as").target()?);
-        match (field, args.get("distinct").flag()?) {
-            (field, false) => Ok(Operation::Aggregate(counting(field, output))),
-            (Some(field), true) => Ok(Operation::Aggregate(counting_distinct(field, output))),
-            (None, true) => {
-                Err(args.error("`distinct=true` needs a field").with_help("write `count(user, distinct=true)`"))
-            }
-        }
+        Ok(Operation::Aggregate(match (field, args.get("distinct").flag()?) {
+            (Some(field), true) => counting_distinct(field, output),
+            (field, _) => counting(field, output),
+        }))
     },
 };
 

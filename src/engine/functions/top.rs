@@ -47,14 +47,14 @@ struct Cut {
 fn plan(args: &Args) -> Result<Operation, Error> {
     let keys: Arc<[Name]> = args.get("field").fields()?.into();
     let field = |name| args.optional(name).map(Arg::field).transpose();
-    let output = |default| args.optional("as").map_or_else(|| Ok(args.planner.target(default)), Arg::target);
-    let (score, scoring, rescoring): (Name, _, fn(Name, Name) -> Box<dyn Aggregate>) =
-        match (field("sum")?, field("max")?) {
-            (None, None) => output("_count").map(|score| (score.clone(), counting(None, score), summing as _))?,
-            (Some(sum), None) => output("_sum").map(|score| (score.clone(), summing(sum, score), summing as _))?,
-            (None, Some(max)) => output("_max").map(|score| (score.clone(), largest(max, score), largest as _))?,
-            (Some(_), Some(_)) => return Err(args.error("`top()` takes `sum` or `max`, not both")),
-        };
+    let (by, default, reduce) = match (field("sum")?, field("max")?) {
+        (None, None) => (None, "_count", summing as fn(_, _) -> _),
+        (sum, None) => (sum, "_sum", summing as _),
+        (None, max) => (max, "_max", largest as _),
+        (Some(_), Some(_)) => return Err(args.error("`top()` takes `sum` or `max`, not both")),
+    };
+    let score = args.optional("as").map_or_else(|| Ok(args.planner.target(default)), Arg::target)?;
+    let scoring = by.map_or_else(|| counting(None, score.clone()), |by| reduce(by, score.clone()));
     args.get("error").number(0.0..=100.0)?;
     let rest = args.optional("rest").map(Arg::text).transpose()?;
     let cut = Cut {
@@ -62,7 +62,7 @@ fn plan(args: &Args) -> Result<Operation, Error> {
         limit: args.get("limit").count(1..=MAX_ROWS)?,
         warns: !args.get("limit").is_given && rest.is_none(),
         percent: args.get("percent").flag()?.then(|| args.planner.target("percent")),
-        rest: rest.map(|label| (label.to_owned(), rescoring(score.clone(), score.clone()))),
+        rest: rest.map(|label| (label.to_owned(), reduce(score.clone(), score.clone()))),
         score,
     };
     Ok(Operation::chain([
