@@ -225,6 +225,11 @@ impl<'a> Arg<'a> {
         Ok(self.planner.target(self.setting()?))
     }
 
+    /// A field that the step both reads and writes.
+    pub fn source_and_target(self) -> Result<Name, Error> {
+        self.field().and(self.target())
+    }
+
     /// At least one field.
     pub fn fields(self) -> Result<Vec<Name>, Error> {
         Some(self.each(Self::field)?)

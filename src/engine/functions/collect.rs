@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Function, Param};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Aggregate, Groups, Yield, rows_by_group};
+use crate::engine::args::Arg;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::store::{Column, Name, Texts};
@@ -23,7 +24,7 @@ pub const COLLECT: Function = Function {
     ],
     example: r#"groupBy(service, function=collect([user, status], separator=", "))"#,
     plan: |args| {
-        let fields = args.get("fields").each(|field| field.field().and(field.target()))?;
+        let fields = args.get("fields").each(Arg::source_and_target)?;
         let separator = args.get("separator").text()?.into();
         Ok(Operation::aggregate(Collect {
             fields: fields.into_iter().map(Values::new).collect(),

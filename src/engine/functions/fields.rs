@@ -51,7 +51,7 @@ pub const RENAME: Function = Function {
 };
 
 fn renamings(args: &Args) -> Result<Vec<(Name, Name)>, Error> {
-    let moved = |old: Arg, new: Arg| Ok((old.field().and(old.target())?, new.target()?));
+    let moved = |old: Arg, new: Arg| Ok((old.source_and_target()?, new.target()?));
     let pair = |pair: Arg| match pair.items()[..] {
         [old, new] => moved(old, new),
         _ => Err(pair

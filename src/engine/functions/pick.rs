@@ -45,16 +45,14 @@ pub const SELECT_LAST: Function = Function {
             let pick = Pick::new(time.clone(), Ordering::Greater, [field.clone()].into());
             Box::new(Pick { needed: Some(field), ..pick })
         };
-        Ok(Operation::aggregate(Combined(copied(args.get("fields"))?.into_iter().map(newest).collect())))
+        let fields = args.get("fields").each(Arg::source_and_target)?;
+        Ok(Operation::aggregate(Combined(fields.into_iter().map(newest).collect())))
     },
 };
 
-fn copied(fields: Arg) -> Result<Vec<Name>, Error> {
-    fields.each(|field| field.field().and(field.target()))
-}
-
 fn from_extreme(args: &Args, wins: Ordering) -> Result<Operation, Error> {
-    Ok(Operation::aggregate(Pick::new(args.get("field").field()?, wins, copied(args.get("include"))?.into())))
+    let include = args.get("include").each(Arg::source_and_target)?;
+    Ok(Operation::aggregate(Pick::new(args.get("field").field()?, wins, include.into())))
 }
 
 type Rank = (Number, Arrival);

@@ -53,7 +53,7 @@ fn plan(args: &Args) -> Result<Operation, Error> {
     let max_bytes =
         memlimit.setting()?.parse::<ByteSize>().map_err(|_| memlimit.error("expected a size, such as `64KiB`"))?;
     let series = Series {
-        fields: args.get("collect").each(|field| field.field().and(field.target()))?,
+        fields: args.get("collect").each(Arg::source_and_target)?,
         duration: args.planner.target("_duration"),
         separator: args.get("separator").text()?.to_owned(),
         max_bytes: max_bytes.as_u64() as usize,
