@@ -7,5 +7,6 @@ mod limits;
 mod model;
 mod per_event;
 mod random;
+mod reference;
 mod store;
 mod support;

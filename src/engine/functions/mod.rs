@@ -13,7 +13,7 @@ mod evaluate;
 mod fields;
 mod filters;
 mod group_by;
-mod lacking;
+pub mod lacking;
 mod mapping;
 mod network;
 mod new_fields;
