@@ -2,9 +2,10 @@
 
 mod demo;
 mod output;
+mod profile;
 mod query;
+mod request;
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -13,7 +14,8 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::config::{self, Config};
 use crate::daemon;
-use crate::engine::Plan;
+use crate::engine::{Lookups, Options, Plan};
+use crate::ingest::lookups::LookupFolder;
 
 /// Metrics from logs without shipping the logs, and a trace of what each query step costs
 #[derive(Parser)]
@@ -34,18 +36,26 @@ enum Command {
         config: PathBuf,
     },
     /// Run one query over files, standard input or a daemon
-    Query(query::QueryArgs),
+    #[command(after_help = "Examples:
+  tailspan query 'level = error | groupBy(service)' app.log
+  kubectl logs POD | tailspan query 'percentile(duration_ms)'
+  tailspan query --url http://127.0.0.1:9465 --start 5m 'status >= 500 | tail(20)'")]
+    Query(request::Request),
+    /// Show a query's plan, estimates and hints, without running it
+    Explain(request::Request),
+    /// Run a query and show what each step cost. Its trace is exported if OTEL_* gives an endpoint
+    Profile(profile::ProfileArgs),
     /// Parse and plan a configuration or a query, without reading any log
     Check(CheckArgs),
 }
 
 #[derive(Args)]
-#[group(required = true, multiple = false)]
+#[group(required = true, multiple = true)]
 struct CheckArgs {
     /// The YAML configuration
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// A query
+    /// A query. With --config, it may use the saved queries and lookups there
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
 }
@@ -90,7 +100,9 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Demo(args) => demo::run(&args),
         Command::Run { config } => Config::load(&config).map_err(Failure::from).and_then(|config| run(&config)),
-        Command::Query(args) => query::run(args),
+        Command::Query(request) => query::run(&request),
+        Command::Explain(request) => profile::explain(&request),
+        Command::Profile(args) => profile::profile(&args),
         Command::Check(args) => check(args),
     };
     let (message, status) = match result {
@@ -114,16 +126,21 @@ fn run(config: &Config) -> Result<(), Failure> {
     Ok(daemon::run(config, ready, None)?)
 }
 
-fn plan(query: &str, params: &BTreeMap<String, String>) -> Result<Plan, Failure> {
-    Plan::new(query, params).map_err(|error| Failure::Invalid(error.render(query, "query")))
+fn plan(query: &str, options: Options) -> Result<Plan, Failure> {
+    Plan::new(query, options).map_err(|error| Failure::Invalid(error.render(query, "query")))
 }
 
 fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
-    if let Some(path) = config {
-        daemon::plan_queries(&Config::load(&path)?)?;
-    }
+    let config = config.as_deref().map(Config::load).transpose()?;
+    config.as_ref().map(daemon::plan_queries).transpose()?;
     if let Some(query) = query {
-        plan(&query, &BTreeMap::new())?;
+        let saved_queries = config.as_ref().map_or(Options::default().saved_queries, |config| &config.saved_queries);
+        let plan = plan(&query, Options { saved_queries, ..Options::default() })?;
+        let lookups = LookupFolder::new(config.and_then(|config| config.lookups));
+        plan.lookup_files()
+            .into_iter()
+            .filter_map(|(name, _)| lookups.load(name).err())
+            .for_each(|problem| tell("warning", &problem));
     }
     Ok(writeln!(io::stdout(), "ok")?)
 }

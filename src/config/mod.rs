@@ -2,6 +2,7 @@
 
 mod cgroup;
 mod document;
+mod indexes;
 mod metrics;
 mod queries;
 mod sources;
@@ -23,6 +24,7 @@ use crate::export::traces::{OtlpOptions, Sampling};
 use crate::lang;
 use crate::schedule::spec::QuerySpec;
 use crate::server::is_loopback;
+use crate::store::IndexSpec;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MIN_MEMORY: usize = 16 << 20;
@@ -34,7 +36,11 @@ pub struct Config {
     /// In bytes. [`Config::memory_budget`] fills in the default.
     pub memory: Option<usize>,
     pub state_dir: Option<PathBuf>,
+    pub lookups: Option<PathBuf>,
     pub sources: Vec<Source>,
+    pub indexes: Vec<IndexSpec>,
+    /// The text of each `$name()`.
+    pub saved_queries: BTreeMap<String, String>,
     pub queries: Vec<QuerySpec>,
     pub metrics_listen: SocketAddr,
     pub api_listen: SocketAddr,
@@ -57,6 +63,9 @@ pub struct Error(String);
 struct RawConfig {
     memory: Option<Scalar>,
     state_dir: Option<Scalar>,
+    lookups: Option<Scalar>,
+    indexes: Option<Vec<indexes::RawIndex>>,
+    saved_queries: Option<BTreeMap<Scalar, Scalar>>,
     sources: serde_saphyr::Spanned<Vec<sources::RawSource>>,
     queries: Option<Vec<queries::RawQuery>>,
     metrics: Option<RawMetrics>,
@@ -159,12 +168,21 @@ impl Config {
             }
             queries.push(query);
         }
+        let mut saved_queries = BTreeMap::new();
+        for (name, text) in raw.saved_queries.iter().flatten() {
+            document.refuse_tag_in_comment(text)?;
+            query_texts.insert(format!("${}", name.text), text.clone());
+            saved_queries.insert(name.text.clone(), text.text.clone());
+        }
         let api = raw.api.unwrap_or_default();
         let (metrics_listen, api_listen) = addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
         Ok(Self {
             memory,
             state_dir: reader.optional(&raw.state_dir, values::filled)?.map(PathBuf::from),
+            lookups: reader.optional(&raw.lookups, values::filled)?.map(PathBuf::from),
             sources,
+            indexes: raw.indexes.iter().flatten().map(|index| index.check(reader)).collect::<Checked<_>>()?,
+            saved_queries,
             queries,
             metrics_listen,
             api_listen,

@@ -25,15 +25,16 @@ pub use self::reporter::RunHook;
 use self::service::Service;
 use self::timers::Stop;
 use crate::config::{self, Config};
-use crate::engine::Workers;
+use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
-use crate::export::traces::{Exporter, Settings};
+use crate::export::traces::{Exporter, OtlpOptions, Settings};
+use crate::ingest::lookups::LookupFolder;
 use crate::schedule::{Arrivals, Fault, Runner, Scheduled, Stopwatch, Windowed, now_ms};
 use crate::server::Listeners;
 use crate::store::Store;
 
 /// How long the last traces may take to leave.
-const FLUSH_TIME: Duration = Duration::from_secs(5);
+pub const FLUSH_TIME: Duration = Duration::from_secs(5);
 /// How often a lingering daemon looks for its last scrape, which also gives that scrape time to be sent.
 const LINGER_STEP: Duration = Duration::from_millis(100);
 
@@ -58,13 +59,24 @@ fn failed(error: impl std::fmt::Display) -> Error {
 
 /// Plans the configured queries and checks them against their metrics.
 pub fn plan_queries(config: &Config) -> Result<Vec<Scheduled>, config::Error> {
+    for (name, text) in &config.saved_queries {
+        crate::lang::parse(text, &Default::default())
+            .map_err(|error| config.query_error(&format!("${name}"), &error))?;
+    }
+    let lookups = LookupFolder::new(config.lookups.clone());
     let plan = |spec: &crate::schedule::spec::QuerySpec| {
-        Scheduled::new(spec.clone()).map_err(|fault| match fault {
+        Scheduled::new(spec.clone(), &config.saved_queries, &lookups).map_err(|fault| match fault {
             Fault::Query(error) => config.query_error(&spec.name, &error),
             Fault::Metric { name, message } => config.metric_error(&name, &message),
         })
     };
     config.queries.iter().map(plan).collect()
+}
+
+/// `None` unless `options` or the `OTEL_*` variables give an endpoint.
+pub fn start_exporter(options: &OtlpOptions) -> Result<Option<Exporter>, Error> {
+    let settings = Settings::resolve(options, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
+    settings.map(Exporter::start).transpose().map_err(Error::Invalid)
 }
 
 /// The cgroup's CPU limit is taken into account.
@@ -81,19 +93,26 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
     let mut interrupt = signal(SignalKind::interrupt()).map_err(failed)?;
 
     let (queries, token) = (plan_queries(config)?, config.read_token()?);
-    let settings = Settings::resolve(&config.otlp, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
-    let exporter = settings.map(Exporter::start).transpose().map_err(Error::Invalid)?.map(Arc::new);
+    let exporter = start_exporter(&config.otlp)?.map(Arc::new);
     let listeners = Listeners::bind(config.metrics_listen, config.api_listen).map_err(failed)?;
     let (intake, intake_handle) = Intake::new(&config.sources).map_err(|error| Error::Invalid(error.to_string()))?;
 
     let budget = Budget::of(config.memory_budget());
-    let store = Arc::new(Store::new(budget.store));
+    let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
     let metrics = metrics(&queries, store.clone(), intake_handle.clone(), exporter.clone());
     let reporter = Arc::new(Reporter::new(metrics, exporter.clone(), hook));
-    let workers = || Workers::new(default_threads());
-    let runner = Runner { store: store.clone(), workers: workers(), memory: budget.query, observer: reporter.clone() };
-    let service =
-        Arc::new(Service { store, reporter, workers: workers(), memory: budget.query, scrapes: AtomicU64::new(0) });
+    let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
+    let resources = || Resources { workers: Workers::new(default_threads()), lookups: lookups.clone() };
+    let runner =
+        Runner { store: store.clone(), resources: resources(), memory: budget.query, observer: reporter.clone() };
+    let service = Arc::new(Service {
+        store,
+        reporter,
+        resources: resources(),
+        memory: budget.query,
+        saved_queries: config.saved_queries.clone(),
+        scrapes: AtomicU64::new(0),
+    });
     let work = Work::new(config, queries, runner, intake_handle);
 
     ready(listeners.metrics_addr(), listeners.api_addr());

@@ -114,6 +114,10 @@ impl<'a> Args<'a> {
         self.optional(name).expect("the parameter is declared as required or with a default")
     }
 
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
     pub fn name(&self) -> &'static str {
         self.function.name
     }

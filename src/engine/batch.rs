@@ -1,11 +1,15 @@
 //! Rows on their way through a pipeline.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::store::{Block, Column, Name, Rows, Slice, TIMESTAMP, gather, positions};
+use super::effects::Fields;
+use crate::profile::Row;
+use crate::store::{Block, Column, Name, RowSet, Rows, Slice, TIMESTAMP, gather, positions};
 
 /// Ranks rows by arrival: the position of their batch, then their place in it.
 pub type Arrival = (u64, u32);
@@ -22,7 +26,20 @@ pub struct Batch {
     fields: IndexMap<Name, Field, RandomState>,
     /// Each row's group in the enclosing aggregate. With none, every row is in group 0.
     groups: Option<Arc<Vec<u32>>>,
+    /// The only inherited fields to list, where later steps can use no others.
+    shown: Option<Arc<Fields>>,
     bytes_read: u64,
+    read_clock: Option<ReadClock>,
+}
+
+/// Adds up the time that some batches spend reading from the store.
+#[derive(Clone, Debug, Default)]
+pub struct ReadClock(Arc<AtomicU64>);
+
+impl ReadClock {
+    pub fn total(&self) -> Duration {
+        Duration::from_nanos(self.0.load(Ordering::Relaxed))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +65,22 @@ impl Batch {
     /// One row for each group, in order, with no fields yet.
     pub fn per_group(groups: usize) -> Self {
         Self::blank(groups).with_groups(Some((0..groups as u32).collect()))
+    }
+
+    /// The rows of a view, which all list the same columns.
+    pub fn from_rows(rows: &[Row]) -> Self {
+        let columns = rows.first().into_iter().flatten().enumerate();
+        columns.fold(Self::blank(rows.len()), |batch, (index, &(name, _))| {
+            batch.with(&name.into(), Column::from_options(rows.iter().map(|row| row[index].1.as_ref())))
+        })
+    }
+
+    pub fn timing_reads(self, read_clock: Option<ReadClock>) -> Self {
+        Self { read_clock, ..self }
+    }
+
+    pub fn show_only(&mut self, fields: Arc<Fields>) {
+        self.shown = Some(fields);
     }
 
     pub fn arriving_at(self, position: u64) -> Self {
@@ -116,7 +149,9 @@ impl Batch {
     }
 
     fn read_source(&mut self, field: &str) -> Column {
+        let timing = self.read_clock.as_ref().map(|clock| (clock, Instant::now()));
         let column = self.source().map_or_else(|| Column::missing(self.len), |(block, rows)| block.column(field, rows));
+        timing.inspect(|(clock, start)| _ = clock.0.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed));
         self.bytes_read += column.heap_size() as u64;
         column
     }
@@ -124,8 +159,10 @@ impl Batch {
     /// The fields that some row may have, in the order to show them.
     pub fn field_names(&self) -> Vec<Name> {
         let inherited = self.source().filter(|_| self.inherits).map(|(block, rows)| block.fields(rows));
+        let inherited =
+            inherited.into_iter().flatten().filter(|name| self.shown.as_ref().is_none_or(|shown| shown.contains(name)));
         let set = self.fields.iter().filter(|(_, field)| matches!(field, Field::Set(_))).map(|(name, _)| name.clone());
-        let names: IndexSet<Name, RandomState> = inherited.into_iter().flatten().chain(set).collect();
+        let names: IndexSet<Name, RandomState> = inherited.chain(set).collect();
         names.into_iter().filter(|name| !matches!(self.fields.get(name), Some(Field::Removed))).collect()
     }
 
@@ -207,7 +244,9 @@ impl Batch {
             source: self.source().map(|(block, rows)| (block.clone(), rows.take(picks))),
             fields: self.fields.iter().map(|(name, field)| (name.clone(), take(field))).collect(),
             groups: self.groups().map(|groups| Arc::new(gather(groups, picks))),
+            shown: self.shown.clone(),
             bytes_read: 0,
+            read_clock: self.read_clock.clone(),
             ..*self
         }
     }
@@ -234,6 +273,23 @@ impl Batch {
             self.select(&self.field_names());
             self.source = None;
         }
+    }
+
+    /// Keeps the rows that are, in their block, among `set`. Until a field is read, that needs no list of them.
+    pub fn retain_rows(&mut self, set: RowSet) {
+        let Some((_, rows)) = &mut self.source else { return };
+        if self.fields.is_empty() && self.groups.is_none() {
+            *rows = rows.within(set);
+            self.len = rows.len();
+        } else {
+            let mask = rows.are_in(&set);
+            self.retain(&mask);
+        }
+    }
+
+    /// Drops every row.
+    pub fn clear(&mut self) {
+        *self = Self { bytes_read: self.bytes_read, ..Self::default() };
     }
 
     /// Holds as little as it can, for being kept. A sealed block is held by the store anyway; an open one is let go.
@@ -265,7 +321,14 @@ impl Batch {
         let names = parts.iter().flat_map(changed).collect();
         let rows = parts.iter().filter_map(Self::source).flat_map(|(_, rows)| rows.to_vec()).collect();
         let source = self.source().map(|(block, _)| (block.clone(), Rows::List(rows)));
-        Self { position: self.position, source, inherits, ..Self::concat_fields(&mut parts, names) }
+        Self {
+            position: self.position,
+            source,
+            inherits,
+            shown: self.shown.clone(),
+            read_clock: self.read_clock.clone(),
+            ..Self::concat_fields(&mut parts, names)
+        }
     }
 
     fn concat_fields(parts: &mut [Self], names: IndexSet<Name, RandomState>) -> Self {

@@ -1,10 +1,12 @@
 //! What the steps of one run share.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::table::{Slot, Table};
 use crate::lang::{MAX_REGEX_STEPS, TooManySteps};
 
 /// The most rows that a step may multiply one batch into.
@@ -18,6 +20,11 @@ pub struct Interval {
 }
 
 impl Interval {
+    /// Whether it holds no time from `earliest` to `latest`.
+    pub fn misses(self, (earliest, latest): (i64, i64)) -> bool {
+        self.start.is_some_and(|start| latest < start) || self.end.is_some_and(|end| earliest >= end)
+    }
+
     #[inline]
     pub fn contains(self, time: i64) -> bool {
         self.start.is_none_or(|start| time >= start) && self.end.is_none_or(|end| time < end)
@@ -57,38 +64,74 @@ impl From<TooManySteps> for RunError {
 
 pub type Fallible<T> = Result<T, RunError>;
 
-pub struct Context<'a> {
-    pub interval: Interval,
-    /// When the query was issued, in epoch milliseconds.
-    pub now: i64,
+/// What a query shares with its subqueries.
+pub struct RunState<'a> {
     limits: Limits<'a>,
     started: Instant,
     warnings: Mutex<Vec<String>>,
+    tables: Vec<OnceLock<Arc<Table>>>,
+    table_bytes: AtomicUsize,
 }
 
-impl<'a> Context<'a> {
-    pub fn new(interval: Interval, now: i64, limits: Limits<'a>) -> Self {
-        Self { interval, now, limits, started: Instant::now(), warnings: Mutex::default() }
-    }
-
-    /// The text goes into spans, so must hold neither log content nor the query's literals.
-    pub fn warn(&self, warning: impl Into<String>) {
-        let (mut warnings, warning) = (self.warnings.lock(), warning.into());
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
+impl<'a> RunState<'a> {
+    pub fn new(limits: Limits<'a>, tables: usize) -> Self {
+        let tables = vec![OnceLock::new(); tables];
+        Self { limits, started: Instant::now(), warnings: Mutex::default(), tables, table_bytes: AtomicUsize::new(0) }
     }
 
     pub fn into_warnings(self) -> Vec<String> {
         self.warnings.into_inner()
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub interval: Interval,
+    /// When the query was issued, in epoch milliseconds.
+    pub now: i64,
+    run: &'a RunState<'a>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(interval: Interval, now: i64, run: &'a RunState<'a>) -> Self {
+        Self { interval, now, run }
+    }
+
+    /// The context of a subquery.
+    pub fn over(self, interval: Interval) -> Self {
+        Self { interval, ..self }
+    }
+
+    /// The text goes into spans, so must hold neither log content nor the query's literals.
+    pub fn warn(&self, warning: impl Into<String>) {
+        let (mut warnings, warning) = (self.run.warnings.lock(), warning.into());
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub fn table(&self, slot: Slot) -> &'a Table {
+        self.run.tables[slot.0].get().expect("a pipeline's tables are built before its steps run")
+    }
+
+    /// From here on, the table counts against the run's memory.
+    pub fn set_table(&self, slot: Slot, table: Arc<Table>) -> Fallible<()> {
+        self.run.table_bytes.fetch_add(table.heap_size(), Ordering::Relaxed);
+        self.run.tables[slot.0].get_or_init(|| table);
+        self.check_memory(0)
+    }
 
     pub fn check_running(&self) -> Fallible<()> {
-        if self.limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
+        self.check_running_at(Instant::now())
+    }
+
+    pub fn check_running_at(&self, now: Instant) -> Fallible<()> {
+        let RunState { limits, started, .. } = self.run;
+        if limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
             return Err(RunError::new("cancelled", "the query was cancelled"));
         }
-        match self.limits.time {
-            Some(limit) if self.started.elapsed() > limit => {
+        match limits.time {
+            Some(limit) if now.duration_since(*started) > limit => {
                 Err(RunError::new("timeout", format!("the query ran for longer than its limit of {limit:?}")))
             }
             _ => Ok(()),
@@ -96,10 +139,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_memory(&self, bytes: usize) -> Fallible<()> {
-        if bytes <= self.limits.memory {
+        if bytes.saturating_add(self.run.table_bytes.load(Ordering::Relaxed)) <= self.run.limits.memory {
             return Ok(());
         }
-        let limit = self.limits.memory as f64 / f64::from(1 << 20);
+        let limit = self.run.limits.memory as f64 / f64::from(1 << 20);
         let advice = "filter first, group by fields with fewer values, or raise `memory`";
         Err(RunError::new("memory", format!("the query needs more than its {limit:.1} MiB of memory: {advice}")))
     }

@@ -1,6 +1,7 @@
 //! Which fields a step reads and writes, which is what makes it safe to move another past it.
 
 use super::Batch;
+use super::table::Slot;
 use crate::store::Name;
 
 /// A set of field names. It may hold more than is touched, never less.
@@ -18,6 +19,10 @@ impl Fields {
 
     pub fn named(name: &str) -> Self {
         Self { names: vec![name.into()], prefixes: Vec::new() }
+    }
+
+    pub fn of(names: &[Name]) -> Self {
+        Self { names: names.to_vec(), prefixes: Vec::new() }
     }
 
     pub fn starting_with(prefix: &str) -> Self {
@@ -58,9 +63,22 @@ pub struct Effects {
     pub reads: Fields,
     /// Set or removed.
     pub writes: Fields,
+    /// Those that it looks events up in.
+    pub tables: Vec<Slot>,
+    /// Whether its output holds no field but those that it reads.
+    pub is_closed: bool,
+    /// Whether it is no step at all, but says something about the whole query.
+    pub is_directive: bool,
 }
 
 impl Effects {
+    /// Takes in those of a step inside this one.
+    pub fn add(&mut self, inner: &Self) {
+        self.reads.add(inner.reads.clone());
+        self.writes.add(inner.writes.clone());
+        self.tables.extend(&inner.tables);
+    }
+
     /// Panics if a step that made `after` of `before` touched a field that it did not declare. For debug builds, in
     /// which every test of a function then checks its declaration too.
     pub fn assert_cover(&self, before: &Batch, after: &Batch) {

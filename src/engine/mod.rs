@@ -1,6 +1,6 @@
 //! Plans and runs queries, a batch of rows at a time.
 //!
-//! [`Plan::new`] binds a query to operations. [`execute`] runs them over a [`Scan`], in parallel up to and including the
+//! [`Plan::new`] binds a query to operations. [`execute`] runs them over some [`Events`], in parallel up to and including the
 //! first aggregate, and times and counts every step itself. A result never depends on the number of workers or on where
 //! batches end: aggregates merge exactly, and ties go by order of arrival.
 
@@ -11,6 +11,7 @@ mod branch;
 mod context;
 mod effects;
 mod execute;
+mod explain;
 mod expression;
 mod filter;
 pub mod functions;
@@ -18,10 +19,14 @@ mod operation;
 mod plan;
 mod prefilter;
 mod scan;
+mod table;
 
 pub use aggregate::{Additive, KeyTable};
 pub use batch::Batch;
 pub use context::{Interval, Limits, RunError};
-pub use execute::{Execution, Sink, Workers, execute};
-pub use plan::Plan;
-pub use scan::{Cursor, Scan, SliceScan};
+pub use execute::{Discard, Execution, Resources, Sink, Workers, execute};
+pub use explain::{explain, hints};
+pub use filter::Strategy;
+pub use plan::{Options, Plan};
+pub use scan::{Cursor, Events, Scan, Stored};
+pub use table::{Columns, KEY_COLUMN, Lookups};

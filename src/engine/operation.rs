@@ -51,6 +51,11 @@ impl Operation {
         Self::Each(PerEvent::Transform(Box::new(transform)))
     }
 
+    /// What a directive gives, which never runs.
+    pub fn nothing() -> Self {
+        Self::change(|_| {})
+    }
+
     /// A transform that cannot fail.
     pub fn change(change: impl Fn(&mut Batch) + Send + Sync + 'static) -> Self {
         Self::transform(move |batch, _| {

@@ -1,16 +1,23 @@
 //! Drops what cannot match before the first step sees it, and counts the raw bytes on each side.
 
+use super::Batch;
 use super::context::{Context, Fallible};
-use super::{Batch, Plan};
+use super::plan::{Pipeline, Step};
 use crate::profile::Prefilters;
 use crate::store::{Rows, SkipCause, Slice, positions};
 
-/// The rows of `slice` that are left, if any.
-pub fn prefilter(mut slice: Slice, plan: &Plan, context: &Context, counts: &mut Prefilters) -> Fallible<Option<Batch>> {
+/// The rows of `slice` that are left, if any. The first `skipping` steps are asked whether they rule the block out.
+pub fn prefilter(
+    mut slice: Slice,
+    pipeline: &Pipeline,
+    skipping: usize,
+    context: &Context,
+    counts: &mut Prefilters,
+) -> Fallible<Option<Batch>> {
     let (block, interval, skipped) = (slice.block.clone(), context.interval, &mut counts.skipped);
     let mut left = block.raw_bytes(&slice.rows);
     let Some((earliest, latest)) = block.time_bounds() else { return Ok(None) };
-    if interval.start.is_some_and(|start| latest < start) || interval.end.is_some_and(|end| earliest >= end) {
+    if interval.misses((earliest, latest)) {
         skipped.time += left;
         return Ok(None);
     }
@@ -22,23 +29,27 @@ pub fn prefilter(mut slice: Slice, plan: &Plan, context: &Context, counts: &mut 
         slice.rows = slice.rows.take(&positions(&inside));
         charge(&mut skipped.time, &slice.rows);
     }
-    let mut batch = Batch::from(slice);
-    for filter in &plan.tag_filters {
+    let (position, mut batch) = (slice.position, Batch::from(slice));
+    for filter in pipeline.tag_filters.iter().filter_map(Step::filter) {
         filter.apply(&mut batch, context)?;
     }
-    if let Some((_, rows)) = batch.source().filter(|_| !plan.tag_filters.is_empty()) {
+    if let Some((_, rows)) = batch.source().filter(|_| !pipeline.tag_filters.is_empty()) {
         charge(&mut skipped.tag, rows);
     }
     if batch.is_empty() {
         return Ok(None);
     }
-    let cause = plan.leading_filters().find_map(|filter| filter.rules_out(&block));
+    let cause = pipeline.steps[..skipping]
+        .iter()
+        .filter(|step| !step.is_added)
+        .find_map(|step| step.filter()?.rules_out(&block, context));
     *match cause {
         Some(SkipCause::Range) => &mut skipped.range,
         Some(SkipCause::Dictionary) => &mut skipped.dictionary,
         Some(SkipCause::Filter) => &mut skipped.filter,
         None => &mut counts.bytes_searched,
     } += left;
-    batch.take_bytes_read();
-    Ok(cause.is_none().then_some(batch))
+    // A fresh batch holds no tags, which would have to be narrowed along with it at every step.
+    let rows = batch.source().map(|(_, rows)| rows.clone()).filter(|_| cause.is_none());
+    Ok(rows.map(|rows| Slice { block, rows, position }.into()))
 }

@@ -3,12 +3,20 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::RunError;
-use crate::store::Slice;
+use crate::store::{IndexSpec, Slice};
 
-/// One pass over some events, which workers share out by each taking the next piece.
+/// Events that can be passed over any number of times, and are the same each time.
+pub trait Events: Sync {
+    fn scan(&self) -> Box<dyn Scan + '_>;
+
+    /// Those that sealed blocks have.
+    fn indexes(&self) -> &[IndexSpec];
+}
+
+/// One pass, which workers share out by each taking the next piece.
 pub trait Scan: Sync {
-    /// At most how many pieces there are.
-    fn pieces(&self) -> usize;
+    /// How many pieces there are, if they are all in memory. Taking one is then too quick to be worth timing.
+    fn pieces_in_memory(&self) -> Option<usize>;
 
     fn cursor(&self) -> Box<dyn Cursor + '_>;
 }
@@ -19,20 +27,31 @@ pub trait Cursor {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError>;
 }
 
-pub struct SliceScan<'a> {
+/// Some of a snapshot.
+#[derive(Clone, Copy)]
+pub struct Stored<'a> {
+    pub slices: &'a [Slice],
+    pub indexes: &'a [IndexSpec],
+}
+
+impl Events for Stored<'_> {
+    fn scan(&self) -> Box<dyn Scan + '_> {
+        Box::new(SliceScan { slices: self.slices, next: AtomicUsize::new(0) })
+    }
+
+    fn indexes(&self) -> &[IndexSpec] {
+        self.indexes
+    }
+}
+
+struct SliceScan<'a> {
     slices: &'a [Slice],
     next: AtomicUsize,
 }
 
-impl<'a> SliceScan<'a> {
-    pub fn new(slices: &'a [Slice]) -> Self {
-        Self { slices, next: AtomicUsize::new(0) }
-    }
-}
-
 impl Scan for SliceScan<'_> {
-    fn pieces(&self) -> usize {
-        self.slices.len()
+    fn pieces_in_memory(&self) -> Option<usize> {
+        Some(self.slices.len())
     }
 
     fn cursor(&self) -> Box<dyn Cursor + '_> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::ops::ControlFlow;
 
 use crate::engine::{Batch, Sink};
-use crate::profile::{Outcome, Run, json};
+use crate::profile::{Outcome, Run};
 use crate::store::{Number, TIMESTAMP};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,7 +92,7 @@ impl<W: Write> JsonRows<W> {
             writeln!(
                 self.out,
                 r#"{opening}],"complete":{complete},"warnings":{warnings},"profile":{}}}"#,
-                json::to_json(run)
+                serde_json::to_string(run)?
             )?;
         }
         self.out.flush()?;

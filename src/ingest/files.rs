@@ -1,14 +1,18 @@
-//! Files or standard input as the events of one query, read once and never stored.
+//! Files or standard input as the events of one query, read as they are needed and never stored.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
+use tempfile::NamedTempFile;
 
 use super::read::Reader;
 use super::{Format, Parser, Stream};
-use crate::engine::{Cursor, RunError, Scan};
-use crate::store::{OpenBlock, Rows, Slice};
+use crate::engine::{Cursor, Events, RunError, Scan};
+use crate::store::{Block, IndexSpec, OpenBlock, Rows, Slice};
 
 /// The path that stands for standard input.
 pub const STDIN: &str = "-";
@@ -17,16 +21,72 @@ const BLOCK_BYTES: usize = 1024 * 1024;
 
 /// How to make events of some files.
 pub struct Files {
-    pub paths: Vec<PathBuf>,
-    pub format: Format,
+    inputs: Vec<Input>,
+    format: Format,
     /// The names have no `#`.
-    pub tags: Vec<(String, String)>,
+    tags: Vec<(String, String)>,
     /// The time of events that have none.
     pub now: i64,
+    /// Whether blocks are sealed, with `indexes`, as the daemon's are.
+    pub seals: bool,
+    pub indexes: Vec<IndexSpec>,
+    truncated: AtomicU64,
+}
+
+struct Input {
+    path: PathBuf,
+    /// What was read from a pipe.
+    copy: Option<NamedTempFile>,
+    /// The bytes of lines that the first whole pass found. Later passes stop there, even if the file has grown.
+    len: AtomicU64,
+}
+
+fn unreadable(path: &Path, cause: io::Error) -> RunError {
+    RunError::new("io", format!("cannot read {}: {cause}", path.display()))
+}
+
+impl Files {
+    pub fn new(paths: Vec<PathBuf>, format: Format, tags: Vec<(String, String)>, now: i64) -> Self {
+        let inputs = paths.into_iter().map(|path| Input { path, copy: None, len: u64::MAX.into() }).collect();
+        Self { inputs, format, tags, now, seals: false, indexes: Vec::new(), truncated: AtomicU64::new(0) }
+    }
+
+    /// Copies what can be read only once to temporary files. Without this, there can be only one pass.
+    pub fn make_repeatable(&mut self) -> Result<(), RunError> {
+        for Input { path, copy, .. } in
+            self.inputs.iter_mut().filter(|input| input.path == *STDIN || !input.path.is_file())
+        {
+            let spool = || {
+                let mut file = NamedTempFile::new()?;
+                match *path == *STDIN {
+                    true => io::copy(&mut io::stdin(), &mut file),
+                    false => io::copy(&mut File::open(&*path)?, &mut file),
+                }?;
+                Ok(file)
+            };
+            *copy = Some(spool().map_err(|cause| unreadable(path, cause))?);
+        }
+        Ok(())
+    }
+
+    /// How many lines have been cut for their length.
+    pub fn truncated(&self) -> u64 {
+        self.truncated.load(Ordering::Relaxed)
+    }
+}
+
+impl Events for Files {
+    fn scan(&self) -> Box<dyn Scan + '_> {
+        Box::new(FileScan { files: self, progress: Mutex::default() })
+    }
+
+    fn indexes(&self) -> &[IndexSpec] {
+        &self.indexes
+    }
 }
 
 /// Workers take turns to read a chunk, and parse their chunks side by side.
-pub struct FileScan<'a> {
+struct FileScan<'a> {
     files: &'a Files,
     progress: Mutex<Progress>,
 }
@@ -36,8 +96,9 @@ struct Progress {
     file: usize,
     reader: Option<Reader>,
     pieces: usize,
-    /// The bytes read so far, which puts slices in order.
+    /// The bytes read so far, which puts slices in order; and how many of them were in earlier files.
     position: u64,
+    file_start: u64,
     truncated: u64,
 }
 
@@ -47,33 +108,31 @@ struct Chunk {
     position: u64,
 }
 
-impl<'a> FileScan<'a> {
-    pub fn new(files: &'a Files) -> Self {
-        Self { files, progress: Mutex::default() }
-    }
-
-    /// How many lines have been cut for their length.
-    pub fn truncated(&self) -> u64 {
-        let progress = self.progress.lock();
-        progress.truncated + progress.reader.as_ref().map_or(0, Reader::truncated)
-    }
-
+impl FileScan<'_> {
     fn read(&self, buffer: &mut Vec<u8>) -> Result<Option<Chunk>, RunError> {
         let progress = &mut *self.progress.lock();
-        while let Some(path) = self.files.paths.get(progress.file) {
-            let failed = |cause| RunError::new("io", format!("cannot read {}: {cause}", path.display()));
+        while let Some(Input { path, copy, len }) = self.files.inputs.get(progress.file) {
             let mut reader = match progress.reader.take() {
                 Some(reader) => reader,
-                None if path.as_os_str() == STDIN => Reader::stdin(),
-                None => Reader::open(path).map_err(failed)?,
+                None if *path == *STDIN && copy.is_none() => Reader::stdin(),
+                None => Reader::open(copy.as_ref().map_or(path, NamedTempFile::path))
+                    .map_err(|cause| unreadable(path, cause))?,
             };
-            let has_lines = reader.next_chunk(buffer).map_err(failed);
-            if has_lines != Ok(true) {
-                progress.truncated += reader.truncated();
+            let has_lines = reader.next_chunk(buffer).map_err(|cause| unreadable(path, cause));
+            self.files.truncated.fetch_max(progress.truncated + reader.truncated(), Ordering::Relaxed);
+            let read = progress.position - progress.file_start;
+            buffer.truncate(usize::try_from(len.load(Ordering::Relaxed) - read).unwrap_or(usize::MAX));
+            // The first pass may have ended inside a line that has since been finished.
+            buffer.pop();
+            if has_lines != Ok(true) || buffer.is_empty() && read == len.load(Ordering::Relaxed) {
+                len.fetch_min(read, Ordering::Relaxed);
+                (progress.truncated, progress.file_start) =
+                    (progress.truncated + reader.truncated(), progress.position);
                 progress.file = if has_lines.is_ok() { progress.file + 1 } else { usize::MAX };
                 has_lines?;
                 continue;
             }
+            buffer.push(b'\n');
             let chunk = Chunk { file: progress.file, piece: progress.pieces, position: progress.position };
             progress.reader = Some(reader);
             progress.pieces += 1;
@@ -85,8 +144,8 @@ impl<'a> FileScan<'a> {
 }
 
 impl Scan for FileScan<'_> {
-    fn pieces(&self) -> usize {
-        usize::MAX
+    fn pieces_in_memory(&self) -> Option<usize> {
+        None
     }
 
     fn cursor(&self) -> Box<dyn Cursor + '_> {
@@ -113,11 +172,11 @@ struct FileCursor<'a> {
 impl Cursor for FileCursor<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let Some(Chunk { file, piece, position }) = self.scan.read(&mut self.buffer)? else { return Ok(None) };
-        let Files { paths, format, tags, now } = self.scan.files;
+        let Files { inputs, format, tags, now, seals, indexes, .. } = self.scan.files;
         self.stream.take_if(|(known, _)| *known != file);
         let (_, stream) = self.stream.get_or_insert_with(|| {
             let tags = tags.iter().map(|(name, value)| (&**name, &**value));
-            (file, Stream::new(&paths[file].to_string_lossy(), *format, tags))
+            (file, Stream::new(&inputs[file].path.to_string_lossy(), *format, tags))
         });
         let mut lines = &self.buffer[..];
         while !lines.is_empty() {
@@ -126,7 +185,8 @@ impl Cursor for FileCursor<'_> {
             block.clear();
             let rows = Rows::All(self.parser.fill(&mut block, BLOCK_BYTES, &mut lines, stream, *now));
             self.spare = Arc::new(block);
-            slices.push(Slice { block: self.spare.clone().into(), rows, position });
+            let block = if *seals { Block::seal(&self.spare, indexes) } else { self.spare.clone().into() };
+            slices.push(Slice { block, rows, position });
         }
         Ok(Some(piece))
     }

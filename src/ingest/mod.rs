@@ -5,6 +5,7 @@ pub mod files;
 pub mod follow;
 mod format;
 mod frame;
+pub mod lookups;
 pub mod read;
 
 pub use format::{Format, Parser, Stream};

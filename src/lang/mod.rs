@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use ast::{Pipeline, Span};
 pub use error::{Error, nearest};
 pub use regex::{MAX_REGEX_BYTES, MAX_REGEX_STEPS, Matcher, Regex, TooManySteps};
-pub use time::{parse_duration, parse_time_point};
+pub use time::{parse_duration, parse_time_point, parse_time_point_in};
 
 /// The longest query, in bytes: room for a list of several thousand values.
 pub const MAX_QUERY_BYTES: usize = 256 * 1024;

@@ -47,6 +47,15 @@ pub fn parse_time_point(text: &str, now_ms: i64) -> Option<i64> {
         .or_else(|| epoch_ms(text.parse().ok()?))
 }
 
+/// As [`parse_time_point`], with days and months those of `zone`.
+pub fn parse_time_point_in(text: &str, now_ms: i64, zone: &jiff::tz::TimeZone) -> Option<i64> {
+    if !text.contains('@') && !text.trim_start().starts_with("calendar:") {
+        return parse_time_point(text, now_ms);
+    }
+    let on_the_clock = epoch_ms(zone.to_datetime(Timestamp::from_millisecond(now_ms).ok()?))?;
+    Some(zone.to_timestamp(civil(relative_point(text.trim(), on_the_clock)?)?).ok()?.as_millisecond())
+}
+
 fn relative_point(text: &str, now_ms: i64) -> Option<i64> {
     let (calendar, text) = text.strip_prefix("calendar:").map_or((false, text), |rest| (true, rest));
     let shift = |ms: i64, sign: i64, by: &str| {

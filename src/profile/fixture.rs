@@ -14,7 +14,8 @@ fn text(masked: &str) -> QueryText {
 }
 
 fn step(id: usize, kind: &'static str, masked: &str, [events_in, events_out]: [u64; 2], work: u64) -> Step {
-    Step { id, kind, text: text(masked), events_in, events_out, bytes: events_in * 4, time: ms(work) }
+    let counts = Counts { events_in, events_out, bytes: events_in * 4, time: ms(work) };
+    Step { id, kind: kind.into(), role: Role::Filter, text: text(masked), counts }
 }
 
 /// A subquery, then a segment on two workers, then one on a single worker.
@@ -25,6 +26,7 @@ pub fn run(name: Option<&str>) -> Run {
         label: text("table: ?"),
         interval: ms(10)..ms(20),
         pipeline: Pipeline { segments: vec![inner], ..Pipeline::default() },
+        ..Subquery::default()
     };
     let parallel = vec![
         step(1, "filter", "password = ?", [1_250_000, 300], 100),
@@ -32,6 +34,7 @@ pub fn run(name: Option<&str>) -> Run {
     ];
     let pipeline = Pipeline {
         subqueries: vec![subquery],
+        stages: None,
         prefilters: Prefilters {
             bytes_searched: 1 << 20,
             skipped: Skipped { tag: 3 << 20, ..Skipped::default() },
@@ -54,6 +57,7 @@ pub fn run(name: Option<&str>) -> Run {
             planning: ms(5)..ms(10),
             pipeline,
             events_reused: 7,
+            hints: Vec::new(),
             warnings: vec!["sort kept its first 200 rows".into()],
         },
     }

@@ -1,6 +1,7 @@
-//! Makes any text safe to show in a terminal.
+//! Text and figures as a terminal should show them.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 /// `text` with control characters, and those that reorder what follows, written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
@@ -19,4 +20,24 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     safe.into()
+}
+
+/// Collapses white space and spells out control characters, so that text cannot steer the terminal.
+pub(super) fn one_line(text: &str) -> String {
+    printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+}
+
+pub(super) fn time(duration: Duration) -> String {
+    match duration.as_secs_f64() {
+        seconds if seconds >= 1.0 => format!("{seconds:.2} s"),
+        seconds if seconds >= 1e-3 => format!("{:.1} ms", seconds * 1e3),
+        seconds => format!("{:.0} µs", seconds * 1e6),
+    }
+}
+
+pub(super) fn with_commas(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
+    }
 }

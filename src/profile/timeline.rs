@@ -3,6 +3,7 @@
 //! A segment's steps overlap in real time, batch by batch and worker by worker. Their bars are laid end to end inside
 //! the segment's real interval, each as long as its share of the work, so that the longest is the bottleneck.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -33,17 +34,17 @@ pub enum Part<'a> {
 }
 
 impl Part<'_> {
-    pub fn name(&self) -> &'static str {
-        match self {
+    pub fn name(&self) -> Cow<'static, str> {
+        Cow::Borrowed(match self {
             Self::Wait => "wait",
             Self::Plan => "plan",
             Self::Subquery(_) => "subquery",
             Self::Prefilters(_) => "prefilters",
             Self::Scan => "scan",
-            Self::Step(step, _) => step.kind,
+            Self::Step(step, _) => return step.kind.clone(),
             Self::Merge => "merge",
             Self::Output => "output",
-        }
+        })
     }
 
     fn is_shown(&self, work: Duration) -> bool {
@@ -81,7 +82,7 @@ impl<'a> Lane<'a> {
         for segment in &pipeline.segments {
             let mut parts = Vec::from_iter(first.take());
             parts.push((Part::Scan, segment.scan));
-            parts.extend(segment.steps.iter().map(|step| (Part::Step(step, prefilters), step.time)));
+            parts.extend(segment.steps.iter().map(|step| (Part::Step(step, prefilters), step.counts.time)));
             parts.extend([(Part::Merge, segment.merge), (Part::Output, segment.output)]);
             self.fill(&segment.interval, parts);
         }

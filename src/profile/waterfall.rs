@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::terminal::{one_line, time, with_commas};
 use super::timeline::{Bar, Part, timeline};
 use super::{Outcome, Prefilters, Run};
 
@@ -20,7 +21,7 @@ const MARKS: [&str; 2] = [" ◀", " ◀ bottleneck"];
 
 type Cells<T> = [T; 6];
 
-/// Plain text, in lines of at most `width` columns (60 at least). Only an error or a warning may be longer.
+/// Plain text, in lines of at most `width` columns (60 at least). Only an error, a warning or a hint may be longer.
 pub fn waterfall(run: &Run, width: usize) -> String {
     let width = width.max(MIN_WIDTH);
     let mut bars = timeline(run);
@@ -42,6 +43,7 @@ pub fn waterfall(run: &Run, width: usize) -> String {
         lines.push(format!("error: {}", one_line(message)));
     }
     lines.extend(run.profile.warnings.iter().map(|warning| format!("warning: {}", one_line(warning))));
+    lines.extend(run.profile.hints.iter().map(ToString::to_string));
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
@@ -84,15 +86,17 @@ fn with_depths<'a, 'run>(bars: &'a [Bar<'run>], depth: usize) -> Vec<(&'a Bar<'r
 fn cells(bar: &Bar, depth: usize, total: Duration) -> Cells<String> {
     let none = String::new;
     let (id, text, events) = match bar.part {
-        Part::Step(step, _) => {
-            (step.id.to_string(), &*step.text.written, [step.events_in, step.events_out].map(with_commas))
-        }
-        Part::Subquery(subquery) => (none(), &*subquery.label.written, [none(), none()]),
+        Part::Step(step, _) => (
+            step.id.to_string(),
+            step.text.written.as_str().into(),
+            [step.counts.events_in, step.counts.events_out].map(with_commas),
+        ),
+        Part::Subquery(subquery) => (none(), subquery.label.written.as_str().into(), [none(), none()]),
         part => (none(), part.name(), [none(), none()]),
     };
     let [events_in, events_out] = events;
     let share = bar.work.div_duration_f64(total.max(Duration::from_nanos(1)));
-    [id, "│ ".repeat(depth) + &one_line(text), events_in, events_out, time(bar.work), format!("{:.0}%", share * 100.0)]
+    [id, "│ ".repeat(depth) + &one_line(&text), events_in, events_out, time(bar.work), format!("{:.0}%", share * 100.0)]
 }
 
 fn aligned(cells: &Cells<impl AsRef<str>>, widths: &Cells<usize>) -> String {
@@ -114,11 +118,6 @@ fn drawn(bar: &Bar, axis: &Range<Duration>, width: usize) -> String {
     }
 }
 
-/// Collapses white space and spells out control characters, so that text cannot steer the terminal.
-fn one_line(text: &str) -> String {
-    super::terminal::printable(&text.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
-}
-
 fn cut(text: &str, width: usize) -> String {
     if text.width() <= width {
         return text.to_owned();
@@ -129,21 +128,6 @@ fn cut(text: &str, width: usize) -> String {
         used < width
     };
     text.chars().take_while(fits).chain(['…']).collect()
-}
-
-fn time(duration: Duration) -> String {
-    match duration.as_secs_f64() {
-        seconds if seconds >= 1.0 => format!("{seconds:.2} s"),
-        seconds if seconds >= 1e-3 => format!("{:.1} ms", seconds * 1e3),
-        seconds => format!("{:.0} µs", seconds * 1e6),
-    }
-}
-
-fn with_commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
-    }
 }
 
 #[cfg(test)]
@@ -192,7 +176,7 @@ warning: sort kept its first 200 rows
 
     #[test]
     fn a_run_that_failed_before_any_step_shows_its_error() {
-        let outcome = Outcome::Error { kind: "memory", message: "too many groups".into() };
+        let outcome = Outcome::Error { kind: "memory".into(), message: "too many groups".into() };
         let run = Run { outcome, duration: Duration::ZERO, profile: Profile::default(), ..fixture::run(None) };
         assert!(waterfall(&run, 80).ends_with("error: too many groups\n"));
     }

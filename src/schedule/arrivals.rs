@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::feed::Adding;
-use super::{Runner, Scheduled, Stopwatch};
-use crate::engine::{Execution, Interval, Limits, SliceScan, execute};
+use super::{Occasion, Runner, Scheduled, Stopwatch};
+use crate::engine::Interval;
 use crate::store::Slice;
 
 pub struct Arrivals {
@@ -48,16 +48,8 @@ impl Arrivals {
 /// counted whole, and only a block that fails by itself is skipped.
 fn count(query: &Scheduled, slices: &[Slice], runner: &Runner, now: i64) {
     let (stopwatch, mut sink) = (Stopwatch::start(), Adding { query, last: None });
-    let execution = Execution {
-        plan: &query.plan,
-        scan: &SliceScan::new(slices),
-        interval: Interval::default(),
-        now,
-        limits: Limits { memory: runner.memory, time: None, cancelled: None },
-        workers: &runner.workers,
-        origin: stopwatch.origin,
-    };
-    let (profile, result) = execute(&execution, &mut sink);
+    let occasion = Occasion { slices, interval: Interval::default(), now, time_limit: None, stopwatch };
+    let (profile, result) = runner.execute(query, &occasion, &mut sink);
     if result.is_err() {
         if slices.len() > 1 {
             let left = &slices[slices.partition_point(|slice| Some(slice.position) <= sink.last)..];

@@ -52,10 +52,6 @@ pub struct Adding<'a> {
 }
 
 impl Sink for Adding<'_> {
-    fn wants_every_field(&self) -> bool {
-        false
-    }
-
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (metric, series) in self.query.spec.metrics.iter().zip(&self.query.series) {
             Readings::of(metric, &mut batch).add_to(&mut series.lock(), Instant::now());
@@ -90,10 +86,6 @@ impl<'a> Replacing<'a> {
 }
 
 impl Sink for Replacing<'_> {
-    fn wants_every_field(&self) -> bool {
-        false
-    }
-
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (metric, readings) in self.query.spec.metrics.iter().zip(&mut self.readings) {
             let Readings { labels, values } = Readings::of(metric, &mut batch);

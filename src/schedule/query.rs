@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::series::Series;
 use super::spec::{MetricKind, MetricSpec, QuerySpec};
-use crate::engine::{Additive, Plan};
+use crate::engine::{Additive, Lookups, Options, Plan};
 use crate::lang;
 
 pub(super) const DEFAULT_VALUE: &str = "_count";
@@ -26,8 +26,16 @@ pub enum Fault {
 }
 
 impl Scheduled {
-    pub fn new(spec: QuerySpec) -> Result<Self, Fault> {
-        let plan = Plan::new(&spec.text, &BTreeMap::new()).map_err(Fault::Query)?;
+    pub fn new(
+        spec: QuerySpec,
+        saved_queries: &BTreeMap<String, String>,
+        lookups: &dyn Lookups,
+    ) -> Result<Self, Fault> {
+        let plan = Plan::new(&spec.text, Options { saved_queries, ..Options::default() }).map_err(Fault::Query)?;
+        plan.check_schedulable().map_err(Fault::Query)?;
+        for (name, span) in plan.lookup_files() {
+            lookups.load(name).map_err(|problem| Fault::Query(lang::Error::new(span, problem)))?;
+        }
         let additive = match plan.additive() {
             _ if spec.window.is_some() => None,
             Ok(additive) => additive,

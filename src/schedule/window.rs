@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::feed::Replacing;
 use super::spec::Window;
-use super::{Runner, Scheduled, Stopwatch};
-use crate::engine::{Execution, Interval, Limits, RunError, SliceScan, execute};
+use super::{Occasion, Runner, Scheduled, Stopwatch};
+use crate::engine::{Interval, RunError};
 
 /// A run may take this long, or its `every` if that is longer.
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -35,17 +35,14 @@ impl Windowed {
         let (query, end) = (&self.query, self.end(now));
         let start = end.saturating_sub(millis(self.window.length));
         let (snapshot, mut sink) = (runner.store.snapshot(0), Replacing::new(query));
-        let execution = Execution {
-            plan: &query.plan,
-            scan: &SliceScan::new(snapshot.slices()),
-            interval: Interval { start: Some(start), end: Some(end) },
-            now,
-            limits: Limits { memory: runner.memory, time: Some(query.spec.every.max(MIN_TIME_LIMIT)), cancelled: None },
-            workers: &runner.workers,
-            origin: stopwatch.origin,
+        let (interval, time_limit) =
+            (Interval { start: Some(start), end: Some(end) }, Some(query.spec.every.max(MIN_TIME_LIMIT)));
+        let occasion = Occasion { slices: snapshot.slices(), interval, now, time_limit, stopwatch };
+        let (profile, mut result) = runner.execute(query, &occasion, &mut sink);
+        let is_held = |(start, end): (Option<i64>, _)| {
+            read_from.is_some_and(|from| Some(from) <= start) && snapshot.covers(start, end)
         };
-        let (profile, mut result) = execute(&execution, &mut sink);
-        let is_complete = read_from.is_some_and(|from| from <= start) && snapshot.covers(profile.start, profile.end);
+        let is_complete = profile.intervals().into_iter().all(is_held);
         let may_publish = is_complete || self.window.allow_partial;
         if may_publish {
             result = result.and_then(|()| sink.publish().map_err(|error| RunError::new("labels", error.to_string())));

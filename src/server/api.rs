@@ -1,4 +1,4 @@
-//! `POST /api/v1/query`.
+//! `POST /api/v1/query` and `/api/v1/explain`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,10 +18,9 @@ use tokio::time::timeout;
 use super::connections::{CLIENT_TIMEOUT, Handler};
 use super::guard::Guard;
 use super::reply::{JSON, Problem, Reply, blocking, ok};
-use super::{Backend, QueryRequest, Refusal};
+use super::{Backend, Endpoint, QueryRequest, Refusal};
 use crate::export::traces::Parent;
 
-pub const QUERY_PATH: &str = "/api/v1/query";
 /// Room for the longest query and its escapes.
 pub const MAX_BODY_BYTES: usize = 2 * crate::lang::MAX_QUERY_BYTES;
 /// Others wait their turn, for [`MAX_WAIT`].
@@ -42,6 +41,7 @@ struct Body {
     end: Option<Text>,
     params: Option<BTreeMap<String, Text>>,
     limit: Option<usize>,
+    strategy: Option<crate::engine::Strategy>,
     /// No result is ever reused, so both values hold.
     #[serde(rename = "cache")]
     _cache: Option<bool>,
@@ -56,10 +56,13 @@ struct CancelOnDrop(Arc<AtomicBool>);
 impl Handler for Api {
     async fn handle(&self, request: Request<Incoming>) -> Result<Reply, Problem> {
         self.guard.admit(request.headers())?;
-        match (request.uri().path(), request.method()) {
-            (QUERY_PATH, &Method::POST) => self.run(query_request(request).await?).await,
-            (QUERY_PATH, _) => Err(Problem::wrong_method("POST")),
-            _ => Err(Problem::new(StatusCode::NOT_FOUND, format!("this listener serves only POST {QUERY_PATH}"))),
+        match (Endpoint::ALL.into_iter().find(|endpoint| endpoint.path() == request.uri().path()), request.method()) {
+            (Some(endpoint), &Method::POST) => self.run(query_request(endpoint, request).await?).await,
+            (Some(_), _) => Err(Problem::wrong_method("POST")),
+            (None, _) => {
+                let paths = Endpoint::ALL.map(Endpoint::path).join(" and ");
+                Err(Problem::new(StatusCode::NOT_FOUND, format!("this listener serves only POST {paths}")))
+            }
         }
     }
 }
@@ -88,7 +91,7 @@ impl Api {
     }
 }
 
-async fn query_request(request: Request<Incoming>) -> Result<QueryRequest, Problem> {
+async fn query_request(endpoint: Endpoint, request: Request<Incoming>) -> Result<QueryRequest, Problem> {
     let parent = request.headers().get("traceparent").and_then(|value| Parent::from_traceparent(value.to_str().ok()?));
     let slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
     let bytes = timeout(CLIENT_TIMEOUT, read(request.into_body())).await.map_err(slow)??;
@@ -96,7 +99,9 @@ async fn query_request(request: Request<Incoming>) -> Result<QueryRequest, Probl
     let body: Body = serde_json::from_slice(json)
         .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("bad request body: {error}")))?;
     Ok(QueryRequest {
+        endpoint,
         query: body.query,
+        strategy: body.strategy.unwrap_or_default(),
         start: body.start.map(|Text(start)| start),
         end: body.end.map(|Text(end)| end),
         params: body.params.into_iter().flatten().map(|(name, Text(value))| (name, value)).collect(),

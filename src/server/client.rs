@@ -8,7 +8,7 @@ use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
 use hyper::{Request, StatusCode};
 use serde_json::Value;
 
-use super::api::QUERY_PATH;
+use super::Endpoint;
 use super::reply::JSON;
 use crate::export::http_client::{TlsFiles, Version, client, parse_url, with_causes};
 
@@ -24,9 +24,9 @@ pub enum ClientError {
 }
 
 /// Posts `body` to the daemon at `url`, such as `http://127.0.0.1:9465`, and waits for the JSON reply.
-pub fn post_query(url: &str, token: Option<&str>, body: &Value) -> Result<Vec<u8>, ClientError> {
-    let base = url.trim_end_matches('/').trim_end_matches(QUERY_PATH);
-    let mut request = Request::post(parse_url(&format!("{base}{QUERY_PATH}")).map_err(bad_url)?);
+pub fn post(url: &str, endpoint: Endpoint, token: Option<&str>, body: &Value) -> Result<Vec<u8>, ClientError> {
+    let base = url.trim_end_matches('/').trim_end_matches(endpoint.path());
+    let mut request = Request::post(parse_url(&format!("{base}{}", endpoint.path())).map_err(bad_url)?);
     if let Some(token) = token {
         request = request.header(AUTHORIZATION, format!("Bearer {token}"));
     }

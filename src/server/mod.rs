@@ -18,6 +18,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 pub use self::guard::is_loopback;
+use crate::engine::Strategy;
 use crate::export::metrics::Exposition;
 use crate::export::traces::Parent;
 
@@ -32,13 +33,33 @@ pub trait Backend: Send + Sync {
     fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Vec<u8>, Refusal>;
 }
 
+/// What is asked about a query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Query,
+    Explain,
+}
+
+impl Endpoint {
+    const ALL: [Self; 2] = [Self::Query, Self::Explain];
+
+    fn path(self) -> &'static str {
+        match self {
+            Self::Query => "/api/v1/query",
+            Self::Explain => "/api/v1/explain",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct QueryRequest {
+    pub endpoint: Endpoint,
     pub query: String,
     pub start: Option<String>,
     pub end: Option<String>,
     pub params: BTreeMap<String, String>,
     pub limit: Option<usize>,
+    pub strategy: Strategy,
     pub parent: Option<Parent>,
     /// When the request had been read, before any wait for its turn.
     pub received: Instant,

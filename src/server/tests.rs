@@ -8,7 +8,7 @@ use hyper::HeaderMap;
 use serde_json::json;
 
 use super::api::{MAX_BODY_BYTES, MAX_RUNNING_QUERIES};
-use super::client::{ClientError, post_query};
+use super::client::{ClientError, post};
 use super::connections::{CLIENT_TIMEOUT, MAX_CONNECTIONS};
 use super::*;
 
@@ -203,9 +203,10 @@ fn a_busy_port_is_named_with_its_cause() {
 #[test]
 fn the_client_tells_a_bad_query_from_other_failures() {
     let server = start(Some("s3cret"));
-    let ask = |token, query| post_query(&format!("http://{}/", server.api), token, &json!({ "query": query }));
+    let ask =
+        |token, query| post(&format!("http://{}/", server.api), Endpoint::Query, token, &json!({ "query": query }));
     assert_eq!(ask(Some("s3cret"), "*").unwrap(), b"[null,null,{},null,false]");
     assert_eq!(ask(Some("s3cret"), "bad"), Err(ClientError::BadRequest("no such\n\u{fffd}function".into())));
     assert!(matches!(ask(None, "*"), Err(ClientError::Failed(message)) if message.contains("401")));
-    assert!(matches!(post_query("no scheme", None, &json!({})), Err(ClientError::BadRequest(_))));
+    assert!(matches!(post("no scheme", Endpoint::Query, None, &json!({})), Err(ClientError::BadRequest(_))));
 }

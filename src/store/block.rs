@@ -8,7 +8,7 @@ use super::header::Header;
 use super::open::is_valid_utf8;
 use super::sealed::SealedBlock;
 use super::search::Search;
-use super::{Column, Name, Needle, OpenBlock, Probe, Rows, Shape, SkipCause, Texts};
+use super::{Column, IndexSpec, Name, Needle, OpenBlock, Probe, Rows, Shape, SkipCause, Texts};
 
 pub const RAWSTRING: &str = "@rawstring";
 pub const TIMESTAMP: &str = "@timestamp";
@@ -37,8 +37,26 @@ impl From<Arc<SealedBlock>> for Block {
 }
 
 impl Block {
-    pub fn seal(open: &OpenBlock) -> Self {
-        Arc::new(SealedBlock::seal(open)).into()
+    pub fn seal(open: &OpenBlock, indexes: &[IndexSpec]) -> Self {
+        Arc::new(SealedBlock::seal(open, indexes)).into()
+    }
+
+    /// This block if it is sealed, and a sealed copy if not.
+    pub fn sealed(&self, indexes: &[IndexSpec]) -> Self {
+        match &self.0 {
+            Kind::Open(open) => Self::seal(open, indexes),
+            Kind::Sealed(_) => self.clone(),
+        }
+    }
+
+    /// The block, if it is sealed and `field` comes from its lines alone. Only then can an index speak for the field.
+    pub(super) fn indexable(&self, field: &str) -> Option<&SealedBlock> {
+        let Kind::Sealed(sealed) = &self.0 else { return None };
+        (!matches!(field, TIMESTAMP | RAWSTRING) && !self.is_configured(field)).then_some(sealed)
+    }
+
+    fn is_configured(&self, field: &str) -> bool {
+        self.header().origins().iter().any(|origin| origin.get(field).is_some())
     }
 
     pub fn is_sealed(&self) -> bool {
@@ -127,7 +145,7 @@ impl Block {
             }
             (RAWSTRING, Probe::Holds(needle), _) => self.rules_out_text(needle.text),
             (TIMESTAMP | RAWSTRING, ..) => None,
-            _ if self.header().origins().iter().any(|origin| origin.get(field).is_some()) => None,
+            _ if self.is_configured(field) => None,
             (_, _, Kind::Open(open)) => (!open.has_field(field)).then_some(SkipCause::Dictionary),
             (_, _, Kind::Sealed(sealed)) => sealed.rules_out(field, probe),
         }

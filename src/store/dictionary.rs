@@ -34,14 +34,22 @@ impl Dictionary {
     /// The code of `text`, from 1 in order of first appearance.
     #[inline(always)]
     pub fn code(&mut self, text: &[u8]) -> u32 {
-        let (key, len) = (self.key(text), text.len() as u32);
+        let key = self.key(text);
+        self.lookup(text, key).unwrap_or_else(|| self.insert(text, key))
+    }
+
+    #[inline]
+    pub fn find(&self, text: &[u8]) -> Option<u32> {
+        self.lookup(text, self.key(text))
+    }
+
+    #[inline(always)]
+    fn lookup(&self, text: &[u8], key: (u64, u64)) -> Option<u32> {
+        let len = text.len() as u32;
         let same = |entry: &Entry| {
             entry.key == key && entry.len == len && (text.len() <= INLINE || self.texts.get(entry.code) == text)
         };
-        if let Some(entry) = self.table.find(hash(&self.hasher, key, len), same) {
-            return entry.code;
-        }
-        self.insert(text, key)
+        self.table.find(hash(&self.hasher, key, len), same).map(|entry| entry.code)
     }
 
     fn insert(&mut self, text: &[u8], key: (u64, u64)) -> u32 {

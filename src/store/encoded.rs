@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::column::find_by_code;
+use super::index::Bitmaps;
 use super::packed::Packed;
 use super::pages::Pages;
 use super::presence::Presence;
 use super::skip::{Alphabet, Bloom, id_words};
 use super::typed::{Form, Typed};
 use super::values::Values;
-use super::{Column, Dictionary, Needle, Number, Probe, Rows, SkipCause, Texts};
+use super::{Column, Dictionary, Needle, Number, Probe, RowSet, Rows, SkipCause, Texts};
 
 /// With no more distinct values than this, a dictionary beats any typed form.
 pub(super) const FEW_VALUES: usize = 256;
@@ -30,7 +31,7 @@ pub struct Encoded {
 
 #[derive(Debug)]
 enum Data {
-    Few { codes: Packed, values: Arc<Values> },
+    Few { codes: Packed, values: Arc<Values>, bitmaps: Bitmaps },
     Paged { codes: Packed, values: Pages, id_words: Bloom },
     Typed { form: Arc<Form>, lanes: Box<[Packed]>, bounds: Option<(f64, f64)>, ids: Option<Bloom> },
 }
@@ -105,7 +106,7 @@ impl Encoded {
         alphabet.add(decoded.bytes());
         let codes = Packed::from_slice(codes);
         let data = if texts.codes() <= FEW_VALUES + 1 && texts.bytes().len() <= MAX_PLAIN_DICTIONARY {
-            Data::Few { codes, values: Arc::new(texts.clone().into()) }
+            Data::Few { codes, values: Arc::new(texts.clone().into()), bitmaps: Bitmaps::default() }
         } else {
             let mut hashes = Vec::with_capacity(texts.codes());
             for text in texts.iter().chain(decoded.iter()) {
@@ -120,6 +121,17 @@ impl Encoded {
         self.has_escapes
     }
 
+    pub fn present(&self, block_len: usize) -> RowSet {
+        self.presence.rows(block_len)
+    }
+
+    /// With few distinct values: a row for each code, 0 included, and the bitmap index on them.
+    pub fn few_values(&self) -> Option<(Column, &Bitmaps)> {
+        let Data::Few { values, bitmaps, .. } = &self.data else { return None };
+        let each_once = Column::new(values.clone(), (0..values.codes() as u32).collect());
+        Some((each_once.decoded(self.has_escapes, self.valid_utf8), bitmaps))
+    }
+
     /// The field's text.
     pub fn read(&self, rows: &Rows) -> Column {
         self.read_stored(rows).decoded(self.has_escapes, self.valid_utf8)
@@ -129,10 +141,10 @@ impl Encoded {
     pub fn read_stored(&self, rows: &Rows) -> Column {
         let read_codes = |codes: &Packed| match self.presence {
             Presence::Every => codes.read(rows),
-            Presence::Bitmap(_) => codes.at_places(&self.presence.places(rows)),
+            Presence::Some(_) => codes.at_places(&self.presence.places(rows)),
         };
         match &self.data {
-            Data::Few { codes, values } => Column::new(values.clone(), read_codes(codes)),
+            Data::Few { codes, values, .. } => Column::new(values.clone(), read_codes(codes)),
             Data::Paged { codes, values, .. } => {
                 let codes = read_codes(codes);
                 Column::from_texts(values.read(&codes), codes).trimmed()
@@ -192,7 +204,7 @@ impl Encoded {
         self.presence.heap_size()
             + match &self.data {
                 // The numbers are cached once a query has asked for them.
-                Data::Few { codes, values } => {
+                Data::Few { codes, values, .. } => {
                     codes.heap_size() + size_of::<Values>() + values.heap_size() + values.codes() * size_of::<f64>()
                 }
                 Data::Paged { codes, values, id_words } => {

@@ -65,7 +65,7 @@ impl Header {
     pub fn raw_bytes(&self, rows: &Rows) -> u64 {
         match rows {
             Rows::All(_) => self.raw_bytes,
-            Rows::List(_) => self.lengths.read(rows).into_iter().map(u64::from).sum(),
+            _ => self.lengths.read(rows).into_iter().map(u64::from).sum(),
         }
     }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::gone::Gone;
 use super::sealed::SealedBlock;
-use super::{Block, OpenBlock, Rows};
+use super::{Block, IndexSpec, OpenBlock, Rows};
 
 /// The open block takes this share of the limit, within the bounds below.
 const OPEN_SHARE: usize = 8;
@@ -19,12 +19,14 @@ const PINNED_SHARE: usize = 4;
 /// Events are numbered from 0 in order of arrival. One thread appends; any may read.
 pub struct Store {
     limit: usize,
+    indexes: Vec<IndexSpec>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     sealed: VecDeque<Arc<SealedBlock>>,
+    /// As of the last seal: queries add bitmaps to blocks in between.
     sealed_bytes: usize,
     sealed_events: u64,
     /// Copied on write, so only while a snapshot is using it.
@@ -33,6 +35,12 @@ struct State {
     evicted_events: u64,
     gone: Gone,
     evicted: Vec<(Weak<SealedBlock>, usize)>,
+}
+
+impl State {
+    fn measure_sealed(&self) -> usize {
+        self.sealed.iter().map(|block| block.heap_size()).sum()
+    }
 }
 
 /// The events held at one moment. Later appends and evictions do not change it.
@@ -70,8 +78,12 @@ pub struct StoreStats {
 }
 
 impl Store {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, state: Mutex::default() }
+    pub fn new(limit: usize, indexes: Vec<IndexSpec>) -> Self {
+        Self { limit, indexes, state: Mutex::default() }
+    }
+
+    pub fn indexes(&self) -> &[IndexSpec] {
+        &self.indexes
     }
 
     fn max_open_bytes(&self) -> usize {
@@ -85,10 +97,10 @@ impl Store {
         if state.open.is_full(self.max_open_bytes()) {
             let open = state.open.clone();
             // Readers go on seeing the open block meanwhile.
-            let sealed = parking_lot::MutexGuard::unlocked(&mut state, move || SealedBlock::seal(&open));
-            state.sealed_bytes += sealed.heap_size();
+            let sealed = parking_lot::MutexGuard::unlocked(&mut state, move || SealedBlock::seal(&open, &self.indexes));
             state.sealed_events += sealed.header.len() as u64;
             state.sealed.push_back(Arc::new(sealed));
+            state.sealed_bytes = state.measure_sealed();
             match Arc::get_mut(&mut state.open) {
                 Some(open) => open.clear(),
                 None => state.open = Arc::default(),
@@ -114,7 +126,7 @@ impl Store {
                     .add(oldest.header.times(&Rows::All(events as usize)).into_iter().map(|time| (time, time))),
             }
             state.evicted.push((Arc::downgrade(oldest), oldest.heap_size()));
-            state.sealed_bytes -= oldest.heap_size();
+            state.sealed_bytes = state.sealed_bytes.saturating_sub(oldest.heap_size());
             state.sealed_events -= events;
             state.evicted_events += events;
             state.sealed.pop_front();
@@ -145,7 +157,7 @@ impl Store {
         let state = self.state.lock();
         let headers = state.sealed.iter().map(|block| &block.header).chain([&state.open.header]);
         StoreStats {
-            bytes: state.sealed_bytes + state.open.used_bytes(),
+            bytes: state.measure_sealed() + state.open.used_bytes(),
             events: state.sealed_events + state.open.len() as u64,
             evicted_events: state.evicted_events,
             oldest_time: headers.filter_map(|header| Some(header.time_bounds()?.0)).min(),

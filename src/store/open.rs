@@ -129,7 +129,7 @@ impl OpenBlock {
     }
 
     pub(super) fn lines(&self, rows: &Rows) -> Texts {
-        let Rows::List(rows) = rows else { return self.lines.clone() };
+        let Some(rows) = rows.list() else { return self.lines.clone() };
         let mut lines = Texts::with_capacity(rows.len(), 0);
         rows.iter().for_each(|&row| _ = lines.push(self.lines.get(row + 1)));
         lines

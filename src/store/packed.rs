@@ -105,10 +105,10 @@ impl Packed {
     }
 
     pub fn read(&self, rows: &Rows) -> Vec<u32> {
-        match rows {
-            Rows::All(_) => self.to_vec_after(0),
-            Rows::List(rows) if rows.len() > self.chunks.len() => super::gather(&self.to_vec_after(0), rows),
-            Rows::List(_) => rows.map(|row| self.get(row)),
+        match rows.list() {
+            None => self.to_vec_after(0),
+            Some(rows) if rows.len() > self.chunks.len() => super::gather(&self.to_vec_after(0), rows),
+            Some(_) => rows.map(|row| self.get(row)),
         }
     }
 

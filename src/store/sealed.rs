@@ -1,11 +1,13 @@
 //! A block that takes no more lines: shapes, and encoded columns.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
 
 use super::encoded::{Encoded, Gathered};
 use super::header::Header;
+use super::index::{Index, IndexSpec};
 use super::packed::Packed;
 use super::split::Layout;
 use super::{Column, Dictionary, Extent, Name, OpenBlock, Probe, Rows, Shape, SkipCause, Texts};
@@ -21,7 +23,10 @@ pub struct SealedBlock {
     /// A field has one column for its values that may hold escapes and one for the others; nearly always, only one.
     pub(super) fields: HashMap<Name, [Option<u32>; 2]>,
     pub(super) valid_utf8: bool,
-    heap_size: usize,
+    pub(super) indexes: Vec<Index>,
+    /// Bytes taken by the bitmaps that queries have had built.
+    pub(super) bitmap_bytes: AtomicUsize,
+    pub(super) fixed_bytes: usize,
 }
 
 /// The values of one column-to-be, as extents in the open block's lines.
@@ -33,7 +38,7 @@ struct Pending {
 }
 
 impl SealedBlock {
-    pub fn seal(open: &OpenBlock) -> Self {
+    pub fn seal(open: &OpenBlock, indexes: &[IndexSpec]) -> Self {
         let is_text: Vec<bool> = open.shapes.iter().map(|shape| shape.is_text()).collect();
         let text_rows = (1..).zip(&open.rows).filter(|(_, row)| is_text[row.shape as usize]);
         let layout = Layout::learn(text_rows.map(|(code, _)| open.lines.get(code)).collect::<Vec<_>>().into_iter());
@@ -91,20 +96,33 @@ impl SealedBlock {
         let columns: Vec<Encoded> = pending.into_iter().map(encode).collect();
 
         let (header, shape_of_row) = (open.header.clone(), Packed::from_slice(&shape_of_row));
-        let heap_size = size_of::<Self>()
+        let indexes: Vec<Index> = indexes.iter().filter_map(|spec| Index::build(spec, open)).collect();
+        let fixed_bytes = size_of::<Self>()
+            + indexes.iter().map(Index::heap_size).sum::<usize>()
             + header.heap_size()
             + shape_of_row.heap_size()
             + shapes.iter().map(|shape| shape.heap_size() + shape.slots().len() * size_of::<u32>()).sum::<usize>()
             + columns.iter().map(|column| size_of::<Encoded>() + column.heap_size()).sum::<usize>()
             + fields.allocation_size();
-        Self { header, shapes, shape_of_row, columns_of_shape, columns, fields, valid_utf8, heap_size }
+        Self {
+            header,
+            shapes,
+            shape_of_row,
+            columns_of_shape,
+            columns,
+            fields,
+            valid_utf8,
+            indexes,
+            bitmap_bytes: AtomicUsize::new(0),
+            fixed_bytes,
+        }
     }
 
     pub fn heap_size(&self) -> usize {
-        self.heap_size
+        self.fixed_bytes + self.bitmap_bytes.load(Ordering::Relaxed)
     }
 
-    fn columns_named(&self, field: &str) -> impl Iterator<Item = &Encoded> {
+    pub(super) fn columns_named(&self, field: &str) -> impl Iterator<Item = &Encoded> {
         self.fields.get(field).into_iter().flatten().flatten().map(|&column| &self.columns[column as usize])
     }
 
@@ -113,7 +131,10 @@ impl SealedBlock {
     }
 
     pub(super) fn rules_out(&self, field: &str, probe: Probe) -> Option<SkipCause> {
-        self.columns_named(field).try_fold(SkipCause::Dictionary, |_, column| column.rules_out(probe))
+        self.columns_named(field).try_fold(SkipCause::Dictionary, |_, column| column.rules_out(probe)).or_else(|| {
+            let Probe::Holds(needle) = probe else { return None };
+            self.trigram_candidates(field, &[needle])?.is_empty().then_some(SkipCause::Filter)
+        })
     }
 
     /// Rebuilds the lines, reading only the columns that their shapes use.

@@ -45,7 +45,6 @@ impl Case {
         // `auto` would give the line `a=1 b=2` fields.
         let result = Log::new(&self.input, Format::Json, setting).run(query).map(|answer| self.comparable(answer.rows));
         let fault = match (result, self.expect.clone().map(|rows| self.comparable(rows))) {
-            (Err(Failure::Refused(message)), _) if message.contains("it is not implemented yet") => return None,
             (Err(Failure::Refused(_)), None) => return None,
             (Ok(rows), Some(expected)) if rows == expected => return None,
             (Ok(rows), Some(expected)) => format!("got      {rows:?}\nexpected {expected:?}"),
@@ -74,5 +73,7 @@ fn cases() -> Vec<Case> {
 fn every_case_holds() {
     let (cases, settings) = (cases(), [Setting::OPEN, Setting::SEALED, Setting::SCATTERED]);
     assert!(!cases.is_empty());
-    assert_no_faults(cases.iter().filter_map(|case| settings.into_iter().find_map(|setting| case.fault(setting))));
+    // A profile's counts depend on which blocks can be skipped, so its cases keep their events in one.
+    let settings = |case: &Case| &settings[..if case.query.contains("explain:asTable") { 2 } else { 3 }];
+    assert_no_faults(cases.iter().filter_map(|case| settings(case).iter().find_map(|&setting| case.fault(setting))));
 }

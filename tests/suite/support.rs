@@ -6,9 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tailspan::engine::{Batch, Execution, Interval, Limits, Plan, RunError, Sink, SliceScan, Workers, execute};
+use tailspan::engine::{
+    Batch, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Stored, Strategy, Workers, execute,
+};
+use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
-use tailspan::store::{Block, OpenBlock, Slice};
+use tailspan::profile::Profile;
+use tailspan::store::{Block, IndexSpec, OpenBlock, Slice};
 
 /// When every query is issued, and the time of a line that has none: 2026-01-01T00:00:00Z.
 pub const NOW: i64 = 1_767_225_600_000;
@@ -26,6 +30,10 @@ pub struct Setting {
     pub block_rows: usize,
     pub sealing: Sealing,
     pub workers: usize,
+    pub strategy: Strategy,
+    /// As `--index` spells them.
+    pub indexes: &'static [&'static str],
+    pub optimise: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,10 +44,17 @@ pub enum Sealing {
 }
 
 impl Setting {
-    pub const OPEN: Self = Self { block_rows: usize::MAX, sealing: Sealing::None, workers: 1 };
+    pub const OPEN: Self = Self {
+        block_rows: usize::MAX,
+        sealing: Sealing::None,
+        workers: 1,
+        strategy: Strategy::Auto,
+        indexes: &[],
+        optimise: true,
+    };
     pub const SEALED: Self = Self { sealing: Sealing::All, ..Self::OPEN };
     /// Puts a batch boundary, and a merge, between any two events.
-    pub const SCATTERED: Self = Self { block_rows: 1, sealing: Sealing::Alternate, workers: 3 };
+    pub const SCATTERED: Self = Self { block_rows: 1, sealing: Sealing::Alternate, workers: 3, ..Self::OPEN };
 }
 
 /// The lines as they were parsed, in as many blocks as they fill.
@@ -61,13 +76,17 @@ pub fn open_blocks(lines: &[impl AsRef<[u8]>], format: Format, block_rows: usize
 /// Events that are ready to be queried.
 pub struct Log {
     slices: Vec<Slice>,
-    workers: Workers,
+    indexes: Vec<IndexSpec>,
+    setting: Setting,
+    lookups: tempfile::TempDir,
+    resources: Resources,
 }
 
 #[derive(Default)]
 pub struct Query<'a> {
     pub text: &'a str,
     pub params: BTreeMap<String, String>,
+    pub saved_queries: BTreeMap<String, String>,
     /// Lookup files, from name to content.
     pub files: BTreeMap<String, String>,
     pub interval: Interval,
@@ -96,38 +115,52 @@ pub enum Failure {
 
 impl Log {
     pub fn new(lines: &[impl AsRef<[u8]>], format: Format, setting: Setting) -> Self {
+        let indexes: Vec<IndexSpec> = setting.indexes.iter().map(|index| index.parse().unwrap()).collect();
         let slice = |(position, open): (u64, OpenBlock)| {
             let block = match (setting.sealing, position % 2) {
-                (Sealing::All, _) | (Sealing::Alternate, 0) => Block::seal(&open),
+                (Sealing::All, _) | (Sealing::Alternate, 0) => Block::seal(&open, &indexes),
                 _ => Arc::new(open).into(),
             };
             Slice { rows: block.all_rows(), block, position }
         };
         let slices = (0..).zip(open_blocks(lines, format, setting.block_rows)).map(slice).collect();
-        Self { slices, workers: Workers::new(setting.workers) }
+        let lookups = tempfile::tempdir().unwrap();
+        let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
+        Self {
+            slices,
+            indexes,
+            setting,
+            lookups,
+            resources: Resources { workers: Workers::new(setting.workers), lookups: folder },
+        }
     }
 
     pub fn run<'a>(&self, query: impl Into<Query<'a>>) -> Result<Answer, Failure> {
-        let Query { text, params, files, interval, memory } = query.into();
-        let lookups = (!files.is_empty()).then(|| tempfile::tempdir().unwrap());
-        for (folder, (name, content)) in lookups.iter().cycle().zip(&files) {
-            std::fs::write(folder.path().join(name), content).unwrap();
+        self.profile(query).map(|(answer, _)| answer)
+    }
+
+    pub fn profile<'a>(&self, query: impl Into<Query<'a>>) -> Result<(Answer, Profile), Failure> {
+        let Query { text, params, saved_queries, files, interval, memory } = query.into();
+        for (name, content) in files {
+            std::fs::write(self.lookups.path().join(name), content).unwrap();
         }
-        let plan = Plan::new(text, &params).map_err(|error| Failure::Refused(error.render(text, "query")))?;
+        let options = Options { params: &params, saved_queries: &saved_queries, optimise: self.setting.optimise };
+        let plan = Plan::new(text, options).map_err(|error| Failure::Refused(error.render(text, "query")))?;
         let execution = Execution {
             plan: &plan,
-            scan: &SliceScan::new(&self.slices),
+            events: &Stored { slices: &self.slices, indexes: &self.indexes },
+            strategy: self.setting.strategy,
             interval,
             now: NOW,
             // The time limit only turns a hang into a failure.
             limits: Limits { memory: memory.unwrap_or(1 << 30), time: Some(Duration::from_secs(120)), cancelled: None },
-            workers: &self.workers,
+            resources: &self.resources,
             origin: Instant::now(),
         };
         let mut answer = Answer::default();
         let (profile, result) = execute(&execution, &mut answer);
         match result {
-            Ok(()) => Ok(Answer { warnings: profile.warnings, ..answer }),
+            Ok(()) => Ok((Answer { warnings: profile.warnings.clone(), ..answer }, profile)),
             Err(error) if error.kind == RunError::BAD_QUERY => Err(Failure::Refused(error.message)),
             Err(error) => Err(Failure::Failed(error)),
         }

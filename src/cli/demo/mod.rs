@@ -12,15 +12,12 @@ use self::logs::SampleLogs;
 use super::Failure;
 use crate::config::Config;
 use crate::daemon;
-use crate::profile::Run;
-use crate::profile::waterfall::waterfall;
 use crate::schedule::now_ms;
 
 const CONFIG: &str = include_str!("tailspan.yaml");
 /// The logs start this far back, so that the first windows are full.
 const HISTORY_MS: i64 = 5 * 60 * 1000;
 const WRITE_EVERY: Duration = Duration::from_millis(200);
-const DEFAULT_WIDTH: usize = 110;
 
 #[derive(Args)]
 pub struct DemoArgs {
@@ -62,11 +59,6 @@ pub fn run(args: &DemoArgs) -> Result<(), Failure> {
             }
         });
         let _running = running;
-        Ok(daemon::run(&config, ready, Some(Box::new(show)))?)
+        Ok(daemon::run(&config, ready, Some(Box::new(|run| _ = super::output::show(run))))?)
     })
-}
-
-fn show(run: &Run) {
-    let width = terminal_size::terminal_size_of(io::stdout()).map_or(DEFAULT_WIDTH, |(width, _)| width.0.into());
-    let _ = writeln!(io::stdout(), "{}", waterfall(run, width));
 }

@@ -3,14 +3,18 @@
 mod csv;
 mod table;
 
-use std::io::{self, Stdout};
+use std::io::{self, Stdout, Write};
 use std::ops::ControlFlow;
 
 use self::csv::Csv;
 use self::table::Table;
 use crate::engine::{Batch, Plan, Sink};
 use crate::export::rows::{Framing, JsonRows};
-use crate::profile::Run;
+use crate::profile::waterfall::waterfall;
+use crate::profile::{Row, Run};
+
+/// For output that is not a terminal.
+const DEFAULT_WIDTH: usize = 110;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Output {
@@ -37,7 +41,7 @@ enum Writer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(output: Output, plan: &'a Plan) -> Self {
+    pub fn new(output: Output, plan: Option<&'a Plan>) -> Self {
         let writer = match output {
             Output::Table => Writer::Table(Table::new(plan)),
             Output::Json => Writer::Json(JsonRows::new(io::stdout(), Framing::Reply)),
@@ -71,4 +75,16 @@ impl Sink for Printer<'_> {
         };
         if self.error.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
+}
+
+pub fn print_rows(rows: &[Row], output: Output, run: Option<&Run>) -> io::Result<()> {
+    let mut printer = Printer::new(output, None);
+    let _ = printer.accept(Batch::from_rows(rows));
+    printer.finish(run)
+}
+
+/// Prints a run's waterfall, and an empty line.
+pub fn show(run: &Run) -> io::Result<()> {
+    let width = terminal_size::terminal_size_of(io::stdout()).map_or(DEFAULT_WIDTH, |(width, _)| width.0.into());
+    writeln!(io::stdout(), "{}", waterfall(run, width))
 }

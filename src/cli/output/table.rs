@@ -13,21 +13,22 @@ use crate::store::{Column, Name, RAWSTRING, TIMESTAMP};
 const MAX_PADDED_WIDTH: usize = 80;
 
 pub struct Table<'a> {
-    plan: &'a Plan,
+    plan: Option<&'a Plan>,
     /// The columns under the last header, and their widths.
     columns: Vec<(Name, usize)>,
 }
 
 impl<'a> Table<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
+    pub fn new(plan: Option<&'a Plan>) -> Self {
         Self { plan, columns: Vec::new() }
     }
 
     /// Beside a whole line, the fields that came from it would only say it again.
     fn shown(&self, batch: &mut Batch) -> Vec<Name> {
         let mut names = batch.field_names();
-        if names.iter().any(|name| **name == *RAWSTRING) && !self.plan.may_write(RAWSTRING) {
-            names.retain(|name| **name == *TIMESTAMP || self.plan.may_write(name));
+        let plan = self.plan.filter(|plan| !plan.may_write(RAWSTRING));
+        if let Some(plan) = plan.filter(|_| names.iter().any(|name| **name == *RAWSTRING)) {
+            names.retain(|name| **name == *TIMESTAMP || plan.may_write(name));
             names.push(RAWSTRING.into());
         }
         names

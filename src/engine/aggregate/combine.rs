@@ -20,6 +20,10 @@ impl Aggregate for Combined {
         Box::new(self.start_parts())
     }
 
+    fn is_closed(&self) -> bool {
+        self.0.iter().all(|aggregate| aggregate.is_closed())
+    }
+
     fn yields(&self) -> Yield {
         self.0.iter().map(|aggregate| aggregate.yields()).max().unwrap_or(Yield::Summary)
     }

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::store::{Column, Dictionary, gather, positions};
+use crate::store::{Column, Dictionary, Texts, gather, positions};
 
 const UNSEEN: u32 = u32::MAX;
 /// With this many rows for each pair of parent and code, a flat table of the pairs beats hashing.
@@ -100,6 +100,29 @@ impl KeyTable {
             count = level.groups.len();
         }
         groups.unwrap_or_default()
+    }
+
+    /// Each row's group, where there is one, with parent 0.
+    pub fn find(&self, columns: &[Column]) -> Vec<Option<u32>> {
+        let mut groups = vec![Some(0); columns.first().map_or(0, Column::len)];
+        for (level, column) in self.levels.iter().zip(columns) {
+            let mut values = vec![None; column.code_limit()];
+            for code in positions(&column.used()) {
+                values[code as usize] = level.values.find(column.texts().get(code));
+            }
+            for (group, &code) in groups.iter_mut().zip(column.codes()) {
+                *group = group.zip(values[code as usize]).and_then(|(parent, value)| match parent {
+                    0 => level.of_first_parent.get(value as usize).copied().filter(|&group| group != UNSEEN),
+                    _ => level.of_other_parents.get(&(parent, value)).copied(),
+                });
+            }
+        }
+        groups
+    }
+
+    /// For each field, its distinct values.
+    pub fn values(&self) -> impl Iterator<Item = &Texts> {
+        self.levels.iter().map(|level| level.values.texts())
     }
 
     /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers here.

@@ -5,6 +5,7 @@ mod fold;
 mod groups;
 mod keys;
 mod ranking;
+mod replacing;
 mod subquery;
 mod windows;
 
@@ -15,6 +16,7 @@ pub use self::fold::{Fold, Folding};
 pub use self::groups::Groups;
 pub use self::keys::KeyTable;
 pub use self::ranking::{Ranking, SortKey, SortType};
+pub use self::replacing::replacing_input;
 pub use self::subquery::chain;
 pub use self::windows::{Windows, row_by_row};
 use super::Batch;
@@ -32,6 +34,20 @@ pub trait Aggregate: Send + Sync {
 
     fn yields(&self) -> Yield {
         Yield::Rows
+    }
+
+    /// Whether its output depends on no field but those that it says it reads.
+    fn is_closed(&self) -> bool {
+        self.yields() == Yield::Summary
+    }
+
+    fn ignores_input(&self) -> bool {
+        false
+    }
+
+    /// Where it starts by keeping the first rows in some order: the first key of that order, and how many.
+    fn top_n(&self) -> Option<(&SortKey, usize)> {
+        None
     }
 
     /// The result for `batch` alone.

@@ -103,6 +103,10 @@ impl Ranking {
 }
 
 impl Aggregate for Ranking {
+    fn top_n(&self) -> Option<(&SortKey, usize)> {
+        Some((self.keys.first()?, self.limit)).filter(|_| self.limit < usize::MAX)
+    }
+
     fn yields(&self) -> Yield {
         if self.limit == 1 { Yield::Event } else { Yield::Rows }
     }

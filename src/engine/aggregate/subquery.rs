@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Accumulator, Additive, Aggregate, Combined, Ranking, Yield};
+use super::{Accumulator, Additive, Aggregate, Combined, Ranking, SortKey, Yield};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::{Operation, PerEvent};
@@ -63,6 +63,10 @@ impl Aggregate for Subquery {
 
     fn additive(&self) -> Option<Additive> {
         self.aggregate.additive().filter(|_| self.steps.after.is_empty())
+    }
+
+    fn top_n(&self) -> Option<(&SortKey, usize)> {
+        self.aggregate.top_n().filter(|_| self.steps.before.is_empty())
     }
 
     fn yields(&self) -> Yield {

@@ -1,161 +1,148 @@
-//! Runs a plan, and times and counts each of its steps.
+//! Runs a plan, and records what each of its parts did.
 
+mod meter;
+mod segments;
 mod turns;
 mod worker;
+mod workers;
 
 use std::ops::ControlFlow;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
-use self::worker::{Shared, Worker};
-use super::context::{Context, Fallible};
-use super::operation::Operation;
-use super::plan::Step;
-use super::{Batch, Interval, Limits, Plan, RunError, Scan};
-use crate::profile::{self, Profile, Segment};
+use self::segments::run_segments;
+pub use self::workers::Workers;
+use super::context::{Context, Fallible, RunState};
+use super::plan::Pipeline;
+use super::table::{Collect, Lookups, Origin, Table, TableSource, batch_of};
+use super::{Batch, Events, Interval, Limits, Plan, RunError, Strategy};
+use crate::profile::{self, Profile, QueryText, Subquery};
 
 /// Where a run's rows go. Batches come in order, and never two at once.
 pub trait Sink: Send {
     /// Whether to read every field first, which workers can then do side by side.
-    fn wants_every_field(&self) -> bool;
+    fn wants_every_field(&self) -> bool {
+        false
+    }
 
     /// `Break` ends the run early, and without an error.
     fn accept(&mut self, batch: Batch) -> ControlFlow<()>;
 }
 
-/// A fixed set of threads. The thread that runs a query is one of its workers, so the pool holds one fewer.
-pub struct Workers {
-    count: usize,
-    pool: std::sync::OnceLock<Option<rayon::ThreadPool>>,
+/// For a run of which only the profile is wanted.
+pub struct Discard;
+
+impl Sink for Discard {
+    fn accept(&mut self, _: Batch) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
 }
 
-impl Workers {
-    /// The threads start when a query first has enough to share out.
-    pub fn new(count: usize) -> Self {
-        Self { count: count.max(1), pool: Default::default() }
-    }
-
-    /// Calls `work` once on each of up to `wanted` threads.
-    fn run<T: Send>(&self, wanted: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
-        let others = wanted.clamp(1, self.count) - 1;
-        let build =
-            || rayon::ThreadPoolBuilder::new().num_threads(self.count - 1).thread_name(|_| "query".into()).build().ok();
-        let Some(pool) = (others > 0).then(|| self.pool.get_or_init(build).as_ref()).flatten() else {
-            return vec![work()];
-        };
-        let results = parking_lot::Mutex::new(Vec::new());
-        let work = || {
-            let result = work();
-            results.lock().push(result);
-        };
-        pool.in_place_scope(|scope| {
-            (0..others).for_each(|_| scope.spawn(|_| work()));
-            work();
-        });
-        results.into_inner()
-    }
+/// What runs work with, whatever their query.
+pub struct Resources {
+    pub workers: Workers,
+    pub lookups: Arc<dyn Lookups>,
 }
 
 /// One run of a plan.
+#[derive(Clone, Copy)]
 pub struct Execution<'a> {
     pub plan: &'a Plan,
-    pub scan: &'a dyn Scan,
+    pub events: &'a dyn Events,
+    /// Unless the query sets its own.
     pub interval: Interval,
     /// When the query was issued, in epoch milliseconds.
     pub now: i64,
+    /// Anything but `Auto` is asked for in order to compare, so the run then times its stages too.
+    pub strategy: Strategy,
     pub limits: Limits<'a>,
-    pub workers: &'a Workers,
+    pub resources: &'a Resources,
     /// The moment that the profile's offsets count from.
     pub origin: Instant,
 }
 
+impl Execution<'_> {
+    pub(super) fn search_interval(&self) -> Interval {
+        let own = self.plan.directives.interval.as_ref();
+        own.map_or(self.interval, |(rule, _)| rule.apply(self.interval, self.now))
+    }
+}
+
 /// A run that fails has a profile too, of what it did until then.
 pub fn execute(execution: &Execution, sink: &mut dyn Sink) -> (Profile, Result<(), RunError>) {
-    let Execution { plan, interval, limits, origin, .. } = *execution;
-    let (context, now) = (Context::new(interval, execution.now, limits), origin.elapsed());
-    let mut profile = Profile {
-        query: plan.text.clone(),
-        start: interval.start,
-        end: interval.end,
-        planning: now..now,
-        ..Profile::default()
-    };
-    let result = contain_panic(|| run_segments(execution, sink, &context, &mut profile.pipeline));
-    profile.warnings = context.into_warnings();
-    (profile, result)
+    let (plan, interval, begun) = (execution.plan, execution.search_interval(), execution.origin.elapsed());
+    let state = RunState::new(execution.limits, plan.tables);
+    let context = Context::new(interval, execution.now, &state);
+    let mut pipeline = profile::Pipeline::default();
+    let rows: &mut dyn Sink = if plan.directives.explain.is_some() { &mut Discard } else { &mut *sink };
+    let result = contain_panic(|| run_pipeline(&plan.main, execution, &context, rows, &mut pipeline));
+    if let Some((shows_prefilters, _)) = plan.directives.explain.filter(|_| result.is_ok()) {
+        let _ = sink.accept(Batch::from_rows(&profile::as_table::rows(&pipeline, shows_prefilters)));
+    }
+    let (query, warnings) = (plan.text.clone(), state.into_warnings());
+    let Interval { start, end } = interval;
+    (Profile { query, start, end, planning: begun..begun, pipeline, warnings, ..Profile::default() }, result)
 }
 
-fn run_segments(
+fn run_pipeline(
+    pipeline: &Pipeline,
     execution: &Execution,
-    sink: &mut dyn Sink,
     context: &Context,
+    sink: &mut dyn Sink,
     record: &mut profile::Pipeline,
 ) -> Fallible<()> {
-    let mut segments = execution.plan.steps.split_inclusive(|step| matches!(step.operation, Operation::Aggregate(_)));
-    let mut ids = 1..;
-    let mut begin = |steps: &[Step]| {
-        let blank = |(step, id): (&Step, usize)| profile::Step {
-            id,
-            kind: step.kind,
-            text: step.text.clone(),
-            ..Default::default()
+    for source in &pipeline.tables {
+        let table = match &source.origin {
+            Origin::File(name) => source.load(name, &*execution.resources.lookups)?,
+            Origin::Table(slot) => Table::new(batch_of(&context.table(*slot).columns), &source.layout)?.into(),
+            Origin::Subquery { pipeline: inner, interval, name } => {
+                let context =
+                    context.over(interval.apply(context.interval, context.interval.end.unwrap_or(context.now)));
+                let step = (1..).zip(&pipeline.steps).find(|(_, step)| step.effects.tables.contains(&source.slot));
+                let label = match (name, step) {
+                    (None, Some((id, step))) => format!("{} subquery at stepID={id}", step.kind),
+                    (name, _) => format!("table: {}", name.as_deref().unwrap_or_default()),
+                };
+                let mut subquery = Subquery {
+                    label: QueryText { written: label.clone(), masked: label },
+                    step_id: step.map(|(id, _)| id),
+                    ..Subquery::default()
+                };
+                let table = run_subquery(inner, source, execution, &context, &mut subquery);
+                record.subqueries.push(subquery);
+                table?.into()
+            }
         };
-        let now = execution.origin.elapsed();
-        Segment { interval: now..now, steps: steps.iter().zip(&mut ids).map(blank).collect(), ..Segment::default() }
-    };
-
-    let first = segments.next().unwrap_or_default();
-    let mut segment = begin(first);
-    let mut output = run_in_parallel(execution, first, sink, context, &mut segment, &mut record.prefilters);
-    while let Ok(Some(batch)) = &mut output
-        && let Some(steps) = segments.next()
-    {
-        segment.interval.end = execution.origin.elapsed();
-        record.segments.push(std::mem::replace(&mut segment, begin(steps)));
-        let ran = steps.iter().zip(&mut segment.steps).try_for_each(|(step, counts)| {
-            context.check_running()?;
-            measure(step, counts, batch, |batch| step.operation.apply_whole(batch, 1, context))
-        });
-        output = ran.and(output);
+        context.set_table(source.slot, table)?;
     }
-    let result = output.map(|batch| {
-        if let Some(batch) = batch.filter(|batch| !batch.is_empty()) {
-            let _ = timed(&mut segment.output, || sink.accept(batch));
+    run_segments(pipeline, execution, context, sink, record)?;
+    for subquery in &record.subqueries {
+        let join = record.steps().find(|step| Some(step.id) == subquery.step_id && step.kind == "join");
+        if let Some(join) = join.filter(|join| subquery.rows > join.counts.events_in && join.counts.events_in > 0) {
+            context.warn(format!(
+                "the subquery of the join at step {} is the larger side: filter it more, or swap the sides",
+                join.id
+            ));
         }
-    });
-    segment.interval.end = execution.origin.elapsed();
-    record.segments.push(segment);
-    result
+    }
+    Ok(())
 }
 
-/// Returns the output of the segment's aggregate. With none, the rows have gone to `sink`.
-fn run_in_parallel(
+fn run_subquery(
+    pipeline: &Pipeline,
+    source: &TableSource,
     execution: &Execution,
-    steps: &[Step],
-    sink: &mut dyn Sink,
     context: &Context,
-    segment: &mut Segment,
-    prefilters: &mut profile::Prefilters,
-) -> Fallible<Option<Batch>> {
-    let shared = Shared::new(execution, steps, sink, context);
-    let workers = execution.workers.run(execution.scan.pieces(), || Worker::run(&shared));
-    let mut accumulators = Vec::new();
-    for worker in workers {
-        segment.add(&worker.segment);
-        prefilters.add(&worker.prefilters);
-        accumulators.extend(worker.accumulator);
-    }
-    shared.into_result()?;
-    // Into the largest, which then has the least to take in.
-    accumulators.sort_by_key(|accumulator| accumulator.heap_size());
-    let (Some(mut whole), Some(counts)) = (accumulators.pop(), segment.steps.last_mut()) else { return Ok(None) };
-    for part in accumulators {
-        timed(&mut segment.merge, || whole.merge(&*part, &[0], 1));
-        context.check_memory(whole.heap_size())?;
-    }
-    let mut output = timed(&mut counts.time, move || whole.finish(1, context))?;
-    counts.events_out = output.len() as u64;
-    counts.bytes += output.take_bytes_read();
-    Ok(Some(output.with_groups(None)))
+    record: &mut Subquery,
+) -> Fallible<Table> {
+    (record.start, record.end) = (context.interval.start, context.interval.end);
+    record.interval.start = execution.origin.elapsed();
+    let mut rows = Collect::new(&source.layout, context);
+    let result = run_pipeline(pipeline, execution, context, &mut rows, &mut record.pipeline);
+    record.rows = rows.rows as u64;
+    let table = result.and_then(|()| rows.finish());
+    record.interval.end = execution.origin.elapsed();
+    table
 }
 
 /// A bug in a step fails one run. It must not end the process, or leave other workers waiting for their turn.
@@ -163,27 +150,4 @@ fn contain_panic(work: impl FnOnce() -> Fallible<()>) -> Fallible<()> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(RunError::new("internal", "the query hit a bug in tailspan; its standard error says where"))
     })
-}
-
-fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    let result = work();
-    *total += start.elapsed();
-    result
-}
-
-/// Runs one step on one batch. Every step goes through here, so none can forget to be counted.
-fn measure(
-    step: &Step,
-    counts: &mut profile::Step,
-    batch: &mut Batch,
-    run: impl FnOnce(&mut Batch) -> Fallible<()>,
-) -> Fallible<()> {
-    counts.events_in += batch.len() as u64;
-    let before = (cfg!(debug_assertions) && matches!(step.operation, Operation::Each(_))).then(|| batch.clone());
-    timed(&mut counts.time, || run(batch))?;
-    before.inspect(|before| step.effects.assert_cover(before, batch));
-    counts.events_out += batch.len() as u64;
-    counts.bytes += batch.take_bytes_read();
-    Ok(())
 }

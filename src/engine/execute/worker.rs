@@ -1,22 +1,29 @@
-//! One thread's share of the first segment.
+//! One thread's share of a pipeline's first segment.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
+use super::meter::Meter;
 use super::turns::Turns;
-use super::{Execution, Sink, contain_panic, measure, timed};
+use super::{Execution, Sink, contain_panic};
 use crate::engine::aggregate::Accumulator;
+use crate::engine::batch::ReadClock;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::operation::Operation;
-use crate::engine::plan::Step;
+use crate::engine::filter::postings;
+use crate::engine::plan::{Pipeline, Step};
 use crate::engine::prefilter::prefilter;
-use crate::engine::{Batch, RunError};
-use crate::profile::{self, Prefilters, Segment};
+use crate::engine::{Batch, RunError, Scan, Strategy};
+use crate::profile::{Prefilters, Share, Stages};
 
 pub struct Shared<'a> {
     execution: &'a Execution<'a>,
+    pipeline: &'a Pipeline,
     steps: &'a [Step],
+    leading_filters: usize,
     context: &'a Context<'a>,
+    /// `None` where the pipeline has no use for the events.
+    scan: Option<Box<dyn Scan + 'a>>,
     reads_every_field: bool,
     turns: Turns<'a>,
     /// What the workers' accumulators hold together.
@@ -25,17 +32,30 @@ pub struct Shared<'a> {
 }
 
 impl<'a> Shared<'a> {
-    pub fn new(execution: &'a Execution, steps: &'a [Step], sink: &'a mut dyn Sink, context: &'a Context) -> Self {
-        let (reads_every_field, turns) = (sink.wants_every_field(), Turns::new(sink));
+    pub fn new(
+        execution: &'a Execution,
+        pipeline: &'a Pipeline,
+        steps: &'a [Step],
+        sink: &'a mut dyn Sink,
+        context: &'a Context,
+    ) -> Self {
         Self {
             execution,
+            pipeline,
             steps,
+            leading_filters: pipeline.leading_filters(),
             context,
-            reads_every_field,
-            turns,
+            scan: (!pipeline.ignores_events()).then(|| execution.events.scan()),
+            reads_every_field: sink.wants_every_field(),
+            turns: Turns::new(sink),
             memory: AtomicUsize::new(0),
             first_error: OnceLock::new(),
         }
+    }
+
+    /// At most how many there are to share out.
+    pub fn pieces(&self) -> usize {
+        self.scan.as_ref().map_or(0, |scan| scan.pieces_in_memory().unwrap_or(usize::MAX))
     }
 
     pub fn into_result(self) -> Fallible<()> {
@@ -44,71 +64,126 @@ impl<'a> Shared<'a> {
 }
 
 pub struct Worker {
-    pub segment: Segment,
+    pub share: Share,
     pub prefilters: Prefilters,
+    pub stages: Option<Stages>,
     pub accumulator: Option<Box<dyn Accumulator>>,
+    meter: Meter,
+    read_clock: Option<ReadClock>,
     memory: usize,
 }
 
 impl Worker {
     pub fn run(shared: &Shared) -> Self {
-        let accumulator = shared.steps.last().and_then(|step| match &step.operation {
-            Operation::Aggregate(aggregate) => Some(aggregate.start()),
-            Operation::Each(_) => None,
-        });
-        let segment = Segment { steps: vec![profile::Step::default(); shared.steps.len()], ..Segment::default() };
-        let mut worker = Self { segment, prefilters: Prefilters::default(), accumulator, memory: 0 };
-        if let Err(error) = contain_panic(|| worker.work(shared)) {
+        let (meter, times_stages) = (Meter::start(), shared.execution.strategy != Strategy::Auto);
+        let start = meter.since(shared.execution.origin);
+        let mut worker = Self {
+            share: Share {
+                interval: start..start,
+                steps: vec![Default::default(); shared.steps.len()],
+                ..Share::default()
+            },
+            prefilters: Prefilters::default(),
+            stages: times_stages.then(Stages::default),
+            accumulator: shared.steps.last().and_then(|step| Some(step.aggregate()?.start())),
+            meter,
+            read_clock: times_stages.then(ReadClock::default),
+            memory: 0,
+        };
+        if let Err(error) = contain_panic(|| shared.scan.as_deref().map_or(Ok(()), |scan| worker.work(scan, shared))) {
             shared.first_error.get_or_init(|| error);
             shared.turns.stop();
+        }
+        worker.prefilters.time += worker.meter.lap();
+        worker.share.interval.end = worker.meter.since(shared.execution.origin);
+        if let Some((stages, clock)) = worker.stages.as_mut().zip(worker.read_clock.as_ref()) {
+            stages.decode = clock.total();
         }
         worker
     }
 
-    fn work(&mut self, shared: &Shared) -> Fallible<()> {
-        let (mut cursor, mut slices) = (shared.execution.scan.cursor(), Vec::new());
-        while !shared.turns.is_stopped()
-            && let Some(piece) = timed(&mut self.segment.scan, || cursor.next(&mut slices))?
-        {
-            let mut outputs = Vec::new();
+    fn work(&mut self, scan: &dyn Scan, shared: &Shared) -> Fallible<()> {
+        let (mut cursor, mut slices, is_in_memory) = (scan.cursor(), Vec::new(), scan.pieces_in_memory().is_some());
+        while !shared.turns.is_stopped() {
+            let piece = cursor.next(&mut slices);
+            if !is_in_memory {
+                self.share.scan += self.meter.lap();
+            }
+            let (Some(piece), mut outputs) = (piece?, Vec::new()) else { break };
             for slice in slices.drain(..) {
-                let mut time = self.prefilters.time;
-                let batch =
-                    timed(&mut time, || prefilter(slice, shared.execution.plan, shared.context, &mut self.prefilters));
-                self.prefilters.time = time;
-                if let Some(batch) = batch? {
-                    outputs.extend(self.process(batch, shared)?);
+                self.share.scanned_events += slice.rows.len() as u64;
+                let skipping = if shared.execution.strategy == Strategy::Scan { 0 } else { shared.leading_filters };
+                let batch = prefilter(slice, shared.pipeline, skipping, shared.context, &mut self.prefilters)?;
+                // A run of skipped blocks is timed as one.
+                if batch.is_some() || !is_in_memory {
+                    self.prefilters.time += self.meter.lap();
+                }
+                if let Some(batch) = batch {
+                    outputs.extend(self.process(batch.timing_reads(self.read_clock.clone()), shared)?);
                 }
             }
             if self.accumulator.is_none() {
-                shared.turns.take(piece, outputs, |sink, batch| timed(&mut self.segment.output, || sink.accept(batch)));
+                self.hand_over(piece, outputs, shared);
             }
         }
+        self.share.scanned_bytes = self.prefilters.bytes_searched + self.prefilters.bytes_skipped();
         Ok(())
+    }
+
+    fn hand_over(&mut self, piece: usize, outputs: Vec<Batch>, shared: &Shared) {
+        shared.turns.take(piece, outputs, |sink, batch| {
+            // Waiting for a turn is nobody's work.
+            self.meter.lap();
+            let flow = sink.accept(batch);
+            self.share.output += self.meter.lap();
+            flow
+        });
     }
 
     /// Returns the rows that come out of the last step, if that is not an aggregate.
     fn process(&mut self, mut batch: Batch, shared: &Shared) -> Fallible<Option<Batch>> {
         let context = shared.context;
-        for (step, counts) in shared.steps.iter().zip(&mut self.segment.steps) {
-            context.check_running()?;
-            measure(step, counts, &mut batch, |batch| match (&step.operation, &mut self.accumulator) {
-                (Operation::Aggregate(_), Some(accumulator)) => {
-                    accumulator.add(batch, 1, context)?;
-                    batch.keep(&[]);
-                    let change = accumulator.heap_size().wrapping_sub(self.memory);
-                    self.memory = self.memory.wrapping_add(change);
-                    context.check_memory(shared.memory.fetch_add(change, Ordering::Relaxed).wrapping_add(change))
+        for (index, (step, counts)) in shared.steps.iter().zip(&mut self.share.steps).enumerate() {
+            self.meter.measure((step, counts), &mut batch, context, |batch| {
+                let start = self.stages.is_some().then(Instant::now);
+                let is_done = use_index(step, index, batch, shared)?;
+                self.stages.iter_mut().zip(start).for_each(|(stages, start)| stages.intersect += start.elapsed());
+                match self.accumulator.as_mut().filter(|_| step.aggregate().is_some()) {
+                    Some(accumulator) => {
+                        accumulator.add(batch, 1, context)?;
+                        batch.clear();
+                        let change = accumulator.heap_size().wrapping_sub(self.memory);
+                        self.memory = self.memory.wrapping_add(change);
+                        context.check_memory(shared.memory.fetch_add(change, Ordering::Relaxed).wrapping_add(change))
+                    }
+                    None if is_done || batch.is_empty() => Ok(()),
+                    None => step.operation.apply_whole(batch, 1, context),
                 }
-                (operation, _) => operation.apply_whole(batch, 1, context),
             })?;
             if batch.is_empty() {
                 return Ok(None);
             }
         }
+        self.share.events_out += batch.len() as u64;
         if shared.reads_every_field {
-            timed(&mut self.segment.output, || batch.detach());
+            batch.detach();
+            self.share.output += self.meter.lap();
         }
         Ok(Some(batch))
     }
+}
+
+/// Drops the rows that an index shows to be of no use to step `index`, and says whether that leaves it nothing to do.
+fn use_index(step: &Step, index: usize, batch: &mut Batch, shared: &Shared) -> Fallible<bool> {
+    let (Some((block, rows)), strategy) = (batch.source(), shared.execution.strategy) else { return Ok(false) };
+    if let Some(filter) = step.filter().filter(|_| index < shared.leading_filters) {
+        let Some(postings) = postings(filter, block, strategy, shared.context)? else { return Ok(false) };
+        batch.retain_rows(postings.rows);
+        return Ok(postings.is_exact && !filter.changes_events());
+    }
+    let walk = shared.pipeline.walk.as_ref().filter(|_| step.aggregate().is_some() && strategy != Strategy::Scan);
+    if let Some(first) = walk.and_then(|walk| block.walk(walk, rows)) {
+        batch.retain_rows(first);
+    }
+    Ok(false)
 }

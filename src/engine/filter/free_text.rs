@@ -108,7 +108,11 @@ impl Filter for FreeText {
         matches!(self, Self::Regex(regex) if regex.changes_events())
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+    fn searches_lines(&self) -> bool {
+        true
+    }
+
+    fn rules_out(&self, block: &Block, _: &Context) -> Option<SkipCause> {
         self.literals().into_iter().find_map(|literal| block.rules_out_text(literal))
     }
 }

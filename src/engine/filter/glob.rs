@@ -4,7 +4,8 @@ use std::convert::Infallible;
 
 use memchr::memmem;
 
-use crate::store::{Block, Column, Needle, Probe, SkipCause};
+use super::{Criterion, Op};
+use crate::store::{Block, Column, Name, Needle, Probe, SkipCause};
 
 /// Matches a whole value.
 pub struct Glob {
@@ -36,9 +37,30 @@ impl Glob {
         })
     }
 
+    fn probes(&self) -> impl Iterator<Item = Probe<'_>> {
+        self.needles().map(Probe::Holds).chain(self.needles().next().is_none().then_some(Probe::Exists))
+    }
+
+    pub fn criterion<'a>(&'a self, field: &'a Name) -> Criterion<'a> {
+        let probes: Vec<Probe> = self.probes().collect();
+        let op = match probes[..] {
+            [Probe::Holds(Needle { at_start: true, at_end, .. })] => {
+                if at_end {
+                    Op::Eq
+                } else {
+                    Op::Starts
+                }
+            }
+            [Probe::Holds(Needle { at_end: false, .. })] => Op::Contains,
+            [Probe::Exists] => Op::Exists,
+            _ => Op::Like,
+        };
+        Criterion { field, op, probes }
+    }
+
     /// Why no value of `field` in `block` can match.
     pub fn rules_out(&self, block: &Block, field: &str) -> Option<SkipCause> {
-        self.needles().map(Probe::Holds).chain([Probe::Exists]).find_map(|probe| block.rules_out(field, probe))
+        self.probes().find_map(|probe| block.rules_out(field, probe))
     }
 
     /// By row, whether the field is there and matches.

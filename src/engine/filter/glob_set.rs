@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use aho_corasick::AhoCorasick;
 use hashbrown::HashSet;
 
-use super::Glob;
-use crate::store::{Block, Column, Probe, SkipCause};
+use super::{Criterion, Glob, Op};
+use crate::store::{Block, Column, Name, Probe, SkipCause};
 
 /// Up to this many patterns, a pass over the column for each beats a lookup for each value.
 const MAX_PASSES: usize = 3;
@@ -61,6 +61,13 @@ impl GlobSet {
             })
         });
         passes
+    }
+
+    pub fn criterion<'a>(&'a self, field: &'a Name) -> Criterion<'a> {
+        match &self.globs[..] {
+            [only] if !self.ignores_case => only.criterion(field),
+            _ => Criterion { field, op: Op::In, probes: vec![Probe::Exists] },
+        }
     }
 
     pub fn rules_out(&self, block: &Block, field: &str) -> Option<SkipCause> {

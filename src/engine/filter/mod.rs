@@ -1,11 +1,13 @@
 //! Filters: field tests, free text, and their combinations.
 
 mod condition;
+mod criterion;
 mod free_text;
 mod glob;
 mod glob_set;
 mod regex;
 
+pub use self::criterion::{Criterion, Op, Strategy, postings};
 use self::free_text::FreeText;
 pub use self::glob::Glob;
 pub use self::glob_set::GlobSet;
@@ -33,10 +35,37 @@ pub trait Filter: Send + Sync {
         false
     }
 
-    /// Why no event of `block`, as stored, can pass; if that shows without reading it.
-    fn rules_out(&self, _block: &Block) -> Option<SkipCause> {
+    /// `Some` where its verdict depends on the value of one field alone.
+    fn criterion(&self) -> Option<Criterion<'_>> {
         None
     }
+
+    /// The sides of an `or`.
+    fn alternatives(&self) -> &[Box<dyn Filter>] {
+        &[]
+    }
+
+    /// Whether it holds free text, which reads the line and fields that it cannot name.
+    fn searches_lines(&self) -> bool {
+        false
+    }
+
+    /// Fields that an event must have in order to pass.
+    fn required_fields(&self) -> Vec<Name> {
+        let criterion = self.criterion().filter(|criterion| !criterion.probes.is_empty());
+        criterion.map(|criterion| criterion.field.clone()).into_iter().collect()
+    }
+
+    /// Why no event of `block`, as stored, can pass; if that shows without reading it.
+    fn rules_out(&self, block: &Block, _: &Context) -> Option<SkipCause> {
+        let Criterion { field, probes, .. } = self.criterion()?;
+        probes.into_iter().find_map(|probe| block.rules_out(field, probe))
+    }
+}
+
+/// `field = *`
+pub fn exists(field: Name) -> impl Filter {
+    Matches { field, glob: Glob::new("*") }
 }
 
 impl Planner<'_> {
@@ -58,7 +87,7 @@ impl Planner<'_> {
                 let bound = Number::parse(number.text.as_bytes());
                 // A parameter left at `*` stands for any value.
                 if number.text == "*" && self.query.written(number.span).starts_with('?') {
-                    return Ok(Box::new(Matches { field: self.source(&field.text), glob: Glob::new("*") }));
+                    return Ok(Box::new(exists(self.source(&field.text))));
                 } else if bound.is_none() {
                     let help =
                         "the field goes on the left and a number on the right; compare two fields with `test(a < b)`";
@@ -102,29 +131,49 @@ impl Filter for Not {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
         Ok(self.0.test(batch, context)?.into_iter().map(|passes| !passes).collect())
     }
+
+    fn criterion(&self) -> Option<Criterion<'_>> {
+        self.0.criterion().map(|criterion| Criterion { op: Op::Neq, probes: Vec::new(), ..criterion })
+    }
+
+    fn searches_lines(&self) -> bool {
+        self.0.searches_lines()
+    }
 }
 
-struct All(Vec<Box<dyn Filter>>);
+pub struct All(pub Vec<Box<dyn Filter>>);
 
 impl Filter for All {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
         decide(&self.0, false, batch, context)
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
-        self.0.iter().find_map(|filter| filter.rules_out(block))
+    fn searches_lines(&self) -> bool {
+        self.0.iter().any(|filter| filter.searches_lines())
+    }
+
+    fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
+        self.0.iter().find_map(|filter| filter.rules_out(block, context))
     }
 }
 
-struct Any(Vec<Box<dyn Filter>>);
+pub struct Any(pub Vec<Box<dyn Filter>>);
 
 impl Filter for Any {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
         decide(&self.0, true, batch, context)
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
-        self.0.iter().try_fold(SkipCause::Dictionary, |_, filter| filter.rules_out(block))
+    fn alternatives(&self) -> &[Box<dyn Filter>] {
+        &self.0
+    }
+
+    fn searches_lines(&self) -> bool {
+        self.0.iter().any(|filter| filter.searches_lines())
+    }
+
+    fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
+        self.0.iter().try_fold(SkipCause::Dictionary, |_, filter| filter.rules_out(block, context))
     }
 }
 
@@ -152,8 +201,8 @@ impl Filter for Matches {
         Ok(self.glob.test(&batch.column(&self.field)))
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
-        self.glob.rules_out(block, &self.field)
+    fn criterion(&self) -> Option<Criterion<'_>> {
+        Some(self.glob.criterion(&self.field))
     }
 }
 
@@ -175,7 +224,7 @@ impl Filter for Compares {
         })
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+    fn criterion(&self) -> Option<Criterion<'_>> {
         // Large integers that differ may round to one double, so for them the bound itself stays in.
         let (bound, is_exact) = (self.bound.to_f64(), !self.bound.is_large());
         let probe = match self.comparison {
@@ -184,6 +233,12 @@ impl Filter for Compares {
             Comparison::Less | Comparison::LessOrEqual => Probe::Within(f64::MIN, bound),
             Comparison::Greater | Comparison::GreaterOrEqual => Probe::Within(bound, f64::MAX),
         };
-        block.rules_out(&self.field, probe)
+        let op = match self.comparison {
+            Comparison::Less => Op::Lt,
+            Comparison::LessOrEqual => Op::Lte,
+            Comparison::Greater => Op::Gt,
+            Comparison::GreaterOrEqual => Op::Gte,
+        };
+        Some(Criterion { field: &self.field, op, probes: vec![probe] })
     }
 }

@@ -1,12 +1,12 @@
 //! A regex as a filter that also sets a field for each named group.
 
-use super::Filter;
+use super::{Criterion, Filter, Op};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::Planner;
 use crate::lang::ast::Word;
 use crate::lang::{Error, Regex};
-use crate::store::{Block, Column, Name, Needle, Probe, SkipCause, Texts, gather, positions};
+use crate::store::{Column, Name, Needle, Probe, Texts, gather, positions};
 
 /// For the `g` flag, as for `regex(repeat=true)`.
 const DEFAULT_MATCH_LIMIT: usize = 100;
@@ -130,8 +130,8 @@ impl Filter for Extraction {
         !self.names.is_empty() || self.repeat.is_some() || !self.strict
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
-        let mut probes = self.literals().map(|literal| Probe::Holds(Needle::anywhere(literal))).chain([Probe::Exists]);
-        probes.find_map(|probe| block.rules_out(&self.field, probe)).filter(|_| self.strict)
+    fn criterion(&self) -> Option<Criterion<'_>> {
+        let probes = self.literals().map(|literal| Probe::Holds(Needle::anywhere(literal))).chain([Probe::Exists]);
+        self.strict.then(|| Criterion { field: &self.field, op: Op::Like, probes: probes.collect() })
     }
 }

@@ -1,9 +1,9 @@
 //! `createEvents()`.
 
 use super::{Function, Param};
-use crate::engine::aggregate::Combined;
+use crate::engine::Batch;
+use crate::engine::aggregate::replacing_input;
 use crate::engine::args::Arg;
-use crate::engine::operation::Operation;
 use crate::store::{Column, RAWSTRING, TIMESTAMP};
 
 pub const CREATE_EVENTS: Function = Function {
@@ -14,16 +14,10 @@ pub const CREATE_EVENTS: Function = Function {
     plan: |args| {
         let lines = Column::from_options(args.get("rawstring").each(Arg::text)?.into_iter().map(Some));
         let [time, line] = [TIMESTAMP, RAWSTRING].map(|field| args.planner.target(field));
-        let create = Operation::transform(move |batch, context| {
-            context.check_rows(batch.len() * lines.len())?;
-            let pairs = (0..batch.len() as u32).flat_map(|row| (0..lines.len() as u32).map(move |line| (row, line)));
-            let (rows, picks): (Vec<u32>, Vec<u32>) = pairs.unzip();
-            batch.keep(&rows);
-            batch.set(&time, Column::constant(&context.now.to_string(), rows.len()));
-            batch.set(&line, lines.take(&picks));
-            Ok(())
-        });
-        // With no functions, each group gives one empty row.
-        Ok(Operation::chain([Operation::aggregate(Combined(Vec::new())), create]))
+        Ok(replacing_input(move |context| {
+            Batch::blank(lines.len())
+                .with(&time, Column::constant(&context.now.to_string(), lines.len()))
+                .with(&line, lines.clone())
+        }))
     },
 };

@@ -15,6 +15,7 @@ pub const SELECT: Function = Function {
     plan: |args| {
         let fields = args.get("fields").fields()?;
         args.planner.writes(Fields::any());
+        args.planner.keeps_only_what_it_reads();
         Ok(Operation::change(move |batch| batch.select(&fields)))
     },
 };

@@ -74,6 +74,10 @@ impl Aggregate for GroupBy {
         })
     }
 
+    fn is_closed(&self) -> bool {
+        self.functions.is_closed()
+    }
+
     fn additive(&self) -> Option<Additive> {
         let inner = self.functions.additive().filter(|_| self.limit.is_none())?;
         Some(Additive { keys: [&self.fields[..], &inner.keys].concat(), ..inner })

@@ -1,10 +1,6 @@
 //! LogScale's functions that tailspan does not have, and why.
 
 const LACKING: &[(&str, &str)] = &[
-    (
-        "defineTable explain:asTable join match readFile selfJoin selfJoinFilter setTimeInterval",
-        "it is not implemented yet",
-    ),
     ("asn ioc:lookup ipLocation", "it needs CrowdStrike's databases"),
     ("rdns reverseDns", "it would send addresses from the logs to a DNS server"),
     ("sankey worldMap geohash geography:distance", "it serves LogScale's map and flow widgets"),

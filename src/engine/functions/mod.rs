@@ -9,13 +9,14 @@ mod count;
 mod counter_rate;
 mod create_events;
 mod declaration;
+mod directives;
 mod evaluate;
 mod fields;
 mod filters;
 mod group_by;
 pub mod lacking;
 mod mapping;
-mod network;
+pub(super) mod network;
 mod new_fields;
 mod numbers;
 mod order;
@@ -28,6 +29,7 @@ mod regex;
 mod sequence;
 mod statistics;
 mod strings;
+mod tables;
 mod time;
 mod top;
 mod transpose;
@@ -67,12 +69,14 @@ pub const ALL: &[&Function] = &[
     &strings::digest::SHA1,
     &strings::digest::SHA256,
     &conditional::DEFAULT,
+    &tables::lookup::DEFINE_TABLE,
     &fields::DROP,
     &filters::sample::DROP_EVENT,
     &time::durations::DURATION,
     &time::clock::END,
     &evaluate::EVAL,
     &reflection::EVENT_SIZE,
+    &directives::EXPLAIN,
     &census::FIELDSET,
     &census::FIELDSTATS,
     &time::parse::FIND_TIMESTAMP,
@@ -85,11 +89,13 @@ pub const ALL: &[&Function] = &[
     &order::HEAD,
     &conditional::IF,
     &filters::patterns::IN,
+    &tables::join::JOIN,
     &parsing::json_output::PRETTY_PRINT,
     &parsing::key_value::KV_PARSE,
     &strings::basic::LENGTH,
     &strings::basic::LOWER,
     &strings::basic::LOWERCASE,
+    &tables::lookup::MATCH,
     &numbers::math::ABS,
     &numbers::math::CEIL,
     &numbers::math::EXP,
@@ -119,6 +125,7 @@ pub const ALL: &[&Function] = &[
     &percentage::PERCENTAGE,
     &percentile::PERCENTILE,
     &statistics::RANGE,
+    &tables::lookup::READ_FILE,
     &regex::REGEX,
     &fields::RENAME,
     &strings::pieces::REPLACE,
@@ -128,9 +135,12 @@ pub const ALL: &[&Function] = &[
     &pick::SELECT_FROM_MAX,
     &pick::SELECT_FROM_MIN,
     &pick::SELECT_LAST,
+    &tables::self_join::SELF_JOIN,
+    &tables::self_join::SELF_JOIN_FILTER,
     &sequence::SERIES,
     &sequence::SESSION,
     &reflection::SET_FIELD,
+    &directives::SET_TIME_INTERVAL,
     &strings::digest::SHANNON_ENTROPY,
     &sequence::SLIDING_TIME_WINDOW,
     &sequence::SLIDING_WINDOW,

@@ -38,6 +38,7 @@ pub const TABLE: Function = Function {
     plan: |args| {
         let (fields, keys) = (args.get("fields").each(Arg::field)?, sort_keys(args, "sortby")?);
         args.planner.writes(Fields::any());
+        args.planner.keeps_only_what_it_reads();
         let select = |fields: Vec<Name>| Operation::change(move |batch| batch.select(&fields));
         // With so high a limit most rows are held, and had better be small. Otherwise few are ever read.
         let holds_most = args.get("limit").count(1..=MAX_ROWS)? > BLOCK_ROWS / 4;

@@ -35,7 +35,7 @@ struct Query {
     bytes_searched: u64,
     bytes_skipped: u64,
     /// By `step_id` and `kind`.
-    steps: BTreeMap<(String, &'static str), StepTotals>,
+    steps: BTreeMap<(String, String), StepTotals>,
 }
 
 #[derive(Clone, Default)]
@@ -130,10 +130,10 @@ impl Query {
         self.bytes_searched += pipeline.prefilters.bytes_searched;
         self.bytes_skipped += pipeline.prefilters.bytes_skipped();
         for step in pipeline.steps() {
-            let totals = self.steps.entry((format!("{id_prefix}{}", step.id), step.kind)).or_default();
-            totals.seconds += step.time.as_secs_f64();
-            totals.events_in += step.events_in;
-            totals.events_out += step.events_out;
+            let totals = self.steps.entry((format!("{id_prefix}{}", step.id), step.kind.to_string())).or_default();
+            totals.seconds += step.counts.time.as_secs_f64();
+            totals.events_in += step.counts.events_in;
+            totals.events_out += step.counts.events_out;
         }
     }
 }

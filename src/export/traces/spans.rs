@@ -1,5 +1,6 @@
 //! Turns a run into spans. No log content enters them, and no literal of an ad hoc query.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -7,6 +8,7 @@ use opentelemetry::trace::{Event, SpanContext, SpanId, SpanKind, Status, TraceFl
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SpanData};
 
+use crate::profile::explanation::{Hint, word};
 use crate::profile::timeline::{Bar, Part, timeline};
 use crate::profile::{Outcome, Prefilters, QueryText, Run};
 
@@ -43,19 +45,31 @@ impl Builder<'_> {
         attributes.extend(profile.end.map(|end| KeyValue::new("tailspan.window.end_ms", end)));
         attributes.extend(prefilter_attributes(&profile.pipeline.prefilters));
 
-        let mut root = self.span("query", &(Duration::ZERO..*duration), caller.unwrap_or(SpanId::INVALID), attributes);
+        let mut root =
+            self.span("query".into(), &(Duration::ZERO..*duration), caller.unwrap_or(SpanId::INVALID), attributes);
         root.parent_span_is_remote = caller.is_some();
         if let Some(name) = name {
             root.name = format!("query {name}").into();
         }
         if let Outcome::Error { kind, message } = outcome {
-            root.attributes.push(KeyValue::new("error.type", *kind));
+            root.attributes.push(KeyValue::new("error.type", kind.clone()));
             // A message may quote the query.
             root.status = Status::error(self.cut(if name.is_some() { message } else { kind }));
         }
         let event = |warning: &String| Event::new("warning", root.end_time, vec![self.text("message", warning)], 0);
         root.events.events = profile.warnings.iter().take(MAX_WARNINGS).map(event).collect();
         root.events.dropped_count = profile.warnings.len().saturating_sub(MAX_WARNINGS) as u32;
+        let hint = |hint: &Hint| {
+            let texts = [
+                ("type", &word(hint.kind)),
+                ("field", &hint.field),
+                ("reason", &hint.reason),
+                ("config", &hint.config),
+            ];
+            Event::new("hint", root.end_time, texts.map(|(key, text)| self.text(key, text)).into(), 0)
+        };
+        let hints: Vec<Event> = profile.hints.iter().take(MAX_WARNINGS).map(hint).collect();
+        root.events.events.extend(hints);
         root
     }
 
@@ -74,10 +88,10 @@ impl Builder<'_> {
             Part::Step(step, prefilters) => vec![
                 count("tailspan.step.id", step.id),
                 self.query_text("tailspan.step.text", &step.text),
-                count("tailspan.step.events_in", step.events_in),
-                count("tailspan.step.events_out", step.events_out),
-                count("tailspan.step.bytes", step.bytes),
-                count("tailspan.step.time_ns", step.time.as_nanos()),
+                count("tailspan.step.events_in", step.counts.events_in),
+                count("tailspan.step.events_out", step.counts.events_out),
+                count("tailspan.step.bytes", step.counts.bytes),
+                count("tailspan.step.time_ns", step.counts.time.as_nanos()),
                 KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
             ],
             Part::Prefilters(prefilters) => prefilter_attributes(prefilters).chain([work]).collect(),
@@ -86,14 +100,20 @@ impl Builder<'_> {
         }
     }
 
-    fn span(&self, name: &'static str, at: &Range<Duration>, parent: SpanId, attributes: Vec<KeyValue>) -> SpanData {
+    fn span(
+        &self,
+        name: Cow<'static, str>,
+        at: &Range<Duration>,
+        parent: SpanId,
+        attributes: Vec<KeyValue>,
+    ) -> SpanData {
         let id = RandomIdGenerator::default().new_span_id();
         SpanData {
             span_context: SpanContext::new(self.trace_id, id, TraceFlags::SAMPLED, false, TraceState::NONE),
             parent_span_id: parent,
             parent_span_is_remote: false,
             span_kind: SpanKind::Internal,
-            name: name.into(),
+            name,
             start_time: self.run.started + at.start,
             end_time: self.run.started + at.end,
             attributes,

@@ -10,7 +10,7 @@ mod sequences;
 mod steps;
 
 use fastrand::Rng;
-use tailspan::engine::Interval;
+use tailspan::engine::{Interval, Strategy};
 use tailspan::ingest::Format;
 
 use crate::random::{Choose, for_seeds};
@@ -22,6 +22,22 @@ const SETTINGS: &[Setting] = &[
     Setting::SEALED,
     Setting { block_rows: 7, sealing: Sealing::All, ..Setting::OPEN },
     Setting { block_rows: 23, ..Setting::SCATTERED },
+    Setting { optimise: false, strategy: Strategy::Scan, ..Setting::SEALED },
+    Setting { optimise: false, strategy: Strategy::Index, indexes: SORTED, ..Setting::SEALED },
+    Setting { block_rows: 300, strategy: Strategy::Index, indexes: SORTED, workers: 2, ..Setting::SEALED },
+    Setting { block_rows: 40, strategy: Strategy::Index, indexes: OTHERS, workers: 3, ..Setting::SEALED },
+    Setting { indexes: OTHERS, ..Setting::SEALED },
+];
+const SORTED: &[&str] = &["level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg", "#kind"];
+const OTHERS: &[&str] = &[
+    "msg:trigram",
+    "word:trigram",
+    "id:trigram",
+    "ms:trigram",
+    "status,n",
+    "level,mixed",
+    "status,level,ms",
+    "mixed,big",
 ];
 const QUERIES_FOR_EACH_LOG: usize = 20;
 

@@ -20,7 +20,7 @@ struct Feed {
 impl Feed {
     fn new() -> Self {
         let stream = Stream::new("feed.log", Format::Json, []);
-        Self { store: Store::new(LIMIT), parser: Parser::default(), stream, written: 0 }
+        Self { store: Store::new(LIMIT, Vec::new()), parser: Parser::default(), stream, written: 0 }
     }
 
     fn write(&mut self, count: u64, rng: &mut Rng) {

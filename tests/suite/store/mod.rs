@@ -43,7 +43,7 @@ fn for_blocks(seeds: u64, mut check: impl FnMut(&Stored, &mut Rng)) {
         let mut rest = &lines[..];
         for open in open_blocks(&lines.iter().map(|line| &line.bytes).collect::<Vec<_>>(), format, usize::MAX) {
             let lines = rest.split_off(..open.len()).unwrap();
-            check(&Stored { lines, format, sealed: Block::seal(&open), open: Arc::new(open).into() }, rng);
+            check(&Stored { lines, format, sealed: Block::seal(&open, &[]), open: Arc::new(open).into() }, rng);
         }
         assert!(rest.is_empty(), "every line is an event");
     });

@@ -96,7 +96,7 @@ fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
             .transpose()?
             .map(|count| count as i64),
         min_span: args.chosen("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
-        zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,
+        zone: args.chosen("timezone").map(Arg::time_zone).transpose()?.or_else(|| args.planner.time_zone()),
     };
     let (functions, windows): (Vec<_>, _) = args.get("function").each(window::plan)?.into_iter().unzip();
     args.planner.target(SLOT_START);

@@ -3,7 +3,7 @@
 use crate::engine::Batch;
 use crate::engine::args::{Arg, Args};
 use crate::engine::context::{Context, Fallible};
-use crate::engine::filter::{Filter, GlobSet};
+use crate::engine::filter::{Criterion, Filter, GlobSet};
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::{Operation, PerEvent};
 use crate::lang::Error;
@@ -77,7 +77,12 @@ impl Filter for AnyMatches {
         Ok(passes)
     }
 
-    fn rules_out(&self, block: &Block) -> Option<SkipCause> {
+    fn criterion(&self) -> Option<Criterion<'_>> {
+        let [field] = &self.fields[..] else { return None };
+        Some(self.globs.criterion(field))
+    }
+
+    fn rules_out(&self, block: &Block, _: &Context) -> Option<SkipCause> {
         self.fields.iter().try_fold(SkipCause::Dictionary, |_, field| self.globs.rules_out(block, field))
     }
 }

@@ -13,13 +13,14 @@ use crate::text::time::zone_named;
 pub struct Zones {
     pub given: Option<TimeZone>,
     field: Option<Name>,
+    of_query: Option<TimeZone>,
 }
 
 impl Zones {
     pub fn new(args: &Args) -> Result<Self, Error> {
         let given = args.chosen("timezone").map(Arg::time_zone).transpose()?;
         let field = args.chosen("timezoneField").map(Arg::field).transpose()?;
-        Ok(Self { field: field.filter(|_| given.is_none()), given })
+        Ok(Self { field: field.filter(|_| given.is_none()), given, of_query: args.planner.time_zone() })
     }
 
     /// The zones that the events name, where those matter.
@@ -27,9 +28,9 @@ impl Zones {
         self.field.as_ref().map(|field| batch.column(field)).unwrap_or_else(|| Column::missing(batch.len()))
     }
 
-    /// The zone that was given, or else the one that `row` of [`Self::column`] names.
+    /// The zone that was given, or else the one that `row` of [`Self::column`] names, or else the query's.
     pub fn at(&self, column: &Column, row: usize) -> Option<TimeZone> {
-        self.given.clone().or_else(|| zone_named(column.str(row)?))
+        self.given.clone().or_else(|| zone_named(column.str(row)?)).or_else(|| self.of_query.clone())
     }
 }
 

@@ -11,7 +11,7 @@ fn attribute(span: &SpanData, key: &str) -> Value {
 }
 
 fn failed(name: Option<&str>) -> Run {
-    let outcome = Outcome::Error { kind: "query", message: format!("bad regex {}", fixture::LITERAL) };
+    let outcome = Outcome::Error { kind: "query".into(), message: format!("bad regex {}", fixture::LITERAL) };
     Run { outcome, ..fixture::run(name) }
 }
 

@@ -1,0 +1,158 @@
+//! `tailspan profile` and `tailspan explain`.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+
+use clap::{Args, ValueEnum};
+
+use super::output::{Output, print_rows, show};
+use super::query::Reply;
+use super::request::{Request, Target};
+use super::{Failure, tell};
+use crate::daemon::{FLUSH_TIME, start_exporter};
+use crate::engine::{self, Batch, Discard, Sink, Strategy};
+use crate::export::traces::OtlpOptions;
+use crate::profile::compare::Comparison;
+use crate::profile::explanation::{Explanation, word};
+use crate::profile::{Row, Run, as_table, slices};
+use crate::schedule::Stopwatch;
+use crate::server::Endpoint;
+
+#[derive(Args)]
+pub struct ProfileArgs {
+    #[command(flatten)]
+    request: Request,
+    /// What to show
+    #[arg(long, value_enum, default_value_t)]
+    view: View,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum View {
+    /// A waterfall of the steps
+    #[default]
+    Steps,
+    /// A row for each step on each worker
+    Slices,
+    /// The index and scan strategies side by side
+    Compare,
+}
+
+pub fn profile(ProfileArgs { request, view }: &ProfileArgs) -> Result<(), Failure> {
+    let stopwatch = Stopwatch::start();
+    let target = request.target(if *view == View::Compare { 2 } else { 1 })?;
+    if *view == View::Compare {
+        let comparison = compare(&target)?;
+        print_comparison(&comparison, request.output)?;
+        return export(&target, &[&comparison.index, &comparison.scan]);
+    }
+    let run = match &target {
+        Target::Files(local) => local.run(request.strategy, stopwatch, &mut Discard)?,
+        Target::Daemon(remote) => remote.ask::<Reply>(Endpoint::Query, request.strategy)?.1.profile,
+    };
+    match (view, request.output) {
+        (View::Steps, Output::Table) => show(&run)?,
+        (View::Steps, Output::Json) => print_json(&run)?,
+        (View::Steps, output) => print_rows(&as_table::rows(&run.profile.pipeline, true), output, Some(&run))?,
+        (_, output) => print_rows(&slices::rows(&run), output, Some(&run))?,
+    }
+    if (*view, request.output) != (View::Steps, Output::Table) {
+        run.profile.warnings.iter().for_each(|warning| tell("warning", warning));
+    }
+    export(&target, &[&run])
+}
+
+/// A daemon exports its own runs.
+fn export(target: &Target, runs: &[&Run]) -> Result<(), Failure> {
+    if matches!(target, Target::Files(_))
+        && let Some(exporter) = start_exporter(&OtlpOptions::default())?
+    {
+        runs.iter().filter_map(|run| exporter.submit(run, None)).for_each(|id| tell("trace", &id.to_string()));
+        exporter.shutdown(FLUSH_TIME);
+    }
+    Ok(())
+}
+
+fn compare(target: &Target) -> Result<Comparison, Failure> {
+    match target {
+        Target::Files(local) => {
+            let run = |strategy| {
+                let mut digest = Digest::default();
+                local.run(strategy, Stopwatch::start(), &mut digest).map(|run| (run, digest.0.finish()))
+            };
+            let ((index, by_index), (scan, by_scan)) = (run(Strategy::Index)?, run(Strategy::Scan)?);
+            Ok(Comparison { same_result: by_index == by_scan, index, scan })
+        }
+        Target::Daemon(remote) => {
+            let ask = |strategy| remote.ask::<Reply>(Endpoint::Query, strategy).map(|(_, reply)| reply);
+            let (index, scan) = (ask(Strategy::Index)?, ask(Strategy::Scan)?);
+            Ok(Comparison { same_result: index.events == scan.events, index: index.profile, scan: scan.profile })
+        }
+    }
+}
+
+/// Sums up rows in their order, whatever the order of their fields.
+#[derive(Default)]
+struct Digest(DefaultHasher);
+
+impl Sink for Digest {
+    fn wants_every_field(&self) -> bool {
+        true
+    }
+
+    fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
+        let mut columns = batch.columns();
+        columns.sort_by(|one, other| one.0.cmp(&other.0));
+        for row in 0..batch.len() {
+            columns
+                .iter()
+                .filter_map(|(name, column)| Some((name, column.text(row)?)))
+                .for_each(|field| field.hash(&mut self.0));
+            self.0.write_u8(b'\n');
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn print_comparison(comparison: &Comparison, output: Output) -> io::Result<()> {
+    match output {
+        Output::Table => {
+            for (name, run) in [("index", &comparison.index), ("scan", &comparison.scan)] {
+                write!(io::stdout(), "{name}: ").and_then(|()| show(run))?;
+            }
+            write!(io::stdout(), "{comparison}")
+        }
+        Output::Json | Output::Ndjson => print_json(&comparison.to_json()),
+        Output::Csv => print_rows(&comparison.rows(), output, None),
+    }
+}
+
+fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
+}
+
+pub fn explain(request: &Request) -> Result<(), Failure> {
+    let explanation: Explanation = match request.target(1)? {
+        Target::Files(local) => engine::explain(&local.execution(request.strategy, Stopwatch::start()))?,
+        Target::Daemon(remote) => remote.ask(Endpoint::Explain, request.strategy)?.1,
+    };
+    let row = |entry: &crate::profile::explanation::Entry| -> Row {
+        vec![
+            ("field", Some(entry.field.clone())),
+            ("op", Some(entry.op.clone())),
+            ("index", entry.index.map(word)),
+            ("role", Some(word(entry.role))),
+            ("estimated_rows", entry.estimated_rows.map(|rows| rows.to_string())),
+        ]
+    };
+    Ok(match request.output {
+        Output::Table => write!(io::stdout(), "{explanation}"),
+        Output::Json | Output::Ndjson => print_json(&explanation),
+        Output::Csv => print_rows(
+            &explanation.source.iter().chain(&explanation.postfilter).map(row).collect::<Vec<_>>(),
+            Output::Csv,
+            None,
+        ),
+    }?)
+}

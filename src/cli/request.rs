@@ -1,0 +1,179 @@
+//! What `query`, `explain` and `profile` share: a query, and the files or the daemon to run it on.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clap::Args;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::Failure;
+use super::output::Output;
+use crate::config::Config;
+use crate::daemon::{MAX_QUERY_MEMORY, default_threads};
+use crate::engine::{
+    Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy, Workers, execute,
+};
+use crate::ingest::Format;
+use crate::ingest::files::{Files, STDIN};
+use crate::ingest::lookups::LookupFolder;
+use crate::profile::Run;
+use crate::schedule::{Stopwatch, now_ms, parse_interval};
+use crate::server::Endpoint;
+use crate::server::client::{ClientError, post};
+use crate::store::IndexSpec;
+
+#[derive(Args)]
+pub struct Request {
+    /// The query
+    query: String,
+    /// Log files, plain, gzip or zstd. With none, or for `-`, standard input is read
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// How to print the result
+    #[arg(short, long, value_enum, default_value_t)]
+    pub output: Output,
+    /// Leave out earlier events: epoch milliseconds, RFC 3339, or how long ago (5m)
+    #[arg(long, value_name = "TIME")]
+    start: Option<String>,
+    /// Leave out events from this time on
+    #[arg(long, value_name = "TIME")]
+    end: Option<String>,
+    /// How to find the fields of a line
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Give every event the tag #KEY
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = pair)]
+    tags: Vec<(String, String)>,
+    /// The value of ?NAME in the query
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = pair)]
+    params: Vec<(String, String)>,
+    /// The folder of the files that match() and readFile() name
+    #[arg(long, value_name = "DIR")]
+    lookups: Option<PathBuf>,
+    /// Build an index: sorted, composite (several fields) or `:trigram`
+    #[arg(long = "index", value_name = "FIELD[,FIELD][:TYPE]")]
+    indexes: Vec<IndexSpec>,
+    /// Take saved queries, lookups and indexes from this configuration
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How filters find their rows
+    #[arg(long, value_enum, default_value_t)]
+    pub strategy: Strategy,
+    /// Workers to use [default: one for each CPU]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Ask the daemon at this address instead of reading files. A token is taken from TAILSPAN_TOKEN
+    #[arg(long, conflicts_with_all = ["files", "format", "tags", "threads", "lookups", "indexes", "config"])]
+    url: Option<String>,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
+    Ok((name.trim_start_matches(['#', '?']).to_owned(), value.to_owned()))
+}
+
+/// Where a request runs.
+pub enum Target<'a> {
+    Files(Box<Local>),
+    Daemon(Remote<'a>),
+}
+
+pub struct Local {
+    pub plan: Plan,
+    pub files: Files,
+    interval: Interval,
+    resources: Resources,
+}
+
+pub struct Remote<'a> {
+    request: &'a Request,
+    url: &'a str,
+}
+
+impl Request {
+    fn params(&self) -> BTreeMap<String, String> {
+        self.params.iter().cloned().collect()
+    }
+
+    /// `runs` is how many times the query will be run.
+    pub fn target(&self, runs: usize) -> Result<Target<'_>, Failure> {
+        if let Some(url) = &self.url {
+            return Ok(Target::Daemon(Remote { request: self, url }));
+        }
+        let config = self.config.as_deref().map(Config::load).transpose()?;
+        let saved_queries = config.as_ref().map_or(Options::default().saved_queries, |config| &config.saved_queries);
+        let (plan, now) = (
+            super::plan(&self.query, Options { params: &self.params(), saved_queries, ..Options::default() })?,
+            now_ms(),
+        );
+        let interval = parse_interval(self.start.as_deref(), self.end.as_deref(), now).map_err(Failure::Invalid)?;
+
+        let paths = if self.files.is_empty() { vec![STDIN.into()] } else { self.files.clone() };
+        let mut files = Files::new(paths, self.format, self.tags.clone(), now);
+        files.indexes = self.indexes.iter().chain(config.iter().flat_map(|config| &config.indexes)).cloned().collect();
+        // Sealing costs more than one query can gain from it, so is done only to show what the daemon would do.
+        files.seals = runs > 1 || self.strategy != Strategy::Auto || !files.indexes.is_empty();
+        if runs > 1 || plan.has_subqueries() {
+            files.make_repeatable()?;
+        }
+        let resources = Resources {
+            workers: Workers::new(self.threads.map_or_else(default_threads, usize::from)),
+            lookups: Arc::new(LookupFolder::new(self.lookups.clone().or(config.and_then(|config| config.lookups)))),
+        };
+        Ok(Target::Files(Local { plan, files, interval, resources }.into()))
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(RunError { kind, message }: RunError) -> Self {
+        if kind == RunError::BAD_QUERY { Self::Invalid(message) } else { Self::Failed(message) }
+    }
+}
+
+impl Local {
+    pub fn execution(&self, strategy: Strategy, stopwatch: Stopwatch) -> Execution<'_> {
+        Execution {
+            plan: &self.plan,
+            events: &self.files,
+            interval: self.interval,
+            now: self.files.now,
+            strategy,
+            limits: Limits { memory: MAX_QUERY_MEMORY, time: None, cancelled: None },
+            resources: &self.resources,
+            origin: stopwatch.origin,
+        }
+    }
+
+    /// Any time that `stopwatch` has already run is put down to planning.
+    pub fn run(&self, strategy: Strategy, stopwatch: Stopwatch, sink: &mut dyn Sink) -> Result<Run, Failure> {
+        let (mut profile, result) = execute(&self.execution(strategy, stopwatch), sink);
+        profile.planning.start = Default::default();
+        let truncated = self.files.truncated();
+        profile.warnings.extend((truncated > 0).then(|| format!("lines cut for being over 1 MiB: {truncated}")));
+        let run = stopwatch.finish(None, profile, &result, true);
+        Ok(result.map(|()| run)?)
+    }
+}
+
+impl Remote<'_> {
+    /// The query as planned here, where it needs nothing that only the daemon has.
+    pub fn plan(&self) -> Option<Plan> {
+        Plan::new(&self.request.query, Options { params: &self.request.params(), ..Options::default() }).ok()
+    }
+
+    /// The reply as it came, and as a `T`.
+    pub fn ask<T: DeserializeOwned>(&self, endpoint: Endpoint, strategy: Strategy) -> Result<(Vec<u8>, T), Failure> {
+        let Request { query, start, end, .. } = self.request;
+        let body = json!({"query": query, "start": start, "end": end, "params": self.request.params(), "strategy": strategy, "limit": u32::MAX});
+        let token = std::env::var("TAILSPAN_TOKEN").ok();
+        let text = post(self.url, endpoint, token.as_deref(), &body).map_err(|error| match error {
+            ClientError::BadRequest(message) => Failure::Invalid(message),
+            ClientError::Failed(message) => Failure::Failed(message),
+        })?;
+        let reply = serde_json::from_slice(&text)
+            .map_err(|error| Failure::Failed(format!("bad reply from {}: {error}", self.url)))?;
+        Ok((text, reply))
+    }
+}

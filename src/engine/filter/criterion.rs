@@ -1,0 +1,136 @@
+//! What a filter asks of one field, in terms that indexes and skip filters can answer; and how indexes answer it.
+
+use super::Filter;
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
+use crate::store::{Block, IndexKind, Name, Needle, Probe, RowSet};
+
+/// `auto` joins the bitmaps of at most this many values. Past it, a pass over the codes is quicker.
+const MAX_BITMAPS: usize = 12;
+/// `auto` uses a sorted or trigram index where it leaves less than one row in this many.
+const MIN_NARROWING: usize = 4;
+
+/// How filters find their rows. The rows are the same under each.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Strategy {
+    /// Block by block, use an index where it should be quicker
+    #[default]
+    Auto,
+    /// Use every index that applies
+    Index,
+    /// Skip only by tag and time, and test every event
+    Scan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Exists,
+    Eq,
+    /// Any negation.
+    Neq,
+    Lt,
+    Lte,
+    Gt,
+    Gte,
+    In,
+    Starts,
+    Contains,
+    /// Any other pattern, or a regex.
+    Like,
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        ["exists", "eq", "neq", "lt", "lte", "gt", "gte", "in", "starts", "contains", "like"][self as usize]
+    }
+
+    pub fn searches_text(self) -> bool {
+        matches!(self, Self::Contains | Self::Like)
+    }
+
+    /// Whether a sorted index holds its matches together.
+    pub fn is_range(self) -> bool {
+        matches!(self, Self::Eq | Self::Lt | Self::Lte | Self::Gt | Self::Gte | Self::Starts)
+    }
+}
+
+/// Describes a filter whose verdict depends on the value of `field` alone.
+pub struct Criterion<'a> {
+    pub field: &'a Name,
+    pub op: Op,
+    /// A value that passes meets all of these. With none, an event without the field may pass.
+    pub probes: Vec<Probe<'a>>,
+}
+
+impl<'a> Criterion<'a> {
+    pub fn needles(&self) -> Vec<Needle<'a>> {
+        self.probes
+            .iter()
+            .filter_map(|probe| if let Probe::Holds(needle) = probe { Some(*needle) } else { None })
+            .collect()
+    }
+}
+
+/// What an index says of a filter in one block.
+pub struct Postings {
+    pub rows: RowSet,
+    pub kind: IndexKind,
+    /// Whether all of `rows` pass. No other row does.
+    pub is_exact: bool,
+}
+
+/// `None` where no index applies, or `strategy` would rather test the rows.
+pub fn postings(
+    filter: &dyn Filter,
+    block: &Block,
+    strategy: Strategy,
+    context: &Context,
+) -> Fallible<Option<Postings>> {
+    if strategy == Strategy::Scan || !block.is_sealed() {
+        return Ok(None);
+    }
+    let Some(criterion) = filter.criterion() else { return union(filter.alternatives(), block, strategy, context) };
+    let Criterion { field, op, probes } = &criterion;
+    if *op == Op::Exists {
+        return Ok(block.rows_having(field).map(|rows| Postings { rows, kind: IndexKind::Bitmap, is_exact: true }));
+    }
+    let is_worth = |rows: usize| strategy == Strategy::Index || rows * MIN_NARROWING < block.all_rows().len();
+    let by_trigrams = || {
+        let rows = block.trigram_candidates(field, &criterion.needles()).filter(|rows| is_worth(rows.len()))?;
+        Some(Postings { rows, kind: IndexKind::Trigram, is_exact: false })
+    };
+    if let Some(postings) = op.searches_text().then(by_trigrams).flatten() {
+        return Ok(Some(postings));
+    }
+    let Some(index) = block.value_index(field, probes).filter(|index| index.row_bound().is_none_or(is_worth)) else {
+        return Ok(by_trigrams());
+    };
+    // The filter itself judges the index's values, so the two cannot disagree.
+    let values = index.values();
+    let passes = filter.test(&mut Batch::blank(values.len()).with(field, values), context)?;
+    let passing = passes.iter().filter(|&&passes| passes).count();
+    let is_quick = index.row_bound().is_some() || passing.min(passes.len() - passing) <= MAX_BITMAPS;
+    Ok((is_quick || strategy == Strategy::Index).then(|| Postings {
+        rows: index.rows(&passes),
+        kind: index.kind(),
+        is_exact: true,
+    }))
+}
+
+fn union(
+    filters: &[Box<dyn Filter>],
+    block: &Block,
+    strategy: Strategy,
+    context: &Context,
+) -> Fallible<Option<Postings>> {
+    let mut all: Option<Postings> = None;
+    for filter in filters {
+        let Some(one) = postings(&**filter, block, strategy, context)? else { return Ok(None) };
+        all = Some(match all {
+            Some(all) => Postings { rows: all.rows.union(&one.rows), is_exact: all.is_exact && one.is_exact, ..all },
+            None => one,
+        });
+    }
+    Ok(all)
+}

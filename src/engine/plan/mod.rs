@@ -1,0 +1,197 @@
+//! A query that is ready to run: its steps as the optimiser left them, and the tables that they need first.
+
+mod optimise;
+mod planner;
+mod saved;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use self::planner::Planner;
+use self::planner::State;
+use super::Interval;
+use super::aggregate::{Additive, Aggregate};
+use super::effects::{Effects, Fields};
+use super::filter::Filter;
+use super::operation::{Operation, PerEvent};
+use super::table::{Origin, TableSource};
+use crate::lang::ast::Span;
+use crate::lang::{self, Error};
+use crate::profile::QueryText;
+use crate::store::Walk;
+
+/// What planning needs besides the query's text.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub params: &'a BTreeMap<String, String>,
+    /// The text of each `$name()`.
+    pub saved_queries: &'a BTreeMap<String, String>,
+    /// Changes no result; tests turn it off to show that.
+    pub optimise: bool,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        Self { params: &NONE, saved_queries: &NONE, optimise: true }
+    }
+}
+
+/// Can be run any number of times.
+pub struct Plan {
+    pub(super) text: QueryText,
+    pub(super) main: Pipeline,
+    /// How many tables the whole query has, those of its subqueries included.
+    pub(super) tables: usize,
+    pub(super) directives: Directives,
+}
+
+/// What `explain:asTable()` and `setTimeInterval()` ask for, and where.
+#[derive(Default)]
+pub(super) struct Directives {
+    /// Whether to show the prefilters.
+    pub explain: Option<(bool, Span)>,
+    pub interval: Option<(IntervalRule, Span)>,
+}
+
+/// Bounds that replace those of an interval. Each is known to parse as a point in time.
+#[derive(Clone, Default)]
+pub(super) struct IntervalRule {
+    pub start: Option<String>,
+    pub end: Option<String>,
+    pub zone: Option<jiff::tz::TimeZone>,
+}
+
+impl IntervalRule {
+    /// Relative times count back from `now`.
+    pub fn apply(&self, interval: Interval, now: i64) -> Interval {
+        let zone = &self.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC);
+        let point = |text: &Option<String>| lang::parse_time_point_in(text.as_ref()?, now, zone);
+        Interval { start: point(&self.start).or(interval.start), end: point(&self.end).or(interval.end) }
+    }
+}
+
+/// The steps of the query or of one subquery.
+#[derive(Default)]
+pub(super) struct Pipeline {
+    /// Built in this order, before the first step runs.
+    pub tables: Vec<TableSource>,
+    /// Filters on tags alone, which run among the prefilters.
+    pub tag_filters: Vec<Step>,
+    pub steps: Vec<Step>,
+    /// How a sorted index could spare the first aggregate most of its rows.
+    pub walk: Option<Walk>,
+}
+
+#[derive(Clone)]
+pub(super) struct Step {
+    pub kind: &'static str,
+    pub text: QueryText,
+    pub span: Span,
+    pub operation: Arc<Operation>,
+    pub effects: Effects,
+    /// Whether the optimiser put it there.
+    pub is_added: bool,
+    /// For an aggregate: the only fields of its input that it or a later step can use.
+    pub needs: Option<Arc<Fields>>,
+}
+
+impl Step {
+    pub fn filter(&self) -> Option<&dyn Filter> {
+        match &*self.operation {
+            Operation::Each(PerEvent::Filter(filter)) => Some(&**filter),
+            _ => None,
+        }
+    }
+
+    /// The filter, if all it does is drop rows.
+    pub fn pure_filter(&self) -> Option<&dyn Filter> {
+        self.filter().filter(|filter| !filter.changes_events())
+    }
+
+    pub fn aggregate(&self) -> Option<&dyn Aggregate> {
+        match &*self.operation {
+            Operation::Aggregate(aggregate) => Some(&**aggregate),
+            Operation::Each(_) => None,
+        }
+    }
+}
+
+impl Pipeline {
+    /// How many of the first steps are filters that see events as they are stored. Only these can rule out a block or
+    /// use an index.
+    pub fn leading_filters(&self) -> usize {
+        let pure = self.steps.iter().take_while(|step| step.pure_filter().is_some()).count();
+        pure + usize::from(self.steps.get(pure).is_some_and(|step| step.filter().is_some()))
+    }
+
+    /// Whether its first step would throw the events away.
+    pub fn ignores_events(&self) -> bool {
+        self.steps.first().and_then(Step::aggregate).is_some_and(|aggregate| aggregate.ignores_input())
+    }
+
+    /// This pipeline, then every subquery under it.
+    pub fn with_subqueries(&self) -> Vec<&Self> {
+        let subqueries = self.tables.iter().filter_map(|table| match &table.origin {
+            Origin::Subquery { pipeline, .. } => Some(pipeline.with_subqueries()),
+            Origin::Table(_) | Origin::File(_) => None,
+        });
+        [self].into_iter().chain(subqueries.flatten()).collect()
+    }
+}
+
+impl Plan {
+    pub fn new(text: &str, options: Options) -> Result<Self, Error> {
+        let (query, state) = (lang::parse(text, options.params)?, State::new(options));
+        let planner = Planner::new(&query, options.params, &state);
+        let main = planner.pipeline(&query.pipeline.steps, Vec::new(), None)?;
+        let text = planner.text(Span { start: 0, end: text.len() }, 0);
+        Ok(Self { text, main, tables: state.tables.get(), directives: state.directives.take() })
+    }
+
+    /// Whether some step may set or remove `field`.
+    pub fn may_write(&self, field: &str) -> bool {
+        self.main.steps.iter().any(|step| step.effects.writes.contains(field))
+    }
+
+    /// A field that an aggregate computes.
+    pub fn first_aggregate_output(&self) -> Option<&str> {
+        let mut aggregates = self.main.steps.iter().filter(|step| step.aggregate().is_some());
+        aggregates.find_map(|step| step.effects.writes.first_name())
+    }
+
+    /// Whether it passes over the events more than once.
+    pub fn has_subqueries(&self) -> bool {
+        self.main.with_subqueries().len() > 1
+    }
+
+    /// The lookup files that it reads, and where each is named.
+    pub fn lookup_files(&self) -> Vec<(&str, Span)> {
+        let tables = self.main.with_subqueries().into_iter().flat_map(|pipeline| &pipeline.tables);
+        tables.filter_map(|table| Some((table.origin.file()?, table.span))).collect()
+    }
+
+    /// Refuses what only an ad hoc query may do.
+    pub fn check_schedulable(&self) -> Result<(), Error> {
+        if let Some((_, span)) = self.directives.explain {
+            return Err(Error::new(span, "`explain:asTable()` cannot be scheduled")
+                .with_help("every scheduled run is profiled anyway: see its trace, or the `tailspan_step_*` metrics"));
+        }
+        self.directives.interval.as_ref().map_or(Ok(()), |(_, span)| {
+            Err(Error::new(*span, "`setTimeInterval()` cannot be scheduled")
+                .with_help("use the query's `window` and `delay`"))
+        })
+    }
+
+    /// For a query that aggregates: its output, if its results for any two sets of events add up to that for both.
+    /// Otherwise, the step that stands in the way.
+    pub fn additive(&self) -> Result<Option<Additive>, Span> {
+        if let Some(table) = self.main.tables.iter().find(|table| table.origin.file().is_none()) {
+            return Err(table.span);
+        }
+        let mut rest = self.main.steps.iter().skip_while(|step| step.aggregate().is_none());
+        let Some(first) = rest.next() else { return Ok(None) };
+        let additive = first.aggregate().and_then(|aggregate| aggregate.additive()).ok_or(first.span)?;
+        rest.next().map_or(Ok(Some(additive)), |step| Err(step.span))
+    }
+}

@@ -1,0 +1,127 @@
+//! Tables that steps look events up in: a subquery's rows, or a lookup file's.
+
+mod collect;
+mod index;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use self::collect::Collect;
+pub use self::index::{Matches, Table};
+use super::context::Fallible;
+use super::plan::{IntervalRule, Pipeline};
+use super::{Batch, RunError};
+use crate::lang::ast::Span;
+use crate::store::{Column, Name};
+
+/// A table's columns, which all have one length.
+pub type Columns = Vec<(Name, Column)>;
+
+/// Holds the keys of a file that has keys but no name for them. It stands in for whichever column a step matches on.
+pub const KEY_COLUMN: &str = "key";
+
+/// Gives the engine lookup files, of which it knows nothing else.
+pub trait Lookups: Send + Sync {
+    /// The same `Arc` for as long as the file is unchanged. An error is the user's to fix.
+    fn load(&self, name: &str) -> Result<Arc<Columns>, String>;
+}
+
+/// Where a run keeps one of its tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(pub usize);
+
+pub(super) enum Origin {
+    Subquery {
+        pipeline: Pipeline,
+        interval: IntervalRule,
+        /// The name that `defineTable()` gives it.
+        name: Option<String>,
+    },
+    /// One that `defineTable()` has made.
+    Table(Slot),
+    File(String),
+}
+
+impl Origin {
+    pub fn file(&self) -> Option<&str> {
+        if let Self::File(name) = self { Some(name) } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Matching {
+    #[default]
+    Exact,
+    /// The table holds patterns with `*`.
+    Glob,
+    /// The table holds subnets, and the smallest wins.
+    Cidr,
+}
+
+/// Which rows and columns a table keeps, and how it is searched.
+#[derive(Clone, Default)]
+pub struct Layout {
+    /// With none, it can only be read whole.
+    pub keys: Vec<Name>,
+    /// Besides the keys. `None` keeps all.
+    pub columns: Option<Vec<Name>>,
+    pub matching: Matching,
+    pub ignore_case: bool,
+    /// The most rows that one event can match.
+    pub rows_per_match: usize,
+    /// Whether those are the last rows, the last first, rather than the first.
+    pub last_wins: bool,
+    /// The most rows to take from a subquery.
+    pub limit: Option<usize>,
+}
+
+impl Layout {
+    /// The keys and the columns, unless it keeps all.
+    pub fn fields(&self) -> Option<Vec<Name>> {
+        self.columns.as_ref().map(|columns| [&self.keys[..], columns].concat())
+    }
+}
+
+pub(super) struct TableSource {
+    pub slot: Slot,
+    pub origin: Origin,
+    pub layout: Layout,
+    pub span: Span,
+    /// A scheduled query indexes a file again only when it has changed.
+    of_file: Mutex<Option<(Arc<Columns>, Arc<Table>)>>,
+}
+
+impl TableSource {
+    pub fn new(slot: Slot, origin: Origin, layout: Layout, span: Span) -> Self {
+        Self { slot, origin, layout, span, of_file: Mutex::new(None) }
+    }
+
+    pub fn load(&self, name: &str, lookups: &dyn Lookups) -> Fallible<Arc<Table>> {
+        let bad = |message| RunError::new(RunError::BAD_QUERY, message);
+        let (columns, mut cached) = (lookups.load(name).map_err(bad)?, self.of_file.lock());
+        if let Some((_, table)) = cached.as_ref().filter(|(known, _)| Arc::ptr_eq(known, &columns)) {
+            return Ok(table.clone());
+        }
+        let (mut rows, names) = (batch_of(&columns), || columns.iter().map(|(name, _)| name));
+        let mut missing = self.layout.keys.iter().find(|&key| !columns.is_empty() && !names().any(|name| name == key));
+        if let Some(key) =
+            missing.take_if(|_| self.layout.keys.len() == 1 && *columns[0].0 == *KEY_COLUMN && name.ends_with(".json"))
+        {
+            rows.remove(&columns[0].0);
+            rows.set(key, columns[0].1.clone());
+        }
+        if let Some(key) = missing {
+            let names: Vec<String> = names().take(20).map(|name| format!("`{name}`")).collect();
+            return Err(bad(format!("the lookup file `{name}` has no column `{key}`; it has {}", names.join(", "))));
+        }
+        let table = Arc::new(Table::new(rows, &self.layout)?);
+        *cached = Some((columns, table.clone()));
+        Ok(table)
+    }
+}
+
+pub fn batch_of(columns: &Columns) -> Batch {
+    let blank = Batch::blank(columns.first().map_or(0, |(_, column)| column.len()));
+    columns.iter().fold(blank, |batch, (name, column)| batch.with(name, column.clone()))
+}

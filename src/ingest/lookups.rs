@@ -1,0 +1,124 @@
+//! Lookup files: CSV or JSON tables in one folder, read again when they change.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
+
+use crate::engine::{Columns, Lookups};
+use crate::store::{Column, Texts};
+
+const MAX_FILE_BYTES: u64 = 64 << 20;
+/// Rows times columns, for JSON, whose rows may each bring new columns.
+const MAX_CELLS: usize = 32 << 20;
+
+pub struct LookupFolder {
+    folder: Option<PathBuf>,
+    /// A file stays in memory only while some query's plan holds it.
+    loaded: Mutex<HashMap<PathBuf, (Version, Weak<Columns>)>>,
+}
+
+/// Changes whenever the content does. The inode's own time also moves when a writer puts the old `mtime` back.
+type Version = (u64, u64, i64, i64);
+
+fn version(file: &Metadata) -> Version {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+}
+
+impl LookupFolder {
+    pub fn new(folder: Option<PathBuf>) -> Self {
+        Self { folder, loaded: Mutex::default() }
+    }
+
+    fn read(&self, folder: &Path, name: &str) -> Result<Arc<Columns>, Box<dyn std::error::Error>> {
+        // Links are followed, as a mounted ConfigMap needs, but not out of the folder.
+        let (folder, path) = (folder.canonicalize()?, folder.join(name).canonicalize()?);
+        let file = path.metadata()?;
+        if !path.starts_with(folder) {
+            return Err("it is outside the `lookups` folder".into());
+        } else if !file.is_file() || file.len() > MAX_FILE_BYTES {
+            return Err(format!("it must be a file of at most {} MiB", MAX_FILE_BYTES >> 20).into());
+        }
+        let mut loaded = self.loaded.lock();
+        if let Some(columns) =
+            loaded.get(&path).filter(|(known, _)| *known == version(&file)).and_then(|(_, held)| held.upgrade())
+        {
+            return Ok(columns);
+        }
+        let bytes = fs::read(&path)?;
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if is_malformed {
+            return Err("it is not UTF-8: save it with that encoding".into());
+        }
+        let columns =
+            Arc::new(if name.to_lowercase().ends_with(".json") { from_json(&text)? } else { from_csv(&text)? });
+        loaded.retain(|_, (_, held)| held.strong_count() > 0);
+        loaded.insert(path, (version(&file), Arc::downgrade(&columns)));
+        Ok(columns)
+    }
+}
+
+impl Lookups for LookupFolder {
+    fn load(&self, name: &str) -> Result<Arc<Columns>, String> {
+        let unset = || format!("`{name}` is not a defined table, and no `lookups` folder is set to find a file in");
+        self.read(self.folder.as_deref().ok_or_else(unset)?, name)
+            .map_err(|cause| format!("cannot read the lookup file `{name}`: {cause}"))
+    }
+}
+
+fn from_csv(text: &str) -> Result<Columns, Box<dyn std::error::Error>> {
+    let mut records =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes()).into_records();
+    // Spreadsheets write a row of commas for an empty one, and pad rows with empty cells.
+    let filled =
+        |record: &csv::StringRecord| record.len() - record.iter().rev().take_while(|cell| cell.is_empty()).count();
+    let mut next = || records.find(|record| !record.as_ref().is_ok_and(|record| filled(record) == 0)).transpose();
+    let header = next()?.unwrap_or_default();
+    let mut columns = vec![(Texts::default(), Vec::new()); filled(&header)];
+    while let Some(record) = next()? {
+        if filled(&record) > columns.len() {
+            let line = record.position().map_or(0, csv::Position::line);
+            return Err(format!(
+                "line {line} has {} values, but the first names only {} columns",
+                filled(&record),
+                columns.len()
+            )
+            .into());
+        }
+        for (index, (texts, codes)) in columns.iter_mut().enumerate() {
+            codes.push(record.get(index).map_or(0, |cell| texts.push(cell.as_bytes())));
+        }
+    }
+    let named = header.iter().zip(columns).filter(|(name, _)| !name.is_empty());
+    Ok(named.map(|(name, (texts, codes))| (name.into(), Column::from_texts(texts, codes))).collect())
+}
+
+/// An array of flat objects; or an object of them, whose keys become a column that serves as any key.
+fn from_json(text: &str) -> Result<Columns, Box<dyn std::error::Error>> {
+    type Object<'a> = IndexMap<String, &'a RawValue>;
+    // Anything but a string keeps its spelling.
+    let cells = |object: Object| -> IndexMap<String, String> {
+        let text = |value: &RawValue| serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
+        object.into_iter().map(|(name, value)| (name, text(value))).collect()
+    };
+    let rows: Vec<_> = if text.trim_start().starts_with('[') {
+        serde_json::from_str::<Vec<Object>>(text)?.into_iter().map(cells).collect()
+    } else {
+        let keyed =
+            |(key, object)| [(crate::engine::KEY_COLUMN.to_owned(), key)].into_iter().chain(cells(object)).collect();
+        serde_json::from_str::<IndexMap<String, Object>>(text)?.into_iter().map(keyed).collect()
+    };
+    let names: indexmap::IndexSet<&String> = rows.iter().flat_map(IndexMap::keys).collect();
+    if names.len() * rows.len() > MAX_CELLS {
+        return Err(format!("its rows times its columns are more than {MAX_CELLS}").into());
+    }
+    Ok(names
+        .into_iter()
+        .map(|name| (name.as_str().into(), Column::from_options(rows.iter().map(|row| row.get(name)))))
+        .collect())
+}

@@ -1,0 +1,59 @@
+//! For each run of three bytes in a field, the rows that hold it.
+
+use hashbrown::HashMap;
+
+use crate::store::{Column, Needle, RowSet};
+
+/// A trigram in more than this share of the rows narrows too little to be worth its list.
+const COMMON_SHARE: usize = 8;
+const MIN_COMMON: usize = 64;
+
+#[derive(Debug)]
+pub struct Trigrams {
+    /// In order, each with the end of its rows. A common one has none.
+    trigrams: Box<[([u8; 3], u32)]>,
+    rows: Box<[u16]>,
+}
+
+impl Trigrams {
+    pub fn build(column: &Column) -> Self {
+        let (mut lists, most) = (HashMap::<[u8; 3], Vec<u16>>::new(), (column.len() / COMMON_SHARE).max(MIN_COMMON));
+        for row in 0..column.len() as u16 {
+            for trigram in column.text(row.into()).unwrap_or_default().array_windows() {
+                let list = lists.entry(*trigram).or_default();
+                if list.len() <= most && list.last() != Some(&row) {
+                    list.push(row);
+                }
+            }
+        }
+        let (mut lists, mut rows) = (Vec::from_iter(lists), Vec::new());
+        lists.sort_unstable_by_key(|&(trigram, _)| trigram);
+        let append = |(trigram, list): ([u8; 3], Vec<u16>)| {
+            rows.extend(if list.len() <= most { &list[..] } else { &[] });
+            (trigram, rows.len() as u32)
+        };
+        Self { trigrams: lists.into_iter().map(append).collect(), rows: rows[..].into() }
+    }
+
+    /// `None` where the needles have no trigram but common ones.
+    pub fn candidates(&self, needles: &[Needle], block_len: usize) -> Option<RowSet> {
+        let mut lists = Vec::new();
+        for trigram in needles.iter().flat_map(|needle| needle.text.array_windows::<3>()) {
+            let Ok(at) = self.trigrams.binary_search_by_key(trigram, |&(trigram, _)| trigram) else {
+                return Some(RowSet::of([], block_len));
+            };
+            let start = at.checked_sub(1).map_or(0, |before| self.trigrams[before].1);
+            lists
+                .extend(Some(&self.rows[start as usize..self.trigrams[at].1 as usize]).filter(|list| !list.is_empty()));
+        }
+        // The smallest list drives, and each of its rows is sought in the next smallest first.
+        lists.sort_unstable_by_key(|list| list.len());
+        let (smallest, others) = lists.split_first()?;
+        let in_all = smallest.iter().filter(|row| others.iter().all(|list| list.binary_search(row).is_ok()));
+        Some(RowSet::of(in_all.map(|&row| row.into()), block_len))
+    }
+
+    pub fn heap_size(&self) -> usize {
+        size_of_val(&*self.trigrams) + size_of_val(&*self.rows)
+    }
+}
