@@ -1,0 +1,83 @@
+"""Starts the release build of the daemon on loopback, on one log, and talks to it."""
+
+import http.client
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+BINARY = os.environ.get("TAILSPAN", str(Path(__file__).resolve().parent.parent / "target/release/tailspan"))
+INGEST_SECONDS = 600
+
+
+class Daemon:
+    def __init__(self, pid: int, metrics: str, api: str) -> None:
+        self.pid, self.metrics, self.api = pid, metrics, http.client.HTTPConnection(api, timeout=120)
+
+    def post(self, path: str, **body: object) -> Any:
+        """Posts on a kept-alive connection, which the daemon closes when it has been idle."""
+        try:
+            return self._post(path, body)
+        except ConnectionError:
+            self.api.close()
+            return self._post(path, body)
+
+    def _post(self, path: str, body: dict[str, object]) -> Any:
+        self.api.request("POST", path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+        response = self.api.getresponse()
+        reply = json.loads(response.read())
+        if response.status != 200:
+            raise RuntimeError(reply["detail"])
+        return reply
+
+    def query(self, text: str, **options: object) -> Any:
+        return self.post("/api/v1/query", query=text, **options)
+
+    def milliseconds(self, text: str, **options: object) -> float:
+        """How long one query takes, as its client sees it."""
+        before = time.perf_counter()
+        self.query(text, **options)
+        return (time.perf_counter() - before) * 1000
+
+    def metric(self, name: str) -> float:
+        connection = http.client.HTTPConnection(self.metrics)
+        connection.request("GET", "/metrics")
+        text = connection.getresponse().read().decode()
+        connection.close()
+        return sum(float(value) for value in re.findall(rf"^{name}(?:\{{.*\}})? (\S+)", text, re.M))
+
+
+@contextmanager
+def holding(log: Path, events: int, format: str = "auto", more_config: str = "") -> Iterator[Daemon]:
+    """A daemon with default settings, apart from room for the log, once it has read all `events`."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder) / "tailspan.yaml"
+        settings = {
+            "memory": "8GiB",
+            "state_dir": folder,
+            "sources": [{"name": "bench", "paths": [str(log)], "format": format}],
+            "metrics": {"listen": "127.0.0.1:0"},
+            "api": {"listen": "127.0.0.1:0"},
+        }
+        lines = [f"{key}: {json.dumps(value)}" for key, value in settings.items()]
+        config.write_text("\n".join([*lines, more_config]))
+        process = subprocess.Popen([BINARY, "run", "--config", config], stderr=subprocess.PIPE, text=True, env={})
+        try:
+            assert process.stderr
+            announced = (re.findall(r"http://([\d.:]+)", line) for line in process.stderr)
+            daemon = Daemon(process.pid, *next(addresses for addresses in announced if len(addresses) == 2))
+            deadline = time.monotonic() + INGEST_SECONDS
+            while daemon.metric("tailspan_ingested_events_total") < events:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{log} was not read in {INGEST_SECONDS} s")
+                time.sleep(0.05)
+            yield daemon
+        finally:
+            process.terminate()
+            process.wait()
