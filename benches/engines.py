@@ -9,13 +9,14 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 from string import Template
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import chdb.session
 import duckdb
-from daemon import holding
 from queries import Query
 from workload import END_MS
+
+from daemon import holding
 
 MIB = 1024 * 1024
 Values = dict[str, object]
@@ -36,7 +37,7 @@ class Engine(Protocol):
 
 class DuckDb:
     name = "duckdb"
-    LOAD = {
+    LOAD: ClassVar[dict[str, str]] = {
         "app": """CREATE TABLE app AS SELECT * EXCLUDE (http), http.* FROM read_ndjson('$path', columns={
             ts: 'TIMESTAMP', level: 'VARCHAR', service: 'VARCHAR', region: 'VARCHAR', msg: 'VARCHAR',
             http: 'STRUCT(method VARCHAR, route VARCHAR, path VARCHAR, status SMALLINT, bytes INTEGER)',
@@ -70,7 +71,7 @@ class DuckDbUncompressed(DuckDb):
 
 class ClickHouse:
     name = "clickhouse"
-    LOAD = {
+    LOAD: ClassVar[dict[str, list[str]]] = {
         "app": [
             """CREATE TABLE app (ts DateTime64(3, 'UTC'), level LowCardinality(String), service LowCardinality(String),
             region LowCardinality(String), msg String, method LowCardinality(String), route LowCardinality(String),

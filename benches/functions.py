@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import workload
+
 from daemon import Daemon, holding
 
 SIZES = (1_000, 1_000_000)
@@ -26,7 +27,7 @@ def cost(daemon: Daemon, name: str, example: str) -> tuple[float, float]:
 
 
 def main() -> None:
-    examples = dict(re.findall(r"^## (\S+)\n\n.*\n\n```\n(.*)\n```", REFERENCE.read_text(), re.M))
+    examples = dict(re.findall(r"^## (\S+)\n\n.*\n\n```\n(.*)\n```", REFERENCE.read_text(), re.MULTILINE))
     examples = {name: example for name, example in examples.items() if re.search("|".join(sys.argv[1:]), name)}
     costs: dict[str, list[tuple[float, float]]] = {name: [] for name in examples}
     for events in SIZES:

@@ -4,6 +4,7 @@ import statistics
 import sys
 
 import workload
+
 from daemon import Daemon, holding
 
 EVENTS = 1_000_000

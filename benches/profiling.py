@@ -15,9 +15,10 @@ import time
 from string import Template
 
 import workload
-from daemon import Daemon, holding
 from peers import parameter_sets
 from queries import QUERIES
+
+from daemon import Daemon, holding
 
 EVENTS = 1_000_000
 SECONDS = 1.5

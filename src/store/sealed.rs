@@ -133,7 +133,7 @@ impl SealedBlock {
     pub(super) fn rules_out(&self, field: &str, probe: Probe) -> Option<SkipCause> {
         self.columns_named(field).try_fold(SkipCause::Dictionary, |_, column| column.rules_out(probe)).or_else(|| {
             let Probe::Holds(needle) = probe else { return None };
-            self.trigram_candidates(field, &[needle])?.is_empty().then_some(SkipCause::Filter)
+            self.lacks_trigrams_of(field, needle).then_some(SkipCause::Filter)
         })
     }
 

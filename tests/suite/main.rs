@@ -6,6 +6,7 @@ mod functions;
 mod limits;
 mod model;
 mod per_event;
+mod profiles;
 mod random;
 mod reference;
 mod store;

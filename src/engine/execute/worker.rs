@@ -179,7 +179,7 @@ fn use_index(step: &Step, index: usize, batch: &mut Batch, shared: &Shared) -> F
     if let Some(filter) = step.filter().filter(|_| index < shared.leading_filters) {
         let Some(postings) = postings(filter, block, strategy, shared.context)? else { return Ok(false) };
         batch.retain_rows(postings.rows);
-        return Ok(postings.is_exact && !filter.changes_events());
+        return Ok(!filter.changes_events());
     }
     let walk = shared.pipeline.walk.as_ref().filter(|_| step.aggregate().is_some() && strategy != Strategy::Scan);
     if let Some(first) = walk.and_then(|walk| block.walk(walk, rows)) {

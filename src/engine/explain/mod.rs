@@ -45,7 +45,6 @@ pub fn explain(execution: &Execution) -> Result<Explanation, RunError> {
         _ => PlanKind::Intersect,
     };
     let pipeline = &execution.plan.main;
-    let is_exact = |leaf: &Leaf| leaf.kind != Some(IndexKind::Trigram);
     let steps = (1..).zip(&pipeline.steps).map(|(id, step)| PlanStep {
         id,
         kind: step.kind.to_owned(),
@@ -54,7 +53,7 @@ pub fn explain(execution: &Execution) -> Result<Explanation, RunError> {
     Ok(Explanation {
         plan,
         order: order(pipeline, main, if execution.strategy == Strategy::Scan { &[] } else { indexes }),
-        total_cheap: others.is_empty() && seeds.iter().copied().flatten().all(is_exact),
+        total_cheap: others.is_empty(),
         table_rows: rows,
         source: seeds.iter().copied().flatten().map(|leaf| leaf.entry(true)).collect(),
         postfilter: others.iter().copied().flatten().map(|leaf| leaf.entry(false)).collect(),

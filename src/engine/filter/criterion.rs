@@ -3,7 +3,7 @@
 use super::Filter;
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Block, IndexKind, Name, Needle, Probe, RowSet};
+use crate::store::{Block, IndexKind, Name, Needle, Probe, RowSet, ValueIndex};
 
 /// `auto` joins the bitmaps of at most this many values. Past it, a pass over the codes is quicker.
 const MAX_BITMAPS: usize = 12;
@@ -72,12 +72,10 @@ impl<'a> Criterion<'a> {
     }
 }
 
-/// What an index says of a filter in one block.
+/// The rows of one block that pass a filter, by an index.
 pub struct Postings {
     pub rows: RowSet,
     pub kind: IndexKind,
-    /// Whether all of `rows` pass. No other row does.
-    pub is_exact: bool,
 }
 
 /// `None` where no index applies, or `strategy` would rather test the rows.
@@ -93,29 +91,20 @@ pub fn postings(
     let Some(criterion) = filter.criterion() else { return union(filter.alternatives(), block, strategy, context) };
     let Criterion { field, op, probes } = &criterion;
     if *op == Op::Exists {
-        return Ok(block.rows_having(field).map(|rows| Postings { rows, kind: IndexKind::Bitmap, is_exact: true }));
+        return Ok(block.rows_having(field).map(|rows| Postings { rows, kind: IndexKind::Bitmap }));
     }
-    let is_worth = |rows: usize| strategy == Strategy::Index || rows * MIN_NARROWING < block.all_rows().len();
-    let by_trigrams = || {
-        let rows = block.trigram_candidates(field, &criterion.needles()).filter(|rows| is_worth(rows.len()))?;
-        Some(Postings { rows, kind: IndexKind::Trigram, is_exact: false })
-    };
-    if let Some(postings) = op.searches_text().then(by_trigrams).flatten() {
-        return Ok(Some(postings));
-    }
-    let Some(index) = block.value_index(field, probes).filter(|index| index.row_bound().is_none_or(is_worth)) else {
-        return Ok(by_trigrams());
-    };
+    let narrows = |rows: usize| rows * MIN_NARROWING < block.all_rows().len();
+    let is_worth = |index: &ValueIndex| strategy == Strategy::Index || index.row_bound().is_none_or(narrows);
+    let by_trigrams = || block.trigram_index(field, &criterion.needles()).filter(is_worth);
+    let by_value = || block.value_index(field, probes).filter(is_worth);
+    let index = if op.searches_text() { by_trigrams().or_else(by_value) } else { by_value().or_else(by_trigrams) };
+    let Some(index) = index else { return Ok(None) };
     // The filter itself judges the index's values, so the two cannot disagree.
     let values = index.values();
     let passes = filter.test(&mut Batch::blank(values.len()).with(field, values), context)?;
     let passing = passes.iter().filter(|&&passes| passes).count();
     let is_quick = index.row_bound().is_some() || passing.min(passes.len() - passing) <= MAX_BITMAPS;
-    Ok((is_quick || strategy == Strategy::Index).then(|| Postings {
-        rows: index.rows(&passes),
-        kind: index.kind(),
-        is_exact: true,
-    }))
+    Ok((is_quick || strategy == Strategy::Index).then(|| Postings { rows: index.rows(&passes), kind: index.kind() }))
 }
 
 fn union(
@@ -128,7 +117,7 @@ fn union(
     for filter in filters {
         let Some(one) = postings(&**filter, block, strategy, context)? else { return Ok(None) };
         all = Some(match all {
-            Some(all) => Postings { rows: all.rows.union(&one.rows), is_exact: all.is_exact && one.is_exact, ..all },
+            Some(all) => Postings { rows: all.rows.union(&one.rows), ..all },
             None => one,
         });
     }

@@ -13,7 +13,7 @@ pub use self::spec::{IndexKind, IndexSpec};
 use self::trigram::Trigrams;
 use super::encoded::Encoded;
 use super::sealed::SealedBlock;
-use super::{Block, Column, Name, Needle, OpenBlock, Probe, RowSet, Rows};
+use super::{Block, Column, Name, Needle, OpenBlock, Probe, RowSet, Rows, gather, positions};
 
 /// One that the user asked for.
 #[derive(Debug)]
@@ -54,7 +54,7 @@ impl Index {
     }
 }
 
-/// Some of a field's distinct values in one block, each with the rows that have it.
+/// Some of a field's values in one block, each with the rows that have it.
 pub struct ValueIndex<'a> {
     block: &'a SealedBlock,
     entries: Entries<'a>,
@@ -63,6 +63,8 @@ pub struct ValueIndex<'a> {
 enum Entries<'a> {
     Bitmap(&'a Encoded, Column, &'a Bitmaps),
     Sorted(IndexKind, &'a Sorted, Range<usize>),
+    /// An entry for each candidate row.
+    Trigrams(&'a Trigrams, RowSet),
 }
 
 impl ValueIndex<'_> {
@@ -70,6 +72,7 @@ impl ValueIndex<'_> {
         match self.entries {
             Entries::Bitmap(..) => IndexKind::Bitmap,
             Entries::Sorted(kind, ..) => kind,
+            Entries::Trigrams(..) => IndexKind::Trigram,
         }
     }
 
@@ -77,6 +80,7 @@ impl ValueIndex<'_> {
     pub fn row_bound(&self) -> Option<usize> {
         match &self.entries {
             Entries::Bitmap(..) => None,
+            Entries::Trigrams(_, rows) => Some(rows.len()),
             Entries::Sorted(_, sorted, entries) => Some(sorted.postings(entries.clone()).len()),
         }
     }
@@ -85,6 +89,7 @@ impl ValueIndex<'_> {
     pub fn values(&self) -> Column {
         match &self.entries {
             Entries::Bitmap(_, values, _) => values.clone(),
+            Entries::Trigrams(trigrams, rows) => trigrams.values(rows.list()),
             Entries::Sorted(_, sorted, entries) => sorted.values(entries.clone()),
         }
     }
@@ -93,6 +98,7 @@ impl ValueIndex<'_> {
     pub fn rows(&self, chosen: &[bool]) -> RowSet {
         match &self.entries {
             Entries::Bitmap(column, _, bitmaps) => bitmaps.rows(chosen, column, self.block),
+            Entries::Trigrams(_, rows) => RowSet::of(gather(rows.list(), &positions(chosen)), self.block.header.len()),
             Entries::Sorted(_, sorted, entries) => {
                 let entries = entries.clone().zip(chosen).filter(|(_, chosen)| **chosen);
                 let rows = entries.flat_map(|(entry, _)| sorted.postings(entry..entry + 1));
@@ -135,13 +141,17 @@ impl SealedBlock {
         })
     }
 
-    pub(super) fn trigram_candidates(&self, field: &str, needles: &[Needle]) -> Option<RowSet> {
+    fn trigrams(&self, field: &str) -> Option<&Trigrams> {
         self.indexes.iter().find_map(|index| match &index.data {
-            Data::Trigrams(trigrams) if *index.spec.fields[0] == *field => {
-                trigrams.candidates(needles, self.header.len())
-            }
+            Data::Trigrams(trigrams) if *index.spec.fields[0] == *field => Some(trigrams),
             _ => None,
         })
+    }
+
+    pub(super) fn lacks_trigrams_of(&self, field: &str, needle: Needle) -> bool {
+        self.trigrams(field)
+            .and_then(|index| index.candidates(&[needle], self.header.len()))
+            .is_some_and(|rows| rows.is_empty())
     }
 }
 
@@ -153,9 +163,14 @@ impl Block {
         Some(present.reduce(|one, other| one.union(&other)).unwrap_or_else(|| RowSet::of([], block.header.len())))
     }
 
-    /// Rows among which are all those whose `field` holds every one of `needles`, if a trigram index can tell.
-    pub fn trigram_candidates(&self, field: &str, needles: &[Needle]) -> Option<RowSet> {
-        self.indexable(field)?.trigram_candidates(field, needles)
+    /// Values of `field` among which are all that hold every one of `needles`, if a trigram index can tell.
+    pub fn trigram_index(&self, field: &str, needles: &[Needle]) -> Option<ValueIndex<'_>> {
+        let block = self.indexable(field)?;
+        let trigrams = block.trigrams(field)?;
+        Some(ValueIndex {
+            block,
+            entries: Entries::Trigrams(trigrams, trigrams.candidates(needles, block.header.len())?),
+        })
     }
 
     /// Values of `field` among which are all that meet `probes`. Without `probes`, only a bitmap index can serve.

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::store::{Column, Needle, RowSet};
+use crate::store::{Column, Dictionary, Needle, RowSet};
 
 /// A trigram in more than this share of the rows narrows too little to be worth its list.
 const COMMON_SHARE: usize = 8;
@@ -13,6 +13,8 @@ pub struct Trigrams {
     /// In order, each with the end of its rows. A common one has none.
     trigrams: Box<[([u8; 3], u32)]>,
     rows: Box<[u16]>,
+    /// The field, uncompressed. Even a few candidates lie in most of its pages, which would cost as much as a scan.
+    values: Column,
 }
 
 impl Trigrams {
@@ -26,13 +28,20 @@ impl Trigrams {
                 }
             }
         }
+        let mut distinct = Dictionary::default();
+        let codes = (0..column.len()).map(|row| column.text(row).map_or(0, |text| distinct.code(text))).collect();
+        let values = Column::from_texts(distinct.texts().clone(), codes);
         let (mut lists, mut rows) = (Vec::from_iter(lists), Vec::new());
         lists.sort_unstable_by_key(|&(trigram, _)| trigram);
         let append = |(trigram, list): ([u8; 3], Vec<u16>)| {
             rows.extend(if list.len() <= most { &list[..] } else { &[] });
             (trigram, rows.len() as u32)
         };
-        Self { trigrams: lists.into_iter().map(append).collect(), rows: rows[..].into() }
+        Self { trigrams: lists.into_iter().map(append).collect(), rows: rows[..].into(), values }
+    }
+
+    pub fn values(&self, rows: &[u32]) -> Column {
+        self.values.take(rows).trimmed()
     }
 
     /// `None` where the needles have no trigram but common ones.
@@ -54,6 +63,6 @@ impl Trigrams {
     }
 
     pub fn heap_size(&self) -> usize {
-        size_of_val(&*self.trigrams) + size_of_val(&*self.rows)
+        size_of_val(&*self.trigrams) + size_of_val(&*self.rows) + self.values.heap_size()
     }
 }

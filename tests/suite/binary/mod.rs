@@ -2,6 +2,7 @@
 
 mod check;
 mod daemon;
+mod profile;
 mod query;
 mod running;
 

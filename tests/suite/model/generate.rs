@@ -37,6 +37,14 @@ pub fn query(rng: &mut Rng, events: &[Event]) -> Pipeline {
     Pipeline(steps)
 }
 
+/// An equality for each of `fixed`, and perhaps one more filter. With none of either, `*`.
+pub fn field_tests(rng: &mut Rng, events: &[Event], fixed: &[Field]) -> Pipeline {
+    let mut generator = Generator { rng, events, is_past_an_aggregate: false };
+    let mut filters: Vec<Filter> = fixed.iter().map(|&field| Filter::Glob(field, generator.value(field))).collect();
+    filters.push(if generator.rng.bool() { generator.filter(1) } else { Filter::Text("*".to_owned()) });
+    Pipeline(filters.into_iter().map(Step::Filter).collect())
+}
+
 fn alone(aggregate: Aggregate) -> Pipeline {
     Pipeline(vec![Step::Aggregate(aggregate)])
 }

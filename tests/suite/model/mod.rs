@@ -3,6 +3,7 @@
 mod aggregates;
 mod generate;
 mod logs;
+mod narrowing;
 mod number;
 mod query;
 mod regex;
