@@ -8,7 +8,7 @@ use clap::{Args, ValueEnum};
 
 use super::output::{Output, print_rows, show};
 use super::query::Reply;
-use super::request::{Request, Target};
+use super::request::{Purpose, Request, Target};
 use super::{Failure, tell};
 use crate::daemon::{FLUSH_TIME, start_exporter};
 use crate::engine::{self, Batch, Discard, Sink, Strategy};
@@ -41,7 +41,7 @@ enum View {
 
 pub fn profile(ProfileArgs { request, view }: &ProfileArgs) -> Result<(), Failure> {
     let stopwatch = Stopwatch::start();
-    let target = request.target(if *view == View::Compare { 2 } else { 1 })?;
+    let target = request.target(if *view == View::Compare { Purpose::Comparison } else { Purpose::Profile })?;
     if *view == View::Compare {
         let comparison = compare(&target)?;
         print_comparison(&comparison, request.output)?;
@@ -133,7 +133,7 @@ fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
 }
 
 pub fn explain(request: &Request) -> Result<(), Failure> {
-    let explanation: Explanation = match request.target(1)? {
+    let explanation: Explanation = match request.target(Purpose::Profile)? {
         Target::Files(local) => engine::explain(&local.execution(request.strategy, Stopwatch::start()))?,
         Target::Daemon(remote) => remote.ask(Endpoint::Explain, request.strategy)?.1,
     };

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::output::{Output, Printer};
-use super::request::{Request, Target};
+use super::request::{Purpose, Request, Target};
 use super::{Failure, tell};
 use crate::engine::{Batch, Sink};
 use crate::profile::Run;
@@ -24,7 +24,7 @@ pub struct Reply {
 
 pub fn run(request: &Request) -> Result<(), Failure> {
     let stopwatch = Stopwatch::start();
-    let warnings = match request.target(1)? {
+    let warnings = match request.target(Purpose::Rows)? {
         Target::Files(local) => {
             let mut printer = Printer::new(request.output, Some(&local.plan));
             let run = local.run(request.strategy, stopwatch, &mut printer)?;

@@ -74,6 +74,14 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim_start_matches(['#', '?']).to_owned(), value.to_owned()))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Rows,
+    Profile,
+    /// Two runs.
+    Comparison,
+}
+
 /// Where a request runs.
 pub enum Target<'a> {
     Files(Box<Local>),
@@ -97,8 +105,7 @@ impl Request {
         self.params.iter().cloned().collect()
     }
 
-    /// `runs` is how many times the query will be run.
-    pub fn target(&self, runs: usize) -> Result<Target<'_>, Failure> {
+    pub fn target(&self, purpose: Purpose) -> Result<Target<'_>, Failure> {
         if let Some(url) = &self.url {
             return Ok(Target::Daemon(Remote { request: self, url }));
         }
@@ -114,8 +121,11 @@ impl Request {
         let mut files = Files::new(paths, self.format, self.tags.clone(), now);
         files.indexes = self.indexes.iter().chain(config.iter().flat_map(|config| &config.indexes)).cloned().collect();
         // Sealing costs more than one query can gain from it, so is done only to show what the daemon would do.
-        files.seals = runs > 1 || self.strategy != Strategy::Auto || !files.indexes.is_empty();
-        if runs > 1 || plan.has_subqueries() {
+        files.seals = purpose != Purpose::Rows
+            || plan.is_explained()
+            || self.strategy != Strategy::Auto
+            || !files.indexes.is_empty();
+        if purpose == Purpose::Comparison || plan.has_subqueries() {
             files.make_repeatable()?;
         }
         let resources = Resources {

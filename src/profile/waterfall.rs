@@ -8,7 +8,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use super::terminal::{one_line, time, with_commas};
 use super::timeline::{Bar, Part, timeline};
-use super::{Outcome, Prefilters, Run};
+use super::{Outcome, Pipeline, Prefilters, Run};
 
 /// Narrower than this, the figures no longer fit.
 const MIN_WIDTH: usize = 60;
@@ -24,7 +24,10 @@ type Cells<T> = [T; 6];
 /// Plain text, in lines of at most `width` columns (60 at least). Only an error, a warning or a hint may be longer.
 pub fn waterfall(run: &Run, width: usize) -> String {
     let width = width.max(MIN_WIDTH);
-    let mut bars = timeline(run);
+    // Reading files costs the same whatever the query, and would always be the bottleneck.
+    let mut run = run.clone();
+    let reading = take_scan_time(&mut run.profile.pipeline);
+    let mut bars = timeline(&run);
     let mut heading = format!(
         "{} · {} · {}",
         run.name.as_ref().map_or("query".into(), |name| format!("query {name}")),
@@ -34,6 +37,8 @@ pub fn waterfall(run: &Run, width: usize) -> String {
     // Waiting is not the query's work, and could dwarf every bar.
     let waited = bars.extract_if(.., |bar| matches!(bar.part, Part::Wait)).next().map(|bar| bar.interval.end);
     heading.extend(waited.map(|waited| format!(" ({} waiting)", time(waited))));
+
+    heading.extend((!reading.is_zero()).then(|| format!(" · {} of work reading files", time(reading))));
 
     let above = [heading, run.profile.query.written.clone(), skipping(&run.profile.pipeline.prefilters)];
     let mut lines = Vec::from(above.map(|line| cut(&one_line(&line), width)));
@@ -45,6 +50,11 @@ pub fn waterfall(run: &Run, width: usize) -> String {
     lines.extend(run.profile.warnings.iter().map(|warning| format!("warning: {}", one_line(warning))));
     lines.extend(run.profile.hints.iter().map(ToString::to_string));
     lines.iter().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+fn take_scan_time(pipeline: &mut Pipeline) -> Duration {
+    let own = pipeline.segments.iter_mut().map(|segment| std::mem::take(&mut segment.scan));
+    own.chain(pipeline.subqueries.iter_mut().map(|subquery| take_scan_time(&mut subquery.pipeline))).sum()
 }
 
 fn skipping(prefilters: &Prefilters) -> String {
@@ -138,7 +148,7 @@ mod tests {
     #[test]
     fn shows_each_step_and_marks_the_bottleneck() {
         let expected = "\
-query logins · ok · 100.0 ms (5.0 ms waiting)
+query logins · ok · 100.0 ms (5.0 ms waiting) · 10.0 ms of work reading files
 password = hunter2 | groupBy(service) | sort()
 skip rate 75% · searched 1.0 MiB · skipped 3.0 MiB by tag
 
@@ -147,10 +157,9 @@ id  step                       in  out      time  share
     table: hunter2                       10.0 ms     6%    ░░░
     │ prefilters                            0 µs     0%    ▏
  1  │ event = hunter2         500   20   10.0 ms     6%    ███
-    prefilters                            4.0 ms     2%       ▏
-    scan                                 10.0 ms     6%       ██
- 1  password = hunter2  1,250,000  300  100.0 ms    61%         ████████████████ ◀ bottleneck
- 2  groupBy(service)          300    2   20.0 ms    12%                         ███
+    prefilters                            4.0 ms     3%       ▏
+ 1  password = hunter2  1,250,000  300  100.0 ms    65%       █████████████████ ◀ bottleneck
+ 2  groupBy(service)          300    2   20.0 ms    13%                        ████
     merge                                 6.0 ms     4%                            █
  3  sort()                      2    2    8.0 ms     5%                             ██
     output                                2.0 ms     1%                               █

@@ -160,6 +160,11 @@ impl Plan {
         aggregates.find_map(|step| step.effects.writes.first_name())
     }
 
+    /// Whether its result is its own profile.
+    pub fn is_explained(&self) -> bool {
+        self.directives.explain.is_some()
+    }
+
     /// Whether it passes over the events more than once.
     pub fn has_subqueries(&self) -> bool {
         self.main.with_subqueries().len() > 1
