@@ -47,7 +47,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         interval: Interval::default(),
         now: NOW,
         strategy: Default::default(),
-        limits: Limits { memory: 16 << 20, time: Some(Duration::from_secs(1)), cancelled: None },
+        limits: Limits { memory: 16 << 20, time: Some(Duration::from_secs(1)), cancelled: None, warden: None },
         resources: &Resources { workers: Workers::new(1), lookups: Arc::new(LookupFolder::new(None)) },
         origin: Instant::now(),
     };

@@ -150,7 +150,7 @@ impl Local {
             interval: self.interval,
             now: self.files.now,
             strategy,
-            limits: Limits { memory: MAX_QUERY_MEMORY, time: None, cancelled: None },
+            limits: Limits { memory: MAX_QUERY_MEMORY, time: None, cancelled: None, warden: None },
             resources: &self.resources,
             origin: stopwatch.origin,
         }

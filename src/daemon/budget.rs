@@ -1,4 +1,8 @@
-//! Shares out the `memory` setting.
+//! Shares out the `memory` setting. The shares are all that can be in use at once, so no mix of work adds up to more.
+
+use std::sync::Arc;
+
+use crate::schedule::Lane;
 
 const MIB: usize = 1 << 20;
 /// The program itself, its threads, and buffers for reading, sealing and export.
@@ -7,17 +11,22 @@ const MIN_SHARED: usize = 4 * MIB;
 /// Text in a column is addressed with 32 bits.
 pub const MAX_QUERY_MEMORY: usize = 2048 * MIB;
 
-#[derive(Clone, Copy, Debug)]
 pub struct Budget {
+    /// Blocks, open and sealed, with their indexes; and panes and series, which borrow from them.
     pub store: usize,
-    /// For one run's aggregates, and again for one reply.
-    pub query: usize,
+    /// The most that panes may borrow.
+    pub panes: usize,
+    pub scheduled: Arc<Lane>,
+    /// Apart from the scheduled queries', which therefore never wait for it. It also covers replies.
+    pub ad_hoc: Arc<Lane>,
 }
 
 impl Budget {
-    /// What is left over covers evicted blocks that a query still reads, and the heap's slack.
+    /// What is left over covers evicted blocks that a query still reads, and the batches that runs are working on.
     pub fn of(memory: usize) -> Self {
         let shared = memory.saturating_sub(RESERVED).max(MIN_SHARED);
-        Self { store: shared / 2, query: (shared / 5).min(MAX_QUERY_MEMORY) }
+        let (store, large) = (shared / 2, (shared / 7).min(MAX_QUERY_MEMORY));
+        let lane = || Lane::new(large, large / 4);
+        Self { store, panes: store / 4 * 3, scheduled: lane(), ad_hoc: lane() }
     }
 }

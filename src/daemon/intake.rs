@@ -12,7 +12,6 @@ use crate::export::metrics::SourceStatus;
 use crate::ingest::follow::{BadPattern, Lines, Mark, Tailer, Waker};
 use crate::ingest::{Parser, Stream};
 use crate::schedule::{Arrivals, Runner, now_ms};
-use crate::store::Room;
 
 /// Past this many, the streams of files are forgotten, and made again for the files that are still written to.
 const MAX_STREAMS: usize = 8192;
@@ -97,7 +96,7 @@ impl Intake {
             }
             let now = Instant::now();
             let has_more = self.tailer.poll(now, &mut |lines| self.writer.write(lines, runner, arrivals));
-            self.publish_status();
+            self.publish_status(runner);
             waiting.retain(|(mark, answer, deadline)| {
                 let is_answered = self.tailer.reached(mark) && answer.send(()).is_ok();
                 // With nothing more to read, what is missing is in a file that cannot be opened.
@@ -109,16 +108,19 @@ impl Intake {
         }
         let mark = self.tailer.mark();
         self.tailer.drain(&mut |lines| self.writer.write(lines, runner, arrivals));
-        self.publish_status();
+        self.publish_status(runner);
         self.tailer.reached(&mark)
     }
 
-    fn publish_status(&self) {
+    fn publish_status(&self, runner: &Runner) {
         for (status, stats) in self.writer.status.lock().iter_mut().zip(self.tailer.stats()) {
             status.files = stats.files as u64;
             status.lag_bytes = stats.lag_bytes;
             status.truncated_events = stats.truncated_events;
-            status.lost_bytes = stats.lost_bytes.by_reason().to_vec();
+            let before = std::mem::replace(&mut status.lost_bytes, stats.lost_bytes.by_reason().to_vec());
+            if before != status.lost_bytes && status.lost_bytes.iter().any(|&(_, bytes)| bytes > 0) {
+                runner.store.note_loss(now_ms());
+            }
         }
     }
 }
@@ -145,13 +147,9 @@ impl Writer {
     }
 }
 
-/// Under a flood, reading waits here while the counters catch up early; the lines wait in their files.
+/// Under a flood, reading waits here while counters and panes catch up early; the lines wait in their files.
 fn make_room(runner: &Runner, arrivals: &Arrivals) {
-    loop {
-        match runner.store.make_room(arrivals.needs_from()) {
-            Room::Enough => return,
-            Room::Unread => arrivals.run(runner, now_ms()),
-            Room::Pinned => std::thread::sleep(PINNED_SLEEP),
-        }
+    while !runner.make_room(arrivals, now_ms()) {
+        std::thread::sleep(PINNED_SLEEP);
     }
 }

@@ -1,6 +1,6 @@
 //! Wires the parts into the long-running process.
 //!
-//! One thread tails, one runs the windowless queries, one the windowed ones, and one exports traces. The main thread
+//! One thread tails, one runs the windowless queries, one starts the windowed ones, and one exports traces. The main thread
 //! serves HTTP and waits for a signal.
 
 mod budget;
@@ -29,7 +29,7 @@ use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::export::traces::{Exporter, OtlpOptions, Settings};
 use crate::ingest::lookups::LookupFolder;
-use crate::schedule::{Arrivals, Fault, Runner, Scheduled, Stopwatch, Windowed, now_ms};
+use crate::schedule::{Arrivals, Fault, Ledger, Runner, Scheduled, Stopwatch, Windowed, Windows, now_ms};
 use crate::server::Listeners;
 use crate::store::Store;
 
@@ -103,13 +103,19 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
     let reporter = Arc::new(Reporter::new(metrics, exporter.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let resources = || Resources { workers: Workers::new(default_threads()), lookups: lookups.clone() };
-    let runner =
-        Runner { store: store.clone(), resources: resources(), memory: budget.query, observer: reporter.clone() };
+    let runner = Runner {
+        store: store.clone(),
+        resources: resources(),
+        lane: budget.scheduled,
+        ledger: Arc::new(Ledger::new(store.clone(), budget.panes)),
+        observer: reporter.clone(),
+        windows: Windows::default(),
+    };
     let service = Arc::new(Service {
         store,
         reporter,
         resources: resources(),
-        memory: budget.query,
+        lane: budget.ad_hoc,
         saved_queries: config.saved_queries.clone(),
         scrapes: AtomicU64::new(0),
     });
@@ -175,7 +181,6 @@ async fn linger(service: &Service, at_most: Duration) {
 struct Work {
     runner: Runner,
     arrivals: Arrivals,
-    windows: Vec<Windowed>,
     /// With `start_at: end`, the lines from before the start were never read.
     read_from: i64,
     intake: IntakeHandle,
@@ -187,18 +192,19 @@ impl Work {
         let (mut windowless, mut windows) = (Vec::new(), Vec::new());
         for query in queries {
             match query.spec.window {
-                Some(window) => windows.push(Windowed { query, window }),
+                Some(window) => windows.push(Arc::new(Windowed::new(query, window, now_ms()))),
                 None => windowless.push(query),
             }
         }
         let read_from = if config.sources.iter().any(|source| source.watch.start_at_end) { now_ms() } else { i64::MIN };
-        Self { runner, arrivals: Arrivals::new(windowless), windows, read_from, intake, stop: Arc::default() }
+        runner.windows.replace(windows);
+        Self { runner, arrivals: Arrivals::new(windowless), read_from, intake, stop: Arc::default() }
     }
 
     /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon that only looks
     /// alive is worse than one that is restarted.
     fn run(self, intake: Intake) -> Result<(), Error> {
-        let Self { runner, arrivals, windows, read_from, intake: handle, stop } = &self;
+        let Self { runner, arrivals, read_from, intake: handle, stop } = &self;
         let is_read = thread::scope(|scope| {
             let tailing = scope.spawn(|| stop.set_after(|| intake.run(runner, arrivals)));
             let mut timers = Vec::new();
@@ -206,11 +212,7 @@ impl Work {
                 timers
                     .push(scope.spawn(move || stop.set_after(|| timers::run_arrivals(arrivals, every, runner, stop))));
             }
-            if !windows.is_empty() {
-                timers.push(
-                    scope.spawn(|| stop.set_after(|| timers::run_windows(windows, *read_from, handle, runner, stop))),
-                );
-            }
+            timers.push(scope.spawn(|| stop.set_after(|| timers::run_windows(*read_from, handle, runner, stop))));
             stop.is_set_within(Duration::MAX);
             handle.stop();
             let timers: Vec<_> = timers.into_iter().map(|timer| timer.join()).collect();
@@ -218,7 +220,9 @@ impl Work {
         });
         let is_read = is_read.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
         arrivals.run(runner, now_ms());
-        windows
+        runner
+            .windows
+            .all()
             .iter()
             .for_each(|window| window.run(runner, Stopwatch::start(), now_ms(), is_read.then_some(*read_from)));
         Ok(())

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::export::metrics::Metrics;
 use crate::export::traces::{Exporter, Parent};
-use crate::profile::{Outcome, Run};
+use crate::profile::{Outcome, Profile, Run};
 use crate::schedule::Observer;
 
 pub type RunHook = Box<dyn Fn(&Run) + Send + Sync>;
@@ -36,7 +36,7 @@ impl Reporter {
         match &run.outcome {
             Outcome::Ok => {}
             Outcome::Incomplete => {
-                complaints.push("its window needs events that are evicted or not yet read".to_owned())
+                complaints.push("its window needs events that are evicted, lost or not yet read".to_owned())
             }
             Outcome::Error { message, .. } => complaints.push(message.clone()),
         }
@@ -51,6 +51,10 @@ impl Observer for Reporter {
     fn finished(&self, run: &Run) {
         self.report(run, None);
         run.name.iter().for_each(|query| self.log(query, run));
+    }
+
+    fn worked_ahead(&self, query: &str, profile: &Profile) {
+        self.metrics.record_steps(query, &profile.pipeline);
     }
 
     fn skipped(&self, query: &str, events: u64) {

@@ -1,5 +1,9 @@
 //! The threads that run scheduled queries when they fall due.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::channel;
+use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -9,8 +13,12 @@ use crate::schedule::{Arrivals, Runner, Stopwatch, Windowed, now_ms};
 
 /// The longest that a windowed run waits for the tailer, however rarely it runs.
 const MAX_CATCH_UP: Duration = Duration::from_secs(10);
-/// Windows follow the wall clock, which may be set while a thread sleeps.
-const MAX_SLEEP: Duration = Duration::from_secs(60);
+/// Windows follow the wall clock, which may be set while a thread sleeps; and a reload may bring new ones.
+const MAX_SLEEP: Duration = Duration::from_secs(1);
+/// A run starts late by up to this, or a quarter of its `every` if that is less.
+const MAX_JITTER: Duration = Duration::from_secs(5);
+/// Runs that fall due together go one after another, which takes less memory, unless one needs longer than this.
+const HEAD_START: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub struct Stop {
@@ -26,9 +34,16 @@ impl Stop {
 
     /// Does `work`, and is set when that ends, by panic or otherwise.
     pub fn set_after<T>(&self, work: impl FnOnce() -> T) -> T {
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        let result = self.set_on_panic(work);
         self.set();
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        result
+    }
+
+    fn set_on_panic<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            self.set();
+            std::panic::resume_unwind(panic)
+        })
     }
 
     /// Sleeps for `duration`, or returns true as soon as it is set.
@@ -47,24 +62,64 @@ pub fn run_arrivals(arrivals: &Arrivals, every: Duration, runner: &Runner, stop:
     }
 }
 
-/// `read_from` is the time before which lines were passed over on purpose.
-pub fn run_windows(windows: &[Windowed], read_from: i64, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
-    let mut due = vec![i64::MIN; windows.len()];
-    loop {
-        let (now, mut is_read) = (now_ms(), None);
-        // Runs that were missed are not made up for: only the latest window matters.
-        for (window, due) in windows.iter().zip(&mut due).filter(|(window, due)| **due != window.next_due(now)) {
-            let stopwatch = Stopwatch::start();
-            let is_read = *is_read.get_or_insert_with(|| intake.catch_up(window.query.spec.every.min(MAX_CATCH_UP)));
-            if stop.is_set_within(Duration::ZERO) {
+/// When one window runs.
+struct Timer<'scope> {
+    window: Arc<Windowed>,
+    /// How long after it falls due.
+    jitter: i64,
+    due: i64,
+    run: Option<ScopedJoinHandle<'scope, ()>>,
+}
+
+impl Timer<'_> {
+    /// `lateness` is from 0 to 1.
+    fn new(window: Arc<Windowed>, lateness: f64) -> Self {
+        let jitter = (window.query.spec.every / 4).min(MAX_JITTER).mul_f64(lateness).as_millis() as i64;
+        Self { window, jitter, due: i64::MIN, run: None }
+    }
+
+    /// Says whether to run now. Runs that were missed, or that fell due during another, are not made up for: only the
+    /// latest window matters.
+    fn fires(&mut self, now: i64) -> bool {
+        let next = self.window.next_due(now - self.jitter).saturating_add(self.jitter);
+        std::mem::replace(&mut self.due, next) != next && self.run.as_ref().is_none_or(ScopedJoinHandle::is_finished)
+    }
+}
+
+/// Each run has a thread of its own, so a slow one holds up no other. `read_from` is the time before which lines were
+/// passed over on purpose.
+pub fn run_windows(read_from: i64, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
+    // Pods that share a node or a collector would otherwise all work at the same moment.
+    let lateness = fastrand::f64();
+    thread::scope(|scope| {
+        let mut timers: Vec<Timer> = Vec::new();
+        loop {
+            let windows = runner.windows.all();
+            timers.retain(|timer| windows.iter().any(|window| Arc::ptr_eq(window, &timer.window)));
+            for window in windows {
+                if !timers.iter().any(|timer| Arc::ptr_eq(&window, &timer.window)) {
+                    timers.push(Timer::new(window, lateness));
+                }
+            }
+            let (now, is_read) = (now_ms(), Arc::new(AtomicBool::new(false)));
+            for timer in timers.iter_mut().filter_map(|timer| timer.fires(now).then_some(timer)) {
+                let (window, is_read, (running, ended)) = (timer.window.clone(), is_read.clone(), channel::<()>());
+                let run = move || {
+                    let (_running, stopwatch) = (running, Stopwatch::start());
+                    let patience = window.query.spec.every.min(MAX_CATCH_UP);
+                    let has_all = is_read.load(Ordering::Acquire) || intake.catch_up(patience);
+                    is_read.fetch_or(has_all, Ordering::Release);
+                    if !stop.is_set_within(Duration::ZERO) {
+                        window.run(runner, stopwatch, now, has_all.then_some(read_from));
+                    }
+                };
+                timer.run = Some(scope.spawn(move || stop.set_on_panic(run)));
+                let _ = ended.recv_timeout(HEAD_START);
+            }
+            let wait = timers.iter().map(|timer| timer.due.saturating_sub(now_ms()).max(0) as u64).min();
+            if stop.is_set_within(wait.map_or(MAX_SLEEP, Duration::from_millis).min(MAX_SLEEP)) {
                 return;
             }
-            window.run(runner, stopwatch, now, is_read.then_some(read_from));
-            *due = window.next_due(now);
         }
-        let wait = due.iter().min().map_or(0, |next| next.saturating_sub(now_ms()).max(0));
-        if stop.is_set_within(Duration::from_millis(wait as u64).min(MAX_SLEEP)) {
-            return;
-        }
-    }
+    });
 }

@@ -28,6 +28,8 @@ pub struct Batch {
     groups: Option<Arc<Vec<u32>>>,
     /// The only inherited fields to list, where later steps can use no others.
     shown: Option<Arc<Fields>>,
+    /// See [`Self::for_a_pane`].
+    is_for_a_pane: bool,
     bytes_read: u64,
     read_clock: Option<ReadClock>,
 }
@@ -87,6 +89,12 @@ impl Batch {
         Self { position, ..self }
     }
 
+    /// For rows that are parted from the rest of their batch, and outlive their block. They rank by their events' own
+    /// numbers, so the position must be the number of the block's first event.
+    pub fn for_a_pane(self) -> Self {
+        Self { is_for_a_pane: true, ..self }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -96,7 +104,10 @@ impl Batch {
     }
 
     pub fn arrival(&self, row: u32) -> Arrival {
-        (self.position, row)
+        match self.source().filter(|_| self.is_for_a_pane) {
+            Some((_, rows)) => (self.position + u64::from(rows.list().map_or(row, |rows| rows[row as usize])), row),
+            None => (self.position, row),
+        }
     }
 
     pub fn source(&self) -> Option<(&Block, &Rows)> {
@@ -292,9 +303,10 @@ impl Batch {
         *self = Self { bytes_read: self.bytes_read, ..Self::default() };
     }
 
-    /// Holds as little as it can, for being kept. A sealed block is held by the store anyway; an open one is let go.
+    /// Holds as little as it can, for being kept. A sealed block is held by the store anyway, though not for as
+    /// long as a pane; any other is let go.
     pub fn shrink(&mut self) {
-        if self.source().is_some_and(|(block, _)| !block.is_sealed()) {
+        if self.source().is_some_and(|(block, _)| self.is_for_a_pane || !block.is_sealed()) {
             self.detach();
         }
         self.fields.retain(|_, field| !matches!(field, Field::Read(_)));
@@ -323,6 +335,7 @@ impl Batch {
         let source = self.source().map(|(block, _)| (block.clone(), Rows::List(rows)));
         Self {
             position: self.position,
+            is_for_a_pane: self.is_for_a_pane,
             source,
             inherits,
             shown: self.shown.clone(),

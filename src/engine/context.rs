@@ -31,12 +31,22 @@ impl Interval {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Limits<'a> {
     /// Bytes that aggregates may hold.
     pub memory: usize,
     pub time: Option<Duration>,
     pub cancelled: Option<&'a AtomicBool>,
+    pub warden: Option<&'a dyn Warden>,
+}
+
+/// Speaks for the rest of the process, with which a run shares its memory.
+pub trait Warden: Sync {
+    /// An error ends the run. Asked for every step and batch, so must be quick.
+    fn check(&self) -> Result<(), RunError>;
+
+    /// Whether the run may hold this many bytes yet. It is asked until it agrees, so waits a little before it refuses.
+    fn grant(&self, bytes: usize) -> bool;
 }
 
 /// Why a run stopped. The message holds no log content.
@@ -50,6 +60,7 @@ pub struct RunError {
 impl RunError {
     /// The kind of a fault in the query that only shows once it runs.
     pub const BAD_QUERY: &str = "query";
+    pub const MEMORY: &str = "memory";
 
     pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
@@ -111,6 +122,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn table(&self, slot: Slot) -> &'a Table {
+        self.shared_table(slot)
+    }
+
+    pub fn shared_table(&self, slot: Slot) -> &'a Arc<Table> {
         self.run.tables[slot.0].get().expect("a pipeline's tables are built before its steps run")
     }
 
@@ -130,6 +145,7 @@ impl<'a> Context<'a> {
         if limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
             return Err(RunError::new("cancelled", "the query was cancelled"));
         }
+        limits.warden.map_or(Ok(()), Warden::check)?;
         match limits.time {
             Some(limit) if now.duration_since(*started) > limit => {
                 Err(RunError::new("timeout", format!("the query ran for longer than its limit of {limit:?}")))
@@ -139,12 +155,19 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_memory(&self, bytes: usize) -> Fallible<()> {
-        if bytes.saturating_add(self.run.table_bytes.load(Ordering::Relaxed)) <= self.run.limits.memory {
+        let bytes = bytes.saturating_add(self.run.table_bytes.load(Ordering::Relaxed));
+        if bytes <= self.run.limits.memory {
+            while self.run.limits.warden.is_some_and(|warden| !warden.grant(bytes)) {
+                self.check_running()?;
+            }
             return Ok(());
         }
         let limit = self.run.limits.memory as f64 / f64::from(1 << 20);
         let advice = "filter first, group by fields with fewer values, or raise `memory`";
-        Err(RunError::new("memory", format!("the query needs more than its {limit:.1} MiB of memory: {advice}")))
+        Err(RunError::new(
+            RunError::MEMORY,
+            format!("the query needs more than its {limit:.1} MiB of memory: {advice}"),
+        ))
     }
 
     /// Call before making a batch of this many rows.

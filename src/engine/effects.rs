@@ -69,6 +69,8 @@ pub struct Effects {
     pub is_closed: bool,
     /// Whether it is no step at all, but says something about the whole query.
     pub is_directive: bool,
+    /// Whether what it makes of an event depends on when the query runs, or on its search interval.
+    pub reads_run_times: bool,
 }
 
 impl Effects {
@@ -77,6 +79,7 @@ impl Effects {
         self.reads.add(inner.reads.clone());
         self.writes.add(inner.writes.clone());
         self.tables.extend(&inner.tables);
+        self.reads_run_times |= inner.reads_run_times;
     }
 
     /// Panics if a step that made `after` of `before` touched a field that it did not declare. For debug builds, in

@@ -39,6 +39,7 @@ impl Arrivals {
         for query in &self.queries {
             count(query, snapshot.slices(), runner, now);
             query.series.iter().for_each(|series| series.lock().expire(Instant::now()));
+            runner.charge_series(query);
         }
         self.cursor.store(snapshot.end(), Ordering::Release);
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -11,6 +12,8 @@ use crate::engine::{Additive, Lookups, Options, Plan};
 use crate::lang;
 
 pub(super) const DEFAULT_VALUE: &str = "_count";
+
+const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Scheduled {
     pub spec: QuerySpec,
@@ -55,6 +58,11 @@ impl Scheduled {
         }
         let series = spec.metrics.iter().map(|metric| Arc::new(Mutex::new(Series::new(metric.clone())))).collect();
         Ok(Self { spec, plan, series })
+    }
+
+    /// How long a run over a window may take.
+    pub(super) fn time_limit(&self) -> Duration {
+        self.spec.every.max(MIN_TIME_LIMIT)
     }
 }
 

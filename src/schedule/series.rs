@@ -12,6 +12,9 @@ pub const MAX_LABEL_BYTES: usize = 256;
 pub const MAX_FOLDED_COUNTED: usize = 10_000;
 /// The overflow series has this label, set to `true`, and no other.
 pub const OVERFLOW_LABEL: &str = "tailspan_overflow";
+const BYTES_PER_SERIES: usize = 320;
+const BYTES_PER_LABEL: usize = 160;
+const BYTES_PER_LINE: usize = 64;
 
 /// Every series of one metric: at most `max_series`, and one more for the overflow.
 #[derive(Debug)]
@@ -175,6 +178,14 @@ impl Series {
     /// Values skipped so far: NaN, infinities and negative counter increments.
     pub fn invalid_values(&self) -> u64 {
         self.invalid_values
+    }
+
+    /// An estimate, which takes in the copies that a scrape makes.
+    pub fn heap_size(&self) -> usize {
+        let text: usize = self.entries.keys().flatten().map(String::len).sum();
+        let (labels, lines) = (self.spec.labels.len(), 1 + bounds(&self.spec.kind).len());
+        let each = BYTES_PER_SERIES + labels * BYTES_PER_LABEL + lines * (BYTES_PER_LINE + self.spec.name.len());
+        self.entries.len() * each + text * (2 + lines) + self.folded.capacity() * size_of::<u64>()
     }
 
     pub fn spec(&self) -> &MetricSpec {

@@ -17,6 +17,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
+use hyper::body::Bytes;
+
 pub use self::guard::is_loopback;
 use crate::engine::Strategy;
 use crate::export::metrics::Exposition;
@@ -30,7 +32,7 @@ pub trait Backend: Send + Sync {
     fn scrape(&self, format: Exposition) -> Vec<u8>;
 
     /// Gives the JSON reply. It may block, and should stop once `cancelled` is set: the client has left.
-    fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Vec<u8>, Refusal>;
+    fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal>;
 }
 
 /// What is asked about a query.

@@ -31,7 +31,7 @@ impl Backend for Puppet {
         format!("{format:?}").into()
     }
 
-    fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Vec<u8>, Refusal> {
+    fn query(&self, request: QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
         match &*request.query {
             "bad" => return Err(Refusal::BadQuery("no such\n\x1bfunction".into())),
             "fail" => return Err(Refusal::Failed("out of memory".into())),

@@ -22,6 +22,10 @@ impl Gone {
         self.0.shrink_to(MAX_INTERVALS);
     }
 
+    pub fn intervals(&self) -> impl Iterator<Item = (i64, i64)> {
+        self.0.iter().copied()
+    }
+
     fn join_within(&mut self, gap: i64) {
         self.0.dedup_by(|next, kept| {
             let near = next.0.saturating_sub(kept.1) <= gap;

@@ -1,7 +1,9 @@
 //! The blocks in order of arrival: appending, snapshots and eviction.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -14,13 +16,18 @@ const OPEN_SHARE: usize = 8;
 const MIN_OPEN_BYTES: usize = 256 * 1024;
 const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
 /// Evicted blocks that running queries still read may take this share of the limit on top of it.
-const PINNED_SHARE: usize = 4;
+const PINNED_SHARE: usize = 8;
+/// However much is lent, this share of the limit stays for events.
+const KEPT_SHARE: usize = 8;
 
 /// Events are numbered from 0 in order of arrival. One thread appends; any may read.
 pub struct Store {
     limit: usize,
     indexes: Vec<IndexSpec>,
+    lent: AtomicUsize,
     state: Mutex<State>,
+    /// While there is no room but what snapshots pin: since when, and the number of the oldest event held.
+    stall: Mutex<Option<(Instant, u64)>>,
 }
 
 #[derive(Default)]
@@ -34,6 +41,8 @@ struct State {
     /// The number of the oldest event held.
     evicted_events: u64,
     gone: Gone,
+    /// Events of any time up to this one may never have reached the store.
+    lost_until: Option<i64>,
     evicted: Vec<(Weak<SealedBlock>, usize)>,
 }
 
@@ -79,11 +88,32 @@ pub struct StoreStats {
 
 impl Store {
     pub fn new(limit: usize, indexes: Vec<IndexSpec>) -> Self {
-        Self { limit, indexes, state: Mutex::default() }
+        Self { limit, indexes, lent: AtomicUsize::new(0), state: Mutex::default(), stall: Mutex::default() }
     }
 
     pub fn indexes(&self) -> &[IndexSpec] {
         &self.indexes
+    }
+
+    /// Sets how much of the limit is in use elsewhere.
+    pub fn lend(&self, bytes: usize) {
+        self.lent.store(bytes.min(self.limit - self.limit / KEPT_SHARE), Ordering::Relaxed);
+    }
+
+    /// Notes that lines were lost unread. Nothing is known of their times, but that none is after `until`.
+    pub fn note_loss(&self, until: i64) {
+        let mut state = self.state.lock();
+        state.lost_until = state.lost_until.max(Some(until));
+    }
+
+    /// Whether a search from `start` on may need a line that was lost.
+    pub fn may_have_lost(&self, start: Option<i64>) -> bool {
+        self.state.lock().lost_until.is_some_and(|until| start <= Some(until))
+    }
+
+    /// How long appending has been held up, if a snapshot whose first event is `first` is a cause.
+    pub fn waiting_for(&self, first: u64) -> Option<Duration> {
+        self.stall.lock().filter(|&(_, oldest_held)| first < oldest_held).map(|(since, _)| since.elapsed())
     }
 
     fn max_open_bytes(&self) -> usize {
@@ -112,7 +142,7 @@ impl Store {
     /// Evicts the oldest blocks until the store is within its limit, but no event numbered `keep_from` or later.
     pub fn make_room(&self, keep_from: u64) -> Room {
         let state = &mut *self.state.lock();
-        while state.sealed_bytes + self.max_open_bytes() > self.limit
+        while state.sealed_bytes + self.max_open_bytes() + self.lent.load(Ordering::Relaxed) > self.limit
             && let Some(oldest) = state.sealed.front()
         {
             let events = oldest.header.len() as u64;
@@ -133,7 +163,10 @@ impl Store {
         }
         state.evicted.retain(|(block, _)| block.strong_count() > 0);
         let pinned: usize = state.evicted.iter().map(|(_, bytes)| bytes).sum();
-        if pinned > self.limit / PINNED_SHARE { Room::Pinned } else { Room::Enough }
+        let mut stall = self.stall.lock();
+        let since = || stall.map_or_else(Instant::now, |(since, _)| since);
+        *stall = (pinned > self.limit / PINNED_SHARE).then(|| (since(), state.evicted_events));
+        if stall.is_some() { Room::Pinned } else { Room::Enough }
     }
 
     /// The events held that are numbered `first` or later.
@@ -168,6 +201,16 @@ impl Store {
 impl Snapshot {
     pub fn slices(&self) -> &[Slice] {
         &self.slices
+    }
+
+    /// The number of its first event.
+    pub fn first(&self) -> u64 {
+        self.slices.first().map_or(self.end, |slice| slice.position)
+    }
+
+    /// The times of all the events that were evicted before it was taken.
+    pub fn evicted(&self) -> &Gone {
+        &self.gone
     }
 
     /// The number that the next event to arrive gets.

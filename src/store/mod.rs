@@ -34,6 +34,7 @@ pub use block::{Block, RAWSTRING, SOURCE, TIMESTAMP};
 pub use column::Column;
 pub use dictionary::Dictionary;
 pub use escape::unescape;
+pub use gone::Gone;
 pub use header::Origin;
 pub use index::{IndexKind, IndexSpec, ValueIndex, Walk};
 pub use log::{Room, Slice, Snapshot, Store, StoreStats};

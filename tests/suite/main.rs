@@ -5,6 +5,7 @@ mod cases;
 mod functions;
 mod limits;
 mod model;
+mod panes;
 mod per_event;
 mod profiles;
 mod random;

@@ -153,7 +153,12 @@ impl Log {
             interval,
             now: NOW,
             // The time limit only turns a hang into a failure.
-            limits: Limits { memory: memory.unwrap_or(1 << 30), time: Some(Duration::from_secs(120)), cancelled: None },
+            limits: Limits {
+                memory: memory.unwrap_or(1 << 30),
+                time: Some(Duration::from_secs(120)),
+                cancelled: None,
+                warden: None,
+            },
             resources: &self.resources,
             origin: Instant::now(),
         };

@@ -15,7 +15,7 @@ pub use self::workers::Workers;
 use super::context::{Context, Fallible, RunState};
 use super::plan::Pipeline;
 use super::table::{Collect, Lookups, Origin, Table, TableSource, batch_of};
-use super::{Batch, Events, Interval, Limits, Plan, RunError, Strategy};
+use super::{Batch, Events, Interval, Limits, Plan, Reuse, RunError, Strategy};
 use crate::profile::{self, Profile, QueryText, Subquery};
 
 /// Where a run's rows go. Batches come in order, and never two at once.
@@ -70,24 +70,39 @@ impl Execution<'_> {
 
 /// A run that fails has a profile too, of what it did until then.
 pub fn execute(execution: &Execution, sink: &mut dyn Sink) -> (Profile, Result<(), RunError>) {
+    execute_reusing(execution, None, sink)
+}
+
+/// With `reuse`, the events are only those that its panes lack, [numbered](super::Panes::numbered) for them.
+pub fn execute_reusing(
+    execution: &Execution,
+    mut reuse: Option<&mut Reuse>,
+    sink: &mut dyn Sink,
+) -> (Profile, Result<(), RunError>) {
     let (plan, interval, begun) = (execution.plan, execution.search_interval(), execution.origin.elapsed());
     let state = RunState::new(execution.limits, plan.tables);
     let context = Context::new(interval, execution.now, &state);
     let mut pipeline = profile::Pipeline::default();
     let rows: &mut dyn Sink = if plan.directives.explain.is_some() { &mut Discard } else { &mut *sink };
-    let result = contain_panic(|| run_pipeline(&plan.main, execution, &context, rows, &mut pipeline));
+    let result =
+        contain_panic(|| run_pipeline(&plan.main, execution, &context, reuse.as_deref_mut(), rows, &mut pipeline));
     if let Some((shows_prefilters, _)) = plan.directives.explain.filter(|_| result.is_ok()) {
         let _ = sink.accept(Batch::from_rows(&profile::as_table::rows(&pipeline, shows_prefilters)));
     }
     let (query, warnings) = (plan.text.clone(), state.into_warnings());
     let Interval { start, end } = interval;
-    (Profile { query, start, end, planning: begun..begun, pipeline, warnings, ..Profile::default() }, result)
+    let events_reused = reuse.map_or(0, |reuse| reuse.events_reused);
+    (
+        Profile { query, start, end, planning: begun..begun, pipeline, events_reused, warnings, ..Profile::default() },
+        result,
+    )
 }
 
 fn run_pipeline(
     pipeline: &Pipeline,
     execution: &Execution,
     context: &Context,
+    mut reuse: Option<&mut Reuse>,
     sink: &mut dyn Sink,
     record: &mut profile::Pipeline,
 ) -> Fallible<()> {
@@ -115,7 +130,8 @@ fn run_pipeline(
         };
         context.set_table(source.slot, table)?;
     }
-    run_segments(pipeline, execution, context, sink, record)?;
+    reuse.iter_mut().try_for_each(|reuse| reuse.check_tables(execution.plan, context))?;
+    run_segments(pipeline, execution, context, reuse, sink, record)?;
     for subquery in &record.subqueries {
         let join = record.steps().find(|step| Some(step.id) == subquery.step_id && step.kind == "join");
         if let Some(join) = join.filter(|join| subquery.rows > join.counts.events_in && join.counts.events_in > 0) {
@@ -138,7 +154,7 @@ fn run_subquery(
     (record.start, record.end) = (context.interval.start, context.interval.end);
     record.interval.start = execution.origin.elapsed();
     let mut rows = Collect::new(&source.layout, context);
-    let result = run_pipeline(pipeline, execution, context, &mut rows, &mut record.pipeline);
+    let result = run_pipeline(pipeline, execution, context, None, &mut rows, &mut record.pipeline);
     record.rows = rows.rows as u64;
     let table = result.and_then(|()| rows.finish());
     record.interval.end = execution.origin.elapsed();

@@ -3,15 +3,16 @@
 use super::meter::Meter;
 use super::worker::{Shared, Worker};
 use super::{Execution, Sink};
-use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::{Pipeline, Step};
+use crate::engine::{Batch, Reuse};
 use crate::profile::{self, Role, Segment, Share};
 
 pub fn run_segments(
     pipeline: &Pipeline,
     execution: &Execution,
     context: &Context,
+    reuse: Option<&mut Reuse>,
     sink: &mut dyn Sink,
     record: &mut profile::Pipeline,
 ) -> Fallible<()> {
@@ -23,8 +24,10 @@ pub fn run_segments(
 
     let first = segments.next().unwrap_or_default();
     let mut segment = begin(first);
-    let shared = Shared::new(execution, pipeline, first, sink, context);
-    let mut output = run_in_parallel(shared, execution, context, &mut segment, record);
+    let scanning = reuse.as_ref().map_or(*context, |reuse| context.over(reuse.interval()));
+    let start_panes = reuse.as_ref().map(|reuse| reuse.starter(context.now));
+    let shared = Shared::new(execution, pipeline, first, start_panes.as_ref().map(|start| start as _), sink, &scanning);
+    let mut output = run_in_parallel(shared, execution, context, reuse, &mut segment, record);
     let mut meter = Meter::start();
     while let Ok(Some(batch)) = &mut output
         && let Some(steps) = segments.next()
@@ -58,11 +61,12 @@ fn blank((step, id): (&Step, usize)) -> profile::Step {
     profile::Step { id, kind: step.kind.into(), role, text: step.text.clone(), counts: Default::default() }
 }
 
-/// Returns the output of the segment's aggregate. With none, the rows have gone to the sink.
+/// Returns the output of the segment's aggregate. With none, the rows have gone to the sink or into panes.
 fn run_in_parallel(
     shared: Shared,
     execution: &Execution,
     context: &Context,
+    reuse: Option<&mut Reuse>,
     segment: &mut Segment,
     record: &mut profile::Pipeline,
 ) -> Fallible<Option<Batch>> {
@@ -85,6 +89,12 @@ fn run_in_parallel(
         drop(part);
         segment.merge += meter.lap();
         context.check_memory(whole.heap_size())?;
+    }
+    if let Some(reuse) = reuse {
+        let window = reuse.complete(whole, context);
+        segment.merge += meter.lap();
+        let Some(window) = window? else { return Ok(None) };
+        whole = window;
     }
     let mut output = whole.finish(1, context)?;
     drop(whole);

@@ -16,10 +16,14 @@ use crate::engine::prefilter::prefilter;
 use crate::engine::{Batch, RunError, Scan, Strategy};
 use crate::profile::{Prefilters, Share, Stages};
 
+/// Makes an accumulator that keeps the aggregate's state for each pane.
+type StartPanes<'a> = &'a (dyn Fn() -> Box<dyn Accumulator> + Sync);
+
 pub struct Shared<'a> {
     execution: &'a Execution<'a>,
     pipeline: &'a Pipeline,
     steps: &'a [Step],
+    start_panes: Option<StartPanes<'a>>,
     leading_filters: usize,
     context: &'a Context<'a>,
     /// `None` where the pipeline has no use for the events.
@@ -36,6 +40,7 @@ impl<'a> Shared<'a> {
         execution: &'a Execution,
         pipeline: &'a Pipeline,
         steps: &'a [Step],
+        start_panes: Option<StartPanes<'a>>,
         sink: &'a mut dyn Sink,
         context: &'a Context,
     ) -> Self {
@@ -43,6 +48,7 @@ impl<'a> Shared<'a> {
             execution,
             pipeline,
             steps,
+            start_panes,
             leading_filters: pipeline.leading_filters(),
             context,
             scan: (!pipeline.ignores_events()).then(|| execution.events.scan()),
@@ -85,7 +91,10 @@ impl Worker {
             },
             prefilters: Prefilters::default(),
             stages: times_stages.then(Stages::default),
-            accumulator: shared.steps.last().and_then(|step| Some(step.aggregate()?.start())),
+            accumulator: match shared.start_panes {
+                Some(start) => Some(start()),
+                None => shared.steps.last().and_then(|step| Some(step.aggregate()?.start())),
+            },
             meter,
             read_clock: times_stages.then(ReadClock::default),
             memory: 0,
@@ -182,7 +191,8 @@ fn use_index(step: &Step, index: usize, batch: &mut Batch, shared: &Shared) -> F
         return Ok(!filter.changes_events());
     }
     let walk = shared.pipeline.walk.as_ref().filter(|_| step.aggregate().is_some() && strategy != Strategy::Scan);
-    if let Some(first) = walk.and_then(|walk| block.walk(walk, rows)) {
+    // A block's first rows need not be those of each pane in it.
+    if let Some(first) = walk.filter(|_| shared.start_panes.is_none()).and_then(|walk| block.walk(walk, rows)) {
         batch.retain_rows(first);
     }
     Ok(false)

@@ -1,6 +1,7 @@
 //! The threads that queries run on.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -9,12 +10,14 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 pub struct Workers {
     count: usize,
     pool: OnceLock<Option<ThreadPool>>,
+    /// A run uses only the threads that are free, so it never waits for another's work.
+    idle: AtomicUsize,
 }
 
 impl Workers {
     /// The threads start when a query first has enough to share out.
     pub fn new(count: usize) -> Self {
-        Self { count: count.max(1), pool: OnceLock::new() }
+        Self { count: count.max(1), pool: OnceLock::new(), idle: AtomicUsize::new(count.saturating_sub(1)) }
     }
 
     pub(super) fn count(&self) -> usize {
@@ -29,12 +32,15 @@ impl Workers {
         let Some(pool) = (others > 0).then(|| self.pool.get_or_init(build).as_ref()).flatten() else {
             return vec![work()];
         };
+        let others =
+            others.min(self.idle.update(Ordering::Relaxed, Ordering::Relaxed, |idle| idle.saturating_sub(others)));
         let results = Mutex::new(Vec::new());
         let own = pool.in_place_scope(|scope| {
             for _ in 0..others {
                 scope.spawn(|_| {
                     let result = work();
                     results.lock().push(result);
+                    self.idle.fetch_add(1, Ordering::Relaxed);
                 });
             }
             work()

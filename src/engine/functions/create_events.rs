@@ -12,6 +12,7 @@ pub const CREATE_EVENTS: Function = Function {
     params: &[Param::required("rawstring", "The events' lines.").unnamed()],
     example: r#"createEvents(["first line", "second line"])"#,
     plan: |args| {
+        args.planner.reads_run_times();
         let lines = Column::from_options(args.get("rawstring").each(Arg::text)?.into_iter().map(Some));
         let [time, line] = [TIMESTAMP, RAWSTRING].map(|field| args.planner.target(field));
         Ok(replacing_input(move |context| {

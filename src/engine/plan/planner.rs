@@ -101,6 +101,11 @@ impl<'a> Planner<'a> {
         self.scope().effects.writes.add(fields);
     }
 
+    /// Records that the step depends on when the query runs, or on its search interval.
+    pub fn reads_run_times(&self) {
+        self.scope().effects.reads_run_times = true;
+    }
+
     /// Records `field` as read.
     pub fn source(&self, field: &str) -> Name {
         self.reads(Fields::named(field));

@@ -100,7 +100,8 @@ impl TableSource {
     pub fn load(&self, name: &str, lookups: &dyn Lookups) -> Fallible<Arc<Table>> {
         let bad = |message| RunError::new(RunError::BAD_QUERY, message);
         let (columns, mut cached) = (lookups.load(name).map_err(bad)?, self.of_file.lock());
-        if let Some((_, table)) = cached.as_ref().filter(|(known, _)| Arc::ptr_eq(known, &columns)) {
+        if let Some((known, table)) = cached.as_mut().filter(|(known, _)| are_equal(known, &columns)) {
+            *known = columns;
             return Ok(table.clone());
         }
         let (mut rows, names) = (batch_of(&columns), || columns.iter().map(|(name, _)| name));
@@ -119,6 +120,15 @@ impl TableSource {
         *cached = Some((columns, table.clone()));
         Ok(table)
     }
+}
+
+/// A file that was written again as it was, as a ConfigMap's are on any update, must not cost a window its panes.
+fn are_equal(one: &Arc<Columns>, other: &Arc<Columns>) -> bool {
+    let is_equal = |((name, column), (other_name, other)): (&(Name, Column), &(Name, Column))| {
+        (name, column.len()) == (other_name, other.len())
+            && (0..column.len()).all(|row| column.text(row) == other.text(row))
+    };
+    Arc::ptr_eq(one, other) || one.len() == other.len() && one.iter().zip(other.iter()).all(is_equal)
 }
 
 pub fn batch_of(columns: &Columns) -> Batch {

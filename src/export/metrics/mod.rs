@@ -18,7 +18,7 @@ use self::results::Results;
 use self::runs::Runs;
 pub use self::status::{SourceStatus, Status, StoreStatus};
 use super::traces::TraceId;
-use crate::profile::Run;
+use crate::profile::{Pipeline, Run};
 use crate::schedule::series::Series;
 
 pub struct Metrics {
@@ -42,6 +42,11 @@ impl Metrics {
     /// Counts a scheduled run, and ignores an ad hoc one. `exported` becomes the exemplar of its duration.
     pub fn record(&self, run: &Run, exported: Option<TraceId>) {
         self.runs.lock().record(run, exported);
+    }
+
+    /// Counts work that was done between runs.
+    pub fn record_steps(&self, query: &str, pipeline: &Pipeline) {
+        self.runs.lock().record_steps(query, pipeline);
     }
 
     /// Counts events that a failed run passed over.

@@ -75,6 +75,10 @@ impl Runs {
         query.add_pipeline(&run.profile.pipeline, "");
     }
 
+    pub fn record_steps(&mut self, query: &str, pipeline: &Pipeline) {
+        self.0.get_mut(query).into_iter().for_each(|query| query.add_pipeline(pipeline, ""));
+    }
+
     pub fn record_skipped(&mut self, query: &str, events: u64) {
         if let Some(query) = self.0.get_mut(query) {
             query.skipped_events += events;

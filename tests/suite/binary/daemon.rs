@@ -54,7 +54,7 @@ fn each_line_counts_once_through_a_rotation() {
 
 fn runs(scrape: &Scrape, outcome: &str) -> f64 {
     let is_it = |series: &str| {
-        ["tailspan_query_runs_total{", r#""recent""#, &format!("\"{outcome}\"")]
+        ["tailspan_query_runs_total{", r#""joined""#, &format!("\"{outcome}\"")]
             .iter()
             .all(|part| series.contains(part))
     };
@@ -64,9 +64,12 @@ fn runs(scrape: &Scrape, outcome: &str) -> f64 {
 #[test]
 fn a_flood_is_counted_exactly_and_withholds_the_gauge_that_it_leaves_short() {
     const LINES: usize = 20_000;
-    let mut daemon = Daemon::run(&format!("memory: 16MiB{QUERIES}"));
+    let joined =
+        "  - {name: joined, query: 'join({ms = 1}, field=status) | count()', every: 500ms, window: 1h, delay: 0s,
+     metrics: [{name: joined, type: gauge}]}";
+    let mut daemon = Daemon::run(&format!("memory: 16MiB{QUERIES}{joined}"));
     daemon.folder.append("app.log", requests(200, 1, 1));
-    daemon.scrape_with(&[(RECENT_OK, 1.0)]);
+    daemon.scrape_with(&[(RECENT_OK, 1.0), ("joined", 1.0)]);
 
     let mut rng = fastrand::Rng::with_seed(0);
     let line =
@@ -74,13 +77,14 @@ fn a_flood_is_counted_exactly_and_withholds_the_gauge_that_it_leaves_short() {
     let flood: String = (0..LINES).map(line).collect();
     assert!(flood.len() > 16 << 20);
     daemon.folder.append("app.log", flood);
-    let counted = daemon.scrape_with(&[(FAILED, LINES as f64), (OK, 1.0)]);
+    let counted =
+        daemon.scrape_with(&[(FAILED, LINES as f64), (OK, 1.0), (r#"recent_requests{status="500"}"#, LINES as f64)]);
     assert!(counted["tailspan_evicted_events_total"] > 0.0);
 
     // By the second run from here the tailer has caught up, so only the eviction can be the cause.
     let later =
         daemon.scrape_where("more runs", |scrape| runs(scrape, "incomplete") >= runs(&counted, "incomplete") + 2.0);
-    assert_eq!((later.get(RECENT_OK), later[FAILED]), (None, LINES as f64));
+    assert_eq!((later.get("joined"), later[FAILED]), (None, LINES as f64));
 }
 
 #[test]

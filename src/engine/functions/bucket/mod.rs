@@ -98,6 +98,9 @@ fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
         min_span: args.chosen("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
         zone: args.chosen("timezone").map(Arg::time_zone).transpose()?.or_else(|| args.planner.time_zone()),
     };
+    if rule.span.is_none() {
+        args.planner.reads_run_times();
+    }
     let (functions, windows): (Vec<_>, _) = args.get("function").each(window::plan)?.into_iter().unzip();
     args.planner.target(SLOT_START);
     Ok(Operation::aggregate(Arc::new(Spec {

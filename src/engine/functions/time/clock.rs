@@ -13,7 +13,7 @@ pub const NOW: Function = Function {
     summary: "When the query was issued, in epoch milliseconds.",
     params: &[Param::output("_now").unnamed()],
     example: "age_ms := now() - @timestamp",
-    plan: |args| constant(args, |context| Some(context.now)),
+    plan: |args| of_the_run(args, |context| Some(context.now)),
 };
 
 pub const START: Function = Function {
@@ -21,7 +21,7 @@ pub const START: Function = Function {
     summary: "The start of the search interval, in epoch milliseconds; 0 if it has none.",
     params: &[Param::output("_start").unnamed()],
     example: "offset_ms := @timestamp - start()",
-    plan: |args| constant(args, |context| context.interval.start.or(Some(0))),
+    plan: |args| of_the_run(args, |context| context.interval.start.or(Some(0))),
 };
 
 pub const END: Function = Function {
@@ -29,8 +29,13 @@ pub const END: Function = Function {
     summary: "The end of the search interval, in epoch milliseconds; when the query was issued if it has none.",
     params: &[Param::output("_end").unnamed()],
     example: "left_ms := end() - @timestamp",
-    plan: |args| constant(args, |context| context.interval.end.or(Some(context.now))),
+    plan: |args| of_the_run(args, |context| context.interval.end.or(Some(context.now))),
 };
+
+fn of_the_run(args: &Args, time: fn(&Context) -> Option<i64>) -> Result<Operation, Error> {
+    args.planner.reads_run_times();
+    constant(args, time)
+}
 
 /// Assigns the same number to every event.
 pub(super) fn constant(
