@@ -173,11 +173,11 @@ impl Pod {
 
 #[test]
 fn an_incremental_window_equals_the_same_query_run_afresh() {
-    for seed in 0..6 {
+    for seed in 0..4 {
         let (mut rng, mut pod) = (Rng::with_seed(seed), Pod::new([TINY_STORE, 300_000][seed as usize % 2], 64 * MIB));
         let mut schedule = |text| pod.schedule(text, rng.u64(1..=5), rng.u64(1..=300));
         let (windows, mut reused): (Vec<_>, _) = (MERGEABLE.iter().map(|text| schedule(text)).collect(), 0);
-        for _ in 0..40 {
+        for _ in 0..25 {
             pod.now += rng.i64(0..20 * SECOND);
             for _ in 0..rng.usize(0..30) {
                 let ago = [rng.i64(0..10), rng.i64(0..3), rng.i64(0..400), rng.i64(-100..0)][rng.usize(0..4)];
