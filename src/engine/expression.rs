@@ -126,13 +126,15 @@ fn arithmetic(
     approximate: impl Fn(f64, f64) -> f64,
     exact: impl Fn(i64, i64) -> Option<i64>,
 ) -> Column {
+    if let Some((left, right)) = left.small_doubles().zip(right.small_doubles()) {
+        let column =
+            Column::from_doubles(left.iter().zip(&right).map(|(&a, &b)| Number::from(approximate(a, b)).to_f64()));
+        if !column.numbers().has_large() {
+            return column;
+        }
+    }
     let pairs = left.row_numbers().zip(right.row_numbers());
     let result = |(left, right): (Number, Number)| Number::from(approximate(left.to_f64(), right.to_f64()));
-    let has_large = |column: &Column| column.numbers().map(Number::is_large).contains(&true);
-    let column = Column::from_doubles(pairs.clone().map(|pair| result(pair).to_f64()));
-    if !has_large(&column) && !has_large(left) && !has_large(right) {
-        return column;
-    }
     Column::from_numbers(pairs.map(|(left, right)| {
         left.to_i64().zip(right.to_i64()).and_then(|(a, b)| exact(a, b)).map_or(result((left, right)), Number::from)
     }))

@@ -73,6 +73,10 @@ impl Column {
         self.codes.is_empty()
     }
 
+    pub(super) fn values(&self) -> &Values {
+        &self.values
+    }
+
     pub fn codes(&self) -> &[u32] {
         &self.codes
     }
@@ -106,6 +110,11 @@ impl Column {
     pub fn row_numbers(&self) -> impl ExactSizeIterator<Item = Number> + Clone {
         let numbers = self.numbers();
         self.codes.iter().map(|&code| numbers.get(code))
+    }
+
+    /// Each row's value as a double, unless one is so large that arithmetic on it could lose a whole unit.
+    pub fn small_doubles(&self) -> Option<Vec<f64>> {
+        self.numbers().doubles().filter(|_| !self.numbers().has_large()).map(|doubles| gather(doubles, &self.codes))
     }
 
     /// By row, whether the value passes `test` as a number.

@@ -1,11 +1,14 @@
 //! Gives each distinct string a code.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use hashbrown::HashTable;
+use hashbrown::{HashMap, HashTable};
 
-use super::Texts;
+use super::typed::Form;
+use super::values::Values;
+use super::{Column, Texts, positions};
 
 /// Strings up to this long are compared inside the table, with no second cache miss.
 const INLINE: usize = 16;
@@ -15,6 +18,8 @@ pub struct Dictionary {
     table: HashTable<Entry>,
     texts: Texts,
     hasher: RandomState,
+    /// The codes of typed values of the form last seen, which spares printing and hashing their text again.
+    typed: Option<(Arc<Form>, HashMap<u64, u32>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,6 +41,31 @@ impl Dictionary {
     pub fn code(&mut self, text: &[u8]) -> u32 {
         let key = self.key(text);
         self.lookup(text, key).unwrap_or_else(|| self.insert(text, key))
+    }
+
+    /// For each of `column`'s codes that a row uses, the code of its text here. The others get 0.
+    pub fn codes_of(&mut self, column: &Column) -> Vec<u32> {
+        let (used, mut codes) = (positions(&column.used()), vec![0; column.code_limit()]);
+        match column.values() {
+            Values::Typed(typed, ..) if typed.has_keys() => {
+                let known = self.typed.take().filter(|(form, _)| *form == typed.form);
+                let (mut known, mut text) = (known.map(|(_, known)| known).unwrap_or_default(), Vec::new());
+                for code in used {
+                    let key = typed.key(code);
+                    codes[code as usize] = known.get(&key).copied().unwrap_or_else(|| {
+                        text.clear();
+                        typed.print(code, &mut text);
+                        *known.entry(key).or_insert(self.code(&text))
+                    });
+                }
+                self.typed = Some((typed.form.clone(), known));
+            }
+            values => {
+                let texts = values.texts();
+                used.into_iter().for_each(|code| codes[code as usize] = self.code(texts.get(code)));
+            }
+        }
+        codes
     }
 
     #[inline]
@@ -92,10 +122,13 @@ impl Dictionary {
     /// Empties it, keeping its memory.
     pub(super) fn clear(&mut self) {
         self.table.clear();
+        self.typed = None;
         self.texts.clear();
     }
 
     pub fn heap_size(&self) -> usize {
-        self.table.allocation_size() + self.texts.heap_size()
+        self.table.allocation_size()
+            + self.texts.heap_size()
+            + self.typed.as_ref().map_or(0, |(_, known)| known.allocation_size())
     }
 }

@@ -141,7 +141,7 @@ impl Encoded {
     pub fn read_stored(&self, rows: &Rows) -> Column {
         let read_codes = |codes: &Packed| match self.presence {
             Presence::Every => codes.read(rows),
-            Presence::Some(_) => codes.at_places(&self.presence.places(rows)),
+            Presence::Some(..) => codes.at_places(&self.presence.places(rows)),
         };
         match &self.data {
             Data::Few { codes, values, .. } => Column::new(values.clone(), read_codes(codes)),

@@ -138,6 +138,10 @@ impl Numbers {
         self.rests.is_empty().then_some(&self.nearest)
     }
 
+    pub fn has_large(&self) -> bool {
+        self.nearest.iter().fold(false, |found, nearest| found | (nearest.abs() >= EXACT_LIMIT))
+    }
+
     /// What `each` makes of every number, by code.
     #[inline]
     pub fn map<T>(&self, each: impl Fn(Number) -> T) -> Vec<T> {

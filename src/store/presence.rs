@@ -8,55 +8,61 @@ use super::{RowSet, Rows, gather};
 #[derive(Debug)]
 pub enum Presence {
     Every,
-    Some(Box<RowSet>),
+    /// With the number of rows before each word of the bitmap.
+    Some(Box<RowSet>, Box<[u32]>),
 }
 
 impl Presence {
     pub fn new(present: &[u32], block_len: usize) -> Self {
         if present.len() == block_len {
-            Self::Every
-        } else {
-            Self::Some(RowSet::of(present.iter().copied(), block_len).into())
+            return Self::Every;
         }
+        let (rows, mut total) = (RowSet::of(present.iter().copied(), block_len), 0);
+        let before = |word: &u64| {
+            total += word.count_ones();
+            total - word.count_ones()
+        };
+        let starts = rows.words().iter().map(before).collect();
+        Self::Some(rows.into(), starts)
     }
 
     pub fn rows(&self, block_len: usize) -> RowSet {
         match self {
             Self::Every => RowSet::all(block_len),
-            Self::Some(rows) => RowSet::clone(rows),
+            Self::Some(rows, _) => RowSet::clone(rows),
         }
     }
 
     pub fn places(&self, rows: &Rows) -> Vec<u32> {
-        let Self::Some(present) = self else {
+        let Self::Some(present, starts) = self else {
             return rows.map(|row| row as u32 + 1);
         };
-        let mut before = 0;
-        let start = |byte: u8| {
-            before += u32::from(COUNTS[byte as usize]);
-            (byte, before - u32::from(COUNTS[byte as usize]))
-        };
-        let eights: Vec<(u8, u32)> = present.bytes().into_iter().map(start).collect();
-        let place = |rank: u32, start: u32| (start + rank) & u32::from(rank == 0).wrapping_sub(1);
-        let of_all = || {
-            let places = eights.iter().map(|&(byte, start)| RANKS[byte as usize].map(|rank| place(rank, start)));
-            places.collect::<Vec<_>>().into_flattened()
-        };
-        match rows.list() {
-            Some(list) if list.len() > 2 * eights.len() => gather(&of_all(), list),
-            Some(_) => rows.map(|row| place(RANKS[eights[row / 8].0 as usize][row % 8], eights[row / 8].1)),
-            None => {
-                let mut places = of_all();
-                places.truncate(rows.len());
-                places
-            }
+        let words = present.words();
+        // Up to about an eighth of the rows, counting for each is quicker than the table for all.
+        if rows.len() < 8 * words.len() {
+            return rows.map(|row| {
+                let through = words[row / 64] << (63 - row % 64);
+                (starts[row / 64] + through.count_ones()) * (through >> 63) as u32
+            });
         }
+        let mut before = 0;
+        let eight = |byte: u8| {
+            let start = before;
+            before += u32::from(COUNTS[byte as usize]);
+            RANKS[byte as usize].map(|rank| (start + rank) & u32::from(rank == 0).wrapping_sub(1))
+        };
+        let mut places = present.bytes().into_iter().map(eight).collect::<Vec<_>>().into_flattened();
+        if let Some(list) = rows.list() {
+            return gather(&places, list);
+        }
+        places.truncate(rows.len());
+        places
     }
 
     pub fn heap_size(&self) -> usize {
         match self {
             Self::Every => 0,
-            Self::Some(rows) => rows.heap_size(),
+            Self::Some(rows, starts) => rows.heap_size() + size_of_val(&**starts),
         }
     }
 }

@@ -24,7 +24,7 @@ impl RowSet {
     }
 
     pub fn all(block_len: usize) -> Self {
-        Self::of([], block_len).complement()
+        Self { len: block_len.into(), ..Self::of([], block_len).complement() }
     }
 
     pub fn len(&self) -> usize {
@@ -60,6 +60,10 @@ impl RowSet {
         Self::new(words, self.block_len)
     }
 
+    pub(super) fn words(&self) -> &[u64] {
+        &self.words
+    }
+
     /// The bitmap, eight rows to a byte.
     pub(super) fn bytes(&self) -> Vec<u8> {
         self.words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
@@ -67,7 +71,19 @@ impl RowSet {
 
     /// The rows, in order.
     pub fn list(&self) -> &[u32] {
-        self.list.get_or_init(|| super::rows::set_bits(self.bytes().into_iter(), self.len()))
+        self.list.get_or_init(|| {
+            if self.len() > 2 * self.words.len() {
+                return super::rows::set_bits(self.bytes().into_iter(), self.len());
+            }
+            let mut rows = Vec::with_capacity(self.len());
+            for (start, &(mut word)) in (0..).step_by(64).zip(&self.words) {
+                while word != 0 {
+                    rows.push(start + word.trailing_zeros());
+                    word &= word - 1;
+                }
+            }
+            rows
+        })
     }
 
     pub(super) fn heap_size(&self) -> usize {

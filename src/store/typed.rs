@@ -12,7 +12,7 @@ const MAX_DECIMAL_DIGITS: usize = 18;
 
 type Code = [u32; MAX_LANES];
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Form {
     /// Lanes: the digits' low and high halves, then twice the number of decimals, plus one for a minus sign.
     Decimal,
@@ -21,8 +21,9 @@ pub enum Form {
     Template(Template),
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Template {
+    /// With zeros where values differ, so that blocks of like values have equal templates.
     text: Box<[u8]>,
     /// The positions at which values differ.
     varying: Box<[u8]>,
@@ -210,6 +211,17 @@ static OCTETS: [([u8; 4], u8); 256] = {
     table
 };
 
+/// By a decimal's last lane: what to divide its digits by.
+static DIVISORS: [f64; 64] = {
+    let mut table = [0.0; 64];
+    let mut style = 0;
+    while style < table.len() {
+        table[style] = 10u64.saturating_pow(style as u32 >> 1) as f64 * if style & 1 == 1 { -1.0 } else { 1.0 };
+        style += 1;
+    }
+    table
+};
+
 const DIGITS: &[u8; 16] = b"0123456789abcdef";
 
 /// The value of each digit in [`DIGITS`], and 0xFF for any other byte.
@@ -244,7 +256,10 @@ impl Template {
             let (start, _, differences) = words[*at as usize / 8];
             differences.to_le_bytes()[*at as usize - start] != 0
         };
-        Some(Self { text: first.into(), varying: (0..first.len() as u8).filter(varies).collect(), hex: false })
+        let (mut text, varying): (Box<[u8]>, Box<[u8]>) =
+            (first.into(), (0..first.len() as u8).filter(varies).collect());
+        varying.iter().for_each(|&at| text[at as usize] = b'0');
+        Some(Self { text, varying, hex: false })
     }
 
     fn radix(&self) -> u32 {
@@ -276,8 +291,10 @@ impl Template {
         let start = out.len();
         out.extend_from_slice(&self.text);
         for (lane, group) in code.into_iter().zip(self.groups()) {
-            let write = if self.hex { write_digits::<16> } else { write_digits::<10> };
-            write(lane, &mut out[start..], group);
+            match self.hex {
+                true => write_digits::<16>(lane, &mut out[start..], group),
+                false => write_digits::<10>(lane, &mut out[start..], group),
+            }
         }
     }
 }
@@ -321,10 +338,31 @@ impl Typed {
         std::array::from_fn(|lane| self.lanes.get(lane).map_or(0, |lane| lane[code]))
     }
 
+    /// Whether each value fits [`Self::key`].
+    pub fn has_keys(&self) -> bool {
+        self.lanes.len() <= 2 || *self.form == Form::Decimal
+    }
+
+    /// Tells the value from every other of its form.
+    #[inline]
+    pub fn key(&self, code: u32) -> u64 {
+        // A decimal's digits take 53 bits.
+        let [low, high, style, _] = self.get(code as usize).map(u64::from);
+        low | high << 32 | style << 56
+    }
+
+    pub fn print(&self, code: u32, out: &mut Vec<u8>) {
+        self.form.print(self.get(code as usize), out);
+    }
+
     pub fn texts(&self) -> Texts {
         let mut texts = Texts::with_capacity(self.codes(), (self.codes() + 2) * self.form.max_len());
-        for code in 1..self.codes() {
-            texts.push_with(|out| self.form.print(self.get(code), out));
+        // The form is matched once, so that each loop is compiled for one form.
+        let values = (1..self.codes()).map(|code| self.get(code));
+        match &*self.form {
+            Form::Decimal => values.for_each(|code| _ = texts.push_with(|out| print_decimal(code, out))),
+            Form::Ipv4 => values.for_each(|code| _ = texts.push_with(|out| print_ipv4(code, out))),
+            Form::Template(template) => values.for_each(|code| _ = texts.push_with(|out| template.print(code, out))),
         }
         texts
     }
@@ -334,16 +372,19 @@ impl Typed {
         let (Form::Decimal, [low, high, style]) = (&*self.form, &self.lanes[..]) else {
             return None;
         };
-        let divisors: [f64; 64] = std::array::from_fn(|style| {
-            10u64.saturating_pow(style as u32 >> 1) as f64 * if style & 1 == 1 { -1.0 } else { 1.0 }
-        });
         // Both operands are exact, so the quotient is the double that parsing the text gives.
         let value = |((&low, &high), &style): ((&u32, &u32), &u32)| {
-            (i64::from(high) << 32 | i64::from(low)) as f64 / divisors[style as usize % 64]
+            (i64::from(high) << 32 | i64::from(low)) as f64 / DIVISORS[style as usize % 64]
         };
         let is_zero = |lane: &[u32]| lane.iter().fold(0, |all, value| all | value) == 0;
         if is_zero(high) && is_zero(style) {
             return Some(Numbers::from_doubles(low.iter().map(|&whole| whole.into()).collect()));
+        }
+        if low.iter().zip(high).fold(0, |all, (low, high)| all | low >> 31 | high) == 0 {
+            // Apart from the lookup, the conversion and the division are vectorised.
+            let mut values: Vec<f64> = style.iter().map(|&style| DIVISORS[style as usize % 64]).collect();
+            values.iter_mut().zip(low).for_each(|(value, &low)| *value = f64::from(low as i32) / *value);
+            return Some(Numbers::from_doubles(values));
         }
         Some(Numbers::from_doubles(low.iter().zip(high).zip(style).map(value).collect()))
     }

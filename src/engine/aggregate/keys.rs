@@ -43,9 +43,9 @@ impl Level {
     }
 
     fn assign(&mut self, parents: Option<&[u32]>, parent_count: usize, column: &Column) -> Vec<u32> {
-        let (texts, codes, limit) = (column.texts(), column.codes(), column.code_limit());
+        let (codes, limit) = (column.codes(), column.code_limit());
         if parent_count * limit <= codes.len() / ROWS_PER_CELL {
-            let mut known = vec![UNSEEN; parent_count * limit];
+            let (mut known, texts) = (vec![UNSEEN; parent_count * limit], column.texts());
             let mut group = |parent: u32, code: u32| {
                 let known = &mut known[parent as usize * limit + code as usize];
                 if *known == UNSEEN {
@@ -58,10 +58,7 @@ impl Level {
                 None => codes.iter().map(|&code| group(0, code)).collect(),
             };
         }
-        let (used, mut by_code) = (positions(&column.used()), vec![0; limit]);
-        for &code in &used {
-            by_code[code as usize] = self.values.code(texts.get(code));
-        }
+        let mut by_code = self.values.codes_of(column);
         if let Some(parents) = parents {
             return parents
                 .iter()
@@ -69,6 +66,7 @@ impl Level {
                 .map(|(&parent, &code)| self.group(parent, by_code[code as usize]))
                 .collect();
         }
+        let used = positions(&by_code.iter().map(|&value| value != 0).collect::<Vec<_>>());
         for code in used.into_iter().chain((!column.is_full()).then_some(0)) {
             by_code[code as usize] = self.group(0, by_code[code as usize]);
         }

@@ -30,7 +30,7 @@ pub const PERCENTILE: Function = Function {
             percentiles.iter().map(|percentile| args.planner.target(&format!("{prefix}_{percentile}"))).collect();
         let kept_bits = (-args.get("accuracy").number(0.0..=1.0)?.log2()).ceil().min(FRACTION_BITS.into()) as u32;
         let empty =
-            Sketch { percentiles: percentiles.into(), dropped_bits: FRACTION_BITS - kept_bits, bins: HashMap::new() };
+            Sketch { percentiles: percentiles.into(), dropped_bits: FRACTION_BITS - kept_bits, ..Sketch::default() };
         Ok(Operation::aggregate(Folding::new(args.get("field").field()?, outputs, empty)))
     },
 };
@@ -39,12 +39,21 @@ const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
 /// Numbers whose doubles start with the same bits share a bin. That bounds the relative error as a logarithm would,
 /// for the price of a shift; and sketches merge exactly.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Sketch {
     percentiles: Arc<[f64]>,
     dropped_bits: u32,
-    bins: HashMap<u64, Bin>,
+    /// Once the group has proved busy: the bins from `first` on, around its middle, which need no hashing.
+    window: Vec<Bin>,
+    first: u64,
+    others: HashMap<u64, Bin>,
+    hashed: usize,
 }
+
+/// Sixteen powers of two at the default accuracy.
+const WINDOW_BINS: usize = 2048;
+/// After this many values the window takes less room for each than a hash table may.
+const BUSY: usize = 2 * WINDOW_BINS;
 
 #[derive(Clone, Copy)]
 struct Bin {
@@ -52,12 +61,38 @@ struct Bin {
     smallest: f64,
 }
 
+impl Bin {
+    const EMPTY: Self = Self { count: 0, smallest: f64::INFINITY };
+
+    #[inline]
+    fn absorb(&mut self, other: Self) {
+        *self = Self { count: self.count + other.count, smallest: self.smallest.min(other.smallest) };
+    }
+}
+
 impl Sketch {
-    #[inline(always)]
-    fn add_bin(&mut self, Bin { count, smallest }: Bin) {
-        let bin = self.bins.entry(smallest.to_bits() >> self.dropped_bits).or_insert(Bin { count: 0, smallest });
-        bin.count += count;
-        bin.smallest = bin.smallest.min(smallest);
+    #[inline]
+    fn add_bin(&mut self, bin: Bin) {
+        let key = bin.smallest.to_bits() >> self.dropped_bits;
+        match self.window.get_mut(key.wrapping_sub(self.first) as usize) {
+            Some(own) => own.absorb(bin),
+            None => self.add_by_hash(key, bin),
+        }
+    }
+
+    fn add_by_hash(&mut self, key: u64, bin: Bin) {
+        self.others.entry(key).or_insert(Bin::EMPTY).absorb(bin);
+        self.hashed += 1;
+        if self.hashed == BUSY && self.others.len() > WINDOW_BINS / 8 {
+            let mut keys: Vec<u64> = self.others.keys().copied().collect();
+            self.first = keys.select_nth_unstable(self.others.len() / 2).1.saturating_sub(WINDOW_BINS as u64 / 2);
+            self.window = vec![Bin::EMPTY; WINDOW_BINS];
+            self.others.drain().collect::<Vec<_>>().into_iter().for_each(|(_, bin)| self.add_bin(bin));
+        }
+    }
+
+    fn bins(&self) -> impl Iterator<Item = Bin> {
+        self.window.iter().filter(|bin| bin.count > 0).chain(self.others.values()).copied()
     }
 }
 
@@ -68,16 +103,16 @@ impl Fold for Sketch {
     }
 
     fn merge(&mut self, other: &Self) {
-        other.bins.values().for_each(|&bin| self.add_bin(bin));
+        other.bins().for_each(|bin| self.add_bin(bin));
     }
 
     #[inline]
     fn heap_size(&self) -> usize {
-        self.bins.capacity() * 32
+        size_of_val(&self.window[..]) + self.others.capacity() * 32
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
-        let mut bins: Vec<Bin> = self.bins.values().copied().collect();
+        let mut bins: Vec<Bin> = self.bins().collect();
         bins.sort_unstable_by(|a, b| a.smallest.total_cmp(&b.smallest));
         let mut total = 0;
         for bin in &mut bins {
