@@ -2,7 +2,7 @@
 
 /// Appends `text` with its escapes resolved. A malformed escape stays as it is; half a surrogate pair becomes U+FFFD.
 pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
-    while let Some(at) = memchr::memchr(b'\\', text) {
+    while let Some(at) = super::find_byte(text, [b'\\']) {
         out.extend_from_slice(&text[..at]);
         text = &text[at + resolve(&text[at..], out)..];
     }

@@ -14,7 +14,7 @@ pub fn parse(line: &[u8]) -> Option<Parsed> {
 
 /// The names in an array start with its indexes, as in `[0].x`.
 pub fn parse_object_or_array(line: &[u8]) -> Option<Parsed> {
-    let mut reader = Reader { line, at: 0, path: Vec::new(), parsed: Parsed::default() };
+    let mut reader = Reader { line, at: 0, path: Vec::with_capacity(64), parsed: Parsed::default() };
     reader.peek().filter(|first| b"{[".contains(first))?;
     reader.value(0)?;
     reader.peek().is_none().then_some(reader.parsed)
@@ -47,7 +47,7 @@ impl Reader<'_> {
             self.members(depth)?;
         } else if self.eat(b'[') {
             self.items(b']', depth, |reader, index| {
-                reader.path.extend([b"[", itoa::Buffer::new().format(index).as_bytes(), b"]"].concat());
+                reader.path.extend(b"[".iter().chain(itoa::Buffer::new().format(index).as_bytes()).chain(b"]"));
                 Some(())
             })?;
         } else if self.eat(b'"') {

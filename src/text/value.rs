@@ -66,27 +66,46 @@ pub fn logfmt_key(text: &[u8]) -> Option<&[u8]> {
 }
 
 /// A line's values, as a full parser found them.
-#[derive(Default)]
 pub struct Parsed {
     pub extents: Vec<Extent>,
     pub kinds: Vec<Kind>,
-    /// Empty for a stray.
-    pub names: Vec<String>,
-    name_bytes: usize,
+    /// End to end, and where each lies. A stray's is empty.
+    names: String,
+    name_extents: Vec<Extent>,
     /// Whether values were left out for a limit.
     pub cut: bool,
 }
 
+impl Default for Parsed {
+    /// With room for a usual line, as growing these would cost more than the parse.
+    fn default() -> Self {
+        const VALUES: usize = 24;
+        let (extents, name_extents) = (Vec::with_capacity(VALUES), Vec::with_capacity(VALUES));
+        Self {
+            extents,
+            kinds: Vec::with_capacity(VALUES),
+            names: String::with_capacity(16 * VALUES),
+            name_extents,
+            cut: false,
+        }
+    }
+}
+
 impl Parsed {
+    pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
+        self.name_extents.iter().map(|extent| &self.names[extent.range()])
+    }
+
     /// Adds the value of this kind that starts at `start`, and returns its end.
     pub fn read(&mut self, line: &[u8], start: usize, kind: Kind, name: &[u8]) -> Option<usize> {
         let end = start + kind.measure(&line[start..])?;
-        self.name_bytes += name.len();
-        self.cut |= self.extents.len() == MAX_FIELDS || self.name_bytes > MAX_NAME_BYTES;
+        self.cut |= self.extents.len() == MAX_FIELDS || self.names.len() + name.len() > MAX_NAME_BYTES;
         if !self.cut {
             self.extents.push(Extent::new(start, end));
             self.kinds.push(kind);
-            self.names.push(String::from_utf8_lossy(name).into_owned());
+            let name_start = self.names.len();
+            self.names += &String::from_utf8_lossy(name);
+            self.name_extents.push(Extent::new(name_start, self.names.len()));
         }
         Some(end)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::store::{Extent, Shape, Slot};
+use crate::store::{Extent, Name, Shape, Slot};
 use crate::text::value::{Kind, Parsed};
 
 /// The keys that may hold an event's time, the likeliest first.
@@ -169,10 +169,10 @@ impl Predictor {
 fn slots(parsed: &Parsed) -> Vec<Slot> {
     let mut seen = HashSet::new();
     let slot = |(name, kind): (_, &Kind)| Slot {
-        field: (*kind != Kind::Stray && seen.insert(name)).then(|| String::as_str(name).into()),
+        field: (*kind != Kind::Stray && seen.insert(name)).then(|| Name::from(name)),
         escaped: *kind != Kind::Verbatim,
     };
-    let mut slots: Vec<Slot> = parsed.names.iter().zip(&parsed.kinds).rev().map(slot).collect();
+    let mut slots: Vec<Slot> = parsed.names().zip(&parsed.kinds).rev().map(slot).collect();
     slots.reverse();
     slots
 }

@@ -70,8 +70,9 @@ impl Flattening {
             return fields.set_error("the value is not a valid JSON object or array");
         };
         let (mut name, mut unescaped) = (self.prefix.clone(), Vec::new());
-        for ((path, extent), &kind) in parsed.names.iter().zip(&parsed.extents).zip(&parsed.kinds) {
-            name.replace_range(self.prefix.len().., path);
+        for ((path, extent), &kind) in parsed.names().zip(&parsed.extents).zip(&parsed.kinds) {
+            name.truncate(self.prefix.len());
+            name += path;
             let is_listed = |list: &[NameStart]| list.iter().any(|start| start.matches(&name));
             if is_listed(&self.exclude) && !is_listed(&self.include) {
                 continue;
