@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
+use super::context::{Context, Fallible};
 use super::effects::Fields;
 use crate::profile::Row;
 use crate::store::{Block, Column, Name, RowSet, Rows, Slice, TIMESTAMP, gather, positions};
@@ -321,6 +322,14 @@ impl Batch {
     pub fn concat(mut parts: Vec<Self>) -> Self {
         let names = parts.iter().flat_map(Self::field_names).collect();
         Self::concat_fields(&mut parts, names)
+    }
+
+    /// As [`Self::concat`], for parts whose fields come from logs. Where those keep changing, the whole is far larger
+    /// than its parts.
+    pub fn concat_within_memory(mut parts: Vec<Self>, context: &Context) -> Fallible<Self> {
+        let names: IndexSet<Name, RandomState> = parts.iter().flat_map(Self::field_names).collect();
+        context.check_memory(names.len() * parts.iter().map(Self::len).sum::<usize>() * size_of::<u32>())?;
+        Ok(Self::concat_fields(&mut parts, names))
     }
 
     /// As [`Self::concat`] for parts that all came from `self`, whose source they keep.

@@ -3,6 +3,7 @@
 mod binary;
 mod cases;
 mod functions;
+mod large;
 mod limits;
 mod model;
 mod panes;

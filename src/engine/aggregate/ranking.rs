@@ -303,7 +303,7 @@ impl Accumulator for Leaders {
             context.check_memory(bytes)?;
             batches.push(batch);
         }
-        let mut output = Batch::concat(batches);
+        let mut output = Batch::concat_within_memory(batches, context)?;
         output.keep(&places);
         Ok(output)
     }

@@ -27,7 +27,7 @@ impl<'a> Collect<'a> {
 
     pub fn finish(self) -> Fallible<Table> {
         self.result?;
-        Table::new(Batch::concat(self.parts), self.layout)
+        Table::new(Batch::concat_within_memory(self.parts, self.context)?, self.layout)
     }
 
     /// Drops the rows whose key already has all that an event can match.
