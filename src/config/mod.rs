@@ -15,6 +15,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use etcetera::BaseStrategy;
 use serde::Deserialize;
 
 use self::document::{Document, Scalar};
@@ -110,7 +111,8 @@ struct RawShutdown {
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, Error> {
-        Self::parse(&read_text(path)?, &path.display().to_string(), &|name| std::env::var(name).ok())
+        let config = Self::parse(&read_text(path)?, &path.display().to_string(), &|name| std::env::var(name).ok())?;
+        Ok(Self { state_dir: config.state_dir.or_else(|| default_state_dir(path)), ..config })
     }
 
     /// `origin_name` names the text in errors. No file is read, and no query is parsed.
@@ -194,6 +196,12 @@ impl Config {
             metric_names,
         })
     }
+}
+
+/// One for each configuration file. Links are not resolved, since a ConfigMap's target changes with each update.
+fn default_state_dir(config: &Path) -> Option<PathBuf> {
+    let digest = twox_hash::XxHash64::oneshot(0, std::path::absolute(config).ok()?.as_os_str().as_encoded_bytes());
+    Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join(format!("tailspan/{digest:016x}")))
 }
 
 fn addresses(metrics: &RawMetrics, api: &RawApi, reader: &Reader) -> Checked<(SocketAddr, SocketAddr)> {

@@ -1,6 +1,7 @@
 //! `sources`: which files to follow, and how to read them.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
@@ -8,11 +9,10 @@ use serde_saphyr::Spanned;
 
 use super::document::{Scalar, span};
 use super::values::{self, Checked, Parsed, Reader};
-use crate::ingest::Format;
 use crate::ingest::follow::Watch;
+use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing};
 use crate::lang;
 
-const DEFAULT_MAX_LINE: usize = 1 << 20;
 const LARGEST_MAX_LINE: usize = 64 << 20;
 
 #[derive(Clone, Debug)]
@@ -71,7 +71,10 @@ impl RawSource {
                 paths: globs(&self.paths)?,
                 exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
                 start_at_end: reader.optional(&self.start_at, is_end)?.unwrap_or(false),
-                max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
+                framing: Arc::new(Framing {
+                    max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
+                    ..Framing::default()
+                }),
             },
             format: reader.optional(&self.format, format)?.unwrap_or(Format::Auto),
             tags: self.tags(reader)?,

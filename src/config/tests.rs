@@ -72,7 +72,7 @@ shutdown: {linger: 3s}
     assert_eq!((config.memory_budget(), config.state_dir), (128 << 20, Some("/var/log/state".into())));
     let Source { watch, format, tags, .. } = &config.sources[0];
     assert_eq!((&*watch.paths[0], &*watch.exclude[0], &*tags["shard"]), ("/var/log/*.log", "*.gz", "007"));
-    assert_eq!((*format, watch.start_at_end, watch.max_line), (Format::Logfmt, true, 64 << 10));
+    assert_eq!((*format, watch.start_at_end, watch.framing.max_line), (Format::Logfmt, true, 64 << 10));
     let [counter, histogram] = &config.queries[0].metrics[..] else { panic!() };
     assert_eq!((&*counter.labels[0].field, counter.expire_after), ("http.status", Some(Duration::from_hours(1))));
     assert_eq!(counter.initial, [["500", ""]]);

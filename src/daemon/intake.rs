@@ -2,21 +2,29 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::config::Source;
+use crate::config::{Config, Source};
 use crate::export::metrics::SourceStatus;
-use crate::ingest::follow::{BadPattern, Lines, Mark, Tailer, Waker};
-use crate::ingest::{Parser, Stream};
+use crate::ingest::follow::{BadPattern, Lines, Mark, Resources, Tailer, Waker};
+use crate::ingest::{Parser, Stream, Times};
+use crate::schedule::spec::QuerySpec;
+use crate::schedule::state::Positions;
 use crate::schedule::{Arrivals, Runner, now_ms};
 
 /// Past this many, the streams of files are forgotten, and made again for the files that are still written to.
 const MAX_STREAMS: usize = 8192;
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 const PINNED_SLEEP: Duration = Duration::from_millis(5);
+/// A newly opened file is saved at once, unless a save for that reason was made this recently.
+const NEW_FILE_SAVE_PAUSE: Duration = Duration::from_millis(200);
+/// Kept from the tailer, for connections, lookups and the state.
+const RESERVED_DESCRIPTORS: u64 = 256;
+const WANTED_DESCRIPTORS: u64 = 16_384;
 
 enum Request {
     /// Answered once all that the files now hold has been read.
@@ -24,6 +32,8 @@ enum Request {
         answer: Sender<()>,
         deadline: Instant,
     },
+    /// Answered once the windowless queries have a new checkpoint.
+    Checkpoint(Sender<()>),
     Stop,
 }
 
@@ -32,6 +42,7 @@ enum Request {
 pub struct IntakeHandle {
     requests: Sender<Request>,
     waker: Waker,
+    read_from: Arc<AtomicI64>,
     status: Arc<Mutex<Vec<SourceStatus>>>,
 }
 
@@ -41,6 +52,18 @@ impl IntakeHandle {
         let (answer, answered) = channel();
         self.send(Request::CatchUp { answer, deadline: Instant::now() + timeout });
         answered.recv_timeout(timeout).is_ok()
+    }
+
+    /// The event time from which the store has been given every line that was read, before a restart or since.
+    pub fn read_from(&self) -> i64 {
+        self.read_from.load(Ordering::Acquire)
+    }
+
+    /// Waits until the windowless queries have a checkpoint after all that is now in the store.
+    pub fn checkpoint(&self) {
+        let (answer, answered) = channel();
+        self.send(Request::Checkpoint(answer));
+        let _ = answered.recv();
     }
 
     /// Makes the intake read what is left and end.
@@ -63,38 +86,58 @@ pub struct Intake {
     tailer: Tailer,
     requests: Receiver<Request>,
     writer: Writer,
+    read_from: Arc<AtomicI64>,
+    /// How many files had been opened at the last save, and when that was.
+    saved: Option<(u64, Instant)>,
 }
 
 struct Writer {
     sources: Vec<Source>,
     parser: Parser,
+    /// Set while lines that were counted before a restart are read again, to fill the windows from this time on.
+    refilling_since: Option<i64>,
     streams: HashMap<(usize, Arc<str>), Stream>,
     status: Arc<Mutex<Vec<SourceStatus>>>,
 }
 
 impl Intake {
-    pub fn new(sources: &[Source]) -> Result<(Self, IntakeHandle), BadPattern> {
-        let tailer = Tailer::new(sources.iter().map(|source| source.watch.clone()).collect())?;
+    /// Sources that `saved` knows go on from there, once the windows have been filled again.
+    pub fn new(config: &Config, saved: Option<&Positions>) -> Result<(Self, IntakeHandle), BadPattern> {
+        let sources = &config.sources;
+        let mut tailer = follow(config, saved)?;
+        let since = config.queries.iter().filter_map(reach_back).max();
+        let since = since.map_or(i64::MAX, |reach| now_ms().saturating_sub(reach.as_millis() as i64));
+        let read_from = Arc::new(AtomicI64::new(after(tailer.plan_refill(since))));
         let status = sources.iter().map(|source| SourceStatus { name: source.name.clone(), ..SourceStatus::default() });
         let (status, (sender, requests)) = (Arc::new(Mutex::new(status.collect())), channel());
-        let handle = IntakeHandle { requests: sender, waker: tailer.waker(), status: Arc::clone(&status) };
-        let writer = Writer { sources: sources.to_vec(), parser: Parser::default(), streams: HashMap::new(), status };
-        Ok((Self { tailer, requests, writer }, handle))
+        let (waker, (parser, streams)) = (tailer.waker(), Default::default());
+        let handle = IntakeHandle { requests: sender, waker, read_from: read_from.clone(), status: status.clone() };
+        let writer = Writer { sources: sources.clone(), parser, refilling_since: Some(since), streams, status };
+        Ok((Self { tailer, requests, writer, read_from, saved: None }, handle))
     }
 
-    /// Returns once told to stop, with whether everything was read.
+    /// Returns once told to stop, with whether everything was read. It leaves a last checkpoint.
     pub fn run(mut self, runner: &Runner, arrivals: &Arrivals) -> bool {
         let mut waiting: Vec<(Mark, Sender<()>, Instant)> = Vec::new();
         loop {
+            self.save_new_files(runner, arrivals);
             match self.requests.try_recv() {
                 Ok(Request::CatchUp { answer, deadline }) => {
                     waiting.push((self.tailer.mark(), answer, deadline));
                     continue;
                 }
+                Ok(Request::Checkpoint(answer)) => {
+                    arrivals.checkpoint(runner, self.positions());
+                    let _ = answer.send(());
+                }
                 Ok(Request::Stop) | Err(TryRecvError::Disconnected) => break,
                 Err(TryRecvError::Empty) => {}
             }
             let now = Instant::now();
+            if self.refill(runner, arrivals) {
+                waiting.retain(|(_, _, deadline)| now < *deadline);
+                continue;
+            }
             let has_more = self.tailer.poll(now, &mut |lines| self.writer.write(lines, runner, arrivals));
             self.publish_status(runner);
             waiting.retain(|(mark, answer, deadline)| {
@@ -106,10 +149,40 @@ impl Intake {
                 self.tailer.wait(LONGEST_SLEEP);
             }
         }
+        let is_refilled = !self.refill(runner, arrivals);
+        self.writer.refilling_since = None;
         let mark = self.tailer.mark();
         self.tailer.drain(&mut |lines| self.writer.write(lines, runner, arrivals));
         self.publish_status(runner);
-        self.tailer.reached(&mark)
+        arrivals.checkpoint(runner, self.positions());
+        is_refilled && self.tailer.reached(&mark)
+    }
+
+    fn positions(&self) -> Positions {
+        let names = self.writer.sources.iter().map(|source| source.name.clone());
+        Positions { taken_at: SystemTime::now(), bookmarks: names.zip(self.tailer.bookmarks()).collect() }
+    }
+
+    /// A file that is rotated out of the globs while tailspan is down can be found only by its saved identity.
+    fn save_new_files(&mut self, runner: &Runner, arrivals: &Arrivals) {
+        let opened = self.tailer.newly_opened();
+        if self.saved.is_none_or(|(known, at)| known != opened && at.elapsed() >= NEW_FILE_SAVE_PAUSE) {
+            arrivals.checkpoint(runner, self.positions());
+            arrivals.save(runner, now_ms());
+            self.saved = Some((opened, Instant::now()));
+        }
+    }
+
+    /// Reads some lines again for the windows, or returns false if none are left.
+    fn refill(&mut self, runner: &Runner, arrivals: &Arrivals) -> bool {
+        if self.writer.refilling_since.is_some() {
+            match self.tailer.refill(&mut |lines| self.writer.write(lines, runner, arrivals)) {
+                Some(Ok(())) => {}
+                Some(Err(missing)) => _ = self.read_from.fetch_max(after(missing), Ordering::AcqRel),
+                None => self.writer.refilling_since = None,
+            }
+        }
+        self.writer.refilling_since.is_some()
     }
 
     fn publish_status(&self, runner: &Runner) {
@@ -125,8 +198,29 @@ impl Intake {
     }
 }
 
+/// A tailer of the configured sources, which goes on from `saved` for those that it knows.
+fn follow(config: &Config, saved: Option<&Positions>) -> Result<Tailer, BadPattern> {
+    let limit = rlimit::increase_nofile_limit(WANTED_DESCRIPTORS).unwrap_or(WANTED_DESCRIPTORS).min(WANTED_DESCRIPTORS);
+    let resources = Resources {
+        scratch: config.state_dir.clone().unwrap_or_else(std::env::temp_dir),
+        descriptors: (limit - RESERVED_DESCRIPTORS.min(limit / 2)) as usize,
+    };
+    let watch = |source: &Source| (source.watch.clone(), saved.and_then(|saved| saved.of_source(&source.name)));
+    let taken_at = saved.map_or_else(SystemTime::now, |saved| saved.taken_at);
+    Tailer::new(config.sources.iter().map(watch).collect(), taken_at, &resources)
+}
+
+/// How long before now a query's window may start.
+fn reach_back(query: &QuerySpec) -> Option<Duration> {
+    query.window.map(|window| window.length + window.delay + query.every)
+}
+
+fn after(time: Option<i64>) -> i64 {
+    time.map_or(i64::MIN, |time| time.saturating_add(1))
+}
+
 impl Writer {
-    fn write(&mut self, Lines { watch, path, bytes }: Lines, runner: &Runner, arrivals: &Arrivals) {
+    fn write(&mut self, Lines { watch, path, bytes }: Lines, runner: &Runner, arrivals: &Arrivals) -> Times {
         if self.streams.len() > MAX_STREAMS {
             self.streams.clear();
         }
@@ -136,14 +230,21 @@ impl Writer {
             Stream::new(path, source.format, [("source", &*source.name)].into_iter().chain(tags))
         });
         let (mut rest, mut events, now) = (bytes, 0, now_ms());
+        stream.only_since = self.refilling_since;
         while !rest.is_empty() {
             events +=
                 runner.store.append(|block, max_bytes| self.parser.fill(block, max_bytes, &mut rest, stream, now));
+            if self.refilling_since.is_some() {
+                arrivals.pass_over(runner);
+            }
             make_room(runner, arrivals);
         }
-        let status = &mut self.status.lock()[watch];
-        status.ingested_events += events as u64;
-        status.ingested_bytes += bytes.len() as u64;
+        if self.refilling_since.is_none() {
+            let status = &mut self.status.lock()[watch];
+            status.ingested_events += events as u64;
+            status.ingested_bytes += bytes.len() as u64;
+        }
+        std::mem::take(&mut stream.latest)
     }
 }
 

@@ -29,6 +29,8 @@ use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::export::traces::{Exporter, OtlpOptions, Settings};
 use crate::ingest::lookups::LookupFolder;
+use crate::schedule::series::SavedSeries;
+use crate::schedule::state::{State, StateFolder};
 use crate::schedule::{Arrivals, Fault, Ledger, Runner, Scheduled, Stopwatch, Windowed, Windows, now_ms};
 use crate::server::Listeners;
 use crate::store::Store;
@@ -95,11 +97,14 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
     let (queries, token) = (plan_queries(config)?, config.read_token()?);
     let exporter = start_exporter(&config.otlp)?.map(Arc::new);
     let listeners = Listeners::bind(config.metrics_listen, config.api_listen).map_err(failed)?;
-    let (intake, intake_handle) = Intake::new(&config.sources).map_err(|error| Error::Invalid(error.to_string()))?;
+    let folder = StateFolder::open(config.state_dir.as_deref()).map_err(failed)?;
+    let (positions, values) = folder.load().map(|State { positions, values }| (positions, values)).unzip();
+    let (intake, intake_handle) =
+        Intake::new(config, positions.as_ref()).map_err(|error| Error::Invalid(error.to_string()))?;
 
     let budget = Budget::of(config.memory_budget());
     let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
-    let metrics = metrics(&queries, store.clone(), intake_handle.clone(), exporter.clone());
+    let metrics = metrics(&queries, store.clone(), intake_handle.clone(), exporter.clone(), folder.errors());
     let reporter = Arc::new(Reporter::new(metrics, exporter.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let resources = || Resources { workers: Workers::new(default_threads()), lookups: lookups.clone() };
@@ -119,7 +124,8 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
         saved_queries: config.saved_queries.clone(),
         scrapes: AtomicU64::new(0),
     });
-    let work = Work::new(config, queries, runner, intake_handle);
+    let work = Work::new(queries, values.unwrap_or_default(), folder, runner, intake_handle);
+    drop(positions);
 
     ready(listeners.metrics_addr(), listeners.api_addr());
     let result = runtime.block_on(async {
@@ -147,7 +153,13 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
     result
 }
 
-fn metrics(queries: &[Scheduled], store: Arc<Store>, intake: IntakeHandle, exporter: Option<Arc<Exporter>>) -> Metrics {
+fn metrics(
+    queries: &[Scheduled],
+    store: Arc<Store>,
+    intake: IntakeHandle,
+    exporter: Option<Arc<Exporter>>,
+    save_errors: Arc<AtomicU64>,
+) -> Metrics {
     let names: Vec<String> = queries.iter().map(|query| query.spec.name.clone()).collect();
     let series =
         queries.iter().flat_map(|query| query.series.iter().map(|series| (query.spec.name.clone(), series.clone())));
@@ -162,6 +174,7 @@ fn metrics(queries: &[Scheduled], store: Arc<Store>, intake: IntakeHandle, expor
         Status {
             sources: intake.status(),
             store,
+            state_save_errors: save_errors.load(Ordering::Relaxed),
             spans: exporter.as_ref().map(|exporter| exporter.stats()).unwrap_or_default(),
         }
     };
@@ -181,14 +194,18 @@ async fn linger(service: &Service, at_most: Duration) {
 struct Work {
     runner: Runner,
     arrivals: Arrivals,
-    /// With `start_at: end`, the lines from before the start were never read.
-    read_from: i64,
     intake: IntakeHandle,
     stop: Arc<Stop>,
 }
 
 impl Work {
-    fn new(config: &Config, queries: Vec<Scheduled>, runner: Runner, intake: IntakeHandle) -> Self {
+    fn new(
+        queries: Vec<Scheduled>,
+        saved: Vec<SavedSeries>,
+        folder: StateFolder,
+        runner: Runner,
+        intake: IntakeHandle,
+    ) -> Self {
         let (mut windowless, mut windows) = (Vec::new(), Vec::new());
         for query in queries {
             match query.spec.window {
@@ -196,35 +213,32 @@ impl Work {
                 None => windowless.push(query),
             }
         }
-        let read_from = if config.sources.iter().any(|source| source.watch.start_at_end) { now_ms() } else { i64::MIN };
         runner.windows.replace(windows);
-        Self { runner, arrivals: Arrivals::new(windowless), read_from, intake, stop: Arc::default() }
+        Self { runner, arrivals: Arrivals::new(windowless, &saved, folder), intake, stop: Arc::default() }
     }
 
     /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon that only looks
     /// alive is worse than one that is restarted.
     fn run(self, intake: Intake) -> Result<(), Error> {
-        let Self { runner, arrivals, read_from, intake: handle, stop } = &self;
+        let Self { runner, arrivals, intake: handle, stop } = &self;
         let is_read = thread::scope(|scope| {
             let tailing = scope.spawn(|| stop.set_after(|| intake.run(runner, arrivals)));
-            let mut timers = Vec::new();
-            if let Some(every) = arrivals.every() {
-                timers
-                    .push(scope.spawn(move || stop.set_after(|| timers::run_arrivals(arrivals, every, runner, stop))));
-            }
-            timers.push(scope.spawn(|| stop.set_after(|| timers::run_windows(*read_from, handle, runner, stop))));
+            let timers = [
+                scope.spawn(|| stop.set_after(|| timers::run_arrivals(arrivals, handle, runner, stop))),
+                scope.spawn(|| stop.set_after(|| timers::run_windows(handle, runner, stop))),
+            ];
             stop.is_set_within(Duration::MAX);
             handle.stop();
             let timers: Vec<_> = timers.into_iter().map(|timer| timer.join()).collect();
             tailing.join().ok().filter(|_| timers.iter().all(Result::is_ok))
         });
         let is_read = is_read.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
-        arrivals.run(runner, now_ms());
+        arrivals.finish(runner, now_ms());
         runner
             .windows
             .all()
             .iter()
-            .for_each(|window| window.run(runner, Stopwatch::start(), now_ms(), is_read.then_some(*read_from)));
+            .for_each(|window| window.run(runner, Stopwatch::start(), now_ms(), is_read.then(|| handle.read_from())));
         Ok(())
     }
 }

@@ -54,10 +54,11 @@ impl Stop {
     }
 }
 
-pub fn run_arrivals(arrivals: &Arrivals, every: Duration, runner: &Runner, stop: &Stop) {
+pub fn run_arrivals(arrivals: &Arrivals, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
     let mut started = Instant::now();
-    while !stop.is_set_within(every.saturating_sub(started.elapsed())) {
+    while !stop.is_set_within(arrivals.every().saturating_sub(started.elapsed())) {
         started = Instant::now();
+        intake.checkpoint();
         arrivals.run(runner, now_ms());
     }
 }
@@ -86,9 +87,8 @@ impl Timer<'_> {
     }
 }
 
-/// Each run has a thread of its own, so a slow one holds up no other. `read_from` is the time before which lines were
-/// passed over on purpose.
-pub fn run_windows(read_from: i64, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
+/// Each run has a thread of its own, so a slow one holds up no other.
+pub fn run_windows(intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
     // Pods that share a node or a collector would otherwise all work at the same moment.
     let lateness = fastrand::f64();
     thread::scope(|scope| {
@@ -110,7 +110,7 @@ pub fn run_windows(read_from: i64, intake: &IntakeHandle, runner: &Runner, stop:
                     let has_all = is_read.load(Ordering::Acquire) || intake.catch_up(patience);
                     is_read.fetch_or(has_all, Ordering::Release);
                     if !stop.is_set_within(Duration::ZERO) {
-                        window.run(runner, stopwatch, now, has_all.then_some(read_from));
+                        window.run(runner, stopwatch, now, has_all.then(|| intake.read_from()));
                     }
                 };
                 timer.run = Some(scope.spawn(move || stop.set_on_panic(run)));

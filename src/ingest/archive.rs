@@ -1,9 +1,13 @@
-//! Tells compressed files from text.
+//! Tells compressed files from text, and reads them.
 
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 /// Enough of a file's start to recognise it by.
-pub(super) const MAGIC_BYTES: usize = 6;
+const MAGIC_BYTES: usize = 6;
+const BUFFER_BYTES: usize = 128 * 1024;
+
+pub(super) type Input = Box<dyn Read + Send>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Archive {
@@ -30,4 +34,23 @@ impl Archive {
 pub(super) fn has_archive_name(path: &Path) -> bool {
     path.extension()
         .is_some_and(|extension| ["gz", "zst", "bz2", "xz", "lz4", "zip"].iter().any(|known| extension == *known))
+}
+
+/// The content, whether or not it is compressed.
+pub(super) fn decompressed(mut input: Input) -> io::Result<Input> {
+    // No magic number holds a newline, so a short first line on a pipe need not wait for more.
+    let mut head = Vec::new();
+    while head.len() < MAGIC_BYTES && !head.ends_with(b"\n") && input.by_ref().take(1).read_to_end(&mut head)? > 0 {}
+    let archive = Archive::of(&head);
+    let input = io::Cursor::new(head).chain(input);
+    let buffered = |input| io::BufReader::with_capacity(BUFFER_BYTES, input);
+    match archive {
+        None => Ok(Box::new(input)),
+        Some(Archive::Gzip) => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(buffered(input)))),
+        Some(Archive::Zstd) => Ok(Box::new(zstd::Decoder::with_buffer(buffered(input))?)),
+        Some(Archive::Other(format)) => Err(io::Error::new(
+            ErrorKind::Unsupported,
+            format!("it is {format}-compressed; only gzip and zstd are read"),
+        )),
+    }
 }

@@ -114,8 +114,8 @@ impl FileScan<'_> {
         while let Some(Input { path, copy, len }) = self.files.inputs.get(progress.file) {
             let mut reader = match progress.reader.take() {
                 Some(reader) => reader,
-                None if *path == *STDIN && copy.is_none() => Reader::stdin(),
-                None => Reader::open(copy.as_ref().map_or(path, NamedTempFile::path))
+                None if *path == *STDIN && copy.is_none() => Reader::stdin(&Arc::default()),
+                None => Reader::open(copy.as_ref().map_or(path, NamedTempFile::path), &Arc::default())
                     .map_err(|cause| unreadable(path, cause))?,
             };
             let has_lines = reader.next_chunk(buffer).map_err(|cause| unreadable(path, cause));

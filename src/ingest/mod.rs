@@ -8,4 +8,5 @@ mod frame;
 pub mod lookups;
 pub mod read;
 
-pub use format::{Format, Parser, Stream};
+pub use format::{Format, Parser, Stream, Times};
+pub use frame::{DEFAULT_MAX_LINE, Framing};

@@ -3,14 +3,12 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
+use std::sync::Arc;
 
-use super::archive::{Archive, MAGIC_BYTES};
-use super::frame::Framer;
+use super::archive::{Input, decompressed};
+use super::frame::{Framer, Framing};
 
 const CHUNK_BYTES: usize = 512 * 1024;
-const MAX_LINE: usize = 1024 * 1024;
-
-type Input = Box<dyn Read + Send>;
 
 pub struct Reader {
     input: Input,
@@ -24,20 +22,20 @@ pub struct Reader {
 
 impl Reader {
     /// Gzip and zstd are recognised by their content, whatever the name.
-    pub fn open(path: &Path) -> io::Result<Reader> {
+    pub fn open(path: &Path, framing: &Arc<Framing>) -> io::Result<Reader> {
         let file = File::open(path)?;
         if file.metadata()?.is_dir() {
             return Err(ErrorKind::IsADirectory.into());
         }
-        Ok(Reader::new(Box::new(file)))
+        Ok(Reader::new(Box::new(file), framing))
     }
 
-    pub fn stdin() -> Reader {
-        Reader::new(Box::new(io::stdin()))
+    pub fn stdin(framing: &Arc<Framing>) -> Reader {
+        Reader::new(Box::new(io::stdin()), framing)
     }
 
-    fn new(input: Input) -> Reader {
-        let (scratch, framer) = (vec![0; CHUNK_BYTES], Framer::new(MAX_LINE));
+    fn new(input: Input, framing: &Arc<Framing>) -> Reader {
+        let (scratch, framer) = (vec![0; CHUNK_BYTES], Framer::new(framing));
         Reader { input, unwrapped: false, ended: false, scratch, framer, truncated: 0 }
     }
 
@@ -72,34 +70,17 @@ impl Reader {
     }
 }
 
-fn decompressed(mut input: Input) -> io::Result<Input> {
-    // No magic number holds a newline, so a short first line on a pipe need not wait for more.
-    let mut head = Vec::new();
-    while head.len() < MAGIC_BYTES && !head.ends_with(b"\n") && input.by_ref().take(1).read_to_end(&mut head)? > 0 {}
-    let archive = Archive::of(&head);
-    let input = io::Cursor::new(head).chain(input);
-    let buffered = |input| io::BufReader::with_capacity(CHUNK_BYTES / 4, input);
-    match archive {
-        None => Ok(Box::new(input)),
-        Some(Archive::Gzip) => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(buffered(input)))),
-        Some(Archive::Zstd) => Ok(Box::new(zstd::Decoder::with_buffer(buffered(input))?)),
-        Some(Archive::Other(format)) => Err(io::Error::new(
-            ErrorKind::Unsupported,
-            format!("it is {format}-compressed; only gzip and zstd are read"),
-        )),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::io::Write;
 
     use super::*;
+    use crate::ingest::DEFAULT_MAX_LINE as MAX_LINE;
 
     fn read(content: &[u8]) -> io::Result<(Vec<u8>, u64)> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, content)?;
-        let mut reader = Reader::open(file.path())?;
+        let mut reader = Reader::open(file.path(), &Arc::default())?;
         let (mut all, mut chunk) = (Vec::new(), Vec::new());
         while reader.next_chunk(&mut chunk)? {
             assert!(chunk.ends_with(b"\n"));
@@ -136,13 +117,13 @@ mod tests {
     fn what_cannot_be_read_is_an_error() {
         assert!(read(&gzip(b"a\nb\n")[..14]).is_err());
         assert!(read(b"\xFD7zXZ\0...").unwrap_err().to_string().contains("xz"));
-        assert!(Reader::open(&std::env::temp_dir()).is_err());
+        assert!(Reader::open(&std::env::temp_dir(), &Arc::default()).is_err());
     }
 
     #[test]
     fn a_pipe_gives_what_has_arrived() {
         let (output, mut input) = io::pipe().unwrap();
-        let (mut reader, mut chunk) = (Reader::new(Box::new(output)), Vec::new());
+        let (mut reader, mut chunk) = (Reader::new(Box::new(output), &Arc::default()), Vec::new());
         for (written, expected) in [("a\n", "a\n"), ("b\nc", "b\n")] {
             input.write_all(written.as_bytes()).unwrap();
             assert!(reader.next_chunk(&mut chunk).unwrap());

@@ -47,14 +47,16 @@ impl Readings {
 /// Adds rows to counters and histograms as they come.
 pub struct Adding<'a> {
     pub query: &'a Scheduled,
+    /// One for each of the query's metrics.
+    pub series: &'a mut [Series],
     /// The position of the last batch that was added.
     pub last: Option<u64>,
 }
 
 impl Sink for Adding<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        for (metric, series) in self.query.spec.metrics.iter().zip(&self.query.series) {
-            Readings::of(metric, &mut batch).add_to(&mut series.lock(), Instant::now());
+        for (metric, series) in self.query.spec.metrics.iter().zip(&mut *self.series) {
+            Readings::of(metric, &mut batch).add_to(series, Instant::now());
         }
         self.last = Some(batch.arrival(0).0);
         ControlFlow::Continue(())

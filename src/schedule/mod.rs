@@ -7,6 +7,7 @@ mod memory;
 mod query;
 pub mod series;
 pub mod spec;
+pub mod state;
 mod stopwatch;
 mod window;
 mod windows;
@@ -58,7 +59,7 @@ impl Runner {
             match self.store.make_room(counted.min(in_panes)) {
                 Room::Enough => return true,
                 Room::Pinned => return false,
-                Room::Unread if counted <= in_panes => arrivals.run(self, now),
+                Room::Unread if counted <= in_panes => arrivals.catch_up(self, now),
                 Room::Unread => self.windows.catch_up(self, now),
             }
         }

@@ -1,9 +1,14 @@
 //! The values behind one configured metric.
 
+mod saved;
+
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
+use serde::{Deserialize, Serialize};
+
+pub use self::saved::SavedSeries;
 use super::spec::{MetricKind, MetricSpec};
 
 /// A longer label value is cut, and ends in a checksum of the whole so that it stays distinct.
@@ -17,7 +22,7 @@ const BYTES_PER_LABEL: usize = 160;
 const BYTES_PER_LINE: usize = 64;
 
 /// Every series of one metric: at most `max_series`, and one more for the overflow.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Series {
     spec: MetricSpec,
     /// Keyed by label values in the order of the spec's labels; a missing label is an empty value.
@@ -30,13 +35,13 @@ pub struct Series {
     invalid_values: u64,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Value {
     Number(f64),
     Histogram(Histogram),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Histogram {
     /// Observations in each bucket alone, not cumulative. The last is for those above every bound.
     pub counts: Vec<u64>,
@@ -61,7 +66,7 @@ pub struct DuplicateLabels {
     pub metric: String,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Entry {
     value: Value,
     age: Age,

@@ -186,6 +186,12 @@ impl Store {
         Snapshot { slices, end, gone: state.gone.clone() }
     }
 
+    /// The number that the next event to arrive gets.
+    pub fn end(&self) -> u64 {
+        let state = self.state.lock();
+        state.evicted_events + state.sealed_events + state.open.len() as u64
+    }
+
     pub fn stats(&self) -> StoreStats {
         let state = self.state.lock();
         let headers = state.sealed.iter().map(|block| &block.header).chain([&state.open.header]);
@@ -211,6 +217,15 @@ impl Snapshot {
     /// The times of all the events that were evicted before it was taken.
     pub fn evicted(&self) -> &Gone {
         &self.gone
+    }
+
+    /// The events numbered below `end`.
+    pub fn slices_before(mut self, end: u64) -> Vec<Slice> {
+        self.slices.retain(|slice| slice.position < end);
+        if let Some(last) = self.slices.last_mut().filter(|last| last.position + last.rows.len() as u64 > end) {
+            last.rows = last.rows.take(&(0..(end - last.position) as u32).collect::<Vec<_>>());
+        }
+        self.slices
     }
 
     /// The number that the next event to arrive gets.

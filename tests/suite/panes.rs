@@ -12,6 +12,7 @@ use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::profile::{Outcome, Profile, Run};
 use tailspan::schedule::series::Value;
 use tailspan::schedule::spec::{Label, MetricKind, MetricSpec, QuerySpec, Window};
+use tailspan::schedule::state::StateFolder;
 use tailspan::schedule::{Arrivals, Lane, Ledger, Observer, Runner, Scheduled, Stopwatch, Windowed, Windows};
 use tailspan::store::Store;
 
@@ -120,7 +121,7 @@ impl Pod {
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
             self.runner.store.append(|block, max_bytes| parser.fill(block, max_bytes, &mut rest, stream, NOW));
-            assert!(self.runner.make_room(&Arrivals::new(Vec::new()), self.now));
+            assert!(self.runner.make_room(&Arrivals::new(Vec::new(), &[], StateFolder::open(None).unwrap()), self.now));
         }
     }
 

@@ -33,6 +33,7 @@ pub fn run(args: &DemoArgs) -> Result<(), Failure> {
     let folder = tempfile::Builder::new().prefix("tailspan-demo-").tempdir()?;
     let config = Config::parse(CONFIG, "the demo's configuration", &|name| match name {
         "DEMO_DIR" => Some(globset::escape(&folder.path().to_string_lossy())),
+        "DEMO_STATE" => Some(folder.path().join("state").to_string_lossy().into_owned()),
         "DEMO_METRICS" => Some(args.metrics_listen.clone()),
         "DEMO_API" => Some(args.api_listen.clone()),
         _ => std::env::var(name).ok(),

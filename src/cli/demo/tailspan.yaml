@@ -1,4 +1,5 @@
 memory: 128MiB
+state_dir: "${DEMO_STATE}"
 sources:
   - {name: app, paths: ["${DEMO_DIR}/app.log"]}
   - {name: nginx, paths: ["${DEMO_DIR}/access.log"], format: text}

@@ -10,6 +10,7 @@ pub struct Status {
     pub sources: Vec<SourceStatus>,
     pub store: StoreStatus,
     pub spans: SpanStats,
+    pub state_save_errors: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,7 +36,7 @@ pub struct StoreStatus {
 
 impl Status {
     pub(super) fn families(&self) -> Vec<MetricFamily> {
-        let Self { sources, store, spans } = self;
+        let Self { sources, store, spans, state_save_errors } = self;
         let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
             Family::own(name, help, sources.iter().map(|source| ([("source", &*source.name)], read(source) as f64)))
         };
@@ -60,6 +61,7 @@ impl Status {
             single("evicted_events_total", "Events removed to stay within the memory budget.", store.evicted_events),
             single("exported_spans_total", "Spans that the collector accepted.", spans.exported),
             Family::own("dropped_spans_total", "Sampled spans that were not delivered.", dropped),
+            single("state_save_errors_total", "Failed attempts to save positions and counters.", *state_save_errors),
             single("config_valid", "1 while the configuration is valid.", 1),
             Family::own("build_info", "Always 1, with the version as a label.", build),
         ]

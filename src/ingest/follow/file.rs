@@ -1,19 +1,24 @@
 //! One open file.
 
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::position::{FileId, Position};
-use super::rules::{self, AtEnd, Whereabouts};
-use crate::ingest::archive::Archive;
-use crate::ingest::frame::Framer;
+use serde::{Deserialize, Serialize};
 
-/// Takes a file's path and whole lines from it.
-pub(super) type Sink<'a> = dyn FnMut(&Arc<str>, &[u8]) + 'a;
+use super::history::History;
+use super::position::{FileId, Position, is_after_epoch};
+use super::record::Record;
+use super::rules::{self, AtEnd, Whereabouts};
+use crate::ingest::archive::{Archive, decompressed, has_archive_name};
+use crate::ingest::frame::Framer;
+use crate::ingest::{Framing, Times};
+
+/// Takes a file's path and whole lines from it, and returns their times.
+pub(super) type Sink<'a> = dyn FnMut(&Arc<str>, &[u8]) -> Times + 'a;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stat {
@@ -24,11 +29,12 @@ pub(super) struct Stat {
 
 impl Stat {
     fn of(metadata: &Metadata) -> Stat {
-        Stat { len: metadata.len(), modified: metadata.modified().ok(), deleted: metadata.nlink() == 0 }
+        let modified = metadata.modified().ok().filter(is_after_epoch);
+        Stat { len: metadata.len(), modified, deleted: metadata.nlink() == 0 }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Kind {
     Log,
     /// Not read yet, because it may be a rotated copy of another file.
@@ -53,6 +59,9 @@ pub(super) struct OpenFile {
     pub stat: Stat,
     pub position: Position,
     pub framer: Framer,
+    pub history: History,
+    /// How far the second reading of earlier lines has got.
+    refill: Option<Box<(Position, Framer)>>,
     /// How many times the content has been checked.
     pub checks: u64,
     /// The file as it was at the last of those.
@@ -67,19 +76,32 @@ pub(super) struct OpenFile {
     failing: bool,
 }
 
-impl OpenFile {
-    pub fn open(path: &Path, max_line: usize) -> io::Result<OpenFile> {
-        let handle = File::open(path)?;
+pub(super) struct Opener {
+    pub framing: Arc<Framing>,
+    /// Where archives are unpacked.
+    pub scratch: PathBuf,
+}
+
+impl Opener {
+    /// An archive stands for its content.
+    pub fn open(&self, path: &Path) -> io::Result<OpenFile> {
+        let mut handle = File::open(path)?;
         let metadata = handle.metadata()?;
+        if has_archive_name(path) {
+            handle = self.unpack(handle)?;
+            handle.set_modified(metadata.modified()?)?;
+        }
         Ok(OpenFile {
             path: path.to_string_lossy().into(),
             real_path: path.canonicalize().unwrap_or_else(|_| path.to_owned()),
             id: FileId::of(&metadata),
             kind: Kind::Newcomer,
+            stat: Stat::of(&handle.metadata()?),
             handle,
-            stat: Stat::of(&metadata),
             position: Position::default(),
-            framer: Framer::new(max_line),
+            framer: Framer::new(&self.framing),
+            history: History::default(),
+            refill: None,
             checks: 0,
             checked: None,
             caught_up_with: None,
@@ -91,12 +113,64 @@ impl OpenFile {
         })
     }
 
-    /// Reads on from the first line that starts at or after `position`.
-    pub fn resume(&mut self, position: Position, max_line: usize) {
-        self.kind = Kind::Log;
-        self.framer = Framer::resuming(max_line, &position.head, &position.tail);
-        self.position = position;
-        self.checked = None;
+    fn unpack(&self, archive: File) -> io::Result<File> {
+        let mut content = decompressed(Box::new(archive))?.take(rules::MAX_UNPACKED_BYTES);
+        let mut unpacked = tempfile::tempfile_in(&self.scratch)?;
+        io::copy(&mut content, &mut unpacked)?;
+        if content.limit() == 0 { Err(ErrorKind::FileTooLarge.into()) } else { Ok(unpacked) }
+    }
+}
+
+impl OpenFile {
+    /// Reads on from the first line that starts at or after `offset`.
+    pub fn skip_to(&mut self, offset: u64) -> io::Result<()> {
+        (self.position, self.framer) = self.reading_from(offset)?;
+        (self.kind, self.checked, self.history) = (Kind::Log, None, History::starting_at(offset));
+        Ok(())
+    }
+
+    fn reading_from(&self, offset: u64) -> io::Result<(Position, Framer)> {
+        let position = Position::at(&self.handle, offset)?;
+        let framer = self.framer.resuming(&position.head, &position.tail);
+        Ok((position, framer))
+    }
+
+    pub fn start_afresh(&mut self) {
+        (self.position, self.framer) = (Position::default(), self.framer.resuming(&[], &[]));
+        (self.kind, self.checked, self.history, self.refill) = (Kind::Log, None, History::default(), None);
+        self.measure();
+    }
+
+    pub fn record(&self) -> Record {
+        Record {
+            id: self.id,
+            path: self.path.to_string(),
+            real_path: self.real_path.clone().into(),
+            kind: self.kind,
+            len: self.checked_len().max(self.stat.len),
+            caught_up_with: self.caught_up_with,
+            position: self.position.clone(),
+            held: self.framer.held.clone(),
+            history: self.history.clone(),
+        }
+    }
+
+    /// Goes on from where the record of this file ends.
+    pub fn restore(&mut self, record: Record) {
+        if !has_archive_name(&self.real_path) && record.kind != Kind::Newcomer {
+            // Later rotations are named after the file as it was first found.
+            self.real_path = record.real_path.into();
+        }
+        (self.path, self.kind, self.caught_up_with) = (record.path.into(), record.kind, record.caught_up_with);
+        (self.position, self.framer.held, self.history) = (record.position, record.held, record.history);
+    }
+
+    /// Goes on from where the record ends of a file that this is a copy of.
+    pub fn take_over(&mut self, original: Record) {
+        // Lines that were written after the copy was made may have been read already.
+        let position = Position::at(&self.handle, original.position.offset.min(self.stat.len));
+        let position = position.unwrap_or_else(|_| original.position.clone());
+        self.restore(Record { kind: Kind::Copy, position, real_path: self.real_path.clone().into(), ..original });
     }
 
     pub fn end(&self) -> io::Result<Position> {
@@ -135,9 +209,9 @@ impl OpenFile {
         self.stat.len.saturating_sub(self.position.offset)
     }
 
-    /// What was left unread when the content was last known to be intact.
-    pub fn unread_when_checked(&self) -> u64 {
-        self.checked.map_or(0, |stat| stat.len.saturating_sub(self.position.offset))
+    /// Its size when its content was last known to be intact.
+    pub fn checked_len(&self) -> u64 {
+        self.checked.map_or(0, |stat| stat.len)
     }
 
     pub fn needs_check(&self) -> bool {
@@ -160,8 +234,12 @@ impl OpenFile {
     /// What to do, if there is nothing to read.
     pub fn at_end(&mut self, now: Instant) -> AtEnd {
         let quiet = self.quiet(now);
-        let growth = if self.growth == 0 { self.stat.len } else { self.growth };
-        if self.has_more() { AtEnd::Wait } else { rules::at_end(self.whereabouts(), quiet, self.stat.len, growth) }
+        if self.has_more() { AtEnd::Wait } else { rules::at_end(self.whereabouts(), quiet, self.is_mid_write()) }
+    }
+
+    pub fn is_mid_write(&self) -> bool {
+        self.framer.holds_a_line()
+            && (rules::is_written_in_blocks(self.stat.len, self.growth) || self.framer.is_mid_record())
     }
 
     /// Checks the content if the file has changed, and reads at most `budget` bytes. A failure is tried again.
@@ -179,6 +257,7 @@ impl OpenFile {
     }
 
     fn try_read(&mut self, len: usize, buffer: &mut Vec<u8>, sink: &mut Sink) -> io::Result<Progress> {
+        let offset = self.position.offset;
         let Some(bytes) = self.position.advance(&self.handle, len, buffer)? else { return Ok(Progress::Truncated) };
         if bytes.len() < len {
             self.stat.len = self.position.offset;
@@ -186,7 +265,7 @@ impl OpenFile {
         if Archive::of(&self.position.head).is_some() {
             self.position = self.end()?;
         } else {
-            self.framer.push(bytes, &mut |lines| sink(&self.path, lines));
+            self.framer.push(bytes, &mut |lines| self.history.add(offset, sink(&self.path, lines)));
         }
         self.checks += 1;
         self.checked = Some(self.stat);
@@ -197,35 +276,54 @@ impl OpenFile {
     }
 
     pub fn flush(&mut self, sink: &mut Sink) {
-        self.framer.flush(&mut |lines| sink(&self.path, lines));
+        self.framer.flush(&mut |lines| self.history.times = self.history.times.merge(sink(&self.path, lines)));
     }
 
-    pub fn is_original_of(&self, path: &Path) -> bool {
-        rules::is_named_after(path, &self.real_path)
+    /// Plans to read again the events of time `since` or later. Returns the time of the newest event that will be
+    /// missing after that.
+    pub fn plan_refill(&mut self, since: i64) -> Option<i64> {
+        let start = self.history.offset_for(since).and_then(|offset| self.reading_from(offset).ok());
+        self.refill = start.map(Box::new);
+        match self.refill {
+            Some(_) => self.history.times.untimed.max(Some(since.saturating_sub(1))),
+            None => self.history.times.newest,
+        }
     }
 
-    /// Whether `other` holds what this file held before it was truncated.
-    pub fn was_copied_to(&self, other: &OpenFile) -> bool {
+    /// Takes one turn at that, if there is any left. An error is the time of the newest event that may be missing.
+    pub fn refill(&mut self, buffer: &mut Vec<u8>, sink: &mut Sink) -> Option<Result<(), Option<i64>>> {
+        let mut refill = self.refill.take()?;
+        let ((position, framer), sink) = (&mut *refill, &mut |lines: &[u8]| _ = sink(&self.path, lines));
+        let len = self.position.offset.saturating_sub(position.offset).min(rules::TURN_BYTES as u64) as usize;
+        match position.advance(&self.handle, len, buffer) {
+            Ok(Some(bytes)) if bytes.len() == len => framer.push(bytes, sink),
+            _ => return Some(Err(self.history.times.newest)),
+        }
+        if len == 0 {
+            framer.flush_like(&self.framer, sink);
+        } else {
+            self.refill = Some(refill);
+        }
+        Some(Ok(()))
+    }
+
+    pub fn is_named_after(&self, original: &Path) -> bool {
+        rules::is_named_after(&self.real_path, original)
+    }
+
+    /// Whether this holds what another file held when it had been read to `position`.
+    pub fn is_copy_of(&self, position: &Position, caught_up_with: Option<SystemTime>) -> bool {
         // An old rotation of a log that repeats itself may have the same content, but it cannot hold newer lines.
-        let stale = other.stat.len > self.position.offset && other.stat.modified < self.caught_up_with;
-        let has_content = other.stat.len > 0 && !self.position.head.is_empty();
-        has_content && !stale && self.position.agrees_with(&other.handle).unwrap_or(false)
+        let stale = self.stat.len > position.offset && self.stat.modified < caught_up_with;
+        let has_content = self.stat.len > 0 && !position.head.is_empty();
+        has_content && !stale && position.agrees_with(&self.handle).unwrap_or(false)
     }
 
     /// Whether `other` looks like a copy of this file, finished or not.
     pub fn is_repeated_by(&self, other: &OpenFile) -> bool {
         // In this order, a truncation at any moment leaves one of the two true.
         other.end().and_then(|end| end.is_in(&self.handle)).unwrap_or(false)
-            || (self.was_copied_to(other) && !self.position.is_in(&self.handle).unwrap_or(true))
-    }
-
-    /// Has `copy` go on from where this file had got to.
-    pub fn hand_over(&mut self, copy: &mut OpenFile) {
-        copy.kind = Kind::Copy;
-        copy.path = Arc::clone(&self.path);
-        std::mem::swap(&mut copy.framer, &mut self.framer);
-        // Lines that were written after the copy was made may have been read already.
-        let offset = self.position.offset.min(copy.stat.len);
-        copy.position = Position::at(&copy.handle, offset).unwrap_or_else(|_| self.position.clone());
+            || (other.is_copy_of(&self.position, self.caught_up_with)
+                && !self.position.is_in(&self.handle).unwrap_or(true))
     }
 }

@@ -6,18 +6,25 @@
 mod file;
 mod find;
 mod hints;
+mod history;
 mod position;
+mod record;
 mod rules;
+mod seek;
 mod source;
 #[cfg(test)]
 mod tests;
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use hints::Hints;
 pub use hints::Waker;
+pub use record::Bookmark;
 use source::{Goals, Source};
+
+use super::{Framing, Times};
 
 /// A set of files to follow. A file that two watches match is read for each.
 #[derive(Clone, Debug)]
@@ -26,10 +33,21 @@ pub struct Watch {
     pub paths: Vec<String>,
     /// Globs for whole paths or, unless they start with `/`, for the end of one.
     pub exclude: Vec<String>,
-    /// Applies only to the files that exist at the start.
+    /// Applies only to the files that exist at the first start.
     pub start_at_end: bool,
-    pub max_line: usize,
+    pub framing: Arc<Framing>,
 }
+
+/// What the tailer may use.
+pub struct Resources {
+    /// A folder for temporary files.
+    pub scratch: PathBuf,
+    /// Past this many open files, they take turns.
+    pub descriptors: usize,
+}
+
+/// Takes lines, and returns the times of their events.
+pub type Sink<'a> = dyn FnMut(Lines<'_>) -> Times + 'a;
 
 pub struct Lines<'a> {
     /// An index into the watches.
@@ -42,7 +60,7 @@ pub struct Lines<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct WatchStats {
-    /// Open files, rotated ones included.
+    /// Followed files, rotated ones included.
     pub files: usize,
     pub lag_bytes: u64,
     /// Lines cut to `max_line`.
@@ -55,7 +73,7 @@ pub struct WatchStats {
 pub struct LostBytes {
     /// Their file was truncated, and no copy was found.
     pub truncated: u64,
-    /// Their file was deleted, and was too large to hold open.
+    /// Their file was deleted, and was too large to hold open or was not open.
     pub deleted: u64,
     /// Their file went away before it could be read.
     pub unreadable: u64,
@@ -89,14 +107,53 @@ pub struct Tailer {
 }
 
 impl Tailer {
-    pub fn new(watches: Vec<Watch>) -> Result<Tailer, BadPattern> {
-        let sources = watches.iter().map(Source::new).collect::<Result<_, _>>()?;
+    /// A watch with a bookmark goes on from it. `taken_at` is when the bookmarks were made.
+    pub fn new(
+        watches: Vec<(Watch, Option<Bookmark>)>,
+        taken_at: SystemTime,
+        resources: &Resources,
+    ) -> Result<Tailer, BadPattern> {
+        let max_open = (resources.descriptors / watches.len().max(1)).max(1);
+        let start = |(watch, bookmark): (Watch, Option<Bookmark>)| {
+            let mut source = Source::new(&watch, &resources.scratch, max_open)?;
+            match bookmark {
+                Some(bookmark) => source.resume(bookmark, taken_at),
+                None => source.begin(watch.start_at_end),
+            }
+            Ok(source)
+        };
+        let sources = watches.into_iter().map(start).collect::<Result<_, _>>()?;
         let now = Instant::now();
         Ok(Tailer { sources, hints: Hints::new(), buffer: Vec::new(), now, scanned_at: None, read_at: now })
     }
 
+    /// For each watch, the point just after the lines given out so far.
+    pub fn bookmarks(&self) -> Vec<Bookmark> {
+        self.sources.iter().map(Source::bookmark).collect()
+    }
+
+    /// Grows whenever a file is opened that no bookmark knows yet.
+    pub fn newly_opened(&self) -> u64 {
+        self.sources.iter().map(|source| source.newly_opened).sum()
+    }
+
+    /// Plans to give out again, through [`Self::refill`], the lines before the bookmarks whose time is `since` or
+    /// later. Returns the time of the newest event that will be missing after that.
+    pub fn plan_refill(&mut self, since: i64) -> Option<i64> {
+        self.sources.iter_mut().filter_map(|source| source.plan_refill(since)).max()
+    }
+
+    /// Gives some of those lines, with older ones among them, or returns `None` when all have been given. That must
+    /// come before the first poll. An error is the time of the newest event that could not be read again.
+    pub fn refill(&mut self, sink: &mut Sink) -> Option<Result<(), Option<i64>>> {
+        let mut sources = self.sources.iter_mut().enumerate();
+        sources.find_map(|(watch, source)| {
+            source.refill(&mut self.buffer, &mut |path, bytes| sink(Lines { watch, path, bytes }))
+        })
+    }
+
     /// Reads a little from each file, and returns whether more is waiting.
-    pub fn poll(&mut self, now: Instant, sink: &mut dyn FnMut(Lines<'_>)) -> bool {
+    pub fn poll(&mut self, now: Instant, sink: &mut Sink) -> bool {
         self.now = now;
         if self.scanned_at.is_none_or(|then| rules::scan_is_due(now - then, self.hints.pending(), self.files())) {
             self.scanned_at = Some(now);
@@ -107,7 +164,7 @@ impl Tailer {
     }
 
     /// Reads up to the files' present sizes, unfinished last lines included.
-    pub fn drain(&mut self, sink: &mut dyn FnMut(Lines<'_>)) {
+    pub fn drain(&mut self, sink: &mut Sink) {
         self.mark();
         while self.pass(sink) {}
         for (watch, source) in self.sources.iter_mut().enumerate() {
@@ -152,12 +209,12 @@ impl Tailer {
         self.hints.watch_only(folders);
     }
 
-    fn pass(&mut self, sink: &mut dyn FnMut(Lines<'_>)) -> bool {
+    fn pass(&mut self, sink: &mut Sink) -> bool {
         let mut more = false;
         for (watch, source) in self.sources.iter_mut().enumerate() {
             more |= source.pass(self.now, &mut self.buffer, &mut |path, bytes| {
                 self.read_at = self.now;
-                sink(Lines { watch, path, bytes });
+                sink(Lines { watch, path, bytes })
             });
         }
         more

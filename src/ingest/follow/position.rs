@@ -5,10 +5,12 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 const HEAD_BYTES: usize = 1024;
 const TAIL_BYTES: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) struct FileId {
     device: u64,
     inode: u64,
@@ -18,12 +20,25 @@ pub(super) struct FileId {
 
 impl FileId {
     pub fn of(metadata: &Metadata) -> FileId {
-        FileId { device: metadata.dev(), inode: metadata.ino(), created: metadata.created().ok() }
+        FileId {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            created: metadata.created().ok().filter(is_after_epoch),
+        }
+    }
+
+    pub fn inode(self) -> u64 {
+        self.inode
+    }
+
+    /// Whether this is the file that had the id `earlier`. A volume gets a new device number when it is mounted again.
+    pub fn was(self, earlier: FileId) -> bool {
+        FileId { device: earlier.device, ..self } == earlier
     }
 }
 
 /// An offset, with enough of the content to know it again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Position {
     pub offset: u64,
     /// The file's first bytes, which may reach past the offset.
@@ -69,6 +84,11 @@ impl Position {
         self.offset += new.len() as u64;
         Ok(Some(new))
     }
+}
+
+/// Earlier times are placeholders, and cannot be saved.
+pub(super) fn is_after_epoch(time: &SystemTime) -> bool {
+    *time >= SystemTime::UNIX_EPOCH
 }
 
 fn agree(a: &[u8], b: &[u8]) -> bool {

@@ -3,10 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
+use crate::ingest::archive::has_archive_name;
+
 /// What one file may give in one pass, so that a busy file starves no other.
 pub(super) const TURN_BYTES: usize = 256 * 1024;
 /// Deleted files that are still open pin disk space. Past this total for a watch, the oldest are given up.
 pub(super) const MAX_DELETED_BYTES: u64 = 1 << 30;
+/// An archive is unpacked to a temporary file, of this size at most.
+pub(super) const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// How many closed files a watch remembers, in case they come back.
 pub(super) const MAX_REMEMBERED: usize = 256;
 
@@ -19,7 +23,7 @@ pub(super) const DELETED_GRACE: Duration = Duration::from_secs(5);
 /// How long an unchanged file may lack its last newline before that line is given out.
 pub(super) const UNFINISHED_LINE_WAIT: Duration = Duration::from_secs(10);
 /// A writer that flushes whole blocks stops in mid-line until its next block is full, which can take far longer.
-const UNFINISHED_BLOCK_WAIT: Duration = Duration::from_secs(600);
+const MID_WRITE_WAIT: Duration = Duration::from_secs(600);
 const WRITER_BLOCK_BYTES: u64 = 4096;
 /// How long after a copy is complete its original may be truncated.
 pub(super) const COPY_GRACE: Duration = Duration::from_secs(3);
@@ -40,17 +44,20 @@ pub(super) enum AtEnd {
     Close,
 }
 
-/// What to do with a file that has been read to its end, `quiet` after it last changed by `growth` bytes.
-pub(super) fn at_end(whereabouts: Whereabouts, quiet: Duration, len: u64, growth: u64) -> AtEnd {
-    let wrote_blocks = [len, growth].iter().any(|bytes| bytes.is_multiple_of(WRITER_BLOCK_BYTES));
+/// What to do with a file that has been read to its end, `quiet` after it last changed. `is_mid_write` says that its
+/// writer has plainly not finished the last line.
+pub(super) fn at_end(whereabouts: Whereabouts, quiet: Duration, is_mid_write: bool) -> AtEnd {
     match whereabouts {
         Whereabouts::Deleted if quiet >= DELETED_GRACE => AtEnd::Close,
         Whereabouts::Renamed if quiet >= RENAMED_GRACE => AtEnd::Close,
-        _ if quiet >= if wrote_blocks { UNFINISHED_BLOCK_WAIT } else { UNFINISHED_LINE_WAIT } => {
-            AtEnd::GiveUnfinishedLine
-        }
+        _ if quiet >= if is_mid_write { MID_WRITE_WAIT } else { UNFINISHED_LINE_WAIT } => AtEnd::GiveUnfinishedLine,
         _ => AtEnd::Wait,
     }
+}
+
+/// Whether a file of `len` bytes, which last grew by `growth`, is written in whole blocks.
+pub(super) fn is_written_in_blocks(len: u64, growth: u64) -> bool {
+    [len, growth].iter().any(|&bytes| bytes > 0 && bytes.is_multiple_of(WRITER_BLOCK_BYTES))
 }
 
 /// Whether a new file that repeats another may still prove to be its rotated copy, rather than a log of its own.
@@ -64,6 +71,14 @@ pub(super) fn is_named_after(copy: &Path, original: &Path) -> bool {
     let suffix = name.as_encoded_bytes().strip_prefix(stem.as_encoded_bytes());
     suffix.and_then(<[u8]>::first).is_some_and(|next| !next.is_ascii_alphanumeric())
         && Some(name) != original.file_name()
+}
+
+/// Whether `path` can hardly be anything but a rotation of `original`: `a.log.1` or `a.log-20240305.gz` for `a.log`.
+pub(super) fn is_numbered_rotation(path: &Path, original: &Path) -> bool {
+    let name = if has_archive_name(path) { path.file_stem() } else { path.file_name() };
+    let (Some(name), Some(original)) = (name, original.file_name()) else { return false };
+    matches!(name.as_encoded_bytes().strip_prefix(original.as_encoded_bytes()), Some([b'.' | b'-' | b'_', number @ ..])
+        if !number.is_empty() && number.iter().all(|byte| byte.is_ascii_digit() || b".-_T".contains(byte)))
 }
 
 /// A hint brings the scan forward, though not so far that a busy folder keeps it running.

@@ -23,11 +23,29 @@ pub enum Format {
     Text,
 }
 
+/// The latest times among some events.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Times {
+    pub newest: Option<i64>,
+    /// Among those that had no time of their own.
+    pub untimed: Option<i64>,
+}
+
+impl Times {
+    pub fn merge(self, other: Times) -> Times {
+        Times { newest: self.newest.max(other.newest), untimed: self.untimed.max(other.untimed) }
+    }
+}
+
 /// What the lines of one file share.
 pub struct Stream {
     format: Format,
     origin: Arc<Origin>,
     times: TimeFinder,
+    /// Of the events so far.
+    pub latest: Times,
+    /// Where set, only the lines with a time of their own, this or later, become events.
+    pub only_since: Option<i64>,
 }
 
 impl Stream {
@@ -35,7 +53,13 @@ impl Stream {
     pub fn new<'a>(path: &str, format: Format, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let tags = tags.into_iter().map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
         let fields = [(SOURCE.into(), path.to_owned())].into_iter().chain(tags).collect();
-        Self { format, origin: Arc::new(Origin { fields }), times: TimeFinder::default() }
+        Self {
+            format,
+            origin: Arc::new(Origin { fields }),
+            times: TimeFinder::default(),
+            latest: Times::default(),
+            only_since: None,
+        }
     }
 }
 
@@ -109,6 +133,12 @@ impl Parser {
                 (&self.text, stream.times.in_line(line, now))
             }
         };
-        block.push(line, shape, values, stamp.map_or(now, |stamp| stamp.ms), &stream.origin);
+        let own_time = stamp.map(|stamp| stamp.ms);
+        if own_time >= stream.only_since {
+            let time = own_time.unwrap_or(now);
+            stream.latest =
+                stream.latest.merge(Times { newest: Some(time), untimed: own_time.is_none().then_some(now) });
+            block.push(line, shape, values, time, &stream.origin);
+        }
     }
 }

@@ -58,6 +58,15 @@ impl Daemon {
         daemon
     }
 
+    /// Kills it, lets `meanwhile` happen, and runs it again.
+    pub fn restart(mut self, meanwhile: impl FnOnce(&Folder)) -> Self {
+        let folder = std::mem::replace(&mut self.folder, Folder::new());
+        drop(self);
+        meanwhile(&folder);
+        let config = folder.path("tailspan.yaml");
+        Self::start(folder, &["run", "--config", &config])
+    }
+
     /// Standard output and standard error so far.
     pub fn output(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.folder.path(OUTPUT)).unwrap()).into_owned()

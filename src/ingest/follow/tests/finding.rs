@@ -1,7 +1,8 @@
 use std::os::unix::fs::symlink;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use super::{Rig, SECOND, backlog};
+use super::{Rig, SECOND, backlog, resources};
 use crate::ingest::follow::rules::{TURN_BYTES, UNFINISHED_LINE_WAIT};
 use crate::ingest::follow::{Tailer, Watch};
 
@@ -27,8 +28,12 @@ fn globs_and_exclusions() {
 
 #[test]
 fn a_bad_glob_is_named() {
-    let watch = Watch { paths: vec!["/a/[b".to_owned()], exclude: Vec::new(), start_at_end: false, max_line: 9 };
-    assert!(Tailer::new(vec![watch]).is_err_and(|error| error.to_string().contains("/a/[b")));
+    let watch =
+        Watch { paths: vec!["/a/[b".to_owned()], exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
+    assert!(
+        Tailer::new(vec![(watch, None)], SystemTime::now(), &resources(1))
+            .is_err_and(|error| error.to_string().contains("/a/[b"))
+    );
 }
 
 #[test]
@@ -90,17 +95,28 @@ fn a_line_waits_for_its_newline() {
     rig.check("half\n");
     rig.check_after(UNFINISHED_LINE_WAIT, "last\n");
 
-    let block = "x".repeat(4096);
-    rig.append("a.log", &block);
-    rig.check("");
-    rig.check_after(UNFINISHED_LINE_WAIT, "");
-    rig.drain();
-    rig.check(&(block + "\n"));
+    // What follows belongs to the line that has been counted.
+    rig.append("a.log", " words\nnext\n");
+    rig.check("next\n");
+    assert_eq!(rig.stats().truncated_events, 1);
+}
+
+#[test]
+fn a_line_that_is_plainly_unfinished_waits_through_pauses_and_restarts() {
+    for start in ["x".repeat(4096), r#"{"a":"#.to_owned()] {
+        let mut rig = Rig::new("a.log");
+        rig.append("a.log", &start);
+        rig.check("");
+        rig.check_after(UNFINISHED_LINE_WAIT * 6, "");
+        rig.drain();
+        rig.restart(|rig| drop(rig.append("a.log", "1}\n")));
+        rig.check(&(start + "1}\n"));
+    }
 }
 
 #[test]
 fn long_lines_are_counted() {
-    let mut rig = Rig::with("a.log", |_, watch| watch.max_line = 3);
+    let mut rig = Rig::with("a.log", |_, watch| Arc::make_mut(&mut watch.framing).max_line = 3);
     rig.append("a.log", "12345\nab\n");
     rig.check("123\nab\n");
     assert_eq!(rig.stats().truncated_events, 1);

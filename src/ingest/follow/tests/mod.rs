@@ -1,21 +1,26 @@
 mod finding;
 mod model;
+mod restart;
 mod rotation;
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use tempfile::TempDir;
 
-use super::{Lines, Tailer, Watch, WatchStats};
+use super::{Bookmark, Lines, Resources, Tailer, Watch, WatchStats};
+use crate::ingest::Times;
 
 const SECOND: Duration = Duration::from_secs(1);
 
 /// A folder, a tailer on it and a clock that moves only when told to.
 struct Rig {
     folder: TempDir,
+    watch: Watch,
+    descriptors: usize,
     tailer: Tailer,
     now: Instant,
     read: String,
@@ -28,12 +33,29 @@ impl Rig {
 
     /// `prepare` runs before the tailer starts.
     fn with(glob: &str, prepare: impl FnOnce(&Rig, &mut Watch)) -> Rig {
-        let (folder, tailer) = (TempDir::new().unwrap(), Tailer::new(Vec::new()).unwrap());
-        let rig = Rig { folder, tailer, now: Instant::now(), read: String::new() };
-        let paths = vec![rig.path(glob).to_str().unwrap().to_owned()];
-        let mut watch = Watch { paths, exclude: Vec::new(), start_at_end: false, max_line: 1 << 20 };
+        let folder = TempDir::new().unwrap();
+        let paths = vec![folder.path().join(glob).to_str().unwrap().to_owned()];
+        let mut watch = Watch { paths, exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
+        let tailer = Tailer::new(Vec::new(), SystemTime::now(), &resources(1)).unwrap();
+        let mut rig =
+            Rig { folder, watch: watch.clone(), descriptors: 500, tailer, now: Instant::now(), read: String::new() };
         prepare(&rig, &mut watch);
-        Rig { tailer: Tailer::new(vec![watch]).unwrap(), ..rig }
+        rig.watch = watch;
+        rig.start(None, SystemTime::now());
+        rig
+    }
+
+    fn start(&mut self, bookmark: Option<Bookmark>, taken_at: SystemTime) {
+        let watches = vec![(self.watch.clone(), bookmark)];
+        self.tailer = Tailer::new(watches, taken_at, &resources(self.descriptors)).unwrap();
+    }
+
+    /// Stops without warning, lets `meanwhile` happen, and starts again from what was saved.
+    fn restart(&mut self, meanwhile: impl FnOnce(&mut Rig)) {
+        let (saved, taken_at) = (postcard::to_stdvec(&self.tailer.bookmarks()[0]).unwrap(), SystemTime::now());
+        self.tailer.sources.clear();
+        meanwhile(self);
+        self.start(Some(postcard::from_bytes(&saved).unwrap()), taken_at);
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -95,9 +117,16 @@ impl Rig {
     }
 }
 
-fn keep(read: &mut String, lines: &Lines<'_>) {
+fn resources(descriptors: usize) -> Resources {
+    Resources { scratch: std::env::temp_dir(), descriptors }
+}
+
+/// A line that is a number has that time.
+fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
     assert!(lines.bytes.ends_with(b"\n"));
-    *read += str::from_utf8(lines.bytes).unwrap();
+    let text = str::from_utf8(lines.bytes).unwrap();
+    *read += text;
+    Times { newest: text.lines().filter_map(|line| line.parse().ok()).max(), untimed: None }
 }
 
 /// Numbered lines that take `turns` whole turns to read, and a little more.

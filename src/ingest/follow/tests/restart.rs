@@ -1,0 +1,143 @@
+use std::io::Write;
+use std::time::{Duration, SystemTime};
+
+use super::{Rig, SECOND, backlog, keep};
+use crate::ingest::follow::rules::{COPY_GRACE, DELETED_GRACE, RENAMED_GRACE};
+
+/// Once `a.log` has given a line and a half, `meanwhile` happens with the tailer down.
+#[track_caller]
+fn check_restart(meanwhile: impl Fn(&mut Rig), expected: &str, lost: u64) {
+    for glob in ["a.log", "a.log*"] {
+        let mut rig = Rig::new(glob);
+        rig.append("a.log", "first\nhal");
+        rig.check("first\n");
+        rig.restart(&meanwhile);
+        rig.check(expected);
+        assert_eq!(rig.stats().lost_bytes.by_reason().iter().map(|(_, bytes)| bytes).sum::<u64>(), lost, "{glob}");
+        for pause in [COPY_GRACE, RENAMED_GRACE] {
+            rig.restart(|_| {});
+            rig.check("");
+            rig.check_after(pause, "");
+        }
+    }
+}
+
+fn gzip(rig: &Rig, name: &str, archive: &str) {
+    let mut encoder = flate2::write::GzEncoder::new(rig.append(archive, ""), flate2::Compression::fast());
+    encoder.write_all(&std::fs::read(rig.path(name)).unwrap()).unwrap();
+    encoder.finish().unwrap();
+    rig.delete(name);
+}
+
+#[test]
+fn a_file_is_finished_wherever_its_lines_have_gone() {
+    let rotations: [fn(&Rig); 4] = [
+        |rig| rig.rename("a.log", "a.log.1"),
+        |rig| rig.rename("a.log", "unrelated"),
+        |rig| gzip(rig, "a.log", "a.log.1.gz"),
+        |rig| {
+            rig.copy("a.log", "a.log.1");
+            rig.resize("a.log", 0);
+        },
+    ];
+    for rotate in rotations {
+        let meanwhile = |rig: &mut Rig| {
+            rig.append("a.log", "f\n");
+            rotate(rig);
+            rig.append("a.log", "a new line, longer than the old\n");
+        };
+        check_restart(meanwhile, "half\na new line, longer than the old\n", 0);
+    }
+}
+
+#[test]
+fn a_file_that_came_and_went_unseen_is_read() {
+    let meanwhile = |rig: &mut Rig| {
+        rig.append("a.log", "f\n");
+        rig.rename("a.log", "a.log.2");
+        // A file's time comes from a coarse clock, which may be behind the bookmark's.
+        let later = SystemTime::now() + Duration::from_micros(1);
+        rig.append("a.log.1", "unseen\n").set_modified(later).unwrap();
+        rig.append("a.log", "new\n").set_modified(later + SECOND).unwrap();
+    };
+    check_restart(meanwhile, "half\nunseen\nnew\n", 0);
+}
+
+#[test]
+fn a_file_that_only_begins_alike_is_read_from_its_start() {
+    let meanwhile = |rig: &mut Rig| {
+        rig.delete("a.log");
+        rig.append("a.log", "first\nother\n");
+    };
+    check_restart(meanwhile, "first\nother\n", 3);
+}
+
+#[test]
+fn start_at_end_applies_to_the_first_start_only() {
+    let mut rig = Rig::with("*.log", |rig, watch| {
+        watch.start_at_end = true;
+        rig.append("a.log", "old\n");
+    });
+    rig.restart(|rig| drop((rig.append("a.log", "1\n"), rig.append("b.log", "1\n"))));
+    rig.check("1\n1\n");
+}
+
+#[test]
+fn a_file_that_edited_globs_leave_out_is_let_go() {
+    let mut rig = Rig::with("*.log", |rig, _| drop(rig.append("a.log", "")));
+    rig.restart(|rig| {
+        rig.watch.exclude.push("a.log".to_owned());
+        rig.append("a.log", "1\n");
+    });
+    rig.check("");
+}
+
+fn refill(rig: &mut Rig, since: i64) -> (Option<i64>, Vec<i64>) {
+    let (missing, mut text) = (rig.tailer.plan_refill(since), String::new());
+    while let Some(result) = rig.tailer.refill(&mut |lines| keep(&mut text, &lines)) {
+        result.unwrap();
+    }
+    (missing, text.lines().map(|line| line.parse().unwrap()).collect())
+}
+
+#[test]
+fn recent_lines_are_read_again_and_what_is_gone_is_named() {
+    let mut rig = Rig::with("a.log", |rig, _| drop(rig.append("a.log", backlog(8))));
+    rig.check(&backlog(8));
+    rig.rename("a.log", "a.log.1");
+    rig.append("a.log", "20000\n");
+    rig.check("20000\n");
+    rig.check_after(RENAMED_GRACE, "");
+
+    rig.restart(|rig| drop(rig.append("a.log", "20001\n")));
+    let (missing, times) = refill(&mut rig, 16_000);
+    assert!(missing < Some(16_000) && (10_000..16_000).contains(&times[0]));
+    assert_eq!(times, (times[0]..=16_384).chain([20_000]).collect::<Vec<_>>());
+    rig.check("20001\n");
+
+    rig.delete("a.log.1");
+    rig.check("");
+    rig.check_after(DELETED_GRACE, "");
+    rig.restart(|_| {});
+    assert_eq!(refill(&mut rig, 16_000), (Some(16_384), vec![20_000, 20_001]));
+}
+
+#[test]
+fn more_files_than_descriptors_take_turns() {
+    const FILES: usize = 2_000;
+    let mut rig = Rig::new("*.log");
+    rig.restart(|rig| rig.descriptors = 300);
+    for round in 0..2 {
+        (0..FILES).for_each(|number| drop(rig.append(&format!("{number}.log"), "x\n")));
+        if round == 1 {
+            rig.rename("7.log", "7.rotated");
+        }
+        let mark = rig.tailer.mark();
+        assert!(!rig.tailer.reached(&mark) && rig.stats().lag_bytes == 2 * FILES as u64);
+        rig.check(&"x\n".repeat(FILES));
+        assert!(rig.tailer.reached(&mark) && rig.tailer.files() <= 301);
+    }
+    assert_eq!(rig.stats().files, FILES);
+    rig.restart(|_| {});
+    rig.check("");
+}

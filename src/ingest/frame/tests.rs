@@ -1,0 +1,43 @@
+use std::sync::Arc;
+
+use super::{Framer, Framing};
+
+/// With lines of at most 5 bytes, and the input in pieces of every size.
+#[track_caller]
+fn check(input: &[u8], expected: &str, truncated: u64) {
+    for size in 1..=input.len() {
+        let (mut framer, mut out) =
+            (Framer::new(&Arc::new(Framing { max_line: 5, ..Framing::default() })), String::new());
+        let mut sink = |lines: &[u8]| {
+            assert!(lines.ends_with(b"\n"));
+            out += &String::from_utf8_lossy(lines);
+        };
+        input.chunks(size).for_each(|piece| framer.push(piece, &mut sink));
+        framer.flush(&mut sink);
+        assert_eq!((out.as_str(), framer.take_truncated()), (expected, truncated), "in pieces of {size}");
+    }
+}
+
+#[test]
+fn lines_come_out_whole() {
+    check(b"a\r\n\nbc\n12345\nlast", "a\r\n\nbc\n12345\nlast\n", 0);
+}
+
+#[test]
+fn long_lines_are_cut_between_characters() {
+    check(b"a\n123456\nb\n1234567890123", "a\n12345\nb\n12345\n", 2);
+    check("123日本\n12日本\n".as_bytes(), "123\n12日\n", 2);
+}
+
+#[test]
+fn holes_are_skipped() {
+    check(b"\0\0\0\0\0\0\0a\nb\n\0\0c\0d\n\0", "a\nb\nc\0d\n", 0);
+}
+
+#[test]
+fn byte_order_marks_choose_the_encoding() {
+    check(b"\xEF\xBB\xBFa\n", "a\n", 0);
+    check(b"\xFF\xFE\xE9\0\n\0b\0", "é\nb\n", 0);
+    check(b"\xFE\xFF\0\xE9\0\n", "é\n", 0);
+    check(b"\xEFa\n", "\u{FFFD}a\n", 0);
+}

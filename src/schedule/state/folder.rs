@@ -1,0 +1,135 @@
+//! The state files, and the lock that keeps a second process away from them.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use super::State;
+
+pub(super) const LATEST: &str = "state";
+pub(super) const PREVIOUS: &str = "state.previous";
+/// A power cut may take both of the others.
+pub(super) const SYNCED: &str = "state.synced";
+const UNFINISHED: &str = "state.tmp";
+const LOCK: &str = "lock";
+const SYNC_EVERY: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+#[error("another tailspan is using the state in {}; stop it, or set another `state_dir`", .0.display())]
+pub struct InUse(PathBuf);
+
+pub struct StateFolder {
+    path: Option<PathBuf>,
+    lock: Option<File>,
+    /// Of the state that was last written.
+    digest: Option<u64>,
+    synced_at: Option<Instant>,
+    is_failing: bool,
+    errors: Arc<AtomicU64>,
+}
+
+impl StateFolder {
+    /// A folder that cannot be written to is no error here: it fails each save, for as long as that lasts.
+    pub fn open(path: Option<&Path>) -> Result<Self, InUse> {
+        let (path, errors) = (path.map(Path::to_owned), Arc::default());
+        let mut folder = Self { path, lock: None, digest: None, synced_at: None, is_failing: false, errors };
+        match folder.locked() {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(InUse(folder.path.unwrap_or_default())),
+            _ => Ok(folder),
+        }
+    }
+
+    /// Counts the saves that have failed.
+    pub fn errors(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.errors)
+    }
+
+    fn locked(&mut self) -> io::Result<PathBuf> {
+        let path = self.path.clone().ok_or_else(|| io::Error::other("there is no home folder, so set `state_dir`"))?;
+        if self.lock.is_none() || !path.join(LOCK).exists() {
+            // The state holds label values and pieces of lines.
+            DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+            let lock = create(&path.join(LOCK))?;
+            match lock.try_lock() {
+                Err(TryLockError::WouldBlock) => return Err(ErrorKind::WouldBlock.into()),
+                result => self.lock = result.map(|()| Some(lock))?,
+            }
+        }
+        Ok(path)
+    }
+
+    /// The newest state that can be read.
+    pub fn load(&self) -> Option<State> {
+        let mut has_failed = false;
+        for path in self.path.iter().flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name))) {
+            match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other)) {
+                Ok(state) => {
+                    if has_failed {
+                        tracing::warn!("falling back to the earlier state in {}", path.display());
+                    }
+                    return Some(state);
+                }
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+                Err(error) => {
+                    tracing::warn!("cannot use the state in {}: {error}", path.display());
+                    // Otherwise the next save would make it the previous one.
+                    let _ = fs::rename(&path, path.with_added_extension("unreadable"));
+                    has_failed = true;
+                }
+            }
+        }
+        if has_failed {
+            tracing::warn!("no earlier state is left, so counters start from 0 and files are read as at a first start");
+        }
+        None
+    }
+
+    /// Does nothing if only the time has changed. A failure is logged and counted.
+    pub fn save(&mut self, state: &State) {
+        let result = self.try_save(state);
+        if let Err(error) = &result {
+            self.errors.fetch_add(1, Ordering::Relaxed);
+            if !self.is_failing {
+                let folder = self.path.as_deref().unwrap_or(Path::new("its folder")).display();
+                tracing::warn!("cannot save the state in {folder}, so a restart may repeat or reset counts: {error}");
+            }
+        }
+        self.is_failing = result.is_err();
+    }
+
+    /// Makes the next save reach the disk, changed or not.
+    pub fn sync_next(&mut self) {
+        (self.digest, self.synced_at) = (None, None);
+    }
+
+    fn try_save(&mut self, state: &State) -> io::Result<()> {
+        let digest = Some(state.digest().map_err(io::Error::other)?);
+        if digest == self.digest {
+            return Ok(());
+        }
+        let (folder, bytes) = (self.locked()?, state.encode().map_err(io::Error::other)?);
+        let [latest, unfinished] = [LATEST, UNFINISHED].map(|name| folder.join(name));
+        create(&unfinished)?.write_all(&bytes)?;
+        if latest.exists() {
+            fs::rename(&latest, folder.join(PREVIOUS))?;
+        }
+        fs::rename(&unfinished, latest)?;
+        if self.synced_at.is_none_or(|then| then.elapsed() >= SYNC_EVERY) {
+            let mut file = create(&unfinished)?;
+            file.write_all(&bytes).and_then(|()| file.sync_all())?;
+            fs::rename(&unfinished, folder.join(SYNCED))?;
+            File::open(&folder)?.sync_all()?;
+            self.synced_at = Some(Instant::now());
+        }
+        self.digest = digest;
+        Ok(())
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+}

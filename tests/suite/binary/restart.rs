@@ -1,0 +1,103 @@
+//! Saved state, through kills and edits.
+
+use std::fs;
+
+use super::running::{Daemon, configure};
+use super::{Folder, run};
+
+const COUNTERS: &str = "
+queries:
+  - name: requests
+    query: status = *
+    every: 100ms
+    metrics:
+      - {name: requests_total, type: counter, labels: {status: status}}
+      - {name: request_seconds, type: histogram, value: ms, scale: 0.001, buckets: [0.1, 1]}
+  - {name: lines, query: count(), every: 100ms, metrics: [{name: lines_total, type: counter}]}
+";
+const WINDOW: &str =
+    "  - {name: recent, query: count(), every: 100ms, window: 1h, delay: 0s, metrics: [{name: recent, type: gauge}]}";
+const OK: &str = r#"requests_total{status="200"}"#;
+
+fn requests(count: usize) -> String {
+    format!("{{\"ts\":\"{}\",\"status\":200,\"ms\":50}}\n", jiff::Timestamp::now()).repeat(count)
+}
+
+fn with_five_lines(config: &str) -> Daemon {
+    let mut daemon = Daemon::run(config);
+    daemon.folder.append("app.log", requests(5));
+    daemon.scrape_with(&[("lines_total", 5.0)]);
+    daemon
+}
+
+#[test]
+fn counters_go_on_and_windows_refill_after_a_kill_and_a_rotation() {
+    let mut daemon = with_five_lines(&format!("{COUNTERS}{WINDOW}")).restart(|folder| {
+        fs::rename(folder.append("app.log", requests(2)), folder.path("app.log.1")).unwrap();
+        folder.append("app.log", requests(1));
+    });
+    assert!(daemon.scrape_with(&[])[OK] >= 5.0, "the first scrape has the saved value");
+    daemon.scrape_with(&[
+        ("recent", 8.0),
+        (OK, 8.0),
+        ("request_seconds_count", 8.0),
+        (r#"tailspan_ingested_events_total{source="app"}"#, 3.0),
+    ]);
+}
+
+#[test]
+fn a_window_that_cannot_be_refilled_is_withheld() {
+    let untimed: fn(&Folder) = |_| {};
+    for (line, meanwhile) in
+        [("no time\n".to_owned(), untimed), (requests(1), |folder| fs::write(folder.path("app.log"), "").unwrap())]
+    {
+        let mut daemon = with_five_lines(&format!("{COUNTERS}{WINDOW}"));
+        daemon.folder.append("app.log", line);
+        daemon.scrape_with(&[("lines_total", 6.0), ("recent", 6.0)]);
+        let scrape = daemon.restart(meanwhile).scrape_where("incomplete runs", |scrape| {
+            scrape.iter().any(|(series, &runs)| series.contains("incomplete") && runs >= 3.0)
+        });
+        assert_eq!((scrape.get("recent"), scrape["lines_total"]), (None, 6.0));
+    }
+}
+
+#[test]
+fn an_edited_query_starts_from_now() {
+    let mut daemon = with_five_lines(COUNTERS).restart(|folder| {
+        let config = fs::read_to_string(folder.path("tailspan.yaml")).unwrap();
+        fs::write(folder.path("tailspan.yaml"), config.replace("status = *", "status > 0")).unwrap();
+    });
+    daemon.folder.append("app.log", requests(2));
+    daemon.scrape_with(&[("lines_total", 7.0), (OK, 2.0)]);
+}
+
+#[test]
+fn a_damaged_state_falls_back_and_still_counts_once() {
+    let mut daemon = with_five_lines(COUNTERS).restart(|folder| {
+        folder.append("state/state", "junk");
+        folder.append("app.log", requests(1));
+    });
+    daemon.scrape_with(&[("lines_total", 6.0)]);
+    assert!(["damaged", "state.previous"].iter().all(|text| daemon.output().contains(text)), "{}", daemon.output());
+}
+
+#[test]
+fn a_failed_save_is_counted_and_counters_are_published_anyway() {
+    let mut daemon = with_five_lines(COUNTERS).restart(|folder| {
+        fs::create_dir(folder.path("state/state.tmp")).unwrap();
+        folder.append("app.log", requests(1));
+    });
+    assert!(daemon.scrape_with(&[("lines_total", 6.0)])["tailspan_state_save_errors_total"] > 0.0);
+}
+
+#[test]
+fn the_state_is_locked_and_defaults_to_the_users_folder() {
+    let folder = Folder::new();
+    let config = configure(&folder, "127.0.0.1:0", "");
+    fs::write(&config, fs::read_to_string(&config).unwrap().replace("state_dir", "# state_dir")).unwrap();
+    let daemon = Daemon::start(folder, &["run", "--config", &config]);
+    let state = fs::read_dir(daemon.folder.path(".local/state/tailspan")).unwrap().next().unwrap().unwrap().path();
+    let other =
+        daemon.folder.append("other.yaml", format!("{}state_dir: {state:?}", fs::read_to_string(config).unwrap()));
+    run(&["run", "--config", &other], "").assert_fails(1, &["another tailspan", "state_dir"]);
+}
