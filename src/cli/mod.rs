@@ -7,7 +7,8 @@ mod query;
 mod request;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
@@ -34,6 +35,10 @@ enum Command {
         /// The YAML configuration
         #[arg(long, value_name = "FILE")]
         config: PathBuf,
+        /// Outlast a bad configuration: be ready, and wait for a good one. ADDRESS is for /metrics and the probes, if
+        /// the file does not say
+        #[arg(long, value_name = "ADDRESS", num_args = 0..=1, require_equals = true, default_missing_value = "127.0.0.1:9464")]
+        stay_up: Option<SocketAddr>,
     },
     /// Run one query over files, standard input or a daemon
     #[command(after_help = "Examples:
@@ -99,7 +104,7 @@ pub fn main() -> ExitCode {
     tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
     let result = match command {
         Command::Demo(args) => demo::run(&args),
-        Command::Run { config } => Config::load(&config).map_err(Failure::from).and_then(|config| run(&config)),
+        Command::Run { config, stay_up } => run(&config, stay_up),
         Command::Query(request) => query::run(&request),
         Command::Explain(request) => profile::explain(&request),
         Command::Profile(args) => profile::profile(&args),
@@ -120,10 +125,10 @@ fn tell(kind: &str, message: &str) {
     let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
 }
 
-fn run(config: &Config) -> Result<(), Failure> {
+fn run(config: &Path, stay_up: Option<SocketAddr>) -> Result<(), Failure> {
     let ready =
         |metrics, api| tracing::info!("serving metrics on http://{metrics}/metrics and queries on http://{api}");
-    Ok(daemon::run(config, ready, None)?)
+    Ok(daemon::run_file(config, stay_up, ready)?)
 }
 
 fn plan(query: &str, options: Options) -> Result<Plan, Failure> {

@@ -1,6 +1,7 @@
 //! The YAML configuration, checked once and handed on as plain values.
 
 mod cgroup;
+mod changes;
 mod document;
 mod indexes;
 mod metrics;
@@ -234,7 +235,8 @@ fn otlp(raw: RawOtlp, reader: &Reader) -> Checked<OtlpOptions> {
     }
 }
 
-fn read_text(path: &Path) -> Result<String, Error> {
+/// Reads a file that is no larger than a configuration may be.
+pub fn read_text(path: &Path) -> Result<String, Error> {
     let read = || {
         let text = io::read_to_string(File::open(path)?.take(MAX_FILE_BYTES + 1))?;
         if text.len() as u64 > MAX_FILE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(text) }

@@ -32,7 +32,7 @@ impl Reader<'_> {
     }
 
     /// This runs after the YAML is parsed, so a variable can only ever be part of one value.
-    fn expand(&self, mut rest: &str) -> Parsed<String> {
+    pub fn expand(&self, mut rest: &str) -> Parsed<String> {
         let mut text = String::new();
         while let Some((before, after)) = rest.split_once("${") {
             text += before;

@@ -14,7 +14,7 @@ use crate::ingest::follow::{BadPattern, Lines, Mark, Resources, Tailer, Waker};
 use crate::ingest::{Parser, Stream, Times};
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::state::Positions;
-use crate::schedule::{Arrivals, Runner, now_ms};
+use crate::schedule::{Arrivals, Runner, Scheduled, now_ms};
 
 /// Past this many, the streams of files are forgotten, and made again for the files that are still written to.
 const MAX_STREAMS: usize = 8192;
@@ -34,6 +34,8 @@ enum Request {
     },
     /// Answered once the windowless queries have a new checkpoint.
     Checkpoint(Sender<()>),
+    /// Answered once these have taken the place of the windowless queries.
+    Replace(Vec<Scheduled>, Sender<()>),
     Stop,
 }
 
@@ -63,6 +65,13 @@ impl IntakeHandle {
     pub fn checkpoint(&self) {
         let (answer, answered) = channel();
         self.send(Request::Checkpoint(answer));
+        let _ = answered.recv();
+    }
+
+    /// Waits until the windowless queries are these, which happens between one event and the next.
+    pub fn replace_queries(&self, queries: Vec<Scheduled>) {
+        let (answer, answered) = channel();
+        self.send(Request::Replace(queries, answer));
         let _ = answered.recv();
     }
 
@@ -128,6 +137,11 @@ impl Intake {
                 }
                 Ok(Request::Checkpoint(answer)) => {
                     arrivals.checkpoint(runner, self.positions());
+                    let _ = answer.send(());
+                }
+                Ok(Request::Replace(queries, answer)) => {
+                    arrivals.checkpoint(runner, self.positions());
+                    arrivals.replace(queries, runner, now_ms());
                     let _ = answer.send(());
                 }
                 Ok(Request::Stop) | Err(TryRecvError::Disconnected) => break,

@@ -1,37 +1,45 @@
 //! Wires the parts into the long-running process.
 //!
-//! One thread tails, one runs the windowless queries, one starts the windowed ones, and one exports traces. The main thread
-//! serves HTTP and waits for a signal.
+//! One thread tails, one runs the windowless queries, one starts the windowed ones, and one exports traces. The main
+//! thread serves HTTP, and waits for a signal or a changed configuration.
 
 mod budget;
 mod intake;
+mod reload;
 mod reporter;
 mod service;
+mod standby;
 mod timers;
+mod watch;
+mod work;
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use tokio::signal::unix::{SignalKind, signal};
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
 
 use self::budget::Budget;
 pub use self::budget::MAX_QUERY_MEMORY;
 use self::intake::{Intake, IntakeHandle};
+use self::reload::{Checked, Reloader, definitions, series_of};
 use self::reporter::Reporter;
 pub use self::reporter::RunHook;
 use self::service::Service;
-use self::timers::Stop;
+use self::standby::stand_by;
+use self::watch::{Event, Watch};
+use self::work::Work;
 use crate::config::{self, Config};
 use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::export::traces::{Exporter, OtlpOptions, Settings};
 use crate::ingest::lookups::LookupFolder;
-use crate::schedule::series::SavedSeries;
 use crate::schedule::state::{State, StateFolder};
-use crate::schedule::{Arrivals, Fault, Ledger, Runner, Scheduled, Stopwatch, Windowed, Windows, now_ms};
+use crate::schedule::{Fault, Ledger, Runner, Scheduled, Windows};
 use crate::server::Listeners;
 use crate::store::Store;
 
@@ -88,23 +96,54 @@ pub fn default_threads() -> usize {
 
 /// Runs until SIGTERM or SIGINT, then reads what is left, runs every query once more and flushes its traces.
 /// `ready` is given the addresses of the metrics and the API; `hook` sees every run.
-pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Option<RunHook>) -> Result<(), Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
-    let _in_runtime = runtime.enter();
-    let mut terminate = signal(SignalKind::terminate()).map_err(failed)?;
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(failed)?;
+pub fn run(config: &Config, ready: impl Fn(SocketAddr, SocketAddr), hook: Option<RunHook>) -> Result<(), Error> {
+    in_runtime(async { serve(config.clone(), None, &mut Watch::new(None).map_err(failed)?, &ready, hook).await })
+}
 
-    let (queries, token) = (plan_queries(config)?, config.read_token()?);
+/// As [`run`], and follows changes to the file. With `stay_up`, it waits for a file that is bad at first to become
+/// good, and meanwhile serves its metrics on that address unless the file gives one.
+pub fn run_file(path: &Path, stay_up: Option<SocketAddr>, ready: impl Fn(SocketAddr, SocketAddr)) -> Result<(), Error> {
+    in_runtime(async {
+        let mut watch = Watch::new(Some(path.to_owned())).map_err(failed)?;
+        loop {
+            let result = async { serve(Config::load(path)?, Some(path), &mut watch, &ready, None).await }.await;
+            let (Err(Error::Invalid(problem)), Some(address)) = (&result, stay_up) else { return result };
+            tracing::error!("waiting for a valid configuration: {problem}");
+            if !stand_by(path, address, &mut watch).await? {
+                return Ok(());
+            }
+        }
+    })
+}
+
+fn in_runtime(life: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+    let result = runtime.block_on(life);
+    // An ad hoc query may still be running, and is not worth waiting for.
+    runtime.shutdown_background();
+    result
+}
+
+async fn serve(
+    config: Config,
+    path: Option<&Path>,
+    watch: &mut Watch,
+    ready: &dyn Fn(SocketAddr, SocketAddr),
+    hook: Option<RunHook>,
+) -> Result<(), Error> {
+    let Checked { config, queries, token } = Checked::new(config)?;
     let exporter = start_exporter(&config.otlp)?.map(Arc::new);
     let listeners = Listeners::bind(config.metrics_listen, config.api_listen).map_err(failed)?;
     let folder = StateFolder::open(config.state_dir.as_deref()).map_err(failed)?;
     let (positions, values) = folder.load().map(|State { positions, values }| (positions, values)).unzip();
     let (intake, intake_handle) =
-        Intake::new(config, positions.as_ref()).map_err(|error| Error::Invalid(error.to_string()))?;
+        Intake::new(&config, positions.as_ref()).map_err(|error| Error::Invalid(error.to_string()))?;
 
     let budget = Budget::of(config.memory_budget());
     let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
-    let metrics = metrics(&queries, store.clone(), intake_handle.clone(), exporter.clone(), folder.errors());
+    let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
+    let metrics =
+        metrics(&queries, store.clone(), ledger.clone(), intake_handle.clone(), exporter.clone(), folder.errors());
     let reporter = Arc::new(Reporter::new(metrics, exporter.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let resources = || Resources { workers: Workers::new(default_threads()), lookups: lookups.clone() };
@@ -112,7 +151,7 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
         store: store.clone(),
         resources: resources(),
         lane: budget.scheduled,
-        ledger: Arc::new(Ledger::new(store.clone(), budget.panes)),
+        ledger,
         observer: reporter.clone(),
         windows: Windows::default(),
     };
@@ -121,48 +160,58 @@ pub fn run(config: &Config, ready: impl FnOnce(SocketAddr, SocketAddr), hook: Op
         reporter,
         resources: resources(),
         lane: budget.ad_hoc,
-        saved_queries: config.saved_queries.clone(),
+        saved_queries: Mutex::new(config.saved_queries.clone().into()),
         scrapes: AtomicU64::new(0),
     });
+    let definitions = definitions(&queries);
     let work = Work::new(queries, values.unwrap_or_default(), folder, runner, intake_handle);
+    let reloader = Reloader::new(config, definitions, work.into(), service.clone());
     drop(positions);
 
     ready(listeners.metrics_addr(), listeners.api_addr());
-    let result = runtime.block_on(async {
-        let stop = work.stop.clone();
-        let mut working = tokio::task::spawn_blocking(move || work.run(intake));
-        let life = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-                ended = &mut working => return ended.map_err(failed)?,
-            }
-            stop.set();
-            working.await.map_err(failed)??;
-            linger(&service, config.linger).await;
-            Ok(())
-        };
-        tokio::select! {
-            result = life => result,
-            result = listeners.serve(service.clone(), token) => result.map_err(failed),
-        }
-    });
+    let result = tokio::select! {
+        result = live(reloader, intake, path, watch) => result,
+        result = listeners.serve(service, token) => result.map_err(failed),
+    };
     exporter.inspect(|exporter| exporter.shutdown(FLUSH_TIME));
-    // An ad hoc query may still be running, and is not worth waiting for.
-    runtime.shutdown_background();
     result
+}
+
+/// Starts the work, and sees it through reloads to its end.
+async fn live(mut reloader: Reloader, intake: Intake, path: Option<&Path>, watch: &mut Watch) -> Result<(), Error> {
+    let work = reloader.work.clone();
+    let mut working = spawn_blocking(move || work.run(intake));
+    loop {
+        let event = tokio::select! {
+            event = watch.next() => event,
+            ended = &mut working => return ended.map_err(failed)?,
+        };
+        if event == Event::End {
+            break;
+        } else if let Some(path) = path.filter(|_| event == Event::Changed || reloader.is_refused).map(Path::to_owned) {
+            let reload = move || {
+                reloader.reload(&path, event == Event::Changed);
+                reloader
+            };
+            reloader = spawn_blocking(reload).await.map_err(failed)?;
+        }
+    }
+    reloader.work.stop.set();
+    working.await.map_err(failed)??;
+    linger(&reloader.service, reloader.linger).await;
+    Ok(())
 }
 
 fn metrics(
     queries: &[Scheduled],
     store: Arc<Store>,
+    ledger: Arc<Ledger>,
     intake: IntakeHandle,
     exporter: Option<Arc<Exporter>>,
     save_errors: Arc<AtomicU64>,
 ) -> Metrics {
     let names: Vec<String> = queries.iter().map(|query| query.spec.name.clone()).collect();
-    let series =
-        queries.iter().flat_map(|query| query.series.iter().map(|series| (query.spec.name.clone(), series.clone())));
+    let series = queries.iter().flat_map(series_of);
     let status = move || {
         let stats = store.stats();
         let store = StoreStatus {
@@ -173,6 +222,7 @@ fn metrics(
         };
         Status {
             sources: intake.status(),
+            pane_bytes: ledger.pane_bytes(),
             store,
             state_save_errors: save_errors.load(Ordering::Relaxed),
             spans: exporter.as_ref().map(|exporter| exporter.stats()).unwrap_or_default(),
@@ -187,58 +237,5 @@ async fn linger(service: &Service, at_most: Duration) {
     while !is_scraped && since.elapsed() < at_most {
         is_scraped = service.scrapes.load(Ordering::Relaxed) != scrapes;
         tokio::time::sleep(LINGER_STEP).await;
-    }
-}
-
-/// Tailing and scheduled queries.
-struct Work {
-    runner: Runner,
-    arrivals: Arrivals,
-    intake: IntakeHandle,
-    stop: Arc<Stop>,
-}
-
-impl Work {
-    fn new(
-        queries: Vec<Scheduled>,
-        saved: Vec<SavedSeries>,
-        folder: StateFolder,
-        runner: Runner,
-        intake: IntakeHandle,
-    ) -> Self {
-        let (mut windowless, mut windows) = (Vec::new(), Vec::new());
-        for query in queries {
-            match query.spec.window {
-                Some(window) => windows.push(Arc::new(Windowed::new(query, window, now_ms()))),
-                None => windowless.push(query),
-            }
-        }
-        runner.windows.replace(windows);
-        Self { runner, arrivals: Arrivals::new(windowless, &saved, folder), intake, stop: Arc::default() }
-    }
-
-    /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon that only looks
-    /// alive is worse than one that is restarted.
-    fn run(self, intake: Intake) -> Result<(), Error> {
-        let Self { runner, arrivals, intake: handle, stop } = &self;
-        let is_read = thread::scope(|scope| {
-            let tailing = scope.spawn(|| stop.set_after(|| intake.run(runner, arrivals)));
-            let timers = [
-                scope.spawn(|| stop.set_after(|| timers::run_arrivals(arrivals, handle, runner, stop))),
-                scope.spawn(|| stop.set_after(|| timers::run_windows(handle, runner, stop))),
-            ];
-            stop.is_set_within(Duration::MAX);
-            handle.stop();
-            let timers: Vec<_> = timers.into_iter().map(|timer| timer.join()).collect();
-            tailing.join().ok().filter(|_| timers.iter().all(Result::is_ok))
-        });
-        let is_read = is_read.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
-        arrivals.finish(runner, now_ms());
-        runner
-            .windows
-            .all()
-            .iter()
-            .for_each(|window| window.run(runner, Stopwatch::start(), now_ms(), is_read.then(|| handle.read_from())));
-        Ok(())
     }
 }

@@ -31,6 +31,11 @@ impl Reporter {
         self.hook.iter().for_each(|hook| hook(run));
     }
 
+    /// For a query that is no longer scheduled as it was.
+    pub fn forget(&self, query: &str) {
+        self.complaints.lock().remove(query);
+    }
+
     fn log(&self, query: &str, run: &Run) {
         let mut complaints = run.profile.warnings.clone();
         match &run.outcome {

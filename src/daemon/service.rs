@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use hyper::body::Bytes;
+use parking_lot::Mutex;
 
 use super::reporter::Reporter;
 use crate::engine::{Execution, Limits, Options, Plan, Resources, RunError, Stored, Warden, execute, explain};
@@ -26,7 +27,7 @@ pub struct Service {
     pub reporter: Arc<Reporter>,
     /// Apart from the scheduled queries', so that neither waits for the other's threads.
     pub resources: Resources,
-    pub saved_queries: BTreeMap<String, String>,
+    pub saved_queries: Mutex<Arc<BTreeMap<String, String>>>,
     pub lane: Arc<Lane>,
     pub scrapes: AtomicU64,
 }
@@ -47,9 +48,10 @@ impl Backend for Service {
         let planning_starts = stopwatch.origin.elapsed();
         let interval =
             parse_interval(request.start.as_deref(), request.end.as_deref(), now).map_err(Refusal::BadQuery)?;
+        let saved_queries = self.saved_queries.lock().clone();
         let plan = Plan::new(
             &request.query,
-            Options { params: &request.params, saved_queries: &self.saved_queries, ..Options::default() },
+            Options { params: &request.params, saved_queries: &saved_queries, ..Options::default() },
         );
         let plan = plan.map_err(|error| Refusal::BadQuery(error.render(&request.query, "query")))?;
         let snapshot = self.store.snapshot(0);

@@ -13,7 +13,7 @@ use crate::schedule::{Arrivals, Runner, Stopwatch, Windowed, now_ms};
 
 /// The longest that a windowed run waits for the tailer, however rarely it runs.
 const MAX_CATCH_UP: Duration = Duration::from_secs(10);
-/// Windows follow the wall clock, which may be set while a thread sleeps; and a reload may bring new ones.
+/// Windows follow the wall clock, which may be set while a thread sleeps; and a reload may bring other queries.
 const MAX_SLEEP: Duration = Duration::from_secs(1);
 /// A run starts late by up to this, or a quarter of its `every` if that is less.
 const MAX_JITTER: Duration = Duration::from_secs(5);
@@ -56,10 +56,12 @@ impl Stop {
 
 pub fn run_arrivals(arrivals: &Arrivals, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
     let mut started = Instant::now();
-    while !stop.is_set_within(arrivals.every().saturating_sub(started.elapsed())) {
-        started = Instant::now();
-        intake.checkpoint();
-        arrivals.run(runner, now_ms());
+    while !stop.is_set_within(arrivals.every().saturating_sub(started.elapsed()).min(MAX_SLEEP)) {
+        if started.elapsed() >= arrivals.every() {
+            started = Instant::now();
+            intake.checkpoint();
+            arrivals.run(runner, now_ms());
+        }
     }
 }
 
@@ -122,4 +124,29 @@ pub fn run_windows(intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
             }
         }
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use crate::daemon::plan_queries;
+
+    #[test]
+    fn a_window_runs_late_by_its_jitter_and_never_twice_at_once() {
+        let text =
+            "{sources: [{name: a, paths: [/a]}], queries: [{name: q, query: x, every: 8s, window: 1m, delay: 0s}]}";
+        let query = plan_queries(&Config::parse(text, "", &|_| None).unwrap()).unwrap().remove(0);
+        let window = query.spec.window.unwrap();
+        let window = Arc::new(Windowed::new(query, window, 0));
+        let (running, ends) = channel::<()>();
+        thread::scope(move |scope| {
+            let (mut timer, _running) = (Timer::new(window, 0.5), running);
+            assert_eq!([1_000, 8_999, 9_000, 9_001].map(|now| timer.fires(now)), [true, false, true, false]);
+            timer.run = Some(scope.spawn(move || _ = ends.recv()));
+            assert_eq!([17_000, 25_000].map(|now| timer.fires(now)), [false, false]);
+            timer.run = None;
+            assert_eq!([26_000, 33_000, 33_001].map(|now| timer.fires(now)), [false, true, false]);
+        });
+    }
 }

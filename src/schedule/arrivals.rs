@@ -56,7 +56,7 @@ impl Arrivals {
         *self.every.lock() = queries.iter().map(|query| query.spec.every).min().unwrap_or(DEFAULT_EVERY);
         self.cursor.store(if queries.is_empty() { u64::MAX } else { cursor }, Ordering::Release);
         let with_totals = |query: Scheduled| {
-            query.series.iter().for_each(|series| series.lock().restore(&query.spec.text, saved));
+            query.series.iter().for_each(|series| series.lock().restore(&query.definition, saved));
             let totals = query.series.iter().map(|series| series.lock().clone()).collect();
             (query, totals)
         };
@@ -132,7 +132,7 @@ impl Arrivals {
 impl Books {
     fn values(&self) -> Vec<SavedSeries> {
         let queries = self.queries.iter();
-        queries.flat_map(|(query, totals)| totals.iter().map(|series| series.save(&query.spec.text))).collect()
+        queries.flat_map(|(query, totals)| totals.iter().map(|series| series.save(&query.definition))).collect()
     }
 }
 

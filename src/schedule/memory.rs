@@ -1,6 +1,6 @@
 //! Shares memory out among runs, and among what queries keep between runs.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -118,7 +118,7 @@ pub struct Ledger {
     store: Arc<Store>,
     max_pane_bytes: usize,
     /// By query.
-    accounts: Mutex<HashMap<String, Account>>,
+    accounts: Mutex<BTreeMap<String, Account>>,
 }
 
 #[derive(Default)]
@@ -166,7 +166,7 @@ impl Ledger {
         self.accounts.lock().iter().map(|(name, account)| (name.clone(), account.panes)).collect()
     }
 
-    fn borrow(&self, accounts: &HashMap<String, Account>) {
+    fn borrow(&self, accounts: &BTreeMap<String, Account>) {
         self.store.lend(accounts.values().map(|account| account.panes + account.series).sum());
     }
 }

@@ -17,7 +17,9 @@ const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Scheduled {
     pub spec: QuerySpec,
-    pub(super) plan: Plan,
+    /// Its text and that of the saved queries in it. While this stays the same, so does what it computes.
+    pub definition: String,
+    pub(super) plan: Arc<Plan>,
     /// One for each of the spec's metrics.
     pub series: Vec<Arc<Mutex<Series>>>,
 }
@@ -57,7 +59,9 @@ impl Scheduled {
             problem.map_or(Ok(()), |message| Err(Fault::Metric { name: metric.name.clone(), message }))?;
         }
         let series = spec.metrics.iter().map(|metric| Arc::new(Mutex::new(Series::new(metric.clone())))).collect();
-        Ok(Self { spec, plan, series })
+        let saved = plan.saved_queries.iter().map(|name| format!("\n${name} = {}", saved_queries[name].trim()));
+        let definition = spec.text.trim().to_owned() + &saved.collect::<String>();
+        Ok(Self { spec, definition, plan: plan.into(), series })
     }
 
     /// How long a run over a window may take.

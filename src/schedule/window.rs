@@ -1,6 +1,7 @@
 //! A query over a window of event time, whose result replaces its gauges.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::feed::Replacing;
@@ -16,7 +17,7 @@ const RESTING: &str = "the window's panes do not fit in memory, so it needs all 
 pub struct Windowed {
     pub query: Scheduled,
     pub window: Window,
-    incremental: Option<Incremental>,
+    incremental: Option<Arc<Incremental>>,
 }
 
 fn millis(duration: Duration) -> i64 {
@@ -28,7 +29,21 @@ impl Windowed {
     pub fn new(query: Scheduled, window: Window, now: i64) -> Self {
         let grid = Grid::new(millis(query.spec.every), millis(window.length));
         let plain = Self { query, window, incremental: None };
-        Self { incremental: Incremental::new(&plain.query, grid, plain.times(now).start), ..plain }
+        Self { incremental: Incremental::new(&plain.query, grid, plain.times(now).start).map(Arc::new), ..plain }
+    }
+
+    /// What takes its place when a reload brings `query` under its name: itself if nothing has changed, and one with
+    /// its panes if they are still of use.
+    pub fn succeeded_by(self: &Arc<Self>, query: Scheduled, window: Window, now: i64) -> Arc<Self> {
+        let (old, new) = (&self.query, &query);
+        if (&old.definition, old.spec.every, self.window.length) != (&new.definition, new.spec.every, window.length) {
+            Arc::new(Self::new(query, window, now))
+        } else if old.spec == new.spec {
+            self.clone()
+        } else {
+            let query = Scheduled { plan: old.plan.clone(), ..query };
+            Arc::new(Self { query, window, incremental: self.incremental.clone() })
+        }
     }
 
     /// The event times that a run at `now` covers.
@@ -45,7 +60,7 @@ impl Windowed {
 
     /// Events from this number on must not be evicted.
     pub fn needs_from(&self) -> u64 {
-        self.incremental.as_ref().map_or(u64::MAX, Incremental::needs_from)
+        self.incremental.as_ref().map_or(u64::MAX, |incremental| incremental.needs_from())
     }
 
     /// Takes in the events that have arrived, so that they can be evicted. It publishes nothing.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use hyper::body::{Bytes, Incoming};
+use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::RETRY_AFTER;
 use hyper::{Method, Request, StatusCode};
 use serde::de::Error as _;
@@ -23,6 +23,9 @@ use crate::export::traces::Parent;
 
 /// Room for the longest query and its escapes.
 pub const MAX_BODY_BYTES: usize = 2 * crate::lang::MAX_QUERY_BYTES;
+/// A longer body, or one of unknown length, is read only while there are few like it.
+const SMALL_BODY_BYTES: u64 = 16 << 10;
+const MAX_LARGE_BODIES: usize = 2;
 /// Others wait their turn, for [`MAX_WAIT`].
 pub const MAX_RUNNING_QUERIES: usize = 4;
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -31,6 +34,7 @@ pub struct Api {
     backend: Arc<dyn Backend>,
     guard: Guard,
     turns: Arc<Semaphore>,
+    large_bodies: Semaphore,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +46,7 @@ struct Body {
     params: Option<BTreeMap<String, Text>>,
     limit: Option<usize>,
     strategy: Option<crate::engine::Strategy>,
-    /// No result is ever reused, so both values hold.
+    /// An ad hoc query reuses no result, so both values hold.
     #[serde(rename = "cache")]
     _cache: Option<bool>,
 }
@@ -57,7 +61,12 @@ impl Handler for Api {
     async fn handle(&self, request: Request<Incoming>) -> Result<Reply, Problem> {
         self.guard.admit(request.headers())?;
         match (Endpoint::ALL.into_iter().find(|endpoint| endpoint.path() == request.uri().path()), request.method()) {
-            (Some(endpoint), &Method::POST) => self.run(query_request(endpoint, request).await?).await,
+            (Some(endpoint), &Method::POST) => {
+                let is_small = request.body().size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES);
+                let place = self.large_bodies.acquire_many(u32::from(!is_small));
+                let _place = timeout(MAX_WAIT, place).await.map_err(|_| busy())?;
+                self.run(query_request(endpoint, request).await?).await
+            }
             (Some(_), _) => Err(Problem::wrong_method("POST")),
             (None, _) => {
                 let paths = Endpoint::ALL.map(Endpoint::path).join(" and ");
@@ -69,13 +78,16 @@ impl Handler for Api {
 
 impl Api {
     pub fn new(backend: Arc<dyn Backend>, guard: Guard) -> Self {
-        Self { backend, guard, turns: Arc::new(Semaphore::new(MAX_RUNNING_QUERIES)) }
+        Self {
+            backend,
+            guard,
+            turns: Arc::new(Semaphore::new(MAX_RUNNING_QUERIES)),
+            large_bodies: Semaphore::new(MAX_LARGE_BODIES),
+        }
     }
 
     async fn run(&self, request: QueryRequest) -> Result<Reply, Problem> {
-        let busy =
-            |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many queries are running").with(RETRY_AFTER, "5");
-        let turn = timeout(MAX_WAIT, self.turns.clone().acquire_owned()).await.map_err(busy)?;
+        let turn = timeout(MAX_WAIT, self.turns.clone().acquire_owned()).await.map_err(|_| busy())?;
         let client = CancelOnDrop(Arc::default());
         let (backend, cancelled) = (self.backend.clone(), client.0.clone());
         let answer = blocking(move || {
@@ -89,6 +101,10 @@ impl Api {
             Err(Refusal::Failed(detail)) => Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, detail)),
         }
     }
+}
+
+fn busy() -> Problem {
+    Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many queries are running").with(RETRY_AFTER, "5")
 }
 
 async fn query_request(endpoint: Endpoint, request: Request<Incoming>) -> Result<QueryRequest, Problem> {

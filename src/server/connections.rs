@@ -13,7 +13,8 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore, watch};
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutStream;
 
@@ -23,6 +24,8 @@ use super::reply::{Problem, Reply};
 pub const MAX_CONNECTIONS: usize = 32;
 /// The longest wait for a request's head (so also between requests), for its body, or for room to write.
 pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// For the whole of a reply, which holds memory that a client who reads a byte now and then would never give back.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A new connection has this long to send its request before it can be asked to close.
 const GRACE: Duration = Duration::from_millis(250);
 const MAX_BUFFER_BYTES: usize = 64 << 10;
@@ -36,11 +39,14 @@ pub trait Handler: Send + Sync + 'static {
 pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> io::Result<()> {
     let (listener, handler) = (TcpListener::from_std(listener)?, Arc::new(handler));
     let (places, crowded) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Notify::new()));
+    // Connections end with their listener, so that none goes on with a handler that has been replaced.
+    let mut open = JoinSet::new();
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
+                while open.try_join_next().is_some() {}
                 let place = make_room(&places, &crowded).await;
-                tokio::spawn(serve(stream, handler.clone(), crowded.clone(), place));
+                open.spawn(serve(stream, handler.clone(), crowded.clone(), place));
             }
             // Running out of descriptors passes, and must not end the listener or make it spin.
             Err(_) => sleep(RETRY_PAUSE).await,
@@ -64,9 +70,14 @@ async fn serve(stream: TcpStream, handler: Arc<impl Handler>, crowded: Arc<Notif
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(CLIENT_TIMEOUT));
     let has_asked = AtomicBool::new(false);
+    let (is_replying, replies) = watch::channel(false);
+    let mut overdue = pin!(reply_is_overdue(replies));
     let service = service_fn(|request| async {
         has_asked.store(true, Ordering::Relaxed);
-        Ok::<_, Infallible>(handler.handle(request).await.unwrap_or_else(Problem::into_reply))
+        is_replying.send_replace(false);
+        let reply = handler.handle(request).await.unwrap_or_else(Problem::into_reply);
+        is_replying.send_replace(true);
+        Ok::<_, Infallible>(reply)
     });
     let mut connection = pin!(
         http1::Builder::new()
@@ -82,10 +93,21 @@ async fn serve(stream: TcpStream, handler: Arc<impl Handler>, crowded: Arc<Notif
     tokio::select! {
         biased;
         _ = &mut connection => return,
+        () = &mut overdue => return,
         () = asked_to_close => connection.as_mut().graceful_shutdown(),
     }
     // hyper would wait for the rest of a first request's head.
     if has_asked.load(Ordering::Relaxed) {
-        let _ = connection.await;
+        tokio::select! {
+            _ = connection => {}
+            () = overdue => {}
+        }
     }
+}
+
+/// Once a reply is sent, either the next request or the wait for its head ends this first.
+async fn reply_is_overdue(mut is_replying: watch::Receiver<bool>) {
+    while is_replying.wait_for(|&is_replying| is_replying).await.is_ok()
+        && timeout(REPLY_TIMEOUT, is_replying.changed()).await.is_ok()
+    {}
 }

@@ -114,6 +114,14 @@ impl Listeners {
     }
 }
 
+/// Serves scrapes and probes, and no API, until it is dropped.
+pub async fn serve_metrics_alone(address: SocketAddr, backend: Arc<dyn Backend>) -> Result<(), BindError> {
+    let failed = |cause| BindError { key: "metrics.listen", address, cause };
+    let (listener, bound) = listen(address).map_err(failed)?;
+    tracing::info!("serving only tailspan's own metrics, on http://{bound}/metrics");
+    connections::accept(listener, monitoring::Monitoring::new(backend)).await.map_err(failed)
+}
+
 fn listen(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
     let listener = TcpListener::bind(address)?;
     listener.set_nonblocking(true)?;

@@ -4,7 +4,7 @@ mod optimise;
 mod planner;
 mod saved;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::planner::Planner;
@@ -44,6 +44,8 @@ pub struct Plan {
     /// How many tables the whole query has, those of its subqueries included.
     pub(super) tables: usize,
     pub(super) directives: Directives,
+    /// The names of the saved queries that it uses, at any depth.
+    pub saved_queries: BTreeSet<String>,
 }
 
 /// What `explain:asTable()` and `setTimeInterval()` ask for, and where.
@@ -146,7 +148,13 @@ impl Plan {
         let planner = Planner::new(&query, options.params, &state);
         let main = planner.pipeline(&query.pipeline.steps, Vec::new(), None)?;
         let text = planner.text(Span { start: 0, end: text.len() }, 0);
-        Ok(Self { text, main, tables: state.tables.get(), directives: state.directives.take() })
+        Ok(Self {
+            text,
+            main,
+            tables: state.tables.get(),
+            directives: state.directives.take(),
+            saved_queries: state.spliced.take(),
+        })
     }
 
     /// Whether some step may set or remove `field`.

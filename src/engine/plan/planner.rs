@@ -1,7 +1,7 @@
 //! Binds a syntax tree to operations, refusing whatever can be refused before it runs.
 
 use std::cell::{Cell, RefCell, RefMut};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::optimise::optimise;
 use super::{Directives, Options, Pipeline, Step};
@@ -29,6 +29,8 @@ pub struct State<'a> {
     pub(super) directives: RefCell<Directives>,
     /// The saved queries being spliced in, the outermost first.
     pub(super) splicing: RefCell<Vec<String>>,
+    /// The names of all that have been.
+    pub(super) spliced: RefCell<BTreeSet<String>>,
     defined: RefCell<Vec<(String, Slot)>>,
     steps: Cell<usize>,
     /// How many pipelines are being planned: more than one inside a subquery.
@@ -50,8 +52,8 @@ struct Scope {
 
 impl<'a> State<'a> {
     pub(super) fn new(options: Options<'a>) -> Self {
-        let (tables, directives, splicing, defined, steps, pipelines, scope) = Default::default();
-        Self { options, tables, directives, splicing, defined, steps, pipelines, scope }
+        let (tables, directives, splicing, spliced, defined, steps, pipelines, scope) = Default::default();
+        Self { options, tables, directives, splicing, spliced, defined, steps, pipelines, scope }
     }
 }
 

@@ -30,6 +30,7 @@ impl Planner<'_> {
         }
         outer.push(name.clone());
         drop(outer);
+        self.state.spliced.borrow_mut().insert(name.clone());
         // Positions in the saved text mean nothing in the caller's, so all are moved to the call.
         let spliced = lang::parse(text, &params).and_then(|query| {
             let planner = Planner::new(&query, &params, self.state);

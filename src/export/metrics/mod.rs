@@ -3,17 +3,19 @@
 mod exposition;
 mod family;
 mod open_metrics;
+mod reloads;
 mod results;
 mod runs;
 mod status;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use prometheus::TextEncoder;
 use prometheus::core::Collector;
 
 pub use self::exposition::Exposition;
+use self::reloads::Reloads;
 use self::results::Results;
 use self::runs::Runs;
 pub use self::status::{SourceStatus, Status, StoreStatus};
@@ -22,7 +24,8 @@ use crate::profile::{Pipeline, Run};
 use crate::schedule::series::Series;
 
 pub struct Metrics {
-    results: Results,
+    results: RwLock<Results>,
+    reloads: Mutex<Reloads>,
     runs: Mutex<Runs>,
     status: Box<dyn Fn() -> Status + Send + Sync>,
     process: status::Process,
@@ -36,7 +39,36 @@ impl Metrics {
         status: Box<dyn Fn() -> Status + Send + Sync>,
     ) -> Self {
         let runs = Mutex::new(Runs::new(query_names));
-        Self { results: Results(series), runs, status, process: status::Process::new() }
+        Self {
+            results: RwLock::new(Results(series)),
+            reloads: Mutex::default(),
+            runs,
+            status,
+            process: status::Process::new(),
+        }
+    }
+
+    /// Takes other queries, given as for [`Self::new`]. Those that keep their name keep their totals of runs, and those
+    /// among `unedited` those of their steps too.
+    pub fn replace_queries(
+        &self,
+        query_names: &[String],
+        unedited: &[&str],
+        series: Vec<(String, Arc<Mutex<Series>>)>,
+    ) {
+        *self.results.write() = Results(series);
+        self.runs.lock().replace_queries(query_names, unedited);
+    }
+
+    pub fn record_reload(&self, is_ok: bool) {
+        let reloads = &mut *self.reloads.lock();
+        reloads.is_invalid = !is_ok;
+        *if is_ok { &mut reloads.ok } else { &mut reloads.errors } += 1;
+    }
+
+    /// For a configuration that was bad from the start.
+    pub fn record_bad_config(&self) {
+        self.reloads.lock().is_invalid = true;
     }
 
     /// Counts a scheduled run, and ignores an ad hoc one. `exported` becomes the exemplar of its duration.
@@ -56,9 +88,11 @@ impl Metrics {
 
     pub fn render(&self, format: Exposition) -> Vec<u8> {
         // Runs are read before results, so a scrape that counts a run also shows what that run published.
-        let runs = self.runs.lock().clone();
-        let mut families = self.results.collect();
-        families.extend(self.results.losses());
+        // The same goes for a reload.
+        let (reloads, runs) = (self.reloads.lock().families(), self.runs.lock().clone());
+        let mut families = self.results.read().collect();
+        families.extend(self.results.read().losses());
+        families.extend(reloads);
         families.extend(runs.families());
         families.extend((self.status)().families());
         families.extend(self.process.families());

@@ -60,6 +60,13 @@ impl Runs {
         Self(query_names.iter().map(|name| (name.clone(), unrun.clone())).collect())
     }
 
+    pub fn replace_queries(&mut self, query_names: &[String], unedited: &[&str]) {
+        for (name, mut query) in std::mem::replace(self, Self::new(query_names)).0 {
+            query.steps.retain(|_, _| unedited.contains(&&*name));
+            self.0.entry(name).and_modify(|known| *known = query);
+        }
+    }
+
     pub fn record(&mut self, run: &Run, exported: Option<TraceId>) {
         let Some(query) = run.name.as_ref().and_then(|name| self.0.get_mut(name)) else { return };
         let ended = (run.started + run.duration).duration_since(SystemTime::UNIX_EPOCH);

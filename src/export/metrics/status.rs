@@ -9,6 +9,8 @@ use crate::export::traces::SpanStats;
 pub struct Status {
     pub sources: Vec<SourceStatus>,
     pub store: StoreStatus,
+    /// By query.
+    pub pane_bytes: Vec<(String, usize)>,
     pub spans: SpanStats,
     pub state_save_errors: u64,
 }
@@ -36,7 +38,7 @@ pub struct StoreStatus {
 
 impl Status {
     pub(super) fn families(&self) -> Vec<MetricFamily> {
-        let Self { sources, store, spans, state_save_errors } = self;
+        let Self { sources, store, pane_bytes, spans, state_save_errors } = self;
         let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
             Family::own(name, help, sources.iter().map(|source| ([("source", &*source.name)], read(source) as f64)))
         };
@@ -47,6 +49,7 @@ impl Status {
         });
         let oldest = store.oldest_timestamp.map(|millis| ([], millis as f64 / 1000.0));
         let dropped = spans.dropped_by_reason().map(|(reason, count)| ([("reason", reason)], count as f64));
+        let panes = pane_bytes.iter().map(|(query, bytes)| ([("query", &**query)], *bytes as f64));
         let build = [([("version", env!("CARGO_PKG_VERSION"))], 1.0)];
         vec![
             by_source("ingested_events_total", "Events read and made queryable.", |source| source.ingested_events),
@@ -59,10 +62,10 @@ impl Status {
             single("store_events", "Events in the store.", store.events),
             Family::own("store_oldest_timestamp_seconds", "The time of the oldest stored event.", oldest),
             single("evicted_events_total", "Events removed to stay within the memory budget.", store.evicted_events),
+            Family::own("query_pane_bytes", "Memory that a window's panes take.", panes),
             single("exported_spans_total", "Spans that the collector accepted.", spans.exported),
             Family::own("dropped_spans_total", "Sampled spans that were not delivered.", dropped),
             single("state_save_errors_total", "Failed attempts to save positions and counters.", *state_save_errors),
-            single("config_valid", "1 while the configuration is valid.", 1),
             Family::own("build_info", "Always 1, with the version as a label.", build),
         ]
     }

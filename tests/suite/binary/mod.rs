@@ -4,6 +4,7 @@ mod check;
 mod daemon;
 mod profile;
 mod query;
+mod reload;
 mod restart;
 mod running;
 

@@ -23,14 +23,16 @@ pub struct Daemon {
 /// By series, as the scrape spells it.
 pub type Scrape = BTreeMap<String, f64>;
 
-/// Writes a configuration that tails `app.log`, and returns its path.
-pub fn configure(folder: &Folder, metrics_address: &str, more: &str) -> String {
+/// A configuration that tails `app.log`.
+pub fn config_text(folder: &Folder, metrics_address: &str, more: &str) -> String {
     let (log, state) = (folder.path("app.log"), folder.path("state"));
     let listeners = format!("metrics: {{listen: {metrics_address:?}}}\napi: {{listen: \"127.0.0.1:0\"}}");
-    folder.append(
-        "tailspan.yaml",
-        format!("sources: [{{name: app, paths: [{log:?}]}}]\nstate_dir: {state:?}\n{listeners}\n{more}"),
-    )
+    format!("sources: [{{name: app, paths: [{log:?}]}}]\nstate_dir: {state:?}\n{listeners}\n{more}")
+}
+
+/// Writes such a configuration, and returns its path.
+pub fn configure(folder: &Folder, metrics_address: &str, more: &str) -> String {
+    folder.append("tailspan.yaml", config_text(folder, metrics_address, more))
 }
 
 impl Daemon {
@@ -43,19 +45,29 @@ impl Daemon {
 
     /// Returns once it has printed the addresses of its metrics and of its API.
     pub fn start(folder: Folder, args: &[&str]) -> Self {
+        let mut daemon = Self::spawn(folder, args);
+        daemon.find_addresses(2);
+        daemon
+    }
+
+    pub fn spawn(folder: Folder, args: &[&str]) -> Self {
         let output = File::create(folder.path(OUTPUT)).unwrap();
         let mut command = tailspan(args);
         command.env("TMPDIR", folder.path("")).env("HOME", folder.path(""));
         let child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap();
-        let mut daemon = Self { folder, child, metrics_address: String::new(), api_url: String::new() };
-        let [metrics, api] = daemon.eventually("its addresses", |daemon| {
+        Self { folder, child, metrics_address: String::new(), api_url: String::new() }
+    }
+
+    /// Waits until it has printed this many addresses. The last two are those of its metrics and of its API.
+    pub fn find_addresses(&mut self, count: usize) {
+        let mut addresses = self.eventually("its addresses", |daemon| {
             let output = daemon.output();
             let address = |after: &str| Some(after[..after.find(['/', ' ', '\n'])?].to_owned());
-            let mut addresses = output.split("http://").skip(1).map(address);
-            Some([addresses.next()??, addresses.next()??])
+            let addresses: Vec<String> = output.split("http://").skip(1).map_while(address).take(count).collect();
+            (addresses.len() == count).then_some(addresses)
         });
-        (daemon.metrics_address, daemon.api_url) = (metrics, format!("http://{api}"));
-        daemon
+        self.api_url = format!("http://{}", addresses[count - 1]);
+        self.metrics_address = addresses.swap_remove(count.saturating_sub(2));
     }
 
     /// Kills it, lets `meanwhile` happen, and runs it again.
@@ -115,7 +127,11 @@ impl Daemon {
     }
 
     pub fn terminate(&self) {
-        let kill = Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status();
+        self.signal("TERM");
+    }
+
+    pub fn signal(&self, name: &str) {
+        let kill = Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]).status();
         assert!(kill.unwrap().success());
     }
 

@@ -1,0 +1,62 @@
+//! What a running daemon needs to know of a configuration other than its own.
+
+use std::net::SocketAddr;
+use std::path::Path;
+
+use regex_automata::meta::Regex;
+use serde_json::Value;
+
+use super::values::{self, Reader};
+use super::{Config, read_text};
+
+/// These are read once, at the start.
+const RESTART_KEYS: [&str; 8] = ["memory", "state_dir", "lookups", "sources", "indexes", "metrics", "api", "otlp"];
+/// `metrics.listen`, in a block or in braces.
+const METRICS_LISTEN: &str =
+    r#"(?m)^[^#\n]*\bmetrics["']?\s*:(?:[\s{]|#.*)*["']?listen["']?\s*:\s*["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#;
+
+impl Config {
+    /// Whether a top-level key has another value in `other`. Layout and comments do not count.
+    fn differs_at(&self, key: &str, other: &Self) -> bool {
+        let value = |config: &Self| config.document.deserialize::<Value>().ok().map(|mut all| all[key].take());
+        value(self) != value(other)
+    }
+
+    /// The keys whose values in `new` apply only after a restart.
+    pub fn needs_restart_for(&self, new: &Self) -> Vec<&'static str> {
+        RESTART_KEYS.into_iter().filter(|key| self.differs_at(key, new)).collect()
+    }
+
+    /// `metrics.listen` of a file that need not even be YAML.
+    pub fn salvage_metrics_listen(path: &Path) -> Option<SocketAddr> {
+        salvage(&read_text(path).ok()?, &Reader { env: &|name| std::env::var(name).ok() })
+    }
+}
+
+fn salvage(text: &str, reader: &Reader) -> Option<SocketAddr> {
+    let found = Regex::new(METRICS_LISTEN).ok()?.captures_iter(text).next()?.get_group(1)?;
+    values::address(&reader.expand(&text[found.range()]).ok()?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_changed_values_need_a_restart() {
+        let config =
+            |more: &str| Config::parse(&format!("sources: [{{name: a, paths: [/a]}}]\n{more}"), "", &|_| None).unwrap();
+        let old = config("memory: 32MiB\napi: {listen: '127.0.0.1:1'}");
+        let new = config("api:\n  listen: 127.0.0.1:1 # as before\nqueries: [{name: q, query: x}]\nlookups: /l");
+        assert_eq!(old.needs_restart_for(&new), ["memory", "lookups"]);
+    }
+
+    #[test]
+    fn the_metrics_address_is_found_in_a_broken_file() {
+        let find = |text| salvage(text, &Reader { env: &|_| Some("7".into()) }).map(|address| address.port());
+        assert_eq!(find("queries: [oops\nmetrics: {listen: 0.0.0.0:7}"), Some(7));
+        assert_eq!(find("# metrics: {listen: ':1'}\nmetrics:\n  # why\n  listen: ':${PORT}'\n]"), Some(7));
+        assert_eq!(find(r#"{"api": {"listen": "[::1]:1"}, "metrics": {"listen": "[::1]:7"}, oops"#), Some(7));
+        assert_eq!(find("api: {listen: ':1'}\n]"), None);
+    }
+}

@@ -1,0 +1,104 @@
+//! Puts a changed configuration's queries in the place of the running ones.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::service::Service;
+use super::work::Work;
+use super::{Error, plan_queries};
+use crate::config::Config;
+use crate::schedule::series::Series;
+use crate::schedule::{Scheduled, Windowed, now_ms};
+
+/// A configuration whose queries are planned, and whose other files could be read.
+pub struct Checked {
+    pub config: Config,
+    pub queries: Vec<Scheduled>,
+    pub token: Option<String>,
+}
+
+impl Checked {
+    pub fn new(config: Config) -> Result<Self, Error> {
+        Ok(Self { queries: plan_queries(&config)?, token: config.read_token()?, config })
+    }
+}
+
+/// Each metric with its query's name.
+pub fn series_of(query: &Scheduled) -> impl Iterator<Item = (String, Arc<Mutex<Series>>)> {
+    query.series.iter().map(|series| (query.spec.name.clone(), series.clone()))
+}
+
+/// The name and definition of each query.
+pub fn definitions(queries: &[Scheduled]) -> Vec<(String, String)> {
+    queries.iter().map(|query| (query.spec.name.clone(), query.definition.clone())).collect()
+}
+
+pub struct Reloader {
+    /// What the process was started with.
+    first: Config,
+    pub work: Arc<Work>,
+    pub service: Arc<Service>,
+    /// Those of the running queries.
+    definitions: Vec<(String, String)>,
+    pub linger: Duration,
+    /// Whether the file was last found to be bad.
+    pub is_refused: bool,
+}
+
+impl Reloader {
+    pub fn new(first: Config, definitions: Vec<(String, String)>, work: Arc<Work>, service: Arc<Service>) -> Self {
+        Self { linger: first.linger, first, work, service, definitions, is_refused: false }
+    }
+
+    /// A fault is reported only if the file `is_new`, and leaves all as it was.
+    pub fn reload(&mut self, path: &Path, is_new: bool) {
+        let loaded = Config::load(path).and_then(|mut config| {
+            config.lookups.clone_from(&self.first.lookups);
+            Ok((plan_queries(&config)?, config))
+        });
+        self.is_refused = loaded.is_err();
+        match loaded {
+            Ok((queries, config)) => self.apply(config, queries),
+            Err(error) if is_new => tracing::error!("the new configuration is bad, so the old one stays: {error}"),
+            Err(_) => return,
+        }
+        self.service.reporter.metrics.record_reload(!self.is_refused);
+    }
+
+    fn apply(&mut self, config: Config, queries: Vec<Scheduled>) {
+        let (runner, reporter) = (&self.work.runner, &self.service.reporter);
+        let before = std::mem::replace(&mut self.definitions, definitions(&queries));
+        let (running, mut windows, mut windowless, mut series) = (runner.windows.all(), vec![], vec![], vec![]);
+        for query in queries {
+            let Some(window) = query.spec.window else {
+                series.extend(series_of(&query));
+                windowless.push(query);
+                continue;
+            };
+            let windowed = match running.iter().find(|old| old.query.spec.name == query.spec.name) {
+                Some(old) => old.succeeded_by(query, window, now_ms()),
+                None => Arc::new(Windowed::new(query, window, now_ms())),
+            };
+            series.extend(series_of(&windowed.query));
+            windows.push(windowed);
+        }
+        // The new counters are given their values before a scrape can see them.
+        self.work.intake.replace_queries(windowless);
+        let names: Vec<String> = self.definitions.iter().map(|(name, _)| name.clone()).collect();
+        let (unedited, ended): (Vec<_>, Vec<_>) = before.iter().partition(|old| self.definitions.contains(old));
+        reporter.metrics.replace_queries(&names, &Vec::from_iter(unedited.iter().map(|(name, _)| &**name)), series);
+        for (name, _) in ended {
+            runner.ledger.close(name);
+            reporter.forget(name);
+        }
+        runner.windows.replace(windows);
+        tracing::info!("reloaded the configuration: {} queries, {} of them as before", names.len(), unedited.len());
+        for key in self.first.needs_restart_for(&config) {
+            tracing::warn!("the change to `{key}` takes effect only after a restart");
+        }
+        (self.linger, *self.service.saved_queries.lock()) = (config.linger, config.saved_queries.into());
+    }
+}

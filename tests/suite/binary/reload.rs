@@ -1,0 +1,118 @@
+//! Changes to the configuration of a running daemon.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use super::Folder;
+use super::running::{Daemon, config_text};
+
+const LINES: &str = "- {name: lines, query: count(), every: 100ms, metrics: [{name: lines_total, type: counter}]}\n";
+const RELOADS: &str = r#"tailspan_config_reloads_total{outcome="ok"}"#;
+const REFUSALS: &str = r#"tailspan_config_reloads_total{outcome="error"}"#;
+const VALID: &str = "tailspan_config_valid";
+
+fn counter(name: &str, query: &str) -> String {
+    format!("- {{name: {name}, query: '{query}', every: 100ms, metrics: [{{name: {name}_total, type: counter}}]}}\n")
+}
+
+fn gauge(name: &str, help: &str) -> String {
+    let metric = format!("{{name: {name}, type: gauge, help: {help}}}");
+    format!("- {{name: {name}, query: count(), every: 200ms, window: 1h, delay: 0s, metrics: [{metric}]}}\n")
+}
+
+/// Swaps links as the kubelet does for a ConfigMap.
+fn publish(folder: &Folder, more_config: &str) {
+    let version = tempfile::tempdir_in(folder.path("")).unwrap().keep();
+    fs::write(version.join("tailspan.yaml"), config_text(folder, "127.0.0.1:0", more_config)).unwrap();
+    symlink(version, folder.path("..data_tmp")).unwrap();
+    fs::rename(folder.path("..data_tmp"), folder.path("..data")).unwrap();
+}
+
+fn folder_with(more_config: &str) -> (Folder, String) {
+    let folder = Folder::new();
+    publish(&folder, more_config);
+    let path = folder.path("tailspan.yaml");
+    symlink("..data/tailspan.yaml", &path).unwrap();
+    (folder, path)
+}
+
+fn start(more_config: &str) -> Daemon {
+    let (folder, path) = folder_with(more_config);
+    Daemon::start(folder, &["run", "--config", &path])
+}
+
+#[test]
+fn unchanged_queries_keep_their_values_and_others_start_from_now() {
+    let (saved, removed) = (counter("saved", "$some()"), counter("removed", "*"));
+    let edited = |query| counter("edited", query);
+    let mut daemon = start(&format!("saved_queries: {{some: a}}\nqueries:\n{LINES}{}{saved}{removed}", edited("a")));
+    daemon.folder.append("app.log", "a\n".repeat(5));
+    daemon.scrape_with(&[("lines_total", 5.0), ("edited_total", 5.0), ("saved_total", 5.0)]);
+
+    let (new, recent) = (counter("new", "*"), gauge("recent", "Lines."));
+    publish(
+        &daemon.folder,
+        &format!("saved_queries: {{some: b}}\nqueries:\n{LINES}{}{saved}{new}{recent}", edited("b")),
+    );
+    let reloaded = daemon.scrape_with(&[(RELOADS, 1.0)]);
+    assert_eq!(
+        ["lines_total", "edited_total", "saved_total", "new_total"].map(|it| reloaded[it]),
+        [5.0, 0.0, 0.0, 0.0]
+    );
+    assert!(!reloaded.keys().any(|series| series.contains("removed")));
+    daemon.folder.append("app.log", "b\n".repeat(2));
+    let totals = [("lines_total", 7.0), ("edited_total", 2.0), ("saved_total", 2.0), ("new_total", 2.0)];
+    daemon.scrape_with(&[&totals[..], &[("recent", 7.0)]].concat());
+}
+
+#[test]
+fn a_window_keeps_its_panes_when_only_its_metrics_change() {
+    let config = |help| format!("memory: 16MiB\nqueries:\n{}", gauge("recent", help));
+    let (mut daemon, mut rng) = (start(&config("Before.")), fastrand::Rng::with_seed(0));
+    let line = |_| (0..900).map(|_| rng.alphabetic()).chain(['\n']).collect::<String>();
+    daemon.folder.append("app.log", (0..4_000).map(line).collect::<String>());
+    assert!(daemon.scrape_with(&[("recent", 4_000.0)])["tailspan_evicted_events_total"] > 0.0);
+    publish(&daemon.folder, &config("After."));
+    daemon.scrape_with(&[(RELOADS, 1.0), ("recent", 4_000.0)]);
+    assert!(daemon.get("/metrics").unwrap().contains("After."));
+}
+
+#[test]
+fn a_bad_configuration_leaves_the_old_running_and_sighup_reads_it_again() {
+    let mut daemon = start(&format!("queries:\n{LINES}"));
+    publish(&daemon.folder, &format!("queries:\n{}", counter("lines", "cuont()")));
+    daemon.scrape_with(&[(REFUSALS, 1.0), (VALID, 0.0)]);
+    daemon.folder.append("app.log", "a\n");
+    daemon.scrape_with(&[("lines_total", 1.0)]);
+    daemon.signal("HUP");
+    daemon.scrape_with(&[(REFUSALS, 2.0)]);
+
+    publish(&daemon.folder, &format!("memory: 99MiB\nqueries:\n{LINES}"));
+    daemon.scrape_with(&[(RELOADS, 1.0), (VALID, 1.0), ("lines_total", 1.0)]);
+    let output = daemon.output();
+    assert!(output.contains("cuont") && output.contains("`memory` takes effect only after a restart"), "{output}");
+}
+
+#[test]
+fn stay_up_is_ready_with_a_bad_configuration_and_starts_on_a_good_one() {
+    let (folder, path) = folder_with("queries: [oops");
+    folder.append("app.log", "a\n");
+    let mut daemon = Daemon::spawn(folder, &["run", "--config", &path, "--stay-up"]);
+    daemon.find_addresses(1);
+    daemon.scrape_with(&[(VALID, 0.0)]);
+    assert!(daemon.get("/readyz").is_some());
+    publish(&daemon.folder, &format!("queries:\n{LINES}"));
+    daemon.find_addresses(3);
+    daemon.scrape_with(&[(VALID, 1.0), ("lines_total", 1.0)]);
+}
+
+#[test]
+fn stay_up_without_a_file_listens_where_it_is_told_and_ends_on_sigterm() {
+    let folder = Folder::new();
+    let path = folder.path("absent.yaml");
+    let mut daemon = Daemon::spawn(folder, &["run", "--config", &path, "--stay-up=127.0.0.1:0"]);
+    daemon.find_addresses(1);
+    daemon.scrape_with(&[(VALID, 0.0)]);
+    daemon.terminate();
+    assert_eq!(daemon.exit_status(), Some(0));
+}
