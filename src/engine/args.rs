@@ -73,7 +73,7 @@ impl<'a> Args<'a> {
             place(index, Cow::Owned(plain(&word.text, word.span))).map_err(|message| Error::new(word.span, message))?;
         }
         for (value, param) in values.iter_mut().zip(params) {
-            value.take_if(|expr| matches!(param.presence, Presence::Default(_)) && is_unset(planner, expr));
+            value.take_if(|expr| matches!(param.presence, Presence::Default(_)) && is_unset(planner, sole_item(expr)));
         }
         let is_given = values.iter().map(Option::is_some).collect();
         for (value, param) in values.iter_mut().zip(params).filter(|(value, _)| value.is_none()) {
@@ -131,6 +131,14 @@ impl<'a> Args<'a> {
 /// Whether it is a `?parameter` left at `*`, which as a setting leaves the default in place.
 fn is_unset(planner: &Planner, expr: &Expr) -> bool {
     expr.plain.as_deref() == Some("*") && planner.query.written(expr.span).starts_with('?')
+}
+
+/// The item of a list of one; anything else stands for itself.
+fn sole_item(expr: &Expr) -> &Expr {
+    match &expr.kind {
+        ExprKind::List(items) if items.len() == 1 => &items[0],
+        _ => expr,
+    }
 }
 
 fn plain(text: &str, span: Span) -> Expr {

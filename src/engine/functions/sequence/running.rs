@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Functions, in_given_order, sequences};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, Yield};
-use crate::engine::args::Args;
+use crate::engine::args::{Arg, Args};
 use crate::engine::context::Context;
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
@@ -29,10 +29,14 @@ pub const ACCUMULATE: Function = Function {
 pub const SLIDING_WINDOW: Function = Function {
     name: "slidingWindow",
     summary: "Gives each event an aggregate of the last few events. An aggregate must come before it.",
-    params: &[FUNCTION, Param::required("events", "How many, up to 1,000."), CURRENT],
+    params: &[
+        FUNCTION,
+        Param::required("events", "How many, up to 1,000, which is what a `?parameter` left at `*` gives."),
+        CURRENT,
+    ],
     example: "head() | slidingWindow(avg(ms), events=5)",
     plan: |args| {
-        let events = args.get("events").count(1..=MAX_EVENTS)? as u32;
+        let events = args.chosen("events").map_or(Ok(MAX_EVENTS), |events| events.count(1..=MAX_EVENTS))? as u32;
         running(args, move |_, windows, _| windows.into_iter().map(|window| last(events, window)).collect())
     },
 };
@@ -43,13 +47,14 @@ pub const SLIDING_TIME_WINDOW: Function = Function {
               put the events in order of time.",
     params: &[
         FUNCTION,
-        Param::required("span", "The window's length."),
+        Param::required("span", "The window's length. A `?parameter` left at `*` is any length."),
         CURRENT,
         Param::default("timestampfield", "@timestamp", "The field that holds the time, in epoch milliseconds."),
     ],
     example: "head() | slidingTimeWindow(count(), span=1m)",
     plan: |args| {
-        let (span, field) = (args.get("span").duration()?, args.get("timestampfield").field()?);
+        let span = args.chosen("span").map_or(Ok(i64::MAX), Arg::duration)?;
+        let field = args.get("timestampfield").field()?;
         running(args, move |batch, windows, context| {
             let times: Vec<f64> = batch.column(&field).row_numbers().map(Number::to_f64).collect();
             let is_monotonic = |times: &[f64]| times.is_sorted() || times.iter().rev().is_sorted();
