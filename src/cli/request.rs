@@ -15,9 +15,9 @@ use crate::daemon::{MAX_QUERY_MEMORY, default_threads};
 use crate::engine::{
     Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy, Workers, execute,
 };
-use crate::ingest::Format;
 use crate::ingest::files::{Files, STDIN};
 use crate::ingest::lookups::LookupFolder;
+use crate::ingest::{Format, Multiline, Rule, encoding_named};
 use crate::profile::Run;
 use crate::schedule::{Stopwatch, now_ms, parse_interval};
 use crate::server::Endpoint;
@@ -43,6 +43,15 @@ pub struct Request {
     /// How to find the fields of a line
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Join the lines of stack traces: java, python or go
+    #[arg(long, value_name = "PRESET", value_parser = Rule::preset)]
+    multiline: Option<Rule>,
+    /// The files' encoding, where it is not UTF-8 and they have no byte order mark
+    #[arg(long, value_name = "NAME", value_parser = encoding_named)]
+    encoding: Option<&'static encoding_rs::Encoding>,
+    /// Read the files as this source of --config would
+    #[arg(long, value_name = "NAME", requires = "config", conflicts_with_all = ["format", "multiline", "encoding"])]
+    source: Option<String>,
     /// Give every event the tag #KEY
     #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = pair)]
     tags: Vec<(String, String)>,
@@ -65,7 +74,7 @@ pub struct Request {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Ask the daemon at this address instead of reading files. A token is taken from TAILSPAN_TOKEN
-    #[arg(long, conflicts_with_all = ["files", "format", "tags", "threads", "lookups", "indexes", "config"])]
+    #[arg(long, conflicts_with_all = ["files", "format", "multiline", "encoding", "tags", "threads", "lookups", "indexes", "config"])]
     url: Option<String>,
 }
 
@@ -105,6 +114,22 @@ impl Request {
         self.params.iter().cloned().collect()
     }
 
+    fn files(&self, config: Option<&Config>, now: i64) -> Result<Files, Failure> {
+        let paths = if self.files.is_empty() { vec![STDIN.into()] } else { self.files.clone() };
+        let Some(name) = &self.source else {
+            let mut files = Files::new(paths, self.format, self.tags.clone(), now);
+            files.framing.multiline = self.multiline.clone().map(Multiline::new);
+            files.framing.encoding = self.encoding.unwrap_or(files.framing.encoding);
+            return Ok(files);
+        };
+        let source = config.iter().flat_map(|config| &config.sources).find(|source| source.name == *name);
+        let source = source.ok_or_else(|| Failure::Invalid(format!("the configuration has no source `{name}`")))?;
+        let tags = self.tags.iter().cloned().chain([("source".to_owned(), name.clone())]).chain(source.tags.clone());
+        let mut files = Files::new(paths, source.format, tags.collect(), now);
+        (files.framing, files.parsing) = ((*source.watch.framing).clone(), source.parsing.clone());
+        Ok(files)
+    }
+
     pub fn target(&self, purpose: Purpose) -> Result<Target<'_>, Failure> {
         if let Some(url) = &self.url {
             return Ok(Target::Daemon(Remote { request: self, url }));
@@ -117,8 +142,7 @@ impl Request {
         );
         let interval = parse_interval(self.start.as_deref(), self.end.as_deref(), now).map_err(Failure::Invalid)?;
 
-        let paths = if self.files.is_empty() { vec![STDIN.into()] } else { self.files.clone() };
-        let mut files = Files::new(paths, self.format, self.tags.clone(), now);
+        let mut files = self.files(config.as_ref(), now)?;
         files.indexes = self.indexes.iter().chain(config.iter().flat_map(|config| &config.indexes)).cloned().collect();
         // Sealing costs more than one query can gain from it, so is done only to show what the daemon would do.
         files.seals = purpose != Purpose::Rows
@@ -161,7 +185,7 @@ impl Local {
         let (mut profile, result) = execute(&self.execution(strategy, stopwatch), sink);
         profile.planning.start = Default::default();
         let truncated = self.files.truncated();
-        profile.warnings.extend((truncated > 0).then(|| format!("lines cut for being over 1 MiB: {truncated}")));
+        profile.warnings.extend((truncated > 0).then(|| format!("lines cut for being too long: {truncated}")));
         let run = stopwatch.finish(None, profile, &result, true);
         Ok(result.map(|()| run)?)
     }

@@ -42,15 +42,20 @@ impl Document {
 
     /// For an error whose span counts from the start of `scalar`'s text.
     pub fn error_inside(&self, scalar: &Scalar, title: &str, error: &lang::Error) -> Error {
-        let titled =
-            |span| lang::Error { span, message: format!("{title}: {}", error.message), help: error.help.clone() };
-        match self.offset_in_file(scalar, error.span.start) {
-            Some(start) => self.error(&titled(Span { start, end: start + error.span.end - error.span.start })),
+        match self.place(scalar, title, error) {
+            Some(error) => self.error(&error),
             None => {
                 let line = self.text[..self.text.floor_char_boundary(scalar.start)].matches('\n').count() + 1;
                 Error(error.render(&scalar.text, &format!("{}, line {line}: in {title}", self.name)))
             }
         }
+    }
+
+    /// Moves an error in `scalar`'s text to its place in the file, if that can be found.
+    pub fn place(&self, scalar: &Scalar, title: &str, error: &lang::Error) -> Option<lang::Error> {
+        let start = self.offset_in_file(scalar, error.span.start)?;
+        let span = Span { start, end: start + error.span.end - error.span.start };
+        Some(lang::Error { span, message: format!("{title}: {}", error.message), help: error.help.clone() })
     }
 
     /// In `query: level = error #source = app`, YAML sees a comment where the user meant a tag filter.

@@ -6,6 +6,7 @@ mod document;
 mod indexes;
 mod metrics;
 mod queries;
+mod reading;
 mod sources;
 mod values;
 
@@ -160,7 +161,7 @@ impl Config {
             ..MIN_MEMORY => Err(format!("tailspan needs at least {}MiB of memory", MIN_MEMORY >> 20)),
             bytes => Ok(bytes),
         })?;
-        let sources = sources::check(&raw.sources, memory, reader)?;
+        let sources = sources::check(&raw.sources, memory, reader, document)?;
         let (mut query_texts, mut metric_names) = (BTreeMap::new(), metrics::Names::default());
         let mut queries = Vec::new();
         for raw in raw.queries.into_iter().flatten() {

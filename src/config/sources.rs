@@ -7,10 +7,11 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde_saphyr::Spanned;
 
-use super::document::{Scalar, span};
+use super::document::{Document, Scalar, span};
+use super::reading::{RawMultiline, RawTimestamp};
 use super::values::{self, Checked, Parsed, Reader};
 use crate::ingest::follow::Watch;
-use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing};
+use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing, Parsing, Steps, encoding_named};
 use crate::lang;
 
 const LARGEST_MAX_LINE: usize = 64 << 20;
@@ -20,6 +21,7 @@ pub struct Source {
     pub name: String,
     pub watch: Watch,
     pub format: Format,
+    pub parsing: Parsing,
     /// The names have no `#`.
     pub tags: BTreeMap<String, String>,
 }
@@ -34,15 +36,24 @@ pub struct RawSource {
     tags: Option<BTreeMap<Scalar, Scalar>>,
     start_at: Option<Scalar>,
     max_line: Option<Scalar>,
+    encoding: Option<Scalar>,
+    multiline: Option<RawMultiline>,
+    timestamp: Option<RawTimestamp>,
+    parser: Option<Scalar>,
 }
 
-pub fn check(raw: &Spanned<Vec<RawSource>>, memory: Option<usize>, reader: &Reader) -> Checked<Vec<Source>> {
+pub fn check(
+    raw: &Spanned<Vec<RawSource>>,
+    memory: Option<usize>,
+    reader: &Reader,
+    document: &Document,
+) -> Checked<Vec<Source>> {
     if raw.value.is_empty() {
         return Err(lang::Error::new(span(raw.defined), "`sources` needs at least one source"));
     }
     let mut sources: Vec<Source> = Vec::new();
     for raw in &raw.value {
-        let source = raw.check(memory, reader)?;
+        let source = raw.check(memory, reader, document)?;
         if sources.iter().any(|other| other.name == source.name) {
             return Err(raw.name.error("another source has this name"));
         }
@@ -52,7 +63,7 @@ pub fn check(raw: &Spanned<Vec<RawSource>>, memory: Option<usize>, reader: &Read
 }
 
 impl RawSource {
-    fn check(&self, memory: Option<usize>, reader: &Reader) -> Checked<Source> {
+    fn check(&self, memory: Option<usize>, reader: &Reader, document: &Document) -> Checked<Source> {
         if self.paths.is_empty() {
             return Err(self.name.error("this source needs at least one path in `paths`"));
         }
@@ -65,6 +76,16 @@ impl RawSource {
             bytes @ 1..=LARGEST_MAX_LINE => Ok(bytes),
             _ => Err(format!("expected a size from 1B to {}MiB", LARGEST_MAX_LINE >> 20)),
         };
+        let format = reader.optional(&self.format, format)?.unwrap_or(Format::Auto);
+        if format == Format::Csv && self.multiline.is_some() {
+            return Err(self.name.error("CSV takes no `multiline`: a record goes on while a quote is open"));
+        }
+        let steps = |text: &Scalar| {
+            document.refuse_tag_in_comment(text)?;
+            let placed = |error| document.place(text, "parser", &error).unwrap_or_else(|| text.error(error.message));
+            Steps::new(&text.text).map_err(placed)
+        };
+        let times = self.timestamp.as_ref().map(|raw| raw.check(reader)).transpose()?.unwrap_or_default();
         Ok(Source {
             name: reader.read(&self.name, values::name)?,
             watch: Watch {
@@ -73,10 +94,13 @@ impl RawSource {
                 start_at_end: reader.optional(&self.start_at, is_end)?.unwrap_or(false),
                 framing: Arc::new(Framing {
                     max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
-                    ..Framing::default()
+                    encoding: reader.optional(&self.encoding, encoding_named)?.unwrap_or(encoding_rs::UTF_8),
+                    multiline: self.multiline.as_ref().map(|raw| raw.check(&self.name, reader)).transpose()?,
+                    is_csv: format == Format::Csv,
                 }),
             },
-            format: reader.optional(&self.format, format)?.unwrap_or(Format::Auto),
+            format,
+            parsing: Parsing { steps: self.parser.as_ref().map(steps).transpose()?, ..times },
             tags: self.tags(reader)?,
         })
     }

@@ -241,7 +241,7 @@ impl Writer {
         let source = &self.sources[watch];
         let stream = self.streams.entry((watch, path.clone())).or_insert_with(|| {
             let tags = source.tags.iter().map(|(name, value)| (&**name, &**value));
-            Stream::new(path, source.format, [("source", &*source.name)].into_iter().chain(tags))
+            Stream::new(path, source.format, [("source", &*source.name)].into_iter().chain(tags)).with(&source.parsing)
         });
         let (mut rest, mut events, now) = (bytes, 0, now_ms());
         stream.only_since = self.refilling_since;

@@ -29,6 +29,6 @@ pub use execute::{Discard, Execution, Resources, Sink, Workers, execute, execute
 pub use explain::{explain, hints};
 pub use filter::Strategy;
 pub use panes::{Grid, Panes, Reuse};
-pub use plan::{Options, Plan};
+pub use plan::{EventSteps, Options, Plan};
 pub use scan::{Cursor, Events, Scan, Stored};
 pub use table::{Columns, KEY_COLUMN, Lookups};

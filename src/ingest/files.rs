@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 use super::read::Reader;
-use super::{Format, Parser, Stream};
+use super::{Format, Framing, Parser, Parsing, Stream};
 use crate::engine::{Cursor, Events, RunError, Scan};
 use crate::store::{Block, IndexSpec, OpenBlock, Rows, Slice};
 
@@ -23,6 +23,8 @@ const BLOCK_BYTES: usize = 1024 * 1024;
 pub struct Files {
     inputs: Vec<Input>,
     format: Format,
+    pub framing: Framing,
+    pub parsing: Parsing,
     /// The names have no `#`.
     tags: Vec<(String, String)>,
     /// The time of events that have none.
@@ -48,7 +50,18 @@ fn unreadable(path: &Path, cause: io::Error) -> RunError {
 impl Files {
     pub fn new(paths: Vec<PathBuf>, format: Format, tags: Vec<(String, String)>, now: i64) -> Self {
         let inputs = paths.into_iter().map(|path| Input { path, copy: None, len: u64::MAX.into() }).collect();
-        Self { inputs, format, tags, now, seals: false, indexes: Vec::new(), truncated: AtomicU64::new(0) }
+        let (framing, parsing) = Default::default();
+        Self {
+            inputs,
+            format,
+            framing,
+            parsing,
+            tags,
+            now,
+            seals: false,
+            indexes: Vec::new(),
+            truncated: AtomicU64::new(0),
+        }
     }
 
     /// Copies what can be read only once to temporary files. Without this, there can be only one pass.
@@ -77,7 +90,8 @@ impl Files {
 
 impl Events for Files {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(FileScan { files: self, progress: Mutex::default() })
+        let framing = Arc::new(Framing { is_csv: self.format == Format::Csv, ..self.framing.clone() });
+        Box::new(FileScan { files: self, framing, progress: Mutex::default() })
     }
 
     fn indexes(&self) -> &[IndexSpec] {
@@ -88,6 +102,7 @@ impl Events for Files {
 /// Workers take turns to read a chunk, and parse their chunks side by side.
 struct FileScan<'a> {
     files: &'a Files,
+    framing: Arc<Framing>,
     progress: Mutex<Progress>,
 }
 
@@ -114,8 +129,8 @@ impl FileScan<'_> {
         while let Some(Input { path, copy, len }) = self.files.inputs.get(progress.file) {
             let mut reader = match progress.reader.take() {
                 Some(reader) => reader,
-                None if *path == *STDIN && copy.is_none() => Reader::stdin(&Arc::default()),
-                None => Reader::open(copy.as_ref().map_or(path, NamedTempFile::path), &Arc::default())
+                None if *path == *STDIN && copy.is_none() => Reader::stdin(&self.framing),
+                None => Reader::open(copy.as_ref().map_or(path, NamedTempFile::path), &self.framing)
                     .map_err(|cause| unreadable(path, cause))?,
             };
             let has_lines = reader.next_chunk(buffer).map_err(|cause| unreadable(path, cause));
@@ -172,11 +187,11 @@ struct FileCursor<'a> {
 impl Cursor for FileCursor<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let Some(Chunk { file, piece, position }) = self.scan.read(&mut self.buffer)? else { return Ok(None) };
-        let Files { inputs, format, tags, now, seals, indexes, .. } = self.scan.files;
+        let Files { inputs, format, parsing, tags, now, seals, indexes, .. } = self.scan.files;
         self.stream.take_if(|(known, _)| *known != file);
         let (_, stream) = self.stream.get_or_insert_with(|| {
             let tags = tags.iter().map(|(name, value)| (&**name, &**value));
-            (file, Stream::new(&inputs[file].path.to_string_lossy(), *format, tags))
+            (file, Stream::new(&inputs[file].path.to_string_lossy(), *format, tags).with(parsing))
         });
         let mut lines = &self.buffer[..];
         while !lines.is_empty() {
@@ -186,7 +201,7 @@ impl Cursor for FileCursor<'_> {
             let rows = Rows::All(self.parser.fill(&mut block, BLOCK_BYTES, &mut lines, stream, *now));
             self.spare = Arc::new(block);
             let block = if *seals { Block::seal(&self.spare, indexes) } else { self.spare.clone().into() };
-            slices.push(Slice { block, rows, position });
+            slices.extend((!rows.is_empty()).then_some(Slice { block, rows, position }));
         }
         Ok(Some(piece))
     }

@@ -1,6 +1,7 @@
 //! Turns files into events.
 
 mod archive;
+mod envelope;
 pub mod files;
 pub mod follow;
 mod format;
@@ -8,5 +9,5 @@ mod frame;
 pub mod lookups;
 pub mod read;
 
-pub use format::{Format, Parser, Stream, Times};
-pub use frame::{DEFAULT_MAX_LINE, Framing};
+pub use format::{Format, Parser, Parsing, Steps, Stream, Times};
+pub use frame::{DEFAULT_MAX_LINE, Framer, Framing, Multiline, Rule, encoding_named};

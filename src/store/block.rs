@@ -131,6 +131,11 @@ impl Block {
         shape_of_row.into_iter().for_each(|shape| used[shape as usize] = true);
         let shapes = self.shapes().iter().zip(used).filter(|(_, used)| *used);
         let own = shapes.flat_map(|(shape, _)| shape.slots()).filter_map(|slot| slot.field.as_ref());
+        let derived: Vec<&Name> = match &self.0 {
+            Kind::Open(open) => open.derived_fields().collect(),
+            Kind::Sealed(sealed) => sealed.derived_fields.iter().collect(),
+        };
+        let own = own.chain(derived.into_iter().filter(|name| self.column(name, rows).present().contains(&true)));
         let configured = self.header().origins().iter().flat_map(|origin| &origin.fields).map(|(name, _)| name);
         let (built_in, mut seen) = ([TIMESTAMP, RAWSTRING].map(Name::from), HashSet::new());
         built_in.iter().chain(configured).chain(own).filter(|&name| seen.insert(name)).cloned().collect()

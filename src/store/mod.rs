@@ -6,6 +6,7 @@
 
 mod block;
 mod column;
+mod derived;
 mod dictionary;
 mod encoded;
 mod escape;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use memchr::memmem::Finder;
 
+use super::derived::Derived;
 use super::header::Header;
 use super::{Column, Extent, Name, Origin, Rows, Shape, Texts};
 
@@ -27,6 +28,7 @@ pub struct OpenBlock {
     shape_ids: HashMap<usize, u32>,
     /// Each field, with the shapes and slots that hold it.
     fields: HashMap<Name, Vec<(u32, u32)>>,
+    pub(super) derived: Derived,
     columns: usize,
     shape_bytes: usize,
 }
@@ -47,6 +49,23 @@ impl OpenBlock {
         self.lines.push(line);
         self.rows.push(Row { shape, first_value: self.values.len() as u32 });
         self.values.extend_from_slice(values);
+    }
+
+    /// Gives the last row a field that its shape does not have.
+    pub fn derive(&mut self, field: &Name, value: &str) {
+        self.columns += usize::from(!self.derived.fields.contains_key(field));
+        self.derived.push(self.len() as u32 - 1, field, value);
+    }
+
+    pub fn derived_fields(&self) -> impl Iterator<Item = &Name> {
+        self.derived.fields.keys()
+    }
+
+    /// What was pushed.
+    pub fn row(&self, row: u32) -> (&[u8], &Arc<Shape>, &[Extent]) {
+        let Row { shape, first_value } = self.rows[row as usize];
+        let shape = &self.shapes[shape as usize];
+        (self.lines.get(row + 1), shape, &self.values[first_value as usize..][..shape.slots().len()])
     }
 
     #[cold]
@@ -83,6 +102,7 @@ impl OpenBlock {
             + size_of_val(&self.rows[..])
             + size_of_val(&self.values[..])
             + self.shape_bytes
+            + self.derived.bytes
             + self.columns * COLUMN_OVERHEAD
     }
 
@@ -101,10 +121,15 @@ impl OpenBlock {
     }
 
     pub(super) fn has_field(&self, field: &str) -> bool {
-        self.fields.contains_key(field)
+        self.fields.contains_key(field) || self.derived.fields.contains_key(field)
     }
 
     pub(super) fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
+        let both = self.slot_column(field, rows).into_iter().chain(self.derived.column(field, rows));
+        both.reduce(|own, derived| own.or(&derived))
+    }
+
+    fn slot_column(&self, field: &str, rows: &Rows) -> Option<Column> {
         let mut slot_in_shape = vec![None; self.shapes.len()];
         for &(shape, slot) in self.fields.get(field)? {
             slot_in_shape[shape as usize] = Some((slot, self.shapes[shape as usize].slots()[slot as usize].escaped));
@@ -139,6 +164,9 @@ impl OpenBlock {
     pub(super) fn mentions(&self, text: &[u8], rows: &Rows) -> Vec<bool> {
         let (finder, mut found) = (Finder::new(text), vec![false; self.len()]);
         self.lines.containing(&finder, |code| found[code as usize - 1] = true);
+        for values in self.derived.fields.values() {
+            values.texts.containing(&finder, |code| found[values.rows[code as usize - 1] as usize] = true);
+        }
         let mut decoded = Vec::new();
         self.lines.containing(&Finder::new(b"\\"), |code| {
             let (line, row) = (self.lines.get(code), self.rows[code as usize - 1]);

@@ -20,8 +20,9 @@ pub struct SealedBlock {
     /// For each shape, the column of each slot.
     pub(super) columns_of_shape: Vec<Box<[u32]>>,
     pub(super) columns: Vec<Encoded>,
-    /// A field has one column for its values that may hold escapes and one for the others; nearly always, only one.
-    pub(super) fields: HashMap<Name, [Option<u32>; 2]>,
+    /// A field has a column each for its plain values, those that may hold escapes and derived ones; mostly, only one.
+    pub(super) fields: HashMap<Name, [Option<u32>; 3]>,
+    pub(super) derived_fields: Vec<Name>,
     pub(super) valid_utf8: bool,
     pub(super) indexes: Vec<Index>,
     /// Bytes taken by the bitmaps that queries have had built.
@@ -45,7 +46,7 @@ impl SealedBlock {
         let mut shapes = open.shapes.clone();
         shapes.extend(layout.as_ref().map(|layout| Arc::new(layout.shape())));
 
-        let (mut fields, mut pending) = (HashMap::<Name, [Option<u32>; 2]>::new(), Vec::new());
+        let (mut fields, mut pending) = (HashMap::<Name, [Option<u32>; 3]>::new(), Vec::new());
         let mut columns_of = |shape: &Arc<Shape>| -> Box<[u32]> {
             let column_of = |slot: &super::Slot| {
                 let mut unnamed = None;
@@ -93,7 +94,13 @@ impl SealedBlock {
             let column = Gathered { rows: &rows, block_len: open.len(), escaped, valid_utf8 };
             Encoded::new(&column, values.iter().map(|value| &text[value.range()]), &mut dictionary)
         };
-        let columns: Vec<Encoded> = pending.into_iter().map(encode).collect();
+        let mut columns: Vec<Encoded> = pending.into_iter().map(encode).collect();
+        for (field, values) in &open.derived.fields {
+            fields.entry(field.clone()).or_default()[2] = Some(columns.len() as u32);
+            let column = Gathered { rows: &values.rows, block_len: open.len(), escaped: false, valid_utf8: true };
+            let texts = (1..values.rows.len() as u32 + 1).map(|code| values.texts.get(code));
+            columns.push(Encoded::new(&column, texts, &mut dictionary));
+        }
 
         let (header, shape_of_row) = (open.header.clone(), Packed::from_slice(&shape_of_row));
         let indexes: Vec<Index> = indexes.iter().filter_map(|spec| Index::build(spec, open)).collect();
@@ -111,6 +118,7 @@ impl SealedBlock {
             columns_of_shape,
             columns,
             fields,
+            derived_fields: open.derived_fields().cloned().collect(),
             valid_utf8,
             indexes,
             bitmap_bytes: AtomicUsize::new(0),

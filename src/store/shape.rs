@@ -60,6 +60,16 @@ impl Shape {
         Self::of(&[], &[Extent::default()], vec![Slot::default()])
     }
 
+    /// The same, but that the slots of some fields only serve to rebuild the line.
+    pub fn hiding(&self, is_hidden: impl Fn(&Name) -> bool) -> Self {
+        let slot = |slot: &Slot| Slot { field: slot.field.clone().filter(|name| !is_hidden(name)), ..*slot };
+        Self {
+            literals: self.literals.clone(),
+            offsets: self.offsets.clone(),
+            slots: self.slots.iter().map(slot).collect(),
+        }
+    }
+
     pub(super) fn is_text(&self) -> bool {
         *self.offsets == [0, 0, 0] && self.slots[0].field.is_none()
     }

@@ -3,7 +3,7 @@
 use crate::store::{Extent, find_byte};
 
 /// Past these, the rest of a line is kept but gives no more fields.
-const MAX_FIELDS: usize = 10_000;
+pub const MAX_FIELDS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -35,6 +35,7 @@ mod top;
 mod transpose;
 
 pub use self::declaration::{Function, Param, Presence};
+pub use self::time::format::TimeFormat;
 use crate::lang::ast::Word;
 use crate::lang::{Error, nearest};
 

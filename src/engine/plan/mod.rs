@@ -1,5 +1,6 @@
 //! A query that is ready to run: its steps as the optimiser left them, and the tables that they need first.
 
+mod event_steps;
 mod optimise;
 mod planner;
 mod saved;
@@ -7,6 +8,7 @@ mod saved;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use self::event_steps::EventSteps;
 pub use self::planner::Planner;
 use self::planner::State;
 use super::Interval;

@@ -2,7 +2,7 @@
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -131,7 +131,9 @@ impl OpenFile {
 
     fn reading_from(&self, offset: u64) -> io::Result<(Position, Framer)> {
         let position = Position::at(&self.handle, offset)?;
-        let framer = self.framer.resuming(&position.head, &position.tail);
+        let mut head = vec![0; offset.min(self.framer.head_bytes()) as usize];
+        self.handle.read_exact_at(&mut head, 0)?;
+        let framer = self.framer.resuming(&head, &position.tail);
         Ok((position, framer))
     }
 
@@ -277,6 +279,11 @@ impl OpenFile {
 
     pub fn flush(&mut self, sink: &mut Sink) {
         self.framer.flush(&mut |lines| self.history.times = self.history.times.merge(sink(&self.path, lines)));
+    }
+
+    pub fn time_out(&mut self, now: Instant, sink: &mut Sink) {
+        let (quiet, times) = (if self.has_more() { Duration::ZERO } else { self.quiet(now) }, &mut self.history.times);
+        self.framer.time_out(quiet, &mut |lines| *times = times.merge(sink(&self.path, lines)));
     }
 
     /// Plans to read again the events of time `since` or later. Returns the time of the newest event that will be

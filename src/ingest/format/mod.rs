@@ -1,90 +1,67 @@
 //! Turns lines into events: finds their fields and their time.
 
+mod access_log;
+pub(super) mod csv;
+mod fields;
 mod predict;
+mod steps;
+mod stream;
+mod syslog;
 
 use std::sync::Arc;
 
+use self::fields::{Fields, Layouts};
 use self::predict::{Layout, Predictor};
-use crate::store::{Extent, Name, OpenBlock, Origin, SOURCE, Shape};
-use crate::text::time::TimeFinder;
+use self::steps::Rewriter;
+pub use self::steps::Steps;
+pub use self::stream::{Parsing, Stream, Times};
+use super::envelope::Envelope;
+use crate::store::{BLOCK_ROWS, Extent, OpenBlock, Shape};
 use crate::text::{json, logfmt};
+
+/// A `parser` works on this share of a block at a time, by which it may overfill the block.
+const STEPS_SHARE: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
-    /// Line by line: JSON, else logfmt, else text
+    /// Line by line: JSON, logfmt, an access log or syslog, else text
     #[default]
     Auto,
     /// One object on each line
     Json,
     /// key=value pairs
     Logfmt,
+    /// RFC 3164 or RFC 5424
+    Syslog,
+    /// The common or combined access log format
+    Clf,
+    /// Values under a header line
+    Csv,
     /// No fields, only the time
     Text,
-}
-
-/// The latest times among some events.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Times {
-    pub newest: Option<i64>,
-    /// Among those that had no time of their own.
-    pub untimed: Option<i64>,
-}
-
-impl Times {
-    pub fn merge(self, other: Times) -> Times {
-        Times { newest: self.newest.max(other.newest), untimed: self.untimed.max(other.untimed) }
-    }
-}
-
-/// What the lines of one file share.
-pub struct Stream {
-    format: Format,
-    origin: Arc<Origin>,
-    times: TimeFinder,
-    /// Of the events so far.
-    pub latest: Times,
-    /// Where set, only the lines with a time of their own, this or later, become events.
-    pub only_since: Option<i64>,
-}
-
-impl Stream {
-    /// Tags are named without their `#`.
-    pub fn new<'a>(path: &str, format: Format, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let tags = tags.into_iter().map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
-        let fields = [(SOURCE.into(), path.to_owned())].into_iter().chain(tags).collect();
-        Self {
-            format,
-            origin: Arc::new(Origin { fields }),
-            times: TimeFinder::default(),
-            latest: Times::default(),
-            only_since: None,
-        }
-    }
 }
 
 /// Remembers the shapes that it has met, so one parser should see many lines.
 pub struct Parser {
     json: Predictor,
     logfmt: Predictor,
+    others: Layouts,
     text: Arc<Shape>,
-    values: Vec<Extent>,
+    fields: Fields,
+    rewriter: Rewriter,
 }
 
 impl Default for Parser {
     fn default() -> Self {
-        Self {
-            json: Predictor::default(),
-            logfmt: Predictor::default(),
-            text: Arc::new(Shape::text()),
-            values: Vec::new(),
-        }
+        let (json, logfmt, others, fields, rewriter) = Default::default();
+        Self { json, logfmt, others, text: Arc::new(Shape::text()), fields, rewriter }
     }
 }
 
 impl Parser {
-    /// Moves lines, each ended by a newline, from the front of `lines` to `block`, until none is left or the block is
-    /// full at `max_bytes`. `now` is the time of an event that has none. Returns the number of events.
+    /// Moves what a framer gave from the front of `lines` to `block`, until nothing is left or the block is full at
+    /// `max_bytes`. `now` is the time of an event that has none. Returns the number of events.
     pub fn fill(
         &mut self,
         block: &mut OpenBlock,
@@ -93,52 +70,96 @@ impl Parser {
         stream: &mut Stream,
         now: i64,
     ) -> usize {
-        let (text, before, mut start) = (*lines, block.len(), 0);
-        for end in memchr::memchr_iter(b'\n', text) {
-            let line = &text[start..end];
-            start = end + 1;
-            if !line.trim_ascii_start().is_empty() {
-                self.push(block, line.strip_suffix(b"\r").unwrap_or(line), stream, now);
-                if block.is_full(max_bytes) {
+        let before = block.len();
+        if let Some(steps) = stream.parsing.steps.clone() {
+            let (mut parsed, mut own_times) = (OpenBlock::default(), Vec::new());
+            while let Some(event) = next_event(lines, stream) {
+                self.push(&mut parsed, event, stream, now, |_, own_time| {
+                    own_times.push(own_time);
+                    Some(own_time.unwrap_or(now))
+                });
+                if parsed.is_full(max_bytes / STEPS_SHARE) || before + parsed.len() >= BLOCK_ROWS {
                     break;
                 }
             }
+            self.rewriter.rewrite(&steps, (parsed, &own_times), block, stream, now);
+            return block.len() - before;
         }
-        *lines = &text[start..];
+        while let Some(event) = next_event(lines, stream) {
+            self.push(block, event, stream, now, |stream, own_time| stream.admit(own_time, now));
+            if block.is_full(max_bytes) {
+                break;
+            }
+        }
         block.len() - before
     }
 
+    /// `admit` is given the event's own time, and gives the time to store it under.
     #[inline]
-    fn push(&mut self, block: &mut OpenBlock, line: &[u8], stream: &mut Stream, now: i64) {
-        let (format, values) = (stream.format, &mut self.values);
+    fn push(
+        &mut self,
+        block: &mut OpenBlock,
+        Envelope { text: line, time: wrapper_time, .. }: Envelope,
+        stream: &mut Stream,
+        now: i64,
+        admit: impl FnOnce(&mut Stream, Option<i64>) -> Option<i64>,
+    ) {
+        let (format, fields) = (stream.format, &mut self.fields);
+        let by_hand = |fields: &mut Fields| {
+            let mut attempt = |parse: &dyn Fn(&mut Fields) -> Option<()>| {
+                fields.clear();
+                parse(fields)
+            };
+            match format {
+                Format::Csv => attempt(&|fields| stream.csv_header.parse(line, fields)),
+                Format::Syslog => attempt(&|fields| syslog::parse(line, false, fields)),
+                Format::Clf => attempt(&|fields| access_log::parse(line, fields)),
+                _ => attempt(&|fields| access_log::parse(line, fields))
+                    .or_else(|| attempt(&|fields| syslog::parse(line, true, fields))),
+            }
+        };
         let layout = match format {
             Format::Auto | Format::Json if line.trim_ascii_start().starts_with(b"{") => {
-                self.json.layout(line, values, json::parse)
+                self.json.layout(line, &mut fields.values, json::parse)
             }
             Format::Auto => {
                 let only_pairs = |layout: &&Layout| !layout.has_strays;
-                self.logfmt.layout(line, values, |line| logfmt::parse(line, false)).filter(only_pairs)
+                let pairs = self.logfmt.layout(line, &mut fields.values, |line| logfmt::parse(line, false));
+                pairs.filter(only_pairs).or_else(|| by_hand(fields).map(|()| self.others.of(line, fields)))
             }
-            Format::Logfmt => self.logfmt.layout(line, values, |line| logfmt::parse(line, true)),
+            Format::Logfmt => self.logfmt.layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
+            Format::Syslog | Format::Clf | Format::Csv => by_hand(fields).map(|()| self.others.of(line, fields)),
             Format::Json | Format::Text => None,
         };
-        let (shape, stamp) = match layout {
-            Some(layout) => {
-                let in_slot = |&slot: &usize| stream.times.in_value(&line[values[slot].range()], now);
-                (&layout.shape, layout.time_slots.iter().find_map(in_slot))
-            }
+        if layout.is_none() {
+            fields.clear();
+            fields.values.push(Extent::new(0, line.len()));
+        }
+        let own_time = stream.time_in(line, layout, &fields.values, now).or(wrapper_time);
+        if let Some(time) = admit(stream, own_time) {
+            block.push(line, layout.map_or(&self.text, |layout| &layout.shape), &fields.values, time, &stream.origin);
+            fields.derived.iter().for_each(|(name, value)| block.derive(name, value));
+        }
+        fields.derived.clear();
+    }
+}
+
+/// Takes the next event off the front of `lines`, passing over blank lines and taking note of headers.
+#[inline]
+fn next_event<'a>(lines: &mut &'a [u8], stream: &mut Stream) -> Option<Envelope<'a>> {
+    loop {
+        match Envelope::take(lines) {
+            Some(Envelope { text, is_header: true, .. }) if stream.csv_header.text == text => {}
+            Some(Envelope { text, is_header: true, .. }) => stream.csv_header = csv::Header::new(text),
+            Some(event) => return Some(event),
             None => {
-                values.clear();
-                values.push(Extent::new(0, line.len()));
-                (&self.text, stream.times.in_line(line, now))
+                let end = memchr::memchr(b'\n', lines)?;
+                let line = &lines[..end];
+                *lines = &lines[end + 1..];
+                if !line.trim_ascii_start().is_empty() {
+                    return Some(Envelope::event(line.strip_suffix(b"\r").unwrap_or(line), None));
+                }
             }
-        };
-        let own_time = stamp.map(|stamp| stamp.ms);
-        if own_time >= stream.only_since {
-            let time = own_time.unwrap_or(now);
-            stream.latest =
-                stream.latest.merge(Times { newest: Some(time), untimed: own_time.is_none().then_some(now) });
-            block.push(line, shape, values, time, &stream.origin);
         }
     }
 }

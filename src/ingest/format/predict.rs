@@ -38,6 +38,17 @@ pub struct Layout {
     pub has_strays: bool,
 }
 
+impl Layout {
+    pub fn new(shape: Arc<Shape>, has_strays: bool) -> Self {
+        let layout = Self { shape, time_slots: Vec::new(), has_strays };
+        Self { time_slots: TIME_KEYS.iter().filter_map(|key| layout.slot_of(key)).collect(), ..layout }
+    }
+
+    pub fn slot_of(&self, field: &str) -> Option<usize> {
+        self.shape.slots().iter().position(|slot| slot.field.as_deref() == Some(field))
+    }
+}
+
 /// A tree of the shapes seen, in which those that start alike share a path.
 #[derive(Default)]
 pub struct Predictor {
@@ -133,10 +144,8 @@ impl Predictor {
         if !parsed.cut && parsed.kinds.len() * BYTES_PER_STEP < MAX_BYTES / 2 {
             self.add_path(&shape, &parsed.kinds, layout);
         }
-        let slot_of = |key: &&str| shape.slots().iter().position(|slot| slot.field.as_deref() == Some(key));
-        let time_slots = TIME_KEYS.iter().filter_map(slot_of).collect();
         self.layout_of_shape.insert(shape.clone(), layout);
-        self.layouts.push(Layout { shape, time_slots, has_strays: parsed.kinds.contains(&Kind::Stray) });
+        self.layouts.push(Layout::new(shape, parsed.kinds.contains(&Kind::Stray)));
         layout
     }
 

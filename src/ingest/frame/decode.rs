@@ -12,6 +12,13 @@ const LOWEST_TRAIL_BYTE: u8 = b'0';
 /// A longer run of bytes with no known end of a character is decoded as it is.
 const MAX_UNDECODED: usize = 64 * 1024;
 
+/// By a label of the WHATWG Encoding Standard.
+pub fn encoding_named(label: &str) -> Result<&'static Encoding, String> {
+    // ISO-2022-JP has modes, which decoding in pieces would lose.
+    let known = Encoding::for_label_no_replacement(label.as_bytes()).filter(|&known| known != encoding_rs::ISO_2022_JP);
+    known.ok_or_else(|| "expected an encoding such as utf-8, utf-16le, latin1, windows-1252 or shift_jis".to_owned())
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Decoding {
     /// The stream's first bytes, which may be a byte order mark.

@@ -1,21 +1,30 @@
 //! Cuts a stream of bytes into the texts of events, in bounded memory.
 
+mod assemble;
 mod decode;
+mod multiline;
 mod split;
 #[cfg(test)]
 mod tests;
+mod wrapper;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
 use serde::{Deserialize, Serialize};
 
+use self::assemble::{Assembler, Assembly};
 use self::decode::Decoding;
+pub use self::decode::encoding_named;
+pub use self::multiline::{Multiline, Rule};
 use self::split::{Splitter, Unfinished};
 
 pub const DEFAULT_MAX_LINE: usize = 1 << 20;
+/// How far a CSV header is sought by a reader that starts further on.
+const MAX_RESUMED_HEADER: u64 = 64 * 1024;
 
-/// Takes one or more whole lines, each with its `\n`.
+/// Takes one or more whole lines or [envelopes](super::envelope), each with its `\n`.
 pub type Sink<'a> = dyn FnMut(&[u8]) + 'a;
 
 /// How to find the events in a file.
@@ -23,11 +32,14 @@ pub type Sink<'a> = dyn FnMut(&[u8]) + 'a;
 pub struct Framing {
     pub max_line: usize,
     pub encoding: &'static Encoding,
+    pub multiline: Option<Multiline>,
+    /// The first record is then a header, and a record goes on while a quote is open.
+    pub is_csv: bool,
 }
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { max_line: DEFAULT_MAX_LINE, encoding: UTF_8 }
+        Self { max_line: DEFAULT_MAX_LINE, encoding: UTF_8, multiline: None, is_csv: false }
     }
 }
 
@@ -43,11 +55,12 @@ pub struct Framer {
 pub(super) struct Held {
     decoding: Decoding,
     line: Unfinished,
+    assembly: Assembly,
 }
 
 impl Held {
     pub fn bytes(&self) -> usize {
-        self.line.partial.len()
+        self.line.partial.len() + self.assembly.bytes()
     }
 }
 
@@ -61,38 +74,70 @@ impl Framer {
     pub(super) fn resuming(&self, head: &[u8], tail: &[u8]) -> Framer {
         let mut framer = Framer::new(&self.framing);
         (framer.held.decoding, framer.held.line.skipping) = Decoding::resuming(self.framing.encoding, head, tail);
+        if self.framing.is_csv && !tail.is_empty() {
+            let mut from_start = Framer::new(&self.framing);
+            from_start.push(head, &mut |_| {});
+            framer.held.assembly.csv_header = from_start.held.assembly.csv_header;
+        }
         framer
     }
 
+    /// How much of a stream's start [`Self::resuming`] may need.
+    pub(super) fn head_bytes(&self) -> u64 {
+        if self.framing.is_csv { MAX_RESUMED_HEADER } else { 4 }
+    }
+
     pub fn push(&mut self, bytes: &[u8], sink: &mut Sink) {
-        let Held { decoding, line } = &mut self.held;
-        let mut splitter = Splitter { max_line: self.framing.max_line.max(1), line, truncated: &mut self.truncated };
-        decoding.push(self.framing.encoding, bytes, &mut |text| splitter.push(text, sink));
+        self.feed(Some(bytes), sink);
     }
 
     /// Gives out all that it holds, such as a last line that has no newline.
     pub fn flush(&mut self, sink: &mut Sink) {
-        let Held { decoding, line } = &mut self.held;
-        let mut splitter = Splitter { max_line: self.framing.max_line.max(1), line, truncated: &mut self.truncated };
-        decoding.flush(self.framing.encoding, &mut |text| splitter.push(text, sink));
-        splitter.flush(sink);
+        self.feed(None, sink);
+    }
+
+    /// `None` is the end of the stream, for now.
+    fn feed(&mut self, bytes: Option<&[u8]>, sink: &mut Sink) {
+        let (Held { decoding, line, assembly }, framing) = (&mut self.held, &*self.framing);
+        let mut splitter = Splitter { max_line: framing.max_line.max(1), line, truncated: &mut self.truncated };
+        let mut assembler = Assembler::new(framing, assembly);
+        let split = &mut |text: &[u8]| splitter.push(text, &mut |lines| assembler.push(lines, sink));
+        if let Some(bytes) = bytes {
+            decoding.push(framing.encoding, bytes, split);
+        } else {
+            decoding.flush(framing.encoding, split);
+            splitter.flush(&mut |lines| assembler.push(lines, sink));
+            assembler.flush(sink);
+        }
+        self.truncated += assembler.truncated;
+    }
+
+    /// Gives out the multiline events, if they are over once the stream has been `quiet` for this long.
+    pub(super) fn time_out(&mut self, quiet: Duration, sink: &mut Sink) {
+        if !self.holds_a_line() && self.framing.multiline.as_ref().is_some_and(|multiline| quiet >= multiline.timeout) {
+            let mut assembler = Assembler::new(&self.framing, &mut self.held.assembly);
+            assembler.end_events(sink);
+            self.truncated += assembler.truncated;
+        }
     }
 
     /// Gives out what `other`, at the same point of the same stream, no longer holds.
     pub(super) fn flush_like(&mut self, other: &Framer, sink: &mut Sink) {
         if other.held.bytes() == 0 {
             self.flush(sink);
+        } else if other.held.assembly.bytes() == 0 {
+            Assembler::new(&self.framing, &mut self.held.assembly).flush(sink);
         }
     }
 
     pub(super) fn holds_a_line(&self) -> bool {
-        self.held.bytes() > 0
+        !self.held.line.partial.is_empty() || self.held.assembly.holds_part_of_a_line()
     }
 
-    /// Whether what it holds is plainly not all there: a JSON object that is not closed.
+    /// Whether what it holds is plainly not all there: a JSON object that is not closed, or a runtime's split record.
     pub(super) fn is_mid_record(&self) -> bool {
         let line = self.held.line.partial.trim_ascii();
-        line.starts_with(b"{") && !line.ends_with(b"}")
+        line.starts_with(b"{") && !line.ends_with(b"}") || line.is_empty() && self.held.assembly.holds_part_of_a_line()
     }
 
     /// How many lines were cut since the last call.

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use super::{Framer, Framing};
+use super::{Framer, Framing, Multiline, Rule};
+use crate::ingest::envelope::Envelope;
 
 /// With lines of at most 5 bytes, and the input in pieces of every size.
 #[track_caller]
@@ -40,4 +41,31 @@ fn byte_order_marks_choose_the_encoding() {
     check(b"\xFF\xFE\xE9\0\n\0b\0", "é\nb\n", 0);
     check(b"\xFE\xFF\0\xE9\0\n", "é\n", 0);
     check(b"\xEFa\n", "\u{FFFD}a\n", 0);
+}
+
+#[test]
+fn saving_what_is_held_at_any_byte_changes_nothing() {
+    let cri = ["stdout P a", "stderr F x", "stdout F b", "stdout F  é", "stderr F y"];
+    let cri = cri.map(|record| format!("2024-03-05T09:00:00Z {record}\n")).concat();
+    let wide: Vec<u8> = "\u{feff}a,b\n1,\"😀\n\"\n2,3".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (framing, input, expected) in [
+        (
+            Framing { multiline: Some(Multiline::new(Rule::Java)), ..Framing::default() },
+            cri.as_bytes(),
+            &["x", "ab\n é", "y"][..],
+        ),
+        (Framing { is_csv: true, ..Framing::default() }, &wide, &["1,\"😀\n\"", "2,3"]),
+    ] {
+        let (framing, mut out) = (Arc::new(framing), Vec::new());
+        let mut framer = Framer::new(&framing);
+        for byte in input.chunks(1) {
+            framer.push(byte, &mut |events| out.extend_from_slice(events));
+            let held = postcard::from_bytes(&postcard::to_stdvec(&framer.held).unwrap()).unwrap();
+            framer = Framer { held, ..Framer::new(&framing) };
+        }
+        framer.flush(&mut |events| out.extend_from_slice(events));
+        let rest = &mut &out[..];
+        let events = std::iter::from_fn(|| Envelope::take(rest)).filter(|event| !event.is_header);
+        assert_eq!(events.map(|event| String::from_utf8_lossy(event.text)).collect::<Vec<_>>(), expected);
+    }
 }

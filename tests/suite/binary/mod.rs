@@ -2,6 +2,7 @@
 
 mod check;
 mod daemon;
+mod formats;
 mod profile;
 mod query;
 mod reload;

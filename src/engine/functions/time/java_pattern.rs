@@ -67,10 +67,10 @@ impl JavaPattern {
         iso
     }
 
-    /// `None` unless the pattern matches all of `text`, and gives at least a month and a day.
-    pub fn read(&self, text: &str) -> Option<Written> {
+    /// `None` unless the pattern matches all of `text`, or its start if it `may_go_on`, and gives at least a month and a day.
+    pub fn read(&self, text: &str, may_go_on: bool) -> Option<Written> {
         let mut reading = Reading { rest: text, ..Reading::default() };
-        self.read_tokens(&self.tokens, &mut reading).filter(|()| reading.rest.is_empty())?;
+        self.read_tokens(&self.tokens, &mut reading).filter(|()| may_go_on || reading.rest.is_empty())?;
         let part = |part: Part| reading.parts[part as usize];
         let small = |part: Option<i32>| i8::try_from(part.unwrap_or(0)).ok();
         let year = part(Part::Year).or(part(Part::YearOfCentury).map(|year| 2000 + year)).map(|year| year as i16);

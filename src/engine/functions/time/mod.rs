@@ -2,6 +2,7 @@
 
 pub mod clock;
 pub mod durations;
+pub mod format;
 mod java_pattern;
 pub mod letters;
 pub mod parse;

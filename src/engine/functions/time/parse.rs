@@ -1,9 +1,8 @@
 //! Reading times from text.
 
 use jiff::tz::TimeZone;
-use jiff::{SignedDuration, Timestamp};
 
-use super::java_pattern::JavaPattern;
+use super::format::{ISO_8601, TimeFormat};
 use super::written::{YearRule, place};
 use super::zones::{Zones, name_of};
 use crate::engine::args::Args;
@@ -12,20 +11,7 @@ use crate::engine::functions::new_fields::declare_errors;
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
 use crate::lang::Error;
-use crate::store::Number;
 use crate::text::time::{Found, find};
-
-const ISO_8601: &str = "ISO 8601";
-/// The names of epoch formats, with how many digits of nanoseconds lie below their unit.
-const EPOCH_FORMATS: [(&str, usize); 7] = [
-    ("seconds", 9),
-    ("unixtime", 9),
-    ("unixTimeSeconds", 9),
-    ("millis", 6),
-    ("milliseconds", 6),
-    ("unixTimeMillis", 6),
-    ("nanos", 0),
-];
 
 const AS: Param = Param::default("as", "@timestamp", "The field to write epoch milliseconds to.");
 const TIMEZONE_AS: Param = Param::default("timezoneAs", "@timezone", "The field to write the zone to. UTC is `Z`.");
@@ -64,20 +50,16 @@ pub const PARSE_TIMESTAMP: Function = Function {
     plan: |args| {
         let (format, ignores_case) = (args.get("format"), !args.get("caseSensitive").flag()?);
         let (text, rule) = (format.setting()?, YearRule { years_ahead: 0, days_ahead: 8 });
-        if let Some(&(_, digits)) = EPOCH_FORMATS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
-            return plan_reading(args, rule, move |text| epoch(text, digits).map(Found::Epoch));
-        }
-        let pattern = match text {
-            ISO_8601 => JavaPattern::iso_8601(ignores_case),
-            _ => JavaPattern::new(text, ignores_case).map_err(|message| {
-                format.error(message).with_help("for example `\"yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX\"` or `seconds`")
-            })?,
-        };
+        let pattern = TimeFormat::new(text, ignores_case).map_err(|message| {
+            format.error(message).with_help("for example `\"yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX\"` or `seconds`")
+        })?;
         let overrides_zone = args.chosen("timezone").is_some();
         plan_reading(args, rule, move |text| {
-            let mut written = pattern.read(text)?;
-            written.zone.take_if(|_| overrides_zone);
-            Some(Found::Written(written))
+            let mut found = pattern.read(text, false)?;
+            if let Found::Written(written) = &mut found {
+                written.zone.take_if(|_| overrides_zone);
+            }
+            Some(found)
         })
     },
 };
@@ -138,14 +120,4 @@ fn plan_reading(
         assign_all(fields, batch);
         Ok(())
     }))
-}
-
-/// Reads a plain decimal digit by digit, since a double cannot hold nanoseconds.
-fn epoch(text: &str, nano_digits: usize) -> Option<Timestamp> {
-    let number = Some(Number::parse(text.as_bytes())).filter(|number| !number.is_none())?;
-    let plain = text.contains(['e', 'E']).then(|| number.to_string());
-    let text = plain.as_deref().unwrap_or(text);
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let nanos: i128 = format!("{whole}{fraction:0<nano_digits$.nano_digits$}").parse().ok()?;
-    Timestamp::from_duration(SignedDuration::from_millis(nanos.div_euclid(1_000_000).try_into().ok()?)).ok()
 }

@@ -101,6 +101,11 @@ impl Source {
             self.closed.shift_remove(&id).into_iter().for_each(|closed| self.recover(closed.record));
         }
 
+        for (&id, Closed { record, .. }) in self.closed.iter().filter(|(_, closed)| is_hidden(&closed.record)) {
+            // What it holds by now is unknown, so no mark is reached meanwhile.
+            self.unopened.insert(id, (record.len + 1, record.len.saturating_sub(record.position.offset) + 1));
+        }
+
         let mut open: HashSet<FileId> = self.files.iter().map(|file| file.id).collect();
         let mut new: Vec<_> = files.into_iter().filter(|(_, metadata)| !open.contains(&FileId::of(metadata))).collect();
         new.sort_by_cached_key(|(_, metadata)| (self.unread_in(metadata).is_none(), metadata.modified().ok()));
@@ -186,7 +191,6 @@ impl Source {
                 index = self.files.iter().position(|file| file.id == id).unwrap_or(0);
             }
             let file = &mut self.files[index];
-            self.counts.truncated_events += file.framer.take_truncated();
             if file.has_more() {
                 behind.insert(Arc::clone(&file.path));
             }
@@ -237,9 +241,12 @@ impl Source {
         self.files.retain_mut(|file| {
             let over_cap = pinned(file) > 0 && all_pinned > rules::MAX_DELETED_BYTES;
             let next = if over_cap { AtEnd::Close } else { file.at_end(now) };
-            if next != AtEnd::Wait {
-                file.flush(sink);
+            if next == AtEnd::Wait {
+                file.time_out(now, sink)
+            } else {
+                file.flush(sink)
             }
+            self.counts.truncated_events += file.framer.take_truncated();
             if next != AtEnd::Close {
                 return true;
             }

@@ -3,8 +3,9 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::{Rig, SECOND, backlog, resources};
-use crate::ingest::follow::rules::{TURN_BYTES, UNFINISHED_LINE_WAIT};
+use crate::ingest::follow::rules::{RENAMED_GRACE, TURN_BYTES, UNFINISHED_LINE_WAIT};
 use crate::ingest::follow::{Tailer, Watch};
+use crate::ingest::{Multiline, Rule};
 
 #[test]
 fn globs_and_exclusions() {
@@ -156,4 +157,75 @@ fn a_wake_is_kept_for_the_next_wait() {
     let rig = Rig::new("a.log");
     rig.tailer.waker().wake();
     rig.tailer.hints.sleep(Duration::from_secs(3600));
+}
+
+#[test]
+fn links_that_are_retargeted_or_dangle_lose_and_repeat_nothing() {
+    for (link, suffix) in [("logs", ""), ("logs/a.log", "/a.log")] {
+        let mut rig = Rig::new("logs/*.log");
+        let point = |rig: &Rig, folder: &str| {
+            std::fs::create_dir_all(rig.path(link).parent().unwrap()).unwrap();
+            symlink(rig.path(&format!("{folder}{suffix}")), rig.path("new")).unwrap();
+            rig.rename("new", link);
+        };
+        point(&rig, "one");
+        rig.check("");
+        rig.append("one/a.log", "1\n");
+        rig.check("1\n");
+        rig.append("one/a.log", "2\n");
+        rig.append("two/a.log", "3\n");
+        point(&rig, "two");
+        rig.check("2\n3\n");
+        point(&rig, "nowhere");
+        rig.check("");
+        rig.check_after(RENAMED_GRACE, "");
+        rig.restart(|rig| {
+            rig.append("two/a.log", "4\n");
+            point(rig, "one");
+        });
+        rig.check("4\n");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_reached_at_a_restart_goes_on_later() {
+    let mut rig = Rig::new("logs/a.log");
+    rig.append("logs/a.log", "1\n");
+    rig.check("1\n");
+    // Unlike a permission, a link to itself stops the root user too.
+    rig.restart(|rig| {
+        rig.append("logs/a.log", "2\n");
+        rig.rename("logs", "away");
+        symlink(rig.path("logs"), rig.path("logs")).unwrap();
+    });
+    rig.check("");
+    let mark = rig.tailer.mark();
+    assert!(!rig.tailer.reached(&mark));
+    rig.delete("logs");
+    rig.rename("away", "logs");
+    rig.check("2\n");
+}
+
+#[test]
+fn a_multiline_event_ends_when_its_file_is_idle() {
+    let multiline = Multiline { timeout: SECOND * 3, ..Multiline::new(Rule::Java) };
+    let mut rig = Rig::with("a.log", |_, watch| Arc::make_mut(&mut watch.framing).multiline = Some(multiline));
+    rig.append("a.log", "failed\n");
+    for _ in 0..5 {
+        rig.append("a.log", " at x\n".repeat(100));
+        rig.check_after(SECOND * 2, "");
+    }
+    rig.restart(|_| {});
+    rig.check("");
+    rig.check_after(SECOND * 3, &format!("failed\n{}", " at x\n".repeat(500)));
+}
+
+#[test]
+fn a_csv_file_that_is_read_from_its_end_has_its_header() {
+    let mut rig = Rig::with("a.csv", |rig, watch| {
+        (watch.start_at_end, Arc::make_mut(&mut watch.framing).is_csv) = (true, true);
+        rig.append("a.csv", "a,b\n1,2\n");
+    });
+    rig.append("a.csv", "3,4\n");
+    rig.check("a,b\n3,4\n");
 }

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 
 use super::{Bookmark, Lines, Resources, Tailer, Watch, WatchStats};
 use crate::ingest::Times;
+use crate::ingest::envelope::Envelope;
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -124,8 +125,11 @@ fn resources(descriptors: usize) -> Resources {
 /// A line that is a number has that time.
 fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
     assert!(lines.bytes.ends_with(b"\n"));
-    let text = str::from_utf8(lines.bytes).unwrap();
-    *read += text;
+    let rest = &mut &*lines.bytes;
+    let opened: Vec<_> =
+        std::iter::from_fn(|| Envelope::take(rest)).map(|event| [event.text, b"\n"].concat()).collect();
+    let text = String::from_utf8([&opened.concat(), *rest].concat()).unwrap();
+    *read += &text;
     Times { newest: text.lines().filter_map(|line| line.parse().ok()).max(), untimed: None }
 }
 

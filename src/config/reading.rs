@@ -1,0 +1,63 @@
+//! A source's `multiline`, `timestamp` and `encoding`.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+use super::document::Scalar;
+use super::values::{self, Checked, Reader};
+use crate::engine::functions::TimeFormat;
+use crate::ingest::{Multiline, Parsing, Rule};
+use crate::text::time::zone_named;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RawMultiline {
+    preset: Option<Scalar>,
+    start: Option<Scalar>,
+    timeout: Option<Scalar>,
+    max_lines: Option<Scalar>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RawTimestamp {
+    field: Option<Scalar>,
+    format: Option<Scalar>,
+    timezone: Option<Scalar>,
+}
+
+impl RawMultiline {
+    /// `source` is where to show that the rule is missing.
+    pub fn check(&self, source: &Scalar, reader: &Reader) -> Checked<Multiline> {
+        let defaults = Multiline::new(match (&self.preset, &self.start) {
+            (Some(preset), None) => reader.read(preset, Rule::preset)?,
+            (None, Some(start)) => reader.read(start, Rule::start)?,
+            (_, start) => {
+                return Err(start.as_ref().unwrap_or(source).error("`multiline` takes either `preset` or `start`"));
+            }
+        });
+        let count = |text: &str| values::number(text, |&lines| lines > 0, "a whole number above 0");
+        Ok(Multiline {
+            timeout: reader.optional(&self.timeout, values::positive_duration)?.unwrap_or(defaults.timeout),
+            max_lines: reader.optional(&self.max_lines, count)?.unwrap_or(defaults.max_lines),
+            rule: defaults.rule,
+        })
+    }
+}
+
+impl RawTimestamp {
+    pub fn check(&self, reader: &Reader) -> Checked<Parsing> {
+        let format = |text: &str| match text.contains('%') {
+            true => Err("expected a pattern of Java's, such as `yyyy-MM-dd HH:mm:ss`, not one of strftime's".into()),
+            false => TimeFormat::new(text, false).map(Arc::new),
+        };
+        let zone = |text: &str| zone_named(text).ok_or("expected a zone, such as Europe/Oslo or +02:00".into());
+        Ok(Parsing {
+            time_field: reader.optional(&self.field, values::filled)?,
+            time_format: reader.optional(&self.format, format)?,
+            zone: reader.optional(&self.timezone, zone)?,
+            steps: None,
+        })
+    }
+}

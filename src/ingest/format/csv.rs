@@ -1,0 +1,90 @@
+//! CSV with a header. This gives the position of each value, which a CSV library does not.
+
+use std::ops::Range;
+
+use super::fields::Fields;
+
+/// The likeliest comes last.
+const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
+
+#[derive(Default)]
+pub struct Header {
+    pub text: Vec<u8>,
+    delimiter: u8,
+    names: Vec<String>,
+}
+
+struct Cell {
+    /// Less its quotes.
+    value: Range<usize>,
+    is_quoted: bool,
+    is_closed: bool,
+}
+
+/// The one that splits `header` into the most names.
+pub fn delimiter(header: &[u8]) -> u8 {
+    let outside_quotes = || header.split(|&byte| byte == b'"').step_by(2).flatten();
+    let count = |delimiter: &u8| outside_quotes().filter(|&byte| byte == delimiter).count();
+    DELIMITERS.into_iter().max_by_key(count).unwrap_or(b',')
+}
+
+/// Whether the record goes on in the next line.
+pub fn ends_in_quotes(line: &[u8], delimiter: u8, starts_in_quotes: bool) -> bool {
+    cells(line, delimiter, starts_in_quotes).last().is_some_and(|cell| !cell.is_closed)
+}
+
+/// A spreadsheet's empty row, or its note of the delimiter.
+pub fn holds_no_data(record: &[u8]) -> bool {
+    matches!(record, [b's', b'e', b'p', b'=', _]) || record.iter().all(|byte| DELIMITERS.contains(byte))
+}
+
+fn cells(record: &[u8], delimiter: u8, mut starts_in_quotes: bool) -> impl Iterator<Item = Cell> {
+    let mut next = Some(0);
+    let find = move |byte, from: usize| memchr::memchr(byte, &record[from..]).map(|found| from + found);
+    std::iter::from_fn(move || {
+        let at = next?;
+        let start = at + record[at..].iter().take_while(|&&byte| byte == b' ').count();
+        let start = match std::mem::take(&mut starts_in_quotes) {
+            true => at,
+            false if record.get(start) == Some(&b'"') => start + 1,
+            false => {
+                let end = find(delimiter, at);
+                next = end.map(|end| end + 1);
+                return Some(Cell { value: start..end.unwrap_or(record.len()), is_quoted: false, is_closed: true });
+            }
+        };
+        let mut close = find(b'"', start);
+        while let Some(doubled) = close.filter(|&quote| record.get(quote + 1) == Some(&b'"')) {
+            close = find(b'"', doubled + 2);
+        }
+        next = close.and_then(|close| find(delimiter, close)).map(|end| end + 1);
+        Some(Cell { value: start..close.unwrap_or(record.len()), is_quoted: true, is_closed: close.is_some() })
+    })
+}
+
+impl Cell {
+    fn text(&self, record: &[u8]) -> String {
+        let text = String::from_utf8_lossy(&record[self.value.clone()]);
+        if self.is_quoted { text.replace("\"\"", "\"") } else { text.into_owned() }
+    }
+}
+
+impl Header {
+    pub fn new(text: &[u8]) -> Self {
+        let delimiter = delimiter(text);
+        let names = cells(text, delimiter, false).map(|cell| cell.text(text).trim().to_owned()).collect();
+        Self { text: text.to_vec(), delimiter, names }
+    }
+
+    /// Values past the last name are no fields.
+    pub fn parse(&self, record: &[u8], fields: &mut Fields) -> Option<()> {
+        for (index, cell) in cells(record, self.delimiter, false).enumerate() {
+            let name = self.names.get(index).map_or("", String::as_str);
+            match cell.is_quoted && record[cell.value.clone()].contains(&b'"') {
+                true => fields.add_decoded(name, cell.value.clone(), cell.text(record)),
+                false => fields.add(name, cell.value),
+            }
+        }
+        (!self.names.is_empty()).then_some(())
+    }
+}

@@ -1,0 +1,39 @@
+//! Values that are fields of a line without being a part of it.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+
+use super::{Column, Name, Rows, Texts};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Derived {
+    pub fields: IndexMap<Name, Values, RandomState>,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Values {
+    /// Ascending. The value of `rows[n]` has code `n + 1`.
+    pub rows: Vec<u32>,
+    pub texts: Texts,
+}
+
+impl Derived {
+    /// Rows come in order. A row keeps its first value for a field.
+    pub fn push(&mut self, row: u32, field: &Name, value: &str) {
+        let values = self.fields.entry(field.clone()).or_default();
+        if values.rows.last() != Some(&row) {
+            values.rows.push(row);
+            values.texts.push(value.as_bytes());
+            self.bytes += value.len() + 2 * size_of::<u32>();
+        }
+    }
+
+    pub fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
+        let (values, mut texts) = (self.fields.get(field)?, Texts::default());
+        let codes = rows.map(|row| {
+            values.rows.binary_search(&(row as u32)).map_or(0, |index| texts.push(values.texts.get(index as u32 + 1)))
+        });
+        Some(Column::from_texts(texts, codes))
+    }
+}
