@@ -1,4 +1,4 @@
-//! Times and counts steps. Every step goes through here, so none can forget to be counted.
+//! Times and counts steps. No step does that for itself, so none can forget to.
 
 use std::time::{Duration, Instant};
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::meter::Meter;
 use super::turns::Turns;
@@ -10,7 +10,7 @@ use super::{Execution, Sink, contain_panic};
 use crate::engine::aggregate::Accumulator;
 use crate::engine::batch::ReadClock;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::filter::postings;
+use crate::engine::filter::{Filter, postings};
 use crate::engine::plan::{Pipeline, Step};
 use crate::engine::prefilter::prefilter;
 use crate::engine::{Batch, RunError, Scan, Strategy};
@@ -18,6 +18,10 @@ use crate::profile::{Prefilters, Share, Stages};
 
 /// Makes an accumulator that keeps the aggregate's state for each pane.
 type StartPanes<'a> = &'a (dyn Fn() -> Box<dyn Accumulator> + Sync);
+
+/// While each block takes less than this, a worker takes several at a time. Slower ones are shared out one by one.
+const QUICK: Duration = Duration::from_micros(25);
+const QUICK_BLOCKS: usize = 8;
 
 pub struct Shared<'a> {
     execution: &'a Execution<'a>,
@@ -113,29 +117,62 @@ impl Worker {
 
     fn work(&mut self, scan: &dyn Scan, shared: &Shared) -> Fallible<()> {
         let (mut cursor, mut slices, is_in_memory) = (scan.cursor(), Vec::new(), scan.pieces_in_memory().is_some());
+        let skipping = if shared.execution.strategy == Strategy::Scan { 0 } else { shared.leading_filters };
+        let mut are_quick = false;
         while !shared.turns.is_stopped() {
-            let piece = cursor.next(&mut slices);
+            let (began, piece) = (self.meter.since(shared.execution.origin), cursor.next(&mut slices));
             if !is_in_memory {
                 self.share.scan += self.meter.lap();
             }
-            let (Some(piece), mut outputs) = (piece?, Vec::new()) else { break };
+            let (Some(piece), mut batches) = (piece?, Vec::new()) else { break };
+            while are_quick && slices.len() < QUICK_BLOCKS && cursor.next(&mut slices)?.is_some() {}
+            let taken = slices.len() as u32;
             for slice in slices.drain(..) {
                 self.share.scanned_events += slice.rows.len() as u64;
-                let skipping = if shared.execution.strategy == Strategy::Scan { 0 } else { shared.leading_filters };
                 let batch = prefilter(slice, shared.pipeline, skipping, shared.context, &mut self.prefilters)?;
-                // A run of skipped blocks is timed as one.
-                if batch.is_some() || !is_in_memory {
-                    self.prefilters.time += self.meter.lap();
-                }
-                if let Some(batch) = batch {
-                    outputs.extend(self.process(batch.timing_reads(self.read_clock.clone()), shared)?);
-                }
+                batches.extend(batch.map(|batch| (0, batch.timing_reads(self.read_clock.clone()))));
+            }
+            // A run of skipped blocks is timed as one.
+            if !batches.is_empty() || !is_in_memory {
+                self.prefilters.time += self.meter.lap();
+            }
+            self.answer_by_index(&mut batches, shared)?;
+            let mut outputs = Vec::new();
+            for (next_step, batch) in batches.into_iter().filter(|(_, batch)| !batch.is_empty()) {
+                outputs.extend(self.process(batch, next_step, shared)?);
             }
             if self.accumulator.is_none() {
                 self.hand_over(piece, outputs, shared);
+            } else {
+                are_quick = is_in_memory && self.meter.since(shared.execution.origin) - began < QUICK * taken;
             }
         }
         self.share.scanned_bytes = self.prefilters.bytes_searched + self.prefilters.bytes_skipped();
+        Ok(())
+    }
+
+    /// Takes each batch, which comes with the number of its next step, through as many of the first filters as indexes
+    /// answer outright. That takes so little time that reading the clock after each would show, so a step is timed once
+    /// for all the batches.
+    fn answer_by_index(&mut self, batches: &mut [(usize, Batch)], shared: &Shared) -> Fallible<()> {
+        let filters = shared.steps[..shared.leading_filters].iter().map_while(Step::pure_filter);
+        for (index, (filter, counts)) in filters.zip(&mut self.share.steps).enumerate() {
+            let mut waiting = batches.iter_mut().filter(|(next, batch)| *next == index && !batch.is_empty()).peekable();
+            if waiting.peek().is_none() {
+                break;
+            }
+            for (next, batch) in waiting {
+                let events_in = batch.len() as u64;
+                if narrow_by_index(filter, batch, shared)? {
+                    (counts.events_in, counts.events_out) =
+                        (counts.events_in + events_in, counts.events_out + batch.len() as u64);
+                    *next += 1;
+                }
+            }
+            let time = self.meter.lap();
+            counts.time += time;
+            self.stages.iter_mut().for_each(|stages| stages.intersect += time);
+        }
         Ok(())
     }
 
@@ -150,12 +187,13 @@ impl Worker {
     }
 
     /// Returns the rows that come out of the last step, if that is not an aggregate.
-    fn process(&mut self, mut batch: Batch, shared: &Shared) -> Fallible<Option<Batch>> {
+    fn process(&mut self, mut batch: Batch, next_step: usize, shared: &Shared) -> Fallible<Option<Batch>> {
         let context = shared.context;
-        for (index, (step, counts)) in shared.steps.iter().zip(&mut self.share.steps).enumerate() {
+        for (index, (step, counts)) in shared.steps.iter().zip(&mut self.share.steps).enumerate().skip(next_step) {
+            let was_asked = index == next_step && step.pure_filter().is_some();
             self.meter.measure((step, counts), &mut batch, context, |batch| {
                 let start = self.stages.is_some().then(Instant::now);
-                let is_done = use_index(step, index, batch, shared)?;
+                let is_done = !was_asked && use_index(step, index, batch, shared)?;
                 self.stages.iter_mut().zip(start).for_each(|(stages, start)| stages.intersect += start.elapsed());
                 match self.accumulator.as_mut().filter(|_| step.aggregate().is_some()) {
                     Some(accumulator) => {
@@ -182,14 +220,19 @@ impl Worker {
     }
 }
 
+/// Keeps the rows that pass `filter`, if an index can tell which they are.
+fn narrow_by_index(filter: &dyn Filter, batch: &mut Batch, shared: &Shared) -> Fallible<bool> {
+    let Some((block, _)) = batch.source() else { return Ok(false) };
+    let postings = postings(filter, block, shared.execution.strategy, shared.context)?;
+    Ok(postings.map(|postings| batch.retain_rows(postings.rows)).is_some())
+}
+
 /// Drops the rows that an index shows to be of no use to step `index`, and says whether that leaves it nothing to do.
 fn use_index(step: &Step, index: usize, batch: &mut Batch, shared: &Shared) -> Fallible<bool> {
-    let (Some((block, rows)), strategy) = (batch.source(), shared.execution.strategy) else { return Ok(false) };
     if let Some(filter) = step.filter().filter(|_| index < shared.leading_filters) {
-        let Some(postings) = postings(filter, block, strategy, shared.context)? else { return Ok(false) };
-        batch.retain_rows(postings.rows);
-        return Ok(!filter.changes_events());
+        return Ok(narrow_by_index(filter, batch, shared)? && !filter.changes_events());
     }
+    let (Some((block, rows)), strategy) = (batch.source(), shared.execution.strategy) else { return Ok(false) };
     let walk = shared.pipeline.walk.as_ref().filter(|_| step.aggregate().is_some() && strategy != Strategy::Scan);
     // A block's first rows need not be those of each pane in it.
     if let Some(first) = walk.filter(|_| shared.start_panes.is_none()).and_then(|walk| block.walk(walk, rows)) {
