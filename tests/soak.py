@@ -167,7 +167,7 @@ def running(binary: Path, folder: Path, group: Path) -> Iterator[Daemon]:
 
 
 def flood(daemon: Daemon, log: RotatingLog, seconds: int, rate: int) -> tuple[Counter[str], list[float]]:
-    """Returns the value that each metric should have, and samples of the heap's size in MiB."""
+    """Returns the value that each metric should have, and samples of the heap's size in MiB once the store was full."""
     rng = random.Random(0)
     batches = [make_batch(rng, rate // TICKS_PER_SECOND) for _ in range(DISTINCT_BATCHES)]
     expected: Counter[str] = Counter()
@@ -178,10 +178,12 @@ def flood(daemon: Daemon, log: RotatingLog, seconds: int, rate: int) -> tuple[Co
         log.write(text.replace(b'"NOW"', b"%d" % (time.time() * 1000)))
         expected.update(adds)
         if tick % (SAMPLE_SECONDS * TICKS_PER_SECOND) == 0:
-            heap.append(daemon.memory_mib("RssAnon"))
-            lag = daemon.totals()["tailspan_source_lag_bytes"] / MIB
+            totals, size = daemon.totals(), daemon.memory_mib("RssAnon")
+            if totals["tailspan_evicted_events_total"] > 0:
+                heap.append(size)
+            lag = totals["tailspan_source_lag_bytes"] / MIB
             if tick % (30 * TICKS_PER_SECOND) == 0:
-                print(f"{tick // TICKS_PER_SECOND:4} s  heap {heap[-1]:.1f} MiB  lag {lag:.1f} MiB", flush=True)
+                print(f"{tick // TICKS_PER_SECOND:4} s  heap {size:.1f} MiB  lag {lag:.1f} MiB", flush=True)
     print(
         f"wrote {expected['lines_total'] / (time.monotonic() - start):,.0f} lines a second, {log.rotations} rotations"
     )
@@ -198,6 +200,8 @@ def judge(daemon: Daemon, expected: Counter[str], heap: list[float]) -> list[str
         return [f"{name} is {totals.get(name)}, not {n}" for name, n in wanted.items() if totals.get(name) != n]
 
     daemon.wait_for(lambda: not misses(), SETTLE_SECONDS)
+    if not heap:
+        return [*misses(), "the store never filled, so memory was not put to the test"]
     quarter, totals = max(len(heap) // 4, 1), daemon.totals()
     early, late = statistics.median(heap[quarter : 2 * quarter] or heap), statistics.median(heap[-quarter:])
     print(f"heap {early:.1f} MiB early and {late:.1f} MiB late; peak RSS {daemon.memory_mib('VmHWM'):.1f} MiB")

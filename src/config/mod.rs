@@ -126,7 +126,7 @@ impl Config {
 
     /// `memory`, else 75% of the cgroup's limit, else 256 MiB.
     pub fn memory_budget(&self) -> usize {
-        self.memory.unwrap_or_else(|| cgroup::default_memory(Path::new("/")))
+        self.memory.unwrap_or_else(default_memory)
     }
 
     /// Reads the API's bearer token, if `token_file` is set.
@@ -204,6 +204,11 @@ impl Config {
 fn default_state_dir(config: &Path) -> Option<PathBuf> {
     let digest = twox_hash::XxHash64::oneshot(0, std::path::absolute(config).ok()?.as_os_str().as_encoded_bytes());
     Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join(format!("tailspan/{digest:016x}")))
+}
+
+/// The budget of a configuration that sets none.
+pub fn default_memory() -> usize {
+    cgroup::default_memory(Path::new("/"))
 }
 
 fn addresses(metrics: &RawMetrics, api: &RawApi, reader: &Reader) -> Checked<(SocketAddr, SocketAddr)> {

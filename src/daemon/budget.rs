@@ -8,6 +8,8 @@ const MIB: usize = 1 << 20;
 /// The program itself, its threads, and buffers for reading, sealing and export.
 const RESERVED: usize = 14 * MIB;
 const MIN_SHARED: usize = 4 * MIB;
+/// Each thread of a run has a batch in hand, so a small pod on a large node must not use every core.
+const MEMORY_PER_THREAD: usize = 48 * MIB;
 /// Text in a column is addressed with 32 bits.
 pub const MAX_QUERY_MEMORY: usize = 2048 * MIB;
 
@@ -19,6 +21,8 @@ pub struct Budget {
     pub scheduled: Arc<Lane>,
     /// Apart from the scheduled queries', which therefore never wait for it. It also covers replies.
     pub ad_hoc: Arc<Lane>,
+    /// For one run.
+    pub max_threads: usize,
 }
 
 impl Budget {
@@ -27,6 +31,12 @@ impl Budget {
         let shared = memory.saturating_sub(RESERVED).max(MIN_SHARED);
         let (store, large) = (shared / 2, (shared / 7).min(MAX_QUERY_MEMORY));
         let lane = || Lane::new(large, large / 4);
-        Self { store, panes: store / 4 * 3, scheduled: lane(), ad_hoc: lane() }
+        Self {
+            store,
+            panes: store / 4 * 3,
+            scheduled: lane(),
+            ad_hoc: lane(),
+            max_threads: (memory / MEMORY_PER_THREAD).max(1),
+        }
     }
 }

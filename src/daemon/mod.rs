@@ -3,6 +3,7 @@
 //! One thread tails, one runs the windowless queries, one starts the windowed ones, and one exports traces. The main
 //! thread serves HTTP, and waits for a signal or a changed configuration.
 
+mod allocator;
 mod budget;
 mod intake;
 mod reload;
@@ -100,13 +101,18 @@ pub fn run(config: &Config, ready: impl Fn(SocketAddr, SocketAddr), hook: Option
     in_runtime(async { serve(config.clone(), None, &mut Watch::new(None).map_err(failed)?, &ready, hook).await })
 }
 
-/// As [`run`], and follows changes to the file. With `stay_up`, it waits for a file that is bad at first to become
+/// As [`run`], and follows changes to the file. It may first replace the process with a copy whose allocator is tuned.
+/// With `stay_up`, it waits for a file that is bad at first to become
 /// good, and meanwhile serves its metrics on that address unless the file gives one.
 pub fn run_file(path: &Path, stay_up: Option<SocketAddr>, ready: impl Fn(SocketAddr, SocketAddr)) -> Result<(), Error> {
+    // A pipe can be read only once.
+    let watched = Some(path).filter(|path| path.is_file() || !path.exists());
+    let memory = watched.and_then(|path| Config::load(path).ok()?.memory);
+    allocator::restart_tuned_for(memory.unwrap_or_else(config::default_memory));
     in_runtime(async {
-        let mut watch = Watch::new(Some(path.to_owned())).map_err(failed)?;
+        let mut watch = Watch::new(watched.map(Path::to_owned)).map_err(failed)?;
         loop {
-            let result = async { serve(Config::load(path)?, Some(path), &mut watch, &ready, None).await }.await;
+            let result = async { serve(Config::load(path)?, watched, &mut watch, &ready, None).await }.await;
             let (Err(Error::Invalid(problem)), Some(address)) = (&result, stay_up) else { return result };
             tracing::error!("waiting for a valid configuration: {problem}");
             if !stand_by(path, address, &mut watch).await? {
@@ -146,7 +152,8 @@ async fn serve(
         metrics(&queries, store.clone(), ledger.clone(), intake_handle.clone(), exporter.clone(), folder.errors());
     let reporter = Arc::new(Reporter::new(metrics, exporter.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
-    let resources = || Resources { workers: Workers::new(default_threads()), lookups: lookups.clone() };
+    let threads = default_threads().min(budget.max_threads);
+    let resources = || Resources { workers: Workers::new(threads), lookups: lookups.clone() };
     let runner = Runner {
         store: store.clone(),
         resources: resources(),

@@ -15,12 +15,16 @@ use crate::export::metrics::Exposition;
 use crate::export::rows::{Framing, JsonRows};
 use crate::schedule::{Lane, Lease, Stopwatch, Supervisor, now_ms, parse_interval};
 use crate::server::{Backend, Endpoint, QueryRequest, Refusal};
-use crate::store::Store;
+use crate::store::{MAX_OPEN_BYTES, Store};
 
 const DEFAULT_ROW_LIMIT: usize = 10_000;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// How long the tailer may wait for an ad hoc query to let go of evicted events.
 const PATIENCE: Duration = Duration::from_millis(250);
+/// The lines that a wide query has in hand may take this share of its memory.
+const BATCH_SHARE: usize = 16;
+/// How many times the size of their lines events take, with every field decoded.
+const DECODED_GROWTH: usize = 4;
 
 pub struct Service {
     pub store: Arc<Store>,
@@ -54,13 +58,21 @@ impl Backend for Service {
             Options { params: &request.params, saved_queries: &saved_queries, ..Options::default() },
         );
         let plan = plan.map_err(|error| Refusal::BadQuery(error.render(&request.query, "query")))?;
+        let (lease, waiting) = (self.lane.lease(), Waiting { cancelled, since: stopwatch.origin });
+        // Whole events take several times their lines' size to decode, so are read in small batches that are paid for.
+        let batch_bytes = (plan.is_wide() && request.endpoint == Endpoint::Query)
+            .then(|| (self.lane.large / BATCH_SHARE / self.resources.workers.count()).min(MAX_OPEN_BYTES));
+        let decoded = batch_bytes.map_or(0, |bytes| bytes * DECODED_GROWTH * self.resources.workers.count());
+        waiting.until(|| Ok(lease.grow_to(decoded)))?;
         let snapshot = self.store.snapshot(0);
-        let lease = self.lane.lease();
+        let batch_bytes = batch_bytes.filter(|&bytes| bytes < MAX_OPEN_BYTES);
+        let cut: Option<Vec<_>> =
+            batch_bytes.map(|bytes| snapshot.slices().iter().flat_map(|slice| slice.cut_to(bytes)).collect());
         let supervisor =
             Supervisor { lease: &lease, store: &self.store, first_event: snapshot.first(), patience: PATIENCE };
         let execution = Execution {
             plan: &plan,
-            events: &Stored { slices: snapshot.slices(), indexes: self.store.indexes() },
+            events: &Stored { slices: cut.as_deref().unwrap_or(snapshot.slices()), indexes: self.store.indexes() },
             strategy: request.strategy,
             interval,
             now,
@@ -78,9 +90,9 @@ impl Backend for Service {
                 .map(Bytes::from)
                 .map_err(|error| Refusal::Failed(error.to_string()));
         }
-        let buffer = ReplyBuffer { bytes: Vec::new(), supervisor: &supervisor, cancelled, started: stopwatch.origin };
-        let mut reply =
-            JsonRows::new(buffer, Framing::Reply).limited(request.limit.unwrap_or(DEFAULT_ROW_LIMIT), self.lane.large);
+        let buffer = ReplyBuffer { bytes: Vec::new(), supervisor: &supervisor, waiting };
+        let mut reply = JsonRows::new(buffer, Framing::Reply)
+            .limited(request.limit.unwrap_or(DEFAULT_ROW_LIMIT), self.lane.large / 2);
         let (mut profile, result) = execute(&execution, &mut reply);
         profile.planning.start = planning_starts;
         let is_complete = profile
@@ -98,22 +110,35 @@ impl Backend for Service {
     }
 }
 
+/// A request's wait for memory that other queries hold.
+#[derive(Clone, Copy)]
+struct Waiting<'a> {
+    cancelled: &'a AtomicBool,
+    since: Instant,
+}
+
+impl Waiting<'_> {
+    fn until(self, has_room: impl Fn() -> Result<bool, RunError>) -> Result<(), RunError> {
+        while !has_room()? {
+            if self.cancelled.load(Ordering::Relaxed) || self.since.elapsed() > TIME_LIMIT {
+                return Err(RunError::new("timeout", "other queries hold the memory that this one needs"));
+            }
+        }
+        Ok(())
+    }
+}
+
 /// Grows only as far as its query's lease does.
 struct ReplyBuffer<'a> {
     bytes: Vec<u8>,
     supervisor: &'a Supervisor<'a>,
-    cancelled: &'a AtomicBool,
-    started: Instant,
+    waiting: Waiting<'a>,
 }
 
 impl Write for ReplyBuffer<'_> {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        while !self.supervisor.grant(self.bytes.len() + more.len()) {
-            self.supervisor.check().map_err(io::Error::other)?;
-            if self.cancelled.load(Ordering::Relaxed) || self.started.elapsed() > TIME_LIMIT {
-                return Err(io::Error::other("other queries hold the memory that the reply needs"));
-            }
-        }
+        let (supervisor, bytes) = (self.supervisor, self.bytes.len() + more.len());
+        self.waiting.until(|| supervisor.check().map(|()| supervisor.grant(bytes))).map_err(io::Error::other)?;
         self.bytes.write(more)
     }
 

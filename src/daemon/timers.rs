@@ -114,6 +114,11 @@ pub fn run_windows(intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
                     if !stop.is_set_within(Duration::ZERO) {
                         window.run(runner, stopwatch, now, has_all.then(|| intake.read_from()));
                     }
+                    // A reload may have removed it meanwhile.
+                    let name = &window.query.spec.name;
+                    if runner.windows.all().iter().all(|scheduled| scheduled.query.spec.name != *name) {
+                        runner.ledger.close(name);
+                    }
                 };
                 timer.run = Some(scope.spawn(move || stop.set_on_panic(run)));
                 let _ = ended.recv_timeout(HEAD_START);

@@ -7,6 +7,9 @@ use crate::engine::{Batch, Sink};
 use crate::profile::{Outcome, Run};
 use crate::store::{Number, TIMESTAMP};
 
+/// Rows are passed on in pieces of about this size.
+const WRITE_BYTES: usize = 64 << 10;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Framing {
     /// A row on each line.
@@ -76,6 +79,11 @@ impl<W: Write> JsonRows<W> {
             }
             text.extend_from_slice(if self.framing == Framing::Lines { b"}\n" } else { b"}" });
             self.rows += 1;
+            if text.len() >= WRITE_BYTES {
+                self.bytes += text.len();
+                self.out.write_all(&text)?;
+                text.clear();
+            }
         }
         self.bytes += text.len();
         self.out.write_all(&text)

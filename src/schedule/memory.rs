@@ -100,7 +100,7 @@ impl Supervisor<'_> {
 
 impl Warden for Supervisor<'_> {
     fn check(&self) -> Result<(), RunError> {
-        if self.store.waiting_for(self.first_event).is_some_and(|waited| waited > self.patience) {
+        if self.store.waiting_for(self.first_event).is_some_and(|waited| waited >= self.patience) {
             let message = "new lines need the memory of the events that the query was reading: make it quicker, or raise \
                            `memory`";
             return Err(RunError::new(Self::OVERTAKEN, message));

@@ -14,7 +14,7 @@ use super::{Block, IndexSpec, OpenBlock, Rows};
 /// The open block takes this share of the limit, within the bounds below.
 const OPEN_SHARE: usize = 8;
 const MIN_OPEN_BYTES: usize = 256 * 1024;
-const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
+pub const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
 /// Evicted blocks that running queries still read may take this share of the limit on top of it.
 const PINNED_SHARE: usize = 8;
 /// However much is lent, this share of the limit stays for events.
@@ -201,6 +201,23 @@ impl Store {
             evicted_events: state.evicted_events,
             oldest_time: headers.filter_map(|header| Some(header.time_bounds()?.0)).min(),
         }
+    }
+}
+
+impl Slice {
+    /// The same rows, in slices of about `raw_bytes` of lines at most.
+    pub fn cut_to(&self, raw_bytes: usize) -> Vec<Self> {
+        let pieces = (self.block.raw_bytes(&self.rows) as usize).div_ceil(raw_bytes.max(1));
+        if pieces <= 1 {
+            return vec![self.clone()];
+        }
+        let length = self.rows.len().div_ceil(pieces);
+        let slice = |(position, rows): (u64, &[u32])| Self {
+            block: self.block.clone(),
+            rows: Rows::List(rows.into()),
+            position,
+        };
+        (self.position..).step_by(length).zip(self.rows.to_vec().chunks(length)).map(slice).collect()
     }
 }
 

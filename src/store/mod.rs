@@ -38,7 +38,7 @@ pub use escape::unescape;
 pub use gone::Gone;
 pub use header::Origin;
 pub use index::{IndexKind, IndexSpec, ValueIndex, Walk};
-pub use log::{Room, Slice, Snapshot, Store, StoreStats};
+pub use log::{MAX_OPEN_BYTES, Room, Slice, Snapshot, Store, StoreStats};
 pub use needle::Needle;
 pub use number::{Number, Numbers};
 pub use open::{BLOCK_ROWS, OpenBlock};

@@ -20,7 +20,7 @@ impl Workers {
         Self { count: count.max(1), pool: OnceLock::new(), idle: AtomicUsize::new(count.saturating_sub(1)) }
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.count
     }
 

@@ -12,7 +12,6 @@ use self::leaves::Leaves;
 use self::tree::Tree;
 use super::aggregate::Accumulator;
 use super::context::{Context, Fallible};
-use super::plan::Step;
 use super::table::Table;
 use super::{Interval, Plan, RunError};
 use crate::store::Slice;
@@ -38,13 +37,6 @@ pub struct Reuse<'a> {
     pub(super) events_reused: u64,
 }
 
-impl Plan {
-    /// The steps up to and including the first aggregate.
-    fn first_segment(&self) -> &[Step] {
-        self.main.steps.split_inclusive(|step| step.aggregate().is_some()).next().unwrap_or_default()
-    }
-}
-
 impl Panes {
     /// The kind of error after which the panes are of no more use, as they outgrew their memory.
     pub const FULL: &str = "panes";
@@ -53,7 +45,7 @@ impl Panes {
 
     /// `None` unless what an event adds to the plan's first aggregate is the same in every run.
     pub fn new(plan: &Plan, grid: Grid, kept_from: i64) -> Option<Self> {
-        let steps = plan.first_segment();
+        let steps = plan.main.first_segment();
         let last = steps.last().filter(|step| step.aggregate().is_some_and(|it| !it.ignores_input()))?;
         if plan.has_subqueries() || steps.iter().any(|step| step.effects.reads_run_times) {
             return None;
@@ -104,7 +96,7 @@ impl<'a> Reuse<'a> {
 
     /// Fails if a table that comes before the panes is not the one that earlier runs used.
     pub(super) fn check_tables(&mut self, plan: &Plan, context: &Context) -> Fallible<()> {
-        let slots = plan.first_segment().iter().flat_map(|step| &step.effects.tables);
+        let slots = plan.main.first_segment().iter().flat_map(|step| &step.effects.tables);
         let tables: Vec<_> = slots.map(|&slot| context.shared_table(slot).clone()).collect();
         let known = self.panes.tables.get_or_insert_with(|| tables.clone());
         let is_same = known.iter().zip(&tables).all(|(known, table)| Arc::ptr_eq(known, table));

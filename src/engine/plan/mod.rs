@@ -20,7 +20,7 @@ use super::table::{Origin, TableSource};
 use crate::lang::ast::Span;
 use crate::lang::{self, Error};
 use crate::profile::QueryText;
-use crate::store::Walk;
+use crate::store::{RAWSTRING, Walk};
 
 /// What planning needs besides the query's text.
 #[derive(Clone, Copy)]
@@ -129,6 +129,11 @@ impl Pipeline {
         pure + usize::from(self.steps.get(pure).is_some_and(|step| step.filter().is_some()))
     }
 
+    /// The steps up to and including the first aggregate.
+    pub fn first_segment(&self) -> &[Step] {
+        self.steps.split_inclusive(|step| step.aggregate().is_some()).next().unwrap_or_default()
+    }
+
     /// Whether its first step would throw the events away.
     pub fn ignores_events(&self) -> bool {
         self.steps.first().and_then(Step::aggregate).is_some_and(|aggregate| aggregate.ignores_input())
@@ -173,6 +178,13 @@ impl Plan {
     /// Whether its result is its own profile.
     pub fn is_explained(&self) -> bool {
         self.directives.explain.is_some()
+    }
+
+    /// Whether it may decode whole events, rather than a few of their fields.
+    pub fn is_wide(&self) -> bool {
+        let steps = self.main.with_subqueries().into_iter().flat_map(Pipeline::first_segment);
+        self.main.first_segment().last().is_none_or(|last| last.needs.is_none())
+            || steps.into_iter().any(|step| step.effects.reads.contains(RAWSTRING))
     }
 
     /// Whether it passes over the events more than once.

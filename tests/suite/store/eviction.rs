@@ -1,7 +1,11 @@
 //! The store under its memory limit.
 
+use std::time::Duration;
+
 use fastrand::Rng;
+use tailspan::engine::Warden;
 use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::schedule::{Lane, Supervisor};
 use tailspan::store::{Room, Snapshot, Store};
 
 use crate::random::{Choose, for_seeds};
@@ -74,6 +78,34 @@ fn a_snapshot_outlives_appends_and_eviction() {
     assert!(numbers(&snapshot).eq(0..2_000) && snapshot.covers(None, None));
     drop(snapshot);
     assert_eq!(feed.store.make_room(u64::MAX), Room::Enough);
+}
+
+#[test]
+fn a_run_that_keeps_the_tailer_waiting_is_ended() {
+    let (mut feed, rng, lease) = (Feed::new(), &mut Rng::with_seed(0), Lane::new(0, 0).lease());
+    feed.write(2_000, rng);
+    let old = feed.store.snapshot(0);
+    feed.write(3_000, rng);
+    let may_go_on = |first_event| {
+        Supervisor { lease: &lease, store: &feed.store, first_event, patience: Duration::ZERO }.check().is_ok()
+    };
+    assert!(may_go_on(old.first()));
+    assert_eq!(feed.store.make_room(u64::MAX), Room::Pinned);
+    assert!(!may_go_on(old.first()) && may_go_on(feed.store.snapshot(0).first()));
+}
+
+#[test]
+fn cutting_slices_keeps_each_event_and_its_number() {
+    let mut feed = Feed::new();
+    feed.write(1_500, &mut Rng::with_seed(0));
+    let pieces: Vec<_> = feed.store.snapshot(7).slices().iter().flat_map(|slice| slice.cut_to(10_000)).collect();
+    let mut next = 7;
+    for piece in &pieces {
+        assert!(piece.position == next && piece.block.raw_bytes(&piece.rows) < 11_000);
+        assert_eq!(piece.block.column("n", &piece.rows).str(0), Some(&*next.to_string()));
+        next += piece.rows.len() as u64;
+    }
+    assert_eq!(next, 1_500);
 }
 
 #[test]
