@@ -116,7 +116,9 @@ impl Intake {
         let mut tailer = follow(config, saved)?;
         let since = config.queries.iter().filter_map(reach_back).max();
         let since = since.map_or(i64::MAX, |reach| now_ms().saturating_sub(reach.as_millis() as i64));
-        let read_from = Arc::new(AtomicI64::new(after(tailer.plan_refill(since))));
+        // One stray time in the future must not leave the windows incomplete until then.
+        let missing = tailer.plan_refill(since).min(Some(now_ms()));
+        let read_from = Arc::new(AtomicI64::new(after(missing)));
         let status = sources.iter().map(|source| SourceStatus { name: source.name.clone(), ..SourceStatus::default() });
         let (status, (sender, requests)) = (Arc::new(Mutex::new(status.collect())), channel());
         let (waker, (parser, streams)) = (tailer.waker(), Default::default());

@@ -25,6 +25,7 @@ pub(super) struct Finder {
 #[derive(Default)]
 pub(super) struct Found {
     pub files: Vec<(PathBuf, Metadata)>,
+    pub archives: Vec<(PathBuf, Metadata)>,
     /// Where a new match could appear.
     pub folders: Vec<PathBuf>,
     pub failures: Vec<(PathBuf, io::Error)>,
@@ -68,11 +69,12 @@ impl Finder {
 
     fn descend(&self, path: PathBuf, parts: &[Part], found: &mut Found) {
         match parts {
-            [] if has_archive_name(&path) || self.exclude.iter().any(|glob| glob.is_match(&path)) => {}
+            [] if self.exclude.iter().any(|glob| glob.is_match(&path)) => {}
             [] => {
                 // Opening anything but a regular file, such as a pipe, could block.
                 let metadata = found.unless_failed(&path, path.metadata()).filter(Metadata::is_file);
-                found.files.extend(metadata.map(|metadata| (path, metadata)));
+                let list = if has_archive_name(&path) { &mut found.archives } else { &mut found.files };
+                list.extend(metadata.map(|metadata| (path, metadata)));
             }
             [Part::Literal(name), rest @ ..] => {
                 if rest.is_empty() {

@@ -18,6 +18,7 @@ pub struct Bookmark {
     /// Of those with one path, the oldest comes first.
     pub(super) files: Vec<Record>,
     pub(super) start_offsets: Vec<(FileId, u64)>,
+    pub(super) archives: Vec<FileId>,
     pub(super) gone_until: Option<i64>,
 }
 

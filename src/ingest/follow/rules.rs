@@ -25,6 +25,8 @@ pub(super) const UNFINISHED_LINE_WAIT: Duration = Duration::from_secs(10);
 /// A writer that flushes whole blocks stops in mid-line until its next block is full, which can take far longer.
 const MID_WRITE_WAIT: Duration = Duration::from_secs(600);
 const WRITER_BLOCK_BYTES: u64 = 4096;
+/// An archive that cannot be unpacked may still be being written, until it has not changed for this long.
+pub(super) const UNFINISHED_ARCHIVE_WAIT: Duration = Duration::from_secs(60);
 /// How long after a copy is complete its original may be truncated.
 pub(super) const COPY_GRACE: Duration = Duration::from_secs(3);
 const LONGEST_COPY: Duration = Duration::from_secs(60);

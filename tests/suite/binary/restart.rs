@@ -101,3 +101,21 @@ fn the_state_is_locked_and_defaults_to_the_users_folder() {
         daemon.folder.append("other.yaml", format!("{}state_dir: {state:?}", fs::read_to_string(config).unwrap()));
     run(&["run", "--config", &other], "").assert_fails(1, &["another tailspan", "state_dir"]);
 }
+
+/// Each fixture was saved by a daemon with `COUNTERS`, after three requests and six bytes of a fourth.
+#[test]
+fn every_released_format_is_read() {
+    let fixtures = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/state")).unwrap();
+    for fixture in fixtures {
+        let folder = Folder::new();
+        fs::create_dir(folder.path("state")).unwrap();
+        fs::copy(fixture.unwrap().path(), folder.path("state/state")).unwrap();
+        let config = configure(&folder, "127.0.0.1:0", COUNTERS);
+        Daemon::start(folder, &["run", "--config", &config]).scrape_with(&[
+            (OK, 2.0),
+            ("lines_total", 3.0),
+            (r#"request_seconds_bucket{le="0.1"}"#, 2.0),
+            (r#"tailspan_lost_bytes_total{source="app",reason="deleted"}"#, 6.0),
+        ]);
+    }
+}

@@ -1,8 +1,9 @@
 //! The files of one watch, through their rotations.
 
+mod archives;
 mod resume;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -35,6 +36,9 @@ pub(super) struct Source {
     unopened: HashMap<FileId, (u64, u64)>,
     /// How many of those only wait for a descriptor.
     queued: usize,
+    /// Those that the globs match and that need no more reading, and the packed size of those that wait their turn.
+    archives: BTreeSet<FileId>,
+    archive_backlog: u64,
     /// The time of the newest event that no file holds any more, or that was passed over.
     pub gone_until: Option<i64>,
     /// How many files have been opened for the first time.
@@ -60,6 +64,8 @@ impl Source {
             start_offsets: BTreeMap::new(),
             unopened: HashMap::new(),
             queued: 0,
+            archives: BTreeSet::new(),
+            archive_backlog: 0,
             gone_until: None,
             newly_opened: 0,
             reported: HashSet::new(),
@@ -71,6 +77,7 @@ impl Source {
     pub fn begin(&mut self, at_end: bool) {
         let found = self.finder.find();
         if at_end {
+            self.archives = found.archives.iter().map(|(_, file)| FileId::of(file)).collect();
             self.start_offsets = found.files.iter().map(|(_, file)| (FileId::of(file), file.len())).collect();
             self.gone_until = jiff::Timestamp::try_from(SystemTime::now()).ok().map(jiff::Timestamp::as_millisecond);
         }
@@ -88,7 +95,7 @@ impl Source {
         folders
     }
 
-    fn take_in(&mut self, Found { files, mut failures, .. }: Found) {
+    fn take_in(&mut self, Found { files, archives, mut failures, .. }: Found) {
         let matched: HashSet<FileId> = files.iter().map(|(_, metadata)| FileId::of(metadata)).collect();
         let vanished = self.unopened.drain().filter(|(id, _)| !matched.contains(id) && !self.closed.contains_key(id));
         self.counts.lost_bytes.unreadable += vanished.map(|(_, (_, unread))| unread).sum::<u64>();
@@ -127,6 +134,7 @@ impl Source {
             self.unopened.extend(unread.map(|unread| (FileId::of(&metadata), (metadata.len(), unread))));
         }
         self.files.iter_mut().for_each(|file| file.set_matched(matched.contains(&file.id)));
+        failures.extend(self.take_in_archives(archives));
         self.report(failures);
     }
 
@@ -286,7 +294,7 @@ impl Source {
         };
         let is_not_awaited =
             |(id, &(len, unread)): (&FileId, &(u64, u64))| goals.get(id).is_none_or(|goal| goal.0 <= len - unread);
-        self.files.iter().all(is_done) && self.unopened.iter().all(is_not_awaited)
+        self.archive_backlog == 0 && self.files.iter().all(is_done) && self.unopened.iter().all(is_not_awaited)
     }
 
     pub fn open_files(&self) -> usize {
@@ -294,7 +302,9 @@ impl Source {
     }
 
     pub fn stats(&self) -> WatchStats {
-        let lag_bytes = self.files.iter().map(OpenFile::unread).chain(self.unopened.values().map(|file| file.1)).sum();
+        let lag_bytes =
+            self.files.iter().map(OpenFile::unread).chain(self.unopened.values().map(|file| file.1)).sum::<u64>()
+                + self.archive_backlog;
         let files = self.files.len() + self.closed.values().filter(|closed| closed.is_followed).count();
         WatchStats { files, lag_bytes, ..self.counts }
     }

@@ -15,6 +15,7 @@ impl Source {
         Bookmark {
             files: closed.chain(self.files.iter().map(OpenFile::record)).collect(),
             start_offsets: self.start_offsets.iter().map(|(&id, &offset)| (id, offset)).collect(),
+            archives: self.archives.iter().copied().collect(),
             gone_until: self.gone_until,
         }
     }
@@ -24,6 +25,7 @@ impl Source {
         let found = self.finder.find();
         let matched: HashSet<FileId> = found.files.iter().map(|(_, metadata)| FileId::of(metadata)).collect();
         (self.gone_until, self.start_offsets) = (bookmark.gone_until, bookmark.start_offsets.into_iter().collect());
+        self.archives = bookmark.archives.into_iter().collect();
         let mut logs = Vec::new();
         for mut record in bookmark.files {
             let in_place = std::fs::metadata(&record.path).ok().map(|metadata| FileId::of(&metadata));
@@ -55,7 +57,7 @@ impl Source {
         }
     }
 
-    fn is_known(&self, id: FileId) -> bool {
+    pub(super) fn is_known(&self, id: FileId) -> bool {
         self.files.iter().any(|file| file.id == id) || self.closed.contains_key(&id)
     }
 

@@ -76,9 +76,29 @@ fn a_path_that_fails_is_tried_again() {
 }
 
 #[test]
-fn archives_are_not_read() {
+fn archives_are_read_once_unless_they_are_rotations() {
     let mut rig = Rig::new("*");
-    rig.append("a.log.1.gz", "by name\n");
+    let packed = |text: &str| zstd::encode_all(text.as_bytes(), 1).unwrap();
+    rig.append("a.log", "live\n");
+    rig.check("live\n");
+    rig.append("a.log.1.zst", packed("live\n"));
+    let other = packed("other\n");
+    rig.append("other.zst", &other[..8]);
+    rig.check("");
+    rig.append("other.zst", &other[8..]);
+    rig.check("other\n");
+    rig.delete("a.log");
+    for _ in 0..2 {
+        rig.restart(|_| {});
+        rig.check("");
+        rig.check_after(RENAMED_GRACE, "");
+    }
+    assert_eq!(rig.stats(), Default::default());
+}
+
+#[test]
+fn an_archive_under_another_name_gives_no_events() {
+    let mut rig = Rig::new("*");
     rig.append("a.log.2.tmp", b"\x1F\x8B by content\n");
     rig.check("");
     rig.append("a.log.2.tmp", "more\n");
