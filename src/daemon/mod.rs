@@ -169,6 +169,7 @@ async fn serve(
         lane: budget.ad_hoc,
         saved_queries: Mutex::new(config.saved_queries.clone().into()),
         scrapes: AtomicU64::new(0),
+        intake: intake_handle.clone(),
     });
     let definitions = definitions(&queries);
     let work = Work::new(queries, values.unwrap_or_default(), folder, runner, intake_handle);

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use hyper::body::Bytes;
 use parking_lot::Mutex;
 
+use super::intake::IntakeHandle;
 use super::reporter::Reporter;
 use crate::engine::{Execution, Limits, Options, Plan, Resources, RunError, Stored, Warden, execute, explain};
 use crate::export::metrics::Exposition;
@@ -34,6 +35,7 @@ pub struct Service {
     pub saved_queries: Mutex<Arc<BTreeMap<String, String>>>,
     pub lane: Arc<Lane>,
     pub scrapes: AtomicU64,
+    pub intake: IntakeHandle,
 }
 
 impl Backend for Service {
@@ -95,13 +97,14 @@ impl Backend for Service {
             .limited(request.limit.unwrap_or(DEFAULT_ROW_LIMIT), self.lane.large / 2);
         let (mut profile, result) = execute(&execution, &mut reply);
         profile.planning.start = planning_starts;
+        let is_read = |start: Option<i64>| start.unwrap_or(i64::MIN) >= self.intake.read_from();
         let is_complete = profile
             .intervals()
             .into_iter()
-            .all(|(start, end)| snapshot.covers(start, end) && !self.store.may_have_lost(start));
-        profile
-            .warnings
-            .extend((!is_complete).then(|| "some events of the search interval have been evicted or lost".to_owned()));
+            .all(|(start, end)| snapshot.covers(start, end) && is_read(start) && !self.store.may_have_lost(start));
+        profile.warnings.extend(
+            (!is_complete).then(|| "some events of the search interval have been evicted, lost or not read".to_owned()),
+        );
         let run = stopwatch.finish(None, profile, &result, is_complete);
         self.reporter.report(&run, request.parent);
         result?;

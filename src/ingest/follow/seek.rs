@@ -51,12 +51,10 @@ fn begins_with(path: &Path, head: &[u8]) -> bool {
     read.is_ok_and(|len| len > 0) && head.starts_with(&start)
 }
 
-/// The rotations of `original` that were written to after `time`, oldest first.
-pub(super) fn rotations_since(original: &Path, time: SystemTime) -> Vec<(PathBuf, FileId)> {
-    let mut found = neighbours(original, |path, _| rules::is_numbered_rotation(path, original));
-    found.retain(|(path, _, modified)| {
-        *modified > Some(time) && !(has_archive_name(path) && path.with_extension("").exists())
-    });
+/// The files beside `original` that were written to after `time`, oldest first, less archives that are being made.
+pub(super) fn written_since(original: &Path, time: SystemTime) -> Vec<(PathBuf, FileId)> {
+    let mut found = neighbours(original, |path, _| !(has_archive_name(path) && path.with_extension("").exists()));
+    found.retain(|(_, _, modified)| *modified > Some(time));
     found.sort_by_key(|(_, _, modified)| *modified);
     found.into_iter().map(|(path, id, _)| (path, id)).collect()
 }

@@ -69,6 +69,8 @@ fn an_edited_query_starts_from_now() {
     });
     daemon.folder.append("app.log", requests(2));
     daemon.scrape_with(&[("lines_total", 7.0), (OK, 2.0)]);
+    let reply = run(&["query", "--url", &daemon.api_url, "-o", "json", "count()"], "").output();
+    assert_eq!(reply.parse::<serde_json::Value>().unwrap()["complete"], false, "the first lines are not in the store");
 }
 
 #[test]

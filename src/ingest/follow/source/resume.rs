@@ -1,12 +1,12 @@
 //! Goes on with files that were closed, by a restart or to save descriptors, or whose content has moved.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::SystemTime;
 
 use super::{Closed, Source};
 use crate::ingest::follow::file::{Kind, OpenFile, Sink};
 use crate::ingest::follow::record::{Bookmark, Record};
-use crate::ingest::follow::rules::Whereabouts;
+use crate::ingest::follow::rules::{self, Whereabouts};
 use crate::ingest::follow::{position::FileId, seek};
 
 impl Source {
@@ -46,13 +46,16 @@ impl Source {
         // Files that came and went while nothing was looking.
         logs.sort_unstable();
         logs.dedup();
-        for (real_path, path) in logs {
-            for (rotation, id) in seek::rotations_since(&real_path, taken_at) {
-                if !self.is_known(id) && !matched.contains(&id) {
-                    let Ok(mut file) = self.opener.open(&rotation) else { continue };
-                    file.path = path.as_str().into();
-                    self.insert_rotated(file);
-                }
+        let mut strangers_by_folder = HashMap::new();
+        for (real_path, path) in &logs {
+            let strangers = strangers_by_folder.entry(real_path.parent()).or_insert_with(|| {
+                let written = seek::written_since(real_path, taken_at).into_iter();
+                Vec::from_iter(written.filter(|(_, id)| !matched.contains(id) && !self.is_known(*id)))
+            });
+            for (rotation, _) in strangers.extract_if(.., |(other, _)| rules::is_numbered_rotation(other, real_path)) {
+                let Ok(mut file) = self.opener.open(&rotation) else { continue };
+                file.path = path.as_str().into();
+                self.insert_rotated(file);
             }
         }
     }
