@@ -48,6 +48,8 @@ struct Sketch {
     first: u64,
     others: HashMap<u64, Bin>,
     hashed: usize,
+    /// All the bins, of a sketch that is only a copy of another. A window has thousands such, one in each pane.
+    packed: Box<[Bin]>,
 }
 
 /// Sixteen powers of two at the default accuracy.
@@ -81,6 +83,10 @@ impl Sketch {
     }
 
     fn add_by_hash(&mut self, key: u64, bin: Bin) {
+        if !self.packed.is_empty() {
+            let (packed, dropped_bits) = (std::mem::take(&mut self.packed), self.dropped_bits);
+            self.others.extend(packed.iter().map(|&bin| (bin.smallest.to_bits() >> dropped_bits, bin)));
+        }
         self.others.entry(key).or_insert(Bin::EMPTY).absorb(bin);
         self.hashed += 1;
         if self.hashed == BUSY && self.others.len() > WINDOW_BINS / 8 {
@@ -92,7 +98,7 @@ impl Sketch {
     }
 
     fn bins(&self) -> impl Iterator<Item = Bin> {
-        self.window.iter().filter(|bin| bin.count > 0).chain(self.others.values()).copied()
+        self.window.iter().filter(|bin| bin.count > 0).chain(self.others.values()).chain(&self.packed).copied()
     }
 }
 
@@ -103,12 +109,16 @@ impl Fold for Sketch {
     }
 
     fn merge(&mut self, other: &Self) {
-        other.bins().for_each(|bin| self.add_bin(bin));
+        if self.hashed == 0 && self.packed.is_empty() {
+            self.packed = other.bins().collect();
+        } else {
+            other.bins().for_each(|bin| self.add_bin(bin));
+        }
     }
 
     #[inline]
     fn heap_size(&self) -> usize {
-        size_of_val(&self.window[..]) + self.others.capacity() * 32
+        size_of_val(&self.window[..]) + size_of_val(&self.packed[..]) + self.others.capacity() * 32
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {

@@ -15,6 +15,8 @@ use crate::store::Gone;
 const MAX_FUTURE_PANES: usize = 1024;
 /// What `heap_size` leaves out, as it does not grow with the input: boxes, names and the allocator's headers.
 const FIXED_BYTES: usize = 512;
+/// A copy of a state takes less room than one that has grown. Copying a larger one at each change costs too much.
+const MAX_REPACKED_BYTES: usize = 256 << 10;
 
 /// The aggregate's state for some span of time.
 pub struct Summary {
@@ -112,7 +114,17 @@ impl Accumulator for Leaves {
 
     fn merge(&mut self, other: &dyn Accumulator, _: &[u32], _: usize) {
         let other = other.as_twin::<Self>();
-        other.panes.iter().for_each(|(&pane, theirs)| self.change(pane, |summary| summary.merge(theirs)));
+        for (&pane, theirs) in &other.panes {
+            let mut copy = self.empty_summary();
+            self.change(pane, |summary| {
+                let is_copy = summary.events == 0;
+                summary.merge(theirs);
+                if !is_copy && summary.heap_size() < MAX_REPACKED_BYTES {
+                    copy.merge(summary);
+                    *summary = copy;
+                }
+            });
+        }
         self.dropped.add(other.dropped.intervals());
         self.present = other.present;
         self.drop_far_future();
