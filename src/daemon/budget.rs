@@ -33,7 +33,7 @@ impl Budget {
         let lane = || Lane::new(large, large / 4);
         Self {
             store,
-            panes: store / 4 * 3,
+            panes: store / 8 * 7,
             scheduled: lane(),
             ad_hoc: lane(),
             max_threads: (memory / MEMORY_PER_THREAD).max(1),

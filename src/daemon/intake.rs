@@ -162,6 +162,8 @@ impl Intake {
                 !is_answered && has_more && now < *deadline
             });
             if !has_more {
+                // Panes and series may have borrowed from the store since the last line.
+                runner.make_room(arrivals, now_ms());
                 self.tailer.wait(LONGEST_SLEEP);
             }
         }

@@ -132,13 +132,13 @@ impl Ledger {
         Self { store, max_pane_bytes, accounts: Mutex::default() }
     }
 
-    /// Says whether a query's panes may take `bytes`, and notes it if so. The last eighth is refused to the query that
+    /// Says whether a query's panes may take `bytes`, and notes it if so. The last sixteenth is refused to the query that
     /// has the most, so that it is the one to give way.
     pub(super) fn hold_panes(&self, query: &str, bytes: usize) -> bool {
         let mut accounts = self.accounts.lock();
         let others = || accounts.iter().filter(|(name, _)| *name != query).map(|(_, account)| account.panes);
         let is_largest = others().all(|other| other <= bytes);
-        let limit = self.max_pane_bytes - if is_largest { self.max_pane_bytes / 8 } else { 0 };
+        let limit = self.max_pane_bytes - if is_largest { self.max_pane_bytes / 16 } else { 0 };
         let fits = bytes == 0 || others().sum::<usize>() + bytes <= limit;
         if fits {
             accounts.entry(query.to_owned()).or_default().panes = bytes;
@@ -190,8 +190,8 @@ mod tests {
     #[test]
     fn the_query_with_the_most_panes_gives_way() {
         let ledger = Ledger::new(Arc::new(Store::new(1 << 20, Vec::new())), 800);
-        assert!(ledger.hold_panes("large", 700) && ledger.hold_panes("small", 50));
-        assert!(!ledger.hold_panes("large", 700) && !ledger.hold_panes("small", 101));
+        assert!(ledger.hold_panes("large", 750) && ledger.hold_panes("small", 20));
+        assert!(!ledger.hold_panes("large", 750) && !ledger.hold_panes("small", 51));
         ledger.close("large");
         assert!(ledger.hold_panes("small", 700));
     }
