@@ -257,8 +257,10 @@ impl Writer {
             }
             make_room(runner, arrivals);
         }
+        let strays = std::mem::take(&mut stream.strays);
         if self.refilling_since.is_none() {
             let status = &mut self.status.lock()[watch];
+            status.strays.add(strays);
             status.ingested_events += events as u64;
             status.ingested_bytes += bytes.len() as u64;
         }

@@ -9,5 +9,5 @@ mod frame;
 pub mod lookups;
 pub mod read;
 
-pub use format::{Format, Parser, Parsing, Steps, Stream, Times};
+pub use format::{Format, Parser, Parsing, Steps, Strays, Stream, Times};
 pub use frame::{DEFAULT_MAX_LINE, Framer, Framing, Multiline, Rule, encoding_named};

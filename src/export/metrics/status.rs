@@ -4,6 +4,7 @@ use prometheus::proto::MetricFamily;
 
 use super::family::Family;
 use crate::export::traces::SpanStats;
+use crate::ingest::Strays;
 
 #[derive(Clone, Debug, Default)]
 pub struct Status {
@@ -25,6 +26,7 @@ pub struct SourceStatus {
     /// By reason. Give every reason, even at 0, so that Prometheus sees its first rise.
     pub lost_bytes: Vec<(&'static str, u64)>,
     pub truncated_events: u64,
+    pub strays: Strays,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +49,9 @@ impl Status {
             let reasons = source.lost_bytes.iter();
             reasons.map(|&(reason, bytes)| ([("source", &*source.name), ("reason", reason)], bytes as f64))
         });
+        let strays = sources.iter().flat_map(|source| {
+            source.strays.by_kind().map(|(kind, events)| ([("source", &*source.name), ("kind", kind)], events as f64))
+        });
         let oldest = store.oldest_timestamp.map(|millis| ([], millis as f64 / 1000.0));
         let dropped = spans.dropped_by_reason().map(|(reason, count)| ([("reason", reason)], count as f64));
         let panes = pane_bytes.iter().map(|(query, bytes)| ([("query", &**query)], *bytes as f64));
@@ -57,6 +62,7 @@ impl Status {
             by_source("source_lag_bytes", "Bytes written to the files and not yet read.", |source| source.lag_bytes),
             by_source("source_files", "Files being followed.", |source| source.files),
             by_source("truncated_events_total", "Lines cut at max_line.", |source| source.truncated_events),
+            Family::own("stray_events_total", "Events with no time, or one over a minute from their arrival.", strays),
             Family::own("lost_bytes_total", "Bytes of log that could not be read.", lost),
             single("store_bytes", "Memory that the stored events take.", store.bytes),
             single("store_events", "Events in the store.", store.events),

@@ -58,6 +58,12 @@ impl Hints {
         hints
     }
 
+    /// As when the node has no inotify instances left.
+    #[cfg(test)]
+    pub fn go_deaf(&mut self) {
+        self.watcher = None;
+    }
+
     pub fn waker(&self) -> Waker {
         Waker(Arc::clone(&self.signal))
     }

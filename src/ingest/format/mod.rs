@@ -14,7 +14,7 @@ use self::fields::{Fields, Layouts};
 use self::predict::{Layout, Predictor};
 use self::steps::Rewriter;
 pub use self::steps::Steps;
-pub use self::stream::{Parsing, Stream, Times};
+pub use self::stream::{Parsing, Strays, Stream, Times};
 use super::envelope::Envelope;
 use crate::store::{BLOCK_ROWS, Extent, OpenBlock, Shape};
 use crate::text::{json, logfmt};

@@ -38,6 +38,28 @@ impl Times {
     }
 }
 
+/// An event whose time is further than this from its arrival is counted as late or ahead.
+const STRAY_MS: i64 = 60_000;
+
+/// Events that may not land in the window that their writer meant.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Strays {
+    untimed: u64,
+    late: u64,
+    ahead: u64,
+}
+
+impl Strays {
+    pub fn add(&mut self, more: Self) {
+        *self =
+            Self { untimed: self.untimed + more.untimed, late: self.late + more.late, ahead: self.ahead + more.ahead };
+    }
+
+    pub fn by_kind(self) -> [(&'static str, u64); 3] {
+        [("untimed", self.untimed), ("late", self.late), ("ahead", self.ahead)]
+    }
+}
+
 pub struct Stream {
     pub(super) format: Format,
     pub(super) origin: Arc<Origin>,
@@ -46,6 +68,7 @@ pub struct Stream {
     times: TimeFinder,
     /// Of the events so far.
     pub latest: Times,
+    pub strays: Strays,
     /// Where set, only the lines with a time of their own, this or later, become events.
     pub only_since: Option<i64>,
 }
@@ -57,8 +80,8 @@ impl Stream {
         let from_path = kubelet_tags(Path::new(path)).into_iter().flatten().map(field);
         let tags = tags.into_iter().map(field).chain(from_path);
         let origin = Arc::new(Origin { fields: [(SOURCE.into(), path.to_owned())].into_iter().chain(tags).collect() });
-        let (parsing, csv_header, times, latest) = Default::default();
-        Self { format, origin, parsing, csv_header, times, latest, only_since: None }
+        let (parsing, csv_header, times, latest, strays) = Default::default();
+        Self { format, origin, parsing, csv_header, times, latest, strays, only_since: None }
     }
 
     pub fn with(self, parsing: &Parsing) -> Self {
@@ -93,6 +116,8 @@ impl Stream {
     #[inline]
     pub(super) fn admit(&mut self, own_time: Option<i64>, now: i64) -> Option<i64> {
         let time = Some(own_time.unwrap_or(now)).filter(|_| own_time >= self.only_since)?;
+        let (late, ahead) = (time < now - STRAY_MS, time > now + STRAY_MS);
+        self.strays.add(Strays { untimed: own_time.is_none().into(), late: late.into(), ahead: ahead.into() });
         self.latest = self.latest.merge(Times { newest: Some(time), untimed: own_time.is_none().then_some(now) });
         Some(time)
     }

@@ -136,3 +136,13 @@ fn the_demo_needs_no_setup_and_leaves_nothing() {
     assert!(["requests", "slow_routes", "groupBy("].iter().all(|text| output.contains(text)), "{output}");
     assert_eq!(demo.folder.0.path().read_dir().unwrap().count(), 1, "only its output is left");
 }
+
+#[test]
+fn events_with_stray_times_are_counted_by_kind() {
+    let mut daemon = Daemon::run("");
+    let at = |time: &str, count| format!("{{\"ts\":\"{time}\"}}\n").repeat(count);
+    daemon.folder.append("app.log", at("never", 1) + &at("2020-01-01T00:00:00Z", 2) + &at("2099-01-01T00:00:00Z", 3));
+    let series = ["untimed", "late", "ahead"]
+        .map(|kind| format!(r#"tailspan_stray_events_total{{source="app",kind="{kind}"}}"#));
+    daemon.scrape_with(&[(&series[0], 1.0), (&series[1], 2.0), (&series[2], 3.0)]);
+}

@@ -249,3 +249,15 @@ fn a_csv_file_that_is_read_from_its_end_has_its_header() {
     rig.append("a.csv", "3,4\n");
     rig.check("a,b\n3,4\n");
 }
+
+#[test]
+fn polling_alone_finds_new_and_rotated_files() {
+    let mut rig = Rig::new("*.log");
+    rig.tailer.hints.go_deaf();
+    rig.check("");
+    rig.append("a.log", "one\n");
+    rig.check_after(5 * SECOND, "one\n");
+    rig.rename("a.log", "a.log.1");
+    rig.append("a.log", "two\n");
+    rig.check_after(5 * SECOND, "two\n");
+}
