@@ -5,13 +5,13 @@
 //!
 //! | Module | Job | Knows nothing of |
 //! |-|-|-|
-//! | [`store`] | Blocks, encodings, skip filters, snapshots, eviction | queries, files |
+//! | [`store`] | Blocks, encodings, skip filters, indexes, snapshots, eviction | queries, files |
 //! | [`text`] | Reading JSON, logfmt and times | queries, files |
 //! | [`lang`] | Query text to syntax tree, errors with positions | storage |
 //! | [`profile`] | The record of a run, as plain data, and its views | how steps run, OpenTelemetry |
 //! | [`engine`] | Functions, planner, executor | files, HTTP, the wall clock |
 //! | [`ingest`] | Finding and following files, framing, predicting formats | HTTP, export |
-//! | [`schedule`] | Scheduled runs and the series that they feed | wire formats |
+//! | [`schedule`] | Scheduled runs, their panes, and the series that they feed | wire formats |
 //! | [`export`] | Spans and Prometheus | the engine's insides |
 //! | [`server`], [`config`], [`daemon`], [`cli`] | The edges and the wiring | |
 

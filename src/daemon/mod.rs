@@ -102,8 +102,8 @@ pub fn run(config: &Config, ready: impl Fn(SocketAddr, SocketAddr), hook: Option
 }
 
 /// As [`run`], and follows changes to the file. It may first replace the process with a copy whose allocator is tuned.
-/// With `stay_up`, it waits for a file that is bad at first to become
-/// good, and meanwhile serves its metrics on that address unless the file gives one.
+/// With `stay_up`, it waits for a file that is bad at first to become good, and meanwhile serves its metrics on that
+/// address unless the file gives one.
 pub fn run_file(path: &Path, stay_up: Option<SocketAddr>, ready: impl Fn(SocketAddr, SocketAddr)) -> Result<(), Error> {
     // A pipe can be read only once.
     let watched = Some(path).filter(|path| path.is_file() || !path.exists());
