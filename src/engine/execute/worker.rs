@@ -21,7 +21,7 @@ type StartPanes<'a> = &'a (dyn Fn() -> Box<dyn Accumulator> + Sync);
 
 /// While each block takes less than this, a worker takes several at a time. Slower ones are shared out one by one.
 const QUICK: Duration = Duration::from_micros(25);
-const QUICK_BLOCKS: usize = 8;
+const QUICK_BLOCKS: usize = 16;
 
 pub struct Shared<'a> {
     execution: &'a Execution<'a>,

@@ -96,7 +96,8 @@ pub fn postings(
     let narrows = |rows: usize| rows * MIN_NARROWING < block.all_rows().len();
     let is_worth = |index: &ValueIndex| strategy == Strategy::Index || index.row_bound().is_none_or(narrows);
     let by_trigrams = || block.trigram_index(field, &criterion.needles()).filter(is_worth);
-    let by_value = || block.value_index(field, probes).filter(is_worth);
+    // A value too common for a sorted index to pay may still have a bitmap.
+    let by_value = || block.value_index(field, probes).filter(is_worth).or_else(|| block.value_index(field, &[]));
     let index = if op.searches_text() { by_trigrams().or_else(by_value) } else { by_value().or_else(by_trigrams) };
     let Some(index) = index else { return Ok(None) };
     // The filter itself judges the index's values, so the two cannot disagree.
