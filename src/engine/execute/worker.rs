@@ -127,6 +127,8 @@ impl Worker {
             let (Some(piece), mut batches) = (piece?, Vec::new()) else { break };
             while are_quick && slices.len() < QUICK_BLOCKS && cursor.next(&mut slices)?.is_some() {}
             let taken = slices.len() as u32;
+            // Freeing a file's block is part of reading the file, not of the step that happens to use it last.
+            let _held: Vec<_> = slices.iter().filter(|_| !is_in_memory).map(|slice| slice.block.clone()).collect();
             for slice in slices.drain(..) {
                 self.share.scanned_events += slice.rows.len() as u64;
                 let batch = prefilter(slice, shared.pipeline, skipping, shared.context, &mut self.prefilters)?;
