@@ -191,11 +191,6 @@ impl Column {
         holding
     }
 
-    /// The same rows with other values: a row of code `c` gets `texts[codes[c]]`.
-    pub fn recode(&self, texts: Texts, codes: &[u32]) -> Self {
-        Self::from_texts(texts, gather(codes, &self.codes))
-    }
-
     /// By row, whether the value holds `needle`.
     pub fn find(&self, needle: Needle) -> Vec<bool> {
         self.by_row(&find_by_code(&self.values, needle))

@@ -115,10 +115,6 @@ impl Dictionary {
         &self.texts
     }
 
-    pub fn into_texts(self) -> Texts {
-        self.texts
-    }
-
     /// Empties it, keeping its memory.
     pub(super) fn clear(&mut self) {
         self.table.clear();
