@@ -42,6 +42,8 @@ impl Function {
 }
 
 impl Param {
+    /// The input of a function that reads one field.
+    pub const FIELD: Self = Self::required("field", "The field to read.").unnamed();
     /// The `as` of a function that writes back to the field that it reads.
     pub const IN_PLACE: Self = Self::optional("as", "The field to write. By default, the one that was read.");
 

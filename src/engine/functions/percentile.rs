@@ -14,7 +14,7 @@ pub const PERCENTILE: Function = Function {
     name: "percentile",
     summary: "Percentiles of a field, as `_50`, `_99` and so on. Each is a value that occurred, within `accuracy` of the true one.",
     params: &[
-        Param::required("field", "The field to read.").unnamed(),
+        Param::FIELD,
         Param::default("percentiles", "[50, 75, 99]", "Numbers from 0 to 100."),
         Param::default("accuracy", "0.01", "The largest relative error. 0 is exact, and holds every distinct value."),
         Param::optional("as", "A prefix for the fields to write."),

@@ -7,13 +7,12 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 use crate::store::{Name, Number};
 
-const FIELD: Param = Param::required("field", "The field to read.").unnamed();
 const TYPE: Param = Param::optional("type", "Accepted for LogScale's sake; values are always compared as numbers.");
 
 pub const SUM: Function = Function {
     name: "sum",
     summary: "Adds up a field. Gives 0 where there are no numbers.",
-    params: &[FIELD, Param::output("_sum")],
+    params: &[Param::FIELD, Param::output("_sum")],
     example: "sum(ms)",
     plan: |args| plan(args, Sum::default()),
 };
@@ -21,7 +20,7 @@ pub const SUM: Function = Function {
 pub const AVG: Function = Function {
     name: "avg",
     summary: "The mean of a field.",
-    params: &[FIELD, Param::output("_avg")],
+    params: &[Param::FIELD, Param::output("_avg")],
     example: "avg(ms)",
     plan: |args| plan(args, Mean::default()),
 };
@@ -29,7 +28,7 @@ pub const AVG: Function = Function {
 pub const MIN: Function = Function {
     name: "min",
     summary: "The smallest number in a field.",
-    params: &[FIELD, Param::output("_min"), TYPE],
+    params: &[Param::FIELD, Param::output("_min"), TYPE],
     example: "min(ms)",
     plan: |args| plan(args, Extreme::<false>(Number::NONE)),
 };
@@ -37,7 +36,7 @@ pub const MIN: Function = Function {
 pub const MAX: Function = Function {
     name: "max",
     summary: "The largest number in a field.",
-    params: &[FIELD, Param::output("_max"), TYPE],
+    params: &[Param::FIELD, Param::output("_max"), TYPE],
     example: "max(ms)",
     plan: |args| plan(args, Extreme::<true>(Number::NONE)),
 };
@@ -45,7 +44,7 @@ pub const MAX: Function = Function {
 pub const RANGE: Function = Function {
     name: "range",
     summary: "The largest number in a field less the smallest.",
-    params: &[FIELD, Param::output("_range")],
+    params: &[Param::FIELD, Param::output("_range")],
     example: "range(ms)",
     plan: |args| plan(args, Extent::EMPTY),
 };
@@ -53,7 +52,7 @@ pub const RANGE: Function = Function {
 pub const STD_DEV: Function = Function {
     name: "stdDev",
     summary: "The standard deviation of a field, taking its numbers as the whole population.",
-    params: &[FIELD, Param::output("_stddev")],
+    params: &[Param::FIELD, Param::output("_stddev")],
     example: "stdDev(ms)",
     plan: |args| plan(args, Deviation { mean: Mean::default(), squares: Sum::default(), extent: Extent::EMPTY }),
 };

@@ -10,14 +10,13 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 use crate::store::Name;
 
-const FIELD: Param = Param::required("field", "The field to read.").unnamed();
 const LOCALE: Param =
     Param::optional("locale", "`tr` and `az` keep dotted and dotless `i` apart. Others change nothing.");
 
 pub const LOWER: Function = Function {
     name: "lower",
     summary: "Copies a value in lower case.",
-    params: &[FIELD, Param::output("_lower"), LOCALE],
+    params: &[Param::FIELD, Param::output("_lower"), LOCALE],
     example: "user := lower(user)",
     plan: |args| {
         let casing = Casing::new(args)?;
@@ -28,7 +27,7 @@ pub const LOWER: Function = Function {
 pub const UPPER: Function = Function {
     name: "upper",
     summary: "Copies a value in upper case.",
-    params: &[FIELD, Param::output("_upper"), LOCALE],
+    params: &[Param::FIELD, Param::output("_upper"), LOCALE],
     example: "level := upper(level)",
     plan: |args| {
         let casing = Casing::new(args)?;
@@ -52,7 +51,7 @@ pub const LOWERCASE: Function = Function {
 pub const LENGTH: Function = Function {
     name: "length",
     summary: "The length of a value, in UTF-16 code units.",
-    params: &[FIELD, Param::output("_length")],
+    params: &[Param::FIELD, Param::output("_length")],
     example: "length(msg)",
     plan: |args| {
         text_to_number(args, |text| if text.is_ascii() { text.len() } else { text.encode_utf16().count() } as i64)

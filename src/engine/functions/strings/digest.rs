@@ -11,7 +11,6 @@ use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
 use crate::lang::Error;
 
-const FIELD: Param = Param::required("field", "The field to read.").unnamed();
 const FIELDS: Param = Param::required("field", "The fields, joined in order. A missing one counts as empty.").unnamed();
 
 pub const MD5: Function = Function {
@@ -84,7 +83,7 @@ pub const TOKEN_HASH: Function = Function {
     name: "tokenHash",
     summary: "A hex hash that is equal for lines with the same words, in any order. Words that hold a digit all \
               count as one word. It is not the same as LogScale's.",
-    params: &[FIELD, Param::output("_tokenHash")],
+    params: &[Param::FIELD, Param::output("_tokenHash")],
     example: "tokenHash(msg) | groupBy(_tokenHash)",
     plan: |args| {
         text_to_text(args, |text, out| {
@@ -100,7 +99,7 @@ pub const TOKEN_HASH: Function = Function {
 pub const SHANNON_ENTROPY: Function = Function {
     name: "shannonEntropy",
     summary: "The entropy of a value's characters, in bits for each.",
-    params: &[FIELD, Param::output("_shannonentropy")],
+    params: &[Param::FIELD, Param::output("_shannonentropy")],
     example: "shannonEntropy(path)",
     plan: |args| {
         text_to_number(args, |text| {

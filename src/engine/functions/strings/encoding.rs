@@ -10,7 +10,6 @@ use crate::engine::functions::mapping::text_to_text;
 use crate::engine::functions::{Function, Param};
 use crate::lang::Error;
 
-const FIELD: Param = Param::required("field", "The field to read.").unnamed();
 const CHARSET: Param = Param::default(
     "charset",
     "UTF-8",
@@ -23,7 +22,7 @@ const FORGIVING_BASE64: GeneralPurpose =
 pub const URL_DECODE: Function = Function {
     name: "urlDecode",
     summary: "Resolves `%XX` escapes, and turns `+` into a space.",
-    params: &[FIELD, Param::output("_urldecode")],
+    params: &[Param::FIELD, Param::output("_urldecode")],
     example: "urlDecode(path)",
     plan: |args| {
         text_to_text(args, |text, out| {
@@ -36,7 +35,7 @@ pub const URL_DECODE: Function = Function {
 pub const URL_ENCODE: Function = Function {
     name: "urlEncode",
     summary: "Escapes all but letters, digits and `*-._` as `%XX`, and turns a space into `+`.",
-    params: &[FIELD, Param::output("_urlencode")],
+    params: &[Param::FIELD, Param::output("_urlencode")],
     example: "urlEncode(path)",
     plan: |args| {
         text_to_text(args, |text, out| {
@@ -49,7 +48,7 @@ pub const URL_ENCODE: Function = Function {
 pub const BASE64_ENCODE: Function = Function {
     name: "base64Encode",
     summary: "Encodes a value's UTF-8 as base64.",
-    params: &[FIELD, Param::output("_base64Encode")],
+    params: &[Param::FIELD, Param::output("_base64Encode")],
     example: "base64Encode(user)",
     plan: |args| {
         text_to_text(args, |text, out| {
@@ -62,7 +61,7 @@ pub const BASE64_ENCODE: Function = Function {
 pub const BASE64_DECODE: Function = Function {
     name: "base64Decode",
     summary: "Decodes base64, skipping characters that are foreign to it. Invalid input sets nothing.",
-    params: &[FIELD, CHARSET, Param::output("_base64Decode")],
+    params: &[Param::FIELD, CHARSET, Param::output("_base64Decode")],
     example: r#"token := "YWRh" | base64Decode(token)"#,
     plan: |args| {
         let decode = charset(args)?;
@@ -79,7 +78,7 @@ pub const PARSE_HEX_STRING: Function = Function {
     name: "parseHexString",
     summary: "Decodes bytes written in hex, skipping a `0x` prefix and anything that is not a hex digit. An odd \
               number of digits sets nothing.",
-    params: &[FIELD, CHARSET, Param::output("_parsehexstring")],
+    params: &[Param::FIELD, CHARSET, Param::output("_parsehexstring")],
     example: r#"title := "0x616461" | parseHexString(title)"#,
     plan: |args| {
         let decode = charset(args)?;
