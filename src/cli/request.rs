@@ -14,7 +14,7 @@ use super::output::{Output, Screen};
 use crate::config::Config;
 use crate::daemon::{MAX_QUERY_MEMORY, default_threads};
 use crate::engine::{
-    Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy, Workers, execute,
+    ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy, Workers, execute,
 };
 use crate::ingest::files::{Files, STDIN};
 use crate::ingest::lookups::LookupFolder;
@@ -176,7 +176,7 @@ impl Request {
 
 impl From<RunError> for Failure {
     fn from(RunError { kind, message }: RunError) -> Self {
-        if kind == RunError::BAD_QUERY { Self::Invalid(message) } else { Self::Failed(message) }
+        if kind == ErrorKind::BadQuery { Self::Invalid(message) } else { Self::Failed(message) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::table::{Slot, Table};
-use crate::lang::{MAX_REGEX_STEPS, TooManySteps};
+use super::{ErrorKind, RunError};
 
 /// The most rows that a step may multiply one batch into.
 pub const MAX_BATCH_ROWS: usize = 4_000_000;
@@ -47,30 +47,6 @@ pub trait Warden: Sync {
 
     /// Whether the run may hold this many bytes yet. It is asked until it agrees, so waits a little before it refuses.
     fn grant(&self, bytes: usize) -> bool;
-}
-
-/// Why a run stopped. The message holds no log content.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct RunError {
-    pub kind: &'static str,
-    pub message: String,
-}
-
-impl RunError {
-    /// The kind of a fault in the query that only shows once it runs.
-    pub const BAD_QUERY: &str = "query";
-    pub const MEMORY: &str = "memory";
-
-    pub fn new(kind: &'static str, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
-    }
-}
-
-impl From<TooManySteps> for RunError {
-    fn from(_: TooManySteps) -> Self {
-        Self::new("regex", format!("a regex with lookahead took more than {MAX_REGEX_STEPS} steps on one value"))
-    }
 }
 
 pub type Fallible<T> = Result<T, RunError>;
@@ -143,12 +119,12 @@ impl<'a> Context<'a> {
     pub fn check_running_at(&self, now: Instant) -> Fallible<()> {
         let RunState { limits, started, .. } = self.run;
         if limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
-            return Err(RunError::new("cancelled", "the query was cancelled"));
+            return Err(RunError::new(ErrorKind::Cancelled, "the query was cancelled"));
         }
         limits.warden.map_or(Ok(()), Warden::check)?;
         match limits.time {
             Some(limit) if now.duration_since(*started) > limit => {
-                Err(RunError::new("timeout", format!("the query ran for longer than its limit of {limit:?}")))
+                Err(RunError::new(ErrorKind::Timeout, format!("the query ran for longer than its limit of {limit:?}")))
             }
             _ => Ok(()),
         }
@@ -165,7 +141,7 @@ impl<'a> Context<'a> {
         let limit = self.run.limits.memory as f64 / f64::from(1 << 20);
         let advice = "filter first, group by fields with fewer values, or raise `memory`";
         Err(RunError::new(
-            RunError::MEMORY,
+            ErrorKind::Memory,
             format!("the query needs more than its {limit:.1} MiB of memory: {advice}"),
         ))
     }
@@ -174,7 +150,7 @@ impl<'a> Context<'a> {
     pub fn check_rows(&self, rows: usize) -> Fallible<()> {
         if rows > MAX_BATCH_ROWS {
             return Err(RunError::new(
-                "rows",
+                ErrorKind::Rows,
                 format!("a step would multiply its input into more than {MAX_BATCH_ROWS} rows"),
             ));
         }

@@ -10,6 +10,7 @@ mod batch;
 mod branch;
 mod context;
 mod effects;
+mod error;
 mod execute;
 mod explain;
 mod expression;
@@ -24,7 +25,8 @@ mod table;
 
 pub use aggregate::{Additive, KeyTable};
 pub use batch::Batch;
-pub use context::{Interval, Limits, RunError, Warden};
+pub use context::{Interval, Limits, Warden};
+pub use error::{ErrorClass, ErrorKind, RunError};
 pub use execute::{Discard, Execution, Resources, Sink, Workers, execute, execute_reusing};
 pub use explain::{explain, hints};
 pub use filter::Strategy;

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use super::file_scan::FileScan;
 use super::read::Reader;
 use super::{Format, Framing, Parsing, Sieve, Stream};
-use crate::engine::{Events, Plan, RunError, Scan};
+use crate::engine::{ErrorKind, Events, Plan, RunError, Scan};
 use crate::store::IndexSpec;
 
 /// The path that stands for standard input.
@@ -57,7 +57,7 @@ impl Input {
 }
 
 pub fn unreadable(path: &Path, cause: io::Error) -> RunError {
-    RunError::new("io", format!("cannot read {}: {cause}", path.display()))
+    RunError::new(ErrorKind::Io, format!("cannot read {}: {cause}", path.display()))
 }
 
 impl Files {

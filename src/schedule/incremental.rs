@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use super::{Occasion, Runner, Scheduled, Stopwatch};
-use crate::engine::{Discard, Grid, Interval, Panes, Reuse, RunError, Sink};
+use crate::engine::{Discard, ErrorKind, Grid, Interval, Panes, Reuse, RunError, Sink};
 use crate::profile::Profile;
 use crate::store::{Gone, Slice, Snapshot};
 
@@ -96,7 +96,7 @@ impl Incremental {
             };
             // A fault in the query, such as a missing lookup file, is no reason to skip events.
             let is_stuck = self.needs_from() < snapshot.end()
-                && result.as_ref().is_err_and(|error| error.kind != RunError::BAD_QUERY);
+                && result.as_ref().is_err_and(|error| error.kind != ErrorKind::BadQuery);
             if is_stuck && attempt < MAX_ATTEMPTS {
                 feeding.take_in_singly(&snapshot);
                 continue;
@@ -155,10 +155,12 @@ impl Feeding<'_> {
         if reuse.is_taken_in {
             self.incremental.cursor.store(end, Ordering::Release);
         }
-        let outgrew = |kind| kind == RunError::MEMORY && occasion.slices.len() <= 1;
+        let outgrew = |kind| kind == ErrorKind::Memory && occasion.slices.len() <= 1;
         match result.as_ref().err().map(|error| error.kind) {
-            Some(Panes::STALE) => self.replace_panes(true),
-            Some(kind) if kind == Panes::FULL || outgrew(kind) && !reuse.is_taken_in => self.replace_panes(false),
+            Some(ErrorKind::LookupChanged) => self.replace_panes(true),
+            Some(kind) if kind == ErrorKind::PanesFull || outgrew(kind) && !reuse.is_taken_in => {
+                self.replace_panes(false)
+            }
             _ => return Some((profile, result)),
         }
         None

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::engine::{RunError, Warden};
+use crate::engine::{ErrorKind, RunError, Warden};
 use crate::store::Store;
 
 /// A run draws memory in steps of this size, so that it seldom has to ask.
@@ -93,17 +93,12 @@ pub struct Supervisor<'a> {
     pub patience: Duration,
 }
 
-impl Supervisor<'_> {
-    /// The kind of error that ends such a run.
-    pub const OVERTAKEN: &'static str = "evicted";
-}
-
 impl Warden for Supervisor<'_> {
     fn check(&self) -> Result<(), RunError> {
         if self.store.waiting_for(self.first_event).is_some_and(|waited| waited >= self.patience) {
             let message = "new lines need the memory of the events that the query was reading: make it quicker, or raise \
                            `memory`";
-            return Err(RunError::new(Self::OVERTAKEN, message));
+            return Err(RunError::new(ErrorKind::Evicted, message));
         }
         Ok(())
     }

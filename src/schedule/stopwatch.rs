@@ -31,7 +31,7 @@ impl Stopwatch {
         let outcome = match result {
             Ok(()) if is_complete => Outcome::Ok,
             Ok(()) => Outcome::Incomplete,
-            Err(RunError { kind, message }) => Outcome::Error { kind: (*kind).into(), message: message.clone() },
+            Err(RunError { kind, message }) => Outcome::Error { kind: kind.name().into(), message: message.clone() },
         };
         Run { name: name.map(str::to_owned), started: self.started, duration: self.origin.elapsed(), outcome, profile }
     }

@@ -8,7 +8,7 @@ use super::feed::Replacing;
 use super::incremental::{Answer, Incremental};
 use super::spec::Window;
 use super::{Occasion, Runner, Scheduled, Stopwatch};
-use crate::engine::{Grid, Interval, RunError};
+use crate::engine::{ErrorKind, Grid, Interval, RunError};
 use crate::profile::Profile;
 
 const RESTING: &str = "the window's panes do not fit in memory, so it needs all its events in the store: group by fields \
@@ -91,7 +91,8 @@ impl Windowed {
         let is_complete = is_held && profile.intervals().into_iter().all(is_read);
         let may_publish = is_complete || self.window.allow_partial;
         if may_publish {
-            result = result.and_then(|()| sink.publish().map_err(|error| RunError::new("labels", error.to_string())));
+            result = result
+                .and_then(|()| sink.publish().map_err(|error| RunError::new(ErrorKind::Labels, error.to_string())));
         }
         if !may_publish || result.is_err() {
             query.series.iter().for_each(|series| series.lock().withhold());

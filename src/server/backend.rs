@@ -9,7 +9,7 @@ use hyper::body::Bytes;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{RunError, Strategy};
+use crate::engine::{ErrorKind, RunError, Strategy};
 use crate::export::metrics::Exposition;
 use crate::export::traces::Parent;
 use crate::lang;
@@ -143,7 +143,7 @@ pub enum Refusal {
 
 impl From<RunError> for Refusal {
     fn from(RunError { kind, message }: RunError) -> Self {
-        if kind == RunError::BAD_QUERY { Self::BadQuery(message) } else { Self::Failed(message) }
+        if kind == ErrorKind::BadQuery { Self::BadQuery(message) } else { Self::Failed(message) }
     }
 }
 

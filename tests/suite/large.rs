@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use tailspan::engine::ErrorKind;
 use tailspan::ingest::Format;
 
 use crate::support::{Failure, Log, Query, Setting};
@@ -75,5 +76,5 @@ fn sorting_events_whose_keys_never_repeat_meets_the_memory_limit() {
     let lines: Vec<String> = (0..3_000).map(|line| format!("{{\"key{line}\":1}}")).collect();
     let log = Log::new(&lines, Format::Json, Setting { block_rows: 50, ..Setting::SEALED });
     let sorted = log.run(Query { memory: Some(8 << 20), ..Query::from("head(3000)") });
-    assert!(matches!(sorted, Err(Failure::Failed(error)) if error.kind == "memory"));
+    assert!(matches!(sorted, Err(Failure::Failed(error)) if error.kind == ErrorKind::Memory));
 }

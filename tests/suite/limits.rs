@@ -1,5 +1,6 @@
 //! Cuts say that they cut, bounds fail clearly, and neither gives away what the log holds.
 
+use tailspan::engine::ErrorKind;
 use tailspan::ingest::Format;
 
 use crate::support::{Failure, Log, NOW, Query, Setting, assert_no_faults};
@@ -61,7 +62,7 @@ fn an_aggregate_fails_past_its_memory() {
     let run = |text| log.run(Query { memory: Some(100_000), ..Query::from(text) });
     assert!(run("[count(), stdDev(n), selectLast(secret)]").is_ok());
     assert_no_faults(greedy.into_iter().filter_map(|query| match run(query) {
-        Err(Failure::Failed(error)) if error.kind == "memory" => None,
+        Err(Failure::Failed(error)) if error.kind == ErrorKind::Memory => None,
         other => Some(format!("{query}: {:?}", other.map(|answer| answer.rows.len()))),
     }));
 }
@@ -69,7 +70,7 @@ fn an_aggregate_fails_past_its_memory() {
 #[test]
 fn a_product_of_rows_is_bounded() {
     let failure = log(3_000).run("[groupBy(n, function=[]), groupBy(secret, function=[])]").unwrap_err();
-    assert!(matches!(&failure, Failure::Failed(error) if error.kind == "rows"), "{failure:?}");
+    assert!(matches!(&failure, Failure::Failed(error) if error.kind == ErrorKind::Rows), "{failure:?}");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The limits of the functions that treat each event by itself, and their behaviour on values that make no sense.
 
 use serde_json::json;
+use tailspan::engine::ErrorKind;
 use tailspan::ingest::Format;
 
 use crate::random::{Choose, for_seeds};
@@ -57,7 +58,7 @@ fn keys_that_never_repeat_meet_the_memory_limit() {
     let lines: Vec<String> = (0..2000).map(|number| format!("key{number}=1")).collect();
     let query = Query { memory: Some(1 << 20), ..Query::from("kvParse() | count()") };
     let result = Log::new(&lines, Format::Text, Setting::OPEN).run(query);
-    assert!(matches!(result, Err(Failure::Failed(error)) if error.kind == "memory"));
+    assert!(matches!(result, Err(Failure::Failed(error)) if error.kind == ErrorKind::Memory));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use tailspan::engine::ErrorKind;
 use tailspan::engine::Strategy;
 use tailspan::ingest::Format;
 use tailspan::profile::Profile;
@@ -93,7 +94,7 @@ fn a_join_says_when_it_is_cut_or_the_wrong_way_round() {
 #[test]
 fn a_join_that_outgrows_its_memory_fails() {
     let query = Query { memory: Some(20_000), ..Query::from("join({ * }, field=msg, include=[@rawstring])") };
-    assert!(matches!(log(Setting::OPEN).run(query), Err(Failure::Failed(error)) if error.kind == "memory"));
+    assert!(matches!(log(Setting::OPEN).run(query), Err(Failure::Failed(error)) if error.kind == ErrorKind::Memory));
 }
 
 #[test]

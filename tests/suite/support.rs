@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tailspan::engine::{
-    Batch, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Stored, Strategy, Workers, execute,
+    Batch, ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Stored, Strategy, Workers,
+    execute,
 };
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
@@ -167,7 +168,7 @@ impl Log {
         let (profile, result) = execute(&execution, &mut answer);
         match result {
             Ok(()) => Ok((Answer { warnings: profile.warnings.clone(), ..answer }, profile)),
-            Err(error) if error.kind == RunError::BAD_QUERY => Err(Failure::Refused(error.message)),
+            Err(error) if error.kind == ErrorKind::BadQuery => Err(Failure::Refused(error.message)),
             Err(error) => Err(Failure::Failed(error)),
         }
     }

@@ -9,7 +9,7 @@ use hyper::body::Bytes;
 use serde::Serialize;
 
 use super::Service;
-use crate::engine::{RunError, Warden};
+use crate::engine::{ErrorKind, RunError, Warden};
 use crate::schedule::{Lease, Supervisor};
 use crate::server::{MAX_PIECES, Offer};
 use crate::store::Store;
@@ -54,7 +54,7 @@ impl<'a> Waiting<'a> {
         while !is_over() {
             self.supervisor().check()?;
             if self.cancelled.load(Ordering::Relaxed) || self.since.elapsed() > TIME_LIMIT {
-                return Err(RunError::new("timeout", failure));
+                return Err(RunError::new(ErrorKind::Timeout, failure));
             }
         }
         Ok(())

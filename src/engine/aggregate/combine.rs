@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Accumulator, Additive, Aggregate, Windows, Yield};
 use crate::engine::context::{Context, Fallible};
-use crate::engine::{Batch, RunError};
+use crate::engine::{Batch, ErrorKind, RunError};
 use crate::store::{Column, Name};
 
 pub struct Combined(pub Vec<Box<dyn Aggregate>>);
@@ -115,7 +115,7 @@ pub fn join_fields(batch: &mut Batch, columns: Vec<(Name, Column)>) -> Fallible<
         let differs = |row| known.text(row).is_some_and(|known| column.text(row).is_some_and(|text| text != known));
         if !known.is_absent() && (0..batch.len()).any(differs) {
             let message = "two functions give different values to one field: give each its own name with `as=`";
-            return Err(RunError::new(RunError::BAD_QUERY, message));
+            return Err(RunError::new(ErrorKind::BadQuery, message));
         }
         batch.set(&name, column.or(&known));
     }

@@ -15,7 +15,7 @@ pub use self::workers::Workers;
 use super::context::{Context, Fallible, RunState};
 use super::plan::Pipeline;
 use super::table::{Collect, Lookups, Origin, Table, TableSource, batch_of};
-use super::{Batch, Events, Interval, Limits, Plan, Reuse, RunError, Strategy};
+use super::{Batch, ErrorKind, Events, Interval, Limits, Plan, Reuse, RunError, Strategy};
 use crate::profile::{self, Profile, QueryText, Subquery};
 
 /// Where a run's rows go. Batches come in order, and never two at once.
@@ -164,6 +164,6 @@ fn run_subquery(
 /// A bug in a step fails one run. It must not end the process, or leave other workers waiting for their turn.
 fn contain_panic(work: impl FnOnce() -> Fallible<()>) -> Fallible<()> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(RunError::new("internal", "the query hit a bug in tailspan; its standard error says where"))
+        Err(RunError::new(ErrorKind::Internal, "the query hit a bug in tailspan; its standard error says where"))
     })
 }

@@ -3,9 +3,10 @@
 use super::new_fields::NewFields;
 use crate::engine::Batch;
 use crate::engine::args::Args;
-use crate::engine::context::{Context, Fallible, RunError};
+use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::Filter;
 use crate::engine::operation::{Operation, PerEvent};
+use crate::engine::{ErrorKind, RunError};
 use crate::lang::Error;
 use crate::store::{Column, Name, Number, Texts, gather};
 
@@ -20,7 +21,7 @@ pub const VALUES_PER_CHECK: usize = 256;
 pub fn check_size(bytes: usize, context: &Context) -> Fallible<()> {
     context.check_memory(bytes)?;
     if bytes > MAX_STEP_BYTES {
-        return Err(RunError::new("memory", "a step would add more than 1 GiB to one batch of events"));
+        return Err(RunError::new(ErrorKind::Memory, "a step would add more than 1 GiB to one batch of events"));
     }
     Ok(())
 }

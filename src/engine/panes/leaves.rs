@@ -8,7 +8,7 @@ use super::Grid;
 use crate::engine::aggregate::Accumulator;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
-use crate::engine::{Batch, RunError};
+use crate::engine::{Batch, ErrorKind, RunError};
 use crate::store::Gone;
 
 /// Of the panes that lie ahead of the clock, only the nearest are kept.
@@ -90,7 +90,8 @@ impl Leaves {
 impl Accumulator for Leaves {
     fn add(&mut self, batch: &mut Batch, _: usize, context: &Context) -> Fallible<()> {
         // A step may have set `@timestamp`, but a window selects events by the time that they are stored with.
-        let (block, rows) = batch.source().ok_or_else(|| RunError::new("internal", "rows lost their events"))?;
+        let (block, rows) =
+            batch.source().ok_or_else(|| RunError::new(ErrorKind::Internal, "rows lost their events"))?;
         let (times, mut rows_by_pane) = (block.times(rows), BTreeMap::<i64, Vec<u32>>::new());
         let mut row = 0;
         while let Some(&time) = times.get(row) {

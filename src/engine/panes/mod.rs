@@ -13,7 +13,7 @@ use self::tree::Tree;
 use super::aggregate::Accumulator;
 use super::context::{Context, Fallible};
 use super::table::Table;
-use super::{Interval, Plan, RunError};
+use super::{ErrorKind, Interval, Plan, RunError};
 use crate::store::Slice;
 
 pub struct Panes {
@@ -38,11 +38,6 @@ pub struct Reuse<'a> {
 }
 
 impl Panes {
-    /// The kind of error after which the panes are of no more use, as they outgrew their memory.
-    pub const FULL: &str = "panes";
-    /// The kind of error after which they must be filled again, as a lookup file has changed.
-    pub const STALE: &str = "lookup";
-
     /// `None` unless what an event adds to the plan's first aggregate is the same in every run.
     pub fn new(plan: &Plan, grid: Grid, kept_from: i64) -> Option<Self> {
         let steps = plan.main.first_segment();
@@ -100,7 +95,11 @@ impl<'a> Reuse<'a> {
         let tables: Vec<_> = slots.map(|&slot| context.shared_table(slot).clone()).collect();
         let known = self.panes.tables.get_or_insert_with(|| tables.clone());
         let is_same = known.iter().zip(&tables).all(|(known, table)| Arc::ptr_eq(known, table));
-        if is_same { Ok(()) } else { Err(RunError::new(Panes::STALE, "a lookup file changed during the run")) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(RunError::new(ErrorKind::LookupChanged, "a lookup file changed during the run"))
+        }
     }
 
     /// Takes in what the workers made of the new events, and gives the state for the whole window.
@@ -120,7 +119,7 @@ impl<'a> Reuse<'a> {
         if !(self.may_hold)(leaves.heap_size() + tree.heap_size()) {
             *tree = Tree::default();
             if !(self.may_hold)(leaves.heap_size()) {
-                return Err(RunError::new(Panes::FULL, "the window's panes do not fit in memory"));
+                return Err(RunError::new(ErrorKind::PanesFull, "the window's panes do not fit in memory"));
             }
         }
         let Some(window) = window else { return Ok(None) };

@@ -2,7 +2,7 @@
 
 use super::{Options, Plan};
 use crate::engine::context::{Context, Fallible, RunState};
-use crate::engine::{Batch, Interval, Limits};
+use crate::engine::{Batch, ErrorKind, Interval, Limits};
 use crate::lang::Error;
 
 /// What the steps may make of one batch.
@@ -36,7 +36,7 @@ impl EventSteps {
         }
         match batch.is_empty() || batch.len() <= rows && batch.source().is_some() {
             true => Ok(()),
-            false => Err(crate::engine::RunError::new("parser", "the steps made new events")),
+            false => Err(crate::engine::RunError::new(ErrorKind::Internal, "the steps made new events")),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{Columns, Layout, Matching};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::Glob;
 use crate::engine::functions::network::{Subnets, parse_subnet};
-use crate::engine::{Batch, KeyTable, RunError};
+use crate::engine::{Batch, ErrorKind, KeyTable, RunError};
 use crate::store::{Block, Column, Name, Needle, Probe, SkipCause};
 
 /// Every value is tried against every pattern.
@@ -54,7 +54,7 @@ impl Table {
             Matching::Exact => exact_index(&keys, rows),
             Matching::Glob if rows.len() > MAX_GLOB_ROWS => {
                 return Err(RunError::new(
-                    "rows",
+                    ErrorKind::Rows,
                     format!("a table of patterns may have at most {MAX_GLOB_ROWS} rows"),
                 ));
             }

@@ -11,7 +11,7 @@ pub use self::collect::Collect;
 pub use self::index::{Matches, Table};
 use super::context::{Context, Fallible};
 use super::plan::{IntervalRule, Pipeline};
-use super::{Batch, RunError};
+use super::{Batch, ErrorKind, RunError};
 use crate::lang::ast::Span;
 use crate::store::{Column, Name};
 
@@ -139,7 +139,7 @@ impl TableSource {
 }
 
 fn bad(message: String) -> RunError {
-    RunError::new(RunError::BAD_QUERY, message)
+    RunError::new(ErrorKind::BadQuery, message)
 }
 
 fn has_padding(columns: &Columns) -> bool {

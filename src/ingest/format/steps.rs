@@ -53,7 +53,10 @@ impl Rewriter {
         let mut batch = unchanged.clone();
         if let Err(error) = steps.0.apply(&mut batch, now) {
             if !std::mem::replace(&mut self.has_warned, true) {
-                tracing::warn!("a `parser` failed ({}), so some events are stored without its changes", error.kind);
+                tracing::warn!(
+                    "a `parser` failed ({}), so some events are stored without its changes",
+                    error.kind.name()
+                );
             }
             batch = unchanged.clone();
         }

@@ -10,7 +10,7 @@ use super::window::widened;
 use super::{SLOT_START, Spec};
 use crate::engine::aggregate::{Accumulator, Groups, Parts, join_fields, product, rows_by_group};
 use crate::engine::context::{Context, Fallible};
-use crate::engine::{Batch, Interval, RunError};
+use crate::engine::{Batch, ErrorKind, Interval, RunError};
 use crate::store::{Column, Number, simd};
 
 /// The most slots that an explicit `span` may give.
@@ -122,7 +122,7 @@ impl Cells {
         if slots.len() > MAX_SLOTS {
             let advice = "use a longer span, or a shorter search interval";
             return Err(RunError::new(
-                "rows",
+                ErrorKind::Rows,
                 format!("{}() would give more than {MAX_SLOTS} slots: {advice}", self.spec.name),
             ));
         }
