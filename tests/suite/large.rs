@@ -21,7 +21,8 @@ fn percentiles_are_within_their_accuracy_however_the_work_is_shared() {
     assert_eq!(one, other);
     values.sort_by(f64::total_cmp);
     for rank in [0, 10, 50, 99, 100] {
-        let (exact, given) = (values[rank * (values.len() - 1) / 100], one[0][&format!("_{rank}")].parse().unwrap());
+        let exact = values[(rank * values.len()).div_ceil(100).max(1) - 1];
+        let given = one[0][&format!("_{rank}")].parse().unwrap();
         assert!((exact * 0.99..=exact).contains(&given), "{given} for {exact}");
     }
 }

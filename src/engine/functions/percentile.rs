@@ -12,7 +12,9 @@ use crate::store::Number;
 
 pub const PERCENTILE: Function = Function {
     name: "percentile",
-    summary: "Percentiles of a field, as `_50`, `_99` and so on. Each is a value that occurred, within `accuracy` of the true one.",
+    summary: "Percentiles of a field, as `_50`, `_99` and so on, by nearest rank: the smallest value that at least that \
+              share of the values do not exceed. Each is a value that occurred, within `accuracy` of the true one. \
+              The smallest and the largest are exact.",
     params: &[
         Param::FIELD,
         Param::default("percentiles", "[50, 75, 99]", "Numbers from 0 to 100."),
@@ -29,8 +31,12 @@ pub const PERCENTILE: Function = Function {
         let outputs =
             percentiles.iter().map(|percentile| args.planner.target(&format!("{prefix}_{percentile}"))).collect();
         let kept_bits = (-args.get("accuracy").number(0.0..=1.0)?.log2()).ceil().min(FRACTION_BITS.into()) as u32;
-        let empty =
-            Sketch { percentiles: percentiles.into(), dropped_bits: FRACTION_BITS - kept_bits, ..Sketch::default() };
+        let empty = Sketch {
+            percentiles: percentiles.into(),
+            dropped_bits: FRACTION_BITS - kept_bits,
+            largest: f64::NEG_INFINITY,
+            ..Sketch::default()
+        };
         Ok(Operation::aggregate(Folding::new(args.get("field").field()?, outputs, empty)))
     },
 };
@@ -43,6 +49,8 @@ const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 struct Sketch {
     percentiles: Arc<[f64]>,
     dropped_bits: u32,
+    /// A bin knows only its smallest value, and the last rank should be what `max()` gives.
+    largest: f64,
     /// Once the group has proved busy: the bins from `first` on, around its middle, which need no hashing.
     window: Vec<Bin>,
     first: u64,
@@ -107,10 +115,15 @@ impl Sketch {
 impl Fold for Sketch {
     #[inline]
     fn add(&mut self, number: Number) {
-        self.add_bin(Bin { count: 1, smallest: number.to_f64() });
+        let value = number.to_f64();
+        if value > self.largest {
+            self.largest = value;
+        }
+        self.add_bin(Bin { count: 1, smallest: value });
     }
 
     fn merge(&mut self, other: &Self) {
+        self.largest = self.largest.max(other.largest);
         if self.hashed == 0 && self.packed.is_empty() {
             self.packed = other.bins().collect();
         } else {
@@ -131,9 +144,47 @@ impl Fold for Sketch {
             total += bin.count;
             bin.count = total;
         }
-        self.percentiles.iter().map(move |percentile| {
-            let index = (percentile * total.saturating_sub(1) as f64 / 100.0) as u64;
-            bins.get(bins.partition_point(|bin| bin.count <= index)).map_or(Number::NONE, |bin| bin.smallest.into())
+        self.percentiles.iter().map(move |&percentile| {
+            if total == 0 {
+                return Number::NONE;
+            }
+            let rank = nearest_rank(percentile, total);
+            if rank == total {
+                return self.largest.into();
+            }
+            bins[bins.partition_point(|bin| bin.count < rank)].smallest.into()
         })
+    }
+}
+
+/// The place, from 1, of the first of `count` ascending values that has `percentile` per cent of them at or before it.
+///
+/// It works on the percentile's decimal digits. In doubles, 7% of 100 is a little over 7, which would round up to 8.
+fn nearest_rank(percentile: f64, count: u64) -> u64 {
+    let text = percentile.abs().to_string();
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let digits: u128 = [whole, fraction].concat().parse().expect("a double has at most 17 significant digits");
+    match 10_u128.checked_pow(fraction.len() as u32 + 2) {
+        Some(scale) => (digits * u128::from(count)).div_ceil(scale).max(1) as u64,
+        // So small a share of any count is less than one value.
+        None => 1,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rank_is_not_moved_by_rounding() {
+        for count in [1, 2, 3, 50, 100, 1_000, 10_000, 12_345, 1 << 50] {
+            for hundredths in 0..=10_000_u64 {
+                let expected = (hundredths * count).div_ceil(10_000).max(1);
+                assert_eq!(nearest_rank(hundredths as f64 / 100.0, count), expected, "{hundredths} of {count}");
+            }
+        }
+        assert_eq!(nearest_rank(1e-300, u64::MAX), 1);
+        assert_eq!(nearest_rank(-0.0, 5), 1);
+        assert_eq!(nearest_rank(100.0, u64::MAX), u64::MAX);
     }
 }

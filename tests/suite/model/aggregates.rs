@@ -24,7 +24,8 @@ impl Aggregate {
             }
             Self::Percentile(field, rank, prefix) => {
                 let numbers = ascending(&events, field);
-                let chosen = numbers.get(rank * numbers.len().saturating_sub(1) / 100);
+                let covers_the_share = |&(place, _): &(usize, &Number)| place * 100 >= rank * numbers.len();
+                let chosen = (1..).zip(&numbers).find(covers_the_share).map(|(_, number)| number);
                 one_row(&format!("{prefix}_{rank}"), chosen.and_then(|n| Number::real(n.double())).map(Number::text))
             }
             Self::Stats(functions) => product(Row::new(), functions, &events, interval),
