@@ -147,7 +147,7 @@ impl Batch {
             return (times, None);
         }
         let column = self.column(TIMESTAMP);
-        let timed = (0..).zip(column.row_numbers()).filter(|(_, time)| !time.is_none());
+        let timed = (0..).zip(column.row_numbers()).filter(|(_, time)| time.to_f64().abs() < i64::MAX as f64);
         let (rows, times): (Vec<u32>, Vec<i64>) = timed.map(|(row, time)| (row, time.to_f64().floor() as i64)).unzip();
         (times, (rows.len() < self.len).then_some(rows))
     }

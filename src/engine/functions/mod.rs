@@ -179,7 +179,7 @@ pub const ALL: &[&Function] = &[
     &strings::digest::TOKEN_HASH,
     &top::TOP,
     &transpose::TRANSPOSE,
-    &numbers::units::CONVERT,
+    &numbers::convert::CONVERT,
     &strings::basic::UPPER,
     &strings::encoding::URL_DECODE,
     &strings::encoding::URL_ENCODE,

@@ -1,5 +1,6 @@
 //! `bucket()` and `timeChart()`.
 
+mod borders;
 mod slots;
 mod state;
 mod unit;
@@ -30,10 +31,15 @@ const BUCKETS: Param =
 const LIMIT: Param =
     Param::default("limit", "10", "The most series to keep, up to 500 (`max`): those with the largest result.");
 const MIN_SPAN: Param = Param::optional("minSpan", "The shortest that a slot may be.");
-const TIME_ZONE: Param = Param::optional("timezone", "The zone in which slots are aligned. UTC otherwise.");
+const TIME_ZONE: Param = Param::optional(
+    "timezone",
+    "The zone to whose clock slots are aligned, UTC otherwise. A slot in which the clocks change may be shorter or \
+     longer than its span.",
+);
 const UNIT: Param = Param::optional(
     "unit",
-    "Rescales results, as in `\"bytes/span to Mbytes/hour\"`: for all functions, or as a list with one for each.",
+    "Rescales results, as in `\"bytes/span to Mbytes/hour\"`: for all functions, or as a list with one for each. \
+     `span` is each slot's own length. The units are those of `unit:convert()`, or any word that both sides end in.",
 );
 const SERIES_HELP: &str = "Fields whose values split the events into series.";
 

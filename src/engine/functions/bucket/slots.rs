@@ -1,8 +1,10 @@
 //! Cuts time into slots.
 
-use jiff::Timestamp;
+use std::ops::Range;
+
 use jiff::tz::TimeZone;
 
+use super::borders;
 use crate::engine::Interval;
 
 const SECOND: i64 = 1_000;
@@ -57,31 +59,22 @@ impl Rule {
         }
     }
 
-    /// The start of the slot that holds `time`.
-    pub fn floor(&self, time: i64, span: i64) -> i64 {
-        let Some((zone, instant)) = self.zone.as_ref().zip(Timestamp::from_millisecond(time).ok()) else {
-            return time.saturating_sub(time.rem_euclid(span));
-        };
-        let offset = zone.to_offset(instant);
-        let start = time.saturating_sub((time + i64::from(offset.seconds()) * SECOND).rem_euclid(span));
-        // A slot of days starts at midnight even if the clocks have changed since; a shorter one keeps its length.
-        let on_the_clock =
-            Timestamp::from_millisecond(start).and_then(|start| zone.to_timestamp(offset.to_datetime(start)));
-        on_the_clock.ok().filter(|_| span >= DAY).map_or(start, Timestamp::as_millisecond)
+    /// The slot that holds `time`.
+    pub fn slot(&self, time: i64, span: i64) -> Range<i64> {
+        match &self.zone {
+            Some(zone) => borders::slot(zone, time, span),
+            None => {
+                let elapsed = time.rem_euclid(span);
+                time.saturating_sub(elapsed)..time.saturating_add(span - elapsed)
+            }
+        }
     }
 
-    /// Times from `start` up to this one, exclusive, are sure to share its slot.
-    pub fn sure_end(&self, start: i64, span: i64) -> i64 {
-        start.saturating_add(if self.zone.is_some() { 0 } else { span })
-    }
-
-    /// The start of the slot after the one at `start`.
-    pub fn next(&self, start: i64, span: i64) -> Option<i64> {
-        // A slot is longer than its span when the clocks go back in it.
-        [0, HOUR, DAY]
-            .into_iter()
-            .filter_map(|more| Some(self.floor(start.checked_add(span + more)?, span)))
-            .find(|&next| next > start)
+    /// The slots in order, from the one that holds `time`.
+    pub fn slots_from(&self, time: i64, span: i64) -> impl Iterator<Item = Range<i64>> {
+        std::iter::successors(Some(self.slot(time, span)), move |slot| {
+            (slot.end < i64::MAX).then(|| self.slot(slot.end, span))
+        })
     }
 }
 

@@ -1,12 +1,13 @@
 //! A group for each series in each slot.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::slots::covered;
-use super::window::widened;
+use super::window::{durations, widened};
 use super::{SLOT_START, Spec};
 use crate::engine::aggregate::{Accumulator, Groups, Parts, join_fields, product, rows_by_group};
 use crate::engine::context::{Context, Fallible};
@@ -73,7 +74,7 @@ impl Cells {
     fn absorb(&mut self, other: &Self, series_here: impl Fn(u32) -> u32) {
         let mut mapping = vec![0; other.groups.len()];
         for (&(series, start), &group) in &other.groups {
-            mapping[group as usize] = self.group(series_here(series), self.spec.rule.floor(start, self.span));
+            mapping[group as usize] = self.group(series_here(series), self.spec.rule.slot(start, self.span).start);
         }
         self.functions.merge(&other.functions, &mapping, self.groups.len());
     }
@@ -101,8 +102,9 @@ impl Cells {
                 let (series, mut uncached) = (batch.group_of(groups.len()), (0..0, 0));
                 let last = last.get_mut(series as usize).unwrap_or(&mut uncached);
                 if !last.0.contains(&time) {
-                    let start = self.spec.rule.floor(time, self.span);
-                    *last = (start..self.spec.rule.sure_end(start, self.span), self.group(series, start));
+                    let slot = self.spec.rule.slot(time, self.span);
+                    let group = self.group(series, slot.start);
+                    *last = (slot, group);
                 }
                 groups.push(last.1);
             }
@@ -110,15 +112,14 @@ impl Cells {
         batch.regrouped(groups, |batch| self.functions.add(batch, self.groups.len(), context))
     }
 
-    /// The start of every slot to output, in order.
-    fn slots(&self, interval: Interval) -> Fallible<Vec<i64>> {
+    /// Every slot to output, in order.
+    fn slots(&self, interval: Interval) -> Fallible<Vec<Range<i64>>> {
         let (rule, (first, last)) = (&self.spec.rule, covered(interval, self.seen));
-        if first > last {
-            return Ok(Vec::new());
-        }
         let span = rule.span(interval, self.seen);
-        let starts = std::iter::successors(Some(rule.floor(first, span)), |&start| rule.next(start, span));
-        let mut slots: Vec<i64> = starts.take_while(|&start| start <= last).take(MAX_SLOTS + 1).collect();
+        let mut slots = Vec::new();
+        if first <= last {
+            slots.extend(rule.slots_from(first, span).take_while(|slot| slot.start <= last).take(MAX_SLOTS + 1));
+        }
         if slots.len() > MAX_SLOTS {
             let advice = "use a longer span, or a shorter search interval";
             return Err(RunError::new(
@@ -126,25 +127,41 @@ impl Cells {
                 format!("{}() would give more than {MAX_SLOTS} slots: {advice}", self.spec.name),
             ));
         }
-        slots.extend(self.groups.keys().map(|&(_, start)| start));
-        slots.sort_unstable();
+        // A query may have moved some events out of the interval.
+        let outside = self.groups.keys().filter(|&&(_, start)| start <= first || start > last);
+        slots.extend(outside.map(|&(_, start)| rule.slot(start, span)));
+        slots.sort_unstable_by_key(|slot| slot.start);
         slots.dedup();
         Ok(slots)
     }
 
-    fn results(&self, series: usize, slots: &[i64], context: &Context) -> Fallible<Results<'_>> {
+    /// Numbers the slots from 0. Where some are left out between two, it skips as many numbers, up to `most_skipped`.
+    fn places(&self, slots: &[Range<i64>], span: i64, most_skipped: usize) -> Vec<usize> {
+        let mut places = vec![0; slots.len()];
+        for (index, [before, slot]) in (1..).zip(slots.array_windows()) {
+            let left_out = self.spec.rule.slots_from(before.end, span).take_while(|it| it.start < slot.start);
+            places[index] = places[index - 1] + 1 + left_out.take(most_skipped).count();
+        }
+        places
+    }
+
+    fn results(&self, series: usize, slots: &[Range<i64>], context: &Context) -> Fallible<Results<'_>> {
         let (spec, span) = (&self.spec, self.spec.rule.span(context.interval, self.seen));
         let lengths: Vec<usize> = spec.windows.iter().map(|window| window.map_or(1, |it| it.in_slots(span))).collect();
         let fits = |length: usize| length <= slots.len().max(1);
         let longest = lengths.iter().copied().filter(|&length| fits(length)).max().unwrap_or(1);
         let (mut groups, mut empty, mut mapping) = (Cow::Borrowed(&self.groups), self.groups.len(), Vec::new());
+        let places = self.places(slots, span, longest - 1);
         if longest > 1 {
             // Each slot gets a group, in order, with a gap after each series for its last windows to run into.
-            let stride = slots.len() + longest - 1;
+            let stride = places[slots.len() - 1] + longest;
             empty = series * stride;
             context.check_rows(empty)?;
-            let of_series = |series: u32| (series * stride as u32..).zip(slots).map(move |(n, &at)| ((series, at), n));
-            groups = Cow::Owned((0..series as u32).flat_map(of_series).collect());
+            let of_series = |series: usize| {
+                let placed = slots.iter().zip(&places);
+                placed.map(move |(slot, place)| ((series as u32, slot.start), (series * stride + place) as u32))
+            };
+            groups = Cow::Owned((0..series).flat_map(of_series).collect());
             mapping.resize(self.groups.len(), 0);
             self.groups.iter().for_each(|(cell, &group)| mapping[group as usize] = groups[cell]);
         }
@@ -158,11 +175,12 @@ impl Cells {
                 widened(function, in_order, empty + 1, length, context)?.finish(empty + 1, context)?
             };
             if let Some(unit) = &spec.units[index] {
-                unit.apply(
-                    &mut output,
-                    &function.additive().unwrap_or_default().keys,
-                    span.saturating_mul(length as i64),
-                );
+                let millis_of_slot = durations(slots, &places, span, length);
+                let mut millis_of_group = vec![span.saturating_mul(length as i64); empty + 1];
+                for (&(_, start), &group) in groups.iter() {
+                    millis_of_group[group as usize] = millis_of_slot[slots.partition_point(|slot| slot.start < start)];
+                }
+                unit.apply(&mut output, &function.additive().unwrap_or_default().keys, &millis_of_group);
             }
             Ok(output)
         });
@@ -230,7 +248,7 @@ impl Accumulator for Buckets {
         let (mut rows, mut parent_of_row, mut series_of_row, mut starts) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (parent, kept) in (0..).zip(self.kept_series(parents, &mut results, context)) {
-            for (&start, &series) in slots.iter().flat_map(|start| kept.iter().map(move |series| (start, series))) {
+            for (start, &series) in slots.iter().flat_map(|slot| kept.iter().map(|series| (slot.start, series))) {
                 let group = results.groups.get(&(series, start)).map_or(results.empty, |&group| group as usize);
                 rows.extend(rows_of_group[group].clone());
                 context.check_rows(rows.len())?;

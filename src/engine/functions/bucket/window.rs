@@ -1,5 +1,7 @@
 //! `window()`: a function of `bucket()` whose slots each take in those before them.
 
+use std::ops::Range;
+
 use super::MAX_BUCKETS;
 use crate::engine::aggregate::{Accumulator, Aggregate, chain};
 use crate::engine::args::{Arg, Args};
@@ -64,6 +66,25 @@ fn window_in(function: &mut Expr) -> Option<&mut Call> {
         }),
         _ => None,
     }
+}
+
+/// How many milliseconds the window of `length` slots that ends with each of `slots` lasts. `places` numbers the slots.
+///
+/// That is `length` spans, unless the clocks change in it.
+pub fn durations(slots: &[Range<i64>], places: &[usize], span: i64, length: usize) -> Vec<i64> {
+    let excess = |slot: &Range<i64>| slot.end.saturating_sub(slot.start) - span;
+    let mut durations = Vec::with_capacity(slots.len());
+    let mut duration = span.saturating_mul(length as i64);
+    let mut oldest = 0;
+    for (slot, &place) in slots.iter().zip(places) {
+        duration = duration.saturating_add(excess(slot));
+        while places[oldest] + length <= place {
+            duration = duration.saturating_sub(excess(&slots[oldest]));
+            oldest += 1;
+        }
+        durations.push(duration);
+    }
+    durations
 }
 
 /// A state in which group `n` holds what groups `n + 1 - length..=n` do in `slots`. It is built by doubling.

@@ -1,5 +1,6 @@
 //! Functions of numbers.
 
+pub mod convert;
 pub mod integers;
 pub mod math;
-pub mod units;
+pub mod unit;
