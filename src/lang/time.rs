@@ -1,7 +1,7 @@
 //! Relative times, such as `5m` and `1d@d+12h`.
 
 use jiff::civil::{Date, DateTime, Time};
-use jiff::tz::Offset;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp};
 
 use super::lex;
@@ -38,52 +38,93 @@ pub fn parse_duration(text: &str) -> Option<i64> {
 /// The last may snap to a unit and then shift (`1d@d+12h` is noon yesterday, in UTC). After `calendar:`, months and
 /// years have their real lengths.
 pub fn parse_time_point(text: &str, now_ms: i64) -> Option<i64> {
+    parse_time_point_in(text, now_ms, &TimeZone::UTC)
+}
+
+/// As [`parse_time_point`], on the clock and calendar of `zone`.
+pub fn parse_time_point_in(text: &str, now_ms: i64, zone: &TimeZone) -> Option<i64> {
     let text = text.trim();
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return text.parse().ok();
     }
-    relative_point(text, now_ms)
+    relative_point(text, now_ms, zone)
         .or_else(|| text.parse().ok().map(Timestamp::as_millisecond))
-        .or_else(|| epoch_ms(text.parse().ok()?))
+        .or_else(|| Some(zone.to_timestamp(text.parse().ok()?).ok()?.as_millisecond()))
 }
 
-/// As [`parse_time_point`], with days and months those of `zone`.
-pub fn parse_time_point_in(text: &str, now_ms: i64, zone: &jiff::tz::TimeZone) -> Option<i64> {
-    if !text.contains('@') && !text.trim_start().starts_with("calendar:") {
-        return parse_time_point(text, now_ms);
+/// A point in time that is being worked out.
+struct Point<'a> {
+    zone: &'a TimeZone,
+    ms: i64,
+    /// Whether `ms` is what the zone's clock reads, as it is from the first step in days or longer units. Until then it
+    /// is an instant, because an hour ago is sixty minutes ago even if the clocks have changed since.
+    is_on_the_clock: bool,
+}
+
+impl Point<'_> {
+    /// What the zone's clock is ahead of `ms`.
+    fn offset(&self) -> Option<i64> {
+        if self.is_on_the_clock {
+            return Some(0);
+        }
+        Some(i64::from(self.zone.to_offset(Timestamp::from_millisecond(self.ms).ok()?).seconds()) * 1000)
     }
-    let on_the_clock = epoch_ms(zone.to_datetime(Timestamp::from_millisecond(now_ms).ok()?))?;
-    Some(zone.to_timestamp(civil(relative_point(text.trim(), on_the_clock)?)?).ok()?.as_millisecond())
+
+    fn prepare_for(&mut self, unit: &Unit) -> Option<()> {
+        if unit.ms >= DAY_MS {
+            self.ms += self.offset()?;
+            self.is_on_the_clock = true;
+        }
+        Some(())
+    }
+
+    fn instant(&self) -> Option<i64> {
+        if !self.is_on_the_clock {
+            return Some(self.ms);
+        }
+        Some(self.zone.to_timestamp(civil(self.ms)?).ok()?.as_millisecond())
+    }
 }
 
-fn relative_point(text: &str, now_ms: i64) -> Option<i64> {
+fn relative_point(text: &str, now_ms: i64, zone: &TimeZone) -> Option<i64> {
     let (calendar, text) = text.strip_prefix("calendar:").map_or((false, text), |rest| (true, rest));
-    let shift = |ms: i64, sign: i64, by: &str| {
+    // In a plain length of time, a day is 24 hours.
+    let follows_the_clock = calendar || text.contains('@');
+    let shift = |point: &mut Point, sign: i64, by: &str| {
         let (count, unit) = amount(by)?;
-        match unit.months.filter(|_| calendar) {
+        if follows_the_clock {
+            point.prepare_for(unit)?;
+        }
+        point.ms = match unit.months.filter(|_| calendar) {
             Some(months) => {
                 let span = Span::new().try_months(count.checked_mul(sign * i64::from(months))?).ok()?;
-                epoch_ms(civil(ms)?.checked_add(span).ok()?)
+                epoch_ms(civil(point.ms)?.checked_add(span).ok()?)?
             }
-            None => ms.checked_add(count.checked_mul(sign * unit.ms)?),
-        }
+            None => point.ms.checked_add(count.checked_mul(sign * unit.ms)?)?,
+        };
+        Some(())
     };
-    let mut ms = now_ms;
+    let mut point = Point { zone, ms: now_ms, is_on_the_clock: false };
     let ago = lex::run(text, |c| !"@+-".contains(c));
     if !ago.trim().eq_ignore_ascii_case("now") && !text.starts_with('@') {
-        ms = shift(ms, -1, ago)?;
+        shift(&mut point, -1, ago)?;
     }
     let mut rest = &text[ago.len()..];
     while let Some(operator) = rest.chars().next() {
         let operand = lex::run(&rest[1..], |c| !"@+-".contains(c));
-        ms = match operator {
-            '@' => snap(ms, unit(operand)?)?,
-            '+' => shift(ms, 1, operand)?,
-            _ => shift(ms, -1, operand)?,
-        };
+        match operator {
+            '@' => {
+                let unit = unit(operand)?;
+                point.prepare_for(unit)?;
+                let offset = point.offset()?;
+                point.ms = snap(point.ms + offset, unit)? - offset;
+            }
+            '+' => shift(&mut point, 1, operand)?,
+            _ => shift(&mut point, -1, operand)?,
+        }
         rest = &rest[1 + operand.len()..];
     }
-    Some(ms)
+    point.instant()
 }
 
 fn amount(text: &str) -> Option<(i64, &'static Unit)> {

@@ -1,4 +1,4 @@
-use crate::lang::{parse_duration, parse_time_point};
+use crate::lang::{parse_duration, parse_time_point, parse_time_point_in};
 
 #[test]
 fn durations() {
@@ -33,4 +33,19 @@ fn time_points() {
     for bad in ["", "soon", "-5m", "1d@", "1d@x", "1d+", "é", "calendar:99999y", "999999999999y"] {
         assert_eq!(parse_time_point(bad, now), None, "{bad}");
     }
+}
+
+#[test]
+fn time_points_across_a_change_of_the_clocks() {
+    let ms = |time: &str| time.parse::<jiff::Timestamp>().unwrap().as_millisecond();
+    let oslo = jiff::tz::TimeZone::get("Europe/Oslo").unwrap();
+    let check = |text, now, expected| {
+        assert_eq!(parse_time_point_in(text, ms(now), &oslo), Some(ms(expected)), "{text}");
+    };
+    check("@h", "2026-10-25T02:30+01", "2026-10-25T02:00+01");
+    check("1h@m", "2026-10-25T02:30+01", "2026-10-25T02:30+02");
+    check("1h@m", "2026-03-29T03:30+02", "2026-03-29T01:30+01");
+    check("1d", "2026-03-29T12:00+02", "2026-03-28T11:00+01");
+    check("1d@d+12h", "2026-03-30T00:30+02", "2026-03-29T12:00+02");
+    check("2026-07-01T12:00", "2026-03-30T00:30+02", "2026-07-01T12:00+02");
 }
