@@ -20,7 +20,8 @@ pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
     let (whole, rest) = split_digits(text);
     let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
     let (exponent, rest) = match rest {
-        [b'e' | b'E', b'+', rest @ ..] | [b'e' | b'E', rest @ ..] => split_digits(rest),
+        [b'e' | b'E', b'+', b'0'..=b'9', ..] => split_digits(&rest[2..]),
+        [b'e' | b'E', b'0'..=b'9', ..] => split_digits(&rest[1..]),
         _ => (&[][..], rest),
     };
     if exponent.len() > 3 || !matches!(whole.len() as i64 + value(exponent), 10 | 13 | 16 | 19) {

@@ -45,18 +45,40 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
         let digits = digits.get(..9).unwrap_or(digits);
         nanos = value(digits) as u32 * LAST_DIGIT_NANOS[digits.len()];
     }
-    if let [b' ', half @ (b'A' | b'P'), b'M', after @ ..] = rest
-        && ends_word(after)
+    // Most times end so, and have nothing more to say.
+    if let [b'Z', ..] = rest
+        && !minute.year_may_follow
+    {
+        return Some(Tail { second, nanos, offset_minutes: Some(0) });
+    }
+    if let Some((hours, after)) = half_of_day(rest)
         && (1..=12).contains(&minute.hour)
     {
-        minute.hour = minute.hour % 12 + if *half == b'P' { 12 } else { 0 };
+        minute.hour = minute.hour % 12 + hours;
         rest = after;
     }
-    let zone = zone(rest);
-    if minute.year_may_follow {
-        minute.year = trailing_year(zone.map_or(rest, |(_, after)| after));
+    let mut offset_minutes = None;
+    match zone(rest) {
+        Zone::Absent => {}
+        Zone::Malformed => return None,
+        Zone::Offset(minutes, after) => (offset_minutes, rest) = (Some(minutes), after),
     }
-    Some(Tail { second, nanos, offset_minutes: zone.map(|(offset, _)| offset) })
+    if minute.year_may_follow {
+        minute.year = trailing_year(rest);
+    }
+    Some(Tail { second, nanos, offset_minutes })
+}
+
+/// The hour at which `AM` or `PM` starts, and what follows it.
+#[inline(always)]
+fn half_of_day(text: &[u8]) -> Option<(i8, &[u8])> {
+    // Java writes a narrow space, U+202F.
+    let ([b' ', word @ ..] | [0xE2, 0x80, 0xAF, word @ ..] | word) = text;
+    match word {
+        [b'A', b'M', after @ ..] | [b'a', b'm', after @ ..] if ends_word(after) => Some((0, after)),
+        [b'P', b'M', after @ ..] | [b'p', b'm', after @ ..] if ends_word(after) => Some((12, after)),
+        _ => None,
+    }
 }
 
 /// The offset of a zone such as `PDT`.
@@ -68,29 +90,67 @@ pub(super) fn ends_word(after: &[u8]) -> bool {
     !after.first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
+enum Zone<'t> {
+    Absent,
+    /// It can only be meant as a zone, so the time must not be placed in another.
+    Malformed,
+    /// In minutes, with what follows it.
+    Offset(i64, &'t [u8]),
+}
+
 #[inline(always)]
-fn zone(text: &[u8]) -> Option<(i64, &[u8])> {
+fn zone(text: &[u8]) -> Zone<'_> {
+    let or = |found: Option<_>, otherwise| found.map_or(otherwise, |(minutes, after)| Zone::Offset(minutes, after));
     match text {
-        [b'Z' | b'z', after @ ..] => Some((0, after)),
-        [b'+' | b'-', ..] => offset(text),
+        [b'Z' | b'z', after @ ..] => Zone::Offset(0, after),
+        [b'+', b'0'..=b'9', ..] => or(loose_offset(text), Zone::Malformed),
+        // A dash also parts a time from a process id, or from the end of a range.
+        [b'-', ..] => match offset(text) {
+            None if has_hours_and_minutes(text) => or(loose_offset(text), Zone::Malformed),
+            found => or(found, Zone::Absent),
+        },
         // After a space, bare hours are more likely part of the message, unless PostgreSQL's `[pid]` follows.
-        [b' ', zone @ ..] if matches!(zone.first(), Some(b'+' | b'-')) => offset(zone)
-            .filter(|(_, after)| zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [")),
+        [b' ', zone @ ..] if matches!(zone.first(), Some(b'+' | b'-')) => match offset(zone) {
+            Some((minutes, after)) if zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [") => {
+                Zone::Offset(minutes, after)
+            }
+            None if has_hours_and_minutes(zone) => or(loose_offset(zone), Zone::Malformed),
+            _ => Zone::Absent,
+        },
         [b' ', zone @ ..] => {
             let (name, after) = zone.split_at(zone.iter().take_while(|byte| byte.is_ascii_uppercase()).count());
-            let hours = hours_of(name).filter(|_| ends_word(after))?;
-            offset(after).filter(|_| hours == 0).or(Some((hours * 60, after)))
+            match (hours_of(name).filter(|_| ends_word(after)), after) {
+                (None, _) => Zone::Absent,
+                (Some(0), [b'+' | b'-', b'0'..=b'9', ..]) => or(loose_offset(after), Zone::Malformed),
+                (Some(hours), _) => Zone::Offset(hours * 60, after),
+            }
         }
-        _ => None,
+        _ => Zone::Absent,
     }
+}
+
+/// Whether a sign is followed by `H:MM` or `HH:MM`, and no seconds.
+fn has_hours_and_minutes(text: &[u8]) -> bool {
+    let ([_] | [_, _], [b':', rest @ ..]) = split_digits(&text[1..]) else { return false };
+    matches!(split_digits(rest), ([_, _], after) if !after.starts_with(b":"))
 }
 
 /// `+02`, `+0200` or `+02:00`, in minutes.
 fn offset(text: &[u8]) -> Option<(i64, &[u8])> {
+    let [_, _, b'0'..=b'9', ..] = text else { return None };
+    loose_offset(text)
+}
+
+/// As [`offset`], or with one digit for the hours.
+pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
     let [sign @ (b'+' | b'-'), rest @ ..] = text else { return None };
     let (hours, minutes, after) = match split_digits(rest) {
-        (hours @ [_, _], [b':', rest @ ..]) if split_digits(rest).0.len() == 2 => (hours, &rest[..2], &rest[2..]),
-        (digits @ ([_, _] | [_, _, _, _]), after) => (&digits[..2], &digits[2..], after),
+        (hours @ ([_] | [_, _]), [b':', rest @ ..]) if split_digits(rest).0.len() == 2 => {
+            (hours, &rest[..2], &rest[2..])
+        }
+        ([_] | [_, _], [b':' | b'.', b'0'..=b'9', ..]) => return None,
+        (hours @ ([_] | [_, _]), after) => (hours, &[][..], after),
+        (digits @ [_, _, _, _], after) => (&digits[..2], &digits[2..], after),
         _ => return None,
     };
     let (hours, minutes) = (value(hours), value(minutes));

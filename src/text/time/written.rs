@@ -43,7 +43,9 @@ pub fn find(text: &str) -> Option<Found> {
     let with_colons = colons.find_map(|colon| around(text, colon)).filter(|&(start, _)| start < reach);
     let starts = 0..with_colons.as_ref().map_or(reach, |&(start, _)| start);
     let mut numbers = starts.filter(|&at| text[at].is_ascii_digit() && minute::may_start(text, at));
-    numbers.find_map(|at| without_colons(&text[at..])).or(with_colons.map(|(_, written)| Found::Written(written)))
+    numbers
+        .find_map(|at| without_colons(&text[..at], &text[at..]))
+        .or(with_colons.map(|(_, written)| Found::Written(written)))
 }
 
 /// The time whose hour ends at `colon`, and where it starts.
@@ -56,10 +58,14 @@ fn around(text: &[u8], colon: usize) -> Option<(usize, Written)> {
     Some((range.start, Written { year, month_and_day, time, zone: tail.offset_minutes.and_then(fixed) }))
 }
 
-/// An epoch number, or ISO 8601's basic form, at the start of `text`.
-fn without_colons(text: &[u8]) -> Option<Found> {
+/// An epoch number, or ISO 8601's basic form, at the start of `text`, which comes after `before`.
+fn without_colons(before: &[u8], text: &[u8]) -> Option<Found> {
     if let Some((stamp, rest)) = epoch::read(text) {
-        return Timestamp::from_millisecond(stamp.ms).ok().filter(|_| tail::ends_word(rest)).map(Found::Epoch);
+        let is_fraction = matches!(before, [.., b'0'..=b'9', b'.']);
+        if is_fraction || !tail::ends_word(rest) {
+            return None;
+        }
+        return Timestamp::from_millisecond(stamp.ms).ok().map(Found::Epoch);
     }
     let (date, [b'T', rest @ ..]) = split_digits(text) else { return None };
     (date.len() == 8 && split_digits(rest).0.len() == 6).then_some(())?;
@@ -78,14 +84,23 @@ pub fn zone_named(name: &str) -> Option<TimeZone> {
     if matches!(name, "Z" | "z" | "UTC") {
         return Some(TimeZone::UTC);
     }
-    let after_base = ["UTC", "GMT"].iter().find_map(|base| name.strip_prefix(base));
-    let offset = after_base.filter(|rest| rest.starts_with(['+', '-']));
-    let known = DateTimeParser::new().parse_time_zone(offset.unwrap_or(name)).ok().filter(|zone| !zone.is_unknown());
-    known.or_else(|| {
+    let starts_with_base = |base: &&str| name.get(..base.len()).is_some_and(|start| start.eq_ignore_ascii_case(base));
+    let after_base = ["UTC", "GMT", "UT"].into_iter().find(starts_with_base).map(|base| &name[base.len()..]);
+    if let Some(offset) = after_base.filter(|rest| rest.starts_with(['+', '-'])) {
         // `GMT+2` has one digit, which ISO 8601 does not allow.
-        let hours = offset.and_then(|offset| offset.parse::<i8>().ok()).map(i64::from);
-        fixed(60 * hours.or_else(|| tail::hours_of(name.as_bytes()))?)
-    })
+        return match tail::loose_offset(offset.as_bytes()) {
+            Some((minutes, [])) => fixed(minutes),
+            _ => DateTimeParser::new().parse_time_zone(offset).ok(),
+        };
+    }
+    // To POSIX, any word before a number is a zone, and `CET+1` lies west of Greenwich. Only its rules for summer time,
+    // which follow a comma, show that it is meant.
+    let known = if name.starts_with(['+', '-']) || name.contains(',') {
+        DateTimeParser::new().parse_time_zone(name)
+    } else {
+        TimeZone::get(name)
+    };
+    known.ok().filter(|zone| !zone.is_unknown()).or_else(|| fixed(60 * tail::hours_of(name.as_bytes())?))
 }
 
 fn fixed(offset_minutes: i64) -> Option<TimeZone> {

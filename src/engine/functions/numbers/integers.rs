@@ -5,6 +5,7 @@ use crate::engine::expression::booleans;
 use crate::engine::functions::mapping::{Distinct, number_at, text_to_text};
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
+use crate::store::Column;
 
 pub const PARSE_INT: Function = Function {
     name: "parseInt",
@@ -22,6 +23,11 @@ pub const PARSE_INT: Function = Function {
         text_to_text(args, move |text, out| {
             let hex = ["0x", "0X", "16#"].iter().find_map(|prefix| text.strip_prefix(prefix)).filter(|_| radix <= 16);
             let (digits, radix) = hex.map_or((text, radix), |digits| (digits, 16));
+            // A sign can only come first, and is not one of the digits that `endian` counts.
+            let digits = if hex.is_none() { digits.strip_prefix('+').unwrap_or(digits) } else { digits };
+            if digits.starts_with('+') {
+                return None;
+            }
             let mut value = u128::from_str_radix(digits, radix).ok()?;
             if is_little && radix == 16 {
                 value = value.swap_bytes() >> (8 * size_of::<u128>().checked_sub(digits.len().div_ceil(2))?);
@@ -50,9 +56,7 @@ pub const EXTRACT_FLAGS: Function = Function {
         let only_true = args.get("onlyTrue").flag()?;
         Ok(Operation::change(move |batch| {
             let column = batch.column(&field);
-            let words = Distinct::of(&column).map(|row| {
-                number_at(&column, row).to_i64().map(i64::cast_unsigned).or_else(|| column.str(row)?.parse().ok())
-            });
+            let words = Distinct::of(&column).map(|row| bits_of(&column, row));
             for (bit, name) in &flags {
                 let values = words.iter().map(|word| word.map(|word| word >> bit & 1 == 1));
                 batch.assign(name, booleans(values.map(|value| value.filter(|&is_set| is_set || !only_true))));
@@ -60,3 +64,14 @@ pub const EXTRACT_FLAGS: Function = Function {
         }))
     },
 };
+
+/// The bits of a signed or unsigned 64-bit integer.
+fn bits_of(column: &Column, row: usize) -> Option<u64> {
+    let number = number_at(column, row);
+    if !number.is_large() {
+        return number.to_i64().map(i64::cast_unsigned);
+    }
+    // Any other spelling of so large a number has been rounded, and its low bits are lost.
+    let text = column.str(row)?;
+    text.parse().ok().or_else(|| text.parse().ok().map(i64::cast_unsigned))
+}

@@ -51,7 +51,11 @@ impl TimeFormat {
             Kind::Pattern(pattern) => pattern.read(text, may_go_on).map(Found::Written),
             Kind::Epoch { nano_digits } => {
                 let end = text.find(|next: char| may_go_on && !next.is_ascii_digit() && next != '.');
-                epoch(&text[..end.unwrap_or(text.len())], *nano_digits).map(Found::Epoch)
+                let (number, rest) = text.split_at(end.unwrap_or(text.len()));
+                if rest.starts_with(|next: char| next.is_ascii_alphanumeric()) {
+                    return None;
+                }
+                epoch(number, *nano_digits).map(Found::Epoch)
             }
         }
     }
@@ -64,7 +68,12 @@ impl TimeFormat {
     /// As [`Self::time_of`], for the first time that starts a word near the start of a line.
     pub fn time_near_start(&self, line: &[u8], zone: Option<&TimeZone>, now: i64) -> Option<i64> {
         let text = String::from_utf8_lossy(&line[..line.len().min(2 * LINE_REACH)]);
-        let starts_word = |&at: &usize| at == 0 || !text.as_bytes()[at - 1].is_ascii_alphanumeric();
+        let starts_word = |&at: &usize| match text.as_bytes()[..at] {
+            [] => true,
+            // The end of an address or a version is not a number of its own.
+            [.., b'0'..=b'9', b'.'] => !matches!(self.kind, Kind::Epoch { .. }),
+            [.., before] => !before.is_ascii_alphanumeric(),
+        };
         let mut starts = (0..text.len().min(LINE_REACH)).filter(starts_word);
         starts.find_map(|at| millis(self.read(text.get(at..)?, true)?, zone, now))
     }
@@ -100,4 +109,23 @@ fn epoch(text: &str, nano_digits: usize) -> Option<Timestamp> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     let nanos: i128 = format!("{whole}{fraction:0<nano_digits$.nano_digits$}").parse().ok()?;
     Timestamp::from_duration(SignedDuration::from_millis(nanos.div_euclid(1_000_000).try_into().ok()?)).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_in_a_line_is_not_the_start_of_something_longer() {
+        let check = |format, line: &str, expected| {
+            let format = TimeFormat::new(format, false).unwrap();
+            assert_eq!(format.time_near_start(line.as_bytes(), None, 0), expected, "{line}");
+        };
+        check("seconds", "10.0.0.1 5xx 1709632801.5 ok", Some(1_709_632_801_500));
+        check("yyyyMMdd", "order 2023010199 on 20240305", Some(1_709_596_800_000));
+        check("yyyy-MM-dd HH:mm:ss.SSS", "2024-03-05 10:00:01.250999 ok", Some(1_709_632_801_250));
+        check("yyyy-MM-dd HH:mm:ssXXX", "2024-03-05 12:00:01+02:00: ok", Some(1_709_632_801_000));
+        check("yyyy-MM-dd HH:mm:ssXXX", "2024-03-05 12:00:01+02:99 ok", None);
+        check("yyyy-MM-dd HH:mm:ss z", "2024-03-05 12:00:01 GMT+99 ok", None);
+    }
 }

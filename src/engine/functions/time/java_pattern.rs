@@ -34,7 +34,10 @@ enum Part {
     Month,
     Day,
     DayOfYear,
+    /// From 1 for Monday.
     Weekday,
+    /// Which day is the first depends on the writer's locale, so this says nothing.
+    WeekdayNumber,
     /// 1 for AM, 2 for PM.
     HalfOfDay,
     Hour,
@@ -52,6 +55,65 @@ struct Reading<'t> {
     rest: &'t str,
     parts: [Option<i32>; Part::Nanosecond as usize + 1],
     zone: Option<TimeZone>,
+    /// Whether `rest` starts with more of the number or zone that was read last.
+    is_cut_short: bool,
+}
+
+impl Reading<'_> {
+    fn part(&self, part: Part) -> Option<i32> {
+        self.parts[part as usize]
+    }
+
+    fn set(&mut self, part: Part, value: i32) -> Option<()> {
+        self.parts[part as usize] = agreed(self.part(part), Some(value))?;
+        Some(())
+    }
+
+    /// A part that the pattern lacks is 0.
+    fn small(&self, part: Part) -> Option<i8> {
+        self.part(part).unwrap_or(0).try_into().ok()
+    }
+
+    fn month_and_day(&self, year: Option<i16>) -> Option<(i8, i8)> {
+        let mut month_and_day = (self.small(Part::Month)?, self.small(Part::Day)?);
+        if let Some(day) = self.part(Part::DayOfYear) {
+            let date = Date::new(year?, 1, 1).ok()?.with().day_of_year(day as i16).build().ok()?;
+            agreed(self.part(Part::Month), Some(date.month().into()))?;
+            agreed(self.part(Part::Day), Some(date.day().into()))?;
+            month_and_day = (date.month(), date.day());
+        }
+        if let Some(year) = year
+            && let Ok(date) = Date::new(year, month_and_day.0, month_and_day.1)
+        {
+            agreed(self.part(Part::Weekday), Some(date.weekday().to_monday_one_offset().into()))?;
+        }
+        Some(month_and_day)
+    }
+
+    fn hour(&self) -> Option<i8> {
+        let half = self.part(Part::HalfOfDay).map(|half| half - 1);
+        let mut hour = self.part(Part::Hour);
+        match self.part(Part::HourFromOne) {
+            Some(from_one @ 1..=24) => hour = agreed(hour, Some(from_one % 24))?,
+            Some(_) => return None,
+            None => {}
+        }
+        match self.part(Part::HourOfHalf) {
+            Some(of_half @ 0..=12) => hour = agreed(hour, Some(of_half % 12 + 12 * half?))?,
+            Some(_) => return None,
+            None => {}
+        }
+        agreed(half, hour.map(|hour| hour / 12))?;
+        hour.unwrap_or(0).try_into().ok()
+    }
+}
+
+/// What two parts of a text say of one thing, if either says anything. `None` if they contradict each other.
+fn agreed(one: Option<i32>, other: Option<i32>) -> Option<Option<i32>> {
+    match (one, other) {
+        (Some(one), Some(other)) if one != other => None,
+        _ => Some(one.or(other)),
+    }
 }
 
 impl JavaPattern {
@@ -70,31 +132,24 @@ impl JavaPattern {
     /// `None` unless the pattern matches all of `text`, or its start if it `may_go_on`, and gives at least a month and a day.
     pub fn read(&self, text: &str, may_go_on: bool) -> Option<Written> {
         let mut reading = Reading { rest: text, ..Reading::default() };
-        self.read_tokens(&self.tokens, &mut reading).filter(|()| may_go_on || reading.rest.is_empty())?;
-        let part = |part: Part| reading.parts[part as usize];
-        let small = |part: Option<i32>| i8::try_from(part.unwrap_or(0)).ok();
-        let year = part(Part::Year).or(part(Part::YearOfCentury).map(|year| 2000 + year)).map(|year| year as i16);
-        let month_and_day = match part(Part::DayOfYear) {
-            Some(day) => {
-                let date = Date::new(year?, 1, 1).ok()?.with().day_of_year(day as i16).build().ok()?;
-                (date.month(), date.day())
-            }
-            None => (small(part(Part::Month))?, small(part(Part::Day))?),
-        };
-        let hour = match (part(Part::HourOfHalf), part(Part::HourFromOne)) {
-            (Some(hour @ 0..=12), _) => Some(hour % 12 + 12 * (part(Part::HalfOfDay).unwrap_or(1) - 1)),
-            (None, Some(hour @ 1..=24)) => Some(hour % 24),
-            (None, None) => part(Part::Hour),
-            _ => return None,
-        };
-        let nanos = part(Part::Fraction).or(part(Part::Nanosecond)).unwrap_or(0);
-        let time = Time::new(small(hour)?, small(part(Part::Minute))?, small(part(Part::Second))?, nanos).ok()?;
-        Some(Written { year, month_and_day: Some(month_and_day), time, zone: reading.zone })
+        self.read_tokens(&self.tokens, &mut reading)?;
+        if reading.is_cut_short || !may_go_on && !reading.rest.is_empty() {
+            return None;
+        }
+        let year = reading.part(Part::Year).or(reading.part(Part::YearOfCentury).map(|year| 2000 + year));
+        let year = year.map(|year| year as i16);
+        let nanos = reading.part(Part::Fraction).or(reading.part(Part::Nanosecond)).unwrap_or(0);
+        let time =
+            Time::new(reading.hour()?, reading.small(Part::Minute)?, reading.small(Part::Second)?, nanos).ok()?;
+        Some(Written { year, month_and_day: Some(reading.month_and_day(year)?), time, zone: reading.zone })
     }
 
     fn read_tokens(&self, tokens: &[Token], reading: &mut Reading) -> Option<()> {
         for token in tokens {
             let rest = reading.rest;
+            if !matches!(token, Token::Optional(_)) {
+                reading.is_cut_short = false;
+            }
             reading.rest = match token {
                 Token::Literal(literal) => self.after(literal, rest)?,
                 Token::Padding => rest.trim_start_matches(' '),
@@ -102,18 +157,21 @@ impl JavaPattern {
                     let length = rest.bytes().take(*lengths.end()).take_while(u8::is_ascii_digit).count();
                     let value: i32 = rest[..length].parse().ok().filter(|_| lengths.contains(&length))?;
                     let scale = if *part == Part::Fraction { 10_i32.pow(9 - length as u32) } else { 1 };
-                    reading.parts[*part as usize] = Some(value * scale);
+                    reading.set(*part, value * scale)?;
+                    // More digits of a fraction would only make the time more precise.
+                    reading.is_cut_short = *part != Part::Fraction && starts_with_digit(&rest[length..]);
                     &rest[length..]
                 }
                 Token::Name(part, names) => {
                     let (number, rest) = (1..).zip(names).find_map(|(at, name)| Some((at, self.after(name, rest)?)))?;
-                    reading.parts[*part as usize] = Some(number);
+                    reading.set(*part, number)?;
                     rest
                 }
                 Token::Zone => {
-                    let zone = zone_at_start(rest)?;
-                    reading.zone = Some(zone.0);
-                    zone.1
+                    let (zone, rest) = zone_at_start(rest)?;
+                    reading.zone = Some(zone);
+                    reading.is_cut_short = rest.strip_prefix(['+', '-', ':']).is_some_and(starts_with_digit);
+                    rest
                 }
                 Token::Optional(tokens) => {
                     let mut attempt = reading.clone();
@@ -132,6 +190,10 @@ impl JavaPattern {
         let (start, rest) = text.split_at_checked(expected.len())?;
         (start == expected || self.ignores_case && start.eq_ignore_ascii_case(expected)).then_some(rest)
     }
+}
+
+fn starts_with_digit(text: &str) -> bool {
+    text.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// The longest zone that `text` starts with, and what follows it.
@@ -192,7 +254,7 @@ fn letter(letter: char, count: usize) -> Option<Token> {
         'M' | 'L' => number(Part::Month, 2),
         'd' => number(Part::Day, 2),
         'D' => number(Part::DayOfYear, 3),
-        'e' | 'c' if count < 3 => number(Part::Weekday, count),
+        'e' | 'c' if count < 3 => number(Part::WeekdayNumber, count),
         'E' | 'e' | 'c' => name(Part::Weekday, &WEEKDAYS),
         'a' => Some(Token::Name(Part::HalfOfDay, vec!["AM", "PM"])),
         'H' => number(Part::Hour, 2),

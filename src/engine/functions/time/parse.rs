@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 
 use super::format::{ISO_8601, TimeFormat};
 use super::written::{YearRule, place};
-use super::zones::{Zones, name_of};
+use super::zones::{UnknownZone, Zones, name_of};
 use crate::engine::args::Args;
 use crate::engine::functions::mapping::{Distinct, assign_all};
 use crate::engine::functions::new_fields::declare_errors;
@@ -29,7 +29,7 @@ const ADD_ERRORS: Param = Param::default(
 pub const PARSE_TIMESTAMP: Function = Function {
     name: "parseTimestamp",
     summary: "Reads a time in a known format. With no year, it is this year, or last year if that would be more than \
-              8 days ahead.",
+              8 days ahead. Parts that contradict each other, and an hour from 1 to 12 with no AM or PM, fail.",
     params: &[
         Param::default(
             "format",
@@ -95,9 +95,12 @@ fn plan_reading(
     Ok(Operation::transform(move |batch, context| {
         let inputs = [batch.column(&field), zones.column(batch)];
         let resolve = |text, row| match read(text).ok_or("found no time in the expected format")? {
-            Found::Epoch(time) => Ok((time, zones.at(&inputs[1], row).unwrap_or(TimeZone::UTC))),
+            Found::Epoch(time) => Ok((time, zones.at(&inputs[1], row).ok().flatten().unwrap_or(TimeZone::UTC))),
             Found::Written(written) => {
-                let zone = written.zone.clone().or_else(|| zones.at(&inputs[1], row));
+                let zone = match &written.zone {
+                    Some(zone) => Some(zone.clone()),
+                    None => zones.at(&inputs[1], row).map_err(|UnknownZone| "the event's time zone is unknown")?,
+                };
                 let zone = zone.ok_or("the time has no zone, and none was given")?;
                 Ok((place(&written, &zone, context.now, rule).ok_or("there is no such date")?, zone))
             }

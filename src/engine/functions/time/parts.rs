@@ -17,7 +17,10 @@ const fn params(output: &'static str) -> [Param; 4] {
     [
         Param::default("field", "@timestamp", "The field that holds the time, in epoch milliseconds.").unnamed(),
         Param::optional("timezone", "The zone to read it in. By default, UTC."),
-        Param::optional("timezoneField", "A field that names the zone, for when `timezone` is not given."),
+        Param::optional(
+            "timezoneField",
+            "A field that names the zone, for when `timezone` is not given. An unknown zone sets nothing.",
+        ),
         Param::output(output),
     ]
 }
@@ -138,7 +141,8 @@ fn plan_part(
         let part_at = |row| {
             let ms = Some(number_at(&inputs[0], row)).filter(|ms| !ms.is_none())?;
             let time = Timestamp::from_millisecond(ms.to_f64().floor() as i64).ok()?;
-            u32::try_from(part(zones.at(&inputs[1], row).unwrap_or(TimeZone::UTC).to_datetime(time))).ok()
+            let zone = zones.at(&inputs[1], row).ok()?.unwrap_or(TimeZone::UTC);
+            u32::try_from(part(zone.to_datetime(time))).ok()
         };
         Ok(to_column(&Distinct::of_all(&inputs, batch.len()).map(|row| part_at(row).unwrap_or(u32::MAX))))
     })

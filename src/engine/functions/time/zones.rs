@@ -29,10 +29,19 @@ impl Zones {
     }
 
     /// The zone that was given, or else the one that `row` of [`Self::column`] names, or else the query's.
-    pub fn at(&self, column: &Column, row: usize) -> Option<TimeZone> {
-        self.given.clone().or_else(|| zone_named(column.str(row)?)).or_else(|| self.of_query.clone())
+    pub fn at(&self, column: &Column, row: usize) -> Result<Option<TimeZone>, UnknownZone> {
+        if self.given.is_some() {
+            return Ok(self.given.clone());
+        }
+        match column.str(row) {
+            None | Some("") => Ok(self.of_query.clone()),
+            Some(name) => zone_named(name).map(Some).ok_or(UnknownZone),
+        }
     }
 }
+
+/// An event names a zone that is not known. No other may stand in for it.
+pub struct UnknownZone;
 
 /// `Z` for UTC, and otherwise the zone's name or its offset.
 pub fn name_of(zone: &TimeZone) -> String {

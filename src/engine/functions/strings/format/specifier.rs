@@ -124,7 +124,11 @@ impl Specifier {
             'x' | 'o' => {
                 let mut bits: u128 = number.clone().fixed(0).parse().ok()?;
                 if number.is_negative {
-                    bits = bits.wrapping_neg() & if self.is_half { u32::MAX.into() } else { u128::from(u64::MAX) };
+                    let modulus = 1 << if self.is_half { 32 } else { 64 };
+                    if bits > modulus / 2 {
+                        return None;
+                    }
+                    bits = modulus - bits;
                 }
                 let (prefix, digits) =
                     if self.kind == 'x' { ("0x", format!("{bits:x}")) } else { ("0", format!("{bits:o}")) };
