@@ -1,12 +1,13 @@
 //! LogScale's Java-like regexes.
 //!
-//! [`dialect`] parses a pattern once, and both engines are built from that tree, so they agree. PCRE2's JIT is the
+//! [`dialect`] parses a pattern once, and every engine is built from that tree, so they agree. PCRE2's JIT is the
 //! fastest for captures, but it backtracks, so it gets only short values and few steps. The rest goes to
-//! `regex-automata`, which takes linear time. That has no lookahead, so such patterns go to PCRE2 again, in a form
-//! that counts every step of the search.
+//! `regex-automata`, which takes linear time. That has no lookahead, so such patterns go to [`lookahead`], which
+//! does too.
 
 mod clue;
 mod dialect;
+mod lookahead;
 mod pcre;
 #[cfg(test)]
 mod tests;
@@ -20,10 +21,11 @@ use regex_automata::{Input, meta};
 use regex_syntax::hir::{Hir, HirKind};
 
 use self::clue::Clue;
+use self::lookahead::{Automaton, Search};
 
 /// The longest pattern.
 pub const MAX_REGEX_BYTES: usize = 64 * 1024;
-/// How many steps a pattern with lookahead may take on one value.
+/// How many steps, beyond a number that is linear in its length, finding the groups in lookaheads may take on one value.
 pub const MAX_REGEX_STEPS: u32 = 10_000_000;
 
 /// PCRE2 counts steps afresh at each starting point, so only a limit on length bounds a whole search.
@@ -33,13 +35,16 @@ const MAX_AUTOMATON_BYTES: usize = 2 << 20;
 const MAX_AUTOMATON_BYTES_TIMES_GROUPS: usize = 16 << 20;
 const TOO_LARGE: &str = "the regex is too large; use smaller counts in `{ }`, or split it up";
 
+/// Only repeated searches in one value, or a lookahead in a loop, can end so, and only if a lookahead holds a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a regex with lookahead took too many steps on one value; anchor it with `^`, or simplify it")]
+#[error("a regex took too many steps on one value to find the groups in a lookahead; write those as `(?:...)`")]
 pub struct TooManySteps;
 
 #[derive(Debug)]
 pub struct Regex {
     fast: Option<pcre2::bytes::Regex>,
+    /// Whether `fast` tries only the first position, which is where a pattern such as `(?=.*a)(?=.*b)` mostly matches.
+    fast_is_anchored: bool,
     bounded: Bounded,
     names: Vec<String>,
     /// The numbers of the groups that bear each name.
@@ -55,14 +60,14 @@ pub struct Regex {
 #[derive(Debug)]
 enum Bounded {
     Linear(meta::Regex),
-    Counted(pcre2::bytes::Regex),
+    Lookahead(Automaton),
 }
 
 /// Each part is made when it is first needed.
 #[derive(Debug, Default)]
 struct Scratch {
     fast: Option<CaptureLocations>,
-    counted: Option<CaptureLocations>,
+    lookahead: Option<Box<Search>>,
     cache: Option<Box<meta::Cache>>,
     linear: Option<Captures>,
 }
@@ -75,10 +80,11 @@ impl Regex {
         }
         let pattern = dialect::parse(source, flags)?;
         let hir = &pattern.hir;
-        let bounded = if pattern.looks_ahead { pcre::counted(hir).map(Bounded::Counted) } else { linear(hir) };
+        let bounded = if pattern.looks_ahead { Automaton::new(hir).map(Bounded::Lookahead) } else { linear(hir) };
         let bounded = bounded.ok_or(TOO_LARGE)?;
+        let fast_is_anchored = pcre::looks_far_from_everywhere(hir);
         // The engines disagree on a loop that can go round without consuming anything, such as `(a*)*`.
-        let fast = if pattern.repeats_nothing && !pattern.looks_ahead { None } else { pcre::fast(hir) };
+        let fast = if pattern.repeats_nothing { None } else { pcre::fast(hir, fast_is_anchored) };
 
         let mut required = Vec::new();
         collect_required(hir, &mut required);
@@ -87,6 +93,7 @@ impl Regex {
         let (names, groups) = pattern.names.into_iter().unzip();
         Ok(Regex {
             fast,
+            fast_is_anchored,
             bounded,
             names,
             groups,
@@ -117,7 +124,7 @@ impl Regex {
     }
 
     pub fn matcher(&self) -> Matcher<'_> {
-        Matcher { regex: self, fast: self.fast.as_ref(), scratch: self.scratch.get(), found_by: None }
+        Matcher { regex: self, fast: self.fast.as_ref(), scratch: self.scratch.get(), found_by: None, begun: None }
     }
 }
 
@@ -144,12 +151,14 @@ pub struct Matcher<'r> {
     fast: Option<&'r pcre2::bytes::Regex>,
     scratch: PoolGuard<'r, Scratch, fn() -> Scratch>,
     found_by: Option<Engine>,
+    /// The address and length of the text that the lookahead search has made its backward pass over.
+    begun: Option<(usize, usize)>,
 }
 
 #[derive(Clone, Copy)]
 enum Engine {
     Fast,
-    Counted,
+    Lookahead,
     Linear,
 }
 
@@ -160,13 +169,27 @@ impl Matcher<'_> {
                 let cache = self.scratch.cache.get_or_insert_with(|| Box::new(regex.create_cache()));
                 Ok(regex.search_half_with(cache, &Input::new(text).earliest(true)).is_some())
             }
-            Bounded::Counted(_) => Ok(self.find_at(text, 0)?.is_some()),
+            Bounded::Lookahead(automaton) => {
+                self.found_by = None;
+                self.begun = None;
+                if let Some(found) = self.search_fast(text, 0) {
+                    return Ok(found.is_some());
+                }
+                let search = self.scratch.lookahead.get_or_insert_with(|| Box::new(Search::new(automaton)));
+                Ok(search.is_match(automaton, text))
+            }
         }
     }
 
     /// The first match that starts at or after `start`. Anchors still see the text before it.
+    ///
+    /// A `start` of 0 begins a new text. Any other, in the same slice as the last call, goes on with what that call
+    /// learnt, so the slice must not have changed. That keeps the time for all of a text's matches linear.
     pub fn find_at(&mut self, text: &[u8], start: usize) -> Result<Option<Range<usize>>, TooManySteps> {
         self.found_by = None;
+        if start == 0 {
+            self.begun = None;
+        }
         if start > text.len() {
             return Ok(None);
         }
@@ -175,16 +198,35 @@ impl Matcher<'_> {
         Ok(found)
     }
 
-    fn search(&mut self, text: &[u8], start: usize) -> Result<(Engine, Option<Range<usize>>), TooManySteps> {
-        let scratch = &mut *self.scratch;
-        if let Some(fast) = self.fast.filter(|_| text.len() - start <= FAST_MAX_BYTES) {
-            match pcre::find(fast, &mut scratch.fast, text, start) {
-                Ok(found) => return Ok((Engine::Fast, found)),
-                Err(TooManySteps) => self.fast = None,
+    /// `None` if the search is left to the bounded engine.
+    #[inline]
+    fn search_fast(&mut self, text: &[u8], start: usize) -> Option<Option<Range<usize>>> {
+        let fast = self.fast.filter(|_| text.len() - start <= FAST_MAX_BYTES && self.begun.is_none())?;
+        match pcre::find(fast, &mut self.scratch.fast, text, start) {
+            Ok(None) if self.regex.fast_is_anchored => None,
+            Ok(found) => Some(found),
+            Err(_) => {
+                self.fast = None;
+                None
             }
         }
+    }
+
+    fn search(&mut self, text: &[u8], start: usize) -> Result<(Engine, Option<Range<usize>>), TooManySteps> {
+        if let Some(found) = self.search_fast(text, start) {
+            return Ok((Engine::Fast, found));
+        }
+        let scratch = &mut *self.scratch;
         match &self.regex.bounded {
-            Bounded::Counted(regex) => Ok((Engine::Counted, pcre::find(regex, &mut scratch.counted, text, start)?)),
+            Bounded::Lookahead(automaton) => {
+                let search = scratch.lookahead.get_or_insert_with(|| Box::new(Search::new(automaton)));
+                let place = Some((text.as_ptr().addr(), text.len()));
+                if self.begun != place {
+                    search.begin(automaton, text);
+                    self.begun = place;
+                }
+                Ok((Engine::Lookahead, search.find_at(automaton, text, start)?))
+            }
             Bounded::Linear(regex) => {
                 let cache = scratch.cache.get_or_insert_with(|| Box::new(regex.create_cache()));
                 let captures = scratch.linear.get_or_insert_with(|| regex.create_captures());
@@ -201,11 +243,10 @@ impl Matcher<'_> {
 
     /// What a group captured in the last [`find_at`](Self::find_at). Group 0 is the whole match.
     pub fn group(&self, number: usize) -> Option<Range<usize>> {
-        let locations = match self.found_by? {
-            Engine::Linear => return self.scratch.linear.as_ref()?.get_group(number).map(|span| span.range()),
-            Engine::Fast => &self.scratch.fast,
-            Engine::Counted => &self.scratch.counted,
-        };
-        locations.as_ref()?.get(number).map(|(start, end)| start..end)
+        match self.found_by? {
+            Engine::Fast => self.scratch.fast.as_ref()?.get(number).map(|(start, end)| start..end),
+            Engine::Linear => self.scratch.linear.as_ref()?.get_group(number).map(|span| span.range()),
+            Engine::Lookahead => self.scratch.lookahead.as_ref()?.group(number),
+        }
     }
 }

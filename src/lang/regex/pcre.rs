@@ -8,34 +8,53 @@ use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look, Repetition};
 use regex_syntax::utf8::Utf8Sequences;
 
-use super::{MAX_REGEX_STEPS, TooManySteps, dialect};
+use super::dialect;
 
 /// For each starting point: enough to back through the longest value that the fast form is given, and little more.
 const FAST_MAX_STEPS: usize = 2 * super::FAST_MAX_BYTES;
-const COUNTED_STACK_BYTES: usize = 4 << 20;
-/// PCRE2 counts a run such as `\w*` as one step however long it is, so the counted form takes runs in pieces.
-const RUN_PIECE: usize = 32;
 
-pub(super) fn fast(hir: &Hir) -> Option<Regex> {
-    let pattern = format!("(*LF)(*LIMIT_MATCH={FAST_MAX_STEPS}){}", spelling(hir, false));
+/// With `is_anchored`, it tries only the position at which a search starts.
+pub(super) fn fast(hir: &Hir, is_anchored: bool) -> Option<Regex> {
+    let anchor = if is_anchored { r"\G" } else { "" };
+    let pattern = format!("(*LF)(*LIMIT_MATCH={FAST_MAX_STEPS}){anchor}{}", spelling(hir));
     RegexBuilder::new().jit(true).build(&pattern).ok()
 }
 
-/// The pattern moves its own starting point, so that one limit covers the whole search.
-pub(super) fn counted(hir: &Hir) -> Option<Regex> {
-    let pattern = format!(r"(*LF)(*LIMIT_MATCH={MAX_REGEX_STEPS})\G(?s:.*?)\K{}", spelling(hir, true));
-    RegexBuilder::new().jit_if_available(true).max_jit_stack_size(Some(COUNTED_STACK_BYTES)).build(&pattern).ok()
+/// Whether a lookahead that may read on to the end of the text is tried at every position. PCRE2 would then take
+/// quadratic time, which loses to the automaton even on a short line.
+pub(super) fn looks_far_from_everywhere(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Capture(group) if dialect::lookahead(group).is_some() => {
+            group.sub.properties().maximum_len().is_none()
+        }
+        HirKind::Capture(group) => looks_far_from_everywhere(&group.sub),
+        HirKind::Repetition(repetition) => looks_far_from_everywhere(&repetition.sub),
+        HirKind::Alternation(choices) => choices.iter().any(looks_far_from_everywhere),
+        HirKind::Concat(parts) => {
+            for part in parts {
+                if looks_far_from_everywhere(part) {
+                    return true;
+                }
+                if matches!(part.kind(), HirKind::Look(Look::Start | Look::StartLF)) || !dialect::can_be_empty(part) {
+                    break;
+                }
+            }
+            false
+        }
+        _ => false,
+    }
 }
 
+/// An error means that it ran out of steps or of stack.
 #[inline]
 pub(super) fn find(
     regex: &Regex,
     locations: &mut Option<CaptureLocations>,
     text: &[u8],
     mut start: usize,
-) -> Result<Option<Range<usize>>, TooManySteps> {
+) -> Result<Option<Range<usize>>, pcre2::Error> {
     let locations = locations.get_or_insert_with(|| regex.capture_locations());
-    while let Some(found) = regex.captures_read_at(locations, text, start).map_err(|_| TooManySteps)? {
+    while let Some(found) = regex.captures_read_at(locations, text, start)? {
         let inside_a_character = text.get(found.start()).is_some_and(|byte| byte & 0xC0 == 0x80);
         if !inside_a_character {
             return Ok(Some(found.start()..found.end()));
@@ -104,8 +123,8 @@ fn character(class: &ClassUnicode) -> String {
     format!("(?:{})", choices.join("|"))
 }
 
-fn spelling(hir: &Hir, count_runs: bool) -> String {
-    let mut speller = Speller { out: String::new(), groups: 0, count_runs };
+fn spelling(hir: &Hir) -> String {
+    let mut speller = Speller { out: String::new(), groups: 0 };
     speller.spell(hir, Lead::MaybeNothing);
     speller.out
 }
@@ -113,7 +132,6 @@ fn spelling(hir: &Hir, count_runs: bool) -> String {
 struct Speller {
     out: String,
     groups: u32,
-    count_runs: bool,
 }
 
 impl Speller {
@@ -168,7 +186,7 @@ impl Speller {
                 self.run(&character(class), repetition)
             }
             (None, HirKind::Literal(literal)) if literal.0.len() == 1 => {
-                self.run(&spelling(&repetition.sub, false), repetition);
+                self.run(&spelling(&repetition.sub), repetition);
             }
             (None, _) => {
                 self.group("(?:", &repetition.sub, Lead::MaybeNothing);
@@ -182,13 +200,8 @@ impl Speller {
 
     /// Repeats something that matches one byte.
     fn run(&mut self, byte: &str, repetition: &Repetition) {
-        if self.count_runs && repetition.greedy && repetition.max.is_none() {
-            let min = repetition.min;
-            self.out += &format!("{byte}{{{min}}}(?:{byte}{{{RUN_PIECE}}})*{byte}{{0,{}}}", RUN_PIECE - 1);
-        } else {
-            self.out += byte;
-            self.out += &quantifier(repetition);
-        }
+        self.out += byte;
+        self.out += &quantifier(repetition);
     }
 }
 

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
-use super::{Bounded, Matcher, Regex, TooManySteps, dialect, pcre};
+use super::lookahead::Automaton;
+use super::{Bounded, Matcher, Regex, dialect};
 
 #[track_caller]
 fn check(source: &str, flags: &str, text: &str, expected: Option<&str>) {
@@ -107,11 +108,11 @@ fn hard_searches_end() {
     assert_eq!(find(r"(\w+)\d", &long), Ok(None));
     assert_eq!(find("^(?!.*z)a", &long), Ok(Some(0..1)));
     assert_eq!(find("(?!a)!", &long), Ok(Some(1 << 20..(1 << 20) + 1)));
-    assert_eq!(find("(a+)+(?=b)", &short), Err(TooManySteps));
-    assert_eq!(find(r"(?=\w*)(?=.*z)", &long), Err(TooManySteps));
+    assert_eq!(find("(a+)+(?=b)", &short), Ok(None));
+    assert_eq!(find(r"(?=\w*)(?=.*z)", &long), Ok(None));
 }
 
-fn pick<'a>(random: &mut fastrand::Rng, choices: &'a str) -> &'a str {
+pub(super) fn pick<'a>(random: &mut fastrand::Rng, choices: &'a str) -> &'a str {
     random.choice(choices.split(' ').collect::<Vec<_>>()).unwrap()
 }
 
@@ -135,10 +136,9 @@ fn the_engines_agree() {
     for _ in 0..600 {
         let (source, flags) = (random_pattern(&mut random, 2), pick(&mut random, "  i m d"));
         let regex = Regex::new(&source, flags).unwrap();
-        let mut counted = Regex::new(&source, flags).unwrap();
-        if counted.fast.take().is_some() {
-            counted.bounded = Bounded::Counted(pcre::counted(&dialect::parse(&source, flags).unwrap().hir).unwrap());
-        }
+        let automaton = Automaton::new(&dialect::parse(&source, flags).unwrap().hir).unwrap();
+        let backward =
+            Regex { fast: None, bounded: Bounded::Lookahead(automaton), ..Regex::new(&source, flags).unwrap() };
         for _ in 0..12 {
             let text: String = (0..random.usize(..7)).map(|_| pick(&mut random, "a a b A é É 日 - \n")).collect();
             let start = text.floor_char_boundary(random.usize(..3));
@@ -150,7 +150,7 @@ fn the_engines_agree() {
             };
             let linear = answer(Matcher { fast: None, ..regex.matcher() });
             assert_eq!(answer(regex.matcher()), linear, "/{source}/{flags} on {text:?} from {start}");
-            assert_eq!(answer(counted.matcher()), linear, "/{source}/{flags} on {text:?} from {start}");
+            assert_eq!(answer(backward.matcher()), linear, "/{source}/{flags} on {text:?} from {start}");
             let matched = linear.0.unwrap().map(|found| &text[found]);
             assert!(matched.is_none_or(|matched| regex.required().iter().all(|literal| matched.contains(literal))));
         }

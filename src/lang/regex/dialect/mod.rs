@@ -2,11 +2,12 @@
 
 mod class;
 
-use regex_syntax::hir::{Capture, Class, Dot, Hir, Look, Repetition};
+use regex_syntax::hir::{Capture, Class, Dot, Hir, HirKind, Look, Repetition};
 
 const MAX_GROUP_NESTING: usize = 64;
 const MAX_GROUPS: u32 = 1000;
-const LOOKAHEADS: [&str; 2] = ["(?=", "(?!"];
+pub(super) const NEGATIVE: &str = "(?!";
+const LOOKAHEADS: [&str; 2] = ["(?=", NEGATIVE];
 
 pub(super) struct Pattern {
     pub hir: Hir,
@@ -21,6 +22,18 @@ pub(super) struct Pattern {
 /// The tree has no lookahead, so one is held as a group whose name is how it opens. No other group has a name.
 pub(super) fn lookahead(group: &Capture) -> Option<&str> {
     group.name.as_deref()
+}
+
+/// The tree's own lengths count what a lookahead looks at.
+pub(super) fn can_be_empty(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Empty | HirKind::Look(_) => true,
+        HirKind::Literal(_) | HirKind::Class(_) => false,
+        HirKind::Repetition(repetition) => repetition.min == 0 || can_be_empty(&repetition.sub),
+        HirKind::Capture(group) => lookahead(group).is_some() || can_be_empty(&group.sub),
+        HirKind::Concat(parts) => parts.iter().all(can_be_empty),
+        HirKind::Alternation(choices) => choices.iter().any(can_be_empty),
+    }
 }
 
 pub(super) fn dot(matches_newline: bool) -> Hir {
@@ -129,7 +142,7 @@ impl Parser<'_> {
         if self.eat("+") {
             return Err(unsupported("possessive quantifiers; drop the last `+`"));
         }
-        self.pattern.repeats_nothing |= max != Some(1) && atom.properties().minimum_len().is_none_or(|len| len == 0);
+        self.pattern.repeats_nothing |= max != Some(1) && can_be_empty(&atom);
         Ok(Hir::repetition(Repetition { min, max, greedy: !self.eat("?"), sub: Box::new(atom) }))
     }
 
