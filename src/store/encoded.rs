@@ -11,7 +11,7 @@ use super::presence::Presence;
 use super::skip::{Alphabet, Bloom, MIN_ID_WORD, id_words};
 use super::typed::{Form, Typed};
 use super::values::{Composite, Values};
-use super::{Column, Needle, Number, Probe, RowSet, Rows, SkipCause, Texts, find_byte, simd};
+use super::{Column, Needle, Number, Probe, RowSet, Rows, SkipCause, Texts, Thresholds, find_byte, simd};
 
 /// With no more distinct values than this, a dictionary beats any typed form.
 pub(super) const FEW_VALUES: usize = 256;
@@ -56,6 +56,17 @@ enum Many {
     Pages(Pages),
 }
 
+/// Which way of storing its values a column was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Few,
+    Patterns,
+    Pages,
+    Decimal,
+    Ipv4,
+    Template,
+}
+
 /// How a column's bytes are to be read as text.
 #[derive(Clone, Copy)]
 pub struct Spelling {
@@ -77,10 +88,18 @@ impl Encoded {
         Self { presence, data, has_escapes: false, valid_utf8: true, alphabet }
     }
 
-    pub fn coded(presence: Presence, Spelling { escaped, valid_utf8 }: Spelling, codes: &[u32], texts: &Texts) -> Self {
+    pub fn coded(
+        presence: Presence,
+        Spelling { escaped, valid_utf8 }: Spelling,
+        codes: &[u32],
+        texts: &Texts,
+        thresholds: &Thresholds,
+    ) -> Self {
         let has_escapes = escaped && memchr::memchr(b'\\', texts.bytes()).is_some();
-        let is_few = texts.codes() <= FEW_VALUES + 1 && texts.bytes().len() <= MAX_PLAIN_DICTIONARY;
-        let patterns = (!is_few && valid_utf8).then(|| Patterns::new(texts, has_escapes)).flatten();
+        let few_values = thresholds.few_values.min(FEW_VALUES);
+        let is_few = texts.codes() <= few_values + 1 && texts.bytes().len() <= MAX_PLAIN_DICTIONARY;
+        let patterns =
+            (!is_few && valid_utf8).then(|| Patterns::new(texts, has_escapes, thresholds.pattern_gain)).flatten();
         let mut hashes = Vec::new();
         let alphabet = match patterns.as_ref().and_then(|it| Some((it.alphabet(), it.words_with_digits()?))) {
             Some((alphabet, mut words)) => {
@@ -102,10 +121,26 @@ impl Encoded {
         let data = if is_few {
             Data::Few { codes: Planes::new(codes, texts.codes() - 1), values: Arc::new(texts.clone().into()) }
         } else {
-            let values = patterns.map_or_else(|| Many::Pages(Pages::new(texts)), |it| Many::Patterns(it.into()));
+            let values = match patterns {
+                Some(patterns) => Many::Patterns(patterns.into()),
+                None => Many::Pages(Pages::new(texts, thresholds.page_bytes)),
+            };
             Data::Many { codes: Packed::from_slice(codes), values, id_words: Bloom::new(&hashes) }
         };
         Self { presence, data, has_escapes, valid_utf8, alphabet }
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        match &self.data {
+            Data::Few { .. } => Encoding::Few,
+            Data::Many { values: Many::Patterns(_), .. } => Encoding::Patterns,
+            Data::Many { values: Many::Pages(_), .. } => Encoding::Pages,
+            Data::Typed { form, .. } => match **form {
+                Form::Decimal => Encoding::Decimal,
+                Form::Ipv4 => Encoding::Ipv4,
+                Form::Template(_) => Encoding::Template,
+            },
+        }
     }
 
     pub fn has_escapes(&self) -> bool {

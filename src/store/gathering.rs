@@ -1,11 +1,12 @@
 //! One column's values on their way to being sealed.
 
-use super::encoded::{Encoded, FEW_VALUES, Spelling};
+use super::encoded::{Encoded, Spelling};
 use super::presence::Presence;
 use super::typed::Form;
-use super::{Dictionary, Extent, RowSet, Texts};
+use super::{Dictionary, Extent, RowSet, Texts, Thresholds};
 
-pub struct Gathering {
+pub struct Gathering<'a> {
+    thresholds: &'a Thresholds,
     spelling: Spelling,
     /// A bitmap of the rows that have a value.
     pub rows: Vec<u64>,
@@ -17,10 +18,10 @@ pub struct Gathering {
     candidates: Option<Texts>,
 }
 
-impl Gathering {
-    pub fn new(spelling: Spelling, block_len: usize, capacity: usize) -> Self {
+impl<'a> Gathering<'a> {
+    pub fn new(spelling: Spelling, block_len: usize, capacity: usize, thresholds: &'a Thresholds) -> Self {
         let (rows, codes) = (vec![0; block_len.div_ceil(64)], Vec::with_capacity(capacity));
-        Self { spelling, rows, capacity, dictionary: Dictionary::default(), codes, candidates: None }
+        Self { thresholds, spelling, rows, capacity, dictionary: Dictionary::default(), codes, candidates: None }
     }
 
     /// Adds the next values, which lie in `text`.
@@ -29,12 +30,12 @@ impl Gathering {
             let bytes = values.iter().map(|value| (value.end - value.start) as usize).sum();
             return candidates.write(values.iter(), bytes, |value, out| out.append(text, value.range()));
         }
-        let had_few = self.dictionary.len() <= FEW_VALUES;
+        let had_few = self.dictionary.len() <= self.thresholds.few_values;
         self.dictionary.codes_of(
             values.iter().map(|it| (&text[it.start as usize..], (it.end - it.start) as usize)),
             &mut self.codes,
         );
-        if had_few && self.dictionary.len() > FEW_VALUES {
+        if had_few && self.dictionary.len() > self.thresholds.few_values {
             self.prepare_for_many();
         }
     }
@@ -63,6 +64,6 @@ impl Gathering {
             }
             self.dictionary.codes_of(values.open_ended(), &mut self.codes);
         }
-        Encoded::coded(presence, self.spelling, &self.codes, self.dictionary.texts())
+        Encoded::coded(presence, self.spelling, &self.codes, self.dictionary.texts(), self.thresholds)
     }
 }

@@ -3,9 +3,6 @@
 use super::Texts;
 use super::packed::{Integers, Packed};
 
-/// Raw bytes at which a page is closed. Larger pages compress a little better, and cost more for one value.
-const PAGE_BYTES: usize = 16 * 1024;
-
 #[derive(Debug)]
 pub struct Pages {
     lengths: Packed,
@@ -22,12 +19,12 @@ struct Page {
 }
 
 impl Pages {
-    pub fn new(texts: &Texts) -> Self {
+    pub fn new(texts: &Texts, page_bytes: usize) -> Self {
         let lengths: Vec<u32> = texts.iter().map(|text| text.len() as u32).collect();
         let (mut pages, mut compressed, mut rest, mut raw_len) = (Vec::new(), Vec::new(), texts.bytes(), 0);
         for (values_through, &length) in (1..).zip(&lengths) {
             raw_len += length;
-            if raw_len as usize >= PAGE_BYTES || values_through as usize == lengths.len() {
+            if raw_len as usize >= page_bytes || values_through as usize == lengths.len() {
                 let raw;
                 (raw, rest) = rest.split_at(raw_len as usize);
                 compressed.extend(lz4_flex::block::compress(raw));

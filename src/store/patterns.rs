@@ -18,8 +18,6 @@ use super::{Dictionary, Needle, Rows, Texts, find_byte, gather, positions, simd}
 const HOLE: u8 = 0xFF;
 /// Follows each variable.
 const END: u8 = b' ';
-/// The patterns may take this share of the values' bytes.
-const PATTERN_SHARE: usize = 4;
 /// Values are taken apart this many at a time.
 const BATCH: usize = 256;
 /// Part of a variable that is shorter than this is found too often to narrow a search.
@@ -51,8 +49,8 @@ fn next_variable(text: &[u8], from: usize, len: usize) -> Option<Range<usize>> {
 }
 
 impl Patterns {
-    /// `None` where the values have too little in common. They must be valid UTF-8.
-    pub fn new(values: &Texts, has_escapes: bool) -> Option<Self> {
+    /// `None` where the values take less than `gain` times the bytes of their patterns. They must be valid UTF-8.
+    pub fn new(values: &Texts, has_escapes: bool, gain: usize) -> Option<Self> {
         let (mut patterns, mut variables) = (Dictionary::default(), Texts::default());
         let (mut pattern_codes, mut spelt, mut words) =
             (Vec::with_capacity(values.codes()), Texts::default(), Vec::new());
@@ -91,7 +89,7 @@ impl Patterns {
             });
             patterns.codes_of(spelt.open_ended(), &mut pattern_codes);
             // The first values bring most of the patterns, so are allowed more than their share.
-            if patterns.texts().bytes().len() * PATTERN_SHARE > (end + text.len()) / 2 {
+            if patterns.texts().bytes().len() * gain > (end + text.len()) / 2 {
                 return None;
             }
         }

@@ -1,6 +1,6 @@
 //! A block that takes no more lines: shapes, and encoded columns.
 
-use super::encoded::Encoded;
+use super::encoded::{Encoded, Encoding};
 use super::header::Header;
 use super::index::Index;
 use super::packed::Packed;
@@ -24,6 +24,11 @@ pub struct SealedBlock {
 impl SealedBlock {
     pub fn heap_size(&self) -> usize {
         self.bytes
+    }
+
+    /// Those of the columns that hold `field`.
+    pub fn encodings(&self, field: &str) -> impl Iterator<Item = Encoding> {
+        self.columns_named(field).map(Encoded::encoding)
     }
 
     pub(super) fn columns_named(&self, field: &str) -> impl Iterator<Item = &Encoded> {

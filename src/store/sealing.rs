@@ -9,16 +9,21 @@ use super::packed::Packed;
 use super::sealed::SealedBlock;
 use super::shape_table::{PieceLists, PieceNumbers, ShapeTable};
 use super::split::Layout;
-use super::{Extent, OpenBlock, RowSet};
+use super::{Extent, OpenBlock, RowSet, Thresholds};
 
 /// Rows are gathered this many at a time, so that their lines stay in the cache while each column passes over them.
 const TILE_ROWS: usize = 512;
 
 impl SealedBlock {
     pub fn seal(open: &OpenBlock, indexes: &[IndexSpec]) -> Self {
+        Self::seal_with(open, indexes, &Thresholds::DEFAULT)
+    }
+
+    pub fn seal_with(open: &OpenBlock, indexes: &[IndexSpec], thresholds: &Thresholds) -> Self {
         let is_text: Vec<bool> = open.shapes.iter().map(|shape| shape.is_text()).collect();
         let text_rows = (1..).zip(&open.rows).filter(|(_, row)| is_text[row.shape as usize]);
-        let layout = Layout::learn(text_rows.map(|(code, _)| open.lines.get(code)).collect::<Vec<_>>().into_iter());
+        let text_lines: Vec<&[u8]> = text_rows.map(|(code, _)| open.lines.get(code)).collect();
+        let layout = Layout::learn(text_lines.into_iter(), thresholds.layout_sample);
         let mut table = open.table.clone();
         layout.iter().for_each(|layout| table.add(&layout.shape(), &mut PieceNumbers::new()));
         let lists = table.unpacked();
@@ -32,14 +37,19 @@ impl SealedBlock {
             table.columns_of(pieces).for_each(|column| sizes[column] += rows);
         }
         let valid_utf8 = open.is_valid_utf8();
-        let gathering = |(&escaped, size)| Gathering::new(Spelling { escaped, valid_utf8 }, open.len(), size);
+        let gathering =
+            |(&escaped, size)| Gathering::new(Spelling { escaped, valid_utf8 }, open.len(), size, thresholds);
         let mut gatherings: Vec<Gathering> = table.are_escaped.iter().zip(sizes).map(gathering).collect();
 
         let shape_of_row = gather_lines(open, layout.as_ref(), (&table, &lists), &mut gatherings);
         for (field, values) in &open.derived.fields {
             table.fields.entry(field.clone()).or_default()[2] = Some(gatherings.len() as u32);
-            let mut gathering =
-                Gathering::new(Spelling { escaped: false, valid_utf8: true }, open.len(), values.rows.len());
+            let mut gathering = Gathering::new(
+                Spelling { escaped: false, valid_utf8: true },
+                open.len(),
+                values.rows.len(),
+                thresholds,
+            );
             gathering.rows = RowSet::of(values.rows.iter().copied(), open.len()).words().to_vec();
             let ranges = (1..values.texts.codes() as u32).map(|code| values.texts.range(code));
             gathering.extend(values.texts.bytes(), &Vec::from_iter(ranges.map(|it| Extent::new(it.start, it.end))));

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Extent, Shape, Slot, find_byte};
 
-const SAMPLE: usize = 64;
 const MAX_PARTS: usize = 24;
 /// A layout grows while this share of the sample still fits it.
 const MIN_AGREEMENT: f64 = 0.9;
@@ -38,9 +37,9 @@ impl Part {
 pub struct Layout(Vec<Part>);
 
 impl Layout {
-    /// `None` where the lines are too few or have no start in common.
-    pub fn learn<'a>(lines: impl ExactSizeIterator<Item = &'a [u8]>) -> Option<Self> {
-        let stride = Some(lines.len() / SAMPLE).filter(|&stride| stride > 0)?;
+    /// `None` where the lines are fewer than `sample`, or have no start in common.
+    pub fn learn<'a>(lines: impl ExactSizeIterator<Item = &'a [u8]>, sample: usize) -> Option<Self> {
+        let stride = Some(lines.len() / sample).filter(|&stride| stride > 0)?;
         let mut fitting: Vec<(&[u8], usize)> = lines.step_by(stride).map(|line| (line, 0)).collect();
         let (needed, mut parts) = (fitting.len() as f64 * MIN_AGREEMENT, Vec::new());
         while parts.len() < MAX_PARTS {
