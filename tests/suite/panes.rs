@@ -40,6 +40,9 @@ const MERGEABLE: &[&str] = &[
     "top(k, limit=2) | v := _count",
     "@timestamp := 0 | groupBy(k, function=avg(n, as=v))",
     "bucket(7s) | k := _bucket | v := _count",
+    // In these zones the clocks go forward, and back, by 25 seconds soon after the test starts.
+    r#"bucket(40s, timezone="AAA0BBB-0:00:25,J1/0:01:10,J200") | k := _bucket | v := _count"#,
+    r#"bucket(40s, timezone="AAA0BBB-0:00:25,J200,J1/0:01:30") | k := _bucket | v := _count"#,
     "n > 90 | groupBy(k, function=counterAsRate(id, as=v))",
     "max(@timestamp) | v := end() - _max",
 ];

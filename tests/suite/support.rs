@@ -13,7 +13,7 @@ use tailspan::engine::{
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::profile::Profile;
-use tailspan::store::{Block, IndexSpec, OpenBlock, Slice};
+use tailspan::store::{Block, IndexSpec, OpenBlock, SealedBlock, Slice, Thresholds};
 
 /// When every query is issued, and the time of a line that has none: 2026-01-01T00:00:00Z.
 pub const NOW: i64 = 1_767_225_600_000;
@@ -30,6 +30,7 @@ pub fn in_repository(path: &str) -> PathBuf {
 pub struct Setting {
     pub block_rows: usize,
     pub sealing: Sealing,
+    pub thresholds: &'static Thresholds,
     pub workers: usize,
     pub strategy: Strategy,
     /// As `--index` spells them.
@@ -48,6 +49,7 @@ impl Setting {
     pub const OPEN: Self = Self {
         block_rows: usize::MAX,
         sealing: Sealing::None,
+        thresholds: &Thresholds::DEFAULT,
         workers: 1,
         strategy: Strategy::Auto,
         indexes: &[],
@@ -118,8 +120,10 @@ impl Log {
     pub fn new(lines: &[impl AsRef<[u8]>], format: Format, setting: Setting) -> Self {
         let indexes: Vec<IndexSpec> = setting.indexes.iter().map(|index| index.parse().unwrap()).collect();
         let slice = |(position, open): (u64, OpenBlock)| {
-            let block = match (setting.sealing, position % 2) {
-                (Sealing::All, _) | (Sealing::Alternate, 0) => Block::seal(&open, &indexes),
+            let block: Block = match (setting.sealing, position % 2) {
+                (Sealing::All, _) | (Sealing::Alternate, 0) => {
+                    Arc::new(SealedBlock::seal_with(&open, &indexes, setting.thresholds)).into()
+                }
                 _ => Arc::new(open).into(),
             };
             Slice { rows: block.all_rows(), block, position }

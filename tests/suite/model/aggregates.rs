@@ -5,8 +5,9 @@ use std::cmp::Ordering;
 use indexmap::{IndexMap, IndexSet};
 use tailspan::engine::Interval;
 
+use super::clock::{automatic_span, borders};
 use super::number::Number;
-use super::query::{Aggregate, Field, Pipeline, SortKey, Step};
+use super::query::{Aggregate, Field, Pipeline, SortKey, Span, Step};
 use super::steps::Event;
 use crate::support::Row;
 
@@ -33,7 +34,9 @@ impl Aggregate {
                 let groups = grouped(events, fields).into_iter();
                 groups.flat_map(|(key, events)| product(key, functions, &events, interval)).collect()
             }
-            Self::Bucket { span, series, functions } => bucket(events, *span, series.as_slice(), functions, interval),
+            Self::Bucket { span, zone, series, functions } => {
+                bucket(events, *span, *zone, series.as_slice(), functions, interval)
+            }
             Self::Sort(keys, limit) => sorted(events, keys, *limit),
             Self::Head(limit) => {
                 events.sort_by_key(|event| event.time().unwrap_or(i64::MAX));
@@ -146,7 +149,14 @@ fn grouped(events: Vec<Event>, fields: &[Field]) -> IndexMap<Row, Vec<Event>> {
     groups
 }
 
-fn bucket(events: Vec<Event>, span: i64, series: &[Field], functions: &[Pipeline], interval: Interval) -> Vec<Event> {
+fn bucket(
+    events: Vec<Event>,
+    span: Span,
+    zone: Option<&str>,
+    series: &[Field],
+    functions: &[Pipeline],
+    interval: Interval,
+) -> Vec<Event> {
     let mut groups = grouped(events, series);
     if series.is_empty() {
         groups.entry(Row::new()).or_default();
@@ -156,18 +166,24 @@ fn bucket(events: Vec<Event>, span: i64, series: &[Field], functions: &[Pipeline
     else {
         return Vec::new();
     };
+    let span = match span {
+        Span::Exactly(span) => span,
+        Span::AtLeast(min_span) => automatic_span(last - first + 1, min_span),
+    };
+    let borders = borders(first, last, span, zone);
+    let slots = borders.len() - 1;
     let mut rows = Vec::new();
-    for slot in first / span..=last / span {
+    for slot in 0..slots {
         for (key, events) in &groups {
             let output = |function: &Pipeline| {
                 let length =
                     if let [Step::Aggregate(Aggregate::Window(_, slots))] = function.0[..] { slots } else { 1 };
-                let is_inside = |time: i64| (0..length).contains(&(slot - time / span));
+                let is_inside = |time| (borders[(slot + 1).saturating_sub(length)]..borders[slot + 1]).contains(&time);
                 let inside = events.iter().filter(|event| event.time().is_some_and(is_inside)).cloned().collect();
-                if length <= last / span - first / span + 1 { function.run(inside, interval) } else { Vec::new() }
+                if length <= slots { function.run(inside, interval) } else { Vec::new() }
             };
             let mut key = key.clone();
-            key.insert("_bucket".to_owned(), (slot * span).to_string());
+            key.insert("_bucket".to_owned(), borders[slot].to_string());
             rows.extend(join(key, functions.iter().map(output)));
         }
     }

@@ -1,13 +1,12 @@
 //! Random logs, as lines for the engine and as events for the model.
 
 use fastrand::Rng;
+use tailspan::engine::Interval;
 
+use super::clock::Period;
 use super::steps::Event;
 use crate::random::Choose;
-use crate::support::{NOW, Row, SOURCE_PATH};
-
-/// The events' times lie in this many milliseconds before [`NOW`].
-pub const LENGTH: i64 = 10_000;
+use crate::support::{Row, SOURCE_PATH};
 
 /// Among them are letters that fold to ASCII, and ones whose two cases differ in length.
 pub const WORDS: &[&str] = &[
@@ -49,12 +48,14 @@ fn value(field: &str, is_regular: bool, rng: &mut Rng) -> String {
 
 pub const FIELDS: &[&str] = &["#kind", "level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg"];
 
-pub fn log(rng: &mut Rng) -> (Vec<String>, Vec<Event>) {
+pub fn log(rng: &mut Rng, period: Period) -> (Vec<String>, Vec<Event>) {
     let missing_odds: Vec<usize> = FIELDS.iter().map(|_| rng.pick(&[usize::MAX, 10, 2])).collect();
-    let (count, tick, is_in_order) = (rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]), rng.pick(&[1, 500]), rng.bool());
+    let (count, tick, is_in_order) =
+        (rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]), rng.pick(&[1, period.tick]), rng.bool());
     let is_regular = rng.bool();
     let event = |number: i64| {
-        let time = NOW - LENGTH + if is_in_order { number * LENGTH / count } else { rng.i64(0..LENGTH) } / tick * tick;
+        let elapsed = if is_in_order { number * period.length() / count } else { rng.i64(0..period.length()) };
+        let time = period.start + elapsed / tick * tick;
         let mut pairs = Vec::new();
         for (&field, &odds) in FIELDS.iter().zip(&missing_odds) {
             pairs.extend((!rng.one_in(odds)).then(|| (field.to_owned(), value(field, is_regular, rng))));
@@ -65,6 +66,11 @@ pub fn log(rng: &mut Rng) -> (Vec<String>, Vec<Event>) {
         written(time, pairs, rng)
     };
     (0..count).map(event).unzip()
+}
+
+pub fn within(events: &[Event], interval: Interval) -> Vec<Event> {
+    let range = interval.start.unwrap_or(i64::MIN)..interval.end.unwrap_or(i64::MAX);
+    events.iter().filter(|event| event.time().is_some_and(|time| range.contains(&time))).cloned().collect()
 }
 
 fn written(time: i64, mut pairs: Vec<(String, String)>, rng: &mut Rng) -> (String, Event) {

@@ -4,6 +4,7 @@ use fastrand::Rng;
 use tailspan::engine::Interval;
 use tailspan::ingest::Format;
 
+use super::clock::Period;
 use super::generate::field_tests;
 use super::query::{Aggregate, Field, Pipeline, SortKey, Step};
 use super::steps::Event;
@@ -15,7 +16,7 @@ use crate::support::{Log, Row};
 fn check(seeds: u64, make: impl Fn(&mut Rng, &[Event]) -> (String, Vec<Event>)) -> usize {
     let mut with_rows = 0;
     for_seeds(seeds, |rng| {
-        let (lines, events) = logs::log(rng);
+        let (lines, events) = logs::log(rng, Period::BEFORE_NOW);
         let logs: Vec<Log> = SETTINGS.iter().map(|&setting| Log::new(&lines, Format::Auto, setting)).collect();
         for _ in 0..12 {
             let (text, expected) = make(rng, &events);

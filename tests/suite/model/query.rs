@@ -3,6 +3,7 @@
 use std::fmt::{Display, Formatter, Result};
 
 use super::regex::Regex;
+use super::tables::{Lookup, SelfJoin};
 
 pub type Field = &'static str;
 
@@ -18,6 +19,10 @@ pub enum Step {
     Select(Vec<Field>),
     Rename(Field, Field),
     Drop(Field),
+    /// Writes the event's hour in a zone.
+    Hour(Field, &'static str),
+    Lookup(Box<Lookup>),
+    SelfJoin(SelfJoin),
     Aggregate(Aggregate),
 }
 
@@ -49,7 +54,8 @@ pub enum Aggregate {
     Stats(Vec<Pipeline>),
     GroupBy(Vec<Field>, Vec<Pipeline>),
     Bucket {
-        span: i64,
+        span: Span,
+        zone: Option<&'static str>,
         series: Option<Field>,
         functions: Vec<Pipeline>,
     },
@@ -70,8 +76,15 @@ pub enum Aggregate {
     SelectFrom(&'static str, Field, Vec<Field>),
     Percentage(Filter, Field),
     /// Only as a function of `Bucket`. The length is in slots.
-    Window(Vec<Pipeline>, i64),
+    Window(Vec<Pipeline>, usize),
     Sequence(Sequence),
+}
+
+#[derive(Clone, Copy)]
+pub enum Span {
+    Exactly(i64),
+    /// `auto`, with this `minSpan`.
+    AtLeast(i64),
 }
 
 pub enum Sequence {
@@ -141,6 +154,9 @@ impl Display for Step {
             Self::Select(fields) => write!(out, "select({})", list(fields)),
             Self::Rename(old, new) => write!(out, "rename({old}, as={new})"),
             Self::Drop(field) => write!(out, "drop({field})"),
+            Self::Hour(field, zone) => write!(out, "time:hour(timezone={}, as={field})", quoted(zone)),
+            Self::Lookup(lookup) => write!(out, "{lookup}"),
+            Self::SelfJoin(join) => write!(out, "{join}"),
             Self::Aggregate(aggregate) => write!(out, "{aggregate}"),
         }
     }
@@ -194,8 +210,15 @@ impl Display for Aggregate {
             }
             Self::Stats(parts) => write!(out, "stats({})", functions(parts)),
             Self::GroupBy(fields, parts) => write!(out, "groupBy({}, function={})", list(fields), functions(parts)),
-            Self::Bucket { span, series, functions: parts } => {
-                write!(out, "bucket({span}ms, field={}, function={}, limit=max)", list(series), functions(parts))
+            Self::Bucket { span, zone, series, functions: parts } => {
+                match span {
+                    Span::Exactly(span) => write!(out, "bucket({span}ms, field={}", list(series))?,
+                    Span::AtLeast(span) => write!(out, "timeChart({}, minSpan={span}ms", list(series))?,
+                }
+                if let Some(zone) = zone {
+                    write!(out, ", timezone={}", quoted(zone))?;
+                }
+                write!(out, ", function={}, limit=max)", functions(parts))
             }
             Self::Sort(keys, limit) => write!(out, "sort({}, limit={limit})", sort_keys(keys)),
             Self::Head(limit) => write!(out, "head({limit})"),

@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use jiff::tz::TimeZone;
 use tailspan::engine::Interval;
 
+use super::clock::{HOUR, reading};
 use super::number::Number;
 use super::query::{Expr, Filter, Pipeline, Step};
 use crate::support::Row;
@@ -44,12 +46,25 @@ impl Pipeline {
     pub fn run(&self, events: Vec<Event>, interval: Interval) -> Vec<Event> {
         self.0.iter().fold(events, |events, step| match step {
             Step::Aggregate(aggregate) => aggregate.run(events, interval),
-            step => events.into_iter().filter_map(|event| step.apply(event)).collect(),
+            Step::SelfJoin(join) => join.run(&events),
+            step => events.into_iter().flat_map(|event| step.outputs(event)).collect(),
         })
     }
 }
 
 impl Step {
+    fn outputs(&self, event: Event) -> Vec<Event> {
+        match self {
+            Self::Lookup(lookup) => lookup.apply(event),
+            Self::Case(branches) => {
+                let mut outputs = branches.iter().map(|branch| branch.run(vec![event.clone()], Interval::default()));
+                outputs.find(|events| !events.is_empty()).unwrap_or_default()
+            }
+            _ => Vec::from_iter(self.apply(event)),
+        }
+    }
+
+    /// For the steps that give one event at most.
     fn apply(&self, mut event: Event) -> Option<Event> {
         match self {
             Self::Filter(filter) => return filter.passes(&event).then_some(event),
@@ -62,24 +77,25 @@ impl Step {
                 event.fields.extend(captures?);
             }
             Self::Assign(field, value) => event.assign(field, value.value(&event)),
-            Self::Case(branches) => {
-                let through =
-                    |branch: &Pipeline| branch.0.iter().try_fold(event.clone(), |event, step| step.apply(event));
-                return branches.iter().find_map(through);
-            }
             Self::Select(fields) => event.fields.retain(|name, _| fields.contains(&&**name)),
             Self::Rename(old, new) => {
                 let value = event.fields.remove(*old);
                 event.assign(new, value);
             }
             Self::Drop(field) => _ = event.fields.remove(*field),
-            Self::Aggregate(_) => unreachable!("an aggregate is not a per-event step"),
+            Self::Hour(field, zone) => {
+                let hour = event.time().map(|time| reading(&TimeZone::get(zone).unwrap(), time) / HOUR % 24);
+                event.assign(field, hour.map(|hour| hour.to_string()));
+            }
+            Self::Lookup(_) | Self::Case(_) | Self::SelfJoin(_) | Self::Aggregate(_) => {
+                unreachable!("it may give more")
+            }
         }
         Some(event)
     }
 }
 
-fn glob_matches(pattern: &str, text: &str) -> bool {
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
     let Some((before, after)) = pattern.split_once('*') else { return pattern == text };
     let Some(rest) = text.strip_prefix(before) else { return false };
     (0..=rest.len()).filter_map(|skipped| rest.get(skipped..)).any(|rest| glob_matches(after, rest))

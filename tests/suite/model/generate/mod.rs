@@ -1,10 +1,16 @@
 //! Random queries, whose literals come from the log so that filters keep some events and drop others.
 
-use fastrand::Rng;
+mod tables;
 
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use tailspan::engine::Interval;
+
+use super::clock::{DAY, HOUR, MINUTE, Period};
 use super::logs::{FIELDS, WORDS};
 use super::number::Number;
-use super::query::{Aggregate, Expr, Field, Filter, Pipeline, Reach, Sequence, SortKey, Step};
+use super::query::{Aggregate, Expr, Field, Filter, Pipeline, Reach, Sequence, SortKey, Span, Step};
 use super::regex::Regex;
 use super::steps::Event;
 use crate::random::Choose;
@@ -19,27 +25,53 @@ const NUMBERS: &[Field] = &["n", "ms", "mixed", "status"];
 pub struct Generator<'a> {
     rng: &'a mut Rng,
     events: &'a [Event],
+    period: Period,
+    interval: Interval,
     is_past_an_aggregate: bool,
+    /// The calls of `defineTable()` that the query must start with.
+    definitions: Vec<String>,
+    files: BTreeMap<String, String>,
 }
 
-pub fn query(rng: &mut Rng, events: &[Event]) -> Pipeline {
-    let mut generator = Generator { rng, events, is_past_an_aggregate: false };
+/// A query, with all that it needs to run.
+pub struct Generated {
+    pub pipeline: Pipeline,
+    pub text: String,
+    pub interval: Interval,
+    /// Lookup files, from name to content.
+    pub files: BTreeMap<String, String>,
+}
+
+pub fn query(rng: &mut Rng, events: &[Event], period: Period) -> Generated {
+    let mut generator = Generator::new(rng, events, period);
     let mut steps = generator.several(0, 3, |generator| generator.step(2));
+    if generator.rng.one_in(12) {
+        let place = generator.rng.usize(..=steps.len());
+        steps.insert(place, generator.self_join());
+    }
     if generator.rng.one_in(5) {
         steps.extend(generator.sequence().map(Step::Aggregate));
-        return Pipeline(steps);
+        return generator.finish(steps);
     }
     for _ in 0..generator.rng.pick(&[0, 1, 1, 1, 2]) {
         steps.push(Step::Aggregate(generator.aggregate()));
         generator.is_past_an_aggregate = true;
         steps.extend(generator.rng.one_in(4).then(|| generator.step(1)));
     }
-    Pipeline(steps)
+    generator.finish(steps)
+}
+
+/// A query that ends in slots of the period's zone.
+pub fn chart(rng: &mut Rng, events: &[Event], period: Period) -> Generated {
+    let mut generator = Generator::new(rng, events, period);
+    let mut steps = generator.several(0, 1, |generator| generator.step(1));
+    steps.push(Step::Aggregate(generator.bucket()));
+    generator.finish(steps)
 }
 
 /// An equality for each of `fixed`, and perhaps one more filter. With none of either, `*`.
 pub fn field_tests(rng: &mut Rng, events: &[Event], fixed: &[Field]) -> Pipeline {
-    let mut generator = Generator { rng, events, is_past_an_aggregate: false };
+    let mut generator = Generator::new(rng, events, Period::BEFORE_NOW);
     let mut filters: Vec<Filter> = fixed.iter().map(|&field| Filter::Glob(field, generator.value(field))).collect();
     filters.push(if generator.rng.bool() { generator.filter(1) } else { Filter::Text("*".to_owned()) });
     Pipeline(filters.into_iter().map(Step::Filter).collect())
@@ -49,7 +81,23 @@ fn alone(aggregate: Aggregate) -> Pipeline {
     Pipeline(vec![Step::Aggregate(aggregate)])
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    fn new(rng: &'a mut Rng, events: &'a [Event], period: Period) -> Self {
+        let interval = period.interval(rng);
+        let files = BTreeMap::new();
+        Self { rng, events, period, interval, is_past_an_aggregate: false, definitions: Vec::new(), files }
+    }
+
+    fn finish(mut self, steps: Vec<Step>) -> Generated {
+        self.definitions.extend(steps.iter().map(Step::to_string));
+        Generated {
+            pipeline: Pipeline(steps),
+            text: self.definitions.join(" | "),
+            interval: self.interval,
+            files: self.files,
+        }
+    }
+
     fn several<T>(&mut self, least: usize, most: usize, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
         (0..self.rng.usize(least..=most)).map(|_| make(self)).collect()
     }
@@ -150,6 +198,10 @@ impl Generator<'_> {
     }
 
     fn step(&mut self, depth: usize) -> Step {
+        if self.rng.one_in(7) { self.lookup() } else { self.plain_step(depth) }
+    }
+
+    fn plain_step(&mut self, depth: usize) -> Step {
         let (field, target) = (self.field(), self.rng.pick(TARGETS));
         match self.rng.usize(..16) {
             0 if !self.is_past_an_aggregate => Step::Capture(None, self.regex(field, true)),
@@ -166,6 +218,7 @@ impl Generator<'_> {
             9 if self.rng.bool() => Step::Select(self.distinct(8, Self::field)),
             9 => Step::Drop(field),
             10 => Step::Rename(field, self.rng.pick(&["y", "level"])),
+            11 if let Some(zone) = self.period.zone => Step::Hour(target, zone),
             _ => Step::Filter(self.filter(2)),
         }
     }
@@ -280,17 +333,31 @@ impl Generator<'_> {
                 let keys = self.keys();
                 self.top(keys)
             }
-            7 | 8 => Aggregate::Bucket {
-                span: self.rng.pick(&[700, 2_000, 60_000]),
-                series: self.rng.bool().then(|| self.rng.pick(&["status", "#kind", "word"])),
-                functions: match self.functions() {
-                    functions if self.rng.bool() => functions,
-                    functions => {
-                        vec![alone(Aggregate::Window(functions, self.rng.i64(1..8))), alone(self.statistic("v"))]
-                    }
-                },
-            },
+            7 | 8 => self.bucket(),
             _ => self.ordering(),
         }
+    }
+
+    fn span(&mut self) -> Span {
+        if self.period.zone.is_none() {
+            return Span::Exactly(self.rng.pick(&[700, 2_000, 60_000]));
+        }
+        if self.rng.one_in(5) {
+            return Span::AtLeast(self.rng.pick(&[30 * MINUTE, 3 * HOUR, DAY]));
+        }
+        let quarters = [1, 2, 3, 4, 6, 8, 12, 20, 24, 48, 96, 96, 144, 7 * 96];
+        let spans = quarters.map(|quarters| quarters * 15 * MINUTE);
+        // Far more slots than ticks would only be slow.
+        let long_enough: Vec<i64> = spans.into_iter().filter(|span| span * 4 >= self.period.tick).collect();
+        Span::Exactly(self.rng.pick(&long_enough))
+    }
+
+    fn bucket(&mut self) -> Aggregate {
+        let mut functions = self.functions();
+        if self.rng.bool() {
+            functions = vec![alone(Aggregate::Window(functions, self.rng.usize(1..8))), alone(self.statistic("v"))];
+        }
+        let series = self.rng.bool().then(|| self.rng.pick(&["status", "#kind", "word"]));
+        Aggregate::Bucket { span: self.span(), zone: self.period.zone, series, functions }
     }
 }
