@@ -107,7 +107,9 @@ impl Generator<'_> {
         // A log keeps its lookups from query to query, so each has a name of its own.
         let name = format!("f{}.{extension}", self.rng.u64(..));
         lookup.opening = format!("match({name}");
-        lookup.rows = rows.into_iter().map(Event::from).collect();
+        // In CSV, a row of empty cells is a spreadsheet's blank line.
+        let is_blank = |row: &Row| extension == "csv" && row.values().all(String::is_empty);
+        lookup.rows = rows.into_iter().filter(|row| !is_blank(row)).map(Event::from).collect();
         self.files.insert(name, content);
     }
 
