@@ -136,12 +136,14 @@ fn has_hours_and_minutes(text: &[u8]) -> bool {
 }
 
 /// `+02`, `+0200` or `+02:00`, in minutes.
+#[inline(always)]
 fn offset(text: &[u8]) -> Option<(i64, &[u8])> {
     let [_, _, b'0'..=b'9', ..] = text else { return None };
     loose_offset(text)
 }
 
 /// As [`offset`], or with one digit for the hours.
+#[inline(always)]
 pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
     let [sign @ (b'+' | b'-'), rest @ ..] = text else { return None };
     let (hours, minutes, after) = match split_digits(rest) {
