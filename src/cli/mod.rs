@@ -20,7 +20,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, Config};
 use crate::daemon;
-use crate::engine::{Lookups, Options, Plan};
+use crate::engine::{Options, Plan};
 use crate::ingest::lookups::LookupFolder;
 
 /// Metrics from logs without shipping the logs, and a trace of what each query step costs
@@ -177,10 +177,9 @@ fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
         let saved_queries = config.as_ref().map_or(Options::default().saved_queries, |config| &config.saved_queries);
         let plan = plan(&query, Options { saved_queries, ..Options::default() })?;
         let lookups = LookupFolder::new(config.and_then(|config| config.lookups));
-        plan.lookup_files()
-            .into_iter()
-            .filter_map(|(name, _)| lookups.load(name).err())
-            .for_each(|problem| tell("warning", &problem));
+        if let Err(error) = plan.load_lookups(&lookups) {
+            tell("warning", &error.message);
+        }
     }
     print(b"ok\n")
 }

@@ -132,7 +132,7 @@ impl Request {
             files.framing.encoding = self.encoding.unwrap_or(files.framing.encoding);
             return Ok(files);
         };
-        let source = config.iter().flat_map(|config| &config.sources).find(|source| source.name == *name);
+        let source = config.iter().flat_map(|config| config.sources.iter()).find(|source| source.name == *name);
         let source = source.ok_or_else(|| Failure::Invalid(format!("the configuration has no source `{name}`")))?;
         let tags = self.tags.iter().cloned().chain([("source".to_owned(), name.clone())]).chain(source.tags.clone());
         let mut files = Files::new(paths, source.format, tags.collect(), now);
@@ -200,6 +200,8 @@ impl Local {
         profile.planning.start = Default::default();
         let truncated = self.files.truncated();
         profile.warnings.extend((truncated > 0).then(|| format!("lines cut for being too long: {truncated}")));
+        profile.warnings.extend(self.files.warnings());
+        profile.skipped_events += self.files.skipped();
         let run = stopwatch.finish(None, profile, &result, true);
         Ok(result.map(|()| run)?)
     }

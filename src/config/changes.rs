@@ -10,25 +10,26 @@ use super::values::{self, Reader};
 use super::{Config, read_text};
 
 /// These are read once, at the start.
-const RESTART_KEYS: [&str; 4] = ["memory", "state_dir", "metrics", "api"];
+const RESTART_KEYS: [&str; 5] = ["memory", "state_dir", "metrics.listen", "api.listen", "api.token_file"];
 /// `metrics.listen`, in a block or in braces.
 const METRICS_LISTEN: &str =
     r#"(?m)^[^#\n]*\bmetrics["']?\s*:(?:[\s{]|#.*)*["']?listen["']?\s*:\s*["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#;
 
 impl Config {
-    /// Whether a top-level key has another value in `other`. Layout and comments do not count.
+    /// Whether a key has another value in `other`. Layout and comments do not count.
     fn differs_at(&self, key: &str, other: &Self) -> bool {
         self.written(key) != other.written(key)
     }
 
-    /// The value of a top-level key as the file has it, or null.
+    /// The value of a key such as `api.listen` as the file has it, or null.
     fn written(&self, key: &str) -> Value {
-        self.document.deserialize::<Value>().map(|mut all| all[key].take()).unwrap_or_default()
+        let all = self.document.deserialize::<Value>().unwrap_or_default();
+        key.split('.').fold(&all, |value, part| &value[part]).clone()
     }
 
     /// `metrics.listen`, with `fallback` in the place of its default.
     pub fn metrics_listen_or(&self, fallback: SocketAddr) -> SocketAddr {
-        if self.written("metrics")["listen"].is_null() { fallback } else { self.metrics_listen }
+        if self.written("metrics.listen").is_null() { fallback } else { self.metrics_listen }
     }
 
     /// The keys whose values in `new` apply only after a restart.

@@ -31,6 +31,9 @@ pub struct RawApi {
     listen: Option<Scalar>,
     /// A file that holds the bearer token.
     pub token_file: Option<Scalar>,
+    /// Gives LogScale's clients an aggregate even if it is known to be short. By default `false`.
+    #[schemars(with = "Option<schema::Flag>")]
+    pub allow_partial: Option<Scalar>,
 }
 
 /// Those of the metrics and of the API.

@@ -18,6 +18,7 @@ mod values;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
@@ -27,9 +28,9 @@ use serde::Deserialize;
 use self::document::{Document, Scalar};
 pub use self::file::read_text;
 pub use self::schema::json_schema;
-pub use self::sources::Source;
 use self::values::{Checked, Reader};
 use crate::export::traces::OtlpOptions;
+use crate::ingest::Source;
 use crate::lang;
 use crate::schedule::spec::QuerySpec;
 use crate::store::IndexSpec;
@@ -42,7 +43,7 @@ pub struct Config {
     pub memory: Option<usize>,
     pub state_dir: Option<PathBuf>,
     pub lookups: Option<PathBuf>,
-    pub sources: Vec<Source>,
+    pub sources: Arc<[Source]>,
     pub indexes: Vec<IndexSpec>,
     /// The text of each `$name()`.
     pub saved_queries: BTreeMap<String, String>,
@@ -51,7 +52,8 @@ pub struct Config {
     pub api_listen: SocketAddr,
     pub token_file: Option<PathBuf>,
     pub otlp: OtlpOptions,
-    pub linger: Duration,
+    pub allow_partial: bool,
+    pub linger: Option<Duration>,
     document: Document,
     /// Each query's text, by the query's name.
     query_texts: BTreeMap<String, Scalar>,
@@ -99,7 +101,7 @@ struct RawConfig {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Shutdown")]
 struct RawShutdown {
-    /// After the last run, how long to wait at most for one more scrape. By default `0s`.
+    /// After SIGTERM and the last run, how long to wait at most for the final values to be scraped. By default `20s`.
     #[schemars(with = "Option<schema::Duration>")]
     linger: Option<Scalar>,
 }
@@ -177,7 +179,7 @@ impl Config {
             memory,
             state_dir: reader.optional(&raw.state_dir, values::filled)?.map(PathBuf::from),
             lookups: reader.optional(&raw.lookups, values::filled)?.map(PathBuf::from),
-            sources,
+            sources: sources.into(),
             indexes: raw.indexes.iter().flatten().map(|index| index.check(reader)).collect::<Checked<_>>()?,
             saved_queries,
             queries,
@@ -185,7 +187,8 @@ impl Config {
             api_listen,
             token_file: reader.optional(&api.token_file, values::filled)?.map(PathBuf::from),
             otlp: otlp::check(raw.otlp.unwrap_or_default(), reader)?,
-            linger: reader.optional(&raw.shutdown.unwrap_or_default().linger, values::duration)?.unwrap_or_default(),
+            linger: reader.optional(&raw.shutdown.unwrap_or_default().linger, values::duration)?,
+            allow_partial: reader.optional(&api.allow_partial, values::flag)?.unwrap_or(false),
             document: document.clone(),
             query_texts,
             metric_names,

@@ -13,22 +13,12 @@ use super::reading::{RawMultiline, RawTimestamp};
 use super::schema;
 use super::values::{self, Checked, Parsed, Reader};
 use crate::ingest::follow::Watch;
-use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing, Parsing, Steps, encoding_named};
+use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing, Parsing, Source, Steps, encoding_named};
 use crate::lang;
 
 const LARGEST_MAX_LINE: usize = 64 << 20;
 /// Each with whether it is the end.
 pub const START_AT: [(&str, bool); 2] = [("beginning", false), ("end", true)];
-
-#[derive(Clone, Debug)]
-pub struct Source {
-    pub name: String,
-    pub watch: Watch,
-    pub format: Format,
-    pub parsing: Parsing,
-    /// The names have no `#`.
-    pub tags: BTreeMap<String, String>,
-}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -81,7 +81,7 @@ shutdown: {linger: 3s}
     assert_eq!((config.queries[0].every.as_secs(), config.queries[1].window), (60, Some(window)));
     assert_eq!(format!("{} {}", config.metrics_listen, config.api_listen), "0.0.0.0:9000 [::]:9001");
     assert_eq!((config.otlp.protocol, config.otlp.sample_ratio), (Some("grpc".parse().unwrap()), Some(0.5)));
-    assert_eq!(config.linger.as_secs(), 3);
+    assert_eq!(config.linger.unwrap().as_secs(), 3);
 }
 
 #[test]

@@ -1,15 +1,20 @@
 //! Wires the parts into the long-running process.
 //!
-//! One thread tails, one runs the windowless queries, one starts the windowed ones, and one exports traces. The main
-//! thread serves HTTP, and waits for a signal or a changed configuration.
+//! The main thread serves HTTP, and waits for a signal or a changed configuration. `work.rs` starts the others.
 
 mod allocator;
 mod budget;
 mod claims;
+mod counting;
 mod history;
+mod ingest;
+mod inspect;
 mod intake;
+mod jobs;
+mod linger;
 mod reload;
 mod reporter;
+mod restore;
 mod service;
 pub mod simulation;
 mod standby;
@@ -17,14 +22,12 @@ mod timers;
 mod tracer;
 mod watch;
 mod work;
-mod writer;
 
 use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 use std::thread;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
@@ -33,25 +36,25 @@ use self::budget::Budget;
 pub use self::budget::MAX_QUERY_MEMORY;
 use self::claims::{Claims, bind_metrics};
 use self::intake::Intake;
+use self::linger::linger;
 use self::reload::{Reloader, definitions, series_of};
 use self::reporter::Reporter;
 pub use self::reporter::RunHook;
 use self::service::{Service, Settings};
 use self::standby::claim_when_possible;
+use self::timers::Stop;
 pub use self::tracer::{FLUSH_TIME, start_exporter};
-use self::watch::{Event, Watch};
+use self::watch::{Ending, Event, Watch};
 use self::work::Work;
 use crate::config::{self, Config};
 use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::ingest::lookups::LookupFolder;
-use crate::schedule::state::State;
-use crate::schedule::{Fault, Ledger, Runner, Scheduled, Windows};
+use crate::schedule::problems::Problems;
+use crate::schedule::state::predecessors;
+use crate::schedule::{Fault, Ledger, Runner, Scheduled};
 use crate::server::Listener;
 use crate::store::Store;
-
-/// How often a lingering daemon looks for its last scrape, which also gives that scrape time to be sent.
-const LINGER_STEP: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -93,7 +96,8 @@ pub fn default_threads() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Runs until SIGTERM or SIGINT, then reads what is left, runs every query once more and flushes its traces.
+/// Runs until SIGTERM or SIGINT, then reads what is left, runs every query once more, flushes its traces and,
+/// after SIGTERM, waits for the last scrapes.
 /// `ready` is given the addresses of the metrics and the API; `hook` sees every run.
 pub fn run(config: &Config, ready: impl Fn(SocketAddr, SocketAddr), hook: Option<RunHook>) -> Result<(), Error> {
     in_runtime(async {
@@ -141,83 +145,102 @@ async fn serve(
     ready: &dyn Fn(SocketAddr, SocketAddr),
     hook: Option<RunHook>,
 ) -> Result<(), Error> {
-    let Claims { config, queries, token, tracer, api, folder } = claims;
+    let Claims { config, queries, token, tracer, api, mut folder } = claims;
     let tracer = Arc::new(tracer);
-    let (positions, values) = folder.load().map(|State { positions, values }| (positions, values)).unzip();
-    let (intake, intake_handle) =
-        Intake::new(&config, positions.as_ref()).map_err(|error| Error::Invalid(error.to_string()))?;
-
+    let saved = folder.load();
     let budget = Budget::of(config.memory_budget());
-    let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
+    let store = Store::new(budget.store, config.indexes.clone());
+    let store = Arc::new(if saved.is_some() { store.after_restart() } else { store });
+    let saved = saved.unwrap_or_default();
+    let bookmark = |index: Option<usize>| Some(saved.bookmarks[index?].1.clone());
+    let bookmarks = predecessors(&config.sources, &saved.bookmarks).into_iter().map(bookmark).collect();
+    let (intake, intake_handle) = Intake::new(config.sources.clone(), bookmarks, saved.evicted_arrivals_until)
+        .map_err(|error| Error::Invalid(error.to_string()))?;
+
     let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
-    let (sources, exporting, save_errors) = (intake_handle.clone(), tracer.clone(), folder.errors());
-    let metrics = metrics(&queries, store.clone(), ledger.clone(), move || Status {
-        sources: sources.status(),
-        state_save_errors: save_errors.load(Ordering::Relaxed),
-        spans: exporting.exporter().map(|exporter| exporter.stats()).unwrap_or_default(),
-        ..Status::default()
-    });
+    let problems = Arc::new(Problems::default());
+    let status = {
+        let intake = intake_handle.clone();
+        let tracer = tracer.clone();
+        let problems = problems.clone();
+        let save_errors = folder.errors();
+        move || Status {
+            sources: intake.status(),
+            state_save_errors: save_errors.load(Ordering::Relaxed),
+            spans: tracer.exporter().map(|exporter| exporter.stats()).unwrap_or_default(),
+            problems: problems.current().into_iter().map(|(problem, _)| problem.identity).collect(),
+            ..Status::default()
+        }
+    };
+    let metrics = metrics(&queries, store.clone(), ledger.clone(), status);
     let reporter = Arc::new(Reporter::new(metrics, tracer.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let threads = default_threads().min(budget.max_threads);
     let resources = || Resources { workers: Workers::new(threads), lookups: lookups.clone() };
-    let runner = Runner {
-        store: store.clone(),
-        resources: resources(),
-        lane: budget.scheduled,
-        ledger,
-        observer: reporter.clone(),
-        windows: Windows::default(),
-    };
+    let runner = Arc::new(Runner::new(store, resources(), budget.scheduled, ledger, reporter.clone(), problems));
     let service = Arc::new(Service {
-        store,
+        runner: runner.clone(),
         reporter,
         resources: resources(),
         lane: budget.ad_hoc,
         settings: Mutex::new(Settings::of(&config)),
         memory: config.memory_budget(),
         store_limit: budget.store,
-        scrapes: AtomicU64::new(0),
         intake: intake_handle.clone(),
     });
     let definitions = definitions(&queries);
-    let work = Work::new(queries, values.unwrap_or_default(), folder, runner, intake_handle);
-    let reloader = Reloader::new(config, definitions, work.into(), service.clone(), lookups);
-    drop(positions);
+    let work = Work::new(runner, queries, &saved.counters, folder, (intake, intake_handle));
+    let reloader = Reloader::new(config, token.clone(), definitions, service.clone(), lookups);
+    drop(saved);
 
     ready(scrapes.address, api.address);
-    let result = tokio::select! {
-        result = live(reloader, intake, path, watch) => result,
+    tokio::select! {
+        result = live(work, reloader, path, watch) => result,
         result = scrapes.serve_metrics(service.clone()) => result.map_err(failed),
         result = api.serve_api(service.clone(), token) => result.map_err(failed),
-    };
-    tracer.flush();
-    result
+    }
 }
 
 /// Starts the work, and sees it through reloads to its end.
-async fn live(mut reloader: Reloader, intake: Intake, path: Option<&Path>, watch: &mut Watch) -> Result<(), Error> {
-    let work = reloader.work.clone();
-    let mut working = spawn_blocking(move || work.run(intake));
-    loop {
+async fn live(work: Work, mut reloader: Reloader, path: Option<&Path>, watch: &mut Watch) -> Result<(), Error> {
+    let reporter = reloader.service.reporter.clone();
+    let stop = Arc::new(Stop::default());
+    let mut working = spawn_blocking({
+        let stop = stop.clone();
+        let tracer = reporter.tracer.clone();
+        move || work.run(&tracer, &stop)
+    });
+    let ending = loop {
         let event = tokio::select! {
             event = watch.next() => event,
             ended = &mut working => return ended.map_err(failed)?,
         };
-        if event == Event::End {
-            break;
-        } else if let Some(path) = path.filter(|_| event == Event::Changed || reloader.is_refused).map(Path::to_owned) {
+        if let Event::End(ending) = event {
+            break ending;
+        }
+        if let Some(path) = path.filter(|_| event == Event::Changed || reloader.is_refused).map(Path::to_owned) {
             let reload = move || {
                 reloader.reload(&path, event == Event::Changed);
                 reloader
             };
             reloader = spawn_blocking(reload).await.map_err(failed)?;
         }
+    };
+    stop.set();
+    let wind_down = async {
+        working.await.map_err(failed)??;
+        let tracer = reporter.tracer.clone();
+        let flushed = spawn_blocking(move || tracer.flush());
+        if ending == Ending::Terminate {
+            linger(&reporter.metrics, reloader.linger).await;
+        }
+        flushed.await.map_err(failed)
+    };
+    // Ending at any moment is safe, as a kill is: only what has been saved was ever published.
+    tokio::select! {
+        result = wind_down => result,
+        () = watch.end() => Ok(()),
     }
-    reloader.work.stop.set();
-    working.await.map_err(failed)??;
-    linger(&reloader.service, reloader.linger).await;
-    Ok(())
 }
 
 /// `rest` gives the part of the status that the store and the ledger do not.
@@ -240,13 +263,4 @@ fn metrics(
         Status { pane_bytes: ledger.pane_bytes(), store, ..rest() }
     };
     Metrics::new(&names, series.collect(), Box::new(status))
-}
-
-async fn linger(service: &Service, at_most: Duration) {
-    let (since, scrapes) = (Instant::now(), service.scrapes.load(Ordering::Relaxed));
-    let mut is_scraped = false;
-    while !is_scraped && since.elapsed() < at_most {
-        is_scraped = service.scrapes.load(Ordering::Relaxed) != scrapes;
-        tokio::time::sleep(LINGER_STEP).await;
-    }
 }

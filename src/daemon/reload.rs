@@ -7,10 +7,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::service::{Service, Settings};
-use super::work::Work;
 use super::{Error, plan_queries};
 use crate::config::Config;
 use crate::ingest::lookups::LookupFolder;
+use crate::schedule::problems::{Finder, Kind, Problem};
 use crate::schedule::series::Series;
 use crate::schedule::{Scheduled, Windowed, now_ms};
 
@@ -27,25 +27,36 @@ pub fn definitions(queries: &[Scheduled]) -> Vec<(String, String)> {
 pub struct Reloader {
     /// What the process was started with.
     first: Config,
-    pub work: Arc<Work>,
+    token: Option<String>,
     pub service: Arc<Service>,
     lookups: Arc<LookupFolder>,
     /// Those of the running queries.
     definitions: Vec<(String, String)>,
-    pub linger: Duration,
+    pub linger: Option<Duration>,
     /// Whether the file was last found to be bad.
     pub is_refused: bool,
+    /// The keys whose new values are not in effect.
+    restart_keys: Vec<&'static str>,
 }
 
 impl Reloader {
     pub fn new(
         first: Config,
+        token: Option<String>,
         definitions: Vec<(String, String)>,
-        work: Arc<Work>,
         service: Arc<Service>,
         lookups: Arc<LookupFolder>,
     ) -> Self {
-        Self { linger: first.linger, first, work, service, lookups, definitions, is_refused: false }
+        Self {
+            linger: first.linger,
+            first,
+            token,
+            service,
+            lookups,
+            definitions,
+            is_refused: false,
+            restart_keys: Vec::new(),
+        }
     }
 
     /// A fault is reported only if the file `is_new`, and leaves all as it was.
@@ -56,16 +67,26 @@ impl Reloader {
             Ok((queries, config))
         });
         self.is_refused = loaded.is_err();
-        match loaded {
-            Ok((queries, config)) => self.apply(config, queries),
-            Err(error) if is_new => tracing::error!("the new configuration is bad, so the old one stays: {error}"),
+        let refusal = match loaded {
+            Ok((queries, config)) => {
+                self.apply(config, queries);
+                None
+            }
+            Err(error) if is_new => Some(format!("the new configuration is bad, so the old one stays: {error}")),
             Err(_) => return,
-        }
+        };
+        let refused = refusal.map(|detail| Problem::new(Kind::ConfigRefused, detail));
+        let waiting = self.restart_keys.iter().map(|&key| {
+            let detail =
+                format!("the change to `{key}` takes effect only after a restart: restart tailspan, or undo it");
+            Problem::new(Kind::RestartNeeded, detail).about(key)
+        });
+        self.service.runner.problems.set(Finder::Config, refused.into_iter().chain(waiting).collect());
         self.service.reporter.metrics.record_reload(!self.is_refused);
     }
 
     fn apply(&mut self, config: Config, queries: Vec<Scheduled>) {
-        let (runner, reporter) = (&self.work.runner, &self.service.reporter);
+        let (runner, reporter) = (&self.service.runner, &self.service.reporter);
         self.lookups.move_to(config.lookups.clone());
         runner.store.set_indexes(&config.indexes);
         let before = std::mem::replace(&mut self.definitions, definitions(&queries));
@@ -84,18 +105,20 @@ impl Reloader {
             windows.push(windowed);
         }
         // The new counters are given their values before a scrape can see them.
-        self.work.intake.replace(config.sources.clone(), windowless);
+        self.service.intake.replace(config.sources.clone(), windowless);
         let names: Vec<String> = self.definitions.iter().map(|(name, _)| name.clone()).collect();
         let (unedited, ended): (Vec<_>, Vec<_>) = before.iter().partition(|old| self.definitions.contains(old));
         reporter.metrics.replace_queries(&names, &Vec::from_iter(unedited.iter().map(|(name, _)| &**name)), series);
         for (name, _) in ended {
             runner.ledger.close(name);
+            runner.problems.forget_query(name);
             reporter.forget(name);
         }
         runner.windows.replace(windows);
         tracing::info!("reloaded the configuration: {} queries, {} of them as before", names.len(), unedited.len());
-        for key in self.first.needs_restart_for(&config) {
-            tracing::warn!("the change to `{key}` takes effect only after a restart");
+        self.restart_keys = self.first.needs_restart_for(&config);
+        if !self.restart_keys.contains(&"api.token_file") && config.read_token().ok() != Some(self.token.clone()) {
+            self.restart_keys.push("api.token_file");
         }
         (self.linger, *self.service.settings.lock()) = (config.linger, Settings::of(&config));
     }

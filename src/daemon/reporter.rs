@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 
 use super::history::History;
 use super::tracer::Tracer;
+use crate::engine::is_advice;
 use crate::export::metrics::Metrics;
 use crate::export::traces::Parent;
-use crate::profile::{Outcome, Profile, Run};
+use crate::profile::{Profile, Run};
 use crate::schedule::Observer;
 
 pub type RunHook = Box<dyn Fn(&Run) + Send + Sync>;
@@ -19,13 +20,13 @@ pub struct Reporter {
     pub tracer: Arc<Tracer>,
     pub history: History,
     hook: Option<RunHook>,
-    /// By query, what was last logged, so that a lasting fault is logged once.
-    complaints: Mutex<HashMap<String, Vec<String>>>,
+    /// By query, the advice that was last logged, so that it is logged once.
+    advice: Mutex<HashMap<String, Vec<String>>>,
 }
 
 impl Reporter {
     pub fn new(metrics: Metrics, tracer: Arc<Tracer>, hook: Option<RunHook>) -> Self {
-        Self { metrics, tracer, history: History::default(), hook, complaints: Mutex::default() }
+        Self { metrics, tracer, history: History::default(), hook, advice: Mutex::default() }
     }
 
     pub fn report(&self, run: &Run, parent: Option<Parent>) {
@@ -37,22 +38,16 @@ impl Reporter {
 
     /// For a query that is no longer scheduled as it was.
     pub fn forget(&self, query: &str) {
-        self.complaints.lock().remove(query);
+        self.advice.lock().remove(query);
         self.history.forget(query);
     }
 
-    fn log(&self, query: &str, run: &Run) {
-        let mut complaints = run.profile.warnings.clone();
-        match &run.outcome {
-            Outcome::Ok => {}
-            Outcome::Incomplete => {
-                complaints.push("its window needs events that are evicted, lost or not yet read".to_owned())
-            }
-            Outcome::Error { message, .. } => complaints.push(message.clone()),
-        }
-        let logged = self.complaints.lock().insert(query.to_owned(), complaints.clone()).unwrap_or_default();
-        for complaint in complaints.iter().filter(|complaint| !logged.contains(complaint)) {
-            tracing::warn!("query {query:?}: {complaint}");
+    /// A run's other warnings are problems, which are logged as such.
+    fn log_advice(&self, query: &str, run: &Run) {
+        let advice: Vec<String> = run.profile.warnings.iter().filter(|warning| is_advice(warning)).cloned().collect();
+        let logged = self.advice.lock().insert(query.to_owned(), advice.clone()).unwrap_or_default();
+        for advice in advice.iter().filter(|advice| !logged.contains(advice)) {
+            tracing::warn!("query {query:?}: {advice}");
         }
     }
 }
@@ -60,7 +55,7 @@ impl Reporter {
 impl Observer for Reporter {
     fn finished(&self, run: &Run) {
         self.report(run, None);
-        run.name.iter().for_each(|query| self.log(query, run));
+        run.name.iter().for_each(|query| self.log_advice(query, run));
     }
 
     fn worked_ahead(&self, query: &str, profile: &Profile) {

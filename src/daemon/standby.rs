@@ -1,7 +1,7 @@
 //! Stands in for a daemon that cannot start, so that the pod still becomes ready and an alert can say so.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,11 +12,12 @@ use super::claims::{Claims, bind_metrics};
 use super::watch::{Event, Watch};
 use crate::config::Config;
 use crate::export::metrics::{Exposition, Metrics, Status};
+use crate::schedule::problems::{Kind, Problem};
 use crate::server::{Listener, Monitored};
 
 impl Monitored for Metrics {
-    fn scrape(&self, format: Exposition) -> Vec<u8> {
-        self.render(format)
+    fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
+        self.render(format, scraper)
     }
 }
 
@@ -31,11 +32,13 @@ struct Standby<'a> {
 /// Tries to start until that works, or gives `None` when told to end. `fallback` is the metrics' address if the file
 /// names none.
 pub async fn claim_when_possible(path: &Path, fallback: SocketAddr, watch: &mut Watch) -> Option<(Claims, Listener)> {
-    let metrics = Arc::new(Metrics::new(&[], Vec::new(), Box::new(Status::default)));
+    let refused = Problem::new(Kind::ConfigRefused, "").identity;
+    let status = move || Status { problems: vec![refused.clone()], ..Status::default() };
+    let metrics = Arc::new(Metrics::new(&[], Vec::new(), Box::new(status)));
     metrics.record_bad_config();
     let mut standby = Standby { path, fallback, metrics, serving: JoinSet::new() };
     let (mut event, mut logged) = (Event::Unchanged, String::new());
-    while event != Event::End {
+    while !matches!(event, Event::End(_)) {
         let problem = match standby.claim().await {
             Ok(claimed) => return Some(claimed),
             Err(error) => error.to_string(),

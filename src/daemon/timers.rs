@@ -1,4 +1,4 @@
-//! The threads that run scheduled queries when they fall due.
+//! The threads that run windowed queries when they fall due.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::intake::IntakeHandle;
-use crate::schedule::{Arrivals, Runner, Stopwatch, Windowed, now_ms};
+use crate::schedule::{Runner, Stopwatch, Windowed, now_ms};
 
 /// The longest that a windowed run waits for the tailer, however rarely it runs.
 const MAX_CATCH_UP: Duration = Duration::from_secs(10);
@@ -24,6 +24,7 @@ const HEAD_START: Duration = Duration::from_millis(50);
 pub struct Stop {
     is_set: Mutex<bool>,
     changed: Condvar,
+    has_seen_a_panic: AtomicBool,
 }
 
 impl Stop {
@@ -39,8 +40,13 @@ impl Stop {
         result
     }
 
-    fn set_on_panic<T>(&self, work: impl FnOnce() -> T) -> T {
+    pub fn has_seen_a_panic(&self) -> bool {
+        self.has_seen_a_panic.load(Ordering::Acquire)
+    }
+
+    pub fn set_on_panic<T>(&self, work: impl FnOnce() -> T) -> T {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            self.has_seen_a_panic.store(true, Ordering::Release);
             self.set();
             std::panic::resume_unwind(panic)
         })
@@ -51,17 +57,6 @@ impl Stop {
         let mut is_set = self.is_set.lock();
         self.changed.wait_while_for(&mut is_set, |is_set| !*is_set, duration);
         *is_set
-    }
-}
-
-pub fn run_arrivals(arrivals: &Arrivals, intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
-    let mut started = Instant::now();
-    while !stop.is_set_within(arrivals.every().saturating_sub(started.elapsed()).min(MAX_SLEEP)) {
-        if started.elapsed() >= arrivals.every() {
-            started = Instant::now();
-            intake.checkpoint();
-            arrivals.run(runner, now_ms());
-        }
     }
 }
 
@@ -110,15 +105,16 @@ pub fn run_windows(intake: &IntakeHandle, runner: &Runner, stop: &Stop) {
                 let run = move || {
                     let (_running, stopwatch) = (running, Stopwatch::start());
                     let patience = window.query.spec.every.min(MAX_CATCH_UP);
-                    let has_all = is_read.load(Ordering::Acquire) || intake.catch_up(patience);
-                    is_read.fetch_or(has_all, Ordering::Release);
+                    let unread = if is_read.load(Ordering::Acquire) { Vec::new() } else { intake.catch_up(patience) };
+                    is_read.fetch_or(unread.is_empty() && !runner.coverage.is_restoring(), Ordering::Release);
                     if !stop.is_set_within(Duration::ZERO) {
-                        window.run(runner, stopwatch, now, has_all.then(|| intake.read_from()));
+                        window.run(runner, stopwatch, now, &unread);
                     }
                     // A reload may have removed it meanwhile.
                     let name = &window.query.spec.name;
                     if runner.windows.all().iter().all(|scheduled| scheduled.query.spec.name != *name) {
                         runner.ledger.close(name);
+                        runner.problems.forget_query(name);
                     }
                 };
                 timer.run = Some(scope.spawn(move || stop.set_on_panic(run)));

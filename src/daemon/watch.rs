@@ -17,12 +17,19 @@ const SETTLE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {
-    /// SIGTERM or SIGINT.
-    End,
+    End(Ending),
     /// New content, or SIGHUP.
     Changed,
     /// Time has passed, in which a file that the configuration names may have appeared.
     Unchanged,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// SIGTERM, as when a pod is deleted.
+    Terminate,
+    /// SIGINT, from someone who is waiting at a terminal.
+    Interrupt,
 }
 
 pub struct Watch {
@@ -46,6 +53,14 @@ impl Watch {
         })
     }
 
+    /// Waits for SIGTERM or SIGINT.
+    pub async fn end(&mut self) {
+        tokio::select! {
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
+        }
+    }
+
     pub async fn next(&mut self) -> Event {
         let read_after = |pause| {
             let path = self.path.clone();
@@ -59,8 +74,8 @@ impl Watch {
             (content != self.content && content == read_after(SETTLE_TIME).await).then_some(content)
         };
         self.content = tokio::select! {
-            _ = self.terminate.recv() => return Event::End,
-            _ = self.interrupt.recv() => return Event::End,
+            _ = self.terminate.recv() => return Event::End(Ending::Terminate),
+            _ = self.interrupt.recv() => return Event::End(Ending::Interrupt),
             _ = self.hang_up.recv() => read_after(Duration::ZERO).await,
             content = new_content => match content {
                 Some(content) => content,

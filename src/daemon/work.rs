@@ -1,53 +1,73 @@
 //! The threads that tail and run scheduled queries, from their start to the last runs.
 
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use super::counting::{Counting, CountingHandle};
 use super::intake::{Intake, IntakeHandle};
+use super::restore::Restore;
 use super::timers::{self, Stop};
-use super::{Error, failed};
-use crate::schedule::series::SavedSeries;
-use crate::schedule::state::StateFolder;
-use crate::schedule::{Arrivals, Runner, Scheduled, Stopwatch, now_ms};
+use super::tracer::Tracer;
+use super::{Error, failed, inspect};
+use crate::schedule::spec::QuerySpec;
+use crate::schedule::state::{SavedCounter, StateFolder};
+use crate::schedule::{Runner, Scheduled, Stopwatch, now_ms};
 
 pub struct Work {
-    pub runner: Runner,
-    arrivals: Arrivals,
-    pub intake: IntakeHandle,
-    pub stop: Stop,
+    runner: Arc<Runner>,
+    intake: Intake,
+    intake_handle: IntakeHandle,
+    counting: Counting,
+    counting_handle: CountingHandle,
+    restore: Restore,
 }
 
 impl Work {
+    /// Once this returns, the counters have their saved values.
     pub fn new(
+        runner: Arc<Runner>,
         queries: Vec<Scheduled>,
-        saved: Vec<SavedSeries>,
+        saved: &[SavedCounter],
         folder: StateFolder,
-        runner: Runner,
-        intake: IntakeHandle,
+        (intake, intake_handle): (Intake, IntakeHandle),
     ) -> Self {
+        let checkpoint = intake.checkpoint(&runner);
+        let specs: Vec<QuerySpec> = queries.iter().map(|query| query.spec.clone()).collect();
+        runner.coverage.set_sources(checkpoint.sources.clone());
+        let restore = Restore::plan(&checkpoint, &specs, &runner);
         let windowless = runner.windows.start(queries, now_ms());
-        Self { runner, arrivals: Arrivals::new(windowless, &saved, folder), intake, stop: Stop::default() }
+        runner.counters.start(windowless, saved, &checkpoint);
+        let (counting, counting_handle) = Counting::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
+        Self { runner, intake, intake_handle, counting, counting_handle, restore }
     }
 
     /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon that only looks
     /// alive is worse than one that is restarted.
-    pub fn run(&self, intake: Intake) -> Result<(), Error> {
-        let Self { runner, arrivals, intake: handle, stop } = self;
-        let is_read = thread::scope(|scope| {
-            let tailing = scope.spawn(|| stop.set_after(|| intake.run(runner, arrivals)));
-            let timers = [
-                scope.spawn(|| stop.set_after(|| timers::run_arrivals(arrivals, handle, runner, stop))),
-                scope.spawn(|| stop.set_after(|| timers::run_windows(handle, runner, stop))),
+    pub fn run(self, tracer: &Tracer, stop: &Stop) -> Result<(), Error> {
+        let Self { runner, intake, intake_handle, counting, counting_handle, restore } = self;
+        let unread = thread::scope(|scope| {
+            let tailing = scope.spawn(|| stop.set_after(|| intake.run(&runner, &counting_handle)));
+            let others = [
+                scope.spawn(|| stop.set_after(|| counting.run())),
+                scope.spawn(|| stop.set_after(|| timers::run_windows(&intake_handle, &runner, stop))),
+                scope.spawn(|| stop.set_after(|| inspect::run(&runner, tracer, stop))),
+                scope.spawn(|| stop.set_on_panic(|| restore.run(&runner, &intake_handle, stop))),
             ];
             stop.is_set_within(Duration::MAX);
-            handle.stop();
-            let timers = timers.map(|timer| timer.join());
-            tailing.join().ok().filter(|_| timers.iter().all(Result::is_ok))
+            if stop.has_seen_a_panic() {
+                // The intake must not wait for queries that no thread is left to run.
+                runner.cursors().iter().for_each(|cursor| cursor.set_left_behind(true));
+            }
+            intake_handle.stop();
+            let (checkpoint, unread) = tailing.join().ok().unzip();
+            counting_handle.finish(checkpoint);
+            let have_ended_well = others.map(|thread| thread.join().is_ok());
+            unread.filter(|_| !have_ended_well.contains(&false))
         });
-        let is_read = is_read.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
-        arrivals.finish(runner, now_ms());
+        let unread = unread.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
         for window in runner.windows.all() {
-            window.run(runner, Stopwatch::start(), now_ms(), is_read.then(|| handle.read_from()));
+            window.run(&runner, Stopwatch::start(), now_ms(), &unread);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::table::{Slot, Table};
-use super::{ErrorKind, RunError};
+use super::{ErrorKind, RunError, Skipped};
 
 /// The most rows that a step may multiply one batch into.
 pub const MAX_BATCH_ROWS: usize = 4_000_000;
@@ -40,6 +40,10 @@ pub struct Limits<'a> {
     pub warden: Option<&'a dyn Warden>,
 }
 
+impl Limits<'_> {
+    pub const NONE: Self = Self { memory: usize::MAX, time: None, cancelled: None, warden: None };
+}
+
 /// Speaks for the rest of the process, with which a run shares its memory.
 pub trait Warden: Sync {
     /// An error ends the run. Asked for every step and batch, so must be quick.
@@ -55,7 +59,7 @@ pub type Fallible<T> = Result<T, RunError>;
 pub struct RunState<'a> {
     limits: Limits<'a>,
     started: Instant,
-    warnings: Mutex<Vec<String>>,
+    notes: Mutex<Notes>,
     tables: Vec<OnceLock<Arc<Table>>>,
     table_bytes: AtomicUsize,
 }
@@ -63,12 +67,21 @@ pub struct RunState<'a> {
 impl<'a> RunState<'a> {
     pub fn new(limits: Limits<'a>, tables: usize) -> Self {
         let tables = vec![OnceLock::new(); tables];
-        Self { limits, started: Instant::now(), warnings: Mutex::default(), tables, table_bytes: AtomicUsize::new(0) }
+        Self { limits, started: Instant::now(), notes: Mutex::default(), tables, table_bytes: AtomicUsize::new(0) }
     }
 
-    pub fn into_warnings(self) -> Vec<String> {
-        self.warnings.into_inner()
+    pub fn into_notes(self) -> Notes {
+        self.notes.into_inner()
     }
+}
+
+/// What steps report besides their rows.
+#[derive(Default)]
+pub struct Notes {
+    pub warnings: Vec<String>,
+    pub skipped: Skipped,
+    /// Values left out of a sum that feeds a counter.
+    pub negative_values: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -91,10 +104,19 @@ impl<'a> Context<'a> {
 
     /// The text goes into spans, so must hold neither log content nor the query's literals.
     pub fn warn(&self, warning: impl Into<String>) {
-        let (mut warnings, warning) = (self.run.warnings.lock(), warning.into());
+        let warnings = &mut self.run.notes.lock().warnings;
+        let warning = warning.into();
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
+    }
+
+    pub fn note_skipped(&self, skipped: Skipped) {
+        self.run.notes.lock().skipped.add(skipped);
+    }
+
+    pub fn note_negative_values(&self, count: u64) {
+        self.run.notes.lock().negative_values += count;
     }
 
     pub fn table(&self, slot: Slot) -> &'a Table {

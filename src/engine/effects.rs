@@ -66,6 +66,8 @@ impl Fields {
 #[derive(Clone, Debug, Default)]
 pub struct Effects {
     pub reads: Fields,
+    /// Those among them whose values count only if they are numbers.
+    pub reads_as_numbers: Fields,
     /// Set or removed.
     pub writes: Fields,
     /// Those that it looks events up in.
@@ -76,20 +78,28 @@ pub struct Effects {
     pub is_directive: bool,
     /// Whether what it makes of an event depends on when the query runs, or on its search interval.
     pub reads_run_times: bool,
+    /// Whether a row of its time series also takes in earlier slots.
+    pub reads_other_slots: bool,
+    /// Whether it may give several events for one.
+    pub repeats_events: bool,
 }
 
 impl Effects {
     /// Takes in those of a step inside this one.
     pub fn add(&mut self, inner: &Self) {
         self.reads.add(inner.reads.clone());
+        self.reads_as_numbers.add(inner.reads_as_numbers.clone());
         self.writes.add(inner.writes.clone());
         self.tables.extend(&inner.tables);
         self.reads_run_times |= inner.reads_run_times;
+        self.reads_other_slots |= inner.reads_other_slots;
+        self.repeats_events |= inner.repeats_events;
     }
 
-    /// Panics if a step that made `after` of `before` touched a field that it did not declare. For debug builds, in
+    /// Panics if a step that made `after` of `before` did something that it did not declare. For debug builds, in
     /// which every test of a function then checks its declaration too.
     pub fn assert_cover(&self, before: &Batch, after: &Batch) {
+        assert!(after.len() <= before.len() || self.repeats_events, "an undeclared repeat of events");
         let ((read_before, written_before), (read, written)) = (before.touched(), after.touched());
         for field in read.iter().filter(|field| !read_before.contains(field)) {
             assert!(self.reads.contains(field) || self.writes.contains(field), "an undeclared read of {field}");

@@ -4,6 +4,7 @@ use super::Batch;
 use super::aggregate::{Aggregate, chain};
 use super::context::{Context, Fallible};
 use super::filter::Filter;
+use super::policy::skip_bad_events;
 use crate::store::{Column, Name};
 
 pub enum Operation {
@@ -76,7 +77,7 @@ impl Operation {
     /// Runs on all its input at once. `batch`'s rows are in `groups` groups, in order of group.
     pub fn apply_whole(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         match self {
-            Self::Each(step) => step.apply(batch, context),
+            Self::Each(step) => step.apply_or_skip(batch, context),
             Self::Aggregate(aggregate) => aggregate.run(batch, groups, context).map(|output| *batch = output),
         }
     }
@@ -93,6 +94,20 @@ impl PerEvent {
             }
             Self::Transform(transform) => transform.apply(batch, context),
         }
+    }
+
+    /// For a step of a pipeline, which drops the events on which it fails. A step inside another leaves that to the
+    /// outer one, or an event that a branch had failed on would go on to the next branch.
+    pub fn apply_or_skip(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        skip_bad_events(batch, context, &|batch| {
+            // Only a transform can fail after it has changed the batch.
+            let before = matches!(self, Self::Transform(_)).then(|| batch.clone());
+            let result = self.apply(batch, context);
+            if let (Err(_), Some(before)) = (&result, before) {
+                *batch = before;
+            }
+            result
+        })
     }
 
     pub fn apply_all(steps: &[Self], batch: &mut Batch, context: &Context) -> Fallible<()> {

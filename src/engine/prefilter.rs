@@ -2,7 +2,7 @@
 
 use super::Batch;
 use super::context::{Context, Fallible};
-use super::plan::{Pipeline, Step};
+use super::plan::Pipeline;
 use crate::profile::Prefilters;
 use crate::store::{RowSet, Rows, SkipCause, Slice, simd};
 
@@ -30,8 +30,8 @@ pub fn prefilter(
         charge(&mut skipped.time, &slice.rows);
     }
     let (position, mut batch) = (slice.position, Batch::from(slice));
-    for filter in pipeline.tag_filters.iter().filter_map(Step::filter) {
-        filter.apply(&mut batch, context)?;
+    for step in &pipeline.tag_filters {
+        step.operation.apply_whole(&mut batch, 1, context)?;
     }
     if let Some((_, rows)) = batch.source().filter(|_| !pipeline.tag_filters.is_empty()) {
         charge(&mut skipped.tag, rows);

@@ -101,8 +101,14 @@ impl<W: Write> JsonRows<W> {
     pub fn ending(&self, run: &Run) -> Ending {
         let mut warnings = run.profile.warnings.clone();
         warnings.extend(self.is_cut.then(|| format!("the reply was cut to its first {} rows", self.rows)));
-        let (complete, fields) = (run.outcome == Outcome::Ok && !self.is_cut, self.fields.iter().cloned().collect());
-        Ending { complete, warnings, rows: self.rows, fields }
+        let complete = run.outcome == Outcome::Ok && run.profile.skipped_events == 0 && !self.is_cut;
+        Ending {
+            complete,
+            is_cut: self.is_cut,
+            warnings,
+            rows: self.rows,
+            fields: self.fields.iter().cloned().collect(),
+        }
     }
 
     /// Only a reply needs the run.
@@ -128,6 +134,8 @@ impl<W: Write> JsonRows<W> {
 /// What is known of a result once its last row is written.
 pub struct Ending {
     pub complete: bool,
+    /// Whether rows were left out for a limit.
+    pub is_cut: bool,
     pub warnings: Vec<String>,
     pub rows: usize,
     /// Those of a reply's rows, in order.

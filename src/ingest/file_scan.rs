@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::files::{Files, unreadable};
 use super::read::{Chunk, Reader};
-use super::{Framing, Parser, Stream};
+use super::{Framing, Parser, Report, Stream};
 use crate::engine::{Cursor, RunError, Scan};
 use crate::store::{Block, OpenBlock, Rows, Slice};
 
@@ -22,6 +22,7 @@ pub(super) struct FileScan<'a> {
     framing: Arc<Framing>,
     progress: Mutex<Progress>,
     truncated: AtomicU64,
+    skipped: AtomicU64,
 }
 
 #[derive(Default)]
@@ -42,11 +43,23 @@ struct Claim {
 
 impl<'a> FileScan<'a> {
     pub fn new(files: &'a Files) -> Self {
-        Self { files, framing: files.whole_framing(), progress: Mutex::default(), truncated: AtomicU64::new(0) }
+        Self {
+            files,
+            framing: files.whole_framing(),
+            progress: Mutex::default(),
+            truncated: AtomicU64::new(0),
+            skipped: AtomicU64::new(0),
+        }
     }
 
     fn count_truncated(&self, more: u64) {
         self.files.truncated.fetch_max(self.truncated.fetch_add(more, Ordering::Relaxed) + more, Ordering::Relaxed);
+    }
+
+    fn note(&self, report: &Report, path: &str) {
+        let more = report.skipped.events;
+        self.files.skipped.fetch_max(self.skipped.fetch_add(more, Ordering::Relaxed) + more, Ordering::Relaxed);
+        self.files.warnings.lock().extend(report.warnings(path));
     }
 
     fn claim(&self, buffer: &mut Vec<u8>) -> Result<Option<Claim>, RunError> {
@@ -127,6 +140,7 @@ impl Cursor for FileCursor<'_> {
                 self.scan.count_truncated(truncated.map_err(|cause| unreadable(path, cause))?);
             }
         }
+        self.scan.note(&stream.take_report(), &path.to_string_lossy());
         Ok(Some(piece))
     }
 }

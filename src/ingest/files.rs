@@ -1,11 +1,13 @@
 //! Files or standard input as the events of one query, read as they are needed and never stored.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use parking_lot::Mutex;
 use tempfile::NamedTempFile;
 
 use super::file_scan::FileScan;
@@ -33,6 +35,9 @@ pub struct Files {
     pub(super) sieve: Option<Sieve>,
     pub(super) truncated: AtomicU64,
     pub(super) bytes_read: AtomicU64,
+    pub(super) warnings: Mutex<BTreeSet<String>>,
+    /// The lines that the `parser` failed on, in the pass that found most.
+    pub(super) skipped: AtomicU64,
 }
 
 pub(super) struct Input {
@@ -76,6 +81,8 @@ impl Files {
             sieve: None,
             truncated: AtomicU64::new(0),
             bytes_read: AtomicU64::new(0),
+            warnings: Mutex::default(),
+            skipped: AtomicU64::new(0),
         }
     }
 
@@ -130,6 +137,16 @@ impl Files {
     /// What makes events of the lines of one file.
     pub fn stream(&self, path: &str) -> Stream {
         Stream::new(path, self.format, self.tags.iter().map(|(name, value)| (&**name, &**value))).with(&self.parsing)
+    }
+
+    /// What was wrong with the lines so far.
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().iter().cloned().collect()
+    }
+
+    /// How many lines the `parser` has failed on.
+    pub fn skipped(&self) -> u64 {
+        self.skipped.load(Ordering::Relaxed)
     }
 
     /// How many lines have been cut for their length.

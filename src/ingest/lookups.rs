@@ -5,6 +5,7 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
@@ -17,6 +18,8 @@ use crate::store::{Column, Texts};
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Rows times columns, for JSON, whose rows may each bring new columns.
 const MAX_CELLS: usize = 32 << 20;
+/// New content must stay this long before it replaces content that is in use.
+const SETTLE_TIME: Duration = Duration::from_millis(250);
 
 pub struct LookupFolder {
     folder: Mutex<Option<PathBuf>>,
@@ -49,19 +52,30 @@ impl LookupFolder {
         } else if !file.is_file() || file.len() > MAX_FILE_BYTES {
             return Err(format!("it must be a file of at most {} MiB", MAX_FILE_BYTES >> 20).into());
         }
-        let mut loaded = self.loaded.lock();
+        let loaded = self.loaded.lock();
         if let Some(columns) =
             loaded.get(&path).filter(|(known, _)| *known == version(&file)).and_then(|(_, held)| held.upgrade())
         {
             return Ok(columns);
         }
+        let is_an_update = loaded.get(&path).is_some_and(|(_, held)| held.strong_count() > 0);
+        drop(loaded);
+        // The first half of a file that is being written may be a valid table.
+        let age = file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or(SETTLE_TIME);
+        if is_an_update && age < SETTLE_TIME {
+            std::thread::sleep(SETTLE_TIME - age);
+        }
         let bytes = fs::read(&path)?;
+        if is_an_update && version(&path.metadata()?) != version(&file) {
+            return Err("it is still being written".into());
+        }
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         if is_malformed {
             return Err("it is not UTF-8: save it with that encoding".into());
         }
         let columns =
             Arc::new(if name.to_lowercase().ends_with(".json") { from_json(&text)? } else { from_csv(&text)? });
+        let mut loaded = self.loaded.lock();
         loaded.retain(|_, (_, held)| held.strong_count() > 0);
         loaded.insert(path, (version(&file), Arc::downgrade(&columns)));
         Ok(columns)

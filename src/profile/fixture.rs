@@ -57,8 +57,8 @@ pub fn run(name: Option<&str>) -> Run {
             planning: ms(5)..ms(10),
             pipeline,
             events_reused: 7,
-            hints: Vec::new(),
             warnings: vec!["sort kept its first 200 rows".into()],
+            ..Profile::default()
         },
     }
 }

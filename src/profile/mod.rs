@@ -71,6 +71,14 @@ pub struct Profile {
     pub pipeline: Pipeline,
     /// Events whose share of the result came from earlier runs.
     pub events_reused: u64,
+    /// Events that a step failed on and left out, and why it did on the last of them.
+    #[serde(default)]
+    pub skipped_events: u64,
+    #[serde(skip)]
+    pub skip_cause: Option<String>,
+    /// Values that were left out of a sum for a counter.
+    #[serde(skip)]
+    pub negative_values: u64,
     /// These hold neither log content nor the query's literals.
     pub warnings: Vec<String>,
     pub hints: Vec<Hint>,
@@ -227,15 +235,9 @@ impl Skipped {
     }
 }
 
-impl Profile {
-    /// The search intervals of the query and of every subquery.
-    pub fn intervals(&self) -> Vec<(Option<i64>, Option<i64>)> {
-        let (mut intervals, mut pending) = (vec![(self.start, self.end)], Vec::from_iter(&self.pipeline.subqueries));
-        while let Some(subquery) = pending.pop() {
-            intervals.push((subquery.start, subquery.end));
-            pending.extend(&subquery.pipeline.subqueries);
-        }
-        intervals
+impl Run {
+    pub fn has_failed(&self) -> bool {
+        matches!(self.outcome, Outcome::Error { .. })
     }
 }
 
@@ -285,6 +287,11 @@ impl Prefilters {
 }
 
 impl Pipeline {
+    /// How many events it was given, before any prefilter.
+    pub fn scanned_events(&self) -> u64 {
+        self.segments.iter().take(1).flat_map(|segment| &segment.workers).map(|share| share.scanned_events).sum()
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.segments.iter().flat_map(|segment| &segment.steps)
     }

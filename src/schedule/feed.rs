@@ -3,9 +3,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use super::query::DEFAULT_VALUE;
 use super::series::{DuplicateLabels, Series};
-use super::spec::MetricSpec;
 use super::{Observer, Scheduled};
 use crate::engine::{Batch, KeyTable, Sink};
 use crate::store::{Column, Number, gather, positions};
@@ -18,14 +16,30 @@ struct Readings {
 }
 
 impl Readings {
-    fn of(metric: &MetricSpec, batch: &mut Batch) -> Self {
-        let column = match &metric.value {
-            Some(field) => batch.column(field),
-            None => batch.column(DEFAULT_VALUE).or(&Column::constant("1", batch.len())),
-        };
-        let rows = positions(&column.present());
-        let labels = metric.labels.iter().map(|label| batch.column(&label.field).take(&rows)).collect();
-        Self { labels, values: column.take(&rows).row_numbers().map(Number::to_f64).collect() }
+    /// One for each of the query's metrics.
+    fn of(query: &Scheduled, batch: &mut Batch) -> Vec<Self> {
+        let check = &mut *query.check.lock();
+        check.see_rows(batch);
+        let mut readings = Vec::new();
+        for (index, metric) in query.spec.metrics.iter().enumerate() {
+            let ones = || Column::constant("1", batch.len());
+            let column = match query.value_field(metric) {
+                Some(field) if metric.value.is_some() => batch.column(field),
+                Some(field) => {
+                    let ones = ones();
+                    batch.column(field).or(&ones)
+                }
+                None => ones(),
+            };
+            let rows = positions(&column.present());
+            let present = column.take(&rows);
+            if metric.value.is_some() {
+                check.see_values(index, batch.len(), &present);
+            }
+            let labels = metric.labels.iter().map(|label| batch.column(&label.field).take(&rows)).collect();
+            readings.push(Self { labels, values: present.row_numbers().map(Number::to_f64).collect() });
+        }
+        readings
     }
 
     fn labels_of(&self, row: usize) -> impl Iterator<Item = &str> {
@@ -42,21 +56,6 @@ impl Readings {
             series.observe(&self.labels_of(rows[0] as usize).collect::<Vec<_>>(), &gather(&self.values, rows), now);
         }
     }
-}
-
-/// A misspelt field would otherwise leave a metric empty, or without a label, and nothing to say why.
-fn warn_once_of_absent_fields(query: &Scheduled, batch: &mut Batch) {
-    query.first_rows.call_once(|| {
-        for MetricSpec { name, value, labels, .. } in &query.spec.metrics {
-            let fields = value.iter().chain(labels.iter().map(|label| &label.field));
-            for field in fields.filter(|field| !batch.column(field).present().contains(&true)) {
-                tracing::warn!(
-                    "query {:?}: its first rows lack `{field}`, which metric `{name}` reads",
-                    query.spec.name
-                );
-            }
-        }
-    });
 }
 
 /// Shows the observer each batch on its way to `sink`.
@@ -80,17 +79,13 @@ pub struct Adding<'a> {
     pub series: &'a mut [Series],
     /// When the series count as updated.
     pub at: Instant,
-    /// The position of the last batch that was added.
-    pub last: Option<u64>,
 }
 
 impl Sink for Adding<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        warn_once_of_absent_fields(self.query, &mut batch);
-        for (metric, series) in self.query.spec.metrics.iter().zip(&mut *self.series) {
-            Readings::of(metric, &mut batch).add_to(series, self.at);
+        for (readings, series) in Readings::of(self.query, &mut batch).iter().zip(&mut *self.series) {
+            readings.add_to(series, self.at);
         }
-        self.last = Some(batch.arrival(0).0);
         ControlFlow::Continue(())
     }
 }
@@ -114,17 +109,19 @@ impl<'a> Replacing<'a> {
                     .zip(&readings.values)
                     .map(|(row, &value)| (readings.labels_of(row).map(str::to_owned).collect(), value))
             });
-            series.lock().replace(rows)
+            let series = &mut *series.lock();
+            let adds_up = self.query.adds_up(series.spec());
+            series.replace(rows, adds_up)
         })
     }
 }
 
 impl Sink for Replacing<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        warn_once_of_absent_fields(self.query, &mut batch);
-        for (metric, readings) in self.query.spec.metrics.iter().zip(&mut self.readings) {
-            let Readings { labels, values } = Readings::of(metric, &mut batch);
-            readings.push(Readings { labels: labels.iter().map(Column::compact).collect(), values });
+        for (Readings { labels, values }, held) in
+            Readings::of(self.query, &mut batch).into_iter().zip(&mut self.readings)
+        {
+            held.push(Readings { labels: labels.iter().map(Column::compact).collect(), values });
         }
         ControlFlow::Continue(())
     }

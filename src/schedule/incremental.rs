@@ -1,31 +1,33 @@
 //! Feeds a window's panes with the events that arrive, by a cursor that eviction waits for.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Occasion, Runner, Scheduled, Stopwatch};
-use crate::engine::{Discard, ErrorKind, Grid, Interval, Panes, Reuse, RunError, Sink};
+use super::numbered::Numbered;
+use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Stopwatch};
+use crate::engine::{Discard, ErrorClass, ErrorKind, Grid, Panes, Reuse, RunError, Sink, Skipped, take_in};
+use crate::ingest::Cause;
 use crate::profile::Profile;
-use crate::store::{Gone, Slice, Snapshot};
+use crate::store::{ByPart, Evicted, Part};
 
 /// How long a query whose panes did not fit goes without them.
 const REST_MS: i64 = 5 * 60 * 1000;
-/// A run starts over after a changed lookup file, and after a batch that failed.
+/// A run starts over after a changed lookup file, and after events that were too much at once.
 const MAX_ATTEMPTS: usize = 3;
 
 pub struct Incremental {
     grid: Grid,
-    /// The number of the first event that the panes lack; `u64::MAX` while there are none.
-    cursor: AtomicU64,
+    /// It wants no events while there are no panes.
+    pub cursor: Arc<Cursor>,
     state: Mutex<State>,
 }
 
 struct State {
     panes: Option<Panes>,
     /// The times of events that never reached the panes.
-    missing: Gone,
+    missing: Evicted,
     /// Where the latest window starts.
     start: i64,
     /// With no panes, when to try them again.
@@ -33,11 +35,8 @@ struct State {
 }
 
 pub enum Answer {
-    Given {
-        profile: Box<Profile>,
-        result: Result<(), RunError>,
-        is_complete: bool,
-    },
+    /// With the events that the panes lack.
+    Given { profile: Box<Profile>, result: Result<(), RunError>, gaps: Vec<Gap> },
     /// The stored events can answer better than the panes.
     AskTheStore,
     /// The panes did not fit in memory.
@@ -53,55 +52,58 @@ struct Feeding<'a> {
     now: i64,
 }
 
+/// What came of one run on the panes.
+struct Fed {
+    profile: Profile,
+    result: Result<(), RunError>,
+    /// The panes may have the run's events even if it went on to fail.
+    is_taken_in: bool,
+}
+
 impl Incremental {
     /// `None` if the query cannot keep panes. `start` is that of its first window.
     pub fn new(query: &Scheduled, grid: Grid, start: i64) -> Option<Self> {
         let panes = Some(Panes::new(&query.plan, grid, start)?);
-        let state = State { panes, missing: Gone::default(), start, rests_until: i64::MIN };
-        Some(Self { grid, cursor: AtomicU64::new(0), state: Mutex::new(state) })
-    }
-
-    pub fn needs_from(&self) -> u64 {
-        self.cursor.load(Ordering::Acquire)
+        let state = State { panes, missing: Evicted::default(), start, rests_until: i64::MIN };
+        Some(Self { grid, cursor: Arc::new(Cursor::new(ByPart::default())), state: Mutex::new(state) })
     }
 
     /// Takes in what has arrived, without giving a result.
     pub fn catch_up(&self, query: &Scheduled, runner: &Runner, now: i64) {
-        Feeding { incremental: self, state: &mut self.state.lock(), query, runner, now }.catch_up();
+        // The next run meets the same error, and reports it.
+        let _ = Feeding { incremental: self, state: &mut self.state.lock(), query, runner, now }.catch_up();
     }
 
-    /// `occasion` gives all but the events.
+    /// `occasion` gives all but the events. `is_whole` says whether the window can do without the lines of some gaps.
     pub fn run(
         &self,
         (query, runner): (&Scheduled, &Runner),
         window: Range<i64>,
         occasion: Occasion,
+        is_whole: &dyn Fn(Vec<Gap>) -> bool,
         sink: &mut dyn Sink,
     ) -> Answer {
         let mut feeding =
             Feeding { incremental: self, state: &mut self.state.lock(), query, runner, now: occasion.now };
         feeding.move_to(window.start);
         for attempt in 1..=MAX_ATTEMPTS {
-            let Some(snapshot) = feeding.arrived() else { break };
-            let (start, end) = (Some(window.start), Some(window.end));
-            let is_covered = feeding.covers(&window);
-            if !is_covered && snapshot.covers(start, end) {
-                feeding.catch_up();
+            let Some(arrived) = feeding.arrived() else { break };
+            let gaps = feeding.gaps(&window);
+            if !is_whole(gaps.clone()) && is_whole(Gap::of_evicted(&runner.store.evicted()).collect()) {
+                let _ = feeding.catch_up();
                 return Answer::AskTheStore;
             }
-            let slices = Panes::numbered(snapshot.slices());
-            let occasion = Occasion { slices: &slices, ..occasion };
-            let Some((profile, result)) = feeding.feed(&occasion, Some(window.clone()), snapshot.end(), sink) else {
-                continue;
-            };
-            // A fault in the query, such as a missing lookup file, is no reason to skip events.
-            let is_stuck = self.needs_from() < snapshot.end()
-                && result.as_ref().is_err_and(|error| error.kind != ErrorKind::BadQuery);
-            if is_stuck && attempt < MAX_ATTEMPTS {
-                feeding.take_in_singly(&snapshot);
-                continue;
+            let Fed { profile, result, is_taken_in } = feeding.feed(arrived, occasion, Some(window.clone()), sink);
+            if is_taken_in {
+                runner.note_skipped(query, Skipped::of(&profile));
             }
-            return Answer::Given { profile: profile.into(), result, is_complete: is_covered };
+            let may_pass = result.as_ref().is_err_and(|error| match error.kind {
+                ErrorKind::LookupChanged | ErrorKind::PanesFull | ErrorKind::Evicted => true,
+                _ => !is_taken_in && error.class() != ErrorClass::Query && feeding.catch_up().is_ok(),
+            });
+            if feeding.state.panes.is_some() && (!may_pass || attempt == MAX_ATTEMPTS) {
+                return Answer::Given { profile: profile.into(), result, gaps };
+            }
         }
         if feeding.state.panes.is_some() { Answer::AskTheStore } else { Answer::Resting }
     }
@@ -112,86 +114,111 @@ impl Feeding<'_> {
         self.state.start = start;
         match &mut self.state.panes {
             Some(panes) => panes.expire(start),
-            None if self.now >= self.state.rests_until => self.replace_panes(true),
+            None if self.now >= self.state.rests_until => self.refill_panes(),
             None => {}
         }
     }
 
     /// New panes fill from the store.
-    fn replace_panes(&mut self, wants_new: bool) {
-        let panes = Panes::new(&self.query.plan, self.incremental.grid, self.state.start).filter(|_| wants_new);
-        self.incremental.cursor.store(if panes.is_some() { 0 } else { u64::MAX }, Ordering::Release);
-        *self.state = State { panes, missing: Gone::default(), rests_until: self.now + REST_MS, ..*self.state };
+    fn refill_panes(&mut self) {
+        self.replace_panes(Panes::new(&self.query.plan, self.incremental.grid, self.state.start));
+    }
+
+    fn replace_panes(&mut self, panes: Option<Panes>) {
+        let next = if panes.is_some() { ByPart::default() } else { Cursor::NOWHERE };
+        for part in Part::BOTH {
+            self.incremental.cursor.move_to(part, next[part]);
+        }
+        *self.state = State { panes, missing: Evicted::default(), rests_until: self.now + REST_MS, ..*self.state };
         self.runner.ledger.hold_panes(&self.query.spec.name, 0);
     }
 
-    fn covers(&self, window: &Range<i64>) -> bool {
-        self.state.panes.as_ref().is_some_and(|panes| panes.cover(window))
-            && !self.state.missing.overlaps(Some(window.start), Some(window.end))
-    }
-
-    /// The events that the panes lack, if there are panes.
-    fn arrived(&mut self) -> Option<Snapshot> {
-        self.state.panes.as_ref()?;
-        let snapshot = self.runner.store.snapshot(self.incremental.needs_from());
-        if snapshot.first() > self.incremental.needs_from() {
-            self.state.missing.add(snapshot.evicted().intervals());
-            self.incremental.cursor.store(snapshot.first(), Ordering::Release);
+    fn gaps(&self, window: &Range<i64>) -> Vec<Gap> {
+        let mut gaps: Vec<Gap> = Gap::of_evicted(&self.state.missing).collect();
+        if !self.state.panes.as_ref().is_some_and(|panes| panes.cover(window)) {
+            gaps.push(Gap::of_any_source(window.start..=window.end - 1, Cause::Evicted));
         }
-        Some(snapshot)
+        gaps
     }
 
-    /// Moves the cursor to `end` if the events were taken in. `None` if the panes had to be replaced.
+    /// The stored events that the panes lack, if there are panes. Any that were evicted meanwhile are given up.
+    fn arrived(&mut self) -> Option<ByPart<Range<u64>>> {
+        self.state.panes.as_ref()?;
+        let store = &self.runner.store;
+        let cursor = &self.incremental.cursor;
+        let held = store.held();
+        let first_ever = ByPart { restored: 0, live: store.first_live() };
+        if Part::BOTH.into_iter().any(|part| held[part].start > cursor.next(part).max(first_ever[part])) {
+            self.state.missing.add_all(&store.evicted());
+        }
+        Some(ByPart::from_fn(|part| {
+            cursor.move_to(part, cursor.next(part).max(held[part].start));
+            cursor.next(part)..held[part].end
+        }))
+    }
+
+    /// Moves the cursor past `events` if they were taken in, and replaces panes that are of no more use.
     fn feed(
         &mut self,
-        occasion: &Occasion,
+        events: ByPart<Range<u64>>,
+        occasion: Occasion,
         window: Option<Range<i64>>,
-        end: u64,
         sink: &mut dyn Sink,
-    ) -> Option<(Profile, Result<(), RunError>)> {
+    ) -> Fed {
+        let Some(panes) = self.state.panes.as_mut() else {
+            let result = Err(RunError::new(ErrorKind::PanesFull, "the window's panes do not fit in memory"));
+            return Fed { profile: Profile::default(), result, is_taken_in: false };
+        };
         let may_hold = |bytes| self.runner.ledger.hold_panes(&self.query.spec.name, bytes);
-        let mut reuse = Reuse::new(self.state.panes.as_mut()?, window, &may_hold);
-        let (profile, result) = self.runner.execute_reusing(self.query, occasion, Some(&mut reuse), sink);
-        if reuse.is_taken_in {
-            self.incremental.cursor.store(end, Ordering::Release);
-        }
-        let outgrew = |kind| kind == ErrorKind::Memory && occasion.slices.len() <= 1;
-        match result.as_ref().err().map(|error| error.kind) {
-            Some(ErrorKind::LookupChanged) => self.replace_panes(true),
-            Some(kind) if kind == ErrorKind::PanesFull || outgrew(kind) && !reuse.is_taken_in => {
-                self.replace_panes(false)
+        let mut reuse = Reuse::new(panes, window, &may_hold);
+        let numbered = Numbered::new(&self.runner.store, &[events.restored.clone(), events.live.clone()]).for_panes();
+        let occasion = Occasion { input: Input::Numbered(&numbered), ..occasion };
+        let (profile, result) = self.runner.execute(self.query, &occasion, Some(&mut reuse), sink);
+        let is_taken_in = reuse.is_taken_in;
+
+        let cursor = &self.incremental.cursor;
+        if is_taken_in {
+            for part in Part::BOTH {
+                cursor.move_to(part, cursor.next(part).max(events[part].end));
             }
-            _ => return Some((profile, result)),
+            cursor.set_left_behind(false);
         }
-        None
+        match result.as_ref().map_err(|error| error.kind) {
+            Err(ErrorKind::LookupChanged) => self.refill_panes(),
+            Err(ErrorKind::PanesFull) => self.replace_panes(None),
+            _ => {}
+        }
+        Fed { profile, result, is_taken_in }
     }
 
-    fn catch_up(&mut self) {
-        let Some(snapshot) = self.arrived().filter(|snapshot| !snapshot.slices().is_empty()) else { return };
-        if self.take_in(&Panes::numbered(snapshot.slices()), snapshot.end()) == Some(false) {
-            self.take_in_singly(&snapshot);
+    /// On an error, the query keeps its place until eviction forces it on.
+    fn catch_up(&mut self) -> Result<(), RunError> {
+        let Some(arrived) = self.arrived() else { return Ok(()) };
+        for part in Part::BOTH.into_iter().filter(|&part| !arrived[part].is_empty()) {
+            let skipped = take_in(arrived[part].clone(), &mut |events| self.take_in(part, events));
+            match skipped {
+                Ok(skipped) => {
+                    self.incremental.cursor.move_to(part, arrived[part].end);
+                    self.runner.note_skipped(self.query, skipped);
+                }
+                // The panes have been replaced, and their cursor says what they need now.
+                Err(error) if matches!(error.kind, ErrorKind::LookupChanged | ErrorKind::PanesFull) => return Ok(()),
+                Err(error) => {
+                    self.incremental.cursor.set_left_behind(true);
+                    return Err(error);
+                }
+            }
         }
+        Ok(())
     }
 
-    /// Says whether that went well. `None` if the panes had to be replaced.
-    fn take_in(&mut self, slices: &[Slice], end: u64) -> Option<bool> {
-        let (stopwatch, time_limit) = (Stopwatch::start(), Some(self.query.time_limit()));
-        let occasion = Occasion { slices, interval: Interval::default(), now: self.now, time_limit, stopwatch };
-        let (profile, result) = self.feed(&occasion, None, end, &mut Discard)?;
+    fn take_in(&mut self, part: Part, numbers: Range<u64>) -> Result<Skipped, RunError> {
+        let mut events = ByPart::<Range<u64>>::default();
+        events[part] = numbers;
+        let time_limit = Some(self.query.time_limit());
+        let occasion = Occasion { time_limit, ..Occasion::new(self.now, Stopwatch::start()) };
+        let Fed { profile, result, .. } = self.feed(events, occasion, None, &mut Discard);
         self.runner.observer.worked_ahead(&self.query.spec.name, &profile);
-        Some(result.is_ok())
-    }
-
-    /// Skips only the blocks that fail by themselves.
-    fn take_in_singly(&mut self, snapshot: &Snapshot) {
-        for slice in snapshot.slices() {
-            let end = slice.position + slice.rows.len() as u64;
-            let Some(is_taken_in) = self.take_in(&Panes::numbered(std::slice::from_ref(slice)), end) else { return };
-            if !is_taken_in {
-                self.state.missing.add(slice.block.times(&slice.rows).into_iter().map(|time| (time, time)));
-                self.runner.observer.skipped(&self.query.spec.name, slice.rows.len() as u64);
-                self.incremental.cursor.store(end, Ordering::Release);
-            }
-        }
+        result.map(|()| Skipped::of(&profile))
     }
 }

@@ -1,17 +1,18 @@
 //! A configured query, planned and checked against the metrics that it feeds.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::diagnosis::MetricCheck;
 use super::series::Series;
 use super::spec::{MetricKind, MetricSpec, QuerySpec};
 use crate::engine::{Additive, Lookups, Options, Plan};
 use crate::lang;
 
-pub(super) const DEFAULT_VALUE: &str = "_count";
+const DEFAULT_VALUE: &str = "_count";
 
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
@@ -22,7 +23,7 @@ pub struct Scheduled {
     pub(super) plan: Arc<Plan>,
     /// One for each of the spec's metrics.
     pub series: Vec<Arc<Mutex<Series>>>,
-    pub(super) first_rows: Once,
+    pub(super) check: Mutex<MetricCheck>,
 }
 
 #[derive(Debug)]
@@ -37,11 +38,10 @@ impl Scheduled {
         saved_queries: &BTreeMap<String, String>,
         lookups: &dyn Lookups,
     ) -> Result<Self, Fault> {
-        let plan = Plan::new(&spec.text, Options { saved_queries, ..Options::default() }).map_err(Fault::Query)?;
+        let options = Options { saved_queries, feeds_counters: spec.window.is_none(), ..Options::default() };
+        let plan = Plan::new(&spec.text, options).map_err(Fault::Query)?;
         plan.check_schedulable().map_err(Fault::Query)?;
-        for (name, span) in plan.lookup_files() {
-            lookups.load(name).map_err(|problem| Fault::Query(lang::Error::new(span, problem)))?;
-        }
+        plan.load_lookups(lookups).map_err(Fault::Query)?;
         let additive = match plan.additive() {
             _ if spec.window.is_some() => None,
             Ok(additive) => additive,
@@ -62,7 +62,25 @@ impl Scheduled {
         let series = spec.metrics.iter().map(|metric| Arc::new(Mutex::new(Series::new(metric.clone())))).collect();
         let saved = plan.saved_queries.iter().map(|name| format!("\n${name} = {}", saved_queries[name].trim()));
         let definition = spec.text.trim().to_owned() + &saved.collect::<String>();
-        Ok(Self { spec, definition, plan: plan.into(), series, first_rows: Once::new() })
+        let check = Mutex::new(MetricCheck::new(&spec.metrics));
+        Ok(Self { spec, definition, plan: plan.into(), series, check })
+    }
+
+    /// Each field that a metric reads and that no row has had so far, with that metric's name.
+    pub fn unseen_fields(&self) -> Vec<(&str, &str)> {
+        self.check.lock().unseen_fields(&self.spec.metrics)
+    }
+
+    /// The field that holds a metric's values. With none, each row counts 1: a `_count` that is only in a line must
+    /// not choose its own weight.
+    pub(super) fn value_field<'a>(&self, metric: &'a MetricSpec) -> Option<&'a str> {
+        metric.value.as_deref().or_else(|| self.plan.computes(DEFAULT_VALUE).then_some(DEFAULT_VALUE))
+    }
+
+    /// Whether the values of rows that have the same labels can be added up.
+    pub(super) fn adds_up(&self, metric: &MetricSpec) -> bool {
+        let Ok(Some(additive)) = self.plan.additive() else { return false };
+        additive.sums.iter().any(|sum| Some(&**sum) == self.value_field(metric))
     }
 
     /// How long a run over a window may take.
@@ -73,7 +91,7 @@ impl Scheduled {
 
 /// A metric on `avg(x)` with no `value` would quietly read 1.
 fn missing_value(metric: &MetricSpec, plan: &Plan) -> Option<String> {
-    let output = plan.first_aggregate_output().filter(|_| metric.value.is_none() && !plan.may_write(DEFAULT_VALUE))?;
+    let output = plan.first_aggregate_output().filter(|_| metric.value.is_none() && !plan.computes(DEFAULT_VALUE))?;
     Some(format!("the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {output}`"))
 }
 

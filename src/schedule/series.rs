@@ -1,33 +1,49 @@
 //! The values behind one configured metric.
 
+mod overflow;
 mod saved;
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-
-pub use self::saved::SavedSeries;
+pub use self::saved::{Definition, SavedEntry, SavedSeries};
 use super::spec::{MetricKind, MetricSpec};
 
 /// A longer label value is cut, and ends in a checksum of the whole so that it stays distinct.
 const MAX_LABEL_BYTES: usize = 256;
 /// Label sets folded into the overflow series are told apart, for [`Series::dropped`], up to this many.
 const MAX_FOLDED_COUNTED: usize = 10_000;
-/// The overflow series has this label, set to `true`, and no other.
+/// An overflow series has this label, set to `true`.
 pub const OVERFLOW_LABEL: &str = "tailspan_overflow";
 const BYTES_PER_SERIES: usize = 320;
 const BYTES_PER_LABEL: usize = 160;
 const BYTES_PER_LINE: usize = 64;
 
-/// Every series of one metric: at most `max_series`, and one more for the overflow.
+/// Orders the changes to all metrics, so that what a scraper has seen of one can be told by a single number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(u64);
+
+impl Version {
+    fn next() -> Self {
+        static LAST: AtomicU64 = AtomicU64::new(0);
+        Self(LAST.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+}
+
+/// Every series of one metric: at most `max_series`, and a few more for the overflow.
 #[derive(Clone, Debug)]
 pub struct Series {
     spec: MetricSpec,
     /// Keyed by label values in the order of the spec's labels; a missing label is an empty value.
     entries: BTreeMap<Vec<String>, Entry>,
-    overflow: Option<Entry>,
+    /// Keyed likewise, with no values for the labels that were left out.
+    overflow: BTreeMap<Vec<String>, Entry>,
+    /// By label, whether a label set that overflows keeps it. It is empty until one has.
+    kept_labels: Vec<bool>,
+    /// That of the last change to a value.
+    version: Version,
     /// Hashes of the label sets in `overflow`.
     folded: HashSet<u64>,
     hasher: RandomState,
@@ -35,13 +51,13 @@ pub struct Series {
     invalid_values: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Number(f64),
     Histogram(Histogram),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Histogram {
     /// Observations in each bucket alone, not cumulative. The last is for those above every bound.
     pub counts: Vec<u64>,
@@ -54,6 +70,8 @@ pub struct Sample<'a> {
     /// Names and values, without the empty ones.
     pub labels: Vec<(&'a str, &'a str)>,
     pub value: &'a Value,
+    /// The version that first had it.
+    pub born: Version,
 }
 
 /// The message names no label value, since those are log content.
@@ -70,6 +88,7 @@ pub struct DuplicateLabels {
 struct Entry {
     value: Value,
     age: Age,
+    born: Version,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,11 +107,14 @@ impl Series {
             _ if spec.labels.is_empty() => &[Vec::new()],
             _ => &spec.initial,
         };
-        let at_zero = |labels: &Vec<String>| (key(&spec, labels), Entry::zero(&spec.kind, Age::Permanent));
+        let version = Version::next();
+        let at_zero = |labels: &Vec<String>| (key(&spec, labels), Entry::zero(&spec.kind, Age::Permanent, version));
         Self {
             entries: initial.iter().map(at_zero).collect(),
             spec,
-            overflow: None,
+            overflow: BTreeMap::new(),
+            kept_labels: Vec::new(),
+            version,
             folded: HashSet::new(),
             hasher: RandomState::new(),
             gauges_cut: 0,
@@ -103,15 +125,22 @@ impl Series {
     /// Adds each value to a counter, or observes each in a histogram.
     pub fn observe(&mut self, labels: &[&str], values: &[f64], now: Instant) {
         let key = key(&self.spec, labels);
-        let zero = || Entry::zero(&self.spec.kind, Age::New);
-        let entry = if self.entries.len() < self.spec.max_series || self.entries.contains_key(&key) {
-            self.entries.entry(key).or_insert_with(zero)
-        } else {
-            if self.folded.len() < MAX_FOLDED_COUNTED {
-                self.folded.insert(self.hasher.hash_one(&key));
+        let version = Version::next();
+        let has_room = self.entries.len() < self.spec.max_series || self.entries.contains_key(&key);
+        let (key, entries) = match has_room {
+            true => (key, &mut self.entries),
+            false => {
+                if self.folded.len() < MAX_FOLDED_COUNTED {
+                    self.folded.insert(self.hasher.hash_one(&key));
+                }
+                (self.overflow_key(&key), &mut self.overflow)
             }
-            self.overflow.get_or_insert_with(zero)
         };
+        let entry = entries.entry(key).or_insert_with(|| Entry::zero(&self.spec.kind, Age::New, version));
+        let is_histogram = matches!(entry.value, Value::Histogram(_));
+        if entry.born == version || is_histogram || values.iter().any(|&value| value > 0.0) {
+            self.version = version;
+        }
         if entry.age != Age::Permanent {
             entry.age = Age::UpdatedAt(now);
         }
@@ -128,12 +157,57 @@ impl Series {
         }
     }
 
-    /// Makes these rows the gauge's only series, keeping the largest past the cap. On an error it has none.
-    pub fn replace(&mut self, rows: impl Iterator<Item = (Vec<String>, f64)>) -> Result<(), DuplicateLabels> {
-        self.withhold();
-        let (cap, scale) = (self.spec.max_series, scaler(self.spec.scale));
-        let (mut seen, mut kept) = (HashSet::new(), Vec::new());
-        for (labels, value) in rows {
+    /// The labels of the overflow series that takes a label set for which there is no room.
+    fn overflow_key(&mut self, set: &[String]) -> Vec<String> {
+        let reserve = overflow::reserve(self.spec.max_series);
+        let key = overflow::folded(set, &self.kept_labels);
+        if !self.kept_labels.is_empty() && self.overflow.contains_key(&key) {
+            return key;
+        }
+        let is_full = self.overflow.len() >= reserve;
+        if !is_full || self.kept_labels.is_empty() {
+            // A label that has had few values so far may turn out to have many.
+            let sets = Vec::from_iter(self.entries.keys().chain(self.overflow.keys()).map(Vec::as_slice));
+            self.kept_labels = overflow::labels_to_keep(&sets, set.len(), reserve);
+        }
+        let key = overflow::folded(set, &self.kept_labels);
+        if is_full && !self.overflow.contains_key(&key) { overflow::folded(set, &[]) } else { key }
+    }
+
+    /// Counts values that were left out before they reached it.
+    pub fn note_invalid_values(&mut self, count: u64) {
+        self.invalid_values += count;
+    }
+
+    /// Makes these rows the gauge's only series. Past the cap it keeps the largest, and puts the rest in overflow series
+    /// if their values [add up](super::Scheduled::adds_up). On an error it has none.
+    pub fn replace(
+        &mut self,
+        rows: impl Iterator<Item = (Vec<String>, f64)> + Clone,
+        adds_up: bool,
+    ) -> Result<(), DuplicateLabels> {
+        let before = [std::mem::take(&mut self.entries), std::mem::take(&mut self.overflow)];
+        self.gauges_cut = 0;
+        let result = self.fill(rows, adds_up);
+        let are_same = |(old, new): (&BTreeMap<_, Entry>, &BTreeMap<_, Entry>)| {
+            old.keys().eq(new.keys()) && old.values().zip(new.values()).all(|(old, new)| old.value == new.value)
+        };
+        if !before.iter().zip([&self.entries, &self.overflow]).all(are_same) {
+            self.version = Version::next();
+        }
+        result
+    }
+
+    fn fill(
+        &mut self,
+        rows: impl Iterator<Item = (Vec<String>, f64)> + Clone,
+        adds_up: bool,
+    ) -> Result<(), DuplicateLabels> {
+        let cap = self.spec.max_series;
+        let scale = scaler(self.spec.scale);
+        let mut seen = HashSet::new();
+        let mut kept = Vec::new();
+        for (labels, value) in rows.clone() {
             let (key, value) = (key(&self.spec, &labels), scale(value));
             if !value.is_finite() {
                 self.invalid_values += 1;
@@ -149,14 +223,28 @@ impl Series {
         }
         keep_largest(&mut kept, cap);
         self.gauges_cut = seen.len() - kept.len();
-        let entry = |(key, value)| (key, Entry { value: Value::Number(value), age: Age::New });
-        self.entries = kept.into_iter().map(entry).collect();
+        let entry = |value| Entry { value: Value::Number(value), age: Age::New, born: Version::default() };
+        self.entries = kept.into_iter().map(|(key, value)| (key, entry(value))).collect();
+        if !adds_up || self.gauges_cut == 0 {
+            return Ok(());
+        }
+        self.kept_labels.clear();
+        for (labels, value) in rows {
+            let (key, value) = (key(&self.spec, &labels), scale(value));
+            if value.is_finite() && !self.entries.contains_key(&key) {
+                let key = self.overflow_key(&key);
+                if let Value::Number(total) = &mut self.overflow.entry(key).or_insert(entry(0.0)).value {
+                    *total += value;
+                }
+            }
+        }
         Ok(())
     }
 
     /// Takes a gauge out of the scrape until the next [`replace`](Self::replace).
     pub fn withhold(&mut self) {
         self.entries.clear();
+        self.overflow.clear();
         self.gauges_cut = 0;
     }
 
@@ -170,14 +258,16 @@ impl Series {
             !matches!(entry.age, Age::UpdatedAt(then) if now.saturating_duration_since(then) >= limit)
         };
         self.entries.retain(|_, entry| lives(entry));
-        if self.overflow.take_if(|entry| !lives(entry)).is_some() {
+        self.overflow.retain(|_, entry| lives(entry));
+        if self.overflow.is_empty() {
             self.folded = HashSet::new();
         }
     }
 
     /// Label sets without a series of their own: those in the overflow series, or cut from a gauge's last result.
     pub fn dropped(&self) -> usize {
-        self.folded.len() + self.gauges_cut
+        // After a restart, it is no longer known which sets are in the overflow series.
+        (self.folded.len() + self.gauges_cut).max(self.overflow.len())
     }
 
     /// Values skipped so far: NaN, infinities and negative counter increments.
@@ -187,24 +277,40 @@ impl Series {
 
     /// An estimate, which takes in the copies that a scrape makes.
     pub fn heap_size(&self) -> usize {
-        let text: usize = self.entries.keys().flatten().map(String::len).sum();
+        let text: usize = self.entries.keys().chain(self.overflow.keys()).flatten().map(String::len).sum();
         let (labels, lines) = (self.spec.labels.len(), 1 + bounds(&self.spec.kind).len());
         let each = BYTES_PER_SERIES + labels * BYTES_PER_LABEL + lines * (BYTES_PER_LINE + self.spec.name.len());
-        self.entries.len() * each + text * (2 + lines) + self.folded.capacity() * size_of::<u64>()
+        (self.entries.len() + self.overflow.len()) * each
+            + text * (2 + lines)
+            + self.folded.capacity() * size_of::<u64>()
     }
 
     pub fn spec(&self) -> &MetricSpec {
         &self.spec
     }
 
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
     /// In the order of their label values, with the overflow series last.
     pub fn samples(&self) -> impl Iterator<Item = Sample<'_>> {
-        let own = self.entries.iter().map(|(values, entry)| {
+        let own = self.entries.iter().map(|(values, entry)| (values, entry, None));
+        let overflow = self.overflow.iter().map(|(values, entry)| (values, entry, Some((OVERFLOW_LABEL, "true"))));
+        own.chain(overflow).map(|(values, entry, extra)| {
             let pairs = self.spec.labels.iter().zip(values).map(|(label, value)| (&*label.name, &**value));
-            Sample { labels: pairs.filter(|(_, value)| !value.is_empty()).collect(), value: &entry.value }
-        });
-        let overflow = self.overflow.iter();
-        own.chain(overflow.map(|entry| Sample { labels: vec![(OVERFLOW_LABEL, "true")], value: &entry.value }))
+            let labels = pairs.filter(|(_, value)| !value.is_empty()).chain(extra).collect();
+            Sample { labels, value: &entry.value, born: entry.born }
+        })
+    }
+}
+
+impl Value {
+    pub fn zero(kind: &MetricKind) -> Self {
+        match kind {
+            MetricKind::Histogram { buckets } => Self::Histogram(Histogram::new(buckets)),
+            MetricKind::Counter | MetricKind::Gauge => Self::Number(0.0),
+        }
     }
 }
 
@@ -223,12 +329,8 @@ impl Histogram {
 }
 
 impl Entry {
-    fn zero(kind: &MetricKind, age: Age) -> Self {
-        let value = match kind {
-            MetricKind::Histogram { buckets } => Value::Histogram(Histogram::new(buckets)),
-            MetricKind::Counter | MetricKind::Gauge => Value::Number(0.0),
-        };
-        Self { value, age }
+    fn zero(kind: &MetricKind, age: Age, born: Version) -> Self {
+        Self { value: Value::zero(kind), age, born }
     }
 }
 

@@ -26,7 +26,7 @@ pub struct MetricSpec {
     pub name: String,
     pub help: String,
     pub kind: MetricKind,
-    /// The field to read. With none: `_count` where the result has it, else 1.
+    /// The field to read. With none: `_count` where the query computes it, else 1.
     pub value: Option<String>,
     pub scale: f64,
     pub labels: Vec<Label>,

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use super::feed::Replacing;
 use super::incremental::{Answer, Incremental};
 use super::spec::Window;
-use super::{Occasion, Runner, Scheduled, Stopwatch};
-use crate::engine::{ErrorKind, Grid, Interval, RunError};
+use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Search, Stopwatch};
+use crate::engine::{ErrorKind, Grid, Interval, RunError, Skipped};
 use crate::profile::Profile;
 
 const RESTING: &str = "the window's panes do not fit in memory, so it needs all its events in the store: group by fields \
@@ -18,6 +19,8 @@ pub struct Windowed {
     pub query: Scheduled,
     pub window: Window,
     incremental: Option<Arc<Incremental>>,
+    /// How many events the last run on the store skipped.
+    skipped_afresh: AtomicU64,
 }
 
 fn millis(duration: Duration) -> i64 {
@@ -28,7 +31,7 @@ impl Windowed {
     /// Its first run is at `now` or later.
     pub fn new(query: Scheduled, window: Window, now: i64) -> Self {
         let grid = Grid::new(millis(query.spec.every), millis(window.length));
-        let plain = Self { query, window, incremental: None };
+        let plain = Self { query, window, incremental: None, skipped_afresh: AtomicU64::new(0) };
         Self { incremental: Incremental::new(&plain.query, grid, plain.times(now).start).map(Arc::new), ..plain }
     }
 
@@ -42,7 +45,7 @@ impl Windowed {
             self.clone()
         } else {
             let query = Scheduled { plan: old.plan.clone(), ..query };
-            Arc::new(Self { query, window, incremental: self.incremental.clone() })
+            Arc::new(Self { query, window, incremental: self.incremental.clone(), skipped_afresh: AtomicU64::new(0) })
         }
     }
 
@@ -58,9 +61,9 @@ impl Windowed {
         self.times(now).end.saturating_add(millis(self.query.spec.every)).saturating_add(millis(self.window.delay))
     }
 
-    /// Events from this number on must not be evicted.
-    pub fn needs_from(&self) -> u64 {
-        self.incremental.as_ref().map_or(u64::MAX, |incremental| incremental.needs_from())
+    /// `None` for a window that cannot keep panes.
+    pub fn cursor(&self) -> Option<&Arc<Cursor>> {
+        self.incremental.as_ref().map(|incremental| &incremental.cursor)
     }
 
     /// Takes in the events that have arrived, so that they can be evicted. It publishes nothing.
@@ -73,47 +76,57 @@ impl Windowed {
         self.query.series.iter().for_each(|series| series.lock().expire(now));
     }
 
-    /// `read_from` is the event time from which every line written by `now` has been read, if there is one.
-    pub fn run(&self, runner: &Runner, stopwatch: Stopwatch, now: i64, read_from: Option<i64>) {
-        let (query, times, mut sink) = (&self.query, self.times(now), Replacing::new(&self.query));
-        let (interval, time_limit) = (Interval { start: Some(times.start), end: Some(times.end) }, query.time_limit());
-        let occasion = Occasion { slices: &[], interval, now, time_limit: Some(time_limit), stopwatch };
-        let answer = self.incremental.as_ref().map(|it| it.run((query, runner), times, occasion, &mut sink));
+    /// `unread` are the lines that had been written by `now`, and that the tailer has not reached.
+    pub fn run(&self, runner: &Runner, stopwatch: Stopwatch, now: i64, unread: &[Gap]) {
+        let query = &self.query;
+        let times = self.times(now);
+        let interval = Interval { start: Some(times.start), end: Some(times.end) };
+        let occasion = Occasion { interval, time_limit: Some(query.time_limit()), ..Occasion::new(now, stopwatch) };
+        let never_stored = [&runner.coverage.gaps(), unread].concat();
+        let rules = runner.coverage.tag_rules(&runner.store);
+        let search = Search { plan: &query.plan, interval, now, source: None };
+        let is_whole = |gaps| rules.completeness(search, gaps).is_whole();
+
+        let mut sink = Replacing::new(query);
+        let answer = self.incremental.as_ref().map(|it| it.run((query, runner), times, occasion, &is_whole, &mut sink));
         let is_resting = matches!(answer, Some(Answer::Resting));
-        let (mut profile, mut result, is_held) = match answer {
-            Some(Answer::Given { profile, result, is_complete }) => (*profile, result, is_complete),
-            _ => self.run_afresh(runner, occasion, &mut sink),
+        let (mut profile, mut result, evicted) = match answer {
+            Some(Answer::Given { profile, result, gaps }) => (*profile, result, gaps),
+            _ => self.run_afresh(runner, occasion, &is_whole, &mut sink),
         };
         profile.warnings.extend(is_resting.then(|| RESTING.to_owned()));
-        let is_read = |(start, _): (Option<i64>, _)| {
-            read_from.is_some_and(|from| Some(from) <= start) && !runner.store.may_have_lost(start)
-        };
-        let is_complete = is_held && profile.intervals().into_iter().all(is_read);
-        let may_publish = is_complete || self.window.allow_partial;
-        if may_publish {
-            result = result
-                .and_then(|()| sink.publish().map_err(|error| RunError::new(ErrorKind::Labels, error.to_string())));
+        let completeness = rules.completeness(search, never_stored.into_iter().chain(evicted));
+        let may_publish = completeness.is_whole() || self.window.allow_partial;
+        if may_publish && result.is_ok() {
+            result = sink.publish().map_err(|error| RunError::new(ErrorKind::Labels, error.to_string()));
         }
         if !may_publish || result.is_err() {
             query.series.iter().for_each(|series| series.lock().withhold());
         }
-        runner.charge_series(query);
-        runner.observer.finished(&stopwatch.finish(Some(&query.spec.name), profile, &result, is_complete));
+        let run = stopwatch.finish(Some(&query.spec.name), profile, &result, completeness.is_whole());
+        runner.finish_runs(query, &[run], &completeness);
     }
 
-    /// Also says whether the store held every event that the run needed.
+    /// Also gives the events that the store had evicted.
     fn run_afresh(
         &self,
         runner: &Runner,
         occasion: Occasion,
+        is_whole: &dyn Fn(Vec<Gap>) -> bool,
         sink: &mut Replacing,
-    ) -> (Profile, Result<(), RunError>, bool) {
+    ) -> (Profile, Result<(), RunError>, Vec<Gap>) {
         let snapshot = runner.store.snapshot(0);
+        let evicted: Vec<Gap> = Gap::of_evicted(snapshot.evicted()).collect();
         // A result that cannot be published is not worth the memory and time, which a flood has made scarce.
-        let is_wanted = self.window.allow_partial || snapshot.covers(occasion.interval.start, occasion.interval.end);
-        let slices = if is_wanted { snapshot.slices() } else { &[] };
-        let (profile, result) = runner.execute(&self.query, &Occasion { slices, ..occasion }, sink);
-        let is_held = profile.intervals().into_iter().all(|(start, end)| snapshot.covers(start, end));
-        (profile, result, is_held)
+        let is_wanted = self.window.allow_partial || is_whole(evicted.clone());
+        let input = Input::Snapshot(if is_wanted { snapshot.slices() } else { &[] });
+        let (profile, result) = runner.execute(&self.query, &Occasion { input, ..occasion }, None, sink);
+        // Each run meets the same bad events again, so only a rise counts.
+        let before = self.skipped_afresh.swap(profile.skipped_events, Ordering::Relaxed);
+        if profile.skipped_events > before {
+            let skipped = Skipped { events: profile.skipped_events - before, ..Skipped::of(&profile) };
+            runner.note_skipped(&self.query, skipped);
+        }
+        (profile, result, evicted)
     }
 }

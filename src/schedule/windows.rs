@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Runner, Scheduled, Windowed};
+use super::{Scheduled, Windowed};
 
 #[derive(Default)]
 pub struct Windows(Mutex<Vec<Arc<Windowed>>>);
@@ -29,16 +29,5 @@ impl Windows {
         }
         self.replace(windows);
         windowless
-    }
-
-    /// Events from this number on must not be evicted.
-    pub fn needs_from(&self) -> u64 {
-        self.0.lock().iter().map(|window| window.needs_from()).min().unwrap_or(u64::MAX)
-    }
-
-    /// Has the windows that are furthest behind take in what has arrived.
-    pub fn catch_up(&self, runner: &Runner, now: i64) {
-        let oldest = self.needs_from();
-        self.all().iter().filter(|window| window.needs_from() <= oldest).for_each(|it| it.catch_up(runner, now));
     }
 }

@@ -76,6 +76,7 @@ impl Handler for Api {
             ["api", "v1", "runs", id] => self.report(Topic::Run(id.parse().map_err(|_| unknown())?), &method).await,
             ["api", "v1", "sources"] => self.report(Topic::Sources, &method).await,
             ["api", "v1", "fields"] => self.report(Topic::Fields, &method).await,
+            ["api", "v1", "problems"] => allow(&method, READS).map(|()| ok_json(&self.turns.backend.problems())),
             ["api", "v1", "functions"] => allow(&method, READS).map(|()| ok_json(&function_list())),
             ["api", "v1", "repositories" | "dataspaces", repository, ref rest @ ..] => {
                 self.logscale.handle(repository, rest, request, &self.bodies).await

@@ -1,6 +1,7 @@
 //! What the listeners ask of the daemon, free of HTTP.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -16,14 +17,18 @@ use crate::lang;
 
 /// What the metrics listener serves.
 pub trait Monitored: Send + Sync {
-    fn scrape(&self, format: Exposition) -> Vec<u8>;
+    /// `scraper` is the client's address, if it is a Prometheus or acts as one.
+    fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8>;
 }
 
 /// What the API serves. A method that takes `cancelled` may block, and should stop once that is set: the client has left.
 pub trait Backend: Monitored {
     fn source_names(&self) -> Vec<String>;
 
-    /// Plans a query, and reads no event.
+    /// Gives the JSON reply. It waits for no query, so it answers even when all of those are stuck.
+    fn problems(&self) -> serde_json::Value;
+
+    /// Plans a query, and does not run it.
     fn check(&self, request: &QueryRequest) -> Result<Checked, Refusal>;
 
     /// Gives the JSON reply.
@@ -82,6 +87,8 @@ pub struct QueryRequest {
     pub now: Option<i64>,
     /// Whether it is run over and over, and so leaves no trace and no record.
     pub is_repeat: bool,
+    /// Whether its client would show a short result as whole, as LogScale's do.
+    pub ignores_warnings: bool,
     pub parent: Option<Parent>,
     /// When the request had been read, before any wait for its turn.
     pub received: Instant,
@@ -103,6 +110,7 @@ impl QueryRequest {
             arrivals: 0..u64::MAX,
             now: None,
             is_repeat: false,
+            ignores_warnings: false,
             parent: None,
             received: Instant::now(),
         }
@@ -110,13 +118,19 @@ impl QueryRequest {
 }
 
 /// A query that can be run.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checked {
     /// Whether it treats each event by itself, so that it can be run on new events as they come.
     pub streams: bool,
+    /// The problems and the missing lines that touch it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The number that the next event to arrive gets.
     #[serde(skip)]
     pub next_event: u64,
+    /// Whether lines that have been written are still waiting to be stored.
+    #[serde(skip)]
+    pub is_behind: bool,
 }
 
 /// The end of a stream of rows.
@@ -137,6 +151,8 @@ pub enum Refusal {
     BadQuery(String),
     /// Answered with 404.
     Unknown(String),
+    /// Answered with 422: the result would be short, and the client would not show that.
+    Incomplete(String),
     /// Answered with 500.
     Failed(String),
 }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,6 +33,10 @@ const GRACE: Duration = Duration::from_millis(250);
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
+/// As an extension of a request, its client's address.
+#[derive(Clone, Copy)]
+pub struct Peer(pub IpAddr);
+
 pub trait Handler: Send + Sync + 'static {
     /// The future is dropped if the client leaves.
     fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Result<Reply, Problem>> + Send;
@@ -44,11 +49,11 @@ pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> i
     let mut open = JoinSet::new();
     loop {
         match listener.accept().await {
-            Ok((stream, _)) => {
+            Ok((stream, peer)) => {
                 while open.try_join_next().is_some() {}
                 let place = make_room(&places, &crowded).await;
                 let _ = stream.set_nodelay(true);
-                open.spawn(serve(stream, handler.clone(), crowded.clone(), place));
+                open.spawn(serve(stream, peer.ip(), handler.clone(), crowded.clone(), place));
             }
             // Running out of descriptors passes, and must not end the listener or make it spin.
             Err(_) => sleep(RETRY_PAUSE).await,
@@ -69,6 +74,7 @@ async fn make_room(places: &Arc<Semaphore>, crowded: &Notify) -> OwnedSemaphoreP
 
 pub async fn serve(
     stream: impl AsyncRead + AsyncWrite,
+    peer: IpAddr,
     handler: Arc<impl Handler>,
     crowded: Arc<Notify>,
     _place: OwnedSemaphorePermit,
@@ -78,7 +84,8 @@ pub async fn serve(
     let has_asked = AtomicBool::new(false);
     let (is_replying, replies) = watch::channel(false);
     let mut overdue = pin!(reply_is_overdue(replies));
-    let service = service_fn(|request| async {
+    let service = service_fn(|mut request: Request<Incoming>| async {
+        request.extensions_mut().insert(Peer(peer));
         has_asked.store(true, Ordering::Relaxed);
         is_replying.send_replace(false);
         let reply = handler.handle(request).await.unwrap_or_else(Problem::into_reply);

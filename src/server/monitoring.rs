@@ -1,17 +1,20 @@
 //! `/metrics`, `/healthz` and `/readyz`.
 
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use hyper::body::Incoming;
 use hyper::header::ACCEPT;
-use hyper::{Request, StatusCode};
+use hyper::{Method, Request, StatusCode};
 use tokio::sync::Semaphore;
 
 use super::Monitored;
-use super::connections::Handler;
+use super::connections::{Handler, Peer};
 use super::reply::{Problem, Reply, allow, blocking, ok};
 use crate::export::metrics::Exposition;
 
+/// Prometheus sends this header, and so do the agents that scrape in its place.
+const SCRAPE_TIMEOUT: &str = "x-prometheus-scrape-timeout-seconds";
 /// Others wait their turn, since each holds a copy of every series.
 const MAX_RUNNING_SCRAPES: usize = 2;
 
@@ -25,11 +28,11 @@ impl Monitoring {
         Self { backend, turns: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)) }
     }
 
-    async fn scrape(&self, format: Exposition) -> Result<Reply, Problem> {
+    async fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Result<Reply, Problem> {
         let (backend, turn) = (self.backend.clone(), self.turns.clone().acquire_owned().await);
         let body = blocking(move || {
             let _turn = turn;
-            backend.scrape(format)
+            backend.scrape(format, scraper)
         });
         Ok(ok(format.content_type(), body.await?))
     }
@@ -44,7 +47,9 @@ impl Handler for Monitoring {
         match path {
             "/metrics" => {
                 let accept = request.headers().get(ACCEPT).and_then(|accept| accept.to_str().ok());
-                self.scrape(Exposition::negotiate(accept.unwrap_or_default())).await
+                let is_scraper = request.method() == Method::GET && request.headers().contains_key(SCRAPE_TIMEOUT);
+                let scraper = request.extensions().get().filter(|_| is_scraper).map(|&Peer(address)| address);
+                self.scrape(Exposition::negotiate(accept.unwrap_or_default()), scraper).await
             }
             // Nothing is served before the saved counters are restored, so to answer is to be ready.
             "/healthz" | "/readyz" => Ok(ok("text/plain; charset=utf-8", "ok\n")),

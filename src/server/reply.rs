@@ -92,6 +92,7 @@ impl From<Refusal> for Problem {
             }
             Refusal::BadQuery(detail) => Self::new(StatusCode::BAD_REQUEST, detail),
             Refusal::Unknown(detail) => Self::new(StatusCode::NOT_FOUND, detail),
+            Refusal::Incomplete(detail) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
             Refusal::Failed(detail) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail),
         }
     }

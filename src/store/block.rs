@@ -12,7 +12,7 @@ use super::sealed::SealedBlock;
 use super::search::Search;
 use super::shape_table::ShapeTable;
 use super::values::Composite;
-use super::{Column, IndexSpec, Name, Needle, OpenBlock, Probe, Rows, SkipCause, Texts, simd};
+use super::{Column, IndexSpec, Name, Needle, OpenBlock, Origin, Probe, Rows, SkipCause, Texts, simd};
 
 pub const RAWSTRING: &str = "@rawstring";
 pub const TIMESTAMP: &str = "@timestamp";
@@ -63,6 +63,25 @@ impl Block {
 
     fn is_configured(&self, field: &str) -> bool {
         self.header().origins().iter().any(|origin| origin.get(field).is_some())
+    }
+
+    /// Whether some event has `field` from its line or from a `parser`.
+    pub fn has_own_field(&self, field: &str) -> bool {
+        match &self.0 {
+            Kind::Open(open) => open.has_field(field),
+            Kind::Sealed(sealed) => {
+                sealed.table.fields.contains_key(field) || sealed.derived_fields.iter().any(|name| **name == *field)
+            }
+        }
+    }
+
+    pub fn has_field(&self, field: &str) -> bool {
+        matches!(field, TIMESTAMP | RAWSTRING) || self.is_configured(field) || self.has_own_field(field)
+    }
+
+    /// The files that its events are from, and by row the index of its own.
+    pub fn origins(&self, rows: &Rows) -> (&[Arc<Origin>], Vec<u32>) {
+        (self.header().origins(), self.header().origin_numbers(rows))
     }
 
     pub fn is_sealed(&self) -> bool {

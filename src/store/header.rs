@@ -6,13 +6,13 @@ use super::packed::{Integers, Packed};
 use super::{Column, Name, Rows, Texts, simd};
 
 /// The fields that all lines of one file share: `@source` and the configured tags.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub fields: Vec<(Name, String)>,
 }
 
 impl Origin {
-    pub(super) fn get(&self, field: &str) -> Option<&str> {
+    pub fn get(&self, field: &str) -> Option<&str> {
         self.fields.iter().find(|(name, _)| **name == *field).map(|(_, value)| &**value)
     }
 }
@@ -80,13 +80,18 @@ impl Header {
         &self.origins
     }
 
+    /// By row, the index of its origin.
+    pub fn origin_numbers(&self, rows: &Rows) -> Vec<u32> {
+        self.origin_of_row.read(rows)
+    }
+
     /// `None` where no origin has the field.
     pub fn origin_column(&self, field: &str, rows: &Rows) -> Option<Column> {
         self.origins.iter().find_map(|origin| origin.get(field))?;
         let mut texts = Texts::default();
         let code = |origin: &Arc<Origin>| origin.get(field).map_or(0, |value| texts.push(value.as_bytes()));
         let codes: Vec<u32> = self.origins.iter().map(code).collect();
-        Some(Column::from_texts(texts, super::gather(&codes, &self.origin_of_row.read(rows))))
+        Some(Column::from_texts(texts, super::gather(&codes, &self.origin_numbers(rows))))
     }
 
     pub fn heap_size(&self) -> usize {

@@ -1,15 +1,15 @@
 //! The blocks in order of arrival: appending, snapshots and eviction.
 
 use std::collections::VecDeque;
+use std::ops::{Index, IndexMut, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
-use super::gone::Gone;
 use super::sealed::SealedBlock;
-use super::{Block, IndexSpec, OpenBlock, Rows};
+use super::{Block, Evicted, IndexSpec, OpenBlock, Slice, Snapshot};
 
 /// The open block takes this share of the limit, within the bounds below.
 const OPEN_SHARE: usize = 8;
@@ -19,47 +19,98 @@ pub const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
 const PINNED_SHARE: usize = 8;
 /// However much is lent, this share of the limit stays for events.
 const KEPT_SHARE: usize = 8;
+/// After a restart, new events are numbered from here, which leaves room for any number of earlier ones.
+const FIRST_AFTER_RESTART: u64 = 1 << 48;
 
-/// Events are numbered from 0 in order of arrival. One thread appends; any may read.
+/// After a restart, earlier lines are read again while new ones arrive. The store keeps the two apart, so that the
+/// earlier ones come first in every snapshot and are the first to be evicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Restored,
+    Live,
+}
+
+impl Part {
+    pub const BOTH: [Part; 2] = [Part::Restored, Part::Live];
+}
+
+/// One value for each [`Part`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ByPart<T> {
+    pub restored: T,
+    pub live: T,
+}
+
+impl<T> ByPart<T> {
+    pub fn from_fn(mut value: impl FnMut(Part) -> T) -> Self {
+        Self { restored: value(Part::Restored), live: value(Part::Live) }
+    }
+}
+
+impl<T> Index<Part> for ByPart<T> {
+    type Output = T;
+
+    fn index(&self, part: Part) -> &T {
+        match part {
+            Part::Restored => &self.restored,
+            Part::Live => &self.live,
+        }
+    }
+}
+
+impl<T> IndexMut<Part> for ByPart<T> {
+    fn index_mut(&mut self, part: Part) -> &mut T {
+        match part {
+            Part::Restored => &mut self.restored,
+            Part::Live => &mut self.live,
+        }
+    }
+}
+
+/// Events are numbered in order of arrival. One thread appends to each part; any may read.
 pub struct Store {
     limit: usize,
+    first_live: u64,
     indexes: Mutex<Arc<[IndexSpec]>>,
     lent: AtomicUsize,
     state: Mutex<State>,
-    /// While there is no room but what snapshots pin: since when, and the number of the oldest event held.
+    /// While there is no room but what snapshots pin: since when, and the number after the last event that they pin.
     stall: Mutex<Option<(Instant, u64)>>,
 }
 
 #[derive(Default)]
 struct State {
-    sealed: VecDeque<Arc<SealedBlock>>,
+    parts: ByPart<Blocks>,
     sealed_bytes: usize,
-    sealed_events: u64,
+    evicted_events: u64,
+    /// Copied on write, as every snapshot has it.
+    evicted: Arc<Evicted>,
+    /// When the newest of the evicted events arrived.
+    evicted_arrivals_until: Option<i64>,
+    pinned: Vec<Pinned>,
+}
+
+#[derive(Default)]
+struct Blocks {
+    sealed: VecDeque<Sealed>,
     /// Copied on write, so only while a snapshot is using it.
     open: Arc<OpenBlock>,
-    /// The number of the oldest event held.
-    evicted_events: u64,
-    gone: Gone,
-    /// Events of any time up to this one may never have reached the store.
-    lost_until: Option<i64>,
-    evicted: Vec<(Weak<SealedBlock>, usize)>,
+    /// The number of the open block's first event, and when its last one arrived.
+    open_start: u64,
+    last_arrival: i64,
 }
 
-/// The events held at one moment. Later appends and evictions do not change it.
-#[derive(Clone)]
-pub struct Snapshot {
-    slices: Vec<Slice>,
+struct Sealed {
+    block: Arc<SealedBlock>,
+    events: Range<u64>,
+    last_arrival: i64,
+}
+
+/// An evicted block that a query may still be reading.
+struct Pinned {
+    block: Weak<SealedBlock>,
+    bytes: usize,
     end: u64,
-    gone: Gone,
-}
-
-/// Some rows of a block, in order.
-#[derive(Clone, Debug)]
-pub struct Slice {
-    pub block: Block,
-    pub rows: Rows,
-    /// Ascends with the order in which slices arrived.
-    pub position: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,10 +130,44 @@ pub struct StoreStats {
     pub oldest_time: Option<i64>,
 }
 
+impl Blocks {
+    fn held(&self) -> Range<u64> {
+        let start = self.sealed.front().map_or(self.open_start, |oldest| oldest.events.start);
+        start..self.open_start + self.open.len() as u64
+    }
+
+    /// Each block that may hold some of `events`, with the number of its first event.
+    fn overlapping(&self, events: &Range<u64>) -> impl Iterator<Item = (Block, u64)> {
+        let first = self.sealed.partition_point(|sealed| sealed.events.end <= events.start);
+        let sealed = self.sealed.range(first..).take_while(|sealed| sealed.events.start < events.end);
+        let open = (self.open_start < events.end).then(|| (self.open.clone().into(), self.open_start));
+        sealed.map(|sealed| (sealed.block.clone().into(), sealed.events.start)).chain(open)
+    }
+}
+
 impl Store {
+    /// Its events are numbered from 0.
     pub fn new(limit: usize, indexes: Vec<IndexSpec>) -> Self {
-        let indexes = Mutex::new(indexes.into());
-        Self { limit, indexes, lent: AtomicUsize::new(0), state: Mutex::default(), stall: Mutex::default() }
+        Self {
+            limit,
+            first_live: 0,
+            indexes: Mutex::new(indexes.into()),
+            lent: AtomicUsize::new(0),
+            state: Mutex::default(),
+            stall: Mutex::default(),
+        }
+    }
+
+    /// Makes room in its numbering for [restored](Part::Restored) events.
+    pub fn after_restart(mut self) -> Self {
+        self.first_live = FIRST_AFTER_RESTART;
+        self.state.get_mut().parts.live.open_start = FIRST_AFTER_RESTART;
+        self
+    }
+
+    /// The number of the first event that arrived, or will, since the start.
+    pub fn first_live(&self) -> u64 {
+        self.first_live
     }
 
     pub fn indexes(&self) -> Arc<[IndexSpec]> {
@@ -99,159 +184,145 @@ impl Store {
         self.lent.store(bytes.min(self.limit - self.limit / KEPT_SHARE), Ordering::Relaxed);
     }
 
-    /// Notes that lines were lost unread. Nothing is known of their times, but that none is after `until`.
-    pub fn note_loss(&self, until: i64) {
-        let mut state = self.state.lock();
-        state.lost_until = state.lost_until.max(Some(until));
-    }
-
-    /// Whether a search from `start` on may need a line that was lost.
-    pub fn may_have_lost(&self, start: Option<i64>) -> bool {
-        self.state.lock().lost_until.is_some_and(|until| start <= Some(until))
-    }
-
     /// How long appending has been held up, if a snapshot whose first event is `first` is a cause.
     pub fn waiting_for(&self, first: u64) -> Option<Duration> {
-        self.stall.lock().filter(|&(_, oldest_held)| first < oldest_held).map(|(since, _)| since.elapsed())
+        self.stall.lock().filter(|&(_, pinned_end)| first < pinned_end).map(|(since, _)| since.elapsed())
     }
 
-    fn max_open_bytes(&self) -> usize {
+    /// The size at which an open block [is full](OpenBlock::is_full).
+    pub fn max_open_bytes(&self) -> usize {
         (self.limit / OPEN_SHARE).clamp(MIN_OPEN_BYTES, MAX_OPEN_BYTES)
     }
 
-    /// Lets `write` push lines until the block [is full](OpenBlock::is_full) at the size given, then seals it if so.
-    pub fn append<T>(&self, write: impl FnOnce(&mut OpenBlock, usize) -> T) -> T {
+    pub fn open_rows(&self, part: Part) -> usize {
+        self.state.lock().parts[part].open.len()
+    }
+
+    /// Lets `write` push lines that arrived at the time given, then seals the block if it is full. Readers wait
+    /// meanwhile, so `write` must be quick.
+    pub fn append<T>(&self, part: Part, arrived: i64, write: impl FnOnce(&mut OpenBlock) -> T) -> T {
         let mut state = self.state.lock();
-        let written = write(Arc::make_mut(&mut state.open), self.max_open_bytes());
-        if state.open.is_full(self.max_open_bytes()) {
-            let open = state.open.clone();
-            // Readers go on seeing the open block meanwhile.
-            let sealed =
-                parking_lot::MutexGuard::unlocked(&mut state, move || SealedBlock::seal(&open, &self.indexes()));
-            state.sealed_events += sealed.header.len() as u64;
-            state.sealed_bytes += sealed.heap_size();
-            state.sealed.push_back(Arc::new(sealed));
-            match Arc::get_mut(&mut state.open) {
-                Some(open) => open.clear(),
-                None => state.open = Arc::default(),
-            }
+        let blocks = &mut state.parts[part];
+        let written = write(Arc::make_mut(&mut blocks.open));
+        blocks.last_arrival = arrived;
+        if blocks.open.is_full(self.max_open_bytes()) {
+            self.seal(part, &mut state);
         }
         written
     }
 
-    /// Evicts the oldest blocks until the store is within its limit, but no event numbered `keep_from` or later.
-    pub fn make_room(&self, keep_from: u64) -> Room {
-        let state = &mut *self.state.lock();
-        while state.sealed_bytes + self.max_open_bytes() + self.lent.load(Ordering::Relaxed) > self.limit
-            && let Some(oldest) = state.sealed.front()
-        {
-            let events = oldest.header.len() as u64;
-            if state.evicted_events + events > keep_from {
-                return Room::Unread;
-            }
-            match oldest.header.time_bounds() {
-                Some(bounds) if Gone::is_one_run(bounds) => state.gone.add([bounds]),
-                _ => state
-                    .gone
-                    .add(oldest.header.times(&Rows::All(events as usize)).into_iter().map(|time| (time, time))),
-            }
-            state.evicted.push((Arc::downgrade(oldest), oldest.heap_size()));
-            state.sealed_bytes -= oldest.heap_size();
-            state.sealed_events -= events;
-            state.evicted_events += events;
-            state.sealed.pop_front();
+    /// Seals the last of the restored events, so that they can be evicted like the others.
+    pub fn finish_restoring(&self) {
+        let mut state = self.state.lock();
+        if !state.parts.restored.open.is_empty() {
+            self.seal(Part::Restored, &mut state);
         }
-        state.evicted.retain(|(block, _)| block.strong_count() > 0);
-        let pinned: usize = state.evicted.iter().map(|(_, bytes)| bytes).sum();
+        state.parts.restored.open = Arc::default();
+    }
+
+    fn seal(&self, part: Part, state: &mut MutexGuard<State>) {
+        let open = state.parts[part].open.clone();
+        // Readers go on seeing the open block meanwhile.
+        let sealed = MutexGuard::unlocked(state, move || SealedBlock::seal(&open, &self.indexes()));
+        state.sealed_bytes += sealed.heap_size();
+        let blocks = &mut state.parts[part];
+        let events = blocks.open_start..blocks.open_start + sealed.header.len() as u64;
+        blocks.open_start = events.end;
+        blocks.sealed.push_back(Sealed { block: Arc::new(sealed), events, last_arrival: blocks.last_arrival });
+        match Arc::get_mut(&mut blocks.open) {
+            Some(open) => open.clear(),
+            None => blocks.open = Arc::default(),
+        }
+    }
+
+    /// Whether it holds blocks that it has no room for.
+    pub fn is_over_limit(&self) -> bool {
+        self.part_to_evict_from(&self.state.lock()).is_some()
+    }
+
+    fn part_to_evict_from(&self, state: &State) -> Option<Part> {
+        let restored = &state.parts.restored;
+        let is_restoring = !restored.open.is_empty();
+        let open_bytes = self.max_open_bytes() * (1 + usize::from(is_restoring));
+        if state.sealed_bytes + open_bytes + self.lent.load(Ordering::Relaxed) <= self.limit {
+            return None;
+        }
+        Part::BOTH.into_iter().find(|&part| !state.parts[part].sealed.is_empty())
+    }
+
+    /// Evicts the oldest blocks until the store is within its limit, but no event numbered `keep_from` or later.
+    pub fn make_room(&self, keep_from: ByPart<u64>) -> Room {
+        let state = &mut *self.state.lock();
+        while let Some(part) = self.part_to_evict_from(state) {
+            let is_read = |oldest: &mut Sealed| oldest.events.end <= keep_from[part];
+            let Some(Sealed { block, events, last_arrival }) = state.parts[part].sealed.pop_front_if(is_read) else {
+                return Room::Unread;
+            };
+            Arc::make_mut(&mut state.evicted).add_block(&block.header);
+            state.evicted_arrivals_until = state.evicted_arrivals_until.max(Some(last_arrival));
+            state.evicted_events += events.end - events.start;
+            state.sealed_bytes -= block.heap_size();
+            state.pinned.push(Pinned { block: Arc::downgrade(&block), bytes: block.heap_size(), end: events.end });
+        }
+        state.pinned.retain(|pinned| pinned.block.strong_count() > 0);
+        let pinned_bytes: usize = state.pinned.iter().map(|pinned| pinned.bytes).sum();
         let mut stall = self.stall.lock();
-        let since = || stall.map_or_else(Instant::now, |(since, _)| since);
-        *stall = (pinned > self.limit / PINNED_SHARE).then(|| (since(), state.evicted_events));
-        if stall.is_some() { Room::Pinned } else { Room::Enough }
+        if pinned_bytes <= self.limit / PINNED_SHARE {
+            *stall = None;
+            return Room::Enough;
+        }
+        let since = stall.map_or_else(Instant::now, |(since, _)| since);
+        *stall = state.pinned.iter().map(|pinned| (since, pinned.end)).max();
+        Room::Pinned
     }
 
     /// The events held that are numbered `first` or later.
     pub fn snapshot(&self, first: u64) -> Snapshot {
         let state = self.state.lock();
-        let blocks = state.sealed.iter().cloned().map(Block::from).chain([state.open.clone().into()]);
-        let (mut slices, mut end) = (Vec::new(), state.evicted_events);
-        for block in blocks {
-            let (start, all) = (end, block.all_rows());
-            end += all.len() as u64;
-            if end > first.max(start) {
-                let rows =
-                    if first > start { Rows::List(((first - start) as u32..all.len() as u32).collect()) } else { all };
-                slices.push(Slice { block, rows, position: first.max(start) });
-            }
-        }
-        Snapshot { slices, end, gone: state.gone.clone() }
+        let slices = slices_in(&state, &(first..u64::MAX));
+        Snapshot { slices, end: state.parts.live.held().end, evicted: state.evicted.clone() }
+    }
+
+    /// Those of `events` that are held.
+    pub fn slices(&self, events: &Range<u64>) -> Vec<Slice> {
+        slices_in(&self.state.lock(), events)
+    }
+
+    /// The numbers of the events that are held.
+    pub fn held(&self) -> ByPart<Range<u64>> {
+        let state = self.state.lock();
+        ByPart::from_fn(|part| state.parts[part].held())
     }
 
     /// The number that the next event to arrive gets.
     pub fn end(&self) -> u64 {
-        let state = self.state.lock();
-        state.evicted_events + state.sealed_events + state.open.len() as u64
+        self.held().live.end
+    }
+
+    pub fn evicted(&self) -> Arc<Evicted> {
+        self.state.lock().evicted.clone()
+    }
+
+    /// No event that arrived after this time has been evicted.
+    pub fn evicted_arrivals_until(&self) -> Option<i64> {
+        self.state.lock().evicted_arrivals_until
     }
 
     pub fn stats(&self) -> StoreStats {
         let state = self.state.lock();
-        let headers = state.sealed.iter().map(|block| &block.header).chain([&state.open.header]);
+        let parts = [&state.parts.restored, &state.parts.live];
+        let sealed = parts.iter().flat_map(|blocks| &blocks.sealed).map(|sealed| &sealed.block.header);
+        let headers = sealed.chain(parts.iter().map(|blocks| &blocks.open.header));
         StoreStats {
-            bytes: state.sealed_bytes + state.open.used_bytes(),
-            events: state.sealed_events + state.open.len() as u64,
+            bytes: state.sealed_bytes + parts.iter().map(|blocks| blocks.open.used_bytes()).sum::<usize>(),
+            events: parts.iter().map(|blocks| blocks.held().end - blocks.held().start).sum(),
             evicted_events: state.evicted_events,
             oldest_time: headers.filter_map(|header| Some(header.time_bounds()?.0)).min(),
         }
     }
 }
 
-impl Slice {
-    /// The same rows, in slices of about `raw_bytes` of lines at most.
-    pub fn cut_to(&self, raw_bytes: usize) -> Vec<Self> {
-        let pieces = (self.block.raw_bytes(&self.rows) as usize).div_ceil(raw_bytes.max(1));
-        if pieces <= 1 {
-            return vec![self.clone()];
-        }
-        let length = self.rows.len().div_ceil(pieces);
-        let slice = |(position, rows): (u64, &[u32])| Self {
-            block: self.block.clone(),
-            rows: Rows::List(rows.into()),
-            position,
-        };
-        (self.position..).step_by(length).zip(self.rows.to_vec().chunks(length)).map(slice).collect()
-    }
-}
-
-impl Snapshot {
-    pub fn slices(&self) -> &[Slice] {
-        &self.slices
-    }
-
-    /// The number of its first event.
-    pub fn first(&self) -> u64 {
-        self.slices.first().map_or(self.end, |slice| slice.position)
-    }
-
-    /// The times of all the events that were evicted before it was taken.
-    pub fn evicted(&self) -> &Gone {
-        &self.gone
-    }
-
-    /// The events numbered below `end`.
-    pub fn slices_before(mut self, end: u64) -> Vec<Slice> {
-        self.slices.retain(|slice| slice.position < end);
-        if let Some(last) = self.slices.last_mut().filter(|last| last.position + last.rows.len() as u64 > end) {
-            last.rows = last.rows.take(&(0..(end - last.position) as u32).collect::<Vec<_>>());
-        }
-        self.slices
-    }
-
-    /// The number that the next event to arrive gets.
-    pub fn end(&self) -> u64 {
-        self.end
-    }
-
-    /// Whether no event of the interval has been evicted. `end` is exclusive.
-    pub fn covers(&self, start: Option<i64>, end: Option<i64>) -> bool {
-        !self.gone.overlaps(start, end)
-    }
+fn slices_in(state: &State, events: &Range<u64>) -> Vec<Slice> {
+    let blocks = Part::BOTH.into_iter().flat_map(|part| state.parts[part].overlapping(events));
+    blocks.filter_map(|(block, first)| Slice::of(block, first, events)).collect()
 }

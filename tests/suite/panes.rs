@@ -8,13 +8,12 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use tailspan::engine::{Interval, Resources, Workers};
 use tailspan::ingest::lookups::LookupFolder;
-use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::ingest::{Cause, Format, Loss, Parser, Stream};
 use tailspan::profile::{Outcome, Profile, Run};
 use tailspan::schedule::series::Value;
 use tailspan::schedule::spec::{Label, MetricKind, MetricSpec, QuerySpec, Window};
-use tailspan::schedule::state::StateFolder;
-use tailspan::schedule::{Arrivals, Lane, Ledger, Observer, Runner, Scheduled, Stopwatch, Windowed, Windows};
-use tailspan::store::Store;
+use tailspan::schedule::{Gap, Lane, Ledger, Observer, Runner, Scheduled, Stopwatch, Windowed};
+use tailspan::store::{Part, Room, Store};
 
 use crate::support::{Log, NOW, Query, SOURCE_PATH, Setting};
 
@@ -78,14 +77,9 @@ impl Pod {
         let (store, last_run) = (Arc::new(Store::new(store_bytes, Vec::new())), Arc::<LastRun>::default());
         let lookups = tempfile::tempdir().unwrap();
         let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
-        let runner = Runner {
-            resources: Resources { workers: Workers::new(2), lookups: folder },
-            lane: Lane::new(64 * MIB, MIB),
-            ledger: Arc::new(Ledger::new(store.clone(), pane_bytes)),
-            observer: last_run.clone(),
-            windows: Windows::default(),
-            store,
-        };
+        let resources = Resources { workers: Workers::new(2), lookups: folder };
+        let ledger = Arc::new(Ledger::new(store.clone(), pane_bytes));
+        let runner = Runner::new(store, resources, Lane::new(64 * MIB, MIB), ledger, last_run.clone(), Arc::default());
         let parser = (Parser::default(), Stream::new(SOURCE_PATH, Format::Json, []));
         Self { runner, last_run, lookups, parser, lines: Vec::new(), now: NOW }
     }
@@ -120,11 +114,11 @@ impl Pod {
     }
 
     fn append(&mut self, line: &str) {
-        let (text, (parser, stream)) = (format!("{line}\n"), &mut self.parser);
-        let mut rest = text.as_bytes();
-        while !rest.is_empty() {
-            self.runner.store.append(|block, max_bytes| parser.fill(block, max_bytes, &mut rest, stream, NOW));
-            assert!(self.runner.make_room(&Arrivals::new(Vec::new(), &[], StateFolder::open(None).unwrap()), self.now));
+        let (parser, stream) = &mut self.parser;
+        parser.append(&self.runner.store, Part::Live, format!("{line}\n").as_bytes(), stream, NOW);
+        if self.runner.make_room() == Room::Unread {
+            self.runner.windows.all().iter().for_each(|window| window.catch_up(&self.runner, self.now));
+            assert_eq!(self.runner.make_room(), Room::Enough);
         }
     }
 
@@ -140,7 +134,7 @@ impl Pod {
     }
 
     fn run(&self, window: &Windowed) -> (Values, Run) {
-        window.run(&self.runner, Stopwatch::start(), self.now, Some(i64::MIN));
+        window.run(&self.runner, Stopwatch::start(), self.now, &[]);
         let series = window.query.series[0].lock();
         let values = series.samples().map(|sample| {
             let &Value::Number(value) = sample.value else { unreachable!() };
@@ -264,7 +258,7 @@ fn a_new_window_fills_from_the_store_and_is_incomplete_until_it_has_passed_what_
 fn lost_lines_leave_a_window_incomplete_while_it_may_need_them() {
     let mut pod = Pod::new(MIB, MIB);
     let windows = ["count(as=v)", "test(now() > 0) | count(as=v)"].map(|text| pod.schedule(text, 1, 60));
-    pod.runner.store.note_loss(NOW);
+    pod.runner.coverage.set_unread(vec![Gap::of_any_source(i64::MIN..=NOW, Cause::Lost(Loss::Deleted))]);
     for (seconds, total) in [(60, None), (61, Some(0.0))] {
         pod.now = NOW + seconds * SECOND;
         windows.iter().for_each(|window| assert_eq!(pod.total(window), total));

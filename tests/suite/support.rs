@@ -149,8 +149,12 @@ impl Log {
         for (name, content) in files {
             std::fs::write(self.lookups.path().join(name), content).unwrap();
         }
-        let options =
-            Options { params: &params, saved_queries: &saved_queries, zone: None, optimise: self.setting.optimise };
+        let options = Options {
+            params: &params,
+            saved_queries: &saved_queries,
+            optimise: self.setting.optimise,
+            ..Options::default()
+        };
         let plan = Plan::new(text, options).map_err(|error| Failure::Refused(error.render(text, "query")))?;
         let execution = Execution {
             plan: &plan,

@@ -7,6 +7,7 @@ mod redraw;
 use std::collections::HashSet;
 use std::io;
 use std::ops::ControlFlow;
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
 use self::growing::Growing;
@@ -16,12 +17,13 @@ use super::query::{Event, batch_of, print_reply};
 use super::request::{Local, Purpose, Remote, Request, Target};
 use super::{Failure, tell};
 use crate::engine::{Execution, Sink, Stored, execute};
-use crate::schedule::{Stopwatch, now_ms};
+use crate::schedule::{Coverage, Gap, Search, Stopwatch, now_ms};
 use crate::server::Checked;
 use crate::server::client::Endpoint;
 
 /// Between runs of a query whose whole result is shown again.
 const PAUSE: Duration = Duration::from_secs(1);
+const WARNINGS_PAUSE: Duration = Duration::from_secs(5);
 /// For the events that such a query runs on, and for those of any other, which need not be kept.
 const KEPT_BYTES: usize = 512 << 20;
 const PASSING_BYTES: usize = 8 << 20;
@@ -52,9 +54,16 @@ fn run_from(first: u64, growing: &Growing, run: Execution, rows: &mut dyn Sink) 
     let (mut profile, result) =
         execute(&Execution { events: &Stored { slices: snapshot.slices(), indexes }, ..run }, rows);
     result?;
-    if snapshot.first() > first && profile.intervals().into_iter().any(|(start, end)| !snapshot.covers(start, end)) {
-        profile.warnings.push("the oldest events no longer fit in memory, and are left out: set --start".to_owned());
+    let mut gaps = growing.gaps.clone();
+    if snapshot.first() > first {
+        gaps.extend(Gap::of_evicted(snapshot.evicted()));
     }
+    let search = Search { plan: run.plan, interval: run.interval, now: run.now, source: None };
+    let completeness = Coverage::default().tag_rules(&growing.store).completeness(search, gaps);
+    if !completeness.is_whole() {
+        profile.warnings.push(format!("the search interval is missing data: {completeness}"));
+    }
+    profile.warnings.extend(growing.warnings.iter().cloned());
     Ok((snapshot.end(), profile.warnings))
 }
 
@@ -95,14 +104,36 @@ fn repeat_on_files(local: &Local, request: &Request) -> Result<(), Failure> {
 fn stream_daemon(remote: &Remote, request: &Request) -> Result<(), Failure> {
     let (plan, mut out, mut fault) = (remote.plan(), io::stdout(), None);
     let mut printer = Printer::new(request.output(), plan.as_ref(), &mut out);
-    remote.tail(|lines| {
-        match serde_json::Deserializer::from_slice(lines).into_iter().collect::<Result<Vec<Event>, _>>() {
+    let (following, has_ended) = channel::<()>();
+    let take =
+        |lines: &[u8]| match serde_json::Deserializer::from_slice(lines).into_iter().collect::<Result<Vec<Event>, _>>()
+        {
             Ok(events) => printer.accept(batch_of(&events)),
             Err(error) => {
                 fault = Some(remote.bad_reply(&error));
                 ControlFlow::Break(())
             }
-        }
+        };
+    std::thread::scope(|scope| {
+        scope.spawn(move || tell_warnings(remote, request, &has_ended));
+        let _following = following;
+        remote.tail(take)
     })?;
     fault.map_or_else(|| Ok(printer.finish(None)?), Err)
+}
+
+/// A live stream carries only rows, so the daemon is asked apart from it what is missing or wrong.
+fn tell_warnings(remote: &Remote, request: &Request, has_ended: &Receiver<()>) {
+    let mut told = HashSet::new();
+    loop {
+        let checked = remote.ask::<Checked>(Endpoint::Check, request.strategy);
+        for warning in checked.into_iter().flat_map(|(_, checked)| checked.warnings) {
+            if told.insert(warning.clone()) {
+                tell("warning", &warning);
+            }
+        }
+        if has_ended.recv_timeout(WARNINGS_PAUSE) != Err(RecvTimeoutError::Timeout) {
+            return;
+        }
+    }
 }

@@ -22,7 +22,7 @@ pub struct Mismatch {
 type Finding = (String, Vec<String>);
 type Scrape = BTreeMap<Selector, f64>;
 
-pub fn mismatches(test: &Test, mut daemon: Simulation) -> Vec<Mismatch> {
+pub fn mismatches(test: &Test, daemon: &mut Simulation) -> Vec<Mismatch> {
     let since_start = |time: i64| format!("{:#}", SignedDuration::from_millis(time - test.start));
     let runs = || test.expectations.iter().filter_map(|expectation| expectation.run.as_ref());
     let mut may_fail: BTreeSet<String> =

@@ -49,7 +49,9 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
     };
     for (path, TestFile { config, tests }) in args.files.iter().zip(&files) {
         for test in tests {
-            let mismatches = compare::mismatches(test, Simulation::new(config, test)?);
+            let mut simulation = Simulation::new(config, test)?;
+            let mismatches = compare::mismatches(test, &mut simulation);
+            simulation.warn_of_unseen_fields();
             failed += usize::from(!mismatches.is_empty());
             unless_closed(report(&mut out, path, &test.name, &mismatches))?;
         }

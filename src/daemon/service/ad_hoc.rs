@@ -1,6 +1,7 @@
 //! A query from the API, with the events and the memory that it runs on.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -8,13 +9,17 @@ use std::time::{Duration, Instant};
 use super::Service;
 use super::buffers::{TIME_LIMIT, Waiting};
 use super::of_source::OfSource;
+use super::partial::{WholeSlots, first_whole_slot, refuse_if_short};
 use crate::engine::{Events, Execution, Interval, Limits, Options, Plan, Sink, Stored, Strategy, execute, explain};
+use crate::export::rows::{Ending, JsonRows};
 use crate::lang::parse_time_point_in;
 use crate::profile::Run;
 use crate::profile::explanation::Explanation;
-use crate::schedule::{Stopwatch, now_ms, parse_interval};
+use crate::schedule::diagnosis::misspelt_fields;
+use crate::schedule::problems::{Kind, Problem};
+use crate::schedule::{Completeness, Gap, Search, Stopwatch, now_ms, parse_interval};
 use crate::server::{QueryRequest, Refusal};
-use crate::store::{Gone, MAX_OPEN_BYTES, Slice};
+use crate::store::{MAX_OPEN_BYTES, Slice};
 
 /// The lines that a wide query has in hand may take this share of its memory.
 const BATCH_SHARE: usize = 16;
@@ -23,6 +28,8 @@ const DECODED_GROWTH: usize = 4;
 /// What `tail` keeps. It is written out in the added step, so that the engine does not warn of a step that the user
 /// cannot see.
 const NEWEST_EVENTS: usize = 200;
+/// How long a query waits for lines that are known to be waiting in the files.
+const CATCH_UP_TIME: Duration = Duration::from_secs(1);
 
 pub struct Planned {
     pub plan: Plan,
@@ -38,13 +45,41 @@ pub struct AdHoc<'a> {
     pub planned: Planned,
     slices: Vec<Slice>,
     arrivals: Range<u64>,
-    evicted: Gone,
+    pub completeness: Completeness,
+    /// Whether a result that is short must be refused.
+    must_be_whole: bool,
     waiting: Waiting<'a>,
     /// How long the request waited for its turn. Its first run takes this, and the planning, as its own.
     waited: Cell<Option<Duration>>,
 }
 
+impl Planned {
+    pub fn search<'a>(&'a self, request: &'a QueryRequest) -> Search<'a> {
+        Search { plan: &self.plan, interval: self.interval, now: self.now, source: request.source.as_deref() }
+    }
+}
+
 impl Service {
+    /// The missing lines and the problems that touch a search of `slices`. These name files and fields, so they are for
+    /// the reply and not for the trace.
+    pub(super) fn warnings(&self, search: Search, completeness: &Completeness, slices: &[Slice]) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !completeness.is_whole() {
+            warnings.push(format!("the search interval is missing data: {completeness}"));
+        }
+        warnings.extend(misspelt_fields(search.plan, slices).iter().map(Problem::full_detail));
+        let rules = self.runner.coverage.tag_rules(&self.runner.store);
+        for (Problem { identity, lines, detail, .. }, _) in self.runner.problems.current() {
+            // What is wrong with a field for a scheduled query is wrong with it for any other.
+            let is_shared = identity.query.is_none()
+                || identity.kind != Kind::Incomplete && search.plan.input_fields().contains(&*identity.subject);
+            if is_shared && lines.is_some_and(|lines| rules.could_read(search, &lines)) && !warnings.contains(&detail) {
+                warnings.push(detail);
+            }
+        }
+        warnings
+    }
+
     pub(super) fn plan(&self, request: &QueryRequest) -> Result<Planned, Refusal> {
         let (QueryRequest { query, params, zone, .. }, now) = (request, request.now.unwrap_or_else(now_ms));
         let in_zone = |text: &String| {
@@ -78,26 +113,43 @@ impl<'a> AdHoc<'a> {
         cancelled: &'a AtomicBool,
     ) -> Result<Self, Refusal> {
         let (waited, planned) = (request.received.elapsed(), service.plan(request)?);
+        let runner = &service.runner;
+        let is_behind = service.intake.is_behind() || runner.coverage.is_restoring();
+        let must_wait = is_behind && will_run && !request.is_repeat;
+        let mut gaps = if must_wait { service.intake.catch_up(CATCH_UP_TIME) } else { Vec::new() };
+        gaps.extend(runner.coverage.gaps());
         let (waiting, workers) = (Waiting::new(service, cancelled), service.resources.workers.count());
         // Whole events take several times their lines' size to decode, so are read in small batches that are paid for.
         let batch_bytes = (planned.plan.is_wide() && will_run)
             .then(|| (service.lane.large / BATCH_SHARE / workers).min(MAX_OPEN_BYTES));
         let in_hand = batch_bytes.map_or(0, |bytes| {
-            let all = service.store.snapshot(request.arrivals.start);
+            let all = service.runner.store.snapshot(request.arrivals.start);
             let all: u64 = all.slices().iter().map(|slice| slice.block.raw_bytes(&slice.rows)).sum();
             (bytes * workers).min(all as usize)
         });
         waiting.for_memory(in_hand * DECODED_GROWTH)?;
 
-        let snapshot = service.store.snapshot(request.arrivals.start);
-        let (arrivals, evicted) =
-            (snapshot.first()..snapshot.end().min(request.arrivals.end), snapshot.evicted().clone());
+        let snapshot = service.runner.store.snapshot(request.arrivals.start);
+        let arrivals = snapshot.first()..snapshot.end().min(request.arrivals.end);
+        gaps.extend(Gap::of_evicted(snapshot.evicted()));
+        let completeness = runner.coverage.tag_rules(&runner.store).completeness(planned.search(request), gaps);
+        let must_be_whole = request.ignores_warnings && planned.is_aggregate && !service.settings.lock().allow_partial;
         let mut slices = snapshot.slices_before(arrivals.end);
         if let Some(bytes) = batch_bytes.filter(|&bytes| bytes < MAX_OPEN_BYTES) {
             slices = slices.iter().flat_map(|slice| slice.cut_to(bytes)).collect();
         }
         let waiting = waiting.holding(arrivals.start);
-        Ok(Self { service, request, planned, slices, arrivals, evicted, waiting, waited: Some(waited).into() })
+        Ok(Self {
+            service,
+            request,
+            planned,
+            slices,
+            arrivals,
+            completeness,
+            must_be_whole,
+            waiting,
+            waited: Some(waited).into(),
+        })
     }
 
     /// The numbers of the events that it reads.
@@ -111,7 +163,7 @@ impl<'a> AdHoc<'a> {
 
     fn with_execution<T>(&self, strategy: Strategy, origin: Instant, work: impl FnOnce(&Execution) -> T) -> T {
         let Self { service, planned, waiting, .. } = self;
-        let indexes = service.store.indexes();
+        let indexes = service.runner.store.indexes();
         let stored = Stored { slices: &self.slices, indexes: &indexes };
         let of_source = self.request.source.as_deref().map(|source| OfSource { stored, source });
         work(&Execution {
@@ -138,6 +190,10 @@ impl<'a> AdHoc<'a> {
     pub fn run(&self, strategy: Strategy, rows: &mut dyn Sink) -> Result<Run, Refusal> {
         let (Self { service, request, .. }, waited) = (self, self.waited.take());
         let stopwatch = Stopwatch::started_at(waited.map_or_else(Instant::now, |_| request.received));
+        let Planned { plan, interval, now, .. } = &self.planned;
+        let end = plan.search_interval(*interval, *now).end.unwrap_or(*now);
+        let first = if self.must_be_whole { first_whole_slot(plan, &self.completeness, end)? } else { None };
+        let rows = &mut WholeSlots { first, rows };
         let (mut profile, result) = self.with_execution(strategy, stopwatch.origin, |run| execute(run, rows));
         profile.planning.start = waited.unwrap_or_default();
         let added_tail = profile.pipeline.steps().last().filter(|_| request.tail && !self.planned.is_aggregate);
@@ -146,17 +202,23 @@ impl<'a> AdHoc<'a> {
                 "only the newest {NEWEST_EVENTS} matches are given: end the query with `tail(1000)` for more"
             ));
         }
-        let is_read = |start: Option<i64>| start.unwrap_or(i64::MIN) >= service.intake.read_from();
-        let is_complete = profile.intervals().into_iter().all(|(start, end)| {
-            !self.evicted.overlaps(start, end) && is_read(start) && !service.store.may_have_lost(start)
-        });
-        profile.warnings.extend(
-            (!is_complete).then(|| "some events of the search interval have been evicted, lost or not read".to_owned()),
-        );
-        let run = stopwatch.finish(None, profile, &result, is_complete);
+        let run = stopwatch.finish(None, profile, &result, self.completeness.is_whole());
         if !request.is_repeat {
             service.reporter.report(&run, request.parent);
         }
         Ok(result.map(|()| run)?)
+    }
+
+    /// What is known of the result of `run`, now that `rows` has it.
+    pub fn ending(&self, run: &Run, rows: &JsonRows<impl Write>) -> Result<Ending, Refusal> {
+        let mut ending = rows.ending(run);
+        if self.must_be_whole {
+            refuse_if_short(run, &ending)?;
+        }
+        if !self.request.is_repeat {
+            let search = self.planned.search(self.request);
+            ending.warnings.extend(self.service.warnings(search, &self.completeness, &self.slices));
+        }
+        Ok(ending)
     }
 }

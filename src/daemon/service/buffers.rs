@@ -35,7 +35,7 @@ pub struct Waiting<'a> {
 impl<'a> Waiting<'a> {
     pub fn new(service: &'a Service, cancelled: &'a AtomicBool) -> Self {
         let (lease, since) = (service.lane.lease().into(), Instant::now());
-        Self { cancelled, store: &service.store, lease, since, first_event: u64::MAX }
+        Self { cancelled, store: &service.runner.store, lease, since, first_event: u64::MAX }
     }
 
     pub fn holding(self, first_event: u64) -> Self {

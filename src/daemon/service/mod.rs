@@ -3,11 +3,13 @@
 mod ad_hoc;
 mod buffers;
 mod of_source;
+mod partial;
 mod reports;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::AtomicBool;
 
 use hyper::body::Bytes;
 use parking_lot::Mutex;
@@ -22,23 +24,23 @@ use crate::export::comparison::compare;
 use crate::export::layout::Layout;
 use crate::export::metrics::Exposition;
 use crate::export::rows::{Framing, JsonRows};
+use crate::ingest::Cause;
 use crate::profile::views::views;
-use crate::schedule::Lane;
 use crate::schedule::spec::QuerySpec;
+use crate::schedule::{Lane, Runner};
 use crate::server::poll::{InBucketOrder, trailer};
 use crate::server::{Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic};
-use crate::store::Store;
 
 const DEFAULT_ROW_LIMIT: usize = 10_000;
 
 pub struct Service {
-    pub store: Arc<Store>,
+    /// What the scheduled queries work with: the store, and what is known to be missing from it or wrong.
+    pub runner: Arc<Runner>,
     pub reporter: Arc<Reporter>,
     /// Apart from the scheduled queries', so that neither waits for the other's threads.
     pub resources: Resources,
     pub settings: Mutex<Arc<Settings>>,
     pub lane: Arc<Lane>,
-    pub scrapes: AtomicU64,
     pub intake: IntakeHandle,
     /// In bytes: the whole budget, and the store's share.
     pub memory: usize,
@@ -51,19 +53,24 @@ pub struct Settings {
     queries: Vec<QuerySpec>,
     /// By source.
     paths: BTreeMap<String, Vec<String>>,
+    allow_partial: bool,
 }
 
 impl Settings {
     pub fn of(config: &Config) -> Arc<Self> {
         let paths = config.sources.iter().map(|source| (source.name.clone(), source.watch.paths.clone())).collect();
-        Arc::new(Self { saved_queries: config.saved_queries.clone(), queries: config.queries.clone(), paths })
+        Arc::new(Self {
+            saved_queries: config.saved_queries.clone(),
+            queries: config.queries.clone(),
+            paths,
+            allow_partial: config.allow_partial,
+        })
     }
 }
 
 impl Monitored for Service {
-    fn scrape(&self, format: Exposition) -> Vec<u8> {
-        self.scrapes.fetch_add(1, Ordering::Relaxed);
-        self.reporter.metrics.render(format)
+    fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
+        self.reporter.metrics.render(format, scraper)
     }
 }
 
@@ -72,8 +79,22 @@ impl Backend for Service {
         self.settings.lock().paths.keys().cloned().collect()
     }
 
+    fn problems(&self) -> serde_json::Value {
+        serde_json::json!({"problems": self.runner.problems.listed()})
+    }
+
     fn check(&self, request: &QueryRequest) -> Result<Checked, Refusal> {
-        Ok(Checked { streams: self.plan(request)?.plan.streams(), next_event: self.store.end() })
+        let planned = self.plan(request)?;
+        let search = planned.search(request);
+        let runner = &self.runner;
+        let completeness = runner.coverage.tag_rules(&runner.store).completeness(search, runner.coverage.gaps());
+        let snapshot = runner.store.snapshot(0);
+        Ok(Checked {
+            streams: planned.plan.streams(),
+            warnings: self.warnings(search, &completeness, snapshot.slices()),
+            next_event: snapshot.end(),
+            is_behind: self.intake.is_behind(),
+        })
     }
 
     fn query(&self, answer: Answer, request: &QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
@@ -93,7 +114,7 @@ impl Backend for Service {
                 } else {
                     query.run(request.strategy, &mut rows)
                 }?;
-                let ending = rows.ending(&run);
+                let ending = query.ending(&run, &rows)?;
                 if answer == Answer::Poll {
                     rows.close(&trailer(&run, &ending, planned.is_aggregate, planned.now))?;
                 } else {
@@ -111,18 +132,18 @@ impl Backend for Service {
     }
 
     fn stream(&self, request: &QueryRequest, offer: &Offer, cancelled: &AtomicBool) -> Result<Streamed, Refusal> {
-        if request.is_repeat && request.arrivals.start == self.store.end() {
+        if request.is_repeat && request.arrivals.start == self.runner.store.end() {
             return Ok(Streamed { rest: Bytes::new(), is_complete: true, next_event: request.arrivals.start });
         }
         let query = AdHoc::new(self, request, true, cancelled)?;
         let seen = query.arrivals();
-        if request.is_repeat && seen.start > request.arrivals.start {
+        if request.is_repeat && seen.start > request.arrivals.start && query.completeness.has(&Cause::Evicted) {
             return Err(Refusal::Failed("events were evicted before the live tail had sent them".into()));
         }
         let mut pieces = Pieces::new(query.waiting(), offer);
         let mut rows = JsonRows::new(&mut pieces, Framing::Lines);
         let run = query.run(request.strategy, &mut rows)?;
-        let is_complete = rows.ending(&run).complete;
+        let is_complete = query.ending(&run, &rows)?.complete;
         rows.finish(None)?;
         Ok(Streamed { rest: pieces.into_rest(), is_complete, next_event: seen.end })
     }

@@ -1,9 +1,8 @@
 //! One source's events, picked out as a run comes to each block.
 
 use crate::engine::{Cursor, Events, RunError, Scan, Stored};
+use crate::ingest::SOURCE_TAG;
 use crate::store::{IndexSpec, Needle, RowSet, Slice};
-
-pub const SOURCE_TAG: &str = "#source";
 
 pub struct OfSource<'a> {
     pub stored: Stored<'a>,

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use super::Service;
 use super::ad_hoc::AdHoc;
 use super::buffers::ReplyBuffer;
-use super::of_source::SOURCE_TAG;
 use crate::engine::{Batch, Sink};
 use crate::export::metrics::SourceStatus;
+use crate::ingest::SOURCE_TAG;
 use crate::profile::views::views;
 use crate::schedule::now_ms;
 use crate::schedule::spec::{MetricKind, MetricSpec, QuerySpec};
@@ -91,7 +91,7 @@ impl Service {
         let (request, mut holdings) = (QueryRequest { is_repeat: true, ..QueryRequest::new(HOLDINGS.into()) }, vec![]);
         AdHoc::new(self, &request, true, cancelled)?.run(request.strategy, &mut holdings)?;
         holdings.sort_by_key(|file: &Holding| std::cmp::Reverse(file.newest));
-        let (store, settings) = (self.store.stats(), self.settings.lock().clone());
+        let (store, settings) = (self.runner.store.stats(), self.settings.lock().clone());
         let source = |status: SourceStatus| {
             let files = || holdings.iter().filter(|file| file.source == status.name);
             json!({
@@ -123,7 +123,7 @@ impl Service {
     }
 
     pub(super) fn fields(&self) -> Value {
-        let snapshot = self.store.snapshot(0);
+        let snapshot = self.runner.store.snapshot(0);
         let newest = snapshot.slices().iter().rev().take(SAMPLED_BLOCKS);
         let mut names = BTreeSet::<Name>::new();
         for name in newest.flat_map(|slice| slice.block.fields(&slice.rows)) {

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::Source;
 use crate::config::test_file::Arrival;
 use crate::ingest::follow::Lines;
-use crate::ingest::{Framer, Framing};
+use crate::ingest::{Framer, Framing, Source};
 
 /// The source, the path, and whether it is written whole.
 type Identity = (usize, Arc<str>, bool);
@@ -36,7 +35,8 @@ impl Files {
     /// For a file that is open.
     pub fn append(&mut self, arrival: &Arrival, write: &mut dyn FnMut(Lines)) {
         let Some(file) = self.0.get_mut(&identity(arrival)) else { return };
-        let sink = &mut |bytes: &[u8]| write(Lines { watch: arrival.source, path: &arrival.path, bytes });
+        let sink =
+            &mut |bytes: &[u8]| write(Lines { watch: arrival.source, path: &arrival.path, bytes, arrived: arrival.at });
         file.framer.push(&arrival.bytes, sink);
         if arrival.is_file {
             file.framer.flush(sink);
@@ -53,7 +53,7 @@ impl Files {
     pub fn time_out(&mut self, now: i64, write: &mut dyn FnMut(Lines)) {
         for (&(watch, ref path, _), file) in &mut self.0 {
             if file.times_out_at.take_if(|at| *at <= now).is_some() {
-                file.framer.time_out(Duration::MAX, &mut |bytes| write(Lines { watch, path, bytes }));
+                file.framer.time_out(Duration::MAX, &mut |bytes| write(Lines { watch, path, bytes, arrived: now }));
             }
         }
     }

@@ -86,7 +86,11 @@ struct Running {
 impl Accumulator for Running {
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         let mut own = batch.fork();
-        PerEvent::apply_all(&self.steps.before, &mut own, context)?;
+        for step in &self.steps.before {
+            if !own.is_empty() {
+                step.apply_or_skip(&mut own, context)?;
+            }
+        }
         self.accumulator.add(&mut own, groups, context)?;
         batch.add_bytes_read(own.take_bytes_read());
         Ok(())

@@ -12,11 +12,13 @@ use std::time::Instant;
 
 use self::segments::run_segments;
 pub use self::workers::Workers;
-use super::context::{Context, Fallible, RunState};
+use super::context::{Context, Fallible, Notes, RunState};
 use super::plan::Pipeline;
 use super::table::{Collect, Lookups, Origin, Table, TableSource, batch_of};
 use super::{Batch, ErrorKind, Events, Interval, Limits, Plan, Reuse, RunError, Strategy};
 use crate::profile::{self, Profile, QueryText, Subquery};
+
+const SWAP_ADVICE: &str = "filter it more, or swap the sides";
 
 /// Where a run's rows go. Batches come in order, and never two at once.
 pub trait Sink: Send {
@@ -63,8 +65,7 @@ pub struct Execution<'a> {
 
 impl Execution<'_> {
     pub(super) fn search_interval(&self) -> Interval {
-        let own = self.plan.directives.interval.as_ref();
-        own.map_or(self.interval, |(rule, _)| rule.apply(self.interval, self.now))
+        self.plan.search_interval(self.interval, self.now)
     }
 }
 
@@ -89,13 +90,33 @@ pub fn execute_reusing(
     if let Some((shows_prefilters, _)) = plan.directives.explain.filter(|_| result.is_ok()) {
         let _ = sink.accept(Batch::from_rows(&profile::as_table::rows(&pipeline, shows_prefilters)));
     }
-    let (query, warnings) = (plan.text.clone(), state.into_warnings());
-    let Interval { start, end } = interval;
-    let events_reused = reuse.map_or(0, |reuse| reuse.events_reused);
-    (
-        Profile { query, start, end, planning: begun..begun, pipeline, events_reused, warnings, ..Profile::default() },
-        result,
-    )
+    let Notes { mut warnings, skipped, negative_values } = state.into_notes();
+    if let Some(cause) = &skipped.cause {
+        warnings.push(format!("{} left out: {cause}", events_were(skipped.events)));
+    }
+    let profile = Profile {
+        query: plan.text.clone(),
+        start: interval.start,
+        end: interval.end,
+        planning: begun..begun,
+        pipeline,
+        events_reused: reuse.map_or(0, |reuse| reuse.events_reused),
+        skipped_events: skipped.events,
+        skip_cause: skipped.cause,
+        negative_values,
+        warnings,
+        hints: Vec::new(),
+    };
+    (profile, result)
+}
+
+fn events_were(count: u64) -> String {
+    if count == 1 { "1 event was".to_owned() } else { format!("{count} events were") }
+}
+
+/// Whether a run's warning is only about its speed, and not about its result.
+pub fn is_advice(warning: &str) -> bool {
+    warning.ends_with(SWAP_ADVICE)
 }
 
 fn run_pipeline(
@@ -111,8 +132,7 @@ fn run_pipeline(
             Origin::File(name) => source.load(name, &*execution.resources.lookups, context)?,
             Origin::Table(slot) => Table::new(batch_of(&context.table(*slot).columns), &source.layout)?.into(),
             Origin::Subquery { pipeline: inner, interval, name } => {
-                let context =
-                    context.over(interval.apply(context.interval, context.interval.end.unwrap_or(context.now)));
+                let context = context.over(interval.for_subquery(context.interval, context.now));
                 let step = (1..).zip(&pipeline.steps).find(|(_, step)| step.effects.tables.contains(&source.slot));
                 let label = match (name, step) {
                     (None, Some((id, step))) => format!("{} subquery at stepID={id}", step.kind),
@@ -135,10 +155,7 @@ fn run_pipeline(
     for subquery in &record.subqueries {
         let join = record.steps().find(|step| Some(step.id) == subquery.step_id && step.kind == "join");
         if let Some(join) = join.filter(|join| subquery.rows > join.counts.events_in && join.counts.events_in > 0) {
-            context.warn(format!(
-                "the subquery of the join at step {} is the larger side: filter it more, or swap the sides",
-                join.id
-            ));
+            context.warn(format!("the subquery of the join at step {} is the larger side: {SWAP_ADVICE}", join.id));
         }
     }
     Ok(())
@@ -162,7 +179,7 @@ fn run_subquery(
 }
 
 /// A bug in a step fails one run. It must not end the process, or leave other workers waiting for their turn.
-fn contain_panic(work: impl FnOnce() -> Fallible<()>) -> Fallible<()> {
+pub(super) fn contain_panic(work: impl FnOnce() -> Fallible<()>) -> Fallible<()> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
         Err(RunError::new(ErrorKind::Internal, "the query hit a bug in tailspan; its standard error says where"))
     })

@@ -14,7 +14,7 @@ const MAX_FIXED_FIELDS: usize = 3;
 
 /// The hints for a run over `events`, at a cost that does not grow with them.
 pub fn hints(plan: &Plan, events: Stored, interval: Interval) -> Vec<Hint> {
-    let state = RunState::new(Limits { memory: usize::MAX, time: None, cancelled: None, warden: None }, 0);
+    let state = RunState::new(Limits::NONE, 0);
     let context = Context::new(interval, 0, &state);
     let slices =
         events.slices.iter().filter(|slice| slice.block.time_bounds().is_some_and(|bounds| !interval.misses(bounds)));

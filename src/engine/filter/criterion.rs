@@ -1,8 +1,8 @@
 //! What a filter asks of one field, in terms that indexes and skip filters can answer; and how indexes answer it.
 
 use super::Filter;
-use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
+use crate::engine::{Batch, ErrorClass};
 use crate::store::{Block, IndexKind, Name, Needle, Probe, RowSet, ValueIndex};
 
 /// `auto` joins the bitmaps of at most this many values. Past it, a pass over the codes is quicker.
@@ -102,7 +102,11 @@ pub fn postings(
     let Some(index) = index else { return Ok(None) };
     // The filter itself judges the index's values, so the two cannot disagree.
     let values = index.values();
-    let passes = filter.test(&mut Batch::blank(values.len()).with(field, values), context)?;
+    let passes = match filter.test(&mut Batch::blank(values.len()).with(field, values), context) {
+        // The step itself will find out which events have the value that it fails on.
+        Err(error) if error.class() == ErrorClass::Event => return Ok(None),
+        passes => passes?,
+    };
     let passing = passes.iter().filter(|&&passes| passes).count();
     let is_quick = index.row_bound().is_some() || passing.min(passes.len() - passing) <= MAX_BITMAPS;
     Ok((is_quick || strategy == Strategy::Index).then(|| Postings { rows: index.rows(&passes), kind: index.kind() }))

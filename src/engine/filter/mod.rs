@@ -35,6 +35,16 @@ pub trait Filter: Send + Sync {
         false
     }
 
+    /// Whether [`Self::apply`] may give several rows for one.
+    fn repeats_events(&self) -> bool {
+        false
+    }
+
+    /// Whether it takes events apart, and drops those that it cannot.
+    fn requires_extraction(&self) -> bool {
+        false
+    }
+
     /// `Some` where its verdict depends on the value of one field alone.
     fn criterion(&self) -> Option<Criterion<'_>> {
         None
@@ -100,7 +110,7 @@ impl Planner<'_> {
                         "the field goes on the left and a number on the right; compare two fields with `test(a < b)`";
                     return Err(Error::new(number.span, "this is not a number").with_help(help));
                 }
-                Box::new(Compares { field: self.source(&field.text), comparison: op, bound })
+                Box::new(Compares { field: self.number(self.source(&field.text)), comparison: op, bound })
             }
         })
     }

@@ -166,6 +166,14 @@ impl Filter for Extraction {
         !self.names.is_empty() || self.repeat.is_some() || !self.strict
     }
 
+    fn repeats_events(&self) -> bool {
+        self.repeat.is_some()
+    }
+
+    fn requires_extraction(&self) -> bool {
+        self.strict && !self.names.is_empty()
+    }
+
     fn criterion(&self) -> Option<Criterion<'_>> {
         let probes = self.literals().map(|literal| Probe::Holds(Needle::anywhere(literal))).chain([Probe::Exists]);
         self.strict.then(|| Criterion { field: &self.field, op: Op::Like, probes: probes.collect() })

@@ -14,7 +14,7 @@ pub const SUM: Function = Function {
     summary: "Adds up a field. Gives 0 where there are no numbers.",
     params: &[Param::FIELD, Param::output("_sum")],
     example: "sum(ms)",
-    plan: |args| plan(args, Sum::default()),
+    plan: plan_sum,
 };
 
 pub const AVG: Function = Function {
@@ -66,7 +66,26 @@ pub(super) fn largest(field: Name, output: Name) -> Box<dyn Aggregate> {
 }
 
 fn plan(args: &Args, empty: impl Fold) -> Result<Operation, Error> {
-    Ok(Operation::aggregate(Folding::new(args.get("field").field()?, vec![args.get("as").target()?], empty)))
+    let field = args.planner.number(args.get("field").field()?);
+    Ok(Operation::aggregate(Folding::new(field, vec![args.get("as").target()?], empty)))
+}
+
+fn plan_sum(args: &Args) -> Result<Operation, Error> {
+    let sum = plan(args, Sum::default())?;
+    if !args.planner.feeds_counters() {
+        return Ok(sum);
+    }
+    let field = args.get("field").field()?;
+    let drop_negative_values = Operation::transform(move |batch, context| {
+        let is_negative = batch.column(&field).test_numbers(|number| number.is_less(Number::from(0.0)));
+        if is_negative.contains(&true) {
+            let before = batch.len();
+            batch.retain(&Vec::from_iter(is_negative.into_iter().map(|is_negative| !is_negative)));
+            context.note_negative_values((before - batch.len()) as u64);
+        }
+        Ok(())
+    });
+    Ok(Operation::chain([drop_negative_values, sum]))
 }
 
 /// Carries what each addition rounds off. That makes it exact for 64-bit integers, and for decimals until the total is

@@ -65,11 +65,11 @@ impl Panes {
         self.leaves.heap_size() + self.tree.heap_size()
     }
 
-    /// The slices of a snapshot, as a run that reuses panes needs them. Panes part a slice's rows, which then rank by
-    /// their own numbers; so each slice takes the number of its block's first event as its position.
-    pub fn numbered(slices: &[Slice]) -> Vec<Slice> {
-        let first_row = |slice: &Slice| slice.rows.list().and_then(<[u32]>::first).map_or(0, |&row| u64::from(row));
-        slices.iter().map(|slice| Slice { position: slice.position - first_row(slice), ..slice.clone() }).collect()
+    /// A slice of the store, as a run that reuses panes needs it. Panes divide a slice's rows, which then rank by their
+    /// own numbers; so the slice takes the number of its block's first event as its position.
+    pub fn numbered(slice: Slice) -> Slice {
+        let first_row = slice.rows.list().and_then(<[u32]>::first).map_or(0, |&row| u64::from(row));
+        Slice { position: slice.position - first_row, ..slice }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod event_steps;
 mod optimise;
+mod passes;
 mod planner;
 mod saved;
 
@@ -9,6 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::event_steps::EventSteps;
+pub use self::passes::{Known, Pass};
 pub use self::planner::Planner;
 use self::planner::State;
 use super::Interval;
@@ -16,7 +18,7 @@ use super::aggregate::{Additive, Aggregate};
 use super::effects::{Effects, Fields};
 use super::filter::Filter;
 use super::operation::{Operation, PerEvent};
-use super::table::{Origin, TableSource};
+use super::table::{Lookups, Origin, TableSource};
 use crate::lang::ast::Span;
 use crate::lang::{self, Error};
 use crate::profile::QueryText;
@@ -30,6 +32,8 @@ pub struct Options<'a> {
     pub saved_queries: &'a BTreeMap<String, String>,
     /// The time zone of a query that names none.
     pub zone: Option<&'a jiff::tz::TimeZone>,
+    /// Makes `sum()` leave out negative values, as a counter does. Its total would otherwise depend on where runs begin.
+    pub feeds_counters: bool,
     /// Changes no result; tests turn it off to show that.
     pub optimise: bool,
 }
@@ -37,7 +41,7 @@ pub struct Options<'a> {
 impl Default for Options<'_> {
     fn default() -> Self {
         static NONE: BTreeMap<String, String> = BTreeMap::new();
-        Self { params: &NONE, saved_queries: &NONE, zone: None, optimise: true }
+        Self { params: &NONE, saved_queries: &NONE, zone: None, feeds_counters: false, optimise: true }
     }
 }
 
@@ -74,6 +78,11 @@ impl IntervalRule {
         let zone = &self.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC);
         let point = |text: &Option<String>| lang::parse_time_point_in(text.as_ref()?, now, zone);
         Interval { start: point(&self.start).or(interval.start), end: point(&self.end).or(interval.end) }
+    }
+
+    /// A subquery's relative times count back from the end of the `outer` interval.
+    pub fn for_subquery(&self, outer: Interval, now: i64) -> Interval {
+        self.apply(outer, outer.end.unwrap_or(now))
     }
 }
 
@@ -171,17 +180,34 @@ impl Plan {
         self.main.steps.iter().any(|step| step.effects.writes.contains(field))
     }
 
-    /// The fields that it names, and that only the events can give.
-    pub fn input_fields(&self) -> BTreeSet<&str> {
-        let mut fields = BTreeSet::new();
-        for pipeline in self.main.with_subqueries().into_iter().filter(|pipeline| !pipeline.ignores_events()) {
-            let mut written = Fields::default();
-            for Step { effects, .. } in pipeline.tag_filters.iter().chain(pipeline.first_segment()) {
-                written.add(effects.writes.clone());
-                fields.extend(effects.reads.known().iter().map(|name| &**name).filter(|name| !written.contains(name)));
-            }
-        }
-        fields
+    /// Whether a step sets `field` by that name, so that its value in the result is not one that a line chose.
+    pub fn computes(&self, field: &str) -> bool {
+        self.main.steps.iter().any(|step| step.effects.writes.known().iter().any(|name| **name == *field))
+    }
+
+    /// Whether its rows hold no field but those that its steps read or write.
+    pub fn has_only_named_fields(&self) -> bool {
+        self.main.steps.iter().any(|step| step.aggregate().is_some_and(Aggregate::is_closed))
+    }
+
+    /// Whether some step names `field` as one to read.
+    pub fn names(&self, field: &str) -> bool {
+        self.main.steps.iter().any(|step| step.effects.reads.known().iter().any(|name| **name == *field))
+    }
+
+    /// The ids of the steps that take events apart, and drop those that they cannot.
+    pub fn extracting_steps(&self) -> Vec<usize> {
+        let steps = (1..).zip(self.main.first_segment());
+        steps.filter(|(_, step)| step.filter().is_some_and(Filter::requires_extraction)).map(|(id, _)| id).collect()
+    }
+
+    /// Whether each of its rows is made of the events of one slot of time alone, the one that starts at its `_bucket`.
+    pub fn gives_time_series(&self) -> bool {
+        let mut aggregates = self.main.steps.iter().filter(|step| step.aggregate().is_some());
+        let makes_slots = |step: &Step| step.effects.writes.known().iter().any(|name| **name == *BUCKET);
+        let only_orders = |step: &Step| step.aggregate().is_some_and(|aggregate| aggregate.top_n().is_some());
+        aggregates.next().is_some_and(|first| makes_slots(first) && !first.effects.reads_other_slots)
+            && aggregates.all(only_orders)
     }
 
     /// A field that an aggregate computes.
@@ -236,15 +262,30 @@ impl Plan {
         self.main.with_subqueries().len() > 1
     }
 
-    /// The lookup files that it reads, and where each is named.
-    pub fn lookup_files(&self) -> Vec<(&str, Span)> {
+    /// Reads its lookup files now, so that a run has their content even if they are gone by then.
+    pub fn load_lookups(&self, lookups: &dyn Lookups) -> Result<(), Error> {
+        for table in self.tables_of_files() {
+            let name = table.origin.file().unwrap_or_default();
+            let _content = lookups.load(name).map_err(|problem| Error::new(table.span, problem))?;
+            // A file that can be read and does not suit the query fails only that query, when it runs.
+            let _ = table.refresh(lookups);
+        }
+        Ok(())
+    }
+
+    /// Why some lookup files could not be used as they are now. It goes on with their last good content.
+    pub fn lookup_faults(&self) -> Vec<String> {
+        self.tables_of_files().filter_map(TableSource::fault).collect()
+    }
+
+    fn tables_of_files(&self) -> impl Iterator<Item = &TableSource> {
         let tables = self.main.with_subqueries().into_iter().flat_map(|pipeline| &pipeline.tables);
-        tables.filter_map(|table| Some((table.origin.file()?, table.span))).collect()
+        tables.filter(|table| table.origin.file().is_some())
     }
 
     /// The bytes of the lookup files that it keeps between runs.
     pub fn lookup_bytes(&self) -> usize {
-        self.main.with_subqueries().into_iter().flat_map(|pipeline| &pipeline.tables).map(TableSource::heap_size).sum()
+        self.tables_of_files().map(TableSource::heap_size).sum()
     }
 
     /// Refuses what only an ad hoc query may do.

@@ -114,6 +114,27 @@ impl<'a> Planner<'a> {
         field.into()
     }
 
+    /// Records that the values of a `field` that is read count only if they are numbers.
+    pub fn number(&self, field: Name) -> Name {
+        self.scope().effects.reads_as_numbers.add(Fields::named(&field));
+        field
+    }
+
+    /// Records that a row of the step's time series also takes in earlier slots.
+    pub fn reads_other_slots(&self) {
+        self.scope().effects.reads_other_slots = true;
+    }
+
+    /// Records that the step may give several events for one.
+    pub fn repeats_events(&self) {
+        self.scope().effects.repeats_events = true;
+    }
+
+    /// Whether the query's sums are added to counters.
+    pub fn feeds_counters(&self) -> bool {
+        self.state.options.feeds_counters
+    }
+
     /// Records `field` as written.
     pub fn target(&self, field: &str) -> Name {
         self.writes(Fields::named(field));
@@ -269,6 +290,9 @@ impl<'a> Planner<'a> {
         let (outer, kept_from) = (std::mem::take(&mut self.scope().effects), self.kept.borrow().len());
         self.scope().depth += 1;
         let (kind, operation) = plan()?;
+        if matches!(&operation, Operation::Each(PerEvent::Filter(filter)) if filter.repeats_events()) {
+            self.repeats_events();
+        }
         let scope = &mut *self.scope();
         let effects = std::mem::replace(&mut scope.effects, outer);
         scope.effects.add(&effects);

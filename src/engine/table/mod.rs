@@ -96,6 +96,8 @@ struct Indexed {
     columns: Arc<Columns>,
     table: Arc<Table>,
     has_padding: bool,
+    /// Why the file could not be used when it was last read, so that this is its last good content.
+    fault: Option<String>,
 }
 
 impl TableSource {
@@ -103,17 +105,49 @@ impl TableSource {
         Self { slot, origin, layout, span, of_file: Mutex::new(None) }
     }
 
+    /// The file as it is now or, if that cannot be used, as it last could be.
     pub fn load(&self, name: &str, lookups: &dyn Lookups, context: &Context) -> Fallible<Arc<Table>> {
-        let (columns, mut cached) = (lookups.load(name).map_err(bad)?, self.of_file.lock());
-        let indexed = match cached.take().filter(|known| are_equal(&known.columns, &columns)) {
-            Some(known) => Indexed { columns, ..known },
-            None => Indexed { table: self.index(name, &columns)?.into(), has_padding: has_padding(&columns), columns },
-        };
+        let refreshed = self.refresh(lookups);
+        let cached = self.of_file.lock();
+        let Some(indexed) = &*cached else { return refreshed };
         if indexed.has_padding {
             context
                 .warn(format!("the lookup file `{name}` has spaces around some values, and they count: remove them"));
         }
-        Ok(cached.insert(indexed).table.clone())
+        Ok(indexed.table.clone())
+    }
+
+    /// Reads the file again if it has changed. On an error, what was read before stays.
+    pub fn refresh(&self, lookups: &dyn Lookups) -> Fallible<Arc<Table>> {
+        let name = self.origin.file().unwrap_or_default();
+        let columns = lookups.load(name).map_err(bad);
+        let mut cached = self.of_file.lock();
+        let indexed = columns.and_then(|columns| match &*cached {
+            Some(known) if are_equal(&known.columns, &columns) => {
+                Ok(Indexed { columns, table: known.table.clone(), has_padding: known.has_padding, fault: None })
+            }
+            // A file is empty for a moment while it is written again.
+            Some(_) if columns.is_empty() && !name.ends_with(".json") => {
+                Err(bad(format!("the lookup file `{name}` is empty, without even a header")))
+            }
+            _ => {
+                let table = self.index(name, &columns)?.into();
+                Ok(Indexed { table, has_padding: has_padding(&columns), columns, fault: None })
+            }
+        });
+        match indexed {
+            Ok(indexed) => Ok(cached.insert(indexed).table.clone()),
+            Err(error) => {
+                if let Some(known) = &mut *cached {
+                    known.fault = Some(error.message.clone());
+                }
+                Err(error)
+            }
+        }
+    }
+
+    pub fn fault(&self) -> Option<String> {
+        self.of_file.lock().as_ref()?.fault.clone()
     }
 
     /// What it keeps between runs.

@@ -6,18 +6,23 @@ mod open_metrics;
 mod reloads;
 mod results;
 mod runs;
+mod scrapers;
 mod status;
 
+use std::net::IpAddr;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
 use prometheus::TextEncoder;
-use prometheus::core::Collector;
+use prometheus::proto::MetricFamily;
 
 pub use self::exposition::Exposition;
 use self::reloads::Reloads;
 use self::results::Results;
 use self::runs::Runs;
+use self::scrapers::{Scrapers, Visit};
 pub use self::status::{SourceStatus, Status, StoreStatus};
 use super::traces::TraceId;
 use crate::profile::{Pipeline, Run};
@@ -27,6 +32,9 @@ pub struct Metrics {
     results: RwLock<Results>,
     reloads: Mutex<Reloads>,
     runs: Mutex<Runs>,
+    scrapers: Mutex<Scrapers>,
+    /// By any client.
+    scrapes: AtomicU64,
     status: Box<dyn Fn() -> Status + Send + Sync>,
     process: status::Process,
 }
@@ -43,6 +51,8 @@ impl Metrics {
             results: RwLock::new(Results(series)),
             reloads: Mutex::default(),
             runs,
+            scrapers: Mutex::default(),
+            scrapes: AtomicU64::new(0),
             status,
             process: status::Process::new(),
         }
@@ -81,16 +91,45 @@ impl Metrics {
         self.runs.lock().record_steps(query, pipeline);
     }
 
-    /// Counts events that a failed run passed over.
+    /// Counts events that a query has moved past without counting them.
     pub fn record_skipped(&self, query: &str, events: u64) {
         self.runs.lock().record_skipped(query, events);
     }
 
-    pub fn render(&self, format: Exposition) -> Vec<u8> {
+    /// How many scrapes there have been, by any client.
+    pub fn scrapes(&self) -> u64 {
+        self.scrapes.load(Ordering::Relaxed)
+    }
+
+    pub fn has_scrapers(&self) -> bool {
+        self.scrapers.lock().recent(Instant::now()).next().is_some()
+    }
+
+    /// Whether some recent scraper has not seen the configured metrics' present values.
+    pub fn has_values_for_a_scraper(&self) -> bool {
+        let scrapers = self.scrapers.lock();
+        let results = self.results.read();
+        let lacks_any = |visit: &Visit| results.0.iter().any(|(_, series)| visit.lacks_values_of(&series.lock()));
+        scrapers.recent(Instant::now()).any(lacks_any)
+    }
+
+    fn configured_families(&self, scraper: Option<IpAddr>) -> Vec<MetricFamily> {
+        let now = Instant::now();
+        let mut visit = Visit::new(now);
+        let Some(address) = scraper else { return self.results.read().families(None, &mut visit) };
+        let scrapers = &mut *self.scrapers.lock();
+        let families = self.results.read().families(scrapers.last_visit(address, now), &mut visit);
+        scrapers.note(address, visit);
+        families
+    }
+
+    /// `scraper` is the client's address, if it is a Prometheus or acts as one.
+    pub fn render(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
+        self.scrapes.fetch_add(1, Ordering::Relaxed);
         // Runs are read before results, so a scrape that counts a run also shows what that run published.
         // The same goes for a reload.
         let (reloads, runs) = (self.reloads.lock().families(), self.runs.lock().clone());
-        let mut families = self.results.read().collect();
+        let mut families = self.configured_families(scraper);
         families.extend(self.results.read().losses());
         families.extend(reloads);
         families.extend(runs.families());

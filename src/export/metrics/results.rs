@@ -4,28 +4,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use prometheus::core::{Collector, Desc};
 use prometheus::proto::{MetricFamily, MetricType};
 
 use super::family::Family;
+use super::scrapers::Visit;
 use crate::schedule::series::{Sample, Series, Value, bounds};
 use crate::schedule::spec::MetricKind;
 
 /// Each metric with its query's name.
 pub struct Results(pub Vec<(String, Arc<Mutex<Series>>)>);
 
-impl Collector for Results {
-    /// None, since the configuration has already checked the names.
-    fn desc(&self) -> Vec<&Desc> {
-        Vec::new()
-    }
-
-    fn collect(&self) -> Vec<MetricFamily> {
-        self.0.iter().map(|(_, series)| family(&series.lock())).collect()
-    }
-}
-
 impl Results {
+    /// A scraper's `last` visit says which series are new to it. What it is shown is noted in `visit`.
+    pub fn families(&self, last: Option<&Visit>, visit: &mut Visit) -> Vec<MetricFamily> {
+        self.0.iter().map(|(_, series)| family(&series.lock(), last, visit)).collect()
+    }
+
     /// What each query's metrics had to leave out.
     pub fn losses(&self) -> [MetricFamily; 2] {
         let by_query = |name, help, read: fn(&Series) -> f64| {
@@ -50,7 +44,7 @@ impl Results {
     }
 }
 
-fn family(series: &Series) -> MetricFamily {
+fn family(series: &Series, last: Option<&Visit>, visit: &mut Visit) -> MetricFamily {
     let spec = series.spec();
     let kind = match spec.kind {
         MetricKind::Counter => MetricType::COUNTER,
@@ -58,8 +52,13 @@ fn family(series: &Series) -> MetricFamily {
         MetricKind::Histogram { .. } => MetricType::HISTOGRAM,
     };
     let mut family = Family::new(kind, &spec.name, &spec.help);
-    for Sample { labels, value } in series.samples() {
-        match value {
+    let zero = Value::zero(&spec.kind);
+    let seen = last.map(|last| last.version_seen(series));
+    visit.see(series);
+    for Sample { labels, value, born } in series.samples() {
+        let is_new = seen.is_some_and(|seen| born > seen);
+        visit.is_owed_values |= is_new && *value != zero;
+        match if is_new { &zero } else { value } {
             Value::Number(number) => family.add_number(&labels, *number),
             Value::Histogram(histogram) => family.add_histogram(&labels, bounds(&spec.kind), histogram),
         }

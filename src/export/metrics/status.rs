@@ -1,10 +1,13 @@
 //! Figures that are read from the rest of the process at scrape time.
 
-use prometheus::proto::MetricFamily;
+use std::collections::BTreeMap;
+
+use prometheus::proto::{MetricFamily, MetricType};
 
 use super::family::Family;
 use crate::export::traces::SpanStats;
 use crate::ingest::Strays;
+use crate::schedule::problems::Identity;
 
 #[derive(Clone, Debug, Default)]
 pub struct Status {
@@ -14,6 +17,7 @@ pub struct Status {
     pub pane_bytes: Vec<(String, usize)>,
     pub spans: SpanStats,
     pub state_save_errors: u64,
+    pub problems: Vec<Identity>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +30,7 @@ pub struct SourceStatus {
     /// By reason. Give every reason, even at 0, so that Prometheus sees its first rise.
     pub lost_bytes: Vec<(&'static str, u64)>,
     pub truncated_events: u64,
+    pub parser_failures: u64,
     pub strays: Strays,
 }
 
@@ -40,7 +45,7 @@ pub struct StoreStatus {
 
 impl Status {
     pub(super) fn families(&self) -> Vec<MetricFamily> {
-        let Self { sources, store, pane_bytes, spans, state_save_errors } = self;
+        let Self { sources, store, pane_bytes, spans, state_save_errors, problems } = self;
         let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
             Family::own(name, help, sources.iter().map(|source| ([("source", &*source.name)], read(source) as f64)))
         };
@@ -62,6 +67,9 @@ impl Status {
             by_source("source_lag_bytes", "Bytes written to the files and not yet read.", |source| source.lag_bytes),
             by_source("source_files", "Files being followed.", |source| source.files),
             by_source("truncated_events_total", "Lines cut at max_line.", |source| source.truncated_events),
+            by_source("parser_failures_total", "Lines that a parser failed on, and dropped.", |source| {
+                source.parser_failures
+            }),
             Family::own("stray_events_total", "Events with no time, or one over a minute from their arrival.", strays),
             Family::own("lost_bytes_total", "Bytes of log that could not be read.", lost),
             single("store_bytes", "Memory that the stored events take.", store.bytes),
@@ -72,9 +80,26 @@ impl Status {
             single("exported_spans_total", "Spans that the collector accepted.", spans.exported),
             Family::own("dropped_spans_total", "Sampled spans that were not delivered.", dropped),
             single("state_save_errors_total", "Failed attempts to save positions and counters.", *state_save_errors),
+            problem_counts(problems),
             Family::own("build_info", "Always 1, with the version as a label.", build),
         ]
     }
+}
+
+/// The labels hold names from the configuration, and nothing from the logs.
+fn problem_counts(problems: &[Identity]) -> MetricFamily {
+    let mut counts: BTreeMap<Vec<(&str, &str)>, f64> = BTreeMap::new();
+    for Identity { kind, query, source, .. } in problems {
+        let labels = [("kind", Some(kind.name())), ("query", query.as_deref()), ("source", source.as_deref())];
+        *counts.entry(labels.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()).or_default() +=
+            1.0;
+    }
+    let help = "Things that are wrong at present. /api/v1/problems says what to do.";
+    let mut family = Family::new(MetricType::GAUGE, "tailspan_problems", help);
+    for (labels, count) in counts {
+        family.add_number(&labels, count);
+    }
+    family.finish()
 }
 
 /// The standard `process_*` set, which the `prometheus` crate offers only on Linux.

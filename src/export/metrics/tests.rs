@@ -25,7 +25,7 @@ fn metrics() -> Metrics {
 }
 
 fn scrape_with(metrics: &Metrics, format: Exposition, lines: &[&str]) -> String {
-    let text = String::from_utf8(metrics.render(format)).unwrap();
+    let text = String::from_utf8(metrics.render(format, None)).unwrap();
     for line in lines {
         assert!(text.split('\n').any(|found| found == *line), "no {line} in\n{text}");
     }

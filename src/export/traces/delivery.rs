@@ -62,7 +62,7 @@ impl Worker {
         let (stage, stages) = watch::channel(Stage::Running);
         let (alive, ended) = mpsc::channel();
         let transport = Transport::new(settings)?;
-        let mut sender = Sender { transport, settings: settings.clone(), queue, stages: stages.clone(), trouble: None };
+        let mut sender = Sender { transport, settings: settings.clone(), queue, stages: stages.clone() };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|e| e.to_string())?;
         let work = move || {
             runtime.block_on(async {
@@ -117,8 +117,6 @@ struct Sender {
     settings: Settings,
     queue: Arc<Queue>,
     stages: watch::Receiver<Stage>,
-    /// The last thing logged, so that an outage takes one line.
-    trouble: Option<String>,
 }
 
 impl Sender {
@@ -189,13 +187,11 @@ impl Sender {
     }
 
     fn report(&mut self, trouble: Option<String>) {
-        if trouble != self.trouble {
-            let collector = self.settings.collector();
-            match &trouble {
-                Some(trouble) => tracing::warn!("the collector at {collector} {trouble}"),
-                None => tracing::info!("the collector at {collector} is taking spans again"),
-            }
-            self.trouble = trouble;
+        let collector = self.settings.collector();
+        let trouble = trouble.map(|trouble| format!("the collector at {collector} {trouble}"));
+        let has_recovered = trouble.is_none();
+        if std::mem::replace(&mut *self.queue.trouble.lock(), trouble).is_some() && has_recovered {
+            tracing::info!("the collector at {collector} is taking spans again");
         }
     }
 }

@@ -72,12 +72,20 @@ impl Exporter {
         self.queue.stats()
     }
 
+    /// Why the last spans could not be delivered, if they could not.
+    pub fn trouble(&self) -> Option<String> {
+        self.queue.trouble.lock().clone()
+    }
+
     /// Sends what is queued, blocking for `deadline` at most. Later traces are dropped.
     pub fn shutdown(&self, deadline: Duration) {
         self.worker.stop(deadline);
         let unsent = self.queue.close();
         if unsent > 0 {
-            tracing::warn!("{unsent} spans had not reached the collector at shutdown");
+            let cause = self.trouble().map(|trouble| format!(": {trouble}")).unwrap_or_default();
+            tracing::warn!("{unsent} spans had not reached the collector at shutdown{cause}");
+        } else if let Some(trouble) = self.trouble() {
+            tracing::warn!("{trouble}");
         }
     }
 }

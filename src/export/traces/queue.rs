@@ -24,6 +24,8 @@ pub struct Batching {
 
 /// When full it refuses new traces, so an id that was handed out for an exemplar stays good.
 pub struct Queue {
+    /// Why the last batch could not be delivered, if it could not.
+    pub trouble: Mutex<Option<String>>,
     pub batching: Batching,
     state: Mutex<State>,
     pushed: Notify,
@@ -51,7 +53,7 @@ struct Size {
 
 impl Queue {
     pub fn new(batching: Batching) -> Self {
-        Self { batching, state: Mutex::default(), pushed: Notify::new() }
+        Self { batching, trouble: Mutex::default(), state: Mutex::default(), pushed: Notify::new() }
     }
 
     /// Takes all of the trace or none of it.

@@ -1,51 +1,96 @@
-//! The times of a file's events, as far as a restart needs them: where to read from to fill a window again.
+//! When each part of a file was read, and the times of its events. A restart reads again only the parts that it needs.
 
-use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
 
-use crate::ingest::Times;
+use crate::ingest::{Held, Times};
 
-const MAX_LANDMARKS: usize = 24;
-/// Reading this much again costs less than remembering where it ends.
-const MIN_LANDMARK_GAP: u64 = 64 * 1024;
+const MAX_STRETCHES: usize = 24;
+/// A stretch takes further reads until it has this many bytes, or has lasted this long.
+const STRETCH_BYTES: u64 = 64 * 1024;
+const STRETCH_MS: i64 = 1000;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct History {
+#[derive(Clone, Debug, Default)]
+pub struct History {
     /// Where reading began.
-    start: u64,
-    /// Offsets, each with a time that no event which starts before it exceeds. The older, the further apart.
-    landmarks: Vec<(u64, i64)>,
+    pub start: u64,
+    /// The unfinished line that the file took over from the one before it.
+    pub inherited: Option<Box<Held>>,
+    /// Whether its unfinished last line gave no event here, as the next file took it over or its end was lost.
+    pub ends_in_mid_line: bool,
+    /// Each begins where the one before it ends. The older they are, the longer.
+    pub stretches: Vec<Stretch>,
+}
+
+/// Some bytes of a file, and the events that reading them completed.
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    pub end: u64,
+    /// When they were read, in epoch milliseconds.
+    pub arrived: RangeInclusive<i64>,
     pub times: Times,
 }
 
+impl Stretch {
+    fn absorb(&mut self, later: Stretch) {
+        self.end = later.end;
+        self.arrived = *self.arrived.start()..=*later.arrived.end();
+        self.times = self.times.merge(later.times);
+    }
+}
+
 impl History {
-    pub fn starting_at(start: u64) -> History {
-        History { start, ..History::default() }
-    }
-
-    /// Notes the events that were completed by reading on from `offset`.
-    pub fn add(&mut self, offset: u64, times: Times) {
-        self.times = self.times.merge(times);
-        let last = self.landmarks.last().map_or(self.start, |landmark| landmark.0);
-        let (Some(_), Some(newest)) = (times.newest, self.times.newest) else { return };
-        if offset < last + MIN_LANDMARK_GAP {
-            return;
+    /// Notes the events that reading on to `end` has completed.
+    pub(super) fn add(&mut self, end: u64, arrived: i64, times: Times) {
+        let new = Stretch { end, arrived: arrived..=arrived, times };
+        let last_start = self.start_of(self.stretches.len().saturating_sub(1));
+        match self.stretches.last_mut() {
+            Some(last) if last.end - last_start < STRETCH_BYTES && arrived - last.arrived.start() < STRETCH_MS => {
+                last.absorb(new);
+            }
+            _ => self.stretches.push(new),
         }
-        self.landmarks.push((offset, newest));
-        if self.landmarks.len() > MAX_LANDMARKS {
-            let gap_without = |index: usize| {
-                let (before, after) = (self.landmarks[index - 1].0, self.landmarks[index + 1].0);
-                (after - before) as f64 / (offset - before) as f64
-            };
-            let least_missed = (1..MAX_LANDMARKS).min_by(|&a, &b| gap_without(a).total_cmp(&gap_without(b)));
-            self.landmarks.remove(least_missed.unwrap_or(0));
+        if self.stretches.len() > MAX_STRETCHES {
+            self.join_two(end);
         }
     }
 
-    /// An offset after which lie all the events of time `since` or later, if there are any.
-    pub fn offset_for(&self, since: i64) -> Option<u64> {
-        let landmark = self.landmarks.iter().rfind(|landmark| landmark.1 < since);
-        (self.times.newest >= Some(since)).then(|| landmark.map_or(self.start, |landmark| landmark.0))
+    /// Joins the neighbours that are shortest for their distance from the `end`, so that a reader who wants any recent
+    /// part of the file reads only a little more than that.
+    fn join_two(&mut self, end: u64) {
+        let share_of_the_rest = |first: usize| {
+            let start = self.start_of(first);
+            (self.stretches[first + 1].end - start) as f64 / (end - start).max(1) as f64
+        };
+        let firsts = 0..self.stretches.len() - 1;
+        let first = firsts.min_by(|&one, &other| share_of_the_rest(one).total_cmp(&share_of_the_rest(other)));
+        let first = first.unwrap_or(0);
+        let second = self.stretches.remove(first + 1);
+        self.stretches[first].absorb(second);
     }
+
+    pub(super) fn start_of(&self, stretch: usize) -> u64 {
+        match stretch.checked_sub(1) {
+            Some(before) => self.stretches[before].end,
+            None => self.start,
+        }
+    }
+
+    /// The time of the newest event.
+    pub fn newest(&self) -> Option<i64> {
+        newest_in(&self.stretches)
+    }
+
+    /// For a file that goes on in a copy of only `len` bytes.
+    pub(super) fn cut_to(&mut self, len: u64) {
+        self.start = self.start.min(len);
+        for stretch in &mut self.stretches {
+            stretch.end = stretch.end.min(len);
+        }
+    }
+}
+
+pub(super) fn newest_in(stretches: &[Stretch]) -> Option<i64> {
+    stretches.iter().filter_map(|stretch| stretch.times.newest).max()
 }
 
 #[cfg(test)]
@@ -55,12 +100,14 @@ mod tests {
     #[test]
     fn a_short_window_reads_little_of_a_long_file() {
         let mut history = History::default();
-        (0..10_000).for_each(|n| history.add(n * MIN_LANDMARK_GAP, Times { newest: Some(n as i64), untimed: None }));
-        assert!(history.landmarks.len() <= MAX_LANDMARKS);
+        for number in 1..=10_000 {
+            history.add(number as u64 * STRETCH_BYTES, 0, Times { newest: Some(number), has_untimed: false });
+        }
+        assert_eq!(history.stretches.len(), MAX_STRETCHES);
         for window in [10, 100, 1_000] {
-            let read = 10_000 - history.offset_for(10_000 - window as i64).unwrap() / MIN_LANDMARK_GAP;
+            let first = history.stretches.partition_point(|stretch| stretch.times.newest <= Some(10_000 - window));
+            let read = 10_000 - (history.start_of(first) / STRETCH_BYTES) as i64;
             assert!((window..=4 * window).contains(&read), "{read} for {window}");
         }
-        assert_eq!((history.offset_for(0), history.offset_for(10_000)), (Some(0), None));
     }
 }

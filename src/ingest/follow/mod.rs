@@ -1,30 +1,39 @@
 //! Follows files as they grow and rotate, giving out each line once.
 //!
 //! A file is known by its inode and stays open, so a rename loses nothing and its inode cannot be reused unseen. Before
-//! each read its content is checked against what was read before, which shows truncation even if it has regrown.
+//! each read its text is checked against what was read before, which shows truncation even if it has regrown. `decide`
+//! has the states that a file goes through.
 
-mod file;
+mod bookmark;
+mod content;
+mod decide;
 mod find;
 mod hints;
 mod history;
+mod limits;
+mod names;
 mod position;
-mod record;
-mod rules;
-mod seek;
+mod replay;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tracked;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
 
-use hints::Hints;
-pub use hints::Waker;
-pub use record::Bookmark;
-use source::{Goals, Source};
-
-use super::{Framing, Times};
+pub use self::bookmark::{Bookmark, Offsets, Record, Serial};
+pub use self::decide::{Discovery, State};
+use self::hints::Hints;
+pub use self::hints::Waker;
+pub use self::history::{History, Stretch};
+pub use self::limits::FILE_TIME_SLACK;
+pub use self::position::{FileId, Position, Stat};
+pub use self::replay::{Recent, Replay, Watched};
+pub use self::source::Fault;
+use self::source::{Goals, Source};
+use super::{Cause, FileGap, Framing, Times};
 
 /// A set of files to follow. A file that two watches match is read for each.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,20 +47,6 @@ pub struct Watch {
     pub framing: Arc<Framing>,
 }
 
-/// What the tailer may use.
-pub struct Resources {
-    /// A folder for temporary files.
-    pub scratch: PathBuf,
-    /// Past this many open files, they take turns.
-    pub descriptors: usize,
-}
-
-impl Resources {
-    fn descriptors_each(&self, watches: usize) -> usize {
-        (self.descriptors / watches.max(1)).max(1)
-    }
-}
-
 /// Takes lines, and returns the times of their events.
 pub type Sink<'a> = dyn FnMut(Lines<'_>) -> Times + 'a;
 
@@ -62,6 +57,8 @@ pub struct Lines<'a> {
     pub path: &'a Arc<str>,
     /// Whole lines, each ending in `\n`.
     pub bytes: &'a [u8],
+    /// When they were first read, in epoch milliseconds.
+    pub arrived: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,14 +71,11 @@ pub struct WatchStats {
     pub lost_bytes: LostBytes,
 }
 
-/// Bytes that were seen to exist and can no longer be read.
+/// Bytes that were seen to exist and can no longer be read, by [cause](super::Loss).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LostBytes {
-    /// Their file was truncated, and no copy was found.
     pub truncated: u64,
-    /// Their file was deleted, and was too large to hold open or was not open.
     pub deleted: u64,
-    /// Their file went away before it could be read.
     pub unreadable: u64,
 }
 
@@ -104,55 +98,73 @@ pub struct BadPattern {
 
 pub struct Tailer {
     sources: Vec<Source>,
+    /// Past this many open files, they take turns.
+    descriptors: usize,
+    next_serial: Arc<AtomicU64>,
     hints: Hints,
     buffer: Vec<u8>,
     /// As of the last poll.
     now: Instant,
-    scanned_at: Option<Instant>,
+    looked_at: Option<Instant>,
     read_at: Instant,
+    /// The source whose files have the next turns of this round.
+    next_source: usize,
+    /// Whether a file that has had its turn in this round needs another.
+    needs_another_round: bool,
 }
 
 impl Tailer {
-    /// A watch with a bookmark goes on from it. `taken_at` is when the bookmarks were made.
-    pub fn new(
-        watches: Vec<(Watch, Option<Bookmark>)>,
-        taken_at: SystemTime,
-        resources: &Resources,
-    ) -> Result<Tailer, BadPattern> {
-        let max_open = resources.descriptors_each(watches.len());
-        let start = |(watch, bookmark)| {
-            let mut source = Source::new(watch, &resources.scratch, max_open)?;
-            source.start(bookmark, taken_at);
-            Ok(source)
-        };
-        let sources = watches.into_iter().map(start).collect::<Result<_, _>>()?;
+    /// A watch with a bookmark goes on from it.
+    pub fn new(watches: Vec<(Watch, Option<Bookmark>)>, descriptors: usize) -> Result<Tailer, BadPattern> {
         let now = Instant::now();
-        Ok(Tailer { sources, hints: Hints::new(), buffer: Vec::new(), now, scanned_at: None, read_at: now })
+        let mut tailer = Tailer {
+            sources: Vec::new(),
+            descriptors,
+            // Starting from the clock, it gives no serial that an earlier run gave to a file since forgotten.
+            next_serial: Arc::new(AtomicU64::new(tracked::now_ms() as u64 * 1000)),
+            hints: Hints::new(),
+            buffer: Vec::new(),
+            now,
+            looked_at: None,
+            read_at: now,
+            next_source: 0,
+            needs_another_round: false,
+        };
+        let count = watches.len();
+        for (watch, bookmark) in watches {
+            let mut source = tailer.new_source(watch, count)?;
+            match bookmark {
+                Some(bookmark) => source.restore(bookmark),
+                // A source's first look says which files were there at its start.
+                None => source.look(),
+            }
+            tailer.sources.push(source);
+        }
+        Ok(tailer)
     }
 
-    /// Goes on with other watches, each with the index of the one whose place it takes, if any. Returns the time of the
-    /// newest event that a new one passes over. On an error, nothing has changed.
-    pub fn replace(
-        &mut self,
-        watches: Vec<(Watch, Option<usize>)>,
-        resources: &Resources,
-    ) -> Result<Option<i64>, BadPattern> {
-        let max_open = resources.descriptors_each(watches.len());
-        let fresh = |(watch, before)| Ok((Source::new(watch, &resources.scratch, max_open)?, before));
-        let fresh: Vec<(Source, Option<usize>)> = watches.into_iter().map(fresh).collect::<Result<_, _>>()?;
-        let (mut old, mut passed_over) = (Vec::from_iter(self.sources.drain(..).map(Some)), None);
-        for (mut source, before) in fresh {
-            match before.and_then(|before| old[before].take()) {
+    fn new_source(&self, watch: Watch, watches: usize) -> Result<Source, BadPattern> {
+        Source::new(watch, (self.descriptors / watches).max(1), self.next_serial.clone())
+    }
+
+    /// Goes on with other watches, each with the index of the one whose place it takes, if any. On an error, nothing
+    /// has changed.
+    pub fn replace(&mut self, watches: Vec<(Watch, Option<usize>)>) -> Result<(), BadPattern> {
+        let count = watches.len();
+        let mut fresh = Vec::new();
+        for (watch, predecessor) in watches {
+            fresh.push((self.new_source(watch, count)?, predecessor));
+        }
+        let mut old: Vec<Option<Source>> = self.sources.drain(..).map(Some).collect();
+        for (mut source, predecessor) in fresh {
+            match predecessor.and_then(|index| old[index].take()) {
                 Some(old) => source.succeed(old),
-                None => {
-                    source.start(None, SystemTime::now());
-                    passed_over = passed_over.max(source.gone_until);
-                }
+                None => source.look(),
             }
             self.sources.push(source);
         }
-        self.scanned_at = None;
-        Ok(passed_over)
+        self.looked_at = None;
+        Ok(())
     }
 
     /// For each watch, the point just after the lines given out so far.
@@ -160,66 +172,77 @@ impl Tailer {
         self.sources.iter().map(Source::bookmark).collect()
     }
 
-    /// Grows whenever a file is opened that no bookmark knows yet.
-    pub fn newly_opened(&self) -> u64 {
-        self.sources.iter().map(|source| source.newly_opened).sum()
-    }
-
-    /// Plans to give out again, through [`Self::refill`], the lines before the bookmarks whose time is `since` or
-    /// later. Returns the time of the newest event that will be missing after that.
-    pub fn plan_refill(&mut self, since: i64) -> Option<i64> {
-        self.sources.iter_mut().filter_map(|source| source.plan_refill(since)).max()
-    }
-
-    /// Gives some of those lines, with older ones among them, or returns `None` when all have been given. That must
-    /// come before the first poll. An error is the time of the newest event that could not be read again.
-    pub fn refill(&mut self, sink: &mut Sink) -> Option<Result<(), Option<i64>>> {
-        let mut sources = self.sources.iter_mut().enumerate();
-        sources.find_map(|(watch, source)| {
-            source.refill(&mut self.buffer, &mut |path, bytes| sink(Lines { watch, path, bytes }))
-        })
+    /// Grows whenever a file is found that no bookmark knows yet.
+    pub fn newly_found(&self) -> u64 {
+        self.sources.iter().map(|source| source.newly_found).sum()
     }
 
     /// Reads a little from each file, and returns whether more is waiting.
     pub fn poll(&mut self, now: Instant, sink: &mut Sink) -> bool {
-        self.now = now;
-        if self.scanned_at.is_none_or(|then| rules::scan_is_due(now - then, self.hints.pending(), self.files())) {
-            self.scanned_at = Some(now);
-            self.scan();
-        }
-        self.sources.iter_mut().for_each(Source::measure);
-        self.pass(sink)
+        self.poll_until(now, sink, &|| false)
     }
 
-    /// Reads up to the files' present sizes, unfinished last lines included.
-    pub fn drain(&mut self, sink: &mut Sink) {
-        self.mark();
-        while self.pass(sink) {}
+    /// As [`Self::poll`], but stops between two files once `must_pause`. The next poll goes on with the next file.
+    pub fn poll_until(&mut self, now: Instant, sink: &mut Sink, must_pause: &dyn Fn() -> bool) -> bool {
+        self.now = now;
+        // The files that have changed since a paused round was planned are found by the next.
+        let is_paused = self.sources.iter().any(Source::has_turns);
+        self.needs_another_round |= is_paused;
+        let is_hinted = self.hints.pending();
+        if self.looked_at.is_none_or(|then| limits::look_is_due(now - then, is_hinted, self.files())) {
+            self.looked_at = Some(now);
+            self.look();
+            self.settle(sink);
+        } else if !is_paused {
+            self.sources.iter_mut().for_each(Source::measure);
+            self.settle(sink);
+        }
+        self.take_turns(sink, must_pause)
+    }
+
+    /// Gives out unfinished last lines, before the tailer ends.
+    pub fn flush(&mut self, sink: &mut Sink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            source.flush(&mut |path, bytes| sink(Lines { watch, path, bytes }));
+            source.flush(&mut |path, bytes, arrived| sink(Lines { watch, path, bytes, arrived }));
         }
     }
 
     /// Sleeps until it is worth polling again, for `timeout` at most.
     pub fn wait(&self, timeout: Duration) {
         let quiet = if self.hints.pending() { Duration::ZERO } else { self.now - self.read_at };
-        self.hints.sleep(timeout.min(rules::poll_interval(quiet, self.files())));
+        self.hints.sleep(timeout.min(limits::poll_interval(quiet, self.files())));
     }
 
     pub fn waker(&self) -> Waker {
         self.hints.waker()
     }
 
-    /// Looks for new files, and records every file's size.
-    pub fn mark(&mut self) -> Mark {
-        self.scan();
-        self.sources.iter_mut().for_each(Source::measure);
+    /// Looks for new files, and records how far each file reaches.
+    pub fn mark(&mut self, sink: &mut Sink) -> Mark {
+        self.look();
+        self.settle(sink);
         Mark(self.sources.iter().map(Source::goals).collect())
     }
 
-    /// Whether all that the files held at the mark has been read. It has not while one of them cannot be opened.
+    /// Whether all that the files held at the mark has been read, apart from the [gaps](Self::gaps).
     pub fn reached(&self, mark: &Mark) -> bool {
-        self.sources.iter().zip(&mark.0).all(|(source, goals)| source.reached(goals))
+        self.sources.iter().zip(&mark.0).all(|(source, goals)| source.short_of(goals).next().is_none())
+    }
+
+    /// For each watch, the files that have not been read as far as the mark.
+    pub fn short_of(&self, mark: &Mark) -> Vec<Vec<FileGap>> {
+        let gap = |path| FileGap::ongoing(Some(path), Cause::NotReadYet);
+        self.sources.iter().zip(&mark.0).map(|(source, goals)| source.short_of(goals).map(gap).collect()).collect()
+    }
+
+    /// For each watch, the lines that were lost or passed over, and those that cannot be read at present.
+    pub fn gaps(&self) -> Vec<Vec<FileGap>> {
+        self.sources.iter().map(Source::gaps).collect()
+    }
+
+    /// For each watch, what is wrong with its files.
+    pub fn faults(&self) -> Vec<Vec<Fault>> {
+        self.sources.iter().map(Source::faults).collect()
     }
 
     /// One for each watch.
@@ -231,20 +254,35 @@ impl Tailer {
         self.sources.iter().map(Source::open_files).sum()
     }
 
-    fn scan(&mut self) {
+    fn look(&mut self) {
         self.hints.clear();
-        let folders = self.sources.iter_mut().flat_map(Source::scan).collect();
-        self.hints.watch_only(folders);
+        self.sources.iter_mut().for_each(Source::look);
+        self.hints.watch_only(self.sources.iter().flat_map(|source| &source.folders).cloned().collect());
     }
 
-    fn pass(&mut self, sink: &mut Sink) -> bool {
-        let mut more = false;
+    fn settle(&mut self, sink: &mut Sink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            more |= source.pass(self.now, &mut self.buffer, &mut |path, bytes| {
-                self.read_at = self.now;
-                sink(Lines { watch, path, bytes })
-            });
+            source.settle(self.now, &mut |path, bytes, arrived| sink(Lines { watch, path, bytes, arrived }));
         }
-        more
+    }
+
+    /// Returns whether more is waiting.
+    fn take_turns(&mut self, sink: &mut Sink, must_pause: &dyn Fn() -> bool) -> bool {
+        while let Some(source) = self.sources.get_mut(self.next_source) {
+            let watch = self.next_source;
+            while source.has_turns() {
+                if must_pause() {
+                    return true;
+                }
+                self.needs_another_round |= source.take_turn(&mut self.buffer, &mut |path, bytes, arrived| {
+                    self.read_at = self.now;
+                    sink(Lines { watch, path, bytes, arrived })
+                });
+            }
+            self.next_source += 1;
+        }
+        self.next_source = 0;
+        let has_work = |source: &Source| source.has_turns() || source.has_queue();
+        std::mem::take(&mut self.needs_another_round) || self.sources.iter().any(has_work)
     }
 }

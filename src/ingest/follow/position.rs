@@ -1,83 +1,109 @@
 //! Which file, and how far into it.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use super::content::Content;
 
-const HEAD_BYTES: usize = 1024;
-const TAIL_BYTES: usize = 256;
+pub(super) const HEAD_BYTES: usize = 1024;
+pub(super) const TAIL_BYTES: usize = 256;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct FileId {
-    device: u64,
-    inode: u64,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FileId {
+    pub device: u64,
+    pub inode: u64,
     /// Tells apart the files that have had one inode, where the file system records it.
-    created: Option<SystemTime>,
+    pub created: Option<SystemTime>,
 }
 
 impl FileId {
-    pub fn of(metadata: &Metadata) -> FileId {
-        FileId {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            created: metadata.created().ok().filter(is_after_epoch),
-        }
+    pub(super) fn of(metadata: &Metadata) -> FileId {
+        let created = metadata.created().ok().filter(is_after_epoch);
+        FileId { device: metadata.dev(), inode: metadata.ino(), created }
     }
 
-    pub fn inode(self) -> u64 {
-        self.inode
-    }
-
-    /// Whether this is the file that had the id `earlier`. A volume gets a new device number when it is mounted again.
-    pub fn was(self, earlier: FileId) -> bool {
-        FileId { device: earlier.device, ..self } == earlier
+    /// What stays the same when a volume is mounted again, and gets a new device number.
+    pub(super) fn on_any_device(self) -> FileId {
+        FileId { device: 0, ..self }
     }
 }
 
-/// An offset, with enough of the content to know it again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Position {
+/// What shows that a file has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stat {
+    /// On disk, so an archive's is not that of its text.
+    pub len: u64,
+    pub modified: Option<SystemTime>,
+}
+
+impl Stat {
+    pub(super) fn of(metadata: &Metadata) -> Stat {
+        Stat { len: metadata.len(), modified: metadata.modified().ok().filter(is_after_epoch) }
+    }
+}
+
+/// An offset, with enough of the text to know it again.
+#[derive(Clone, Debug, Default)]
+pub struct Position {
     pub offset: u64,
-    /// The file's first bytes, which may reach past the offset.
+    /// The text's first bytes, which may reach past the offset.
     pub head: Vec<u8>,
     /// The bytes just before the offset.
     pub tail: Vec<u8>,
 }
 
 impl Position {
-    pub fn at(file: &File, offset: u64) -> io::Result<Position> {
-        let tail_len = offset.min(TAIL_BYTES as u64);
-        let (mut head, mut tail) = (vec![0; offset.min(HEAD_BYTES as u64) as usize], vec![0; tail_len as usize]);
-        file.read_exact_at(&mut head, 0)?;
-        file.read_exact_at(&mut tail, offset - tail_len)?;
+    /// Fails if the text is shorter than `offset`.
+    pub(super) fn at(content: &mut Content, offset: u64) -> io::Result<Position> {
+        let head = content.read_at(&mut [0; HEAD_BYTES], 0)?.to_vec();
+        let mut tail = vec![0; offset.min(TAIL_BYTES as u64) as usize];
+        let tail_len = tail.len();
+        if content.read_at(&mut tail, offset - tail_len as u64)?.len() < tail_len {
+            return Err(ErrorKind::UnexpectedEof.into());
+        }
         Ok(Position { offset, head, tail })
     }
 
-    /// Whether `file` holds the content that this position was reached in, as far as both go.
-    pub fn agrees_with(&self, file: &File) -> io::Result<bool> {
+    fn tail_start(&self) -> u64 {
+        self.offset - self.tail.len() as u64
+    }
+
+    /// Whether `content` is the text that this position was reached in, as far as both go.
+    pub(super) fn agrees_with(&self, content: &mut Content) -> io::Result<bool> {
         let mut buffer = [0; HEAD_BYTES];
-        Ok(agree(&self.head, read_at(file, &mut buffer, 0)?)
-            && agree(&self.tail, read_at(file, &mut buffer, self.offset - self.tail.len() as u64)?))
+        Ok(agree(&self.head, content.read_at(&mut buffer, 0)?)
+            && agree(&self.tail, content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?))
     }
 
-    /// Whether `file` holds that content, and all of it.
-    pub fn is_in(&self, file: &File) -> io::Result<bool> {
-        Ok(file.metadata()?.len() >= self.offset.max(self.head.len() as u64) && self.agrees_with(file)?)
+    /// Whether `content` is that text, and has all of it.
+    pub(super) fn is_in(&self, content: &mut Content) -> io::Result<bool> {
+        let mut buffer = [0; HEAD_BYTES];
+        Ok(content.read_at(&mut buffer, 0)?.starts_with(&self.head)
+            && content.read_at(&mut buffer[..self.tail.len()], self.tail_start())? == self.tail)
     }
 
-    /// Reads on by at most `len` bytes. Gives `None` if the content before the offset has changed.
-    pub fn advance<'a>(&mut self, file: &File, len: usize, buffer: &'a mut Vec<u8>) -> io::Result<Option<&'a [u8]>> {
+    /// Reads on by at most `len` bytes. Gives `None` if the text before the offset has changed.
+    pub(super) fn advance<'a>(
+        &mut self,
+        content: &mut Content,
+        len: usize,
+        buffer: &'a mut Vec<u8>,
+    ) -> io::Result<Option<&'a [u8]>> {
         let mut head = [0; HEAD_BYTES];
-        let head = read_at(file, &mut head, 0)?;
+        let head = content.read_at(&mut head, 0)?;
+        if !head.starts_with(&self.head) {
+            return Ok(None);
+        }
         // The tail comes in the same read as the new bytes, so that no truncation can fall between the two.
         let wanted = self.tail.len() + len;
         buffer.resize(buffer.len().max(wanted), 0);
-        let bytes = read_at(file, &mut buffer[..wanted], self.offset - self.tail.len() as u64)?;
-        let unchanged = head.starts_with(&self.head) && (self.offset > 0 || agree(head, bytes));
-        let Some(new) = bytes.strip_prefix(self.tail.as_slice()).filter(|_| unchanged) else { return Ok(None) };
+        let bytes = content.read_at(&mut buffer[..wanted], self.tail_start())?;
+        let Some(new) = bytes.strip_prefix(self.tail.as_slice()) else { return Ok(None) };
+        if self.offset == 0 && !agree(head, bytes) {
+            return Ok(None);
+        }
 
         head.clone_into(&mut self.head);
         bytes[bytes.len().saturating_sub(TAIL_BYTES)..].clone_into(&mut self.tail);
@@ -87,24 +113,11 @@ impl Position {
 }
 
 /// Earlier times are placeholders, and cannot be saved.
-pub(super) fn is_after_epoch(time: &SystemTime) -> bool {
+fn is_after_epoch(time: &SystemTime) -> bool {
     *time >= SystemTime::UNIX_EPOCH
 }
 
-fn agree(a: &[u8], b: &[u8]) -> bool {
-    a.starts_with(b) || b.starts_with(a)
-}
-
-/// Fills the buffer, unless the file ends first.
-fn read_at<'a>(file: &File, buffer: &'a mut [u8], offset: u64) -> io::Result<&'a [u8]> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match file.read_at(&mut buffer[filled..], offset + filled as u64) {
-            Ok(0) => break,
-            Ok(len) => filled += len,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(&buffer[..filled])
+/// Whether one is a start of the other.
+pub(super) fn agree(one: &[u8], other: &[u8]) -> bool {
+    one.starts_with(other) || other.starts_with(one)
 }

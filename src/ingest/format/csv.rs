@@ -9,7 +9,10 @@ use crate::text::time;
 /// The likeliest comes last.
 const DELIMITERS: [u8; 4] = [b'|', b'\t', b';', b','];
 
-const WITHOUT_HEADER: &str = "read the file as text, with `parseCsv(columns=[...])`";
+const HEADER_IS_A_RECORD: &str =
+    "the CSV header holds a number or a time; if it is a record, read the file as text, with `parseCsv(columns=[...])`";
+const RECORD_IS_TOO_LONG: &str =
+    "a record has more values than the CSV header has names, and the rest are no fields; add their names to the header";
 
 #[derive(Default)]
 pub struct Header {
@@ -17,7 +20,8 @@ pub struct Header {
     delimiter: u8,
     names: Vec<String>,
     /// Whether some record has had a value past the last name.
-    has_overflowed: std::cell::Cell<bool>,
+    /// What is odd about it or its records, if that has not been reported yet.
+    pub doubt: std::cell::Cell<Option<&'static str>>,
 }
 
 struct Cell {
@@ -83,21 +87,19 @@ impl Cell {
 }
 
 impl Header {
-    pub fn new(text: &[u8], path: &str) -> Self {
+    pub fn new(text: &[u8]) -> Self {
         let delimiter = delimiter(text);
         let names: Vec<String> = cells(text, delimiter, false).map(|cell| cell.text(text).trim().to_owned()).collect();
         let is_value = |name: &String| !Number::parse(name.as_bytes()).is_none() || time::find(name).is_some();
-        if names.iter().any(is_value) {
-            tracing::warn!("the CSV header of {path} holds a number or a time; if it is a record, {WITHOUT_HEADER}");
-        }
-        Self { text: text.to_vec(), delimiter, names, has_overflowed: false.into() }
+        let doubt = names.iter().any(is_value).then_some(HEADER_IS_A_RECORD);
+        Self { text: text.to_vec(), delimiter, names, doubt: doubt.into() }
     }
 
     /// Values past the last name are no fields.
-    pub fn parse(&self, record: &[u8], fields: &mut Fields, path: &str) -> Option<()> {
+    pub fn parse(&self, record: &[u8], fields: &mut Fields) -> Option<()> {
         for (index, cell) in cells(record, self.delimiter, false).enumerate() {
-            if index >= self.names.len() && !cell.value.is_empty() && !self.has_overflowed.replace(true) {
-                tracing::warn!("a record of {path} has more values than its CSV header has names");
+            if index >= self.names.len() && !cell.value.is_empty() {
+                self.doubt.set(self.doubt.get().or(Some(RECORD_IS_TOO_LONG)));
             }
             let name = self.names.get(index).map_or("", String::as_str);
             match cell.is_quoted && record[cell.value.clone()].contains(&b'"') {

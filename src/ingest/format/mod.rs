@@ -13,11 +13,12 @@ use std::sync::Arc;
 use self::access_log::AccessLog;
 use self::fields::{Fields, Layouts};
 use self::predict::{Layout, Predictor};
-use self::steps::Rewriter;
 pub use self::steps::Steps;
-pub use self::stream::{Parsing, Strays, Stream, Times};
+use self::steps::{Output, Rewriter};
+pub(super) use self::stream::origin_of;
+pub use self::stream::{KUBELET_TAGS, Parsing, Report, Strays, Stream, Times};
 use super::envelope::Envelope;
-use crate::store::{BLOCK_ROWS, Extent, OpenBlock, Shape};
+use crate::store::{BLOCK_ROWS, Extent, OpenBlock, Part, Shape, Store};
 use crate::text::{json, logfmt};
 
 /// A `parser` works on this share of a block at a time, by which it may overfill the block.
@@ -73,18 +74,8 @@ impl Parser {
         now: i64,
     ) -> usize {
         let before = block.len();
-        if let Some(steps) = stream.parsing.steps.clone() {
-            let (mut parsed, mut own_times) = (OpenBlock::default(), Vec::new());
-            while let Some(event) = next_event(lines, stream) {
-                self.push(&mut parsed, event, stream, now, |_, own_time| {
-                    own_times.push(own_time);
-                    Some(own_time.unwrap_or(now))
-                });
-                if parsed.is_full(max_bytes / STEPS_SHARE) || before + parsed.len() >= BLOCK_ROWS {
-                    break;
-                }
-            }
-            self.rewriter.rewrite(&steps, (parsed, &own_times), block, stream, now);
+        if let Some(output) = self.run_steps(lines, stream, max_bytes, BLOCK_ROWS - before, now) {
+            self.rewriter.write(&output, block, stream, now);
             return block.len() - before;
         }
         while let Some(event) = next_event(lines, stream) {
@@ -96,6 +87,41 @@ impl Parser {
         block.len() - before
     }
 
+    /// Adds all that a framer gave to the store. A `parser` may be slow, so it runs before the store is locked.
+    pub fn append(&mut self, store: &Store, part: Part, mut lines: &[u8], stream: &mut Stream, now: i64) {
+        let max_bytes = store.max_open_bytes();
+        while !lines.is_empty() {
+            match self.run_steps(&mut lines, stream, max_bytes, BLOCK_ROWS - store.open_rows(part), now) {
+                Some(output) => store.append(part, now, |block| self.rewriter.write(&output, block, stream, now)),
+                None => _ = store.append(part, now, |block| self.fill(block, max_bytes, &mut lines, stream, now)),
+            }
+        }
+    }
+
+    /// Runs the stream's `parser`, if it has one, on as many of the first lines as a block has room for.
+    fn run_steps(
+        &mut self,
+        lines: &mut &[u8],
+        stream: &mut Stream,
+        max_bytes: usize,
+        max_rows: usize,
+        now: i64,
+    ) -> Option<Output> {
+        let steps = stream.parsing.steps.clone()?;
+        let mut parsed = OpenBlock::default();
+        let mut own_times = Vec::new();
+        while let Some(event) = next_event(lines, stream) {
+            self.push(&mut parsed, event, stream, now, |_, own_time| {
+                own_times.push(own_time);
+                own_time.unwrap_or(now)
+            });
+            if parsed.is_full(max_bytes / STEPS_SHARE) || parsed.len() >= max_rows {
+                break;
+            }
+        }
+        Some(steps.run(parsed, own_times, stream, now))
+    }
+
     /// `admit` is given the event's own time, and gives the time to store it under.
     #[inline]
     fn push(
@@ -104,7 +130,7 @@ impl Parser {
         Envelope { text: line, time: wrapper_time, .. }: Envelope,
         stream: &mut Stream,
         now: i64,
-        admit: impl FnOnce(&mut Stream, Option<i64>) -> Option<i64>,
+        admit: impl FnOnce(&mut Stream, Option<i64>) -> i64,
     ) {
         let (format, fields) = (stream.format, &mut self.fields);
         let layout = match format {
@@ -120,9 +146,7 @@ impl Parser {
             Format::Logfmt => self.logfmt.layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
             Format::Clf => self.access_log.layout(line, &mut fields.values),
             Format::Syslog => self.others.read(line, fields, |fields| syslog::parse(line, false, fields)),
-            Format::Csv => {
-                self.others.read(line, fields, |fields| stream.csv_header.parse(line, fields, stream.path()))
-            }
+            Format::Csv => self.others.read(line, fields, |fields| stream.csv_header.parse(line, fields)),
             Format::Json | Format::Text => None,
         };
         if layout.is_none() {
@@ -130,10 +154,9 @@ impl Parser {
             fields.values.push(Extent::new(0, line.len()));
         }
         let own_time = stream.time_in(line, layout, &fields.values, now).or(wrapper_time);
-        if let Some(time) = admit(stream, own_time) {
-            block.push(line, layout.map_or(&self.text, |layout| &layout.shape), &fields.values, time, &stream.origin);
-            fields.derived.iter().for_each(|(name, value)| block.derive(name, value));
-        }
+        let time = admit(stream, own_time);
+        block.push(line, layout.map_or(&self.text, |layout| &layout.shape), &fields.values, time, &stream.origin);
+        fields.derived.iter().for_each(|(name, value)| block.derive(name, value));
         fields.derived.clear();
     }
 }
@@ -144,7 +167,7 @@ fn next_event<'a>(lines: &mut &'a [u8], stream: &mut Stream) -> Option<Envelope<
     loop {
         match Envelope::take(lines) {
             Some(Envelope { text, is_header: true, .. }) if stream.csv_header.text == text => {}
-            Some(Envelope { text, is_header: true, .. }) => stream.csv_header = csv::Header::new(text, stream.path()),
+            Some(Envelope { text, is_header: true, .. }) => stream.csv_header = csv::Header::new(text),
             Some(event) => return Some(event),
             None => {
                 let end = memchr::memchr(b'\n', lines)?;

@@ -1,4 +1,7 @@
 //! A source's `parser`: per-event query steps, run before events are stored.
+//!
+//! It fails closed. An event on which a step fails is counted and never stored, as that step may have been meant to
+//! redact or drop it.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,9 +9,9 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::Stream;
-use crate::engine::{Batch, EventSteps};
+use crate::engine::{Batch, EventSteps, Skipped, take_in};
 use crate::lang;
-use crate::store::{Column, Extent, Name, OpenBlock, RAWSTRING, Rows, Shape, Shapes, Slice, TIMESTAMP};
+use crate::store::{Column, Extent, Name, OpenBlock, RAWSTRING, Shape, Shapes, Slice, TIMESTAMP};
 
 #[derive(Clone)]
 pub struct Steps(Arc<EventSteps>, String);
@@ -16,6 +19,32 @@ pub struct Steps(Arc<EventSteps>, String);
 impl Steps {
     pub fn new(text: &str) -> Result<Self, lang::Error> {
         Ok(Self(EventSteps::new(text)?.into(), text.to_owned()))
+    }
+
+    /// Whether they drop the lines that a regex cannot take apart.
+    pub fn require_a_match(&self) -> bool {
+        self.0.requires_a_match()
+    }
+
+    /// Runs the steps on `parsed`, whose rows had these times of their own.
+    pub(super) fn run(&self, parsed: OpenBlock, own_times: Vec<Option<i64>>, stream: &mut Stream, now: i64) -> Output {
+        let parsed = Arc::new(parsed);
+        let mut pieces = Vec::new();
+        let rows = parsed.len() as u64;
+        let result = take_in(0..rows, &mut |rows| {
+            let Some(slice) = Slice::of(parsed.clone().into(), 0, &rows) else { return Ok(Skipped::default()) };
+            let unchanged = Batch::from(slice);
+            let mut batch = unchanged.clone();
+            let skipped = self.0.apply(&mut batch, now)?;
+            pieces.push(Piece::of(batch, &unchanged, &parsed, stream));
+            Ok(skipped)
+        });
+        stream.report.skipped.add(result.unwrap_or_else(|error| {
+            pieces.clear();
+            Skipped { events: rows, cause: Some(error.message) }
+        }));
+        stream.report.given_to_parser += rows;
+        Output { parsed, own_times, pieces }
     }
 }
 
@@ -31,67 +60,78 @@ impl PartialEq for Steps {
     }
 }
 
-#[derive(Default)]
-pub struct Rewriter {
-    /// A block tells shapes apart by their address.
-    shapes: Shapes<Arc<Shape>>,
-    has_warned: bool,
+/// What the steps made of some lines, ready to be stored.
+pub(super) struct Output {
+    parsed: Arc<OpenBlock>,
+    own_times: Vec<Option<i64>>,
+    pieces: Vec<Piece>,
 }
 
-impl Rewriter {
-    /// Moves to `block` what `steps` make of `parsed`, whose rows had these times of their own.
-    pub fn rewrite(
-        &mut self,
-        steps: &Steps,
-        (parsed, own_times): (OpenBlock, &[Option<i64>]),
-        block: &mut OpenBlock,
-        stream: &mut Stream,
-        now: i64,
-    ) {
-        let parsed = Arc::new(parsed);
-        let unchanged = Batch::from(Slice { block: parsed.clone().into(), rows: Rows::All(parsed.len()), position: 0 });
-        let mut batch = unchanged.clone();
-        if let Err(error) = steps.0.apply(&mut batch, now) {
-            if !std::mem::replace(&mut self.has_warned, true) {
-                tracing::warn!(
-                    "a `parser` failed ({}), so some events are stored without its changes",
-                    error.kind.name()
-                );
-            }
-            batch = unchanged.clone();
-        }
+/// The events that came out of one batch.
+struct Piece {
+    /// Their rows among the parsed lines.
+    rows: Vec<u32>,
+    new_lines: Option<Column>,
+    times: Column,
+    /// The fields whose values are no longer those in the lines, and the new values of those that remain.
+    changed: HashSet<Name>,
+    columns: Vec<(Name, Column)>,
+}
+
+impl Piece {
+    fn of(mut batch: Batch, unchanged: &Batch, parsed: &OpenBlock, stream: &Stream) -> Self {
         let rows = batch.source().map(|(_, rows)| rows.to_vec()).unwrap_or_default();
-        let (kept, (_, mut changed)) = (batch.field_names(), batch.touched());
+        let kept = batch.field_names();
+        let (_, mut changed) = batch.touched();
         let new_lines = changed.iter().any(|name| **name == *RAWSTRING).then(|| batch.column(RAWSTRING));
         // A new line has none of the old one's slots.
         changed.extend(unchanged.field_names().into_iter().filter(|name| new_lines.is_some() || !kept.contains(name)));
         changed.extend(parsed.derived_fields().cloned());
         let changed: HashSet<Name> = changed.into_iter().collect();
-        let is_stored = |name: &&Name| {
-            changed.contains(*name)
-                && ![RAWSTRING, TIMESTAMP].contains(&&***name)
-                && stream.origin.fields.iter().all(|(own, _)| own != *name)
+        let is_stored = |name: &Name| {
+            changed.contains(name) && ![RAWSTRING, TIMESTAMP].contains(&&**name) && stream.origin.get(name).is_none()
         };
-        let columns: Vec<(&Name, Column)> =
-            kept.iter().filter(is_stored).map(|name| (name, batch.column(name))).collect();
-        let times = batch.column(TIMESTAMP);
+        let columns = kept.into_iter().filter(is_stored).map(|name| (name.clone(), batch.column(&name))).collect();
+        Self { rows, new_lines, times: batch.column(TIMESTAMP), changed, columns }
+    }
+}
 
+#[derive(Default)]
+pub(super) struct Rewriter {
+    /// A block tells shapes apart by their address.
+    shapes: Shapes<Arc<Shape>>,
+}
+
+impl Rewriter {
+    /// Moves the events to `block`.
+    pub fn write(&mut self, output: &Output, block: &mut OpenBlock, stream: &mut Stream, now: i64) {
         self.shapes.forget_if_large();
-        let (mut numbers, text) = (HashMap::new(), self.shapes.hiding(&Shape::text(), |_| false, |shape| shape));
-        for (index, (&row, time)) in rows.iter().zip(times.row_numbers()).enumerate() {
-            let (line, shape, values) = parsed.row(row);
-            let set_time = (!time.is_none()).then(|| time.to_f64().floor() as i64).filter(|&time| time != now);
-            let Some(time) = stream.admit(set_time.or(own_times[row as usize]), now) else { continue };
-            if let Some(lines) = &new_lines {
-                let line = lines.str(index).unwrap_or_default().as_bytes();
-                block.push(line, &self.shapes[text], &[Extent::new(0, line.len())], time, &stream.origin);
-            } else {
-                let hidden = || self.shapes.hiding(shape, |name| changed.contains(name), |shape| shape);
-                let number = *numbers.entry(Arc::as_ptr(shape)).or_insert_with(hidden);
-                block.push(line, &self.shapes[number], values, time, &stream.origin);
-            }
-            for (name, column) in &columns {
-                column.str(index).into_iter().for_each(|value| block.derive(name, value));
+        let text = self.shapes.hiding(&Shape::text(), |_| false, |shape| shape);
+        for Piece { rows, new_lines, times, changed, columns } in &output.pieces {
+            let mut numbers = HashMap::new();
+            for (index, (&row, time)) in rows.iter().zip(times.row_numbers()).enumerate() {
+                let (line, shape, values) = output.parsed.row(row);
+                let own_time = output.own_times[row as usize];
+                let own_time = match time.to_f64().floor() as i64 {
+                    _ if time.is_none() => own_time,
+                    // The time of arrival is no time of the line's own, whether the steps kept it or set it.
+                    time if time == now && own_time != Some(now) => None,
+                    time => Some(time),
+                };
+                let time = stream.admit(own_time, now);
+                if let Some(lines) = new_lines {
+                    let line = lines.str(index).unwrap_or_default().as_bytes();
+                    block.push(line, &self.shapes[text], &[Extent::new(0, line.len())], time, &stream.origin);
+                } else {
+                    let hidden = || self.shapes.hiding(shape, |name| changed.contains(name), |shape| shape);
+                    let number = *numbers.entry(Arc::as_ptr(shape)).or_insert_with(hidden);
+                    block.push(line, &self.shapes[number], values, time, &stream.origin);
+                }
+                for (name, column) in columns {
+                    if let Some(value) = column.str(index) {
+                        block.derive(name, value);
+                    }
+                }
             }
         }
     }

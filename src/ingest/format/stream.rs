@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
 use super::predict::Layout;
 use super::steps::Steps;
 use super::{Format, csv};
+use crate::engine::Skipped;
 use crate::engine::functions::TimeFormat;
 use crate::store::{Extent, Name, Origin, SOURCE};
 use crate::text::time::TimeFinder;
@@ -24,17 +24,17 @@ pub struct Parsing {
     pub steps: Option<Steps>,
 }
 
-/// The latest times among some events.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// What is remembered of the times of some events.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Times {
     pub newest: Option<i64>,
-    /// Among those that had no time of their own.
-    pub untimed: Option<i64>,
+    /// Whether any had no time of its own, and so got its time of arrival.
+    pub has_untimed: bool,
 }
 
 impl Times {
     pub fn merge(self, other: Times) -> Times {
-        Times { newest: self.newest.max(other.newest), untimed: self.untimed.max(other.untimed) }
+        Times { newest: self.newest.max(other.newest), has_untimed: self.has_untimed || other.has_untimed }
     }
 }
 
@@ -66,22 +66,59 @@ pub struct Stream {
     pub(super) parsing: Parsing,
     pub(super) csv_header: csv::Header,
     times: TimeFinder,
-    /// Of the events so far.
-    pub latest: Times,
+    pub(super) report: Report,
+}
+
+/// What became of some lines.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// The events that were stored.
+    pub events: u64,
+    pub times: Times,
     pub strays: Strays,
-    /// Where set, only the lines with a time of their own, this or later, become events.
-    pub only_since: Option<i64>,
+    /// The events that went through a `parser`, and those that it failed on.
+    pub given_to_parser: u64,
+    pub skipped: Skipped,
+    /// Why their CSV header may not be the right one.
+    pub csv_doubt: Option<&'static str>,
+}
+
+impl Report {
+    /// What a user who is watching should be told about the file at `path`.
+    pub fn warnings(&self, path: &str) -> Vec<String> {
+        let failure = self.skipped.cause.as_ref().map(|cause| format!("the `parser` dropped lines of {path}: {cause}"));
+        failure.into_iter().chain(self.csv_doubt.map(|doubt| format!("in {path}, {doubt}"))).collect()
+    }
+}
+
+/// The fields that all lines of the file at `path` share. Tags are named without their `#`.
+pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Origin {
+    let configured = tags.into_iter().map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
+    let from_path = KUBELET_TAGS.into_iter().zip(kubelet_tags(Path::new(path)).into_iter().flatten());
+    let from_path = from_path.map(|(name, value)| (name.into(), value.to_owned()));
+    Origin { fields: [(SOURCE.into(), path.to_owned())].into_iter().chain(configured).chain(from_path).collect() }
 }
 
 impl Stream {
     /// Tags are named without their `#`.
     pub fn new<'a>(path: &str, format: Format, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let field = |(name, value): (&str, &str)| (Name::from(format!("#{name}")), value.to_owned());
-        let from_path = kubelet_tags(Path::new(path)).into_iter().flatten().map(field);
-        let tags = tags.into_iter().map(field).chain(from_path);
-        let origin = Arc::new(Origin { fields: [(SOURCE.into(), path.to_owned())].into_iter().chain(tags).collect() });
-        let (parsing, csv_header, times, latest, strays) = Default::default();
-        Self { format, origin, parsing, csv_header, times, latest, strays, only_since: None }
+        Self {
+            format,
+            origin: Arc::new(origin_of(path, tags)),
+            parsing: Parsing::default(),
+            csv_header: csv::Header::default(),
+            times: TimeFinder::default(),
+            report: Report::default(),
+        }
+    }
+
+    pub fn origin(&self) -> &Arc<Origin> {
+        &self.origin
+    }
+
+    /// Of the lines since the last call.
+    pub fn take_report(&mut self) -> Report {
+        Report { csv_doubt: self.csv_header.doubt.take(), ..std::mem::take(&mut self.report) }
     }
 
     pub fn with(self, parsing: &Parsing) -> Self {
@@ -90,10 +127,6 @@ impl Stream {
             parsing: parsing.clone(),
             ..self
         }
-    }
-
-    pub(super) fn path(&self) -> &str {
-        &self.origin.fields[0].1
     }
 
     /// The time that a line spells, given its layout if it has fields.
@@ -116,19 +149,28 @@ impl Stream {
         }
     }
 
-    /// The time to store an event under, unless it is not wanted.
+    /// Counts an event, and gives the time to store it under.
     #[inline]
-    pub(super) fn admit(&mut self, own_time: Option<i64>, now: i64) -> Option<i64> {
-        let time = Some(own_time.unwrap_or(now)).filter(|_| own_time >= self.only_since)?;
-        let (late, ahead) = (time < now - STRAY_MS, time > now + STRAY_MS);
-        self.strays.add(Strays { untimed: own_time.is_none().into(), late: late.into(), ahead: ahead.into() });
-        self.latest = self.latest.merge(Times { newest: Some(time), untimed: own_time.is_none().then_some(now) });
-        Some(time)
+    pub(super) fn admit(&mut self, own_time: Option<i64>, now: i64) -> i64 {
+        let time = own_time.unwrap_or(now);
+        let is_untimed = own_time.is_none();
+        let report = &mut self.report;
+        report.events += 1;
+        report.times = report.times.merge(Times { newest: Some(time), has_untimed: is_untimed });
+        report.strays.add(Strays {
+            untimed: is_untimed.into(),
+            late: (time < now - STRAY_MS).into(),
+            ahead: (time > now + STRAY_MS).into(),
+        });
+        time
     }
 }
 
+/// The tags that a path in the kubelet's layout gives.
+pub const KUBELET_TAGS: [&str; 3] = ["#namespace", "#pod", "#container"];
+
 /// From `NAMESPACE_POD_UID/CONTAINER/RESTART.log`, or the kubelet's link to it, `POD_NAMESPACE_CONTAINER-ID.log`.
-fn kubelet_tags(path: &Path) -> Option<[(&'static str, &str); 3]> {
+fn kubelet_tags(path: &Path) -> Option<[&str; 3]> {
     let mut names = path.iter().rev().map(|name| name.to_str());
     let (stem, _) = names.next()??.rsplit_once(".log")?;
     let is_id = |id: &str| id.len() >= 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
@@ -139,7 +181,7 @@ fn kubelet_tags(path: &Path) -> Option<[(&'static str, &str); 3]> {
         let [pod, namespace, rest] = three_parts(stem)?;
         (namespace, pod, rest.rsplit_once('-').filter(|(_, id)| is_id(id))?.0)
     };
-    Some([("namespace", namespace), ("pod", pod), ("container", container)])
+    Some([namespace, pod, container])
 }
 
 fn three_parts(name: &str) -> Option<[&str; 3]> {

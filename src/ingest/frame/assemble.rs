@@ -1,7 +1,5 @@
 //! Makes events of lines: wrappers come off first, then lines are joined, stream by stream.
 
-use serde::{Deserialize, Serialize};
-
 use super::multiline::Stage;
 use super::wrapper::{Piece, unwrap};
 use super::{Framing, Sink};
@@ -13,26 +11,26 @@ const PLAIN_PROOF: u8 = 16;
 /// A quote that is never closed swallows no more lines than this.
 const MAX_CSV_LINES: usize = 1000;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Assembly {
-    is_wrapped: bool,
-    plain_lines: u8,
+#[derive(Clone, Debug, Default)]
+pub struct Assembly {
+    pub is_wrapped: bool,
+    pub plain_lines: u8,
     pub csv_header: Option<Vec<u8>>,
     /// For each stream, the parts so far of a line.
-    parts: [Pending; 2],
+    pub parts: [Pending; 2],
     /// For each stream, the lines so far of an event.
-    events: [Pending; 2],
+    pub events: [Pending; 2],
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Pending {
-    text: Vec<u8>,
+#[derive(Clone, Debug, Default)]
+pub struct Pending {
+    pub text: Vec<u8>,
     /// The wrapper's times, for the first piece and the last.
-    time: Option<i64>,
-    last_time: Option<i64>,
-    lines: usize,
-    stage: Stage,
-    is_cut: bool,
+    pub time: Option<i64>,
+    pub last_time: Option<i64>,
+    pub lines: usize,
+    pub stage: Stage,
+    pub is_cut: bool,
 }
 
 impl Pending {
@@ -61,10 +59,6 @@ impl Assembly {
 
     pub fn holds_part_of_a_line(&self) -> bool {
         self.parts.iter().any(|part| !part.text.is_empty())
-    }
-
-    pub fn take_parts_from(&mut self, other: &mut Self) {
-        self.parts = std::mem::take(&mut other.parts);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Turns bytes into UTF-8. An `encoding_rs::Decoder` cannot be saved, so only whole characters are decoded.
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use serde::{Deserialize, Serialize};
 
 use super::Sink;
 
@@ -19,12 +18,12 @@ pub fn encoding_named(label: &str) -> Result<&'static Encoding, String> {
     known.ok_or_else(|| "expected an encoding such as utf-8, utf-16le, latin1, windows-1252 or shift_jis".to_owned())
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Decoding {
+#[derive(Clone, Debug, Default)]
+pub struct Decoding {
     /// The stream's first bytes, which may be a byte order mark.
-    head: Vec<u8>,
+    pub head: Vec<u8>,
     /// The start of a character.
-    undecoded: Vec<u8>,
+    pub undecoded: Vec<u8>,
 }
 
 impl Decoding {

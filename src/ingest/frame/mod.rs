@@ -12,13 +12,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8};
-use serde::{Deserialize, Serialize};
 
-use self::assemble::{Assembler, Assembly};
-use self::decode::Decoding;
-pub use self::decode::encoding_named;
-pub use self::multiline::{Multiline, Rule};
-use self::split::{Splitter, Unfinished};
+use self::assemble::Assembler;
+pub use self::assemble::{Assembly, Pending};
+pub use self::decode::{Decoding, encoding_named};
+pub use self::multiline::{Multiline, Rule, Stage};
+use self::split::Splitter;
+pub use self::split::Unfinished;
 
 pub const DEFAULT_MAX_LINE: usize = 1 << 20;
 /// How far a CSV header is sought by a reader that starts further on.
@@ -51,11 +51,11 @@ pub struct Framer {
 }
 
 /// What has been read and not yet given out. Saved with an offset, it makes any offset a boundary between events.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Held {
-    decoding: Decoding,
-    line: Unfinished,
-    assembly: Assembly,
+#[derive(Clone, Debug, Default)]
+pub struct Held {
+    pub decoding: Decoding,
+    pub line: Unfinished,
+    pub assembly: Assembly,
 }
 
 impl Held {
@@ -66,7 +66,12 @@ impl Held {
 
 impl Framer {
     pub fn new(framing: &Arc<Framing>) -> Framer {
-        Framer { framing: Arc::clone(framing), held: Held::default(), truncated: 0 }
+        Self::holding(framing, Held::default())
+    }
+
+    /// Goes on from where another framer was.
+    pub(super) fn holding(framing: &Arc<Framing>, held: Held) -> Framer {
+        Framer { framing: Arc::clone(framing), held, truncated: 0 }
     }
 
     /// Goes on by other rules, with what it holds.
@@ -77,7 +82,7 @@ impl Framer {
     /// For the start of any line in a stream that is known to be [plain](Self::held_of_a_plain_line).
     pub(super) fn among_plain_lines(framing: &Arc<Framing>) -> Framer {
         let held = Held { decoding: Decoding::without_bom(), assembly: Assembly::unwrapped(), ..Held::default() };
-        Framer { held, ..Framer::new(framing) }
+        Self::holding(framing, held)
     }
 
     /// Whether it gives no envelopes from here on.
@@ -148,11 +153,11 @@ impl Framer {
         }
     }
 
-    /// Gives out what `other`, at the same point of the same stream, no longer holds.
-    pub(super) fn flush_like(&mut self, other: &Framer, sink: &mut Sink) {
-        if other.held.bytes() == 0 {
+    /// Gives out what a framer that held `other`, at the same point of the same stream, had given out.
+    pub(super) fn flush_like(&mut self, other: &Held, sink: &mut Sink) {
+        if other.bytes() == 0 {
             self.flush(sink);
-        } else if other.held.assembly.bytes() == 0 {
+        } else if other.assembly.bytes() == 0 {
             Assembler::new(&self.framing, &mut self.held.assembly).flush(sink);
         }
     }
@@ -166,9 +171,22 @@ impl Framer {
         self.held.line.partial.trim_ascii().is_empty() && self.held.assembly.holds_part_of_a_line()
     }
 
-    /// For one that has had no bytes: goes on with the split lines that `earlier` has begun.
-    pub(super) fn take_parts_from(&mut self, earlier: &mut Framer) {
-        self.held.assembly.take_parts_from(&mut earlier.held.assembly);
+    /// Lets go of the split lines that it has begun.
+    pub(super) fn take_parts(&mut self) -> [Pending; 2] {
+        std::mem::take(&mut self.held.assembly.parts)
+    }
+
+    /// For one that has had no bytes: goes on with the split lines that another has begun.
+    pub(super) fn continue_parts(&mut self, parts: [Pending; 2]) {
+        self.held.assembly.parts = parts;
+    }
+
+    /// Drops the lines whose ends have not come, and returns their length.
+    pub(super) fn drop_unfinished_line(&mut self) -> usize {
+        let before = self.held.bytes();
+        self.drop_held_line();
+        self.take_parts();
+        before - self.held.bytes()
     }
 
     /// Whether what it holds is plainly not all there: a JSON object that is not closed, or a runtime's split record.

@@ -3,8 +3,6 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::lang::Regex;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,8 +24,8 @@ pub enum Rule {
 }
 
 /// How far into a stack trace an event has got.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Stage {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stage {
     #[default]
     Message,
     Frames,

@@ -1,18 +1,17 @@
 //! Cuts text into whole lines, in bounded memory.
 
 use memchr::{memchr, memrchr};
-use serde::{Deserialize, Serialize};
 
 use super::Sink;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Unfinished {
+#[derive(Clone, Debug, Default)]
+pub struct Unfinished {
     /// The start of a line whose newline has not come.
     pub partial: Vec<u8>,
     /// Whether the rest of the current line is unwanted.
     pub skipping: bool,
     /// Whether that is because the line was given out before its newline came, and nothing has been dropped yet.
-    given_early: bool,
+    pub given_early: bool,
 }
 
 /// NULs at the start of a line are skipped: they are the hole that truncation leaves when the writer does not append.

@@ -66,8 +66,7 @@ fn saving_what_is_held_at_any_byte_changes_nothing() {
         let mut framer = Framer::new(&framing);
         for byte in input.chunks(1) {
             framer.push(byte, &mut |events| out.extend_from_slice(events));
-            let held = postcard::from_bytes(&postcard::to_stdvec(&framer.held).unwrap()).unwrap();
-            framer = Framer { held, ..Framer::new(&framing) };
+            framer = Framer::holding(&framing, framer.held.clone());
         }
         framer.flush(&mut |events| out.extend_from_slice(events));
         let rest = &mut &out[..];

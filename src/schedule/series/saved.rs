@@ -1,27 +1,35 @@
 //! A counter's or a histogram's values, as they are kept across restarts and reloads.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use super::{Age, Entry, Series, Value, bounds};
+use super::{Age, Entry, Series, Value, Version, bounds};
 
-/// This is part of the state file's format.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct SavedSeries {
-    definition: Definition,
-    entries: Vec<(Vec<String>, Value)>,
-    overflow: Option<Value>,
+    pub definition: Definition,
+    pub entries: Vec<SavedEntry>,
+    pub overflow: Vec<SavedEntry>,
+    /// Versions are kept through a reload. They mean nothing to another process.
+    pub version: Version,
+}
+
+#[derive(Clone, Debug)]
+pub struct SavedEntry {
+    pub labels: Vec<String>,
+    pub value: Value,
+    pub born: Version,
 }
 
 /// All that decides what the values mean.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Definition {
-    metric: String,
-    query: String,
-    value: Option<String>,
-    scale: f64,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
+    pub metric: String,
+    pub query: String,
+    pub value: Option<String>,
+    pub scale: f64,
     /// Names and fields.
-    labels: Vec<(String, String)>,
-    buckets: Vec<f64>,
+    pub labels: Vec<(String, String)>,
+    pub buckets: Vec<f64>,
 }
 
 impl Series {
@@ -39,22 +47,42 @@ impl Series {
 
     /// `query` is the text of the query that feeds it.
     pub fn save(&self, query: &str) -> SavedSeries {
+        let save = |entries: &BTreeMap<Vec<String>, Entry>| {
+            let entry = |(labels, entry): (&Vec<String>, &Entry)| SavedEntry {
+                labels: labels.clone(),
+                value: entry.value.clone(),
+                born: entry.born,
+            };
+            entries.iter().map(entry).collect()
+        };
         SavedSeries {
             definition: self.definition(query),
-            entries: self.entries.iter().map(|(labels, entry)| (labels.clone(), entry.value.clone())).collect(),
-            overflow: self.overflow.as_ref().map(|entry| entry.value.clone()),
+            entries: save(&self.entries),
+            overflow: save(&self.overflow),
+            version: self.version,
         }
+    }
+
+    fn find_among<'a>(&self, query: &str, saved: &'a [SavedSeries]) -> Option<&'a SavedSeries> {
+        let mut namesakes = saved.iter().filter(|saved| saved.definition.metric == self.spec.name);
+        namesakes.find(|saved| saved.definition == self.definition(query))
+    }
+
+    pub fn is_among(&self, query: &str, saved: &[SavedSeries]) -> bool {
+        self.find_among(query, saved).is_some()
     }
 
     /// Takes the values that were saved under the same definition, if there are any. A `max_series` that has been
     /// lowered since applies only to new label sets.
     pub fn restore(&mut self, query: &str, saved: &[SavedSeries]) {
-        let definition = self.definition(query);
-        let Some(saved) = saved.iter().find(|saved| saved.definition == definition) else { return };
-        for (labels, value) in &saved.entries {
-            let age = self.entries.get(labels).map_or(Age::New, |initial| initial.age);
-            self.entries.insert(labels.clone(), Entry { value: value.clone(), age });
+        let Some(saved) = self.find_among(query, saved) else { return };
+        for SavedEntry { labels, value, born } in saved.entries.iter().cloned() {
+            let age = self.entries.get(&labels).map_or(Age::New, |initial| initial.age);
+            self.entries.insert(labels, Entry { value, age, born });
         }
-        self.overflow = saved.overflow.clone().map(|value| Entry { value, age: Age::New });
+        for SavedEntry { labels, value, born } in saved.overflow.iter().cloned() {
+            self.overflow.insert(labels, Entry { value, age: Age::New, born });
+        }
+        self.version = self.entries.values().map(|entry| entry.born).fold(saved.version, Version::max);
     }
 }

@@ -28,7 +28,7 @@ fn shown(series: &Series) -> Vec<String> {
     series.samples().map(show).collect()
 }
 
-fn rows(rows: &[(&str, f64)]) -> impl Iterator<Item = (Vec<String>, f64)> {
+fn rows(rows: &[(&str, f64)]) -> impl Iterator<Item = (Vec<String>, f64)> + Clone {
     rows.iter().map(|&(label, value)| (vec![label.to_owned()], value))
 }
 
@@ -103,10 +103,10 @@ fn idle_series_expire_and_free_their_place_but_initial_ones_stay() {
 fn gauges_keep_the_largest_and_lose_groups_that_leave() {
     let mut series = Series::new(spec("m", MetricKind::Gauge, &["a"]));
     let many = [("h", 1.0), ("g", 9.0), ("f", 1.0), ("e", 1.0), ("d", 7.0), ("c", 1.0), ("b", 1.0), ("a", -3.0)];
-    series.replace(rows(&many)).unwrap();
+    series.replace(rows(&many), false).unwrap();
     assert_eq!(shown(&series), ["a=b 1", "a=d 7", "a=g 9"]);
     assert_eq!(series.dropped(), 5);
-    series.replace(rows(&[("z", -2.0), ("y", f64::NAN)])).unwrap();
+    series.replace(rows(&[("z", -2.0), ("y", f64::NAN)]), false).unwrap();
     assert_eq!((shown(&series), series.dropped()), (vec!["a=z -2".into()], 0));
     series.withhold();
     assert!(shown(&series).is_empty());
@@ -115,7 +115,46 @@ fn gauges_keep_the_largest_and_lose_groups_that_leave() {
 #[test]
 fn gauge_rows_with_the_same_labels_are_an_error() {
     let mut series = Series::new(spec("m", MetricKind::Gauge, &["a"]));
-    series.replace(rows(&[("x", 1.0)])).unwrap();
-    let error = series.replace(rows(&[("private", 1.0), ("private", 2.0)])).unwrap_err();
+    series.replace(rows(&[("x", 1.0)]), false).unwrap();
+    let error = series.replace(rows(&[("private", 1.0), ("private", 2.0)]), false).unwrap_err();
     assert!(shown(&series).is_empty() && !error.to_string().contains("private"));
+}
+
+fn by_path_and_status(kind: MetricKind) -> Series {
+    Series::new(MetricSpec { max_series: 100, ..spec("m", kind, &["path", "status"]) })
+}
+
+fn overflow(series: &Series) -> Vec<String> {
+    shown(series).into_iter().filter(|sample| sample.contains(OVERFLOW_LABEL)).collect()
+}
+
+#[test]
+fn past_the_cap_only_the_labels_with_many_values_are_left_out() {
+    let mut series = by_path_and_status(MetricKind::Counter);
+    for probe in 0..150 {
+        series.observe(&[&format!("/{probe}"), "404"], &[1.0], Instant::now());
+    }
+    series.observe(&["/cart", "500"], &[7.0], Instant::now());
+    assert_eq!(overflow(&series), ["status=404 tailspan_overflow=true 50", "status=500 tailspan_overflow=true 7"]);
+}
+
+#[test]
+fn a_label_that_turns_out_to_have_many_values_cannot_fill_the_reserve() {
+    let mut series =
+        Series::new(MetricSpec { max_series: 200, ..spec("m", MetricKind::Counter, &["path", "user", "status"]) });
+    for number in 0..1000 {
+        let user = if number < 200 { String::new() } else { number.to_string() };
+        series.observe(&[&format!("/{number}"), &user, "404"], &[1.0], Instant::now());
+    }
+    series.observe(&["/cart", "ann", "500"], &[7.0], Instant::now());
+    let overflow = overflow(&series);
+    assert!(overflow.len() <= 11 && overflow.contains(&"status=500 tailspan_overflow=true 7".into()), "{overflow:?}");
+}
+
+#[test]
+fn a_gauge_of_counts_keeps_its_sum_past_the_cap() {
+    let mut series = by_path_and_status(MetricKind::Gauge);
+    let probes = (0..150).map(|probe| (vec![format!("/{probe}"), "404".to_owned()], 2.0));
+    series.replace(probes.chain([(vec!["/cart".to_owned(), "500".to_owned()], 1.0)]), true).unwrap();
+    assert_eq!(overflow(&series), ["status=404 tailspan_overflow=true 100", "status=500 tailspan_overflow=true 1"]);
 }

@@ -8,7 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::State;
+use super::{Encoded, State};
+use crate::schedule::now_ms;
+use crate::schedule::problems::{Finder, Kind, LOSS_LISTED_MS, Problem, Problems};
 
 pub(super) const LATEST: &str = "state";
 pub(super) const PREVIOUS: &str = "state.previous";
@@ -28,7 +30,8 @@ pub struct StateFolder {
     /// Of the state that was last written.
     digest: Option<u64>,
     synced_at: Option<Instant>,
-    is_failing: bool,
+    /// What went wrong when the state was loaded.
+    damage: Option<Problem>,
     errors: Arc<AtomicU64>,
 }
 
@@ -36,7 +39,7 @@ impl StateFolder {
     /// A folder that cannot be written to is no error here: it fails each save, for as long as that lasts.
     pub fn open(path: Option<&Path>) -> Result<Self, InUse> {
         let (path, errors) = (path.map(Path::to_owned), Arc::default());
-        let mut folder = Self { path, lock: None, digest: None, synced_at: None, is_failing: false, errors };
+        let mut folder = Self { path, lock: None, digest: None, synced_at: None, damage: None, errors };
         match folder.locked() {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Err(InUse(folder.path.unwrap_or_default())),
             _ => Ok(folder),
@@ -63,42 +66,47 @@ impl StateFolder {
     }
 
     /// The newest state that can be read.
-    pub fn load(&self) -> Option<State> {
-        let mut has_failed = false;
+    pub fn load(&mut self) -> Option<State> {
+        let mut faults = Vec::new();
+        let mut loaded = None;
         for path in self.path.iter().flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name))) {
             match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other)) {
                 Ok(state) => {
-                    if has_failed {
-                        tracing::warn!("falling back to the earlier state in {}", path.display());
-                    }
-                    return Some(state);
+                    loaded = Some((state, path));
+                    break;
                 }
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
                 Err(error) => {
-                    tracing::warn!("cannot use the state in {}: {error}", path.display());
+                    faults.push(format!("cannot use the state in {}: {error}", path.display()));
                     // Otherwise the next save would make it the previous one.
                     let _ = fs::rename(&path, path.with_added_extension("unreadable"));
-                    has_failed = true;
                 }
             }
         }
-        if has_failed {
-            tracing::warn!("no earlier state is left, so counters start from 0 and files are read as at a first start");
+        if !faults.is_empty() {
+            let effect = match &loaded {
+                Some((_, path)) => format!("the lines since {} was saved are counted again from there", path.display()),
+                None => "counters start from 0, and files are read as at a first start".to_owned(),
+            };
+            let detail = format!("{}; {effect}. Check the disk if this recurs", faults.join("; "));
+            self.damage = Some(Problem::new(Kind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
         }
-        None
+        loaded.map(|(state, _)| state)
     }
 
-    /// Does nothing if only the time has changed. A failure is logged and counted.
-    pub fn save(&mut self, state: &State) {
-        let result = self.try_save(state);
-        if let Err(error) = &result {
+    /// Does nothing if only the time has changed. A failure is counted, and is a problem until a save succeeds.
+    pub fn save(&mut self, state: &State, problems: &Problems) {
+        let mut current = Vec::from_iter(self.damage.clone());
+        if let Err(error) = self.try_save(state) {
             self.errors.fetch_add(1, Ordering::Relaxed);
-            if !self.is_failing {
-                let folder = self.path.as_deref().unwrap_or(Path::new("its folder")).display();
-                tracing::warn!("cannot save the state in {folder}, so a restart may repeat or reset counts: {error}");
-            }
+            let folder = self.path.as_deref().unwrap_or(Path::new("its folder")).display();
+            let detail = format!(
+                "cannot save the state in {folder}, so a restart may repeat or reset counts: {error}. Free some space \
+                 there, or make it writable"
+            );
+            current.push(Problem::new(Kind::StateNotSaved, detail));
         }
-        self.is_failing = result.is_err();
+        problems.set(Finder::State, current);
     }
 
     /// Makes the next save reach the disk, changed or not.
@@ -107,11 +115,12 @@ impl StateFolder {
     }
 
     fn try_save(&mut self, state: &State) -> io::Result<()> {
-        let digest = Some(state.digest().map_err(io::Error::other)?);
+        let Encoded { bytes, digest } = state.encode().map_err(io::Error::other)?;
+        let digest = Some(digest);
         if digest == self.digest {
             return Ok(());
         }
-        let (folder, bytes) = (self.locked()?, state.encode().map_err(io::Error::other)?);
+        let folder = self.locked()?;
         let [latest, unfinished] = [LATEST, UNFINISHED].map(|name| folder.join(name));
         create(&unfinished)?.write_all(&bytes)?;
         if latest.exists() {

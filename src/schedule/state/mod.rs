@@ -1,82 +1,100 @@
 //! What a restart must not forget: how far the files have been counted, and what that added up to.
 //!
-//! A state file is [`MAGIC`], the format's version, the body in `postcard`, and a CRC-32 of all that. The body does
-//! not describe itself, so any change to a type in it needs a new [`VERSION`], a reader for the old one and a fixture.
+//! A state file is [`MAGIC`], the format's number, the body in `postcard`, and a CRC-32 of all that. The body does not
+//! describe itself, so each format has types of its own, which nothing else uses and which never change once released.
+//! A new format needs a module, a migration from the last one, and a fixture in `tests/fixtures/state`.
 
+mod convert;
 mod folder;
+mod format_1;
+mod format_2;
+mod migrate;
 #[cfg(test)]
 mod tests;
 
-use std::time::SystemTime;
-
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 pub use self::folder::StateFolder;
 use super::series::SavedSeries;
-use crate::ingest::follow::{Bookmark, Watch};
+use crate::ingest::Source;
+use crate::ingest::follow::{Bookmark, Offsets};
 
 const MAGIC: &[u8] = b"tailspan state\n";
-const VERSION: u32 = 1;
+const FORMAT: u32 = 2;
 
-/// The point in the files just after some event.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Positions {
-    pub taken_at: SystemTime,
-    /// By the source's name.
-    pub bookmarks: Vec<(String, Bookmark)>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct State {
-    pub positions: Positions,
-    /// What the events up to there add up to.
-    pub values: Vec<SavedSeries>,
+    /// The point in the files just after some event, by the source's name.
+    pub bookmarks: Vec<(String, Bookmark)>,
+    /// The store held every event that had arrived after this time.
+    pub evicted_arrivals_until: Option<i64>,
+    pub counters: Vec<SavedCounter>,
 }
 
-impl Positions {
-    /// For each source, by name and watch, the index of the bookmark that it goes on from: that of its name, else one
-    /// whose name is gone and whose files it reads. A renamed source would otherwise count every line again.
-    pub fn predecessors(&self, sources: &[(&str, &Watch)]) -> Vec<Option<usize>> {
-        let is_gone = |(_, (old, _)): &(usize, &(String, Bookmark))| sources.iter().all(|(name, _)| name != old);
-        let mut orphans: Vec<_> = self.bookmarks.iter().enumerate().filter(is_gone).collect();
-        let predecessor = |&(name, watch): &(&str, &Watch)| {
-            self.bookmarks.iter().position(|(old, _)| old == name).or_else(|| {
-                let found = orphans.iter().position(|(_, (_, bookmark))| bookmark.shares_a_file_with(watch))?;
-                Some(orphans.remove(found).0)
-            })
-        };
-        sources.iter().map(predecessor).collect()
-    }
+/// What the events add up to for one query.
+#[derive(Clone, Debug)]
+pub struct SavedCounter {
+    pub series: Vec<SavedSeries>,
+    /// `None` if it had counted all the events up to the bookmarks.
+    pub lag: Option<Lag>,
+}
+
+/// How many events a query had yet to count, and where in the files they start.
+#[derive(Clone, Debug)]
+pub struct Lag {
+    pub events: u64,
+    pub offsets: Arc<Offsets>,
+}
+
+/// For each of `sources`, the index of the bookmark that it goes on from: that of its name, else one whose name is gone
+/// and whose files it reads. A renamed source would otherwise count every line again.
+pub fn predecessors(sources: &[Source], bookmarks: &[(String, Bookmark)]) -> Vec<Option<usize>> {
+    let is_gone = |index: &usize| sources.iter().all(|source| source.name != bookmarks[*index].0);
+    let mut orphans: Vec<usize> = (0..bookmarks.len()).filter(is_gone).collect();
+    let predecessor = |source: &Source| {
+        bookmarks.iter().position(|(name, _)| *name == source.name).or_else(|| {
+            let found = orphans.iter().position(|&index| bookmarks[index].1.shares_a_file_with(&source.watch))?;
+            Some(orphans.remove(found))
+        })
+    };
+    sources.iter().map(predecessor).collect()
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 enum Unreadable {
     #[error("it is damaged")]
     Damaged,
-    #[error("it is in format {0}, and this version of tailspan reads format {VERSION}")]
-    Version(u32),
+    #[error("it is in format {0}, and this version of tailspan reads formats up to {FORMAT}")]
+    Format(u32),
+}
+
+struct Encoded {
+    bytes: Vec<u8>,
+    /// It differs where anything but the time of the last look does.
+    digest: u64,
 }
 
 impl State {
-    fn encode(&self) -> postcard::Result<Vec<u8>> {
-        let mut bytes = postcard::to_extend(self, [MAGIC, &VERSION.to_le_bytes()].concat())?;
+    fn encode(&self) -> postcard::Result<Encoded> {
+        let format_2::State { looked_at, contents } = self.into();
+        let bytes = postcard::to_extend(&looked_at, [MAGIC, &FORMAT.to_le_bytes()].concat())?;
+        let contents_start = bytes.len();
+        // In `postcard`, a struct is its fields one after another.
+        let mut bytes = postcard::to_extend(&contents, bytes)?;
+        let digest = twox_hash::XxHash64::oneshot(0, &bytes[contents_start..]);
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        Ok(bytes)
+        Ok(Encoded { bytes, digest })
     }
 
     fn decode(bytes: &[u8]) -> Result<State, Unreadable> {
         let intact = bytes.split_last_chunk().filter(|(rest, sum)| crc32fast::hash(rest) == u32::from_le_bytes(**sum));
         let parts = intact.and_then(|(rest, _)| rest.strip_prefix(MAGIC)?.split_first_chunk());
-        let (version, body) = parts.ok_or(Unreadable::Damaged)?;
-        match u32::from_le_bytes(*version) {
-            VERSION => postcard::from_bytes(body).map_err(|_| Unreadable::Damaged),
-            other => Err(Unreadable::Version(other)),
-        }
-    }
-
-    /// Differs where anything but the time does.
-    fn digest(&self) -> postcard::Result<u64> {
-        let bytes = postcard::to_stdvec(&(&self.positions.bookmarks, &self.values))?;
-        Ok(twox_hash::XxHash64::oneshot(0, &bytes))
+        let (format, body) = parts.ok_or(Unreadable::Damaged)?;
+        let saved: postcard::Result<format_2::State> = match u32::from_le_bytes(*format) {
+            1 => postcard::from_bytes(body).map(migrate::from_format_1),
+            FORMAT => postcard::from_bytes(body),
+            other => return Err(Unreadable::Format(other)),
+        };
+        saved.map(State::from).map_err(|_| Unreadable::Damaged)
     }
 }

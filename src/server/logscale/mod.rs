@@ -63,6 +63,7 @@ impl Body {
             params: texts(self.arguments),
             zone: offset.transpose().map_err(bad_offset)?.map(TimeZone::fixed),
             source,
+            ignores_warnings: true,
             ..QueryRequest::new(self.query_string)
         };
         Ok((query, is_live))
@@ -133,7 +134,9 @@ impl LogScale {
         let mut query = QueryRequest { tail: true, limit: Some(usize::MAX), ..query };
         let checked = self.turns.check(query.clone()).await?;
         if !is_live {
-            (query.now, query.arrivals.end) = (Some(now_ms()), checked.next_event);
+            query.now = Some(now_ms());
+            // The lines that are still waiting were written before the job was made, so it must see them too.
+            query.arrivals.end = if checked.is_behind { u64::MAX } else { checked.next_event };
         }
         let id = self.jobs.lock().create(query, is_live, Instant::now())?;
         Ok(ok_json(&json!({ "id": id })))

@@ -15,7 +15,6 @@ const POLL_AFTER_MS: u64 = 1000;
 /// All that follows the `events`.
 pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Value {
     let pipeline = &run.profile.pipeline;
-    let shares = pipeline.segments.iter().take(1).flat_map(|segment| &segment.workers);
     // Grafana reads these as unsigned.
     let [start, end] = [run.profile.start.unwrap_or(0), run.profile.end.unwrap_or(now)].map(|time| time.max(0));
     json!({
@@ -30,7 +29,7 @@ pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Valu
             // `humiolib` polls until this is false, and a job has one page.
             "extraData": {"hasMoreEvents": "false"},
             "pollAfter": POLL_AFTER_MS,
-            "processedEvents": shares.map(|share| share.scanned_events).sum::<u64>(),
+            "processedEvents": pipeline.scanned_events(),
             "processedBytes": pipeline.prefilters.bytes_searched,
             "queryStart": start,
             "queryEnd": end,

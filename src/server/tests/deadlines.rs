@@ -34,7 +34,7 @@ impl Handler for Talker {
 /// The body should be `{}`.
 async fn ask(path: &str, body: &str) -> DuplexStream {
     let ((mut client, server), place) = (duplex(PIPE_BYTES), Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap());
-    tokio::spawn(serve(server, Arc::new(Talker(Bodies::new())), Arc::default(), place));
+    tokio::spawn(serve(server, [127, 0, 0, 1].into(), Arc::new(Talker(Bodies::new())), Arc::default(), place));
     let request = format!("POST {path} HTTP/1.1\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{body}");
     client.write_all(request.as_bytes()).await.unwrap();
     client

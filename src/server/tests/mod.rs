@@ -28,7 +28,7 @@ struct Puppet {
 }
 
 impl Monitored for Puppet {
-    fn scrape(&self, format: Exposition) -> Vec<u8> {
+    fn scrape(&self, format: Exposition, _: Option<std::net::IpAddr>) -> Vec<u8> {
         format!("{format:?}").into()
     }
 }
@@ -38,8 +38,12 @@ impl Backend for Puppet {
         vec!["my app".into()]
     }
 
+    fn problems(&self) -> serde_json::Value {
+        serde_json::Value::Null
+    }
+
     fn check(&self, _: &QueryRequest) -> Result<Checked, Refusal> {
-        Ok(Checked { streams: true, next_event: 0 })
+        Ok(Checked { streams: true, warnings: Vec::new(), next_event: 0, is_behind: false })
     }
 
     fn stream(&self, request: &QueryRequest, offer: &Offer, cancelled: &AtomicBool) -> Result<Streamed, Refusal> {

@@ -1,12 +1,11 @@
 //! The API of a real daemon: LogScale's, as Grafana's data source calls it, and the reports behind the web page.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::io::BufRead;
 
 use serde_json::{Value, json};
 
 use super::Folder;
-use super::running::{Daemon, config_text};
+use super::running::{Daemon, ask, config_text, open};
 
 /// The start of a minute.
 const T0: usize = 1_700_000_040_000;
@@ -25,25 +24,6 @@ fn daemon(events: usize, more_config: &str) -> Daemon {
     let mut daemon = Daemon::start(folder, &["run", "--config", &config]);
     daemon.scrape_with(&[("tailspan_store_events", events as f64 + 3.0)]);
     daemon
-}
-
-/// The status, and the rest. HTTP/1.0 spares the test the chunks.
-fn open(daemon: &Daemon, method: &str, path: &str, body: &Value) -> (u16, impl BufRead + use<>) {
-    let (mut stream, body) = (TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap(), body.to_string());
-    stream.set_read_timeout(Some(super::running::PATIENCE)).unwrap();
-    let headers = format!("Host: localhost\r\nAuthorization: Bearer any\r\nContent-Length: {}", body.len());
-    stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
-    let mut reply = BufReader::new(stream);
-    let head: Vec<_> = reply.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    (head[0].split(' ').nth(1).unwrap().parse().unwrap(), reply)
-}
-
-#[track_caller]
-fn ask(daemon: &Daemon, method: &str, path: &str, body: Value, expected_status: u16) -> Value {
-    let ((status, mut reply), mut text) = (open(daemon, method, path, &body), String::new());
-    reply.read_to_string(&mut text).unwrap();
-    assert_eq!(status, expected_status, "{text}");
-    serde_json::from_str(&text).unwrap_or_default()
 }
 
 #[track_caller]

@@ -151,7 +151,8 @@ fn an_empty_result_names_the_fields_that_the_files_lack() {
     assert!(said("#source = app | count()", &short).contains("the tag `#source`; `--tag`"));
     let sampled = said("servce = api", &long);
     assert!(sampled.starts_with("warning: none of the first ") && sampled.ends_with(typo), "{sampled}");
-    for query in ["service = absent", "x := ms | x > 99", "count() | _count > 99", "servce != api"] {
+    assert!(said("servce != api", &short).ends_with("did you mean `service`?\n"), "a slip may also let all pass");
+    for query in ["service = absent", "x := ms | x > 99", "count() | _count > 99", "panic != yes"] {
         assert_eq!(said(query, &short), "", "{query}");
     }
 }

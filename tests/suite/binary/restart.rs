@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::json;
+
 use super::running::{Daemon, configure};
 use super::{Folder, run};
 
@@ -47,18 +49,33 @@ fn counters_go_on_and_windows_refill_after_a_kill_and_a_rotation() {
 
 #[test]
 fn a_window_that_cannot_be_refilled_is_withheld() {
-    let untimed: fn(&Folder) = |_| {};
-    for (line, meanwhile) in
-        [("no time\n".to_owned(), untimed), (requests(1), |folder| fs::write(folder.path("app.log"), "").unwrap())]
-    {
-        let mut daemon = with_five_lines(&format!("{COUNTERS}{WINDOW}"));
-        daemon.folder.append("app.log", line);
-        daemon.scrape_with(&[("lines_total", 6.0), ("recent", 6.0)]);
-        let scrape = daemon.restart(meanwhile).scrape_where("incomplete runs", |scrape| {
-            scrape.iter().any(|(series, &runs)| series.contains("incomplete") && runs >= 3.0)
-        });
-        assert_eq!((scrape.get("recent"), scrape["lines_total"]), (None, 6.0));
-    }
+    let mut daemon = with_five_lines(&format!("{COUNTERS}{WINDOW}"));
+    daemon.scrape_with(&[("recent", 5.0)]);
+    let mut daemon = daemon.restart(|folder| fs::write(folder.path("app.log"), "").unwrap());
+    let scrape = daemon.scrape_where("incomplete runs", |scrape| {
+        scrape
+            .iter()
+            .any(|(series, &runs)| series.contains("runs_total") && series.contains("incomplete") && runs >= 3.0)
+    });
+    assert_eq!((scrape.get("recent"), scrape["lines_total"]), (None, 5.0));
+    assert!(daemon.problem("incomplete")["detail"].as_str().unwrap().contains("app.log"));
+}
+
+#[test]
+fn a_restart_gives_back_what_the_store_held_even_with_no_window_and_no_times() {
+    let mut daemon = with_five_lines(COUNTERS);
+    daemon.folder.append("app.log", "no time\n");
+    daemon.scrape_with(&[("lines_total", 6.0)]);
+    let mut daemon = daemon.restart(|folder| {
+        fs::rename(folder.path("app.log"), folder.path("app.log.1")).unwrap();
+        folder.append("app.log", "the newest\n");
+    });
+    daemon.scrape_with(&[("lines_total", 7.0), ("tailspan_store_events", 7.0)]);
+    let reply = daemon.eventually("a whole result", |daemon| {
+        Some(daemon.query("tail(2) | select([@rawstring])")).filter(|reply| reply["complete"] == true)
+    });
+    assert_eq!(reply["events"], json!([{"@rawstring": "no time"}, {"@rawstring": "the newest"}]));
+    assert_eq!(daemon.scrape_with(&[])["lines_total"], 7.0, "no counter sees them again");
 }
 
 #[test]
@@ -69,8 +86,6 @@ fn an_edited_query_starts_from_now() {
     });
     daemon.folder.append("app.log", requests(2));
     daemon.scrape_with(&[("lines_total", 7.0), (OK, 2.0)]);
-    let reply = run(&["query", "--url", &daemon.api_url, "-o", "json", "count()"], "").output();
-    assert_eq!(reply.parse::<serde_json::Value>().unwrap()["complete"], false, "the first lines are not in the store");
 }
 
 #[test]

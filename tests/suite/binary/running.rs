@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
 
 use super::{Folder, tailspan};
 
@@ -22,6 +24,11 @@ pub struct Daemon {
 
 /// By series, as the scrape spells it.
 pub type Scrape = BTreeMap<String, f64>;
+
+fn samples(text: &str) -> Scrape {
+    let samples = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
+    samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect()
+}
 
 /// A configuration that tails `app.log`.
 pub fn config_text(folder: &Folder, metrics_address: &str, more: &str) -> String {
@@ -100,18 +107,46 @@ impl Daemon {
 
     /// The body, if the answer is 200.
     pub fn get(&self, path: &str) -> Option<String> {
+        self.get_with(path, "")
+    }
+
+    fn get_with(&self, path: &str, headers: &str) -> Option<String> {
         let (mut stream, mut reply) = (TcpStream::connect(&self.metrics_address).ok()?, String::new());
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
-        write!(stream, "GET {path} HTTP/1.0\r\n\r\n").ok()?;
+        write!(stream, "GET {path} HTTP/1.0\r\n{headers}\r\n").ok()?;
         stream.read_to_string(&mut reply).ok()?;
         let (head, body) = reply.split_once("\r\n\r\n")?;
         (head.split(' ').nth(1) == Some("200")).then(|| body.to_owned())
     }
 
     fn scrape(&self) -> Option<Scrape> {
-        let text = self.get("/metrics")?;
-        let samples = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
-        Some(samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect())
+        self.get("/metrics").map(|text| samples(&text))
+    }
+
+    pub fn scrape_as_prometheus(&self) -> Scrape {
+        samples(&self.get_with("/metrics", "X-Prometheus-Scrape-Timeout-Seconds: 10\r\n").unwrap())
+    }
+
+    /// The reply of tailspan's own API.
+    #[track_caller]
+    pub fn query(&self, query: &str) -> Value {
+        ask(self, "POST", "/api/v1/query", json!({"query": query}), 200)
+    }
+
+    pub fn problems(&self) -> Vec<Value> {
+        serde_json::from_value(ask(self, "GET", "/api/v1/problems", Value::Null, 200)["problems"].take()).unwrap()
+    }
+
+    /// Waits for a problem of this kind.
+    #[track_caller]
+    pub fn problem(&mut self, kind: &str) -> Value {
+        self.eventually(kind, |daemon| daemon.problems().into_iter().find(|problem| problem["kind"] == kind))
+    }
+
+    #[track_caller]
+    pub fn wait_for_no_problem(&mut self, kind: &str) {
+        let is_over = |daemon: &mut Self| daemon.problems().iter().all(|problem| problem["kind"] != kind).then_some(());
+        self.eventually(&format!("the end of {kind}"), is_over);
     }
 
     #[track_caller]
@@ -147,4 +182,23 @@ impl Drop for Daemon {
     fn drop(&mut self) {
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
+}
+
+/// The status, and the rest. HTTP/1.0 spares the test the chunks.
+pub fn open(daemon: &Daemon, method: &str, path: &str, body: &Value) -> (u16, impl BufRead + use<>) {
+    let (mut stream, body) = (TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap(), body.to_string());
+    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    let headers = format!("Host: localhost\r\nAuthorization: Bearer any\r\nContent-Length: {}", body.len());
+    stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
+    let mut reply = BufReader::new(stream);
+    let head: Vec<_> = reply.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    (head[0].split(' ').nth(1).unwrap().parse().unwrap(), reply)
+}
+
+#[track_caller]
+pub fn ask(daemon: &Daemon, method: &str, path: &str, body: Value, expected_status: u16) -> Value {
+    let ((status, mut reply), mut text) = (open(daemon, method, path, &body), String::new());
+    reply.read_to_string(&mut text).unwrap();
+    assert_eq!(status, expected_status, "{text}");
+    serde_json::from_str(&text).unwrap_or_default()
 }

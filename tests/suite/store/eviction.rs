@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use tailspan::engine::Warden;
+use tailspan::engine::{Interval, Warden};
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::schedule::{Lane, Supervisor};
-use tailspan::store::{Room, Snapshot, Store};
+use tailspan::store::{ByPart, Part, Room, Snapshot, Store};
 
 use crate::random::{Choose, for_seeds};
 use crate::support::NOW;
@@ -35,7 +35,9 @@ impl Feed {
         let text: String = (self.written..self.written + count).map(line).collect();
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
-            self.store.append(|block, max_bytes| self.parser.fill(block, max_bytes, &mut rest, &mut self.stream, NOW));
+            let max_bytes = self.store.max_open_bytes();
+            self.store
+                .append(Part::Live, NOW, |block| self.parser.fill(block, max_bytes, &mut rest, &mut self.stream, NOW));
         }
         self.written += count;
     }
@@ -52,7 +54,7 @@ fn eviction_respects_the_limit_and_the_cursor() {
         let (mut feed, mut cursor, mut times_held_up) = (Feed::new(), 0, 0);
         while feed.written < 6_000 {
             feed.write(rng.u64(1..500), rng);
-            let room = feed.store.make_room(cursor);
+            let room = feed.store.make_room(ByPart::from_fn(|_| cursor));
             let (stats, unread) = (feed.store.stats(), feed.store.snapshot(cursor));
             assert!(numbers(&unread).eq(cursor..feed.written), "an unread event is gone");
             assert_eq!((stats.evicted_events + stats.events, unread.end()), (feed.written, feed.written));
@@ -73,11 +75,11 @@ fn a_snapshot_outlives_appends_and_eviction() {
     feed.write(2_000, rng);
     let snapshot = feed.store.snapshot(0);
     feed.write(3_000, rng);
-    assert_eq!(feed.store.make_room(u64::MAX), Room::Pinned);
+    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Pinned);
     assert!(feed.store.stats().evicted_events > 2_000);
-    assert!(numbers(&snapshot).eq(0..2_000) && snapshot.covers(None, None));
+    assert!(numbers(&snapshot).eq(0..2_000) && covers(&snapshot, None, None));
     drop(snapshot);
-    assert_eq!(feed.store.make_room(u64::MAX), Room::Enough);
+    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Enough);
 }
 
 #[test]
@@ -90,7 +92,7 @@ fn a_run_that_keeps_the_tailer_waiting_is_ended() {
         Supervisor { lease: &lease, store: &feed.store, first_event, patience: Duration::ZERO }.check().is_ok()
     };
     assert!(may_go_on(old.first()));
-    assert_eq!(feed.store.make_room(u64::MAX), Room::Pinned);
+    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Pinned);
     assert!(!may_go_on(old.first()) && may_go_on(feed.store.snapshot(0).first()));
 }
 
@@ -112,8 +114,13 @@ fn cutting_slices_keeps_each_event_and_its_number() {
 fn a_snapshot_knows_which_times_are_gone() {
     let mut feed = Feed::new();
     feed.write(3_000, &mut Rng::with_seed(0));
-    feed.store.make_room(u64::MAX);
+    feed.store.make_room(ByPart::from_fn(|_| u64::MAX));
     let (snapshot, oldest) = (feed.store.snapshot(0), feed.store.stats().oldest_time.unwrap());
-    assert!(snapshot.covers(Some(oldest), None) && snapshot.covers(None, Some(NOW)));
-    assert!(!snapshot.covers(Some(oldest - 1), None) && !snapshot.covers(None, Some(NOW + 1)));
+    assert!(covers(&snapshot, Some(oldest), None) && covers(&snapshot, None, Some(NOW)));
+    assert!(!covers(&snapshot, Some(oldest - 1), None) && !covers(&snapshot, None, Some(NOW + 1)));
+}
+
+/// Whether no event of the interval has been evicted.
+fn covers(snapshot: &Snapshot, start: Option<i64>, end: Option<i64>) -> bool {
+    snapshot.evicted().intervals().all(|(_, times)| Interval { start, end }.misses(times))
 }

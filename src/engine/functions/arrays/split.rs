@@ -34,6 +34,7 @@ fn plan_split(args: &Args) -> Result<Operation, Error> {
     let array = Array::called(args.get("field").setting()?).with_members().written_by(args.planner);
     let strips = args.get("strip").flag()? || array.name.is_empty();
     args.planner.writes(Fields::starting_with(if strips { "" } else { &array.name }));
+    args.planner.repeats_events();
     let (index_field, id_field) = (args.planner.target("_index"), args.planner.target(&args.planner.source("@id")));
     Ok(Operation::transform(move |batch, context| {
         let elements = array.read(batch, context)?;

@@ -32,6 +32,10 @@ impl Filter for Lookup {
         Ok(self.find(context.table(self.table), batch, context)?.ranges.iter().map(|rows| !rows.is_empty()).collect())
     }
 
+    fn repeats_events(&self) -> bool {
+        self.changes_events()
+    }
+
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
         const UNMATCHED: u32 = u32::MAX;
         if !self.changes_events() {

@@ -1,330 +1,345 @@
 //! The files of one watch, through their rotations.
+//!
+//! [`look`] lists the folders and checks the files that have changed. [`Source::settle`] then gathers the facts about
+//! each file, has [`decide`] say what to do, and does that in [`act`], until nothing changes any more.
 
-mod archives;
-mod resume;
+mod act;
+mod examine;
+mod look;
+mod report;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs::Metadata;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
-use indexmap::IndexMap;
-
-use super::file::{Kind, OpenFile, Opener, Progress, Sink};
-use super::find::{Finder, Found};
-use super::position::FileId;
-use super::record::Record;
-use super::rules::{self, AtEnd, Whereabouts};
+use self::examine::Stems;
+pub use self::report::Fault;
+pub(super) use self::report::Goals;
+use super::bookmark::{Bookmark, Serial};
+use super::decide::{Action, Facts, Original, State, Whereabouts, decide};
+use super::find::{Finder, Obstacles};
+use super::limits::{MAX_DELETED_BYTES, MAX_REMEMBERED, TURN_BYTES};
+use super::names::logs_rotated_to;
+use super::tracked::{FileSink, TrackedFile};
 use super::{BadPattern, Watch, WatchStats};
-
-/// For each file at a mark: the offset to reach, and the number of checks to have made.
-pub(super) type Goals = HashMap<FileId, (u64, u64)>;
+use crate::ingest::{GapList, Loss};
 
 pub(super) struct Source {
     watch: Watch,
     finder: Finder,
-    opener: Opener,
     max_open: usize,
-    /// Of those with one path, the oldest comes first.
-    files: Vec<OpenFile>,
-    /// Files that were closed while they still existed, oldest first.
-    closed: IndexMap<FileId, Closed>,
-    /// The sizes at the start of files that could not be opened then, where reading starts at the end.
-    start_offsets: BTreeMap<FileId, u64>,
-    /// The size of each file that cannot be opened, and how many of those bytes are unread.
-    unopened: HashMap<FileId, (u64, u64)>,
-    /// How many of those only wait for a descriptor.
-    queued: usize,
-    /// Those that the globs match and that need no more reading, and the packed size of those that wait their turn.
-    archives: BTreeSet<FileId>,
-    archive_backlog: u64,
-    /// The time of the newest event that no file holds any more, or that was passed over.
-    pub gone_until: Option<i64>,
-    /// How many files have been opened for the first time.
-    pub newly_opened: u64,
-    reported: HashSet<PathBuf>,
+    files: BTreeMap<Serial, TrackedFile>,
+    next_serial: Arc<AtomicU64>,
+    /// The files that have a turn coming, and how many bytes each may give in it.
+    turns: VecDeque<(Serial, usize)>,
+    /// `None` before the source's first look ever.
+    looked_at: Option<SystemTime>,
+    /// The folders in which a change would matter.
+    pub folders: HashSet<PathBuf>,
+    obstacles: Obstacles,
+    unread: GapList,
+    forgotten: GapList,
+    /// The file that last lost lines, how, and when in epoch milliseconds.
+    last_loss: Option<(Arc<str>, Loss, i64)>,
+    /// How many files have been found that no earlier bookmark knows.
+    pub newly_found: u64,
     counts: WatchStats,
 }
 
-struct Closed {
-    record: Record,
-    /// Otherwise it is finished, and only remembered in case it comes back.
-    is_followed: bool,
+/// What the files use together, which the decision about each of them takes into account.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    open: isize,
+    /// Closed files that have lines to give.
+    queued: isize,
+    open_archives: isize,
+    queued_archives: isize,
+    deleted_bytes: i64,
+    remembered: isize,
+}
+
+impl Usage {
+    /// Adds what `file` uses, or takes it away if `sign` is -1.
+    fn count(&mut self, file: &TrackedFile, sign: isize) {
+        match file.record.state {
+            State::Open => {
+                self.open += sign;
+                self.open_archives += sign * isize::from(file.is_archive);
+                if file.whereabouts == Whereabouts::Deleted {
+                    self.deleted_bytes += sign as i64 * file.stat.len as i64;
+                }
+            }
+            State::Closed if file.unread() > 0 && file.failure.is_none() => {
+                self.queued += sign;
+                self.queued_archives += sign * isize::from(file.is_archive);
+            }
+            State::Gone | State::Ignored if file.whereabouts == Whereabouts::Nowhere => self.remembered += sign,
+            _ => {}
+        }
+    }
 }
 
 impl Source {
-    pub fn new(watch: Watch, scratch: &Path, max_open: usize) -> Result<Source, BadPattern> {
+    pub fn new(watch: Watch, max_open: usize, next_serial: Arc<AtomicU64>) -> Result<Source, BadPattern> {
         Ok(Source {
             finder: Finder::new(&watch.paths, &watch.exclude)?,
-            opener: Opener { framing: Arc::clone(&watch.framing), scratch: scratch.to_owned() },
-            max_open,
-            files: Vec::new(),
-            closed: IndexMap::new(),
-            start_offsets: BTreeMap::new(),
-            unopened: HashMap::new(),
-            queued: 0,
-            archives: BTreeSet::new(),
-            archive_backlog: 0,
-            gone_until: None,
-            newly_opened: 0,
-            reported: HashSet::new(),
-            counts: WatchStats::default(),
             watch,
+            max_open,
+            files: BTreeMap::new(),
+            next_serial,
+            turns: VecDeque::new(),
+            looked_at: None,
+            folders: HashSet::new(),
+            obstacles: Obstacles::default(),
+            unread: GapList::default(),
+            forgotten: GapList::default(),
+            last_loss: None,
+            newly_found: 0,
+            counts: WatchStats::default(),
         })
     }
 
-    /// For the first start.
-    fn begin(&mut self) {
-        let found = self.finder.find();
-        if self.watch.start_at_end {
-            self.archives = found.archives.iter().map(|(_, file)| FileId::of(file)).collect();
-            self.start_offsets = found.files.iter().map(|(_, file)| (FileId::of(file), file.len())).collect();
-            self.gone_until = jiff::Timestamp::try_from(SystemTime::now()).ok().map(jiff::Timestamp::as_millisecond);
+    pub fn restore(&mut self, bookmark: Bookmark) {
+        self.looked_at = Some(bookmark.looked_at);
+        self.unread = bookmark.unread;
+        self.forgotten = bookmark.forgotten;
+        for record in bookmark.files {
+            self.next_serial.fetch_max(record.serial + 1, Ordering::Relaxed);
+            self.files.insert(record.serial, TrackedFile::new(record, &self.watch.framing));
         }
-        self.take_in(found);
-        self.files.iter_mut().for_each(|file| file.kind = Kind::Log);
     }
 
-    /// Opens new files and notes those that have gone. Returns the folders in which a change would matter.
-    pub fn scan(&mut self) -> Vec<PathBuf> {
-        let mut found = self.finder.find();
-        let mut folders = std::mem::take(&mut found.folders);
-        self.take_in(found);
-        folders.extend(self.files.iter().filter_map(|file| file.real_path.parent()).map(Path::to_owned));
-        folders.dedup();
-        folders
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            files: self.files.values().map(TrackedFile::to_record).collect(),
+            looked_at: self.looked_at.unwrap_or_else(SystemTime::now),
+            unread: self.unread.clone(),
+            forgotten: self.forgotten.clone(),
+        }
     }
 
-    fn take_in(&mut self, Found { files, archives, mut failures, .. }: Found) {
-        let matched: HashSet<FileId> = files.iter().map(|(_, metadata)| FileId::of(metadata)).collect();
-        let vanished = self.unopened.drain().filter(|(id, _)| !matched.contains(id) && !self.closed.contains_key(id));
-        self.counts.lost_bytes.unreadable += vanished.map(|(_, (_, unread))| unread).sum::<u64>();
-        // A folder that cannot be listed for now may still hold its files.
-        let is_hidden = |record: &Record| failures.iter().any(|(path, _)| Path::new(&record.path).starts_with(path));
-        let has_left = |(id, closed): &(&FileId, &Closed)| {
-            closed.is_followed && !matched.contains(*id) && !is_hidden(&closed.record)
-        };
-        for id in self.closed.iter().filter(has_left).map(|(&id, _)| id).collect::<Vec<_>>() {
-            self.closed.shift_remove(&id).into_iter().for_each(|closed| self.recover(closed.record));
+    /// Goes on with the files of `old`. They stay open, since one that has been deleted or moved away could not be
+    /// found again.
+    pub fn succeed(&mut self, old: Source) {
+        let Source { watch, finder, max_open, .. } = std::mem::replace(self, old);
+        for file in self.files.values_mut() {
+            file.framer.reframe(&watch.framing);
         }
-
-        for (&id, Closed { record, .. }) in self.closed.iter().filter(|(_, closed)| is_hidden(&closed.record)) {
-            // What it holds by now is unknown, so no mark is reached meanwhile.
-            self.unopened.insert(id, (record.len + 1, record.len.saturating_sub(record.position.offset) + 1));
-        }
-
-        let mut open: HashSet<FileId> = self.files.iter().map(|file| file.id).collect();
-        let mut new: Vec<_> = files.into_iter().filter(|(_, metadata)| !open.contains(&FileId::of(metadata))).collect();
-        new.sort_by_cached_key(|(_, metadata)| (self.unread_in(metadata).is_none(), metadata.modified().ok()));
-        self.queued = 0;
-        for (path, metadata) in new {
-            let unread = self.unread_in(&metadata);
-            match (self.files.len() < self.max_open).then(|| self.opener.open(&path)) {
-                // The path may lead to another file by now, and two paths may lead to one.
-                Some(Ok(file)) => {
-                    if open.insert(file.id) {
-                        self.admit(file, &mut open);
-                    }
-                    continue;
-                }
-                Some(Err(error)) if error.kind() == ErrorKind::NotFound => continue,
-                Some(Err(error)) => failures.push((path, error)),
-                None => self.queued += usize::from(unread.is_some()),
-            }
-            self.unopened.extend(unread.map(|unread| (FileId::of(&metadata), (metadata.len(), unread))));
-        }
-        self.files.iter_mut().for_each(|file| file.set_matched(matched.contains(&file.id)));
-        failures.extend(self.take_in_archives(archives));
-        self.report(failures);
-    }
-
-    /// How many bytes wait in a file that is not open, unless it is known not to have changed.
-    fn unread_in(&self, metadata: &Metadata) -> Option<u64> {
-        let id = FileId::of(metadata);
-        let read = match self.closed.get(&id) {
-            Some(closed) if closed.record.is_up_to_date(metadata) => return None,
-            Some(closed) => closed.record.position.offset,
-            None => self.start_offsets.get(&id).copied().unwrap_or(0),
-        };
-        Some(metadata.len().checked_sub(read).unwrap_or(metadata.len()))
-    }
-
-    fn admit(&mut self, mut file: OpenFile, open: &mut HashSet<FileId>) {
-        match self.closed.shift_remove(&file.id).map(|closed| closed.record) {
-            Some(record) if record.position.is_in(&file.handle).unwrap_or(false) => file.restore(record),
-            Some(record) => {
-                self.counts.lost_bytes.truncated +=
-                    self.go_on_in_copy(record).unwrap_or_else(|lost| lost.outstanding());
-                open.extend(self.files.iter().map(|copy| copy.id));
-                file.start_afresh();
-            }
-            None => {
-                self.newly_opened += 1;
-                // Where that fails, the file has been truncated since.
-                let _ = self.start_offsets.remove(&file.id).map(|offset| file.skip_to(offset));
-            }
-        }
-        self.files.push(file);
-    }
-
-    fn report(&mut self, failures: Vec<(PathBuf, io::Error)>) {
-        let earlier = std::mem::take(&mut self.reported);
-        for (path, error) in failures {
-            if self.reported.insert(path.clone()) && !earlier.contains(&path) {
-                tracing::warn!("cannot read {}: {error}", path.display());
-            }
-        }
+        self.watch = watch;
+        self.finder = finder;
+        self.max_open = max_open;
     }
 
     pub fn measure(&mut self) {
-        self.files.iter_mut().for_each(OpenFile::measure);
+        self.files.values_mut().for_each(TrackedFile::measure);
     }
 
-    /// Gives each file one turn, up to its size as last measured. Returns whether more is waiting.
-    pub fn pass(&mut self, now: Instant, buffer: &mut Vec<u8>, sink: &mut Sink) -> bool {
-        // A path's older file is finished first, so that its lines stay in order.
-        let mut behind: HashSet<Arc<str>> = HashSet::new();
-        let mut index = 0;
-        while index < self.files.len() {
-            if self.files[index].kind == Kind::Newcomer {
-                self.vet(index, now);
+    /// Decides and acts until no file's state changes, and plans a turn for each file that has something to read.
+    pub fn settle(&mut self, now: Instant, sink: &mut FileSink) {
+        loop {
+            let mut readers = Vec::new();
+            let has_changed = self.decide_each(now, &mut readers, sink);
+            let is_unsought =
+                |file: &TrackedFile| matches!(file.record.state, State::Missing { was_sought: false, .. });
+            if self.files.values().any(is_unsought) {
+                self.look();
+            } else if !has_changed {
+                return self.plan_turns(readers);
             }
-            if self.files[index].position.offset == 0 && self.files[index].has_more() && !self.join_parts(index) {
-                behind.insert(Arc::clone(&self.files[index].path));
-            }
-            let file = &mut self.files[index];
-            let budget = if behind.contains(&file.path) { 0 } else { rules::TURN_BYTES };
-            if file.kind != Kind::Newcomer
-                && let Progress::Truncated = file.read(budget, buffer, sink)
-            {
-                let id = file.id;
-                self.restart(id, sink);
-                index = self.files.iter().position(|file| file.id == id).unwrap_or(0);
-            }
-            let file = &mut self.files[index];
-            if file.has_more() {
-                behind.insert(Arc::clone(&file.path));
-            }
-            index += 1;
         }
-        self.retire(now, sink);
-        self.take_turns() || self.files.iter().any(OpenFile::has_more)
     }
 
-    /// A runtime may reopen its log between the records of one line, which the new file at `index` then ends. Returns
-    /// false while the old file may yet do so.
-    fn join_parts(&mut self, index: usize) -> bool {
-        let (earlier, [new, ..]) = self.files.split_at_mut(index) else { return true };
-        let old = earlier.iter_mut().rfind(|old| old.path == new.path);
-        let Some(old) = old.filter(|old| old.framer.is_between_parts() && new.unread() > 0) else { return true };
-        // Now that the new file has been written to, this size is the last.
-        old.measure();
-        if !old.has_more() {
-            new.framer.take_parts_from(&mut old.framer);
+    /// Lists the files that are to be read in `readers`, and returns whether any file's state has changed.
+    fn decide_each(&mut self, now: Instant, readers: &mut Vec<Serial>, sink: &mut FileSink) -> bool {
+        let mut usage = Usage::default();
+        self.files.values().for_each(|file| usage.count(file, 1));
+        let stems = Stems::of(&self.files);
+        let mut copies = None;
+        let mut has_changed = false;
+        let mut stage = 0;
+        for (own_stage, serial) in self.deciding_order(&stems) {
+            if std::mem::replace(&mut stage, own_stage) != own_stage && has_changed {
+                // The change may have added a file to a stage that has passed.
+                break;
+            }
+            let Some(before) = self.files.get(&serial).map(|file| file.record.state) else { continue };
+            let mut facts = self.facts(serial, usage, now);
+            match before {
+                State::Unknown(discovery) => {
+                    let may_unpack = usage.open_archives + usage.queued_archives == 0;
+                    facts.finding = self.examine(serial, discovery, &stems, may_unpack);
+                }
+                State::Duplicate { of, .. } => facts.original = self.whereabouts_of_original(of),
+                State::Missing { .. } | State::Gone => {
+                    facts.copy = copies.get_or_insert_with(|| self.best_copies()).get(&serial).copied();
+                }
+                _ => {}
+            }
+            let action = decide(before, &facts);
+            if action == Action::Read {
+                readers.push(serial);
+                continue;
+            }
+            self.files.get(&serial).inspect(|file| usage.count(file, -1));
+            self.act(serial, action, &facts, sink);
+            let after = self.files.get(&serial).inspect(|file| usage.count(file, 1));
+            has_changed |= after.is_none_or(|file| file.record.state != before);
         }
-        !old.has_more()
+        has_changed
     }
 
-    /// Closes idle files, so that those which wait for a descriptor can be read. Returns whether any was opened.
-    fn take_turns(&mut self) -> bool {
-        let is_idle = |file: &mut OpenFile| {
-            let is_vetted = file.kind != Kind::Newcomer || file.stat.len == 0;
-            is_vetted && file.whereabouts() == Whereabouts::Matched && !file.has_more() && file.framer.held.bytes() == 0
+    /// Each file with its stage. An original is settled before the files that may be copies of it, and those before
+    /// the search for a copy.
+    fn deciding_order(&self, stems: &Stems) -> Vec<(u8, Serial)> {
+        let stage = |file: &TrackedFile| match file.record.state {
+            State::Unknown(_) if file.is_archive => 3,
+            State::Unknown(_) if stems.namesakes(file, &self.files).next().is_some() => 2,
+            State::Unknown(_) => 1,
+            State::Missing { .. } | State::Gone => 4,
+            _ => 0,
         };
-        for file in self.files.extract_if(.., is_idle).take(self.queued) {
-            self.closed.insert(file.id, Closed { record: file.record(), is_followed: true });
-        }
-        let open = self.files.len();
-        if self.queued > 0 && open < self.max_open {
-            self.scan();
-        }
-        self.files.len() > open
+        let mut order: Vec<(u8, Serial)> = self.files.iter().map(|(&serial, file)| (stage(file), serial)).collect();
+        order.sort_unstable();
+        order
     }
 
-    /// Lets a new file be read, unless it may be a copy of one that is about to be truncated.
-    fn vet(&mut self, index: usize, now: Instant) {
-        let newcomer = &self.files[index];
-        if newcomer.stat.len == 0 {
+    fn facts(&mut self, serial: Serial, usage: Usage, now: Instant) -> Facts {
+        let max_open = self.max_open as isize;
+        let file = self.file_mut(serial);
+        let state = file.record.state;
+        let mut quiet = file.quiet(now);
+        if matches!(state, State::Unknown(_)) {
+            quiet = quiet.max(file.time_since_written());
+        }
+        Facts {
+            whereabouts: file.whereabouts,
+            is_archive: file.is_archive,
+            is_numbered: matches!(state, State::Duplicate { .. }) && !logs_rotated_to(&file.record.location).is_empty(),
+            has_changed: file.has_changed(),
+            is_replaced: file.is_replaced,
+            is_unreadable: file.failure.is_some() || state == State::Closed && !file.may_retry,
+            has_unread: file.unread() > 0,
+            holds_text: file.framer.held.bytes() > 0,
+            is_mid_write: file.is_mid_write(),
+            quiet,
+            age: file.age(now),
+            // Archives are read one at a time, as each decoder takes megabytes.
+            has_room: usage.open < max_open && !(file.is_archive && usage.open_archives > 0),
+            spare_descriptors: max_open - usage.open - usage.queued,
+            is_over_limit: match state {
+                State::Open => usage.deleted_bytes > MAX_DELETED_BYTES as i64,
+                _ => usage.remembered > MAX_REMEMBERED as isize,
+            },
+            ..Facts::default()
+        }
+    }
+
+    fn whereabouts_of_original(&self, serial: Serial) -> Original {
+        match self.files.get(&serial) {
+            None => Original::Forgotten,
+            Some(file) if file.record.state == State::Ignored => Original::Forgotten,
+            Some(file) if matches!(file.whereabouts, Whereabouts::Deleted | Whereabouts::Nowhere) => Original::Leaving,
+            Some(_) => Original::InItsFile,
+        }
+    }
+
+    /// For each text that has duplicates, the longest of them.
+    fn best_copies(&self) -> HashMap<Serial, Serial> {
+        let mut duplicates = Vec::new();
+        for (&serial, file) in &self.files {
+            if let State::Duplicate { of, .. } = file.record.state {
+                duplicates.push((file.record.len, !file.is_archive, of, serial));
+            }
+        }
+        duplicates.sort_unstable();
+        duplicates.into_iter().map(|(_, _, of, serial)| (of, serial)).collect()
+    }
+
+    /// Of the files with one path, only the oldest gives lines, so that they stay in order. The others are only checked.
+    fn plan_turns(&mut self, mut readers: Vec<Serial>) {
+        // A round that was paused goes on first, or the files at its end might never have their turns.
+        if self.has_turns() {
             return;
         }
-        let original = (self.files.iter())
-            .find(|file| newcomer.is_named_after(&file.real_path) && file.is_repeated_by(newcomer))
-            .map(|file| file.stat);
-        let file = &mut self.files[index];
-        match original {
-            // Copied and then deleted: the original is still open, and gives these lines.
-            Some(stat) if stat.deleted && stat.len == file.stat.len && file.skip_to(stat.len).is_ok() => {}
-            Some(_) if rules::may_yet_be_a_copy(file.age(now), file.quiet(now)) => {}
-            _ => file.kind = Kind::Log,
+        readers.sort_by_key(|serial| (self.files[serial].whereabouts == Whereabouts::Matched, *serial));
+        let mut busy_paths = HashSet::new();
+        for serial in readers {
+            let file = &self.files[&serial];
+            let is_first = file.unread() == 0 || busy_paths.insert(&file.record.path);
+            self.turns.push_back((serial, if is_first { TURN_BYTES } else { 0 }));
         }
     }
 
-    /// Closes the files that are finished, and deleted ones that pin too much disk space.
-    fn retire(&mut self, now: Instant, sink: &mut Sink) {
-        let pinned = |file: &OpenFile| if file.whereabouts() == Whereabouts::Deleted { file.stat.len } else { 0 };
-        let mut all_pinned: u64 = self.files.iter().map(pinned).sum();
-        self.files.retain_mut(|file| {
-            let over_cap = pinned(file) > 0 && all_pinned > rules::MAX_DELETED_BYTES;
-            let next = if over_cap { AtEnd::Close } else { file.at_end(now) };
-            if next == AtEnd::Wait {
-                file.time_out(now, sink)
-            } else {
-                file.flush(sink)
-            }
-            self.counts.truncated_events += file.framer.take_truncated();
-            if next != AtEnd::Close {
-                return true;
-            }
-            all_pinned -= pinned(file);
-            let lost = &mut self.counts.lost_bytes;
-            *if over_cap { &mut lost.deleted } else { &mut lost.unreadable } += file.unread();
-            if file.stat.deleted {
-                self.gone_until = self.gone_until.max(file.history.times.newest);
-            } else {
-                self.closed.insert(file.id, Closed { record: file.record(), is_followed: false });
-            }
-            false
-        });
-        let excess =
-            self.closed.values().filter(|closed| !closed.is_followed).count().saturating_sub(rules::MAX_REMEMBERED);
-        for (_, forgotten) in self.closed.extract_if(.., |_, closed| !closed.is_followed).take(excess) {
-            self.gone_until = self.gone_until.max(forgotten.record.history.times.newest);
+    pub fn has_turns(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
+    /// Gives the next file its turn, and returns whether that file needs another.
+    pub fn take_turn(&mut self, buffer: &mut Vec<u8>, sink: &mut FileSink) -> bool {
+        let Some((serial, budget)) = self.turns.pop_front() else { return false };
+        if self.files.get(&serial).is_none_or(|file| file.record.state != State::Open) {
+            return true;
         }
+        let may_start = self.files[&serial].record.position.offset > 0 || self.join_parts(serial);
+        let file = self.file_mut(serial);
+        file.read(if may_start { budget } else { 0 }, buffer, sink);
+        let needs_another = file.is_replaced || file.is_archive || file.failure.is_none() && file.unread() > 0;
+        self.counts.truncated_events += self.file_mut(serial).framer.take_truncated();
+        needs_another
+    }
+
+    /// A runtime may reopen its log between the records of one line, which the new file then ends. Returns false while
+    /// the old file may yet do so.
+    fn join_parts(&mut self, serial: Serial) -> bool {
+        let path = self.files[&serial].record.path.clone();
+        let is_older = |old: &&mut TrackedFile| {
+            old.record.serial != serial && old.record.path == path && old.whereabouts != Whereabouts::Matched
+        };
+        if self.files[&serial].unread() == 0 {
+            return true;
+        }
+        let Some(old) = self.files.values_mut().filter(is_older).rfind(|old| old.framer.is_between_parts()) else {
+            return true;
+        };
+        // Now that the new file has been written to, this size is the last.
+        old.measure();
+        if old.record.state == State::Open && old.unread() > 0 {
+            return false;
+        }
+        old.record.history.ends_in_mid_line = true;
+        let parts = old.framer.take_parts();
+        let new = self.file_mut(serial);
+        new.framer.continue_parts(parts);
+        new.record.history.inherited = Some(Box::new(new.framer.held.clone()));
+        true
+    }
+
+    /// Whether a closed file has lines, and will get a descriptor once the open ones are idle.
+    pub fn has_queue(&self) -> bool {
+        let is_queued = |file: &&TrackedFile| {
+            file.record.state == State::Closed && file.unread() > 0 && file.may_retry && file.failure.is_none()
+        };
+        let can_make_way = |file: &TrackedFile| {
+            file.record.state == State::Open && file.whereabouts.can_be_reopened() && file.framer.held.bytes() == 0
+        };
+        self.files.values().filter(is_queued).any(|file| file.whereabouts != Whereabouts::Hidden)
+            && self.files.values().any(can_make_way)
     }
 
     /// A line that is plainly unfinished stays held, to be finished after a restart.
-    pub fn flush(&mut self, sink: &mut Sink) {
-        self.files.iter_mut().filter(|file| !file.is_mid_write()).for_each(|file| file.flush(sink));
-    }
-
-    pub fn goals(&self) -> Goals {
-        // A file that has changed may have been rewritten, even if it is no longer than before.
-        let open =
-            self.files.iter().map(|file| (file.id, (file.stat.len, file.checks + u64::from(file.needs_check()))));
-        open.chain(self.unopened.iter().map(|(&id, &(len, _))| (id, (len, 0)))).collect()
-    }
-
-    pub fn reached(&self, goals: &Goals) -> bool {
-        let is_done = |file: &OpenFile| match goals.get(&file.id) {
-            Some(&(len, checks)) => file.position.offset >= len.min(file.stat.len) && file.checks >= checks,
-            None => file.kind != Kind::Copy || file.unread() == 0,
-        };
-        let is_not_awaited =
-            |(id, &(len, unread)): (&FileId, &(u64, u64))| goals.get(id).is_none_or(|goal| goal.0 <= len - unread);
-        self.archive_backlog == 0 && self.files.iter().all(is_done) && self.unopened.iter().all(is_not_awaited)
+    pub fn flush(&mut self, sink: &mut FileSink) {
+        for file in self.files.values_mut().filter(|file| file.record.state == State::Open && !file.is_mid_write()) {
+            file.give(sink, |framer, lines| framer.flush(lines));
+        }
     }
 
     pub fn open_files(&self) -> usize {
-        self.files.len()
+        self.files.values().filter(|file| file.record.state == State::Open).count()
     }
 
-    pub fn stats(&self) -> WatchStats {
-        let lag_bytes =
-            self.files.iter().map(OpenFile::unread).chain(self.unopened.values().map(|file| file.1)).sum::<u64>()
-                + self.archive_backlog;
-        let files = self.files.len() + self.closed.values().filter(|closed| closed.is_followed).count();
-        WatchStats { files, lag_bytes, ..self.counts }
+    fn file_mut(&mut self, serial: Serial) -> &mut TrackedFile {
+        self.files.get_mut(&serial).expect("a file is tracked until it is forgotten")
     }
 }

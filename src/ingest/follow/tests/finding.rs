@@ -1,11 +1,11 @@
 use std::os::unix::fs::symlink;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use super::{Rig, SECOND, backlog, resources};
-use crate::ingest::follow::rules::{RENAMED_GRACE, TURN_BYTES, UNFINISHED_LINE_WAIT};
+use super::{Rig, SECOND, backlog};
+use crate::ingest::follow::limits::{RENAMED_GRACE, TURN_BYTES, UNFINISHED_LINE_WAIT};
 use crate::ingest::follow::{Tailer, Watch};
-use crate::ingest::{Multiline, Rule};
+use crate::ingest::{Cause, Multiline, Rule};
 
 #[test]
 fn globs_and_exclusions() {
@@ -31,10 +31,7 @@ fn globs_and_exclusions() {
 fn a_bad_glob_is_named() {
     let watch =
         Watch { paths: vec!["/a/[b".to_owned()], exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
-    assert!(
-        Tailer::new(vec![(watch, None)], SystemTime::now(), &resources(1))
-            .is_err_and(|error| error.to_string().contains("/a/[b"))
-    );
+    assert!(Tailer::new(vec![(watch, None)], 1).is_err_and(|error| error.to_string().contains("/a/[b")));
 }
 
 #[test]
@@ -157,7 +154,7 @@ fn a_busy_file_starves_no_other() {
 fn a_mark_is_reached_when_what_was_there_has_been_read() {
     let mut rig = Rig::new("a.log");
     rig.append("a.log", backlog(1));
-    let mark = rig.tailer.mark();
+    let mark = rig.mark();
     rig.append("a.log", backlog(2));
     for reached in [false, true] {
         assert!(rig.poll_after(SECOND));
@@ -165,7 +162,7 @@ fn a_mark_is_reached_when_what_was_there_has_been_read() {
     }
     rig.resize("a.log", 0);
     rig.append("a.log", "shorter\n");
-    let mark = rig.tailer.mark();
+    let mark = rig.mark();
     while !rig.tailer.reached(&mark) {
         rig.poll_after(SECOND);
     }
@@ -219,11 +216,12 @@ fn a_file_that_cannot_be_reached_at_a_restart_goes_on_later() {
         symlink(rig.path("logs"), rig.path("logs")).unwrap();
     });
     rig.check("");
-    let mark = rig.tailer.mark();
-    assert!(!rig.tailer.reached(&mark));
+    let gaps = rig.tailer.gaps().remove(0);
+    assert!(!gaps.is_empty() && gaps.iter().all(|gap| matches!(gap.cause, Cause::Unreadable(_))), "{gaps:?}");
     rig.delete("logs");
     rig.rename("away", "logs");
     rig.check("2\n");
+    assert_eq!(rig.tailer.gaps(), [[]]);
 }
 
 #[test]

@@ -1,6 +1,8 @@
+mod archives;
 mod finding;
 mod model;
 mod reload;
+mod replay;
 mod restart;
 mod rotation;
 
@@ -8,11 +10,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::{Bookmark, Lines, Resources, Tailer, Watch, WatchStats};
+use super::{Bookmark, Lines, Mark, Tailer, Watch, WatchStats};
 use crate::ingest::Times;
 use crate::ingest::envelope::Envelope;
 
@@ -38,32 +40,35 @@ impl Rig {
         let folder = TempDir::new().unwrap();
         let paths = vec![folder.path().join(glob).to_str().unwrap().to_owned()];
         let mut watch = Watch { paths, exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
-        let tailer = Tailer::new(Vec::new(), SystemTime::now(), &resources(1)).unwrap();
+        let tailer = Tailer::new(Vec::new(), 1).unwrap();
         let mut rig =
             Rig { folder, watch: watch.clone(), descriptors: 500, tailer, now: Instant::now(), read: String::new() };
         prepare(&rig, &mut watch);
         rig.watch = watch;
-        rig.start(None, SystemTime::now());
+        rig.start(None);
         rig
     }
 
-    fn start(&mut self, bookmark: Option<Bookmark>, taken_at: SystemTime) {
-        let watches = vec![(self.watch.clone(), bookmark)];
-        self.tailer = Tailer::new(watches, taken_at, &resources(self.descriptors)).unwrap();
+    fn start(&mut self, bookmark: Option<Bookmark>) {
+        self.tailer = Tailer::new(vec![(self.watch.clone(), bookmark)], self.descriptors).unwrap();
+    }
+
+    fn bookmark(&self) -> Bookmark {
+        self.tailer.bookmarks().remove(0)
     }
 
     /// Stops without warning, lets `meanwhile` happen, and starts again from what was saved.
     fn restart(&mut self, meanwhile: impl FnOnce(&mut Rig)) {
-        let (saved, taken_at) = (postcard::to_stdvec(&self.tailer.bookmarks()[0]).unwrap(), SystemTime::now());
+        let saved = self.bookmark();
         self.tailer.sources.clear();
         meanwhile(self);
-        self.start(Some(postcard::from_bytes(&saved).unwrap()), taken_at);
+        self.start(Some(saved));
     }
 
     /// Goes on with the watch as `edit` leaves it.
     fn reload(&mut self, edit: impl FnOnce(&mut Watch)) {
         edit(&mut self.watch);
-        self.tailer.replace(vec![(self.watch.clone(), Some(0))], &resources(self.descriptors)).unwrap();
+        self.tailer.replace(vec![(self.watch.clone(), Some(0))]).unwrap();
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -94,6 +99,20 @@ impl Rig {
         fs::remove_file(self.path(name)).unwrap();
     }
 
+    /// Replaces a file with an archive of it, as `gzip` does.
+    fn compress(&self, name: &str, archive: &str) {
+        self.append(archive, packed(archive, &fs::read(self.path(name)).unwrap()));
+        self.delete(name);
+    }
+
+    fn lost_bytes(&self) -> u64 {
+        self.stats().lost_bytes.by_reason().iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    fn mark(&mut self) -> Mark {
+        self.tailer.mark(&mut |lines| keep(&mut self.read, &lines))
+    }
+
     fn stats(&self) -> WatchStats {
         self.tailer.stats()[0]
     }
@@ -109,7 +128,9 @@ impl Rig {
     }
 
     fn drain(&mut self) {
-        self.tailer.drain(&mut |lines| keep(&mut self.read, &lines));
+        self.mark();
+        self.catch_up_after(Duration::ZERO);
+        self.tailer.flush(&mut |lines| keep(&mut self.read, &lines));
     }
 
     /// What has been read since the last check, once `pause` has passed.
@@ -125,8 +146,14 @@ impl Rig {
     }
 }
 
-fn resources(descriptors: usize) -> Resources {
-    Resources { scratch: std::env::temp_dir(), descriptors }
+/// `text` as an archive of the kind that `name` ends in.
+fn packed(name: &str, text: &[u8]) -> Vec<u8> {
+    if name.ends_with(".zst") {
+        return zstd::encode_all(text, 1).unwrap();
+    }
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(text).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A line that is a number has that time.
@@ -137,10 +164,10 @@ fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
         std::iter::from_fn(|| Envelope::take(rest)).map(|event| [event.text, b"\n"].concat()).collect();
     let text = String::from_utf8([&opened.concat(), *rest].concat()).unwrap();
     *read += &text;
-    Times { newest: text.lines().filter_map(|line| line.parse().ok()).max(), untimed: None }
+    Times { newest: text.lines().filter_map(|line| line.parse().ok()).max(), has_untimed: false }
 }
 
 /// Numbered lines that take `turns` whole turns to read, and a little more.
 fn backlog(turns: usize) -> String {
-    (0..turns * super::rules::TURN_BYTES / 128 + 1).map(|number| format!("{number:0127}\n")).collect()
+    (0..turns * super::limits::TURN_BYTES / 128 + 1).map(|number| format!("{number:0127}\n")).collect()
 }

@@ -1,8 +1,8 @@
-use std::io::Write;
 use std::time::{Duration, SystemTime};
 
-use super::{Rig, SECOND, backlog, keep};
-use crate::ingest::follow::rules::{COPY_GRACE, DELETED_GRACE, RENAMED_GRACE};
+use super::{Rig, SECOND, backlog};
+use crate::ingest::Cause;
+use crate::ingest::follow::limits::{COPY_GRACE, RENAMED_GRACE};
 
 /// Once `a.log` has given a line and a half, `meanwhile` happens with the tailer down.
 #[track_caller]
@@ -13,7 +13,7 @@ fn check_restart(meanwhile: impl Fn(&mut Rig), expected: &str, lost: u64) {
         rig.check("first\n");
         rig.restart(&meanwhile);
         rig.check(expected);
-        assert_eq!(rig.stats().lost_bytes.by_reason().iter().map(|(_, bytes)| bytes).sum::<u64>(), lost, "{glob}");
+        assert_eq!(rig.lost_bytes(), lost, "{glob}");
         for pause in [COPY_GRACE, RENAMED_GRACE] {
             rig.restart(|_| {});
             rig.check("");
@@ -22,19 +22,12 @@ fn check_restart(meanwhile: impl Fn(&mut Rig), expected: &str, lost: u64) {
     }
 }
 
-fn gzip(rig: &Rig, name: &str, archive: &str) {
-    let mut encoder = flate2::write::GzEncoder::new(rig.append(archive, ""), flate2::Compression::fast());
-    encoder.write_all(&std::fs::read(rig.path(name)).unwrap()).unwrap();
-    encoder.finish().unwrap();
-    rig.delete(name);
-}
-
 #[test]
 fn a_file_is_finished_wherever_its_lines_have_gone() {
     let rotations: [fn(&Rig); 4] = [
         |rig| rig.rename("a.log", "a.log.1"),
         |rig| rig.rename("a.log", "unrelated"),
-        |rig| gzip(rig, "a.log", "a.log.1.gz"),
+        |rig| rig.compress("a.log", "a.log.1.gz"),
         |rig| {
             rig.copy("a.log", "a.log.1");
             rig.resize("a.log", 0);
@@ -92,36 +85,6 @@ fn a_file_that_edited_globs_leave_out_is_let_go() {
     rig.check("");
 }
 
-fn refill(rig: &mut Rig, since: i64) -> (Option<i64>, Vec<i64>) {
-    let (missing, mut text) = (rig.tailer.plan_refill(since), String::new());
-    while let Some(result) = rig.tailer.refill(&mut |lines| keep(&mut text, &lines)) {
-        result.unwrap();
-    }
-    (missing, text.lines().map(|line| line.parse().unwrap()).collect())
-}
-
-#[test]
-fn recent_lines_are_read_again_and_what_is_gone_is_named() {
-    let mut rig = Rig::with("a.log", |rig, _| drop(rig.append("a.log", backlog(8))));
-    rig.check(&backlog(8));
-    rig.rename("a.log", "a.log.1");
-    rig.append("a.log", "20000\n");
-    rig.check("20000\n");
-    rig.check_after(RENAMED_GRACE, "");
-
-    rig.restart(|rig| drop(rig.append("a.log", "20001\n")));
-    let (missing, times) = refill(&mut rig, 16_000);
-    assert!(missing < Some(16_000) && (10_000..16_000).contains(&times[0]));
-    assert_eq!(times, (times[0]..=16_384).chain([20_000]).collect::<Vec<_>>());
-    rig.check("20001\n");
-
-    rig.delete("a.log.1");
-    rig.check("");
-    rig.check_after(DELETED_GRACE, "");
-    rig.restart(|_| {});
-    assert_eq!(refill(&mut rig, 16_000), (Some(16_384), vec![20_000, 20_001]));
-}
-
 #[test]
 fn more_files_than_descriptors_take_turns() {
     const FILES: usize = 2_000;
@@ -132,12 +95,13 @@ fn more_files_than_descriptors_take_turns() {
         if round == 1 {
             rig.rename("7.log", "7.rotated");
         }
-        let mark = rig.tailer.mark();
+        let mark = rig.mark();
         assert!(!rig.tailer.reached(&mark) && rig.stats().lag_bytes == 2 * FILES as u64);
         rig.check(&"x\n".repeat(FILES));
         assert!(rig.tailer.reached(&mark) && rig.tailer.files() <= 301);
     }
-    assert_eq!(rig.stats().files, FILES);
+    rig.check_after(RENAMED_GRACE, "");
+    assert_eq!(rig.stats().files, FILES - 1, "the renamed one is finished");
     rig.restart(|_| {});
     rig.check("");
 }
@@ -150,4 +114,37 @@ fn an_archive_that_was_half_read_is_finished() {
     rig.restart(|_| {});
     rig.catch_up_after(SECOND);
     assert!(rig.read == lines, "{} of {} bytes", rig.read.len(), lines.len());
+}
+
+#[test]
+fn a_log_that_began_and_rotated_while_down_is_read_whole() {
+    let mut rig = Rig::new("*/0.log");
+    rig.restart(|rig| {
+        rig.append("new/0.log.20270102-170000", "1\n");
+        rig.compress("new/0.log.20270102-170000", "new/0.log.20270102-170000.gz");
+        rig.append("new/0.log.20270102-170010", "2\n").set_modified(SystemTime::now() + SECOND).unwrap();
+        rig.append("new/0.log", "3\n");
+    });
+    rig.check("1\n2\n3\n");
+}
+
+#[test]
+fn rotations_from_before_the_first_start_are_not_read_even_once_they_are_compressed() {
+    let mut rig = Rig::with("a.log", |rig, _| drop((rig.append("a.log.1", "old\n"), rig.append("a.log", "1\n"))));
+    rig.check("1\n");
+    rig.restart(|rig| {
+        rig.compress("a.log.1", "a.log.2.gz");
+        rig.rename("a.log", "a.log.1");
+        rig.append("a.log", "2\n");
+    });
+    rig.check("2\n");
+}
+
+#[test]
+fn a_live_log_that_is_emptied_while_down_may_have_lost_lines() {
+    let mut rig = Rig::with("a.log", |rig, _| drop(rig.append("a.log", "1\n")));
+    rig.check("1\n");
+    rig.restart(|rig| rig.resize("a.log", 0));
+    rig.check("");
+    assert_eq!(rig.tailer.gaps()[0][0].cause, Cause::Vanished);
 }

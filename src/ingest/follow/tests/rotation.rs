@@ -1,7 +1,7 @@
 use std::io::Write;
 
 use super::{Rig, SECOND, backlog};
-use crate::ingest::follow::rules::{COPY_GRACE, DELETED_GRACE, MAX_DELETED_BYTES, RENAMED_GRACE};
+use crate::ingest::follow::limits::{COPY_GRACE, DELETED_GRACE, MAX_DELETED_BYTES, RENAMED_GRACE};
 
 /// Runs `test` with a glob that misses rotated files and with one that matches them, once `a.log` has given a line.
 fn with_either_glob(test: impl Fn(&mut Rig)) {
@@ -168,4 +168,96 @@ fn a_line_that_the_runtime_split_is_joined_across_a_rotation() {
         rig.check("one line\nnext\n");
         rig.check_after(RENAMED_GRACE * 2, "");
     }
+}
+
+#[test]
+fn generations_that_come_and_go_between_two_looks_are_read() {
+    let rotations: [fn(&Rig, &str); 3] = [
+        |rig, name| rig.rename("a.log", name),
+        |rig, name| rig.compress("a.log", &format!("{name}.gz")),
+        |rig, name| {
+            rig.copy("a.log", name);
+            rig.resize("a.log", 0);
+        },
+    ];
+    for rotate in rotations {
+        with_either_glob(|rig| {
+            for number in 1..=3 {
+                rig.append("a.log", format!("{number}\n"));
+                rotate(rig, &format!("a.log.{number}"));
+            }
+            rig.append("a.log", "4\n");
+            rig.catch_up_after(SECOND);
+            let mut lines: Vec<String> = std::mem::take(&mut rig.read).lines().map(str::to_owned).collect();
+            lines.sort();
+            assert_eq!((lines.concat(), rig.lost_bytes()), ("1234".to_owned(), 0));
+        });
+    }
+}
+
+#[test]
+fn an_empty_log_that_is_filled_and_copytruncated_between_two_looks_loses_nothing() {
+    let mut rig = Rig::with("a.log", |rig, _| drop(rig.append("a.log", "")));
+    rig.check("");
+    rig.append("a.log", "1\n");
+    rig.copy("a.log", "a.log.1");
+    rig.resize("a.log", 0);
+    rig.append("a.log", "2\n");
+    rig.check("1\n2\n");
+}
+
+#[test]
+fn generations_with_the_same_lines_are_each_read() {
+    with_either_glob(|rig| {
+        for name in ["a.log.2", "a.log.1"] {
+            rig.rename("a.log", name);
+            rig.append("a.log", "first\n");
+            // Two files are told apart by their times of creation, which come from a coarse clock.
+            while rig.append("clock", "x").metadata().unwrap().modified().unwrap() <= modified(rig, "a.log") {}
+        }
+        rig.delete("clock");
+        rig.check("first\nfirst\n");
+    });
+}
+
+fn modified(rig: &Rig, name: &str) -> std::time::SystemTime {
+    rig.path(name).metadata().unwrap().modified().unwrap()
+}
+
+#[test]
+fn a_copy_that_is_written_over_the_last_one_is_not_read_twice() {
+    with_either_glob(|rig| {
+        for line in ["second\n", "the third\n"] {
+            rig.copy("a.log", "a.log.1");
+            rig.check("");
+            rig.resize("a.log", 0);
+            rig.append("a.log", line);
+            rig.check(line);
+        }
+    });
+}
+
+#[test]
+fn a_numbered_file_that_appears_while_the_log_goes_on_is_no_rotation() {
+    let mut rig = Rig::with("a.log", |rig, _| drop(rig.append("a.log", "1\n")));
+    rig.check("1\n");
+    rig.check("");
+    rig.check("");
+    rig.append("a.log.4711", "another process\n");
+    rig.check("");
+    rig.rename("a.log", "a.log.1");
+    rig.append("a.log", "2\n");
+    rig.append("a.log.4711", "goes on\n");
+    rig.check("2\n");
+}
+
+#[test]
+fn a_rotated_file_that_is_written_to_much_later_is_read() {
+    with_either_glob(|rig| {
+        rig.rename("a.log", "a.log.1");
+        rig.check("");
+        rig.check_after(RENAMED_GRACE, "");
+        rig.append("a.log.1", "late\n");
+        rig.check("late\n");
+    });
 }

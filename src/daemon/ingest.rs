@@ -1,0 +1,114 @@
+//! Writes new lines to the store, and keeps each source's totals and the problems of its lines.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::export::metrics::SourceStatus;
+use crate::ingest::follow::Lines;
+use crate::ingest::{Report, Source, Steps, Times, Writer};
+use crate::schedule::LineSet;
+use crate::schedule::diagnosis::Trend;
+use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
+use crate::store::{Part, Store};
+
+pub struct Ingest {
+    writer: Writer,
+    pub status: Arc<Mutex<Vec<SourceStatus>>>,
+    /// One for each source.
+    parsers: Vec<ParserRecord>,
+    /// The latest of each kind, by the source's index.
+    problems: BTreeMap<(usize, Kind), Problem>,
+}
+
+/// How many lines a `parser` that needs a regex to match has kept.
+#[derive(Clone, Default)]
+struct ParserRecord {
+    trend: Trend,
+    /// Since the trend was last brought up to date.
+    given: u64,
+    kept: u64,
+}
+
+impl Ingest {
+    pub fn new(sources: Arc<[Source]>) -> Self {
+        Self {
+            status: Arc::new(Mutex::new(sources.iter().map(blank_status).collect())),
+            parsers: vec![ParserRecord::default(); sources.len()],
+            problems: BTreeMap::new(),
+            writer: Writer::new(sources, Part::Live),
+        }
+    }
+
+    pub fn sources(&self) -> &Arc<[Source]> {
+        self.writer.sources()
+    }
+
+    /// A source keeps the totals of the one that had its name, and its problems if it reads its lines as that did.
+    pub fn replace_sources(&mut self, sources: Arc<[Source]>) {
+        let shared = self.status.clone();
+        let status = &mut *shared.lock();
+        let mut new = Self::new(sources.clone());
+        for (index, source) in sources.iter().enumerate() {
+            let Some(old) = self.sources().iter().position(|old| old.name == source.name) else { continue };
+            new.status.lock()[index] = status[old].clone();
+            let before = &self.sources()[old];
+            if before.format == source.format && before.parsing == source.parsing {
+                new.parsers[index] = self.parsers[old].clone();
+                let own = self.problems.iter().filter(|((of, _), _)| *of == old);
+                new.problems.extend(own.map(|(&(_, kind), problem)| ((index, kind), problem.clone())));
+            }
+        }
+        status.clone_from(&new.status.lock());
+        *self = Self { status: shared.clone(), ..new };
+    }
+
+    pub fn write(&mut self, store: &Store, lines: Lines) -> Times {
+        let Lines { watch, path, bytes, arrived } = lines;
+        let report = self.writer.write(store, lines);
+        {
+            let status = &mut self.status.lock()[watch];
+            status.strays.add(report.strays);
+            status.ingested_events += report.events;
+            status.ingested_bytes += bytes.len() as u64;
+            status.parser_failures += report.skipped.events;
+        }
+        self.parsers[watch].given += report.given_to_parser;
+        self.parsers[watch].kept += report.events;
+        self.note_problems(watch, path, &report, arrived);
+        report.times
+    }
+
+    fn note_problems(&mut self, watch: usize, path: &str, report: &Report, now: i64) {
+        let mut note = |kind, detail: String| {
+            let lines = LineSet::of(&self.writer.sources()[watch], Some(path));
+            self.problems.insert((watch, kind), Problem::new(kind, detail).of_lines(lines).until(now + LOSS_LISTED_MS));
+        };
+        if let Some(cause) = &report.skipped.cause {
+            note(Kind::ParserFailing, format!("the `parser` failed on lines of {path}, and dropped them: {cause}"));
+        }
+        if let Some(doubt) = report.csv_doubt {
+            note(Kind::CsvHeader, format!("in {path}, {doubt}"));
+        }
+    }
+
+    /// What is wrong with the lines. Call about once a second.
+    pub fn problems(&mut self, now: i64) -> Vec<Problem> {
+        let mut problems: Vec<Problem> = self.problems.values().cloned().collect();
+        for (source, parser) in self.writer.sources().iter().zip(&mut self.parsers) {
+            parser.trend.add(parser.given, parser.kept.min(parser.given), 0, now);
+            (parser.given, parser.kept) = (0, 0);
+            if parser.trend.has_stopped(now) && source.parsing.steps.as_ref().is_some_and(Steps::require_a_match) {
+                let detail = "the `parser` used to keep many lines, and now drops them all: if their format has \
+                              changed, edit its regex";
+                problems.push(Problem::new(Kind::FormatChanged, detail).of_lines(LineSet::of(source, None)));
+            }
+        }
+        problems
+    }
+}
+
+fn blank_status(source: &Source) -> SourceStatus {
+    SourceStatus { name: source.name.clone(), ..SourceStatus::default() }
+}

@@ -1,0 +1,27 @@
+//! The thread that looks for the problems which no other work comes across.
+
+use std::time::Duration;
+
+use super::timers::Stop;
+use super::tracer::Tracer;
+use crate::schedule::diagnosis::FieldCheck;
+use crate::schedule::problems::{Finder, Kind, Problem};
+use crate::schedule::{Runner, now_ms};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+pub fn run(runner: &Runner, tracer: &Tracer, stop: &Stop) {
+    let mut fields = FieldCheck::default();
+    while !stop.is_set_within(LOOK_EVERY) {
+        let counters = runner.counters.all();
+        let windows = runner.windows.all();
+        let queries = counters.iter().map(|counter| &counter.query).chain(windows.iter().map(|window| &window.query));
+        fields.look(&Vec::from_iter(queries), runner, now_ms());
+
+        let trouble = tracer.exporter().and_then(|exporter| exporter.trouble()).map(|trouble| {
+            let detail = format!("{trouble}. Traces wait or are dropped, and metrics are not affected: check `otlp`");
+            Problem::new(Kind::SpansNotDelivered, detail)
+        });
+        runner.problems.set(Finder::Traces, trouble.into_iter().collect());
+    }
+}

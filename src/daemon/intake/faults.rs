@@ -1,0 +1,56 @@
+//! The tailer's faults, as problems that say what to do.
+
+use std::path::Path;
+
+use crate::ingest::follow::Fault;
+use crate::ingest::{Cause, Loss, Source};
+use crate::schedule::LineSet;
+use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
+
+pub fn problem(source: &Source, fault: Fault) -> Problem {
+    let of_path = |kind, path: &Path, detail: String| {
+        let lines = LineSet::of(source, Some(&path.to_string_lossy()));
+        // The path may be a folder's, which does not show the tags of its files.
+        let has_all_tags = lines.origin.fields.len() > source.origin(None).fields.len() + 1;
+        Problem::new(kind, detail).about(path.to_string_lossy()).of_lines(LineSet { has_all_tags, ..lines })
+    };
+    match fault {
+        Fault::NoMatch(glob) => {
+            let detail = format!("`{glob}` matches no file: check the path, and that its volume is mounted here");
+            Problem::new(Kind::NoFiles, detail).about(glob).of_lines(LineSet::of(source, None))
+        }
+        Fault::DanglingLink(link) => {
+            let target = link.read_link().unwrap_or_default();
+            let detail = format!(
+                "{} is a link to {}, which does not exist: mount that path here too, or remove the link",
+                link.display(),
+                target.display()
+            );
+            of_path(Kind::DanglingLink, &link, detail)
+        }
+        Fault::Unreadable(path, error) => {
+            let detail = format!(
+                "cannot read {}: {error}. Run tailspan as a user who may read it, or leave it out of `paths`",
+                path.display()
+            );
+            of_path(Kind::UnreadableFile, &path, detail)
+        }
+        Fault::BrokenArchive(path, error) => {
+            let detail = format!(
+                "cannot unpack {}, so its lines are lost: {}. Replace it with a sound gzip or zstd file, or remove it",
+                path.display(),
+                error.as_deref().unwrap_or("it is damaged")
+            );
+            of_path(Kind::UnreadableFile, &path, detail)
+        }
+        Fault::Lost(path, loss, at) => {
+            let cure = match loss {
+                Loss::Truncated => "rotate by renaming, or leave the copy beside the log",
+                Loss::Deleted => "keep more rotations, and cure any lag",
+                Loss::Unreadable => "check the file's permissions, and what compresses it",
+            };
+            let detail = format!("lines of {path} {}, so counters lack them: {cure}", Cause::Lost(loss));
+            of_path(Kind::LostLines, Path::new(&*path), detail).until(at + LOSS_LISTED_MS)
+        }
+    }
+}

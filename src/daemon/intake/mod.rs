@@ -1,0 +1,301 @@
+//! The thread that moves lines from the files to the store, makes room there, and takes the checkpoints.
+
+mod faults;
+mod handle;
+mod patience;
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::time::{Duration, Instant};
+
+pub use self::handle::IntakeHandle;
+use self::handle::Request;
+use self::patience::Patience;
+use super::counting::{CountingHandle, Reason};
+use super::ingest::Ingest;
+use crate::ingest::follow::{BadPattern, Bookmark, Mark, Tailer};
+use crate::ingest::{Cause, Source};
+use crate::schedule::problems::Finder;
+use crate::schedule::state::predecessors;
+use crate::schedule::{Checkpoint, Gap, LineSet, Runner, now_ms};
+use crate::store::{ByPart, Room};
+
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// While the store has no room, it is looked at this often, and the queries are asked to catch up that often.
+const FULL_SLEEP: Duration = Duration::from_millis(5);
+const CATCH_UP_PAUSE: Duration = Duration::from_millis(100);
+/// Reading stops between two files after this long, so that requests are served.
+const LONGEST_READ: Duration = Duration::from_millis(50);
+/// Problems are brought up to date this often, and gaps too unless something has happened.
+const REPORT_EVERY: Duration = Duration::from_secs(1);
+/// A newly found file is saved at once, unless a save for that reason was made this recently.
+const NEW_FILE_SAVE_PAUSE: Duration = Duration::from_millis(200);
+/// Kept from the tailer, for connections, lookups, replays and the state.
+const RESERVED_DESCRIPTORS: u64 = 256;
+const WANTED_DESCRIPTORS: u64 = 16_384;
+
+pub struct Intake {
+    tailer: Tailer,
+    ingest: Ingest,
+    requests: Receiver<Request>,
+    is_behind: Arc<AtomicBool>,
+    /// As it was saved, since a restart does not bring back what was evicted before it.
+    evicted_arrivals_until: Option<i64>,
+}
+
+/// The intake while it runs.
+struct Running<'a> {
+    intake: Intake,
+    runner: &'a Runner,
+    counting: &'a CountingHandle,
+    patience: Patience,
+    waiting: Vec<CatchUp>,
+    /// What the files held when it was told to stop.
+    last_mark: Option<Mark>,
+    /// The stored events that have other tags than their source now gives.
+    renamed: Vec<Gap>,
+    counted_at: Instant,
+    asked_for_room_at: Option<Instant>,
+    reported_at: Option<Instant>,
+    /// How many files had been found at the last save for that reason, and when that was.
+    saved: Option<(u64, Instant)>,
+    /// How many files had been found and bytes lost when the gaps were last published.
+    published: Option<(u64, u64)>,
+}
+
+struct CatchUp {
+    mark: Mark,
+    answer: Sender<Vec<Gap>>,
+    deadline: Instant,
+}
+
+impl Intake {
+    /// A source that has a bookmark goes on from there.
+    pub fn new(
+        sources: Arc<[Source]>,
+        bookmarks: Vec<Option<Bookmark>>,
+        evicted_arrivals_until: Option<i64>,
+    ) -> Result<(Self, IntakeHandle), BadPattern> {
+        let watches = sources.iter().map(|source| source.watch.clone()).zip(bookmarks).collect();
+        let tailer = Tailer::new(watches, descriptors())?;
+        let ingest = Ingest::new(sources);
+        let (sender, requests) = channel();
+        let is_behind = Arc::new(AtomicBool::new(true));
+        let handle = IntakeHandle {
+            requests: sender,
+            waker: tailer.waker(),
+            is_behind: is_behind.clone(),
+            status: ingest.status.clone(),
+        };
+        Ok((Self { tailer, ingest, requests, is_behind, evicted_arrivals_until }, handle))
+    }
+
+    /// The point just after the events that it has stored.
+    pub fn checkpoint(&self, runner: &Runner) -> Arc<Checkpoint> {
+        let evicted = self.evicted_arrivals_until.max(runner.store.evicted_arrivals_until());
+        Arc::new(Checkpoint::new(runner.store.end(), self.ingest.sources().clone(), self.tailer.bookmarks(), evicted))
+    }
+
+    /// Returns once told to stop, with the last checkpoint and the lines that it could not read before that.
+    pub fn run(self, runner: &Runner, counting: &CountingHandle) -> (Arc<Checkpoint>, Vec<Gap>) {
+        let mut running = Running {
+            intake: self,
+            runner,
+            counting,
+            patience: Patience::default(),
+            waiting: Vec::new(),
+            last_mark: None,
+            renamed: Vec::new(),
+            counted_at: Instant::now(),
+            asked_for_room_at: None,
+            reported_at: None,
+            saved: None,
+            published: None,
+        };
+        let unread = loop {
+            if let Some(unread) = running.turn() {
+                break unread;
+            }
+        };
+        let Intake { tailer, ingest, .. } = &mut running.intake;
+        tailer.flush(&mut |lines| ingest.write(&runner.store, lines));
+        running.publish_status();
+        running.publish_gaps();
+        (running.intake.checkpoint(runner), unread)
+    }
+}
+
+impl Running<'_> {
+    /// Reads a little, or sleeps a little. Once it has finished, it gives the lines that it could not read.
+    fn turn(&mut self) -> Option<Vec<Gap>> {
+        self.serve_requests();
+        let has_room = self.make_room();
+        let has_more = self.read(has_room);
+        self.publish_status();
+        self.answer_catch_ups(has_more);
+        self.intake.is_behind.store(has_more, Ordering::Release);
+        self.report_problems();
+        if let Some(mark) = self.last_mark.as_ref().filter(|mark| !has_more || self.intake.tailer.reached(mark)) {
+            return Some(self.unread_at(mark));
+        }
+        let until_due = self.have_events_counted();
+        if !has_room {
+            self.intake.tailer.wait(FULL_SLEEP);
+        } else if !has_more && !self.runner.store.is_over_limit() {
+            self.intake.tailer.wait(until_due.min(LONGEST_SLEEP));
+        }
+        None
+    }
+
+    fn serve_requests(&mut self) {
+        while self.last_mark.is_none() {
+            match self.intake.requests.try_recv() {
+                Ok(Request::CatchUp { answer, deadline }) => {
+                    let mark = self.mark();
+                    self.waiting.push(CatchUp { mark, answer, deadline });
+                }
+                Ok(Request::Replace { sources, queries, answer }) => {
+                    if let Err(error) = self.replace_sources(sources) {
+                        tracing::error!("the sources stay as they were: {error}");
+                    }
+                    self.counting.replace(self.intake.checkpoint(self.runner), queries, answer);
+                }
+                Ok(Request::Stop) | Err(TryRecvError::Disconnected) => self.last_mark = Some(self.mark()),
+                Err(TryRecvError::Empty) => return,
+            }
+        }
+    }
+
+    fn mark(&mut self) -> Mark {
+        let Intake { tailer, ingest, .. } = &mut self.intake;
+        tailer.mark(&mut |lines| ingest.write(&self.runner.store, lines))
+    }
+
+    fn replace_sources(&mut self, sources: Arc<[Source]>) -> Result<(), BadPattern> {
+        let old = self.intake.ingest.sources().clone();
+        let names = old.iter().map(|source| source.name.clone());
+        let before = predecessors(&sources, &Vec::from_iter(names.zip(self.intake.tailer.bookmarks())));
+        self.intake.tailer.replace(sources.iter().map(|source| source.watch.clone()).zip(before.clone()).collect())?;
+        self.renamed.retain(|gap| sources.iter().any(|source| gap.lines == LineSet::of(source, None)));
+        for (source, before) in sources.iter().zip(before) {
+            if before.is_some_and(|before| old[before].origin(None) != source.origin(None)) {
+                let lines = LineSet::of(source, None);
+                self.renamed.push(Gap { lines, times: i64::MIN..=now_ms(), cause: Cause::Renamed });
+            }
+        }
+        self.runner.coverage.set_sources(sources.clone());
+        self.intake.ingest.replace_sources(sources);
+        let mark = self.mark();
+        self.waiting.iter_mut().for_each(|waiting| waiting.mark = mark.clone());
+        self.publish_gaps();
+        self.reported_at = None;
+        Ok(())
+    }
+
+    /// Under a flood, reading waits while counters and panes catch up early. The lines wait in their files.
+    fn make_room(&mut self) -> bool {
+        let room = self.runner.make_room();
+        if room != Room::Unread {
+            self.patience.stop_waiting();
+            self.asked_for_room_at = None;
+            return room == Room::Enough;
+        }
+        let now = Instant::now();
+        if self.asked_for_room_at.is_none_or(|then| now - then >= CATCH_UP_PAUSE) && self.count(Reason::NeedsRoom) {
+            self.asked_for_room_at = Some(now);
+        }
+        let held = self.runner.store.held();
+        self.patience.wait_for(self.runner.cursors(), ByPart::from_fn(|part| held[part].end), now);
+        false
+    }
+
+    /// Returns whether more is waiting. With no room, it still opens the new files, which may not be there for long.
+    fn read(&mut self, has_room: bool) -> bool {
+        let Intake { tailer, ingest, .. } = &mut self.intake;
+        let store = &self.runner.store;
+        let began = OnceCell::new();
+        let must_pause =
+            || !has_room || store.is_over_limit() || began.get_or_init(Instant::now).elapsed() > LONGEST_READ;
+        let has_more = tailer.poll_until(Instant::now(), &mut |lines| ingest.write(store, lines), &must_pause);
+        self.patience.note_work(began.get().map(Instant::elapsed).unwrap_or_default());
+        has_more
+    }
+
+    fn answer_catch_ups(&mut self, has_more: bool) {
+        let now = Instant::now();
+        for waiting in std::mem::take(&mut self.waiting) {
+            // With nothing more to read, what is missing is in a file that waiting would not open.
+            let is_read = !has_more || self.intake.tailer.reached(&waiting.mark);
+            if is_read && !self.runner.coverage.is_restoring() || now >= waiting.deadline {
+                self.publish_gaps();
+                let _ = waiting.answer.send(self.unread_at(&waiting.mark));
+            } else {
+                self.waiting.push(waiting);
+            }
+        }
+    }
+
+    fn unread_at(&self, mark: &Mark) -> Vec<Gap> {
+        Gap::of_files(self.intake.ingest.sources(), self.intake.tailer.short_of(mark))
+    }
+
+    /// Has the windowless queries run if they are due, and says how long it is until they next are.
+    fn have_events_counted(&mut self) -> Duration {
+        let every = self.runner.counters.every();
+        if self.counted_at.elapsed() >= every && self.count(Reason::Due) {
+            self.counted_at = Instant::now();
+        }
+        // A file that is rotated out of the globs while tailspan is down is best found by its saved identity.
+        let found = self.intake.tailer.newly_found();
+        let has_new_file = self.saved.is_none_or(|(known, at)| known != found && at.elapsed() >= NEW_FILE_SAVE_PAUSE);
+        if has_new_file && self.count(Reason::Early) {
+            self.saved = Some((found, Instant::now()));
+        }
+        every.saturating_sub(self.counted_at.elapsed()).max(FULL_SLEEP)
+    }
+
+    /// Returns false if the last checkpoint has not been taken up yet.
+    fn count(&self, reason: Reason) -> bool {
+        self.counting.count(reason, || self.intake.checkpoint(self.runner))
+    }
+
+    fn publish_status(&mut self) {
+        let mut lost = 0;
+        for (status, stats) in self.intake.ingest.status.lock().iter_mut().zip(self.intake.tailer.stats()) {
+            status.files = stats.files as u64;
+            status.lag_bytes = stats.lag_bytes;
+            status.truncated_events = stats.truncated_events;
+            status.lost_bytes = stats.lost_bytes.by_reason().to_vec();
+            lost += status.lost_bytes.iter().map(|(_, bytes)| bytes).sum::<u64>();
+        }
+        let changes = Some((self.intake.tailer.newly_found(), lost));
+        if std::mem::replace(&mut self.published, changes) != changes {
+            self.publish_gaps();
+        }
+    }
+
+    fn publish_gaps(&self) {
+        let gaps = Gap::of_files(self.intake.ingest.sources(), self.intake.tailer.gaps());
+        self.runner.coverage.set_unread([gaps, self.renamed.clone()].concat());
+    }
+
+    fn report_problems(&mut self) {
+        if self.reported_at.is_some_and(|then| then.elapsed() < REPORT_EVERY) {
+            return;
+        }
+        self.reported_at = Some(Instant::now());
+        self.publish_gaps();
+        let mut problems = self.intake.ingest.problems(now_ms());
+        for (source, faults) in self.intake.ingest.sources().iter().zip(self.intake.tailer.faults()) {
+            problems.extend(faults.into_iter().map(|fault| faults::problem(source, fault)));
+        }
+        self.runner.problems.set(Finder::Tailer, problems);
+    }
+}
+
+fn descriptors() -> usize {
+    let limit = rlimit::increase_nofile_limit(WANTED_DESCRIPTORS).unwrap_or(WANTED_DESCRIPTORS).min(WANTED_DESCRIPTORS);
+    (limit - RESERVED_DESCRIPTORS.min(limit / 2)) as usize
+}

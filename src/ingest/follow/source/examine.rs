@@ -1,0 +1,234 @@
+//! Looks inside a new file, to tell whether it holds new lines or repeats those of another.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+
+use super::Source;
+use super::look::id_at;
+use crate::ingest::archive::{Archive, has_archive_name};
+use crate::ingest::follow::bookmark::Serial;
+use crate::ingest::follow::content::Damage;
+use crate::ingest::follow::decide::{Discovery, Finding, Predecessor, State, Whereabouts};
+use crate::ingest::follow::names::{is_named_after, logs_rotated_to, stem_of, stems_in};
+use crate::ingest::follow::position::{Position, agree};
+use crate::ingest::follow::tracked::TrackedFile;
+
+/// The tracked files by the stems of their logs' names. Without it, each new file would be compared with every other.
+pub(super) struct Stems(HashMap<Vec<u8>, Vec<Serial>>);
+
+impl Stems {
+    pub fn of(files: &BTreeMap<Serial, TrackedFile>) -> Self {
+        let mut stems: HashMap<Vec<u8>, Vec<Serial>> = HashMap::new();
+        if files.values().any(is_due_for_examination) {
+            for file in files.values() {
+                stems.entry(stem_of(&file.record.log).to_vec()).or_default().push(file.record.serial);
+            }
+        }
+        Self(stems)
+    }
+
+    /// The other files whose logs `file` is named after.
+    pub fn namesakes<'a>(
+        &'a self,
+        file: &'a TrackedFile,
+        files: &'a BTreeMap<Serial, TrackedFile>,
+    ) -> impl Iterator<Item = &'a TrackedFile> {
+        let serials = stems_in(&file.record.location).filter_map(|stem| self.0.get(stem)).flatten();
+        serials.filter_map(|serial| files.get(serial)).filter(|other| {
+            other.record.serial != file.record.serial && is_named_after(&file.record.location, &other.record.log)
+        })
+    }
+}
+
+/// A file that has shown nothing is left alone until it changes, and one that cannot be opened until the next look.
+fn is_due_for_examination(file: &TrackedFile) -> bool {
+    matches!(file.record.state, State::Unknown(_))
+        && !matches!(file.whereabouts, Whereabouts::Nowhere | Whereabouts::Hidden)
+        && file.may_retry
+        && (file.has_changed() || file.damage.is_some())
+}
+
+impl Source {
+    /// It leaves the file open, so that it can be followed even if it is deleted the next moment.
+    pub(super) fn examine(&mut self, serial: Serial, discovery: Discovery, stems: &Stems, may_unpack: bool) -> Finding {
+        let file = &self.files[&serial];
+        if !is_due_for_examination(file) {
+            return Finding::Nothing;
+        }
+        let mut namesakes: Vec<&TrackedFile> = match discovery {
+            Discovery::AtFirstStart { .. } => Vec::new(),
+            _ => stems.namesakes(file, &self.files).collect(),
+        };
+        // Every container's log is `0.log`, and replicas write the same lines. Only rotations that are kept in a folder
+        // of their own can be of a log elsewhere.
+        let is_beside = |other: &&TrackedFile| other.record.log.parent() == file.record.log.parent();
+        let is_a_log = |other: &&TrackedFile| {
+            logs_rotated_to(&other.record.log).is_empty() && !has_archive_name(&other.record.log)
+        };
+        if namesakes.iter().any(|other| is_beside(other) && is_a_log(other)) {
+            namesakes.retain(is_beside);
+        }
+        let namesakes: Vec<Serial> = namesakes.iter().map(|other| other.record.serial).collect();
+        let Some(mut file) = self.files.remove(&serial) else { return Finding::Nothing };
+        let finding = match self.look_inside(&mut file, discovery, &namesakes, may_unpack) {
+            Ok(finding) => {
+                file.failure = None;
+                finding
+            }
+            Err(error) => {
+                file.fail(&error);
+                file.record.checked = None;
+                Finding::Nothing
+            }
+        };
+        self.files.insert(serial, file);
+        finding
+    }
+
+    fn look_inside(
+        &mut self,
+        file: &mut TrackedFile,
+        discovery: Discovery,
+        namesakes: &[Serial],
+        may_unpack: bool,
+    ) -> io::Result<Finding> {
+        if file.damage.is_some() && !file.has_changed() {
+            file.may_retry = false;
+            return Ok(self.damaged(file, namesakes));
+        }
+        file.damage = None;
+        let is_archive = file.is_archive;
+        let head = match Position::at(file.open()?, 0) {
+            Ok(start) => start.head,
+            // Measuring the archive will tell what is wrong with it.
+            Err(error) if is_archive && error.raw_os_error().is_none() => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        file.record.checked = Some(file.stat);
+        file.record.len = if is_archive { 0 } else { file.stat.len };
+        file.record.position = Position { head, ..Position::default() };
+
+        let may_become_a_copy = !namesakes.is_empty() || file.whereabouts != Whereabouts::Matched;
+        let has_a_temporary_name = !is_archive && Archive::of(&file.record.position.head).is_some();
+        if file.stat.len == 0 && (is_archive || may_become_a_copy) || has_a_temporary_name {
+            file.record.len = 0;
+            return Ok(Finding::Nothing);
+        }
+        // The newest is the likeliest original.
+        let mut is_measured = !is_archive;
+        for &other in namesakes.iter().rev() {
+            if self.is_copy(file, other, &mut is_measured)? {
+                return Ok(Finding::CopyOf(other));
+            }
+        }
+        // Unpacking an archive takes long, so that is left until its lines can be read or are in doubt.
+        let is_wanted = discovery != Discovery::Neighbour;
+        if !is_measured && (is_wanted || self.predecessor(file, namesakes) != Predecessor::None) {
+            if !may_unpack {
+                file.record.checked = None;
+                return Ok(Finding::Nothing);
+            }
+            measure(file)?;
+        }
+        Ok(if file.damage.is_some() { self.damaged(file, namesakes) } else { Finding::Distinct })
+    }
+
+    fn damaged(&self, file: &TrackedFile, namesakes: &[Serial]) -> Finding {
+        Finding::Damaged {
+            may_be_unfinished: file.damage == Some(Damage::CutShort),
+            has_lines: file.record.len > 0,
+            stands_for: self.predecessor(file, namesakes),
+        }
+    }
+
+    fn predecessor(&self, archive: &TrackedFile, namesakes: &[Serial]) -> Predecessor {
+        let has_just_gone = |file: &&TrackedFile| {
+            matches!(file.whereabouts, Whereabouts::Deleted | Whereabouts::Nowhere)
+                && !file.is_archive
+                && !file.is_accounted_for
+                && file.record.log.parent() == archive.record.log.parent()
+        };
+        let gone = || namesakes.iter().filter_map(|serial| self.files.get(serial)).filter(has_just_gone);
+        match (gone().find(|file| file.is_finished()), gone().next_back()) {
+            (Some(finished), _) => Predecessor::Finished(finished.record.serial),
+            (None, Some(unfinished)) => Predecessor::Unfinished(unfinished.record.serial),
+            (None, None) => Predecessor::None,
+        }
+    }
+
+    /// Whether `file` repeats the text of `original`. `is_measured` says whether the length of its own text is known.
+    fn is_copy(&mut self, file: &mut TrackedFile, original: Serial, is_measured: &mut bool) -> io::Result<bool> {
+        let Some(original) = self.files.get_mut(&original) else { return Ok(false) };
+        let read = original.record.position.clone();
+        let head = &file.record.position.head;
+        if read.head.is_empty() || head.is_empty() || !agree(&read.head, head) || !may_be_copied(original, file) {
+            return Ok(false);
+        }
+        if !*is_measured {
+            // This is the usual case, an archive of a rotation that has been read, and it needs no unpacking.
+            if original.unread() == 0
+                && file.open()?.declares_len(read.offset)
+                && read.head == file.record.position.head
+            {
+                file.record.len = read.offset;
+                return Ok(true);
+            }
+            measure(file)?;
+            *is_measured = true;
+        }
+        let len = file.record.len;
+        if matches!(file.damage, Some(Damage::Broken(_))) {
+            return Ok(false);
+        }
+        // An old rotation of a log that repeats itself may have the same text, but it cannot hold newer lines.
+        let modified = original.record.checked.and_then(|stat| stat.modified);
+        let is_stale = len > original.record.len && file.stat.modified < modified;
+        let agrees = !is_stale && read.agrees_with(file.open()?)?;
+        Ok(match original.record.state {
+            State::Missing { .. } => agrees,
+            State::Gone | State::Ignored => agrees && (len >= read.offset || file.damage.is_some()),
+            _ => {
+                let end = Position::at(file.open()?, len)?;
+                let end = Position { head: end.head[..end.head.len().min(len as usize)].to_vec(), ..end };
+                // In this order, a truncation at any moment leaves one of the two true.
+                let is_repeated = original.with_content(|original| {
+                    let content = original.open()?;
+                    Ok(end.is_in(content)? || agrees && !read.is_in(content)?)
+                });
+                is_repeated.unwrap_or(agrees)
+            }
+        })
+    }
+}
+
+/// An archive is made of a log at any stage. A plain copy is made only of the live file, which is then emptied or
+/// removed; any other file that looks the same is another generation of a log that repeats itself.
+fn may_be_copied(original: &TrackedFile, copy: &TrackedFile) -> bool {
+    let created = |file: &TrackedFile| file.record.id.and_then(|id| id.created);
+    match original.record.state {
+        State::Unknown(_) | State::Duplicate { .. } | State::Broken => false,
+        _ if copy.is_archive => !original.is_archive,
+        State::Gone | State::Ignored => false,
+        State::Missing { .. } => true,
+        State::Open | State::Closed | State::Excluded => {
+            let is_live =
+                original.whereabouts == Whereabouts::Deleted || id_at(&original.record.log) == original.record.id;
+            is_live && created(original).zip(created(copy)).is_none_or(|(original, copy)| original <= copy)
+        }
+    }
+}
+
+fn measure(archive: &mut TrackedFile) -> io::Result<()> {
+    let extent = archive.open()?.extent()?;
+    archive.record.len = extent.len;
+    archive.damage = extent.damage;
+    Ok(())
+}
+
+impl TrackedFile {
+    /// Whether all that was ever written to it is known to have been read, or not to be wanted.
+    pub(super) fn is_finished(&self) -> bool {
+        self.record.state == State::Ignored
+            || !self.record.was_matched && (self.unread() == 0 || self.content.is_some())
+    }
+}

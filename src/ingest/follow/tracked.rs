@@ -1,0 +1,270 @@
+//! One tracked file: its record, its descriptor if it has one, and what was last seen of it.
+
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::bookmark::Record;
+use super::content::{Content, Damage};
+use super::decide::{State, Whereabouts};
+use super::limits;
+use super::position::{FileId, Position, Stat};
+use crate::ingest::archive::{Archive, has_archive_name};
+use crate::ingest::frame::{self, Framer};
+use crate::ingest::{Framing, Times};
+
+/// Takes a file's path, whole lines from it and their time of arrival, and returns the times of their events.
+pub(super) type FileSink<'a> = dyn FnMut(&Arc<str>, &[u8], i64) -> Times + 'a;
+
+pub(super) struct TrackedFile {
+    /// Its `held` is in the framer meanwhile.
+    pub record: Record,
+    pub framer: Framer,
+    pub content: Option<Content>,
+    /// The file as it was last seen.
+    pub stat: Stat,
+    pub whereabouts: Whereabouts,
+    /// Whether its file was found to hold other text.
+    pub is_replaced: bool,
+    /// Why it could not be opened or read, and since when in epoch milliseconds.
+    pub failure: Option<(String, i64)>,
+    /// Whether the last look has not been followed by an attempt to open it. Failures are retried once a look.
+    pub may_retry: bool,
+    pub damage: Option<Damage>,
+    /// Whether an archive that cannot be read has been taken to be made of it.
+    pub is_accounted_for: bool,
+    pub is_archive: bool,
+    /// Whether it was open, and so polled, until its text left it.
+    pub was_watched: bool,
+    growth: u64,
+    /// These two are set at the next poll, which has the time.
+    changed_at: Option<Instant>,
+    found_at: Option<Instant>,
+}
+
+impl TrackedFile {
+    pub fn new(mut record: Record, framing: &Arc<Framing>) -> Self {
+        Self {
+            framer: Framer::holding(framing, std::mem::take(&mut record.held)),
+            content: None,
+            stat: record.checked.unwrap_or_default(),
+            whereabouts: Whereabouts::Nowhere,
+            is_replaced: false,
+            failure: None,
+            may_retry: true,
+            damage: None,
+            is_accounted_for: false,
+            is_archive: has_archive_name(&record.location),
+            was_watched: false,
+            growth: 0,
+            changed_at: None,
+            found_at: None,
+            record,
+        }
+    }
+
+    pub fn to_record(&self) -> Record {
+        let state = match self.record.state {
+            State::Open => State::Closed,
+            State::Missing { loss, .. } => State::Missing { loss, was_sought: false },
+            other => other,
+        };
+        Record { state, held: self.framer.held.clone(), ..self.record.clone() }
+    }
+
+    pub fn set_stat(&mut self, stat: Stat) {
+        if stat.len != self.stat.len {
+            self.growth = stat.len.abs_diff(self.stat.len);
+        }
+        if stat != self.stat {
+            self.stat = stat;
+            self.changed_at = None;
+        }
+    }
+
+    pub fn set_whereabouts(&mut self, whereabouts: Whereabouts) {
+        if whereabouts != self.whereabouts {
+            self.whereabouts = whereabouts;
+            self.changed_at = None;
+        }
+        if !matches!(whereabouts, Whereabouts::Nowhere | Whereabouts::Hidden) {
+            self.record.was_matched = whereabouts == Whereabouts::Matched;
+        }
+    }
+
+    /// Asks its descriptor, if it has one, for its size and whether it still has a name.
+    pub fn measure(&mut self) {
+        let Some(content) = &self.content else { return };
+        match content.metadata() {
+            Ok(metadata) => {
+                self.set_stat(Stat::of(&metadata));
+                if metadata.nlink() == 0 && self.whereabouts != Whereabouts::Matched {
+                    self.set_whereabouts(Whereabouts::Deleted);
+                }
+            }
+            // As on NFS, where a deleted file cannot be kept open.
+            Err(error) => self.fail(&error),
+        }
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.record.checked != Some(self.stat)
+    }
+
+    /// The bytes that are known to wait. An archive that has not been unpacked counts as its size on disk.
+    pub fn unread(&self) -> u64 {
+        let is_measured = self.is_archive && !self.has_changed() && !matches!(self.record.state, State::Unknown(_));
+        let len = if is_measured || self.record.id.is_none() { self.record.len } else { self.stat.len };
+        len.saturating_sub(self.record.position.offset)
+    }
+
+    pub fn quiet(&mut self, now: Instant) -> Duration {
+        now - *self.changed_at.get_or_insert(now)
+    }
+
+    pub fn age(&mut self, now: Instant) -> Duration {
+        now - *self.found_at.get_or_insert(now)
+    }
+
+    /// How long ago it was written to, by the file system's clock.
+    pub fn time_since_written(&self) -> Duration {
+        self.stat.modified.and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    }
+
+    pub fn is_mid_write(&self) -> bool {
+        self.framer.holds_a_line()
+            && (limits::is_written_in_blocks(self.stat.len, self.growth) || self.framer.is_mid_record())
+    }
+
+    pub fn fail(&mut self, error: &io::Error) {
+        // A file that has moved since the last look is found again at the next.
+        if error.kind() != ErrorKind::NotFound {
+            let since = self.failure.take().map_or_else(now_ms, |(_, since)| since);
+            self.failure = Some((error.to_string(), since));
+        }
+        self.may_retry = false;
+    }
+
+    /// Opens it at its last location, unless it is open.
+    pub fn open(&mut self) -> io::Result<&mut Content> {
+        let content = match self.content.take() {
+            Some(content) => content,
+            None => {
+                let content = Content::open(&self.record.location)?;
+                let metadata = content.metadata()?;
+                if Some(FileId::of(&metadata)) != self.record.id {
+                    return Err(ErrorKind::NotFound.into());
+                }
+                self.set_stat(Stat::of(&metadata));
+                content
+            }
+        };
+        Ok(self.content.insert(content))
+    }
+
+    /// Runs `work` on its text, and leaves it open only if it was.
+    pub fn with_content<T>(&mut self, work: impl FnOnce(&mut Self) -> io::Result<T>) -> io::Result<T> {
+        let was_open = self.content.is_some();
+        let result = self.open().map(drop).and_then(|()| work(self));
+        if !was_open {
+            self.content = None;
+        }
+        result
+    }
+
+    /// Finds out whether its file still holds the text that was read, and how long that is now.
+    pub fn check(&mut self) {
+        let result = self.with_content(|file| file.advance(0, &mut Vec::new()).map(drop));
+        self.note(result);
+    }
+
+    /// Checks its text, and reads at most `budget` bytes of it.
+    pub fn read(&mut self, budget: usize, buffer: &mut Vec<u8>, sink: &mut FileSink) {
+        let result = self.advance(budget, buffer).map(|bytes| {
+            if !bytes.is_empty() {
+                self.give(sink, |framer, lines| framer.push(bytes, lines));
+            }
+        });
+        self.note(result);
+    }
+
+    fn note(&mut self, result: io::Result<()>) {
+        match result {
+            Ok(()) => self.failure = None,
+            Err(error) => self.fail(&error),
+        }
+    }
+
+    fn advance<'a>(&mut self, budget: usize, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
+        let has_changed = self.has_changed();
+        let Self { record, content: Some(content), .. } = self else { return Ok(&[]) };
+        let mut len = if self.is_archive { record.len } else { self.stat.len };
+        if self.is_archive && has_changed {
+            let extent = content.extent()?;
+            len = extent.len;
+            self.damage = extent.damage;
+        }
+        let wanted = len.saturating_sub(record.position.offset).min(budget as u64) as usize;
+        let Some(bytes) = record.position.advance(content, wanted, buffer)? else {
+            self.is_replaced = true;
+            return Ok(&[]);
+        };
+        if bytes.len() < wanted {
+            // The file has shrunk since it was measured.
+            len = record.position.offset;
+        }
+        record.len = len;
+        record.checked = Some(self.stat);
+        if !self.is_archive {
+            self.stat.len = len;
+            if Archive::of(&record.position.head).is_some() {
+                // It is an archive under a temporary name, and is looked at again when it gets its real one.
+                record.position = Position { head: record.position.head.clone(), ..Position::default() };
+                self.is_replaced = record.state == State::Open;
+                record.len = 0;
+                return Ok(&[]);
+            }
+        }
+        Ok(bytes)
+    }
+
+    /// Reads on from the first line that starts at or after `offset`.
+    pub fn skip_to(&mut self, offset: u64) -> io::Result<()> {
+        let Some(content) = &mut self.content else { return Ok(()) };
+        let (position, framer) = resume_at(offset, content, &self.framer)?;
+        self.record.position = position;
+        self.record.history.start = offset;
+        self.framer = framer;
+        Ok(())
+    }
+
+    /// Lets `frame` work the framer, passes the lines on, and notes them in the file's history.
+    pub fn give(&mut self, sink: &mut FileSink, frame: impl FnOnce(&mut Framer, &mut frame::Sink)) {
+        let Record { path, position, history, .. } = &mut self.record;
+        let arrived = now_ms();
+        let mut times = Times::default();
+        frame(&mut self.framer, &mut |lines| times = times.merge(sink(path, lines, arrived)));
+        let read_to = history.stretches.last().map_or(history.start, |stretch| stretch.end);
+        if times.newest.is_some() || position.offset > read_to {
+            history.add(position.offset, arrived, times);
+        }
+    }
+}
+
+/// A position and a framer like `model` for reading on from the first line that starts at or after `offset`.
+pub(super) fn resume_at(offset: u64, content: &mut Content, model: &Framer) -> io::Result<(Position, Framer)> {
+    let mut head = vec![0; offset.min(model.head_bytes()) as usize];
+    let head = content.read_at(&mut head, 0)?;
+    let position = Position::at(content, offset)?;
+    let framer = model.resuming(head, &position.tail);
+    Ok((position, framer))
+}
+
+pub(super) fn now_ms() -> i64 {
+    epoch_ms(SystemTime::now())
+}
+
+pub(super) fn epoch_ms(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+}

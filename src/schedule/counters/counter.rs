@@ -1,0 +1,237 @@
+//! One query without a window: its totals, and its place among the events.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use super::Checkpoint;
+use crate::engine::{ErrorKind, RunError, Skipped, take_in};
+use crate::ingest::Writer;
+use crate::ingest::follow::{Offsets, Replay};
+use crate::profile::{Profile, Run};
+use crate::schedule::feed::Adding;
+use crate::schedule::numbered::Numbered;
+use crate::schedule::series::Series;
+use crate::schedule::state::{Lag, SavedCounter};
+use crate::schedule::{Completeness, Cursor, Input, Occasion, Runner, Scheduled, Stopwatch};
+use crate::store::{ByPart, Part, Store};
+
+/// The limit of the store that takes the lines of one step of a replay, which leaves them in its open block.
+const REPLAY_STORE_BYTES: usize = 8 << 20;
+const EVICTED_WHILE_FAILING: &str = "they were evicted while the query was failing";
+const NOT_IN_THE_FILES: &str = "the query fell behind, and the files no longer hold them";
+
+pub struct Counter {
+    pub query: Scheduled,
+    pub cursor: Arc<Cursor>,
+    progress: Mutex<Progress>,
+    is_cancelled: AtomicBool,
+}
+
+#[derive(Clone)]
+pub(super) struct Progress {
+    /// For each metric, what the events before `end` add up to.
+    totals: Arc<Vec<Series>>,
+    /// The checkpoint that it has reached: an event's number, and the point in the files where that starts.
+    end: u64,
+    offsets: Arc<Offsets>,
+    is_failing: bool,
+    /// Those that have ended since the last commit.
+    runs: Vec<Run>,
+}
+
+/// One attempt to reach a checkpoint. It changes the counter only if it succeeds.
+struct Advance<'a> {
+    counter: &'a Counter,
+    runner: &'a Runner,
+    now: i64,
+    /// When the series count as updated.
+    at: Instant,
+    totals: Arc<Vec<Series>>,
+    runs: Vec<Run>,
+    /// Of the last run that failed.
+    failed: Profile,
+}
+
+impl Counter {
+    pub(super) fn new(query: Scheduled, saved: &[SavedCounter], checkpoint: &Checkpoint) -> Self {
+        let holds_one = |saved: &&SavedCounter| {
+            query.series.iter().any(|series| series.lock().is_among(&query.definition, &saved.series))
+        };
+        let lag = saved.iter().find(holds_one).and_then(|saved| saved.lag.as_ref());
+        // One query has one place, so it takes only the values that were counted up to there.
+        let events_behind = |lag: Option<&Lag>| lag.map_or(0, |lag| lag.events);
+        for saved in saved.iter().filter(|saved| events_behind(saved.lag.as_ref()) == events_behind(lag)) {
+            query.series.iter().for_each(|series| series.lock().restore(&query.definition, &saved.series));
+        }
+        let progress = Progress {
+            totals: Arc::new(query.series.iter().map(|series| series.lock().clone()).collect()),
+            end: checkpoint.end - events_behind(lag),
+            offsets: lag.map_or(&checkpoint.offsets, |lag| &lag.offsets).clone(),
+            is_failing: false,
+            runs: Vec::new(),
+        };
+        let cursor = Arc::new(Cursor::new(ByPart { live: progress.end, ..Cursor::NOWHERE }));
+        Self { query, cursor, progress: Mutex::new(progress), is_cancelled: AtomicBool::new(false) }
+    }
+
+    /// Whether it has counted every event before the one numbered `end`.
+    pub fn has_reached(&self, end: u64) -> bool {
+        self.progress.lock().end >= end
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.progress.lock().is_failing
+    }
+
+    /// Ends any run that is under way, and loses nothing by that.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Counts the events up to `checkpoint`, or keeps its place if the query fails. Only one call may be under way.
+    /// `at` is the time on the clock by which series expire.
+    pub fn advance(&self, checkpoint: &Checkpoint, runner: &Runner, now: i64, at: Instant) {
+        let stopwatch = Stopwatch::start();
+        let before = self.progress.lock().clone();
+        let attempt = || Advance {
+            counter: self,
+            runner,
+            now,
+            at,
+            totals: before.totals.clone(),
+            runs: Vec::new(),
+            failed: Profile::default(),
+        };
+        if before.is_failing {
+            self.give_up_evicted_events(runner);
+        }
+        let mut advance = attempt();
+        let mut result = advance.count(&runner.store, self.cursor.next(Part::Live)..checkpoint.end);
+        if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Evicted) {
+            advance = attempt();
+            result = advance.count_from_files(&before, checkpoint);
+        }
+
+        let Advance { mut totals, mut runs, failed, .. } = advance;
+        match result {
+            Ok(skipped) => {
+                Arc::make_mut(&mut totals).iter_mut().for_each(|series| series.expire(at));
+                runner.note_skipped(&self.query, skipped);
+                let progress = &mut *self.progress.lock();
+                progress.totals = totals;
+                progress.end = checkpoint.end;
+                progress.offsets = checkpoint.offsets.clone();
+                progress.is_failing = false;
+                progress.runs.append(&mut runs);
+                self.cursor.move_to(Part::Live, checkpoint.end);
+                self.cursor.set_left_behind(checkpoint.end < runner.store.held().live.start);
+            }
+            Err(error) if error.kind == ErrorKind::Cancelled => {}
+            Err(error) => {
+                let progress = &mut *self.progress.lock();
+                progress.is_failing = true;
+                progress.runs.push(stopwatch.finish(Some(&self.query.spec.name), failed, &Err(error), true));
+                self.cursor.set_left_behind(true);
+            }
+        }
+    }
+
+    /// A query that keeps failing holds its place only as long as the store does.
+    fn give_up_evicted_events(&self, runner: &Runner) {
+        let oldest = runner.store.held().live.start;
+        let next = self.cursor.next(Part::Live);
+        if oldest > next.max(runner.store.first_live()) {
+            let skipped = Skipped { events: oldest - next, cause: Some(EVICTED_WHILE_FAILING.to_owned()) };
+            runner.note_skipped(&self.query, skipped);
+            self.cursor.move_to(Part::Live, oldest);
+        }
+    }
+
+    pub(super) fn take_progress(&self) -> Progress {
+        let progress = &mut *self.progress.lock();
+        let runs = std::mem::take(&mut progress.runs);
+        Progress { runs, ..progress.clone() }
+    }
+
+    pub(super) fn save(&self, progress: &Progress, checkpoint: &Checkpoint) -> SavedCounter {
+        let events = checkpoint.end - progress.end;
+        SavedCounter {
+            series: progress.totals.iter().map(|series| series.save(&self.query.definition)).collect(),
+            lag: (events > 0).then(|| Lag { events, offsets: progress.offsets.clone() }),
+        }
+    }
+
+    pub(super) fn publish(&self, progress: Progress, runner: &Runner) {
+        if progress.runs.is_empty() {
+            return;
+        }
+        for (published, total) in self.query.series.iter().zip(&*progress.totals) {
+            published.lock().clone_from(total);
+        }
+        runner.finish_runs(&self.query, &progress.runs, &Completeness::default());
+    }
+}
+
+impl Advance<'_> {
+    /// Adds the events with these numbers to the totals.
+    fn count(&mut self, store: &Store, events: Range<u64>) -> Result<Skipped, RunError> {
+        let query = &self.counter.query;
+        let wanted = events.clone();
+        take_in(events, &mut |events| {
+            let is_only_a_trial = events.is_empty() && !wanted.is_empty();
+            let stopwatch = Stopwatch::start();
+            let occasion = Occasion {
+                input: Input::Numbered(&Numbered::new(store, &[events])),
+                cancelled: Some(&self.counter.is_cancelled),
+                ..Occasion::new(self.now, stopwatch)
+            };
+            let mut totals = Vec::clone(&self.totals);
+            let sink = &mut Adding { query, series: &mut totals, at: self.at };
+            let (profile, result) = self.runner.execute(query, &occasion, None, sink);
+            if let Err(error) = result {
+                self.failed = profile;
+                return Err(error);
+            }
+            if let Some(first) = totals.first_mut() {
+                first.note_invalid_values(profile.negative_values);
+            }
+            self.totals = Arc::new(totals);
+            let skipped = Skipped::of(&profile);
+            if !is_only_a_trial {
+                self.runs.push(stopwatch.finish(Some(&query.spec.name), profile, &Ok(()), true));
+            }
+            Ok(skipped)
+        })
+    }
+
+    /// For a query whose events are not in the store, as it was too slow for a flood, or behind at a restart.
+    fn count_from_files(&mut self, from: &Progress, checkpoint: &Checkpoint) -> Result<Skipped, RunError> {
+        let mut replay = Replay::since(&from.offsets, &checkpoint.watched());
+        let mut skipped = Skipped::default();
+        let mut replayed = 0;
+        while !replay.is_finished() {
+            let _turn = self.runner.counters.replay_turn.lock();
+            let store = Store::new(REPLAY_STORE_BYTES, Vec::new());
+            let mut writer = Writer::new(checkpoint.sources.clone(), Part::Live);
+            replay.step(&mut |lines| writer.write(&store, lines).times);
+            // Only the last run is kept, so that a long replay takes no more memory than a short one.
+            for run in self.runs.drain(..) {
+                self.runner.observer.worked_ahead(&self.counter.query.spec.name, &run.profile);
+            }
+            skipped.add(self.count(&store, 0..store.end())?);
+            replayed += store.end();
+        }
+        if self.runs.is_empty() {
+            self.count(&self.runner.store, 0..0)?;
+        }
+        let events = (checkpoint.end - from.end).saturating_sub(replayed);
+        if events > 0 {
+            skipped.add(Skipped { events, cause: Some(NOT_IN_THE_FILES.to_owned()) });
+        }
+        Ok(skipped)
+    }
+}

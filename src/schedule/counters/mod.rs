@@ -1,0 +1,97 @@
+//! The queries without a window, which feed counters and histograms.
+//!
+//! Each has its own place among the events, so one that fails or is slow holds up no other. It moves only from one
+//! [`Checkpoint`] to the next, where the files' offsets are known, and its totals are published only once they have
+//! been saved with those offsets: whatever a scrape has seen, a restart goes on from.
+
+mod counter;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+pub use self::counter::Counter;
+use super::state::{SavedCounter, State, StateFolder};
+use super::{Runner, Scheduled};
+use crate::ingest::Source;
+use crate::ingest::follow::{Bookmark, Offsets, Watched};
+
+/// With no query to ask for it, offsets are still saved this often.
+const DEFAULT_EVERY: Duration = Duration::from_secs(5);
+
+/// A point between two events, both in the store and in the files.
+pub struct Checkpoint {
+    /// The number of the event after it.
+    pub end: u64,
+    pub sources: Arc<[Source]>,
+    /// One for each source.
+    pub bookmarks: Vec<Bookmark>,
+    /// The store held every event that had arrived after this time.
+    pub evicted_arrivals_until: Option<i64>,
+    offsets: Arc<Offsets>,
+}
+
+impl Checkpoint {
+    pub fn new(
+        end: u64,
+        sources: Arc<[Source]>,
+        bookmarks: Vec<Bookmark>,
+        evicted_arrivals_until: Option<i64>,
+    ) -> Self {
+        let offsets = Arc::new(Offsets::of(&bookmarks));
+        Self { end, sources, bookmarks, evicted_arrivals_until, offsets }
+    }
+
+    pub fn watched(&self) -> Vec<Watched<'_>> {
+        let sources = self.sources.iter().zip(&self.bookmarks);
+        sources.map(|(source, bookmark)| Watched { framing: &source.watch.framing, bookmark }).collect()
+    }
+}
+
+/// The windowless queries that are scheduled at present.
+#[derive(Default)]
+pub struct Counters {
+    all: Mutex<Vec<Arc<Counter>>>,
+    /// Those that read from the files take turns, as each has a block of lines in hand.
+    replay_turn: Mutex<()>,
+}
+
+impl Counters {
+    pub fn all(&self) -> Vec<Arc<Counter>> {
+        self.all.lock().clone()
+    }
+
+    /// Schedules `queries` in the place of any others. Metrics that are defined as one of `saved` was go on from its
+    /// values and its place. The others start from 0 at `checkpoint`, which is the one that `saved` was made at.
+    pub fn start(&self, queries: Vec<Scheduled>, saved: &[SavedCounter], checkpoint: &Checkpoint) {
+        let counters = queries.into_iter().map(|query| Arc::new(Counter::new(query, saved, checkpoint))).collect();
+        for ended in std::mem::replace(&mut *self.all.lock(), counters) {
+            ended.cancel();
+        }
+    }
+
+    /// They run together, as often as the most frequent asks.
+    pub fn every(&self) -> Duration {
+        self.all.lock().iter().map(|counter| counter.query.spec.every).min().unwrap_or(DEFAULT_EVERY)
+    }
+
+    /// Saves what each has counted, and then publishes it. None must be ahead of `checkpoint`. Returns what was saved.
+    pub fn commit(&self, checkpoint: &Checkpoint, folder: Option<&mut StateFolder>, runner: &Runner) -> State {
+        let counters = self.all();
+        let progress = Vec::from_iter(counters.iter().map(|counter| counter.take_progress()));
+        let names = checkpoint.sources.iter().map(|source| source.name.clone());
+        let state = State {
+            bookmarks: names.zip(checkpoint.bookmarks.iter().cloned()).collect(),
+            evicted_arrivals_until: checkpoint.evicted_arrivals_until,
+            counters: counters.iter().zip(&progress).map(|(counter, it)| counter.save(it, checkpoint)).collect(),
+        };
+        if let Some(folder) = folder {
+            folder.save(&state, &runner.problems);
+        }
+        for (counter, progress) in counters.iter().zip(progress) {
+            counter.publish(progress, runner);
+        }
+        state
+    }
+}

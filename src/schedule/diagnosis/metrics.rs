@@ -1,0 +1,190 @@
+//! Compares the fields that a query's metrics read with those that its rows have.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::spelling::{intended, unknown_field};
+use super::{Numbers, Trend};
+use crate::engine::{Batch, Plan};
+use crate::profile::Profile;
+use crate::schedule::Scheduled;
+use crate::schedule::problems::{Kind, Problem};
+use crate::schedule::spec::{MetricKind, MetricSpec};
+use crate::store::Column;
+
+/// A metric's value is said to be missing once this many rows have lacked it. It may be rare among all events, but
+/// hardly among those that a query has picked out for it.
+const ROWS_OF_A_FILTER: u64 = 100;
+const ROWS_OF_ALL_EVENTS: u64 = 10_000;
+
+pub struct MetricCheck {
+    /// How many events the query has read, and how many rows it has given.
+    events: u64,
+    rows: u64,
+    /// The fields that no row has had, each with the one that was probably meant.
+    unseen: BTreeMap<String, Option<String>>,
+    /// One for each metric.
+    values: Vec<Values>,
+    /// By step id, how many events a regex has been able to take apart.
+    extractions: BTreeMap<usize, Trend>,
+}
+
+#[derive(Clone, Default)]
+struct Values {
+    /// Since the last conclusion.
+    rows: u64,
+    present: u64,
+    numbers: Numbers,
+    negative: u64,
+    trend: Trend,
+    /// As of the last run that gave any value.
+    has_text: bool,
+    has_negative: bool,
+}
+
+fn fields_of(metric: &MetricSpec) -> impl Iterator<Item = &String> {
+    metric.value.iter().chain(metric.labels.iter().map(|label| &label.field))
+}
+
+impl MetricCheck {
+    pub fn new(metrics: &[MetricSpec]) -> Self {
+        Self {
+            events: 0,
+            rows: 0,
+            unseen: metrics.iter().flat_map(fields_of).map(|field| (field.clone(), None)).collect(),
+            values: vec![Values::default(); metrics.len()],
+            extractions: BTreeMap::new(),
+        }
+    }
+
+    pub fn see_rows(&mut self, batch: &mut Batch) {
+        self.rows += batch.len() as u64;
+        self.unseen.retain(|field, _| !batch.column(field).present().contains(&true));
+        if self.unseen.values().any(Option::is_none) {
+            let names = batch.field_names();
+            for (field, meant) in self.unseen.iter_mut().filter(|(_, meant)| meant.is_none()) {
+                *meant = intended(field, names.iter().map(|name| &**name), &BTreeSet::new()).map(str::to_owned);
+            }
+        }
+    }
+
+    /// Of `rows` rows, these had a value for the metric at `index`.
+    pub fn see_values(&mut self, index: usize, rows: usize, present: &Column) {
+        let values = &mut self.values[index];
+        values.rows += rows as u64;
+        values.present += present.len() as u64;
+        for (row, number) in present.row_numbers().enumerate() {
+            values.numbers.add(present, row, number);
+            values.negative += u64::from(number.to_f64() < 0.0);
+        }
+    }
+
+    /// What is wrong, now that these runs have ended.
+    pub fn conclude(&mut self, query: &Scheduled, profiles: &[&Profile], now: i64) -> Vec<Problem> {
+        let mut problems = self.stopped_extractions(&query.plan, profiles, now);
+        self.events += profiles.iter().map(|profile| profile.pipeline.scanned_events()).sum::<u64>();
+        if let Some(first) = self.values.first_mut() {
+            first.negative += profiles.iter().map(|profile| profile.negative_values).sum::<u64>();
+        }
+        for (index, metric) in query.spec.metrics.iter().enumerate() {
+            problems.extend(fields_of(metric).filter_map(|field| self.lack_of(field, metric, &query.plan)));
+            problems.extend(self.values[index].conclude(metric, now));
+            if query.series[index].lock().dropped() > 0 {
+                let detail = format!(
+                    "`{}` has more than its {} label sets, so some have no series of their own: label it by fields \
+                     with fewer values, or set `expire_after` or a larger `max_series`",
+                    metric.name, metric.max_series
+                );
+                problems.push(Problem::new(Kind::SeriesCapped, detail).about(&metric.name));
+            }
+        }
+        problems
+    }
+
+    fn stopped_extractions(&mut self, plan: &Plan, profiles: &[&Profile], now: i64) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for id in plan.extracting_steps() {
+            let trend = self.extractions.entry(id).or_default();
+            for pipeline in profiles.iter().map(|profile| &profile.pipeline) {
+                // A prefilter spares the regex the blocks that it cannot match, so all that was read counts.
+                let events = pipeline.scanned_events();
+                let matched = pipeline.steps().find(|step| step.id == id).map_or(0, |step| step.counts.events_out);
+                trend.add(events, matched.min(events), 0, now);
+            }
+            if trend.has_stopped(now) {
+                let detail = format!(
+                    "the regex at step {id} used to match many lines, and now matches none: if their format has \
+                     changed, edit the query"
+                );
+                problems.push(Problem::new(Kind::FormatChanged, detail).about(format!("step {id}")));
+            }
+        }
+        problems
+    }
+
+    fn lack_of(&self, field: &str, metric: &MetricSpec, plan: &Plan) -> Option<Problem> {
+        let meant = self.unseen.get(field)?;
+        let lacking = |cause: &str| {
+            let detail = format!("no row has the field `{field}`, which `{}` reads: {cause}", metric.name);
+            Problem { suggestion: meant.clone(), ..Problem::new(Kind::UnknownField, detail).about(field) }
+        };
+        if plan.has_only_named_fields() {
+            let cannot_have_it = !plan.may_write(field) && !plan.names(field);
+            return (self.rows > 0 && cannot_have_it).then(|| lacking("name one that the query's aggregate gives"));
+        }
+        let enough_rows = if self.rows < self.events { ROWS_OF_A_FILTER } else { ROWS_OF_ALL_EVENTS };
+        match meant {
+            // The check of the query's own fields reports that one.
+            _ if plan.names(field) && !plan.may_write(field) => None,
+            Some(meant) => Some(unknown_field(field, meant)),
+            None if metric.value.as_deref() == Some(field) && self.rows >= enough_rows => {
+                Some(lacking("correct `value`, or if the field is only rare, filter for the events that have it"))
+            }
+            None => None,
+        }
+    }
+
+    /// Each field that no row has had, with the name of a metric that reads it.
+    pub fn unseen_fields<'a>(&self, metrics: &'a [MetricSpec]) -> Vec<(&'a str, &'a str)> {
+        let all = metrics.iter().flat_map(|metric| fields_of(metric).map(|field| (&**field, &*metric.name)));
+        all.filter(|(field, _)| self.rows > 0 && self.unseen.contains_key(*field)).collect()
+    }
+}
+
+impl Values {
+    fn conclude(&mut self, metric: &MetricSpec, now: i64) -> Vec<Problem> {
+        self.trend.add(self.rows, self.present, 0, now);
+        if self.numbers.good + self.numbers.bad > 0 {
+            self.has_text = self.numbers.bad > 0;
+        }
+        if self.negative > 0 || self.present > 0 {
+            self.has_negative = self.negative > 0 && metric.kind == MetricKind::Counter;
+        }
+        *self = Self { trend: self.trend, has_text: self.has_text, has_negative: self.has_negative, ..Self::default() };
+
+        let name = &metric.name;
+        let field = metric.value.as_deref().unwrap_or_default();
+        let mut problems = Vec::new();
+        if self.trend.has_stopped(now) {
+            let detail = format!(
+                "the rows used to have the field `{field}`, and no longer do, so `{name}` stands still: if the log's \
+                 format has changed, edit the query or the source's `parser`"
+            );
+            problems.push(Problem::new(Kind::FormatChanged, detail).about(field));
+        }
+        if self.has_text {
+            let detail = format!(
+                "values of `{field}` are not numbers, and `{name}` leaves them out: extract the number with a regex or \
+                 `unit:convert()`"
+            );
+            problems.push(Problem::new(Kind::NotANumber, detail).about(field));
+        }
+        if self.has_negative {
+            let detail = format!(
+                "some values are negative, and the counter `{name}` leaves them out: filter them, or use a gauge with \
+                 a `window`"
+            );
+            problems.push(Problem::new(Kind::NotANumber, detail).about(name));
+        }
+        problems
+    }
+}
