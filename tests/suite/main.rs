@@ -3,6 +3,7 @@
 mod architecture;
 mod binary;
 mod cases;
+mod counters;
 mod functions;
 mod large;
 mod limits;

@@ -108,6 +108,14 @@ impl Filter for FreeText {
         matches!(self, Self::Regex(regex) if regex.changes_events())
     }
 
+    fn repeats_events(&self) -> bool {
+        matches!(self, Self::Regex(regex) if regex.repeats_events())
+    }
+
+    fn requires_extraction(&self) -> bool {
+        matches!(self, Self::Regex(regex) if regex.requires_extraction())
+    }
+
     fn required_texts(&self) -> Vec<&[u8]> {
         self.literals()
     }

@@ -37,7 +37,7 @@ pub const PERCENTILE: Function = Function {
             largest: f64::NEG_INFINITY,
             ..Sketch::default()
         };
-        Ok(Operation::aggregate(Folding::new(args.get("field").field()?, outputs, empty)))
+        Ok(Operation::aggregate(Folding::new(args.planner.number(args.get("field").field()?), outputs, empty)))
     },
 };
 

@@ -106,3 +106,23 @@ fn the_accept_header_picks_the_format() {
         assert_eq!(Exposition::negotiate(accept), expected, "{accept}");
     }
 }
+
+#[test]
+fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
+    let series = Arc::new(Mutex::new(Series::new(spec("a_total", MetricKind::Counter, &["k"]))));
+    let metrics = Metrics::new(&["q".into()], vec![("q".into(), series.clone())], Box::new(Status::default));
+    let value_for = |scraper: Option<u8>| {
+        let text = metrics.render(Exposition::Text, scraper.map(|last| [10, 0, 0, last].into()));
+        String::from_utf8(text).unwrap().lines().find_map(|line| line.strip_prefix("a_total{k=\"x\"} ")?.parse().ok())
+    };
+    assert_eq!([1, 2].map(Some).map(value_for), [None, None]);
+    assert!(!metrics.has_values_for_a_scraper());
+
+    series.lock().observe(&["x"], &[7.0], Instant::now());
+    assert_eq!([None, Some(3), Some(1), Some(2), Some(1)].map(value_for), [7, 7, 0, 0, 7].map(Some));
+    assert!(metrics.has_values_for_a_scraper(), "the second has seen only the 0");
+    assert_eq!(value_for(Some(2)), Some(7));
+
+    series.lock().observe(&["x"], &[0.0], Instant::now());
+    assert!(!metrics.has_values_for_a_scraper());
+}

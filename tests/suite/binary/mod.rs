@@ -2,13 +2,17 @@
 
 mod api;
 mod check;
+mod completeness;
 mod daemon;
+mod failures;
 mod formats;
+mod problems;
 mod profile;
 mod query;
 mod reload;
 mod restart;
 mod running;
+mod scrapers;
 mod terminal;
 mod test;
 
@@ -68,8 +72,14 @@ impl Folder {
         self.0.path().join(name).to_str().unwrap().to_owned()
     }
 
+    /// Gives a file new content all at once.
+    fn replace(&self, name: &str, content: &str) {
+        std::fs::rename(self.append("new.tmp", content), self.path(name)).unwrap();
+    }
+
     /// Returns the file's path.
     fn append(&self, name: &str, content: impl AsRef<[u8]>) -> String {
+        std::fs::create_dir_all(self.0.path().join(name).parent().unwrap()).unwrap();
         let mut file = std::fs::File::options().create(true).append(true).open(self.path(name)).unwrap();
         file.write_all(content.as_ref()).unwrap();
         self.path(name)

@@ -30,6 +30,19 @@ fn samples(text: &str) -> Scrape {
     samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect()
 }
 
+/// A query that feeds the counter `NAME_total`, as an item of `queries`. `more` is for the metric.
+pub fn counter(name: &str, query: &str, more: &str) -> String {
+    format!(
+        "\n  - {{name: {name}, query: '{query}', every: 100ms, metrics: [{{name: {name}_total, type: counter, {more}}}]}}"
+    )
+}
+
+/// A query over the last hour that feeds the gauge `name`, as an item of `queries`.
+pub fn gauge(name: &str, query: &str) -> String {
+    let schedule = "every: 100ms, window: 1h, delay: 0s";
+    format!("\n  - {{name: {name}, query: '{query}', {schedule}, metrics: [{{name: {name}, type: gauge}}]}}")
+}
+
 /// A configuration that tails `app.log`.
 pub fn config_text(folder: &Folder, metrics_address: &str, more: &str) -> String {
     let (log, state) = (folder.path("app.log"), folder.path("state"));
@@ -48,6 +61,23 @@ impl Daemon {
         folder.append("app.log", "");
         let config = configure(&folder, "127.0.0.1:0", more_config);
         Self::start(folder, &["run", "--config", &config])
+    }
+
+    /// `config` gives the sources and the queries, with `DIR` for the folder. `prepare` runs before the start.
+    pub fn with_sources(config: &str, prepare: impl FnOnce(&Folder)) -> Self {
+        let folder = Folder::new();
+        prepare(&folder);
+        let listeners = "metrics: {listen: '127.0.0.1:0'}\napi: {listen: '127.0.0.1:0'}";
+        let text = format!("state_dir: DIR/state\n{listeners}\n{config}").replace("DIR/", &folder.path(""));
+        let config = folder.append("tailspan.yaml", text);
+        Self::start(folder, &["run", "--config", &config])
+    }
+
+    /// Replaces some text in its configuration, all at once.
+    pub fn edit_config(&self, old: &str, new: &str) {
+        let text = fs::read_to_string(self.folder.path("tailspan.yaml")).unwrap();
+        assert!(text.contains(old), "{text}");
+        self.folder.replace("tailspan.yaml", &text.replace(old, new));
     }
 
     /// Returns once it has printed the addresses of its metrics and of its API.

@@ -50,6 +50,7 @@ pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error
             (None, Some(span)) => Length::Span(span.duration()?),
             _ => return Err(args.error("`window()` needs either `span` or `buckets`")),
         });
+        function.planner.reads_other_slots();
         call.name.text = STATS.name.to_owned();
         call.args.retain(|arg| arg.name.as_ref().is_none_or(|name| FUNCTION.is_called(&name.text)));
     }
