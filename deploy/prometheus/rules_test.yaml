@@ -175,7 +175,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, namespace: shop, query: once}
             exp_annotations:
-              summary: A failed run passed over events.
+              summary: A query has skipped events.
               description: The metrics of query once are short in 1 pod(s) of shop.
               runbook: docs/runbook.md#tailspaneventsskipped
       - {alertname: TailspanEventsSkipped, eval_time: 17m}
@@ -240,6 +240,24 @@ tests:
               description: Some label sets of query wide have no series in 1 pod(s) of shop.
               runbook: docs/runbook.md#tailspanseriescapped
       - {alertname: TailspanSeriesCapped, eval_time: 17m}
+
+  - name: a lasting problem alerts until it is over, unless its kind has an alert of its own
+    interval: 1m
+    input_series:
+      - {series: 'tailspan_problems{namespace="shop", pod="a", kind="unknown_field", query="errors"}', values: 1+0x11 stale}
+      - {series: 'tailspan_problems{namespace="shop", pod="b", kind="unknown_field", query="errors"}', values: 2+0x11 stale}
+      - {series: 'tailspan_problems{namespace="shop", pod="a", kind="series_capped", query="wide"}', values: 1+0x12}
+    alert_rule_test:
+      - {alertname: TailspanProblem, eval_time: 9m}
+      - alertname: TailspanProblem
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, kind: unknown_field, query: errors}
+            exp_annotations:
+              summary: tailspan has a problem that may leave its metrics short.
+              description: 2 pod(s) of shop report unknown_field. Their /api/v1/problems says what to do.
+              runbook: docs/runbook.md#tailspanproblem
+      - {alertname: TailspanProblem, eval_time: 12m}
 
   - name: a bad configuration is one alert for its namespace, until it is fixed
     interval: 1m

@@ -93,6 +93,16 @@ impl Ingest {
         }
     }
 
+    /// `total` is how many of the source's events have been cut so far.
+    pub fn set_truncated_events(&mut self, watch: usize, total: u64, now: i64) {
+        if std::mem::replace(&mut self.status.lock()[watch].truncated_events, total) < total {
+            let detail = "some events were cut short, so may lack fields: raise `max_line` or `multiline.max_lines`, or \
+                          have the app write each line at once";
+            let problem = Problem::new(Kind::LinesCut, detail).of_lines(LineSet::of(&self.sources()[watch], None));
+            self.problems.insert((watch, Kind::LinesCut), problem.until(now + LOSS_LISTED_MS));
+        }
+    }
+
     /// What is wrong with the lines. Call about once a second.
     pub fn problems(&mut self, now: i64) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.problems.values().cloned().collect();

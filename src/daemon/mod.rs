@@ -51,7 +51,6 @@ use crate::engine::{Resources, Workers};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::ingest::lookups::LookupFolder;
 use crate::schedule::problems::Problems;
-use crate::schedule::state::predecessors;
 use crate::schedule::{Fault, Ledger, Runner, Scheduled};
 use crate::server::Listener;
 use crate::store::Store;
@@ -152,10 +151,8 @@ async fn serve(
     let store = Store::new(budget.store, config.indexes.clone());
     let store = Arc::new(if saved.is_some() { store.after_restart() } else { store });
     let saved = saved.unwrap_or_default();
-    let bookmark = |index: Option<usize>| Some(saved.bookmarks[index?].1.clone());
-    let bookmarks = predecessors(&config.sources, &saved.bookmarks).into_iter().map(bookmark).collect();
-    let (intake, intake_handle) = Intake::new(config.sources.clone(), bookmarks, saved.evicted_arrivals_until)
-        .map_err(|error| Error::Invalid(error.to_string()))?;
+    let (intake, intake_handle) =
+        Intake::new(config.sources.clone(), &saved).map_err(|error| Error::Invalid(error.to_string()))?;
 
     let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
     let problems = Arc::new(Problems::default());

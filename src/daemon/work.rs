@@ -37,6 +37,9 @@ impl Work {
         runner.coverage.set_sources(checkpoint.sources.clone());
         let restore = Restore::plan(&checkpoint, &specs, &runner);
         let windowless = runner.windows.start(queries, now_ms());
+        if folder.may_be_out_of_date() {
+            runner.counters.withhold_until(u64::MAX);
+        }
         runner.counters.start(windowless, saved, &checkpoint);
         let (counting, counting_handle) = Counting::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
         Self { runner, intake, intake_handle, counting, counting_handle, restore }

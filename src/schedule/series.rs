@@ -48,6 +48,8 @@ pub struct Series {
     folded: HashSet<u64>,
     hasher: RandomState,
     gauges_cut: usize,
+    /// Whether it has values that are not to be scraped yet.
+    pub is_withheld: bool,
     invalid_values: u64,
 }
 
@@ -118,6 +120,7 @@ impl Series {
             folded: HashSet::new(),
             hasher: RandomState::new(),
             gauges_cut: 0,
+            is_withheld: false,
             invalid_values: 0,
         }
     }

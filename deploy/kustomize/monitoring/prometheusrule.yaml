@@ -104,7 +104,7 @@ spec:
           expr: count by (namespace, query) (increase(tailspan_query_skipped_events_total[15m]) > 0)
           labels: {severity: critical}
           annotations:
-            summary: A failed run passed over events.
+            summary: A query has skipped events.
             description: >-
               The metrics of query {{ $labels.query }} are short in {{ $value }} pod(s) of {{ $labels.namespace }}.
             runbook: docs/runbook.md#tailspaneventsskipped
@@ -118,6 +118,22 @@ spec:
               Some label sets of query {{ $labels.query }} have no series in {{ $value }} pod(s) of
               {{ $labels.namespace }}.
             runbook: docs/runbook.md#tailspanseriescapped
+        - alert: TailspanProblem
+          expr: |
+            count by (namespace, kind, query, source) (
+              tailspan_problems{
+                kind!~"incomplete|query_failing|events_skipped|series_capped",
+                kind!~"lost_lines|config_refused|state_not_saved|spans_not_delivered"
+              }
+            )
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: tailspan has a problem that may leave its metrics short.
+            description: >-
+              {{ $value }} pod(s) of {{ $labels.namespace }} report {{ $labels.kind }}. Their /api/v1/problems says what
+              to do.
+            runbook: docs/runbook.md#tailspanproblem
         - alert: TailspanStateNotSaved
           expr: increase(tailspan_state_save_errors_total[5m]) > 0
           for: 10m

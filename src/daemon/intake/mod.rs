@@ -15,10 +15,10 @@ use self::handle::Request;
 use self::patience::Patience;
 use super::counting::{CountingHandle, Reason};
 use super::ingest::Ingest;
-use crate::ingest::follow::{BadPattern, Bookmark, Mark, Tailer};
+use crate::ingest::follow::{BadPattern, Mark, Tailer};
 use crate::ingest::{Cause, Source};
 use crate::schedule::problems::Finder;
-use crate::schedule::state::predecessors;
+use crate::schedule::state::{State, predecessors};
 use crate::schedule::{Checkpoint, Gap, LineSet, Runner, now_ms};
 use crate::store::{ByPart, Room};
 
@@ -52,7 +52,8 @@ struct Running<'a> {
     counting: &'a CountingHandle,
     patience: Patience,
     waiting: Vec<CatchUp>,
-    /// What the files held when it was told to stop.
+    /// What the files held at the start, until that has been read; and when it was told to stop.
+    first_mark: Option<Mark>,
     last_mark: Option<Mark>,
     /// The stored events that have other tags than their source now gives.
     renamed: Vec<Gap>,
@@ -72,14 +73,13 @@ struct CatchUp {
 }
 
 impl Intake {
-    /// A source that has a bookmark goes on from there.
-    pub fn new(
-        sources: Arc<[Source]>,
-        bookmarks: Vec<Option<Bookmark>>,
-        evicted_arrivals_until: Option<i64>,
-    ) -> Result<(Self, IntakeHandle), BadPattern> {
-        let watches = sources.iter().map(|source| source.watch.clone()).zip(bookmarks).collect();
-        let tailer = Tailer::new(watches, descriptors())?;
+    /// The sources that `saved` knows go on from there.
+    pub fn new(sources: Arc<[Source]>, saved: &State) -> Result<(Self, IntakeHandle), BadPattern> {
+        let mut bookmarks: Vec<_> = saved.bookmarks.iter().map(|(_, bookmark)| Some(bookmark.clone())).collect();
+        let own = predecessors(&sources, &saved.bookmarks).into_iter().map(|index| bookmarks[index?].take());
+        let watches = sources.iter().map(|source| source.watch.clone()).zip(own).collect();
+        let tailer = Tailer::with_ended(watches, bookmarks.into_iter().flatten().collect(), descriptors())?;
+        let evicted_arrivals_until = saved.evicted_arrivals_until;
         let ingest = Ingest::new(sources);
         let (sender, requests) = channel();
         let is_behind = Arc::new(AtomicBool::new(true));
@@ -106,6 +106,7 @@ impl Intake {
             counting,
             patience: Patience::default(),
             waiting: Vec::new(),
+            first_mark: None,
             last_mark: None,
             renamed: Vec::new(),
             counted_at: Instant::now(),
@@ -114,6 +115,7 @@ impl Intake {
             saved: None,
             published: None,
         };
+        running.first_mark = runner.counters.are_withheld().then(|| running.mark());
         let unread = loop {
             if let Some(unread) = running.turn() {
                 break unread;
@@ -136,6 +138,9 @@ impl Running<'_> {
         self.publish_status();
         self.answer_catch_ups(has_more);
         self.intake.is_behind.store(has_more, Ordering::Release);
+        if self.first_mark.take_if(|mark| !has_more || self.intake.tailer.reached(mark)).is_some() {
+            self.runner.counters.withhold_until(self.runner.store.end());
+        }
         self.report_problems();
         if let Some(mark) = self.last_mark.as_ref().filter(|mark| !has_more || self.intake.tailer.reached(mark)) {
             return Some(self.unread_at(mark));
@@ -177,10 +182,11 @@ impl Running<'_> {
         let old = self.intake.ingest.sources().clone();
         let names = old.iter().map(|source| source.name.clone());
         let before = predecessors(&sources, &Vec::from_iter(names.zip(self.intake.tailer.bookmarks())));
-        self.intake.tailer.replace(sources.iter().map(|source| source.watch.clone()).zip(before.clone()).collect())?;
+        let watches = sources.iter().map(|source| source.watch.clone()).zip(before.clone()).collect();
+        let has_taken_over = self.intake.tailer.replace(watches)?;
         self.renamed.retain(|gap| sources.iter().any(|source| gap.lines == LineSet::of(source, None)));
-        for (source, before) in sources.iter().zip(before) {
-            if before.is_some_and(|before| old[before].origin(None) != source.origin(None)) {
+        for ((source, before), has_taken_over) in sources.iter().zip(before).zip(has_taken_over) {
+            if has_taken_over || before.is_some_and(|before| old[before].origin(None) != source.origin(None)) {
                 let lines = LineSet::of(source, None);
                 self.renamed.push(Gap { lines, times: i64::MIN..=now_ms(), cause: Cause::Renamed });
             }
@@ -262,11 +268,14 @@ impl Running<'_> {
     }
 
     fn publish_status(&mut self) {
+        let all_stats = self.intake.tailer.stats();
+        for (watch, stats) in all_stats.iter().enumerate() {
+            self.intake.ingest.set_truncated_events(watch, stats.truncated_events, now_ms());
+        }
         let mut lost = 0;
-        for (status, stats) in self.intake.ingest.status.lock().iter_mut().zip(self.intake.tailer.stats()) {
+        for (status, stats) in self.intake.ingest.status.lock().iter_mut().zip(all_stats) {
             status.files = stats.files as u64;
             status.lag_bytes = stats.lag_bytes;
-            status.truncated_events = stats.truncated_events;
             status.lost_bytes = stats.lost_bytes.by_reason().to_vec();
             lost += status.lost_bytes.iter().map(|(_, bytes)| bytes).sum::<u64>();
         }

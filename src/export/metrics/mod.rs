@@ -119,7 +119,10 @@ impl Metrics {
         let Some(address) = scraper else { return self.results.read().families(None, &mut visit) };
         let scrapers = &mut *self.scrapers.lock();
         let families = self.results.read().families(scrapers.last_visit(address, now), &mut visit);
-        scrapers.note(address, visit);
+        // A scraper that was not shown a metric may have seen any of its series before the restart.
+        if self.results.read().0.iter().all(|(_, series)| !series.lock().is_withheld) {
+            scrapers.note(address, visit);
+        }
         families
     }
 

@@ -17,7 +17,8 @@ pub struct Results(pub Vec<(String, Arc<Mutex<Series>>)>);
 impl Results {
     /// A scraper's `last` visit says which series are new to it. What it is shown is noted in `visit`.
     pub fn families(&self, last: Option<&Visit>, visit: &mut Visit) -> Vec<MetricFamily> {
-        self.0.iter().map(|(_, series)| family(&series.lock(), last, visit)).collect()
+        let all = self.0.iter().map(|(_, series)| series.lock());
+        all.filter(|series| !series.is_withheld).map(|series| family(&series, last, visit)).collect()
     }
 
     /// What each query's metrics had to leave out.

@@ -116,6 +116,15 @@ pub struct Tailer {
 impl Tailer {
     /// A watch with a bookmark goes on from it.
     pub fn new(watches: Vec<(Watch, Option<Bookmark>)>, descriptors: usize) -> Result<Tailer, BadPattern> {
+        Self::with_ended(watches, Vec::new(), descriptors)
+    }
+
+    /// `ended` are the bookmarks of watches that are gone. Any watch that matches their files goes on with those.
+    pub fn with_ended(
+        watches: Vec<(Watch, Option<Bookmark>)>,
+        ended: Vec<Bookmark>,
+        descriptors: usize,
+    ) -> Result<Tailer, BadPattern> {
         let now = Instant::now();
         let mut tailer = Tailer {
             sources: Vec::new(),
@@ -131,15 +140,17 @@ impl Tailer {
             needs_another_round: false,
         };
         let count = watches.len();
-        for (watch, bookmark) in watches {
-            let mut source = tailer.new_source(watch, count)?;
-            match bookmark {
-                Some(bookmark) => source.restore(bookmark),
-                // A source's first look says which files were there at its start.
-                None => source.look(),
+        let nothing = Watch { paths: Vec::new(), exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
+        for (watch, bookmark) in watches.into_iter().chain(ended.into_iter().map(|it| (nothing.clone(), Some(it)))) {
+            let mut source = tailer.new_source(watch, count.max(1))?;
+            if let Some(bookmark) = bookmark {
+                source.restore(bookmark);
             }
             tailer.sources.push(source);
         }
+        let ended = tailer.sources.split_off(count);
+        Source::transfer_logs(&mut tailer.sources, ended);
+        tailer.sources.iter_mut().for_each(Source::look_if_new);
         Ok(tailer)
     }
 
@@ -147,9 +158,9 @@ impl Tailer {
         Source::new(watch, (self.descriptors / watches).max(1), self.next_serial.clone())
     }
 
-    /// Goes on with other watches, each with the index of the one whose place it takes, if any. On an error, nothing
-    /// has changed.
-    pub fn replace(&mut self, watches: Vec<(Watch, Option<usize>)>) -> Result<(), BadPattern> {
+    /// Goes on with other watches, each with the index of the one whose place it takes, if any. Returns, for each,
+    /// whether it has taken over files from another. On an error, nothing has changed.
+    pub fn replace(&mut self, watches: Vec<(Watch, Option<usize>)>) -> Result<Vec<bool>, BadPattern> {
         let count = watches.len();
         let mut fresh = Vec::new();
         for (watch, predecessor) in watches {
@@ -157,14 +168,15 @@ impl Tailer {
         }
         let mut old: Vec<Option<Source>> = self.sources.drain(..).map(Some).collect();
         for (mut source, predecessor) in fresh {
-            match predecessor.and_then(|index| old[index].take()) {
-                Some(old) => source.succeed(old),
-                None => source.look(),
+            if let Some(old) = predecessor.and_then(|index| old[index].take()) {
+                source.succeed(old);
             }
             self.sources.push(source);
         }
+        let has_taken_over = Source::transfer_logs(&mut self.sources, old.into_iter().flatten().collect());
+        self.sources.iter_mut().for_each(Source::look_if_new);
         self.looked_at = None;
-        Ok(())
+        Ok(has_taken_over)
     }
 
     /// For each watch, the point just after the lines given out so far.

@@ -24,6 +24,9 @@ const LEAD_IN_BYTES: u64 = 64 * 1024;
 /// Past this many, the file that was opened first is closed until its next step.
 const MAX_OPEN: usize = 8;
 const MAX_GAPS: usize = 512;
+/// Local time read as UTC is at most this far ahead. A time beyond it is a stray, and must not leave windows incomplete
+/// until then.
+const MAX_AHEAD_MS: i64 = 14 * 60 * 60 * 1000;
 
 /// One watch, as far as it had been read.
 #[derive(Clone, Copy)]
@@ -132,8 +135,9 @@ impl Replay {
 
     fn note_missing(&mut self, watch: usize, path: Option<&Arc<str>>, newest: Option<i64>) {
         if let Some(newest) = newest {
-            // One stray time in the future must not leave windows incomplete until then.
-            self.gaps[watch].add(FileGap::until(newest.min(now_ms()), path, Cause::NotRestored));
+            let now = now_ms();
+            let until = if newest > now + MAX_AHEAD_MS { now } else { newest };
+            self.gaps[watch].add(FileGap::until(until, path, Cause::NotRestored));
         }
     }
 

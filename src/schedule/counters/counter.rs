@@ -57,7 +57,7 @@ struct Advance<'a> {
 }
 
 impl Counter {
-    pub(super) fn new(query: Scheduled, saved: &[SavedCounter], checkpoint: &Checkpoint) -> Self {
+    pub(super) fn new(query: Scheduled, saved: &[SavedCounter], checkpoint: &Checkpoint, withheld_until: u64) -> Self {
         let holds_one = |saved: &&SavedCounter| {
             query.series.iter().any(|series| series.lock().is_among(&query.definition, &saved.series))
         };
@@ -74,6 +74,9 @@ impl Counter {
             is_failing: false,
             runs: Vec::new(),
         };
+        for series in &query.series {
+            series.lock().is_withheld = progress.end < withheld_until;
+        }
         let cursor = Arc::new(Cursor::new(ByPart { live: progress.end, ..Cursor::NOWHERE }));
         Self { query, cursor, progress: Mutex::new(progress), is_cancelled: AtomicBool::new(false) }
     }
@@ -165,14 +168,17 @@ impl Counter {
         }
     }
 
-    pub(super) fn publish(&self, progress: Progress, runner: &Runner) {
-        if progress.runs.is_empty() {
-            return;
-        }
+    pub(super) fn publish(&self, progress: Progress, withheld_until: u64, runner: &Runner) {
         for (published, total) in self.query.series.iter().zip(&*progress.totals) {
-            published.lock().clone_from(total);
+            let published = &mut *published.lock();
+            if !progress.runs.is_empty() {
+                published.clone_from(total);
+            }
+            published.is_withheld = progress.end < withheld_until;
         }
-        runner.finish_runs(&self.query, &progress.runs, &Completeness::default());
+        if !progress.runs.is_empty() {
+            runner.finish_runs(&self.query, &progress.runs, &Completeness::default());
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 mod counter;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -55,6 +56,8 @@ pub struct Counters {
     all: Mutex<Vec<Arc<Counter>>>,
     /// Those that read from the files take turns, as each has a block of lines in hand.
     replay_turn: Mutex<()>,
+    /// A query's metrics are left out of the scrape until it has counted the events before this number.
+    withheld_until: AtomicU64,
 }
 
 impl Counters {
@@ -65,10 +68,23 @@ impl Counters {
     /// Schedules `queries` in the place of any others. Metrics that are defined as one of `saved` was go on from its
     /// values and its place. The others start from 0 at `checkpoint`, which is the one that `saved` was made at.
     pub fn start(&self, queries: Vec<Scheduled>, saved: &[SavedCounter], checkpoint: &Checkpoint) {
-        let counters = queries.into_iter().map(|query| Arc::new(Counter::new(query, saved, checkpoint))).collect();
+        let withheld_until = self.withheld_until.load(Ordering::Acquire);
+        let counter = |query| Arc::new(Counter::new(query, saved, checkpoint, withheld_until));
+        let counters = queries.into_iter().map(counter).collect();
         for ended in std::mem::replace(&mut *self.all.lock(), counters) {
             ended.cancel();
         }
+    }
+
+    /// For a start from a state that may be older than what was last scraped. Prometheus would take the lower values for
+    /// a reset, and add them whole to every `increase()`, so they are not shown until they have caught up.
+    pub fn withhold_until(&self, event: u64) {
+        self.withheld_until.store(event, Ordering::Release);
+    }
+
+    /// Whether they are withheld until an event whose number is not known yet.
+    pub fn are_withheld(&self) -> bool {
+        self.withheld_until.load(Ordering::Acquire) == u64::MAX
     }
 
     /// They run together, as often as the most frequent asks.
@@ -90,7 +106,7 @@ impl Counters {
             folder.save(&state, &runner.problems);
         }
         for (counter, progress) in counters.iter().zip(progress) {
-            counter.publish(progress, runner);
+            counter.publish(progress, self.withheld_until.load(Ordering::Acquire), runner);
         }
         state
     }

@@ -32,6 +32,8 @@ pub struct StateFolder {
     synced_at: Option<Instant>,
     /// What went wrong when the state was loaded.
     damage: Option<Problem>,
+    /// Whether the state that was loaded was written before the machine last started.
+    is_from_an_earlier_boot: bool,
     errors: Arc<AtomicU64>,
 }
 
@@ -39,7 +41,15 @@ impl StateFolder {
     /// A folder that cannot be written to is no error here: it fails each save, for as long as that lasts.
     pub fn open(path: Option<&Path>) -> Result<Self, InUse> {
         let (path, errors) = (path.map(Path::to_owned), Arc::default());
-        let mut folder = Self { path, lock: None, digest: None, synced_at: None, damage: None, errors };
+        let mut folder = Self {
+            path,
+            lock: None,
+            digest: None,
+            synced_at: None,
+            damage: None,
+            is_from_an_earlier_boot: false,
+            errors,
+        };
         match folder.locked() {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Err(InUse(folder.path.unwrap_or_default())),
             _ => Ok(folder),
@@ -72,6 +82,7 @@ impl StateFolder {
         for path in self.path.iter().flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name))) {
             match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other)) {
                 Ok(state) => {
+                    self.is_from_an_earlier_boot = is_from_an_earlier_boot(&path);
                     loaded = Some((state, path));
                     break;
                 }
@@ -92,6 +103,11 @@ impl StateFolder {
             self.damage = Some(Problem::new(Kind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
         }
         loaded.map(|(state, _)| state)
+    }
+
+    /// Whether a later state than the one that was loaded may have been published, and then lost to damage or a power cut.
+    pub fn may_be_out_of_date(&self) -> bool {
+        self.damage.is_some() || self.is_from_an_earlier_boot
     }
 
     /// Does nothing if only the time has changed. A failure is counted, and is a problem until a save succeeds.
@@ -141,4 +157,16 @@ impl StateFolder {
 
 fn create(path: &Path) -> io::Result<File> {
     File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+#[cfg(target_os = "linux")]
+fn is_from_an_earlier_boot(path: &Path) -> bool {
+    let booted = procfs::boot_time_secs().map(|seconds| std::time::UNIX_EPOCH + Duration::from_secs(seconds));
+    let written = fs::metadata(path).and_then(|file| file.modified());
+    written.ok().zip(booted.ok()).is_some_and(|(written, booted)| written < booted)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_from_an_earlier_boot(_: &Path) -> bool {
+    false
 }

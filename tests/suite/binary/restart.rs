@@ -136,3 +136,43 @@ fn every_released_format_is_read() {
         ]);
     }
 }
+
+#[test]
+fn counters_never_step_back_after_a_power_cut() {
+    let mut daemon = with_five_lines(COUNTERS);
+    let old_state = daemon.eventually("a state", |daemon| fs::read(daemon.folder.path("state/state")).ok());
+    daemon.folder.append("app.log", requests(20_000));
+    daemon.scrape_with(&[("lines_total", 20_005.0)]);
+    let mut daemon = daemon.restart(|folder| {
+        fs::write(folder.path("state/state"), old_state).unwrap();
+        let state = fs::File::options().write(true).open(folder.path("state/state")).unwrap();
+        state.set_modified(std::time::UNIX_EPOCH).unwrap();
+    });
+    assert_eq!(
+        daemon.scrape_where("the counter", |scrape| scrape.contains_key("lines_total"))["lines_total"],
+        20_005.0
+    );
+}
+
+#[test]
+fn sources_that_are_split_or_merged_count_nothing_again() {
+    let one = "[{name: a, paths: [DIR/a.log, DIR/b.log]}]";
+    let two = "[{name: a, paths: [DIR/a.log]}, {name: b, paths: [DIR/b.log]}]";
+    let mut daemon = Daemon::with_sources(&format!("sources: {one}{COUNTERS}"), |_| {});
+    let [one, two] = [one, two].map(|sources| sources.replace("DIR/", &daemon.folder.path("")));
+    for (edits, (old, new)) in (1..).zip([(&one, &two), (&two, &one), (&one, &two), (&two, &one), (&one, &one)]) {
+        daemon.folder.append("a.log", requests(1));
+        daemon.folder.append("b.log", requests(1));
+        daemon
+            .scrape_with(&[("lines_total", f64::from(edits) * 2.0), ("tailspan_store_events", f64::from(edits) * 2.0)]);
+        if edits <= 2 {
+            daemon.edit_config(old, new);
+            daemon.scrape_with(&[(r#"tailspan_config_reloads_total{outcome="ok"}"#, f64::from(edits))]);
+        } else {
+            daemon = daemon.restart(|folder| {
+                let config = fs::read_to_string(folder.path("tailspan.yaml")).unwrap();
+                folder.replace("tailspan.yaml", &config.replace(old, new));
+            });
+        }
+    }
+}

@@ -7,6 +7,7 @@ mod act;
 mod examine;
 mod look;
 mod report;
+mod transfer;
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
@@ -130,6 +131,13 @@ impl Source {
         self.watch = watch;
         self.finder = finder;
         self.max_open = max_open;
+    }
+
+    /// A source's first look says which files were there at its start, so it is not put off.
+    pub fn look_if_new(&mut self) {
+        if self.looked_at.is_none() {
+            self.look();
+        }
     }
 
     pub fn measure(&mut self) {
