@@ -1,6 +1,6 @@
 //! Keeps a daemon that has made its last runs alive until their values have been scraped.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
 
@@ -21,6 +21,7 @@ pub async fn linger(metrics: &Metrics, configured: Option<Duration>) {
         return;
     }
     let at_most = configured.unwrap_or(DEFAULT_LINGER);
+    metrics.end_at(Instant::now() + at_most);
     if !at_most.is_zero() {
         tracing::info!("waiting up to {at_most:?} for the final values to be scraped; a second signal ends the wait");
     }

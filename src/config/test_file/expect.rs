@@ -13,10 +13,11 @@ use crate::schedule::spec::MetricKind;
 
 const OUTCOMES: [(&str, &str); 3] = [("ok", "ok"), ("incomplete", "incomplete"), ("error", "error")];
 /// Those of tailspan's own metrics that depend on neither the machine nor the files, with their labels.
-const OWN_METRICS: [(&str, &[&str]); 9] = [
+const OWN_METRICS: [(&str, &[&str]); 10] = [
     ("tailspan_ingested_events_total", &["source"]),
     ("tailspan_stray_events_total", &["source", "kind"]),
     ("tailspan_truncated_events_total", &["source"]),
+    ("tailspan_parser_failures_total", &["source"]),
     ("tailspan_query_runs_total", &["query", "outcome"]),
     ("tailspan_query_skipped_events_total", &["query"]),
     ("tailspan_query_dropped_series", &["query"]),

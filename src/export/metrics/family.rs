@@ -60,6 +60,13 @@ impl Family {
         self.0.mut_metric().push(metric);
     }
 
+    /// Gives the sample that was added last a timestamp, in epoch milliseconds.
+    pub fn stamp_last(&mut self, timestamp: i64) {
+        if let Some(metric) = self.0.mut_metric().last_mut() {
+            metric.set_timestamp_ms(timestamp);
+        }
+    }
+
     pub fn finish(self) -> MetricFamily {
         self.0
     }

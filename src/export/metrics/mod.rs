@@ -113,12 +113,18 @@ impl Metrics {
         scrapers.recent(Instant::now()).any(lacks_any)
     }
 
-    fn configured_families(&self, scraper: Option<IpAddr>) -> Vec<MetricFamily> {
+    /// No scrape is answered after `time`.
+    pub fn end_at(&self, time: Instant) {
+        self.scrapers.lock().ends_at = Some(time);
+    }
+
+    fn configured_families(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<MetricFamily> {
         let now = Instant::now();
         let mut visit = Visit::new(now);
         let Some(address) = scraper else { return self.results.read().families(None, &mut visit) };
         let scrapers = &mut *self.scrapers.lock();
-        let families = self.results.read().families(scrapers.last_visit(address, now), &mut visit);
+        let last = scrapers.last_visit(address, now).map(|last| (last, scrapers.newborn(last, now, format)));
+        let families = self.results.read().families(last, &mut visit);
         // A scraper that was not shown a metric may have seen any of its series before the restart.
         if self.results.read().0.iter().all(|(_, series)| !series.lock().is_withheld) {
             scrapers.note(address, visit);
@@ -132,7 +138,7 @@ impl Metrics {
         // Runs are read before results, so a scrape that counts a run also shows what that run published.
         // The same goes for a reload.
         let (reloads, runs) = (self.reloads.lock().families(), self.runs.lock().clone());
-        let mut families = self.configured_families(scraper);
+        let mut families = self.configured_families(format, scraper);
         families.extend(self.results.read().losses());
         families.extend(reloads);
         families.extend(runs.families());

@@ -28,7 +28,8 @@ impl Display for Scrape<'_> {
                 let labels = Labels(metric, None);
                 match kind {
                     MetricType::COUNTER => {
-                        writeln!(out, "{family_name}_total{labels} {}", metric.get_counter().get_value())?;
+                        let value = metric.get_counter().get_value();
+                        writeln!(out, "{family_name}_total{labels} {value}{}", Timestamp(metric))?;
                     }
                     MetricType::HISTOGRAM => self.histogram(out, family, metric)?,
                     _ => writeln!(out, "{name}{labels} {}", metric.get_gauge().get_value())?,
@@ -43,10 +44,11 @@ impl Scrape<'_> {
     fn histogram(&self, out: &mut Formatter, family: &MetricFamily, metric: &Metric) -> fmt::Result {
         let (name, histogram) = (family.name(), metric.get_histogram());
         let (buckets, count, sum) = (histogram.get_bucket(), histogram.get_sample_count(), histogram.get_sample_sum());
+        let at = Timestamp(metric);
         // `Debug` writes 1 as `1.0`, the format's canonical spelling.
         let finite = buckets.iter().map(|bucket| (format!("{:?}", bucket.upper_bound()), bucket.cumulative_count()));
         for (index, (bound, count)) in finite.chain([("+Inf".to_owned(), count)]).enumerate() {
-            write!(out, "{name}_bucket{} {count}", Labels(metric, Some(&bound)))?;
+            write!(out, "{name}_bucket{} {count}{at}", Labels(metric, Some(&bound)))?;
             if let Some(Exemplar { trace_id, seconds, timestamp }) = self.runs.exemplar(family, metric, index) {
                 write!(out, " # {{trace_id=\"{trace_id}\"}} {seconds} {timestamp:.3}")?;
             }
@@ -55,7 +57,7 @@ impl Scrape<'_> {
         // The format takes a sum for a counter: it forbids one that can fall, and a count without a sum.
         if sum >= 0.0 && buckets.iter().all(|bucket| bucket.upper_bound() >= 0.0) {
             let labels = Labels(metric, None);
-            writeln!(out, "{name}_count{labels} {count}\n{name}_sum{labels} {sum}")?;
+            writeln!(out, "{name}_count{labels} {count}{at}\n{name}_sum{labels} {sum}{at}")?;
         }
         Ok(())
     }
@@ -73,6 +75,18 @@ impl Display for Labels<'_> {
             separator = ',';
         }
         if separator == ',' { out.write_char('}') } else { Ok(()) }
+    }
+}
+
+/// What follows a sample's value: its timestamp in seconds, if it has one.
+struct Timestamp<'a>(&'a Metric);
+
+impl Display for Timestamp<'_> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self.0.timestamp_ms() {
+            0 => Ok(()),
+            millis => write!(out, " {}.{:03}", millis / 1000, millis % 1000),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use prometheus::proto::{MetricFamily, MetricType};
 
 use super::family::Family;
-use super::scrapers::Visit;
+use super::scrapers::{Newborn, Visit};
 use crate::schedule::series::{Sample, Series, Value, bounds};
 use crate::schedule::spec::MetricKind;
 
@@ -15,8 +15,8 @@ use crate::schedule::spec::MetricKind;
 pub struct Results(pub Vec<(String, Arc<Mutex<Series>>)>);
 
 impl Results {
-    /// A scraper's `last` visit says which series are new to it. What it is shown is noted in `visit`.
-    pub fn families(&self, last: Option<&Visit>, visit: &mut Visit) -> Vec<MetricFamily> {
+    /// A scraper's `last` visit says which series are new to it, and how to show them. What it sees is noted in `visit`.
+    pub fn families(&self, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -> Vec<MetricFamily> {
         let all = self.0.iter().map(|(_, series)| series.lock());
         all.filter(|series| !series.is_withheld).map(|series| family(&series, last, visit)).collect()
     }
@@ -45,7 +45,7 @@ impl Results {
     }
 }
 
-fn family(series: &Series, last: Option<&Visit>, visit: &mut Visit) -> MetricFamily {
+fn family(series: &Series, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -> MetricFamily {
     let spec = series.spec();
     let kind = match spec.kind {
         MetricKind::Counter => MetricType::COUNTER,
@@ -54,14 +54,28 @@ fn family(series: &Series, last: Option<&Visit>, visit: &mut Visit) -> MetricFam
     };
     let mut family = Family::new(kind, &spec.name, &spec.help);
     let zero = Value::zero(&spec.kind);
-    let seen = last.map(|last| last.version_seen(series));
+    let seen = last.map(|(last, newborn)| (last.version_seen(series), newborn));
     visit.see(series);
     for Sample { labels, value, born } in series.samples() {
-        let is_new = seen.is_some_and(|seen| born > seen);
-        visit.is_owed_values |= is_new && *value != zero;
-        match if is_new { &zero } else { value } {
-            Value::Number(number) => family.add_number(&labels, *number),
-            Value::Histogram(histogram) => family.add_histogram(&labels, bounds(&spec.kind), histogram),
+        let mut add = |value: &Value, timestamp: Option<i64>| {
+            match value {
+                Value::Number(number) => family.add_number(&labels, *number),
+                Value::Histogram(histogram) => family.add_histogram(&labels, bounds(&spec.kind), histogram),
+            }
+            if let Some(timestamp) = timestamp {
+                family.stamp_last(timestamp);
+            }
+        };
+        match seen {
+            Some((seen, Newborn::Zero)) if born > seen => {
+                visit.is_owed_values |= *value != zero;
+                add(&zero, None);
+            }
+            Some((seen, Newborn::ZeroAndValue { zero_at, value_at })) if born > seen => {
+                add(&zero, Some(zero_at));
+                add(value, Some(value_at));
+            }
+            _ => add(value, None),
         }
     }
     family.finish()

@@ -126,3 +126,25 @@ fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
     series.lock().observe(&["x"], &[0.0], Instant::now());
     assert!(!metrics.has_values_for_a_scraper());
 }
+
+#[test]
+fn a_scraper_that_cannot_come_again_gets_a_new_series_value_at_once() {
+    let series = Arc::new(Mutex::new(Series::new(spec("a_total", MetricKind::Counter, &["k"]))));
+    let metrics = Metrics::new(&["q".into()], vec![("q".into(), series.clone())], Box::new(Status::default));
+    // Each sample is its value, and then its timestamp if it has one.
+    let samples_for = |format, scraper: u8| -> Vec<Vec<f64>> {
+        let text = String::from_utf8(metrics.render(format, Some([10, 0, 0, scraper].into()))).unwrap();
+        let samples = text.lines().filter_map(|line| line.strip_prefix("a_total{k=\"x\"} "));
+        samples.map(|sample| sample.split(' ').map(|number| number.parse().unwrap()).collect()).collect()
+    };
+    samples_for(Exposition::Text, 1);
+    samples_for(Exposition::OpenMetrics, 2);
+    series.lock().observe(&["x"], &[7.0], Instant::now());
+    metrics.end_at(Instant::now());
+
+    assert_eq!(samples_for(Exposition::Text, 1), [[7.0]]);
+    let [zero, value] = &samples_for(Exposition::OpenMetrics, 2)[..] else { panic!("it needs two samples") };
+    assert_eq!([zero[0], value[0]], [0.0, 7.0]);
+    assert!(zero[1] < value[1]);
+    assert!(!metrics.has_values_for_a_scraper());
+}
