@@ -13,6 +13,9 @@ use crate::schedule::diagnosis::Trend;
 use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
 use crate::store::{Part, Store};
 
+/// A log may open with a banner that has no times, so settings are doubted only after this many events.
+const MIN_UNTIMED_EVENTS: u64 = 50;
+
 pub struct Ingest {
     writer: Writer,
     pub status: Arc<Mutex<Vec<SourceStatus>>>,
@@ -22,13 +25,17 @@ pub struct Ingest {
     problems: BTreeMap<(usize, Kind), Problem>,
 }
 
-/// How many lines a `parser` that needs a regex to match has kept.
+/// How a source's settings have fared on its lines.
 #[derive(Clone, Default)]
 struct ParserRecord {
+    /// How many lines the `parser` has kept.
     trend: Trend,
     /// Since the trend was last brought up to date.
     given: u64,
     kept: u64,
+    /// How many events have had a time of their own, and how many have not.
+    timed: u64,
+    untimed: u64,
 }
 
 impl Ingest {
@@ -76,6 +83,8 @@ impl Ingest {
         }
         self.parsers[watch].given += report.given_to_parser;
         self.parsers[watch].kept += report.events;
+        self.parsers[watch].timed += report.events - report.strays.untimed;
+        self.parsers[watch].untimed += report.strays.untimed;
         self.note_problems(watch, path, &report, arrived);
         report.times
     }
@@ -113,6 +122,12 @@ impl Ingest {
                 let detail = "the `parser` used to keep many lines, and now drops them all: if their format has \
                               changed, edit its regex";
                 problems.push(Problem::new(Kind::FormatChanged, detail).of_lines(LineSet::of(source, None)));
+            }
+            let is_configured = source.parsing.time_field.is_some() || source.parsing.time_format.is_some();
+            if is_configured && parser.timed == 0 && parser.untimed >= MIN_UNTIMED_EVENTS {
+                let detail = "`timestamp` finds no time in any line, so events get their time of arrival: check its \
+                              `field` and `format` against a line. `hh` needs AM or PM, and `HH` is the 24-hour clock";
+                problems.push(Problem::new(Kind::NoTimestamp, detail).of_lines(LineSet::of(source, None)));
             }
         }
         problems

@@ -44,7 +44,7 @@ const STRAY_MS: i64 = 60_000;
 /// Events that may not land in the window that their writer meant.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Strays {
-    untimed: u64,
+    pub untimed: u64,
     late: u64,
     ahead: u64,
 }

@@ -135,6 +135,16 @@ fn a_refused_reload_and_a_key_that_needs_a_restart_are_named() {
 }
 
 #[test]
+fn a_time_format_that_fits_no_line_is_named_until_it_is_corrected() {
+    let config = "sources: [{name: app, paths: [DIR/*.log], timestamp: {format: 'yyyy-MM-dd hh:mm'}}]";
+    let mut daemon =
+        Daemon::with_sources(config, |folder| drop(folder.append("a.log", "2024-03-05 15:00 a\n".repeat(60))));
+    assert_eq!(daemon.problem("no_timestamp")["source"], "app");
+    daemon.edit_config("hh:mm", "HH:mm");
+    daemon.wait_for_no_problem("no_timestamp");
+}
+
+#[test]
 fn the_runbook_has_every_kind() {
     let code = include_str!("../../../src/schedule/problems.rs");
     let runbook = include_str!("../../../docs/runbook.md");
