@@ -1,8 +1,8 @@
-//! Tails log files into an in-memory column store, runs LogScale-language queries on them, and publishes the results
-//! as Prometheus metrics and each run's profile as an OpenTelemetry trace.
+//! Tails log files into an in-memory column store, runs LogScale-language queries on them, and
+//! publishes the results as Prometheus metrics and each run's profile as an OpenTelemetry trace.
 //!
-//! tailspan is a program, and [`main`] is all that this library offers. `docs/architecture.md` has the map of the
-//! modules, the order in which they may import each other, and the invariants.
+//! tailspan is a program, and [`main`] is all that this library offers. `docs/architecture.md` has
+//! the map of the modules, the order in which they may import each other, and the invariants.
 
 mod cli;
 mod config;

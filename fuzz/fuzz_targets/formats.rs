@@ -9,10 +9,18 @@ use tailspan::store::{Block, OpenBlock};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for format in [Auto, Json, Logfmt, Syslog, Clf, Csv, Text] {
-        let mut framer = Framer::new(&Arc::new(Framing { is_csv: format == Csv, ..Framing::default() }));
-        let (mut parser, mut open, mut stream) =
-            (Parser::default(), OpenBlock::default(), Stream::new("a", format, []));
-        let sink = &mut |mut lines: &[u8]| _ = parser.fill(&mut open, usize::MAX, &mut lines, &mut stream, 0);
+        let mut framer = Framer::new(&Arc::new(Framing {
+            is_csv: format == Csv,
+            ..Framing::default()
+        }));
+        let (mut parser, mut open, mut stream) = (
+            Parser::default(),
+            OpenBlock::default(),
+            Stream::new("a", format, []),
+        );
+        let sink = &mut |mut lines: &[u8]| {
+            _ = parser.fill(&mut open, usize::MAX, &mut lines, &mut stream, 0)
+        };
         framer.push(bytes, sink);
         framer.flush(sink);
         if open.is_empty() {
@@ -20,10 +28,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         let (sealed, open) = (Block::seal(&open, &[]), Block::from(Arc::new(open)));
         let rows = open.all_rows();
-        assert!(open.lines(&rows).iter().eq(sealed.lines(&rows).iter()), "{format:?}");
+        assert!(
+            open.lines(&rows).iter().eq(sealed.lines(&rows).iter()),
+            "{format:?}"
+        );
         for field in open.fields(&rows) {
             let (before, after) = (open.column(&field, &rows), sealed.column(&field, &rows));
-            assert!((0..rows.len()).all(|row| before.str(row) == after.str(row)), "{format:?}");
+            assert!(
+                (0..rows.len()).all(|row| before.str(row) == after.str(row)),
+                "{format:?}"
+            );
         }
     }
 });

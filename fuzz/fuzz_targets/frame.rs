@@ -8,12 +8,21 @@ use tailspan::store::{Block, OpenBlock};
 
 fn events(framing: &Arc<Framing>, bytes: &[u8], piece: usize) -> Vec<Vec<u8>> {
     let (mut framer, mut framed) = (Framer::new(framing), Vec::new());
-    bytes.chunks(piece).for_each(|piece| framer.push(piece, &mut |lines| framed.extend_from_slice(lines)));
+    bytes
+        .chunks(piece)
+        .for_each(|piece| framer.push(piece, &mut |lines| framed.extend_from_slice(lines)));
     framer.flush(&mut |lines| framed.extend_from_slice(lines));
-    let (mut block, mut stream) = (OpenBlock::default(), Stream::new("fuzz.log", Format::Text, []));
+    let (mut block, mut stream) = (
+        OpenBlock::default(),
+        Stream::new("fuzz.log", Format::Text, []),
+    );
     Parser::default().fill(&mut block, usize::MAX, &mut &framed[..], &mut stream, 0);
     let block = Block::from(Arc::new(block));
-    block.lines(&block.all_rows()).iter().map(<[u8]>::to_vec).collect()
+    block
+        .lines(&block.all_rows())
+        .iter()
+        .map(<[u8]>::to_vec)
+        .collect()
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -22,8 +31,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let framing = Arc::new(Framing {
         max_line: [1 << 20, 60][pick(5, 2)],
         encoding: encoding_named(["utf-8", "utf-8", "utf-16le", "shift_jis"][pick(10, 4)]).unwrap(),
-        multiline: [Rule::Java, Rule::Python, Rule::Go].get(pick(1, 5)).cloned().map(Multiline::new),
+        multiline: [Rule::Java, Rule::Python, Rule::Go]
+            .get(pick(1, 5))
+            .cloned()
+            .map(Multiline::new),
         is_csv: pick(1, 5) == 3,
     });
-    assert_eq!(events(&framing, bytes, usize::MAX), events(&framing, bytes, 1 + pick(1, 7)));
+    assert_eq!(
+        events(&framing, bytes, usize::MAX),
+        events(&framing, bytes, 1 + pick(1, 7))
+    );
 });

@@ -5,7 +5,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use tailspan::engine::{self, Batch, Execution, Interval, Limits, Options, Plan, Resources, Sink, Stored, Workers};
+use tailspan::engine::{
+    self, Batch, Execution, Interval, Limits, Options, Plan, Resources, Sink, Stored, Workers,
+};
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::store::{Block, IndexSpec, OpenBlock, Slice};
@@ -17,14 +19,30 @@ ts=2024-03-05T10:00:02Z level=error msg="disk full" k=a v=5 s="a;b:c" f=-9223372
 2024-03-05 09:59:00 WARN plain text with 42 numbers
 "##;
 
-static INDEXES: LazyLock<Vec<IndexSpec>> =
-    LazyLock::new(|| ["ms", "path:trigram", "method,status"].map(|index| index.parse().unwrap()).into());
+static INDEXES: LazyLock<Vec<IndexSpec>> = LazyLock::new(|| {
+    ["ms", "path:trigram", "method,status"]
+        .map(|index| index.parse().unwrap())
+        .into()
+});
 
 static SLICES: LazyLock<Vec<Slice>> = LazyLock::new(|| {
     let (mut open, mut stream) = (OpenBlock::default(), Stream::new("a.log", Format::Auto, []));
-    Parser::default().fill(&mut open, usize::MAX, &mut LINES.as_bytes(), &mut stream, NOW);
+    Parser::default().fill(
+        &mut open,
+        usize::MAX,
+        &mut LINES.as_bytes(),
+        &mut stream,
+        NOW,
+    );
     let blocks = [Block::seal(&open, &INDEXES), Arc::new(open).into()];
-    (0..).zip(blocks).map(|(position, block)| Slice { rows: block.all_rows(), block, position }).collect()
+    (0..)
+        .zip(blocks)
+        .map(|(position, block)| Slice {
+            rows: block.all_rows(),
+            block,
+            position,
+        })
+        .collect()
 });
 
 struct ReadAll;
@@ -40,15 +58,28 @@ impl Sink for ReadAll {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(plan) = Plan::new(text, Options::default()) else { return };
+    let Ok(plan) = Plan::new(text, Options::default()) else {
+        return;
+    };
     let execution = Execution {
         plan: &plan,
-        events: &Stored { slices: &SLICES, indexes: &INDEXES },
+        events: &Stored {
+            slices: &SLICES,
+            indexes: &INDEXES,
+        },
         interval: Interval::default(),
         now: NOW,
         strategy: Default::default(),
-        limits: Limits { memory: 16 << 20, time: Some(Duration::from_secs(1)), cancelled: None, warden: None },
-        resources: &Resources { workers: Workers::new(1), lookups: Arc::new(LookupFolder::new(None)) },
+        limits: Limits {
+            memory: 16 << 20,
+            time: Some(Duration::from_secs(1)),
+            cancelled: None,
+            warden: None,
+        },
+        resources: &Resources {
+            workers: Workers::new(1),
+            lookups: Arc::new(LookupFolder::new(None)),
+        },
         origin: Instant::now(),
     };
     // The fuzzer's panic hook aborts, so a panic is found even though a run would contain it.

@@ -42,8 +42,8 @@ enum Command {
         /// The YAML configuration
         #[arg(long, value_name = "FILE")]
         config: PathBuf,
-        /// Outlast a bad configuration, a busy port or a locked state: be ready, and start when that passes. ADDRESS
-        /// is for /metrics and the probes, if the file does not say
+        /// Outlast a bad configuration, a busy port or a locked state: be ready, and start when
+        /// that passes. ADDRESS is for /metrics and the probes, if the file does not say
         #[arg(long, value_name = "ADDRESS", num_args = 0..=1, require_equals = true, default_missing_value = "127.0.0.1:9464")]
         stay_up: Option<SocketAddr>,
     },
@@ -59,7 +59,8 @@ enum Command {
     /// Parse and plan a configuration or a query, without reading any log
     #[command(after_help = examples::CHECK)]
     Check(CheckArgs),
-    /// Test a configuration's queries: log lines in, expected series and rows out, on a simulated clock
+    /// Test a configuration's queries: log lines in, expected series and rows out, on a simulated
+    /// clock
     #[command(after_help = examples::TEST)]
     Test(test::TestArgs),
     /// Print the configuration's JSON Schema, for an editor
@@ -121,7 +122,10 @@ impl From<io::Error> for Failure {
 /// Runs the command that the process's arguments name, and gives its exit status.
 pub fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_target(false)
+        .init();
     let result = match command {
         Command::Demo(args) => demo::run(&args),
         Command::Run { config, stay_up } => run(&config, stay_up),
@@ -155,13 +159,18 @@ fn completions(shell: clap_complete::Shell) -> Vec<u8> {
 
 /// Writes to standard error, which may be closed.
 fn tell(kind: &str, message: &str) {
-    let lines: Vec<_> = message.lines().map(crate::text::terminal::printable).collect();
+    let lines: Vec<_> = message
+        .lines()
+        .map(crate::text::terminal::printable)
+        .collect();
     let _ = writeln!(io::stderr(), "{kind}: {}", lines.join("\n"));
 }
 
 fn run(config: &Path, stay_up: Option<SocketAddr>) -> Result<(), Failure> {
     let ready = |metrics, api| {
-        tracing::info!("serving metrics on http://{metrics}/metrics and the web page and API on http://{api}")
+        tracing::info!(
+            "serving metrics on http://{metrics}/metrics and the web page and API on http://{api}"
+        )
     };
     Ok(daemon::run_file(config, stay_up, ready)?)
 }
@@ -174,8 +183,18 @@ fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
     let config = config.as_deref().map(Config::load).transpose()?;
     config.as_ref().map(daemon::plan_queries).transpose()?;
     if let Some(query) = query {
-        let saved_queries = config.as_ref().map_or(Options::default().saved_queries, |config| &config.saved_queries);
-        let plan = plan(&query, Options { saved_queries, ..Options::default() })?;
+        let saved_queries = config
+            .as_ref()
+            .map_or(Options::default().saved_queries, |config| {
+                &config.saved_queries
+            });
+        let plan = plan(
+            &query,
+            Options {
+                saved_queries,
+                ..Options::default()
+            },
+        )?;
         let lookups = LookupFolder::new(config.and_then(|config| config.lookups));
         if let Err(error) = plan.load_lookups(&lookups) {
             tell("warning", &error.message);

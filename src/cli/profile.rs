@@ -44,35 +44,55 @@ enum View {
 
 pub fn profile(ProfileArgs { request, view }: &ProfileArgs) -> Result<(), Failure> {
     let stopwatch = Stopwatch::start();
-    let target = request.target(if *view == View::Compare { Purpose::Comparison } else { Purpose::Profile })?;
+    let target = request.target(if *view == View::Compare {
+        Purpose::Comparison
+    } else {
+        Purpose::Profile
+    })?;
     if *view == View::Compare {
         let comparison = match &target {
-            Target::Files(local) => Progress::of(&local.files)
-                .during(|| compare(|strategy, rows| local.run(strategy, Stopwatch::start(), rows)))?,
+            Target::Files(local) => Progress::of(&local.files).during(|| {
+                compare(|strategy, rows| local.run(strategy, Stopwatch::start(), rows))
+            })?,
             Target::Daemon(remote) => remote.ask(Endpoint::Compare, request.strategy)?.1,
         };
         print_comparison(&comparison, request.output())?;
         return export(&target, &[&comparison.index, &comparison.scan]);
     }
     let run = match &target {
-        Target::Files(local) => {
-            Progress::of(&local.files).during(|| local.run(request.strategy, stopwatch, &mut Discard))?
+        Target::Files(local) => Progress::of(&local.files)
+            .during(|| local.run(request.strategy, stopwatch, &mut Discard))?,
+        Target::Daemon(remote) => {
+            remote
+                .ask::<Reply>(Endpoint::Query, request.strategy)?
+                .1
+                .profile
         }
-        Target::Daemon(remote) => remote.ask::<Reply>(Endpoint::Query, request.strategy)?.1.profile,
     };
     match (view, request.output()) {
         (View::Steps, Output::Table | Output::Chart) => show(&run)?,
         (View::Steps, Output::Json) => print_json(&run)?,
-        (View::Steps, output) => print_rows(&as_table::rows(&run.profile.pipeline, true), output, Some(&run))?,
+        (View::Steps, output) => print_rows(
+            &as_table::rows(&run.profile.pipeline, true),
+            output,
+            Some(&run),
+        )?,
         (_, Output::Table | Output::Chart) if Screen::of_stdout().size.is_some() => {
             let mut rows = slices::rows(&run);
-            rows.iter_mut().for_each(|row| row.retain(|(column, _)| !BULKY_COLUMNS.contains(column)));
+            rows.iter_mut()
+                .for_each(|row| row.retain(|(column, _)| !BULKY_COLUMNS.contains(column)));
             print_rows(&rows, Output::Table, None)?;
         }
         (_, output) => print_rows(&slices::rows(&run), output, Some(&run))?,
     }
-    if !matches!((view, request.output()), (View::Steps, Output::Table | Output::Chart)) {
-        run.profile.warnings.iter().for_each(|warning| tell("warning", warning));
+    if !matches!(
+        (view, request.output()),
+        (View::Steps, Output::Table | Output::Chart)
+    ) {
+        run.profile
+            .warnings
+            .iter()
+            .for_each(|warning| tell("warning", warning));
     }
     export(&target, &[&run])
 }
@@ -82,7 +102,9 @@ fn export(target: &Target, runs: &[&Run]) -> Result<(), Failure> {
     if matches!(target, Target::Files(_))
         && let Some(exporter) = start_exporter(&OtlpOptions::default())?
     {
-        runs.iter().filter_map(|run| exporter.submit(run, None)).for_each(|id| tell("trace", &id.to_string()));
+        runs.iter()
+            .filter_map(|run| exporter.submit(run, None))
+            .for_each(|id| tell("trace", &id.to_string()));
         exporter.shutdown(FLUSH_TIME);
     }
     Ok(())
@@ -113,14 +135,22 @@ pub fn explain(request: &Request) -> Result<(), Failure> {
             ("op", Some(entry.op.clone())),
             ("index", entry.index.map(word)),
             ("role", Some(word(entry.role))),
-            ("estimated_rows", entry.estimated_rows.map(|rows| rows.to_string())),
+            (
+                "estimated_rows",
+                entry.estimated_rows.map(|rows| rows.to_string()),
+            ),
         ]
     };
     Ok(match request.output() {
         Output::Table | Output::Chart => write!(io::stdout(), "{explanation}"),
         Output::Json | Output::Ndjson => print_json(&explanation),
         Output::Csv => print_rows(
-            &explanation.source.iter().chain(&explanation.postfilter).map(row).collect::<Vec<_>>(),
+            &explanation
+                .source
+                .iter()
+                .chain(&explanation.postfilter)
+                .map(row)
+                .collect::<Vec<_>>(),
             Output::Csv,
             None,
         ),

@@ -20,14 +20,19 @@ pub struct Progress<'a> {
     bar: ProgressBar,
 }
 
-/// Standard output. Rows in the terminal show progress by themselves, so the first of them ends the bar.
+/// Standard output. Rows in the terminal show progress by themselves, so the first of them ends the
+/// bar.
 pub struct Interrupting(Option<ProgressBar>);
 
 impl<'a> Progress<'a> {
     pub fn of(files: &'a Files) -> Self {
         let size = files.size();
         let style = ProgressStyle::with_template(if size.is_some() { SIZED } else { UNSIZED });
-        Self { files, size, bar: ProgressBar::new(size.unwrap_or(0)).with_style(style.expect("a valid template")) }
+        Self {
+            files,
+            size,
+            bar: ProgressBar::new(size.unwrap_or(0)).with_style(style.expect("a valid template")),
+        }
     }
 
     pub fn stdout(&self) -> Interrupting {
@@ -42,10 +47,14 @@ impl<'a> Progress<'a> {
         let result = std::thread::scope(|scope| {
             scope.spawn(move || {
                 let mut pause = DELAY;
-                while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) && !self.bar.is_finished() {
+                while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
+                    && !self.bar.is_finished()
+                {
                     // Each subquery is a pass of its own.
                     let read = self.files.bytes_read();
-                    let in_pass = self.size.and_then(|size| Some(read.checked_sub(1)?.checked_rem(size)? + 1));
+                    let in_pass = self
+                        .size
+                        .and_then(|size| Some(read.checked_sub(1)?.checked_rem(size)? + 1));
                     if read > 0 {
                         self.bar.set_position(in_pass.unwrap_or(read));
                     }

@@ -47,7 +47,11 @@ pub fn run(QueryArgs { request, follow }: &QueryArgs) -> Result<(), Failure> {
             let mut printer = Printer::new(request.output(), Some(&local.plan), &mut out);
             let run = progress.during(|| local.run(request.strategy, stopwatch, &mut printer))?;
             printer.finish(Some(&run))?;
-            [absent_fields::warnings(&mut local, &run), run.profile.warnings].concat()
+            [
+                absent_fields::warnings(&mut local, &run),
+                run.profile.warnings,
+            ]
+            .concat()
         }
         Target::Daemon(remote) => print_reply(&remote, request, &mut io::stdout())?,
     };
@@ -56,14 +60,21 @@ pub fn run(QueryArgs { request, follow }: &QueryArgs) -> Result<(), Failure> {
 }
 
 /// Asks the daemon once, and gives the warnings.
-pub fn print_reply(remote: &Remote, request: &Request, out: &mut (dyn Write + Send)) -> Result<Vec<String>, Failure> {
+pub fn print_reply(
+    remote: &Remote,
+    request: &Request,
+    out: &mut (dyn Write + Send),
+) -> Result<Vec<String>, Failure> {
     let (text, reply): (_, Reply) = remote.ask(Endpoint::Query, request.strategy)?;
     if request.output() == Output::Json {
         Escaped(out).write_all(&text)?;
     } else {
         let plan = remote.plan();
         let mut printer = Printer::new(request.output(), plan.as_ref(), out);
-        let _ = reply.events.chunks(BLOCK_ROWS).try_for_each(|events| printer.accept(batch_of(events)));
+        let _ = reply
+            .events
+            .chunks(BLOCK_ROWS)
+            .try_for_each(|events| printer.accept(batch_of(events)));
         printer.finish(None)?;
     }
     Ok(reply.warnings)
@@ -71,8 +82,17 @@ pub fn print_reply(remote: &Remote, request: &Request, out: &mut (dyn Write + Se
 
 pub fn batch_of(events: &[Event]) -> Batch {
     let names: IndexSet<&String> = events.iter().flat_map(IndexMap::keys).collect();
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    names.into_iter().fold(Batch::blank(events.len()), |batch, name| {
-        batch.with(&name.as_str().into(), Column::from_options(events.iter().map(|event| event.get(name).map(text))))
-    })
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    names
+        .into_iter()
+        .fold(Batch::blank(events.len()), |batch, name| {
+            batch.with(
+                &name.as_str().into(),
+                Column::from_options(events.iter().map(|event| event.get(name).map(text))),
+            )
+        })
 }

@@ -14,7 +14,8 @@ use super::output::{Output, Screen};
 use crate::config::Config;
 use crate::daemon::{MAX_QUERY_MEMORY, default_threads};
 use crate::engine::{
-    ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy, Workers, execute,
+    ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy,
+    Workers, execute,
 };
 use crate::ingest::files::{Files, STDIN};
 use crate::ingest::lookups::LookupFolder;
@@ -73,14 +74,20 @@ pub struct Request {
     /// Workers to use [default: one for each CPU]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
-    /// Ask the daemon at this address instead of reading files. A token is taken from TAILSPAN_TOKEN
+    /// Ask the daemon at this address instead of reading files. A token is taken from
+    /// TAILSPAN_TOKEN
     #[arg(long, value_hint = ValueHint::Url, conflicts_with_all = ["files", "format", "multiline", "encoding", "tags", "threads", "lookups", "indexes", "config"])]
     url: Option<String>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("expected a name, `=` and a value")?;
-    Ok((name.trim_start_matches(['#', '?']).to_owned(), value.to_owned()))
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name, `=` and a value")?;
+    Ok((
+        name.trim_start_matches(['#', '?']).to_owned(),
+        value.to_owned(),
+    ))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -113,7 +120,13 @@ pub struct Remote<'a> {
 
 impl Request {
     pub fn output(&self) -> Output {
-        self.output.unwrap_or_else(|| if Screen::of_stdout().size.is_some() { Output::Chart } else { Output::Table })
+        self.output.unwrap_or_else(|| {
+            if Screen::of_stdout().size.is_some() {
+                Output::Chart
+            } else {
+                Output::Table
+            }
+        })
     }
 
     pub fn interval(&self, now: i64) -> Result<Interval, Failure> {
@@ -125,16 +138,29 @@ impl Request {
     }
 
     fn files(&self, config: Option<&Config>, now: i64) -> Result<Files, Failure> {
-        let paths = if self.files.is_empty() { vec![STDIN.into()] } else { self.files.clone() };
+        let paths = if self.files.is_empty() {
+            vec![STDIN.into()]
+        } else {
+            self.files.clone()
+        };
         let Some(name) = &self.source else {
             let mut files = Files::new(paths, self.format, self.tags.clone(), now);
             files.framing.multiline = self.multiline.clone().map(Multiline::new);
             files.framing.encoding = self.encoding.unwrap_or(files.framing.encoding);
             return Ok(files);
         };
-        let source = config.iter().flat_map(|config| config.sources.iter()).find(|source| source.name == *name);
-        let source = source.ok_or_else(|| Failure::Invalid(format!("the configuration has no source `{name}`")))?;
-        let tags = self.tags.iter().cloned().chain([("source".to_owned(), name.clone())]).chain(source.tags.clone());
+        let source = config
+            .iter()
+            .flat_map(|config| config.sources.iter())
+            .find(|source| source.name == *name);
+        let source = source
+            .ok_or_else(|| Failure::Invalid(format!("the configuration has no source `{name}`")))?;
+        let tags = self
+            .tags
+            .iter()
+            .cloned()
+            .chain([("source".to_owned(), name.clone())])
+            .chain(source.tags.clone());
         let mut files = Files::new(paths, source.format, tags.collect(), now);
         (files.framing, files.parsing) = ((*source.watch.framing).clone(), source.parsing.clone());
         Ok(files)
@@ -145,16 +171,33 @@ impl Request {
             return Ok(Target::Daemon(Remote { request: self, url }));
         }
         let config = self.config.as_deref().map(Config::load).transpose()?;
-        let saved_queries = config.as_ref().map_or(Options::default().saved_queries, |config| &config.saved_queries);
+        let saved_queries = config
+            .as_ref()
+            .map_or(Options::default().saved_queries, |config| {
+                &config.saved_queries
+            });
         let (plan, now) = (
-            super::plan(&self.query, Options { params: &self.params(), saved_queries, ..Options::default() })?,
+            super::plan(
+                &self.query,
+                Options {
+                    params: &self.params(),
+                    saved_queries,
+                    ..Options::default()
+                },
+            )?,
             now_ms(),
         );
         let interval = self.interval(now)?;
 
         let mut files = self.files(config.as_ref(), now)?;
-        files.indexes = self.indexes.iter().chain(config.iter().flat_map(|config| &config.indexes)).cloned().collect();
-        // Sealing costs more than one query can gain from it, so is done only to show what the daemon would do.
+        files.indexes = self
+            .indexes
+            .iter()
+            .chain(config.iter().flat_map(|config| &config.indexes))
+            .cloned()
+            .collect();
+        // Sealing costs more than one query can gain from it, so is done only to show what the
+        // daemon would do.
         files.seals = purpose != Purpose::Rows
             || plan.is_explained()
             || self.strategy != Strategy::Auto
@@ -163,20 +206,37 @@ impl Request {
         if !files.seals && self.output() != Output::Json {
             files.sift_for(&plan);
         }
-        if purpose == Purpose::Comparison || plan.has_subqueries() && purpose != Purpose::Following {
+        if purpose == Purpose::Comparison || plan.has_subqueries() && purpose != Purpose::Following
+        {
             files.make_repeatable()?;
         }
         let resources = Resources {
             workers: Workers::new(self.threads.map_or_else(default_threads, usize::from)),
-            lookups: Arc::new(LookupFolder::new(self.lookups.clone().or(config.and_then(|config| config.lookups)))),
+            lookups: Arc::new(LookupFolder::new(
+                self.lookups
+                    .clone()
+                    .or(config.and_then(|config| config.lookups)),
+            )),
         };
-        Ok(Target::Files(Local { plan, files, interval, resources }.into()))
+        Ok(Target::Files(
+            Local {
+                plan,
+                files,
+                interval,
+                resources,
+            }
+            .into(),
+        ))
     }
 }
 
 impl From<RunError> for Failure {
     fn from(RunError { kind, message }: RunError) -> Self {
-        if kind == ErrorKind::BadQuery { Self::Invalid(message) } else { Self::Failed(message) }
+        if kind == ErrorKind::BadQuery {
+            Self::Invalid(message)
+        } else {
+            Self::Failed(message)
+        }
     }
 }
 
@@ -188,18 +248,30 @@ impl Local {
             interval: self.interval,
             now: self.files.now,
             strategy,
-            limits: Limits { memory: MAX_QUERY_MEMORY, time: None, cancelled: None, warden: None },
+            limits: Limits {
+                memory: MAX_QUERY_MEMORY,
+                time: None,
+                cancelled: None,
+                warden: None,
+            },
             resources: &self.resources,
             origin: stopwatch.origin,
         }
     }
 
     /// Any time that `stopwatch` has already run is put down to planning.
-    pub fn run(&self, strategy: Strategy, stopwatch: Stopwatch, sink: &mut dyn Sink) -> Result<Run, Failure> {
+    pub fn run(
+        &self,
+        strategy: Strategy,
+        stopwatch: Stopwatch,
+        sink: &mut dyn Sink,
+    ) -> Result<Run, Failure> {
         let (mut profile, result) = execute(&self.execution(strategy, stopwatch), sink);
         profile.planning.start = Default::default();
         let truncated = self.files.truncated();
-        profile.warnings.extend((truncated > 0).then(|| format!("lines cut for being too long: {truncated}")));
+        profile
+            .warnings
+            .extend((truncated > 0).then(|| format!("lines cut for being too long: {truncated}")));
         profile.warnings.extend(self.files.warnings());
         profile.skipped_events += self.files.skipped();
         let run = stopwatch.finish(None, profile, &result, true);
@@ -210,12 +282,25 @@ impl Local {
 impl Remote<'_> {
     /// The query as planned here, where it needs nothing that only the daemon has.
     pub fn plan(&self) -> Option<Plan> {
-        Plan::new(&self.request.query, Options { params: &self.request.params(), ..Options::default() }).ok()
+        Plan::new(
+            &self.request.query,
+            Options {
+                params: &self.request.params(),
+                ..Options::default()
+            },
+        )
+        .ok()
     }
 
     /// The reply as it came, and as a `T`.
-    pub fn ask<T: DeserializeOwned>(&self, endpoint: Endpoint, strategy: Strategy) -> Result<(Vec<u8>, T), Failure> {
-        let Request { query, start, end, .. } = self.request;
+    pub fn ask<T: DeserializeOwned>(
+        &self,
+        endpoint: Endpoint,
+        strategy: Strategy,
+    ) -> Result<(Vec<u8>, T), Failure> {
+        let Request {
+            query, start, end, ..
+        } = self.request;
         let body = json!({"query": query, "start": start, "end": end, "params": self.request.params(), "strategy": strategy, "limit": u32::MAX});
         let text = self.daemon().post(endpoint, &body)?;
         let reply = serde_json::from_slice(&text).map_err(|error| self.bad_reply(&error))?;
@@ -224,7 +309,9 @@ impl Remote<'_> {
 
     /// Hands on the matches that the daemon holds, and then each new one, as lines of JSON.
     pub fn tail(&self, take: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), Failure> {
-        let Request { query, start, end, .. } = self.request;
+        let Request {
+            query, start, end, ..
+        } = self.request;
         let start = start.as_deref().unwrap_or("0");
         let body = json!({"queryString": query, "start": start, "end": end, "arguments": self.request.params(), "isLive": true});
         Ok(self.daemon().stream(&body, take)?)
@@ -235,7 +322,10 @@ impl Remote<'_> {
     }
 
     fn daemon(&self) -> Daemon<'_> {
-        Daemon { url: self.url, token: std::env::var("TAILSPAN_TOKEN").ok() }
+        Daemon {
+            url: self.url,
+            token: std::env::var("TAILSPAN_TOKEN").ok(),
+        }
     }
 }
 

@@ -7,11 +7,17 @@ const WITHOUT_LIMIT: usize = 256 << 20;
 /// Version 1 spells "no limit" as a number near `i64::MAX`.
 const LARGEST_LIMIT: u64 = 1 << 60;
 
-/// 75% of the limit, which leaves room for the page cache and the kernel's share. `root` holds `proc` and `sys`.
+/// 75% of the limit, which leaves room for the page cache and the kernel's share. `root` holds
+/// `proc` and `sys`.
 pub fn default_memory(root: &Path) -> usize {
     let memberships = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
-    let limit = memberships.lines().filter_map(|line| limit(&root.join("sys/fs/cgroup"), line)).min();
-    limit.and_then(|bytes| (bytes / 4 * 3).try_into().ok()).unwrap_or(WITHOUT_LIMIT)
+    let limit = memberships
+        .lines()
+        .filter_map(|line| limit(&root.join("sys/fs/cgroup"), line))
+        .min();
+    limit
+        .and_then(|bytes| (bytes / 4 * 3).try_into().ok())
+        .unwrap_or(WITHOUT_LIMIT)
 }
 
 /// `membership` is `id:controllers:path`.
@@ -19,12 +25,21 @@ fn limit(mounts: &Path, membership: &str) -> Option<u64> {
     let (controllers, group) = membership.split_once(':')?.1.split_once(':')?;
     let (mount, file) = match controllers {
         "" => (mounts.to_owned(), "memory.max"),
-        _ if controllers.split(',').any(|name| name == "memory") => (mounts.join("memory"), "memory.limit_in_bytes"),
+        _ if controllers.split(',').any(|name| name == "memory") => {
+            (mounts.join("memory"), "memory.limit_in_bytes")
+        }
         _ => return None,
     };
-    // Each ancestor's limit binds too. A container may see its own group as the root, and none of the path.
+    // Each ancestor's limit binds too. A container may see its own group as the root, and none of
+    // the path.
     let groups = Path::new(group.trim_start_matches('/')).ancestors();
-    let limits = groups.filter_map(|group| fs::read_to_string(mount.join(group).join(file)).ok()?.trim().parse().ok());
+    let limits = groups.filter_map(|group| {
+        fs::read_to_string(mount.join(group).join(file))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+    });
     limits.filter(|&bytes| bytes < LARGEST_LIMIT).min()
 }
 
@@ -34,7 +49,9 @@ mod tests {
 
     fn default_with(memberships: &str, limits: &[(&str, &str)]) -> usize {
         let root = tempfile::tempdir().unwrap();
-        let limits = limits.iter().map(|&(file, text)| (format!("sys/fs/cgroup/{file}"), text));
+        let limits = limits
+            .iter()
+            .map(|&(file, text)| (format!("sys/fs/cgroup/{file}"), text));
         for (file, text) in limits.chain([("proc/self/cgroup".into(), memberships)]) {
             let path = root.path().join(file);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -46,14 +63,29 @@ mod tests {
     #[test]
     fn takes_three_quarters_of_the_tightest_limit() {
         assert_eq!(default_with("0::/", &[("memory.max", "400")]), 300);
-        assert_eq!(default_with("0::/pod/app", &[("pod/app/memory.max", "max"), ("pod/memory.max", "800")]), 600);
-        assert_eq!(default_with("5:cpu:/x\n4:memory:/unseen\n0::/", &[("memory/memory.limit_in_bytes", "400")]), 300);
+        assert_eq!(
+            default_with(
+                "0::/pod/app",
+                &[("pod/app/memory.max", "max"), ("pod/memory.max", "800")]
+            ),
+            600
+        );
+        assert_eq!(
+            default_with(
+                "5:cpu:/x\n4:memory:/unseen\n0::/",
+                &[("memory/memory.limit_in_bytes", "400")]
+            ),
+            300
+        );
     }
 
     #[test]
     fn falls_back_without_a_limit() {
         assert_eq!(default_with("", &[]), WITHOUT_LIMIT);
-        assert_eq!(default_with("0::/", &[("memory.max", "max")]), WITHOUT_LIMIT);
+        assert_eq!(
+            default_with("0::/", &[("memory.max", "max")]),
+            WITHOUT_LIMIT
+        );
         let unlimited = ("memory/memory.limit_in_bytes", "9223372036854771712");
         assert_eq!(default_with("4:memory:/", &[unlimited]), WITHOUT_LIMIT);
     }

@@ -10,10 +10,15 @@ use super::values::{self, Reader};
 use super::{Config, read_text};
 
 /// These are read once, at the start.
-const RESTART_KEYS: [&str; 5] = ["memory", "state_dir", "metrics.listen", "api.listen", "api.token_file"];
+const RESTART_KEYS: [&str; 5] = [
+    "memory",
+    "state_dir",
+    "metrics.listen",
+    "api.listen",
+    "api.token_file",
+];
 /// `metrics.listen`, in a block or in braces.
-const METRICS_LISTEN: &str =
-    r#"(?m)^[^#\n]*\bmetrics["']?\s*:(?:[\s{]|#.*)*["']?listen["']?\s*:\s*["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#;
+const METRICS_LISTEN: &str = r#"(?m)^[^#\n]*\bmetrics["']?\s*:(?:[\s{]|#.*)*["']?listen["']?\s*:\s*["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#;
 
 impl Config {
     /// Whether a key has another value in `other`. Layout and comments do not count.
@@ -24,27 +29,45 @@ impl Config {
     /// The value of a key such as `api.listen` as the file has it, or null.
     fn written(&self, key: &str) -> Value {
         let all = self.document.deserialize::<Value>().unwrap_or_default();
-        key.split('.').fold(&all, |value, part| &value[part]).clone()
+        key.split('.')
+            .fold(&all, |value, part| &value[part])
+            .clone()
     }
 
     /// `metrics.listen`, with `fallback` in the place of its default.
     pub fn metrics_listen_or(&self, fallback: SocketAddr) -> SocketAddr {
-        if self.written("metrics.listen").is_null() { fallback } else { self.metrics_listen }
+        if self.written("metrics.listen").is_null() {
+            fallback
+        } else {
+            self.metrics_listen
+        }
     }
 
     /// The keys whose values in `new` apply only after a restart.
     pub fn needs_restart_for(&self, new: &Self) -> Vec<&'static str> {
-        RESTART_KEYS.into_iter().filter(|key| self.differs_at(key, new)).collect()
+        RESTART_KEYS
+            .into_iter()
+            .filter(|key| self.differs_at(key, new))
+            .collect()
     }
 
     /// `metrics.listen` of a file that need not even be YAML.
     pub fn salvage_metrics_listen(path: &Path) -> Option<SocketAddr> {
-        salvage(&read_text(path).ok()?, &Reader { env: &|name| std::env::var(name).ok() })
+        salvage(
+            &read_text(path).ok()?,
+            &Reader {
+                env: &|name| std::env::var(name).ok(),
+            },
+        )
     }
 }
 
 fn salvage(text: &str, reader: &Reader) -> Option<SocketAddr> {
-    let found = Regex::new(METRICS_LISTEN).ok()?.captures_iter(text).next()?.get_group(1)?;
+    let found = Regex::new(METRICS_LISTEN)
+        .ok()?
+        .captures_iter(text)
+        .next()?
+        .get_group(1)?;
     values::address(&reader.expand(&text[found.range()]).ok()?).ok()
 }
 
@@ -54,19 +77,44 @@ mod tests {
 
     #[test]
     fn only_changed_values_need_a_restart() {
-        let config =
-            |more: &str| Config::parse(&format!("sources: [{{name: a, paths: [/a]}}]\n{more}"), "", &|_| None).unwrap();
+        let config = |more: &str| {
+            Config::parse(
+                &format!("sources: [{{name: a, paths: [/a]}}]\n{more}"),
+                "",
+                &|_| None,
+            )
+            .unwrap()
+        };
         let old = config("memory: 32MiB\napi: {listen: '127.0.0.1:1'}");
-        let new = config("api:\n  listen: 127.0.0.1:1 # as before\nqueries: [{name: q, query: x}]\nlookups: /l");
+        let new = config(
+            "api:\n  listen: 127.0.0.1:1 # as before\nqueries: [{name: q, query: x}]\nlookups: /l",
+        );
         assert_eq!(old.needs_restart_for(&new), ["memory"]);
     }
 
     #[test]
     fn the_metrics_address_is_found_in_a_broken_file() {
-        let find = |text| salvage(text, &Reader { env: &|_| Some("7".into()) }).map(|address| address.port());
-        assert_eq!(find("queries: [oops\nmetrics: {listen: 0.0.0.0:7}"), Some(7));
-        assert_eq!(find("# metrics: {listen: ':1'}\nmetrics:\n  # why\n  listen: ':${PORT}'\n]"), Some(7));
-        assert_eq!(find(r#"{"api": {"listen": "[::1]:1"}, "metrics": {"listen": "[::1]:7"}, oops"#), Some(7));
+        let find = |text| {
+            salvage(
+                text,
+                &Reader {
+                    env: &|_| Some("7".into()),
+                },
+            )
+            .map(|address| address.port())
+        };
+        assert_eq!(
+            find("queries: [oops\nmetrics: {listen: 0.0.0.0:7}"),
+            Some(7)
+        );
+        assert_eq!(
+            find("# metrics: {listen: ':1'}\nmetrics:\n  # why\n  listen: ':${PORT}'\n]"),
+            Some(7)
+        );
+        assert_eq!(
+            find(r#"{"api": {"listen": "[::1]:1"}, "metrics": {"listen": "[::1]:7"}, oops"#),
+            Some(7)
+        );
         assert_eq!(find("api: {listen: ':1'}\n]"), None);
     }
 }

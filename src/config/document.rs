@@ -31,7 +31,11 @@ pub struct Scalar {
 impl Document {
     /// `when_empty` is the error for a text that holds nothing.
     pub fn new(name: &str, text: &str, when_empty: &'static str) -> Self {
-        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').into(), when_empty }
+        Self {
+            name: name.into(),
+            text: text.trim_start_matches('\u{feff}').into(),
+            when_empty,
+        }
     }
 
     pub fn deserialize<T: DeserializeOwned>(&self) -> Checked<T> {
@@ -48,34 +52,65 @@ impl Document {
             Some(error) => self.error(&error),
             None => {
                 let line = self.line_of(scalar);
-                Error(error.render(&scalar.text, &format!("{}, line {line}: in {title}", self.name)))
+                Error(error.render(
+                    &scalar.text,
+                    &format!("{}, line {line}: in {title}", self.name),
+                ))
             }
         }
     }
 
     /// Counts from 1.
     pub fn line_of(&self, scalar: &Scalar) -> usize {
-        self.text[..self.text.floor_char_boundary(scalar.start)].matches('\n').count() + 1
+        self.text[..self.text.floor_char_boundary(scalar.start)]
+            .matches('\n')
+            .count()
+            + 1
     }
 
     /// Moves an error in `scalar`'s text to its place in the file, if that can be found.
     pub fn place(&self, scalar: &Scalar, title: &str, error: &lang::Error) -> Option<lang::Error> {
         let start = self.offset_in_file(scalar, error.span.start)?;
-        let span = Span { start, end: start + error.span.end - error.span.start };
-        Some(lang::Error { span, message: format!("{title}: {}", error.message), help: error.help.clone() })
+        let span = Span {
+            start,
+            end: start + error.span.end - error.span.start,
+        };
+        Some(lang::Error {
+            span,
+            message: format!("{title}: {}", error.message),
+            help: error.help.clone(),
+        })
     }
 
-    /// In `query: level = error #source = app`, YAML sees a comment where the user meant a tag filter.
+    /// In `query: level = error #source = app`, YAML sees a comment where the user meant a tag
+    /// filter.
     pub fn refuse_tag_in_comment(&self, query: &Scalar) -> Checked<()> {
-        let after = self.text.get(query.end..).unwrap_or_default().trim_start_matches([' ', '\t']);
-        let ends_mid_line = !self.text.get(..query.end).unwrap_or_default().trim_end_matches(' ').ends_with('\n');
-        let filter = after.lines().next().and_then(|line| line.strip_prefix('#')?.split_once('='));
+        let after = self
+            .text
+            .get(query.end..)
+            .unwrap_or_default()
+            .trim_start_matches([' ', '\t']);
+        let ends_mid_line = !self
+            .text
+            .get(..query.end)
+            .unwrap_or_default()
+            .trim_end_matches(' ')
+            .ends_with('\n');
+        let filter = after
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix('#')?.split_once('='));
         match filter.map(|(tag, _)| tag.trim_end_matches([' ', '!'])) {
             Some(tag) if ends_mid_line && !tag.is_empty() && !tag.contains(' ') => {
                 let start = self.text.len() - after.len();
-                let span = Span { start, end: start + 1 + tag.len() };
-                Err(lang::Error::new(span, "YAML takes the rest of this query for a comment")
-                    .with_help("quote the query; if this is a comment, put a space after `#`"))
+                let span = Span {
+                    start,
+                    end: start + 1 + tag.len(),
+                };
+                Err(
+                    lang::Error::new(span, "YAML takes the rest of this query for a comment")
+                        .with_help("quote the query; if this is a comment, put a space after `#`"),
+                )
             }
             _ => Ok(()),
         }
@@ -102,7 +137,10 @@ impl Document {
         if location.span().byte_offset().is_some() {
             return span(location);
         }
-        let found = self.text.char_indices().nth(location.span().offset() as usize);
+        let found = self
+            .text
+            .char_indices()
+            .nth(location.span().offset() as usize);
         let start = found.map_or(self.text.trim_end().len(), |(start, _)| start);
         Span { start, end: start }
     }
@@ -113,20 +151,33 @@ impl Document {
         };
 
         let error = error.original_error();
-        let at =
-            |message: String| lang::Error::new(error.location().map(|at| self.span(at)).unwrap_or_default(), message);
+        let at = |message: String| {
+            lang::Error::new(
+                error.location().map(|at| self.span(at)).unwrap_or_default(),
+                message,
+            )
+        };
         match error {
-            SerdeUnknownField { field, expected, .. } => {
+            SerdeUnknownField {
+                field, expected, ..
+            } => {
                 at(format!("unknown key `{field}`")).with_help(suggestion(field, expected, "keys"))
             }
             SerdeMissingField { field, .. } => at(format!("the key `{field}` is missing")),
             Eof { .. } => at(self.when_empty.into()),
-            NullIntoString { .. } => at("this needs a value".into())
-                .with_help("YAML takes `#` for the start of a comment, so quote a value that begins with one"),
-            Unexpected { expected, .. } if expected.contains("sequence") => at("expected a list, such as `[a]`".into()),
-            Unexpected { expected, .. } if expected.contains("mapping") => at("expected `key: value` pairs".into()),
+            NullIntoString { .. } => at("this needs a value".into()).with_help(
+                "YAML takes `#` for the start of a comment, so quote a value that begins with one",
+            ),
+            Unexpected { expected, .. } if expected.contains("sequence") => {
+                at("expected a list, such as `[a]`".into())
+            }
+            Unexpected { expected, .. } if expected.contains("mapping") => {
+                at("expected `key: value` pairs".into())
+            }
             Unexpected { .. } => at("expected a single value".into()).with_help(QUOTING),
-            ExternalMessage { msg, .. } if msg.contains("tab") => at(format!("not valid YAML: {msg}")),
+            ExternalMessage { msg, .. } if msg.contains("tab") => {
+                at(format!("not valid YAML: {msg}"))
+            }
             ExternalMessage { msg, .. } => at(format!("not valid YAML: {msg}")).with_help(QUOTING),
             _ => at(UserMessageFormatter.format_message(error).into_owned()),
         }
@@ -142,22 +193,37 @@ pub fn suggestion(name: &str, known: &[&str], plural: &str) -> String {
     }
 }
 
-const QUOTING: &str = "quote a value that holds `: ` or begins with one of `*{[@!&`, and any `${VAR}` inside brackets";
+const QUOTING: &str = "quote a value that holds `: ` or begins with one of `*{[@!&`, and any \
+                       `${VAR}` inside brackets";
 
 impl Scalar {
     pub fn error(&self, message: impl Into<String>) -> lang::Error {
-        lang::Error::new(Span { start: self.start, end: self.end }, message)
+        lang::Error::new(
+            Span {
+                start: self.start,
+                end: self.end,
+            },
+            message,
+        )
     }
 }
 
 impl From<Spanned<String>> for Scalar {
     fn from(Spanned { value, defined, .. }: Spanned<String>) -> Self {
         let Span { start, end } = span(defined);
-        Self { start, end, text: value }
+        Self {
+            start,
+            end,
+            text: value,
+        }
     }
 }
 
 pub fn span(location: Location) -> Span {
-    let [start, length] = [location.span().byte_offset(), location.span().byte_len()].map(|n| n.unwrap_or(0) as usize);
-    Span { start, end: start + length }
+    let [start, length] = [location.span().byte_offset(), location.span().byte_len()]
+        .map(|n| n.unwrap_or(0) as usize);
+    Span {
+        start,
+        end: start + length,
+    }
 }

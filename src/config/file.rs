@@ -10,13 +10,21 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// Reads a file that is no larger than a configuration may be.
 pub fn read_text(path: &Path) -> Result<String, Error> {
-    read_bytes(path).and_then(|bytes| io::read_to_string(&*bytes)).map_err(|cause| Error(unreadable(path, &cause)))
+    read_bytes(path)
+        .and_then(|bytes| io::read_to_string(&*bytes))
+        .map_err(|cause| Error(unreadable(path, &cause)))
 }
 
 pub fn read_bytes(path: &Path) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let length = File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if length as u64 > MAX_FILE_BYTES { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+    let length = File::open(path)?
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
+    if length as u64 > MAX_FILE_BYTES {
+        Err(io::ErrorKind::FileTooLarge.into())
+    } else {
+        Ok(bytes)
+    }
 }
 
 pub fn unreadable(path: &Path, cause: &io::Error) -> String {

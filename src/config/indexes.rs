@@ -25,7 +25,11 @@ pub struct RawIndex {
 
 impl RawIndex {
     pub fn check(&self, reader: &Reader) -> Checked<IndexSpec> {
-        let fields = self.fields.value.iter().map(|field| reader.read(field, values::filled).map(Name::from));
+        let fields = self
+            .fields
+            .value
+            .iter()
+            .map(|field| reader.read(field, values::filled).map(Name::from));
         let kind = reader.optional(&self.kind, values::one_of(&IndexKind::ALL))?;
         IndexSpec::new(fields.collect::<Checked<_>>()?, kind)
             .map_err(|message| lang::Error::new(span(self.fields.defined), message))

@@ -37,15 +37,26 @@ pub struct RawApi {
 }
 
 /// Those of the metrics and of the API.
-pub fn addresses(metrics: &RawMetrics, api: &RawApi, reader: &Reader) -> Checked<(SocketAddr, SocketAddr)> {
+pub fn addresses(
+    metrics: &RawMetrics,
+    api: &RawApi,
+    reader: &Reader,
+) -> Checked<(SocketAddr, SocketAddr)> {
     let address = |listen, port| {
-        reader.optional(listen, values::address).map(|given| given.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
+        reader
+            .optional(listen, values::address)
+            .map(|given| given.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
     };
-    let (metrics_address, api_address) = (address(&metrics.listen, METRICS_PORT)?, address(&api.listen, API_PORT)?);
+    let (metrics_address, api_address) = (
+        address(&metrics.listen, METRICS_PORT)?,
+        address(&api.listen, API_PORT)?,
+    );
     match api.listen.as_ref().or(metrics.listen.as_ref()) {
         Some(listen) if !is_loopback(api_address.ip()) && api.token_file.is_none() => Err(listen
             .error("the API serves log content, so an address other than loopback needs a token")
-            .with_help("set `api.token_file`, or listen on 127.0.0.1 and use `kubectl port-forward`")),
+            .with_help(
+                "set `api.token_file`, or listen on 127.0.0.1 and use `kubectl port-forward`",
+            )),
         Some(listen) if api_address == metrics_address && api_address.port() != 0 => {
             Err(listen.error("`metrics` and `api` cannot share a port"))
         }

@@ -15,8 +15,11 @@ const DEFAULT_MAX_SERIES: usize = 2000;
 const LARGEST_MAX_SERIES: usize = 1_000_000;
 const MAX_LABELS: usize = 30;
 const MAX_BUCKETS: usize = 100;
-pub const KINDS: [(&str, Kind); 3] =
-    [("counter", Kind::Counter), ("gauge", Kind::Gauge), ("histogram", Kind::Histogram)];
+pub const KINDS: [(&str, Kind); 3] = [
+    ("counter", Kind::Counter),
+    ("gauge", Kind::Gauge),
+    ("histogram", Kind::Histogram),
+];
 const RESERVED_PREFIXES: [&str; 3] = ["tailspan_", "process_", "__"];
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,7 +81,10 @@ impl Names {
         for suffix in suffixes {
             let taken = format!("{}{suffix}", name.strip_suffix("_total").unwrap_or(name));
             if let Some(other) = self.0.insert(taken.clone(), written.clone()) {
-                return Err(written.error(format!("this and the earlier metric `{}` both use `{taken}`", other.text)));
+                return Err(written.error(format!(
+                    "this and the earlier metric `{}` both use `{taken}`",
+                    other.text
+                )));
             }
         }
         Ok(())
@@ -86,7 +92,13 @@ impl Names {
 }
 
 impl RawMetric {
-    pub fn check(&self, query: &str, windowed: bool, reader: &Reader, names: &mut Names) -> Checked<MetricSpec> {
+    pub fn check(
+        &self,
+        query: &str,
+        windowed: bool,
+        reader: &Reader,
+        names: &mut Names,
+    ) -> Checked<MetricSpec> {
         let kind = self.kind(windowed, reader)?;
         let name = reader.read(&self.name, |text| metric_name(text, kind))?;
         names.claim(&name, kind, &self.name)?;
@@ -94,10 +106,20 @@ impl RawMetric {
         let initial = self.initial(&labels, reader)?;
         let allowed = initial.len().max(1)..=LARGEST_MAX_SERIES;
         let max_series = reader.optional(&self.max_series, |text| {
-            let expected = format!("a whole number from {} to {}", allowed.start(), allowed.end());
+            let expected = format!(
+                "a whole number from {} to {}",
+                allowed.start(),
+                allowed.end()
+            );
             values::number(text, |count| allowed.contains(count), expected)
         })?;
-        let scale = |text: &str| values::number(text, |&n: &f64| n.is_normal() && n > 0.0, "a number above 0");
+        let scale = |text: &str| {
+            values::number(
+                text,
+                |&n: &f64| n.is_normal() && n > 0.0,
+                "a number above 0",
+            )
+        };
         let help = reader.optional(&self.help, |text| values::filled(text.trim()))?;
         Ok(MetricSpec {
             name,
@@ -105,7 +127,9 @@ impl RawMetric {
             kind: match kind {
                 Kind::Counter => MetricKind::Counter,
                 Kind::Gauge => MetricKind::Gauge,
-                Kind::Histogram => MetricKind::Histogram { buckets: self.buckets(reader)? },
+                Kind::Histogram => MetricKind::Histogram {
+                    buckets: self.buckets(reader)?,
+                },
             },
             value: reader.optional(&self.value, values::filled)?,
             scale: reader.optional(&self.scale, scale)?.unwrap_or(1.0),
@@ -119,20 +143,27 @@ impl RawMetric {
     fn kind(&self, windowed: bool, reader: &Reader) -> Checked<Kind> {
         let refuse = |message, help| Err(self.kind.error(message).with_help(help));
         match reader.read(&self.kind, values::one_of(&KINDS))? {
-            Kind::Gauge if !windowed => refuse("a gauge needs a query with a window", "add one, such as `window: 5m`"),
+            Kind::Gauge if !windowed => refuse(
+                "a gauge needs a query with a window",
+                "add one, such as `window: 5m`",
+            ),
             Kind::Counter | Kind::Histogram if windowed => refuse(
-                "a counter or histogram needs a query without a window, or it would count events more than once",
+                "a counter or histogram needs a query without a window, or it would count events \
+                 more than once",
                 "remove `window`, or make this a gauge",
             ),
-            Kind::Gauge if self.initial.is_some() => {
-                refuse("a gauge takes no `initial`", "its series are the rows of the latest result")
-            }
-            Kind::Counter | Kind::Gauge if self.buckets.is_some() => {
-                refuse("only a histogram takes `buckets`", "remove them, or make this a histogram")
-            }
-            Kind::Histogram if self.value.is_none() => {
-                refuse("a histogram needs a `value`", "name the field to observe, such as `value: duration_ms`")
-            }
+            Kind::Gauge if self.initial.is_some() => refuse(
+                "a gauge takes no `initial`",
+                "its series are the rows of the latest result",
+            ),
+            Kind::Counter | Kind::Gauge if self.buckets.is_some() => refuse(
+                "only a histogram takes `buckets`",
+                "remove them, or make this a histogram",
+            ),
+            Kind::Histogram if self.value.is_none() => refuse(
+                "a histogram needs a `value`",
+                "name the field to observe, such as `value: duration_ms`",
+            ),
             kind => Ok(kind),
         }
     }
@@ -143,9 +174,17 @@ impl RawMetric {
                 return Err(name.error(format!("a metric has at most {MAX_LABELS} labels")));
             }
             let name = label_name(&name.text).map_err(|message| name.error(message))?;
-            Ok(Label { name, field: reader.read(field, values::filled)? })
+            Ok(Label {
+                name,
+                field: reader.read(field, values::filled)?,
+            })
         };
-        self.labels.iter().flatten().enumerate().map(label).collect()
+        self.labels
+            .iter()
+            .flatten()
+            .enumerate()
+            .map(label)
+            .collect()
     }
 
     fn initial(&self, labels: &[Label], reader: &Reader) -> Checked<Vec<Vec<String>>> {
@@ -153,7 +192,8 @@ impl RawMetric {
             let mut ordered = vec![String::new(); labels.len()];
             for (name, value) in set {
                 let index = labels.iter().position(|label| label.name == name.text);
-                let index = index.ok_or_else(|| name.error("this is not one of the metric's `labels`"))?;
+                let index =
+                    index.ok_or_else(|| name.error("this is not one of the metric's `labels`"))?;
                 ordered[index] = reader.read(value, values::any)?;
             }
             Ok(ordered)
@@ -162,11 +202,15 @@ impl RawMetric {
     }
 
     fn buckets(&self, reader: &Reader) -> Checked<Vec<f64>> {
-        let Some(written) = &self.buckets else { return Ok(prometheus::DEFAULT_BUCKETS.into()) };
+        let Some(written) = &self.buckets else {
+            return Ok(prometheus::DEFAULT_BUCKETS.into());
+        };
         let mut bounds: Vec<f64> = Vec::new();
         for scalar in written {
             let finite = "a finite number; the `+Inf` bucket is always there";
-            let bound = reader.read(scalar, |text| values::number(text, |n: &f64| n.is_finite(), finite))?;
+            let bound = reader.read(scalar, |text| {
+                values::number(text, |n: &f64| n.is_finite(), finite)
+            })?;
             if bounds.last().is_some_and(|&previous| previous >= bound) {
                 return Err(scalar.error("each bucket must be larger than the one before it"));
             }
@@ -181,14 +225,21 @@ impl RawMetric {
 
 fn identifier(text: &str) -> Parsed<String> {
     if !values::is_identifier(text) {
-        return Err("a metric or label name has only letters, digits and `_`, and does not begin with a digit".into());
+        return Err(
+            "a metric or label name has only letters, digits and `_`, and does not begin with a \
+             digit"
+                .into(),
+        );
     }
     values::name(text)
 }
 
 fn metric_name(text: &str, kind: Kind) -> Parsed<String> {
     let name = identifier(text)?;
-    if let Some(prefix) = RESERVED_PREFIXES.iter().find(|&prefix| name.starts_with(prefix)) {
+    if let Some(prefix) = RESERVED_PREFIXES
+        .iter()
+        .find(|&prefix| name.starts_with(prefix))
+    {
         return Err(format!("names that begin with `{prefix}` are reserved"));
     }
     match (kind == Kind::Counter, name.strip_suffix("_total")) {
@@ -201,7 +252,9 @@ fn metric_name(text: &str, kind: Kind) -> Parsed<String> {
 
 fn label_name(text: &str) -> Parsed<String> {
     match text {
-        "job" | "instance" => Err(format!("Prometheus sets `{text}` itself: use a name such as `app_{text}`")),
+        "job" | "instance" => Err(format!(
+            "Prometheus sets `{text}` itself: use a name such as `app_{text}`"
+        )),
         "le" | "quantile" | OVERFLOW_LABEL => Err(format!("the label `{text}` is reserved")),
         _ if text.starts_with("__") => Err("labels that begin with `__` are reserved".into()),
         _ => identifier(text),

@@ -70,7 +70,8 @@ pub struct Error(String);
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "tailspan")]
 struct RawConfig {
-    /// The most memory that the process may use; at least 16MiB. By default 75% of the cgroup's limit, else 256MiB.
+    /// The most memory that the process may use; at least 16MiB. By default 75% of the cgroup's
+    /// limit, else 256MiB.
     #[schemars(with = "Option<schema::Size>")]
     memory: Option<Scalar>,
     /// The folder for saved positions and counters. By default one under the user's state folder.
@@ -101,21 +102,37 @@ struct RawConfig {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Shutdown")]
 struct RawShutdown {
-    /// After SIGTERM and the last run, how long to wait at most for the final values to be scraped. By default `20s`.
+    /// After SIGTERM and the last run, how long to wait at most for the final values to be scraped.
+    /// By default `20s`.
     #[schemars(with = "Option<schema::Duration>")]
     linger: Option<Scalar>,
 }
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, Error> {
-        let config = Self::parse(&read_text(path)?, &path.display().to_string(), &|name| std::env::var(name).ok())?;
-        Ok(Self { state_dir: config.state_dir.or_else(|| default_state_dir(path)), ..config })
+        let config = Self::parse(&read_text(path)?, &path.display().to_string(), &|name| {
+            std::env::var(name).ok()
+        })?;
+        Ok(Self {
+            state_dir: config.state_dir.or_else(|| default_state_dir(path)),
+            ..config
+        })
     }
 
     /// `origin_name` names the text in errors. No file is read, and no query is parsed.
-    pub fn parse(text: &str, origin_name: &str, env: &dyn Fn(&str) -> Option<String>) -> Result<Self, Error> {
-        let document = Document::new(origin_name, text, "the configuration is empty: it needs `sources`");
-        let config = document.deserialize().and_then(|raw| Self::check(raw, &Reader { env }, &document));
+    pub fn parse(
+        text: &str,
+        origin_name: &str,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
+        let document = Document::new(
+            origin_name,
+            text,
+            "the configuration is empty: it needs `sources`",
+        );
+        let config = document
+            .deserialize()
+            .and_then(|raw| Self::check(raw, &Reader { env }, &document));
         config.map_err(|error| document.error(&error))
     }
 
@@ -126,10 +143,18 @@ impl Config {
 
     /// Reads the API's bearer token, if `token_file` is set.
     pub fn read_token(&self) -> Result<Option<String>, Error> {
-        let Some(path) = &self.token_file else { return Ok(None) };
-        let token = read_text(path)?.trim_start_matches('\u{feff}').trim().to_owned();
+        let Some(path) = &self.token_file else {
+            return Ok(None);
+        };
+        let token = read_text(path)?
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .to_owned();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error(format!("{} must hold one token of printable ASCII, without spaces", path.display())));
+            return Err(Error(format!(
+                "{} must hold one token of printable ASCII, without spaces",
+                path.display()
+            )));
         }
         Ok(Some(token))
     }
@@ -137,7 +162,9 @@ impl Config {
     /// Shows a fault in the text of the query named `query` at its place in the file.
     pub fn query_error(&self, query: &str, error: &lang::Error) -> Error {
         match self.query_texts.get(query) {
-            Some(text) => self.document.error_inside(text, &format!("query `{query}`"), error),
+            Some(text) => self
+                .document
+                .error_inside(text, &format!("query `{query}`"), error),
             None => Error(format!("query `{query}`: {error}")),
         }
     }
@@ -153,7 +180,10 @@ impl Config {
 
     fn check(raw: RawConfig, reader: &Reader, document: &Document) -> Checked<Self> {
         let memory = reader.optional(&raw.memory, |text| match values::size(text)? {
-            ..MIN_MEMORY => Err(format!("tailspan needs at least {}MiB of memory", MIN_MEMORY >> 20)),
+            ..MIN_MEMORY => Err(format!(
+                "tailspan needs at least {}MiB of memory",
+                MIN_MEMORY >> 20
+            )),
             bytes => Ok(bytes),
         })?;
         let sources = sources::check(&raw.sources, memory, reader, document)?;
@@ -174,21 +204,35 @@ impl Config {
             saved_queries.insert(name.text.clone(), text.text.clone());
         }
         let api = raw.api.unwrap_or_default();
-        let (metrics_listen, api_listen) = listeners::addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
+        let (metrics_listen, api_listen) =
+            listeners::addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
         Ok(Self {
             memory,
-            state_dir: reader.optional(&raw.state_dir, values::filled)?.map(PathBuf::from),
-            lookups: reader.optional(&raw.lookups, values::filled)?.map(PathBuf::from),
+            state_dir: reader
+                .optional(&raw.state_dir, values::filled)?
+                .map(PathBuf::from),
+            lookups: reader
+                .optional(&raw.lookups, values::filled)?
+                .map(PathBuf::from),
             sources: sources.into(),
-            indexes: raw.indexes.iter().flatten().map(|index| index.check(reader)).collect::<Checked<_>>()?,
+            indexes: raw
+                .indexes
+                .iter()
+                .flatten()
+                .map(|index| index.check(reader))
+                .collect::<Checked<_>>()?,
             saved_queries,
             queries,
             metrics_listen,
             api_listen,
-            token_file: reader.optional(&api.token_file, values::filled)?.map(PathBuf::from),
+            token_file: reader
+                .optional(&api.token_file, values::filled)?
+                .map(PathBuf::from),
             otlp: otlp::check(raw.otlp.unwrap_or_default(), reader)?,
             linger: reader.optional(&raw.shutdown.unwrap_or_default().linger, values::duration)?,
-            allow_partial: reader.optional(&api.allow_partial, values::flag)?.unwrap_or(false),
+            allow_partial: reader
+                .optional(&api.allow_partial, values::flag)?
+                .unwrap_or(false),
             document: document.clone(),
             query_texts,
             metric_names,
@@ -196,10 +240,22 @@ impl Config {
     }
 }
 
-/// One for each configuration file. Links are not resolved, since a ConfigMap's target changes with each update.
+/// One for each configuration file. Links are not resolved, since a ConfigMap's target changes with
+/// each update.
 fn default_state_dir(config: &Path) -> Option<PathBuf> {
-    let digest = twox_hash::XxHash64::oneshot(0, std::path::absolute(config).ok()?.as_os_str().as_encoded_bytes());
-    Some(etcetera::choose_base_strategy().ok()?.state_dir()?.join(format!("tailspan/{digest:016x}")))
+    let digest = twox_hash::XxHash64::oneshot(
+        0,
+        std::path::absolute(config)
+            .ok()?
+            .as_os_str()
+            .as_encoded_bytes(),
+    );
+    Some(
+        etcetera::choose_base_strategy()
+            .ok()?
+            .state_dir()?
+            .join(format!("tailspan/{digest:016x}")),
+    )
 }
 
 /// The budget of a configuration that sets none.

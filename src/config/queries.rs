@@ -26,7 +26,8 @@ pub struct RawQuery {
     /// The time between runs. By default `15s`.
     #[schemars(with = "Option<schema::Duration>")]
     every: Option<Scalar>,
-    /// The event time that each run covers. Without it, a run sees the events that arrived since the last one.
+    /// The event time that each run covers. Without it, a run sees the events that arrived since
+    /// the last one.
     #[schemars(with = "Option<schema::Duration>")]
     window: Option<Scalar>,
     /// With a window: how long before now it ends. By default `2s`.
@@ -42,10 +43,16 @@ pub struct RawQuery {
 impl RawQuery {
     pub fn check(&self, reader: &Reader, metric_names: &mut Names) -> Checked<QuerySpec> {
         let (name, window) = (reader.read(&self.name, values::name)?, self.window(reader)?);
-        let metrics = self.metrics.iter().flatten().map(|raw| raw.check(&name, window.is_some(), reader, metric_names));
+        let metrics = self
+            .metrics
+            .iter()
+            .flatten()
+            .map(|raw| raw.check(&name, window.is_some(), reader, metric_names));
         Ok(QuerySpec {
             text: self.query.text.clone(),
-            every: reader.optional(&self.every, values::positive_duration)?.unwrap_or(DEFAULT_EVERY),
+            every: reader
+                .optional(&self.every, values::positive_duration)?
+                .unwrap_or(DEFAULT_EVERY),
             window,
             metrics: metrics.collect::<Checked<_>>()?,
             name,
@@ -61,8 +68,12 @@ impl RawQuery {
         };
         Ok(Some(Window {
             length,
-            delay: reader.optional(&self.delay, values::duration)?.unwrap_or(DEFAULT_DELAY),
-            allow_partial: reader.optional(&self.allow_partial, values::flag)?.unwrap_or(false),
+            delay: reader
+                .optional(&self.delay, values::duration)?
+                .unwrap_or(DEFAULT_DELAY),
+            allow_partial: reader
+                .optional(&self.allow_partial, values::flag)?
+                .unwrap_or(false),
         }))
     }
 }

@@ -48,13 +48,20 @@ impl RawMultiline {
             (Some(preset), None) => reader.read(preset, Rule::preset)?,
             (None, Some(start)) => reader.read(start, Rule::start)?,
             (_, start) => {
-                return Err(start.as_ref().unwrap_or(source).error("`multiline` takes either `preset` or `start`"));
+                return Err(start
+                    .as_ref()
+                    .unwrap_or(source)
+                    .error("`multiline` takes either `preset` or `start`"));
             }
         });
         let count = |text: &str| values::number(text, |&lines| lines > 0, "a whole number above 0");
         Ok(Multiline {
-            timeout: reader.optional(&self.timeout, values::positive_duration)?.unwrap_or(defaults.timeout),
-            max_lines: reader.optional(&self.max_lines, count)?.unwrap_or(defaults.max_lines),
+            timeout: reader
+                .optional(&self.timeout, values::positive_duration)?
+                .unwrap_or(defaults.timeout),
+            max_lines: reader
+                .optional(&self.max_lines, count)?
+                .unwrap_or(defaults.max_lines),
             rule: defaults.rule,
         })
     }
@@ -63,10 +70,16 @@ impl RawMultiline {
 impl RawTimestamp {
     pub fn check(&self, reader: &Reader) -> Checked<Parsing> {
         let format = |text: &str| match text.contains('%') {
-            true => Err("expected a pattern of Java's, such as `yyyy-MM-dd HH:mm:ss`, not one of strftime's".into()),
+            true => Err(
+                "expected a pattern of Java's, such as `yyyy-MM-dd HH:mm:ss`, not one of \
+                 strftime's"
+                    .into(),
+            ),
             false => TimeFormat::new(text, false).map(Arc::new),
         };
-        let zone = |text: &str| zone_named(text).ok_or("expected a zone, such as Europe/Oslo or +02:00".into());
+        let zone = |text: &str| {
+            zone_named(text).ok_or("expected a zone, such as Europe/Oslo or +02:00".into())
+        };
         Ok(Parsing {
             time_field: reader.optional(&self.field, values::filled)?,
             time_format: reader.optional(&self.format, format)?,

@@ -1,4 +1,5 @@
-//! The configuration's JSON Schema, for editors. Every value is read as text, so these types say what the text must be.
+//! The configuration's JSON Schema, for editors. Every value is read as text, so these types say
+//! what the text must be.
 
 use std::borrow::Cow;
 
@@ -12,7 +13,9 @@ use crate::store::IndexKind as Index;
 
 /// As JSON, in the draft that editors know best.
 pub fn json_schema() -> String {
-    let schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<RawConfig>();
+    let schema = SchemaSettings::draft07()
+        .into_generator()
+        .into_root_schema_for::<RawConfig>();
     format!("{:#}\n", schema.as_value())
 }
 
@@ -27,7 +30,9 @@ fn one_of<T: serde::Serialize>(words: impl IntoIterator<Item = T>) -> Schema {
 
 fn formats() -> impl Iterator<Item = String> {
     use clap::ValueEnum;
-    LineFormat::value_variants().iter().filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()))
+    LineFormat::value_variants()
+        .iter()
+        .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()))
 }
 
 macro_rules! describe {
@@ -51,7 +56,10 @@ macro_rules! kinds {
     };
 }
 
-describe!(Scalar, json_schema!({"type": ["string", "number", "boolean"]}));
+describe!(
+    Scalar,
+    json_schema!({"type": ["string", "number", "boolean"]})
+);
 
 kinds! {
     Duration => or_variable(json_schema!({

@@ -59,7 +59,10 @@ pub fn check(
     document: &Document,
 ) -> Checked<Vec<Source>> {
     if raw.value.is_empty() {
-        return Err(lang::Error::new(span(raw.defined), "`sources` needs at least one source"));
+        return Err(lang::Error::new(
+            span(raw.defined),
+            "`sources` needs at least one source",
+        ));
     }
     let mut sources: Vec<Source> = Vec::new();
     for raw in &raw.value {
@@ -73,29 +76,56 @@ pub fn check(
 }
 
 impl RawSource {
-    fn check(&self, memory: Option<usize>, reader: &Reader, document: &Document) -> Checked<Source> {
+    fn check(
+        &self,
+        memory: Option<usize>,
+        reader: &Reader,
+        document: &Document,
+    ) -> Checked<Source> {
         if self.paths.is_empty() {
-            return Err(self.name.error("this source needs at least one path in `paths`"));
+            return Err(self
+                .name
+                .error("this source needs at least one path in `paths`"));
         }
-        let globs = |list: &[Scalar]| list.iter().map(|path| reader.read(path, glob)).collect::<Checked<_>>();
+        let globs = |list: &[Scalar]| {
+            list.iter()
+                .map(|path| reader.read(path, glob))
+                .collect::<Checked<_>>()
+        };
         let is_end = values::one_of(&START_AT);
         let max_line = |text: &str| match values::size(text)? {
             bytes if memory.is_some_and(|memory| bytes > memory / 4) => {
                 Err("this is over a quarter of `memory`".into())
             }
             bytes @ 1..=LARGEST_MAX_LINE => Ok(bytes),
-            _ => Err(format!("expected a size from 1B to {}MiB", LARGEST_MAX_LINE >> 20)),
+            _ => Err(format!(
+                "expected a size from 1B to {}MiB",
+                LARGEST_MAX_LINE >> 20
+            )),
         };
-        let format = reader.optional(&self.format, format)?.unwrap_or(Format::Auto);
+        let format = reader
+            .optional(&self.format, format)?
+            .unwrap_or(Format::Auto);
         if format == Format::Csv && self.multiline.is_some() {
-            return Err(self.name.error("CSV takes no `multiline`: a record goes on while a quote is open"));
+            return Err(self
+                .name
+                .error("CSV takes no `multiline`: a record goes on while a quote is open"));
         }
         let steps = |text: &Scalar| {
             document.refuse_tag_in_comment(text)?;
-            let placed = |error| document.place(text, "parser", &error).unwrap_or_else(|| text.error(error.message));
+            let placed = |error| {
+                document
+                    .place(text, "parser", &error)
+                    .unwrap_or_else(|| text.error(error.message))
+            };
             Steps::new(&text.text).map_err(placed)
         };
-        let times = self.timestamp.as_ref().map(|raw| raw.check(reader)).transpose()?.unwrap_or_default();
+        let times = self
+            .timestamp
+            .as_ref()
+            .map(|raw| raw.check(reader))
+            .transpose()?
+            .unwrap_or_default();
         Ok(Source {
             name: reader.read(&self.name, values::name)?,
             watch: Watch {
@@ -103,14 +133,25 @@ impl RawSource {
                 exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
                 start_at_end: reader.optional(&self.start_at, is_end)?.unwrap_or(false),
                 framing: Arc::new(Framing {
-                    max_line: reader.optional(&self.max_line, max_line)?.unwrap_or(DEFAULT_MAX_LINE),
-                    encoding: reader.optional(&self.encoding, encoding_named)?.unwrap_or(encoding_rs::UTF_8),
-                    multiline: self.multiline.as_ref().map(|raw| raw.check(&self.name, reader)).transpose()?,
+                    max_line: reader
+                        .optional(&self.max_line, max_line)?
+                        .unwrap_or(DEFAULT_MAX_LINE),
+                    encoding: reader
+                        .optional(&self.encoding, encoding_named)?
+                        .unwrap_or(encoding_rs::UTF_8),
+                    multiline: self
+                        .multiline
+                        .as_ref()
+                        .map(|raw| raw.check(&self.name, reader))
+                        .transpose()?,
                     is_csv: format == Format::Csv,
                 }),
             },
             format,
-            parsing: Parsing { steps: self.parser.as_ref().map(steps).transpose()?, ..times },
+            parsing: Parsing {
+                steps: self.parser.as_ref().map(steps).transpose()?,
+                ..times
+            },
             tags: self.tags(reader)?,
         })
     }
@@ -118,11 +159,15 @@ impl RawSource {
     fn tags(&self, reader: &Reader) -> Checked<BTreeMap<String, String>> {
         let mut tags = BTreeMap::new();
         for (key, value) in self.tags.iter().flatten() {
-            let name = values::name(key.text.trim_start_matches('#')).map_err(|message| key.error(message))?;
+            let name = values::name(key.text.trim_start_matches('#'))
+                .map_err(|message| key.error(message))?;
             if name == "source" {
                 return Err(key.error("the tag `#source` is the source's `name`"));
             }
-            if tags.insert(name, reader.read(value, values::any)?).is_some() {
+            if tags
+                .insert(name, reader.read(value, values::any)?)
+                .is_some()
+            {
                 return Err(key.error("this tag is given twice"));
             }
         }

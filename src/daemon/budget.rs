@@ -1,4 +1,5 @@
-//! Shares out the `memory` setting. The shares are all that can be in use at once, so no mix of work adds up to more.
+//! Shares out the `memory` setting. The shares are all that can be in use at once, so no mix of
+//! work adds up to more.
 
 use std::sync::Arc;
 
@@ -8,7 +9,8 @@ const MIB: usize = 1 << 20;
 /// The program itself, its threads, and buffers for reading, sealing and export.
 const RESERVED: usize = 14 * MIB;
 const MIN_SHARED: usize = 4 * MIB;
-/// Each thread of a run has a batch in hand, so a small pod on a large node must not use every core.
+/// Each thread of a run has a batch in hand, so a small pod on a large node must not use every
+/// core.
 const MEMORY_PER_THREAD: usize = 48 * MIB;
 /// Text in a column is addressed with 32 bits.
 pub const MAX_QUERY_MEMORY: usize = 2048 * MIB;
@@ -19,14 +21,16 @@ pub struct Budget {
     /// The most that panes may borrow.
     pub panes: usize,
     pub scheduled: Arc<Lane>,
-    /// Apart from the scheduled queries', which therefore never wait for it. It also covers replies.
+    /// Apart from the scheduled queries', which therefore never wait for it. It also covers
+    /// replies.
     pub ad_hoc: Arc<Lane>,
     /// For one run.
     pub max_threads: usize,
 }
 
 impl Budget {
-    /// What is left over covers evicted blocks that a query still reads, and the batches that runs are working on.
+    /// What is left over covers evicted blocks that a query still reads, and the batches that runs
+    /// are working on.
     pub fn of(memory: usize) -> Self {
         let shared = memory.saturating_sub(RESERVED).max(MIN_SHARED);
         let (store, large) = (shared / 2, (shared / 7).min(MAX_QUERY_MEMORY));

@@ -9,8 +9,8 @@ use crate::schedule::Scheduled;
 use crate::schedule::state::StateFolder;
 use crate::server::Listener;
 
-/// A configuration with its queries planned, and what it needs of the system. The metrics' port is bound apart from
-/// these, since a standby holds that until the last moment.
+/// A configuration with its queries planned, and what it needs of the system. The metrics' port is
+/// bound apart from these, since a standby holds that until the last moment.
 pub struct Claims {
     pub config: Config,
     pub queries: Vec<Scheduled>,

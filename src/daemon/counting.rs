@@ -1,4 +1,5 @@
-//! The thread that has the queries take in new events, and that alone saves the state and publishes the counters.
+//! The thread that has the queries take in new events, and that alone saves the state and publishes
+//! the counters.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,11 +13,13 @@ use crate::schedule::state::{State, StateFolder};
 use crate::schedule::{Checkpoint, Counter, Runner, Scheduled, now_ms};
 use crate::store::ByPart;
 
-/// While queries run one after another, those that have ended are published after this long at most.
+/// While queries run one after another, those that have ended are published after this long at
+/// most.
 const COMMIT_EVERY: Duration = Duration::from_millis(250);
 /// A query is said to be behind once one run has lasted for its `every`, and at least this long.
 const BEHIND_AFTER: Duration = Duration::from_secs(10);
-/// How long the last runs may take. A query that needs longer goes on from its place after a restart.
+/// How long the last runs may take. A query that needs longer goes on from its place after a
+/// restart.
 const LAST_RUNS_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,9 +55,17 @@ impl CountingHandle {
         is_free
     }
 
-    /// `answer` is told once `queries` have taken the place of the windowless ones, from `checkpoint` on.
-    pub fn replace(&self, checkpoint: Arc<Checkpoint>, queries: Vec<Scheduled>, answer: Sender<()>) {
-        let _ = self.messages.send(Message::Replace(checkpoint, queries, answer));
+    /// `answer` is told once `queries` have taken the place of the windowless ones, from
+    /// `checkpoint` on.
+    pub fn replace(
+        &self,
+        checkpoint: Arc<Checkpoint>,
+        queries: Vec<Scheduled>,
+        answer: Sender<()>,
+    ) {
+        let _ = self
+            .messages
+            .send(Message::Replace(checkpoint, queries, answer));
     }
 
     pub fn finish(&self, checkpoint: Option<Arc<Checkpoint>>) {
@@ -82,10 +93,23 @@ impl Counting {
     ) -> (Self, CountingHandle) {
         let (sender, messages) = channel();
         let has_checkpoint_waiting = Arc::<AtomicBool>::default();
-        let handle =
-            CountingHandle { messages: sender.clone(), has_checkpoint_waiting: has_checkpoint_waiting.clone() };
+        let handle = CountingHandle {
+            messages: sender.clone(),
+            has_checkpoint_waiting: has_checkpoint_waiting.clone(),
+        };
         let jobs = Jobs::new(move || _ = sender.send(Message::JobEnded));
-        (Self { runner, intake, folder, checkpoint, jobs, messages, has_checkpoint_waiting }, handle)
+        (
+            Self {
+                runner,
+                intake,
+                folder,
+                checkpoint,
+                jobs,
+                messages,
+                has_checkpoint_waiting,
+            },
+            handle,
+        )
     }
 
     pub fn run(mut self) {
@@ -101,7 +125,9 @@ impl Counting {
                     self.checkpoint = checkpoint;
                     self.count(Reason::Early);
                     let state = self.commit();
-                    self.runner.counters.start(queries, &state.counters, &self.checkpoint);
+                    self.runner
+                        .counters
+                        .start(queries, &state.counters, &self.checkpoint);
                     self.jobs.forget_all();
                     let _ = answer.send(());
                 }
@@ -115,7 +141,9 @@ impl Counting {
     fn count(&mut self, reason: Reason) {
         let mut counters = self.runner.counters.all();
         if reason != Reason::Due {
-            counters.retain(|counter| !counter.has_reached(self.checkpoint.end) && !counter.is_failing());
+            counters.retain(|counter| {
+                !counter.has_reached(self.checkpoint.end) && !counter.is_failing()
+            });
         }
         self.run_counters(counters);
         if reason == Reason::NeedsRoom {
@@ -130,7 +158,9 @@ impl Counting {
             let name = counter.query.spec.name.clone();
             let runner = self.runner.clone();
             let checkpoint = self.checkpoint.clone();
-            self.jobs.run(&name, move || counter.advance(&checkpoint, &runner, now_ms(), Instant::now()));
+            self.jobs.run(&name, move || {
+                counter.advance(&checkpoint, &runner, now_ms(), Instant::now())
+            });
             if committed_at.elapsed() >= COMMIT_EVERY {
                 self.commit();
                 committed_at = Instant::now();
@@ -145,7 +175,8 @@ impl Counting {
             if window.cursor().is_some_and(|cursor| cursor.is_before(ends)) {
                 let name = window.query.spec.name.clone();
                 let runner = self.runner.clone();
-                self.jobs.run(&name, move || window.catch_up(&runner, now_ms()));
+                self.jobs
+                    .run(&name, move || window.catch_up(&runner, now_ms()));
             }
         }
     }
@@ -155,18 +186,28 @@ impl Counting {
         self.intake.wake();
         self.jobs.collect();
         self.report_slow_counters();
-        self.runner.counters.commit(&self.checkpoint, Some(&mut self.folder), &self.runner)
+        self.runner
+            .counters
+            .commit(&self.checkpoint, Some(&mut self.folder), &self.runner)
     }
 
     fn report_slow_counters(&self) {
         let problem = |counter: &Arc<Counter>| {
             let spec = &counter.query.spec;
             let is_behind = self.jobs.running_for(&spec.name)? > spec.every.max(BEHIND_AFTER);
-            let detail = "it is slower than the logs, so its metrics are late: find the costly step in its profile, and \
-                          filter before that";
+            let detail = "it is slower than the logs, so its metrics are late: find the costly \
+                          step in its profile, and filter before that";
             is_behind.then(|| Problem::new(Kind::QueryBehind, detail).of_query(&spec.name))
         };
-        self.runner.problems.set(Finder::Pace, self.runner.counters.all().iter().filter_map(problem).collect());
+        self.runner.problems.set(
+            Finder::Pace,
+            self.runner
+                .counters
+                .all()
+                .iter()
+                .filter_map(problem)
+                .collect(),
+        );
     }
 
     /// Runs each counter once more, and waits for the disk.
@@ -182,7 +223,11 @@ impl Counting {
             self.commit();
         }
         self.count(Reason::Early);
-        self.runner.counters.all().iter().for_each(|counter| counter.cancel());
+        self.runner
+            .counters
+            .all()
+            .iter()
+            .for_each(|counter| counter.cancel());
         self.folder.sync_next();
         self.commit();
     }

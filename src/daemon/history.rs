@@ -41,7 +41,8 @@ pub struct Record {
 
 #[derive(Serialize)]
 pub struct Summary {
-    /// Its start in epoch microseconds, or just after, so that a restart does not give it to another run.
+    /// Its start in epoch microseconds, or just after, so that a restart does not give it to
+    /// another run.
     pub id: u64,
     time_ns: u64,
     outcome: &'static str,
@@ -66,12 +67,34 @@ impl Ring {
 
 impl History {
     pub fn record(&self, run: &Run) {
-        let Ok(profile) = to_raw_value(run) else { return };
+        let Ok(profile) = to_raw_value(run) else {
+            return;
+        };
         let Rings { by_query, last_id } = &mut *self.0.lock();
-        *last_id = (run.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64).max(*last_id + 1);
-        let (time_ns, skip_rate) = (run.duration.as_nanos() as u64, run.profile.pipeline.prefilters.skip_rate());
-        let summary = Summary { id: *last_id, time_ns, outcome: run.outcome.name(), skip_rate };
-        let (record, ring) = (Record { summary, name: run.name.clone(), profile }, by_query.entry(run.name.clone()));
+        *last_id = (run
+            .started
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_micros() as u64)
+            .max(*last_id + 1);
+        let (time_ns, skip_rate) = (
+            run.duration.as_nanos() as u64,
+            run.profile.pipeline.prefilters.skip_rate(),
+        );
+        let summary = Summary {
+            id: *last_id,
+            time_ns,
+            outcome: run.outcome.name(),
+            skip_rate,
+        };
+        let (record, ring) = (
+            Record {
+                summary,
+                name: run.name.clone(),
+                profile,
+            },
+            by_query.entry(run.name.clone()),
+        );
         let ring = ring.or_default();
         ring.bytes += record.bytes();
         ring.records.push_back(record.into());
@@ -79,7 +102,11 @@ impl History {
             ring.drop_oldest();
         }
         while by_query.values().map(|ring| ring.bytes).sum::<usize>() > MAX_BYTES {
-            by_query.values_mut().max_by_key(|ring| ring.bytes).into_iter().for_each(Ring::drop_oldest);
+            by_query
+                .values_mut()
+                .max_by_key(|ring| ring.bytes)
+                .into_iter()
+                .for_each(Ring::drop_oldest);
         }
     }
 
@@ -88,7 +115,13 @@ impl History {
     }
 
     pub fn newest_first(&self) -> Vec<Arc<Record>> {
-        let mut records: Vec<_> = self.0.lock().by_query.values().flat_map(|ring| ring.records.clone()).collect();
+        let mut records: Vec<_> = self
+            .0
+            .lock()
+            .by_query
+            .values()
+            .flat_map(|ring| ring.records.clone())
+            .collect();
         records.sort_by_key(|record| std::cmp::Reverse(record.summary.id));
         records
     }
@@ -107,9 +140,20 @@ mod tests {
         huge.profile.query.written = "x".repeat(MAX_BYTES / 2);
         (0..5).for_each(|_| history.record(&huge));
         let records = history.newest_first();
-        let count = |name| records.iter().filter(|record| record.name.as_deref() == name).count();
-        assert_eq!([Some("rare"), Some("busy"), None].map(count), [1, MAX_RUNS, 1]);
+        let count = |name| {
+            records
+                .iter()
+                .filter(|record| record.name.as_deref() == name)
+                .count()
+        };
+        assert_eq!(
+            [Some("rare"), Some("busy"), None].map(count),
+            [1, MAX_RUNS, 1]
+        );
         assert!(records.is_sorted_by(|newer, older| newer.summary.id > older.summary.id));
-        assert_eq!(records[0].run().unwrap().profile.query.written.len(), MAX_BYTES / 2);
+        assert_eq!(
+            records[0].run().unwrap().profile.query.written.len(),
+            MAX_BYTES / 2
+        );
     }
 }

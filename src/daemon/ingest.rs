@@ -13,7 +13,8 @@ use crate::schedule::diagnosis::Trend;
 use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
 use crate::store::{Part, Store};
 
-/// A log may open with a banner that has no times, so settings are doubted only after this many events.
+/// A log may open with a banner that has no times, so settings are doubted only after this many
+/// events.
 const MIN_UNTIMED_EVENTS: u64 = 50;
 
 pub struct Ingest {
@@ -52,27 +53,43 @@ impl Ingest {
         self.writer.sources()
     }
 
-    /// A source keeps the totals of the one that had its name, and its problems if it reads its lines as that did.
+    /// A source keeps the totals of the one that had its name, and its problems if it reads its
+    /// lines as that did.
     pub fn replace_sources(&mut self, sources: Arc<[Source]>) {
         let shared = self.status.clone();
         let status = &mut *shared.lock();
         let mut new = Self::new(sources.clone());
         for (index, source) in sources.iter().enumerate() {
-            let Some(old) = self.sources().iter().position(|old| old.name == source.name) else { continue };
+            let Some(old) = self
+                .sources()
+                .iter()
+                .position(|old| old.name == source.name)
+            else {
+                continue;
+            };
             new.status.lock()[index] = status[old].clone();
             let before = &self.sources()[old];
             if before.format == source.format && before.parsing == source.parsing {
                 new.parsers[index] = self.parsers[old].clone();
                 let own = self.problems.iter().filter(|((of, _), _)| *of == old);
-                new.problems.extend(own.map(|(&(_, kind), problem)| ((index, kind), problem.clone())));
+                new.problems
+                    .extend(own.map(|(&(_, kind), problem)| ((index, kind), problem.clone())));
             }
         }
         status.clone_from(&new.status.lock());
-        *self = Self { status: shared.clone(), ..new };
+        *self = Self {
+            status: shared.clone(),
+            ..new
+        };
     }
 
     pub fn write(&mut self, store: &Store, lines: Lines) -> Times {
-        let Lines { watch, path, bytes, arrived } = lines;
+        let Lines {
+            watch,
+            path,
+            bytes,
+            arrived,
+        } = lines;
         let report = self.writer.write(store, lines);
         {
             let status = &mut self.status.lock()[watch];
@@ -92,10 +109,18 @@ impl Ingest {
     fn note_problems(&mut self, watch: usize, path: &str, report: &Report, now: i64) {
         let mut note = |kind, detail: String| {
             let lines = LineSet::of(&self.writer.sources()[watch], Some(path));
-            self.problems.insert((watch, kind), Problem::new(kind, detail).of_lines(lines).until(now + LOSS_LISTED_MS));
+            self.problems.insert(
+                (watch, kind),
+                Problem::new(kind, detail)
+                    .of_lines(lines)
+                    .until(now + LOSS_LISTED_MS),
+            );
         };
         if let Some(cause) = &report.skipped.cause {
-            note(Kind::ParserFailing, format!("the `parser` failed on lines of {path}, and dropped them: {cause}"));
+            note(
+                Kind::ParserFailing,
+                format!("the `parser` failed on lines of {path}, and dropped them: {cause}"),
+            );
         }
         if let Some(doubt) = report.csv_doubt {
             note(Kind::CsvHeader, format!("in {path}, {doubt}"));
@@ -105,10 +130,12 @@ impl Ingest {
     /// `total` is how many of the source's events have been cut so far.
     pub fn set_truncated_events(&mut self, watch: usize, total: u64, now: i64) {
         if std::mem::replace(&mut self.status.lock()[watch].truncated_events, total) < total {
-            let detail = "some events were cut short, so may lack fields: raise `max_line` or `multiline.max_lines`, or \
-                          have the app write each line at once";
-            let problem = Problem::new(Kind::LinesCut, detail).of_lines(LineSet::of(&self.sources()[watch], None));
-            self.problems.insert((watch, Kind::LinesCut), problem.until(now + LOSS_LISTED_MS));
+            let detail = "some events were cut short, so may lack fields: raise `max_line` or \
+                          `multiline.max_lines`, or have the app write each line at once";
+            let problem = Problem::new(Kind::LinesCut, detail)
+                .of_lines(LineSet::of(&self.sources()[watch], None));
+            self.problems
+                .insert((watch, Kind::LinesCut), problem.until(now + LOSS_LISTED_MS));
         }
     }
 
@@ -116,18 +143,32 @@ impl Ingest {
     pub fn problems(&mut self, now: i64) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.problems.values().cloned().collect();
         for (source, parser) in self.writer.sources().iter().zip(&mut self.parsers) {
-            parser.trend.add(parser.given, parser.kept.min(parser.given), 0, now);
+            parser
+                .trend
+                .add(parser.given, parser.kept.min(parser.given), 0, now);
             (parser.given, parser.kept) = (0, 0);
-            if parser.trend.has_stopped(now) && source.parsing.steps.as_ref().is_some_and(Steps::require_a_match) {
-                let detail = "the `parser` used to keep many lines, and now drops them all: if their format has \
-                              changed, edit its regex";
-                problems.push(Problem::new(Kind::FormatChanged, detail).of_lines(LineSet::of(source, None)));
+            if parser.trend.has_stopped(now)
+                && source
+                    .parsing
+                    .steps
+                    .as_ref()
+                    .is_some_and(Steps::require_a_match)
+            {
+                let detail = "the `parser` used to keep many lines, and now drops them all: if \
+                              their format has changed, edit its regex";
+                problems.push(
+                    Problem::new(Kind::FormatChanged, detail).of_lines(LineSet::of(source, None)),
+                );
             }
-            let is_configured = source.parsing.time_field.is_some() || source.parsing.time_format.is_some();
+            let is_configured =
+                source.parsing.time_field.is_some() || source.parsing.time_format.is_some();
             if is_configured && parser.timed == 0 && parser.untimed >= MIN_UNTIMED_EVENTS {
-                let detail = "`timestamp` finds no time in any line, so events get their time of arrival: check its \
-                              `field` and `format` against a line. `hh` needs AM or PM, and `HH` is the 24-hour clock";
-                problems.push(Problem::new(Kind::NoTimestamp, detail).of_lines(LineSet::of(source, None)));
+                let detail = "`timestamp` finds no time in any line, so events get their time of \
+                              arrival: check its `field` and `format` against a line. `hh` needs \
+                              AM or PM, and `HH` is the 24-hour clock";
+                problems.push(
+                    Problem::new(Kind::NoTimestamp, detail).of_lines(LineSet::of(source, None)),
+                );
             }
         }
         problems
@@ -135,5 +176,8 @@ impl Ingest {
 }
 
 fn blank_status(source: &Source) -> SourceStatus {
-    SourceStatus { name: source.name.clone(), ..SourceStatus::default() }
+    SourceStatus {
+        name: source.name.clone(),
+        ..SourceStatus::default()
+    }
 }

@@ -15,13 +15,24 @@ pub fn run(runner: &Runner, tracer: &Tracer, stop: &Stop) {
     while !stop.is_set_within(LOOK_EVERY) {
         let counters = runner.counters.all();
         let windows = runner.windows.all();
-        let queries = counters.iter().map(|counter| &counter.query).chain(windows.iter().map(|window| &window.query));
+        let queries = counters
+            .iter()
+            .map(|counter| &counter.query)
+            .chain(windows.iter().map(|window| &window.query));
         fields.look(&Vec::from_iter(queries), runner, now_ms());
 
-        let trouble = tracer.exporter().and_then(|exporter| exporter.trouble()).map(|trouble| {
-            let detail = format!("{trouble}. Traces wait or are dropped, and metrics are not affected: check `otlp`");
-            Problem::new(Kind::SpansNotDelivered, detail)
-        });
-        runner.problems.set(Finder::Traces, trouble.into_iter().collect());
+        let trouble = tracer
+            .exporter()
+            .and_then(|exporter| exporter.trouble())
+            .map(|trouble| {
+                let detail = format!(
+                    "{trouble}. Traces wait or are dropped, and metrics are not affected: check \
+                     `otlp`"
+                );
+                Problem::new(Kind::SpansNotDelivered, detail)
+            });
+        runner
+            .problems
+            .set(Finder::Traces, trouble.into_iter().collect());
     }
 }

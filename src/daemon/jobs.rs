@@ -8,8 +8,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// How long a job has before the next starts beside it. This doubles with each job that is still running, so a pod
-/// that is short of CPU does not end up running them all at once.
+/// How long a job has before the next starts beside it. This doubles with each job that is still
+/// running, so a pod that is short of CPU does not end up running them all at once.
 const HEAD_START: Duration = Duration::from_millis(50);
 const LONGEST_HEAD_START: Duration = Duration::from_secs(1);
 
@@ -40,17 +40,28 @@ struct Late {
 
 impl Jobs {
     pub fn new(on_late_end: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { idle: None, running: HashMap::new(), durations: HashMap::new(), on_late_end: Arc::new(on_late_end) }
+        Self {
+            idle: None,
+            running: HashMap::new(),
+            durations: HashMap::new(),
+            on_late_end: Arc::new(on_late_end),
+        }
     }
 
-    /// Returns when the job has ended or has had its head start. It does nothing while one of that name is running.
+    /// Returns when the job has ended or has had its head start. It does nothing while one of that
+    /// name is running.
     pub fn run(&mut self, name: &str, work: impl FnOnce() + Send + 'static) {
         self.collect();
         if self.running.contains_key(name) {
             return;
         }
-        let worker = self.idle.take().unwrap_or_else(|| Worker::start(self.on_late_end.clone()));
-        let head_start = HEAD_START.saturating_mul(1 << self.running.len().min(8)).min(LONGEST_HEAD_START);
+        let worker = self
+            .idle
+            .take()
+            .unwrap_or_else(|| Worker::start(self.on_late_end.clone()));
+        let head_start = HEAD_START
+            .saturating_mul(1 << self.running.len().min(8))
+            .min(LONGEST_HEAD_START);
         let began = Instant::now();
         let _ = worker.work.send(Box::new(work));
         if let Ok(ended) = worker.ended.recv_timeout(head_start) {
@@ -75,7 +86,10 @@ impl Jobs {
     }
 
     fn note_end(&mut self, name: &str, ended: Option<Duration>) {
-        self.durations.insert(name.to_owned(), ended.expect("a job panicked, and has said where"));
+        self.durations.insert(
+            name.to_owned(),
+            ended.expect("a job panicked, and has said where"),
+        );
     }
 
     pub fn last_duration(&self, name: &str) -> Duration {
@@ -104,11 +118,19 @@ impl Worker {
         let (work, queue) = channel::<Work>();
         let (report, ended) = channel();
         let is_late = Arc::new(AtomicBool::new(false));
-        let worker = Self { work, ended, is_late: is_late.clone() };
+        let worker = Self {
+            work,
+            ended,
+            is_late: is_late.clone(),
+        };
         thread::spawn(move || {
             for work in queue {
                 let began = Instant::now();
-                let _ = report.send(catch_unwind(AssertUnwindSafe(work)).ok().map(|()| began.elapsed()));
+                let _ = report.send(
+                    catch_unwind(AssertUnwindSafe(work))
+                        .ok()
+                        .map(|()| began.elapsed()),
+                );
                 if is_late.load(Ordering::SeqCst) {
                     on_late_end();
                 }

@@ -12,18 +12,23 @@ const DEFAULT_LINGER: Duration = Duration::from_secs(20);
 const STEP: Duration = Duration::from_millis(100);
 const SENDING_TIME: Duration = Duration::from_millis(250);
 
-/// With `configured` set and no scraper known, as for a short Job, it waits for one scrape by any client.
+/// With `configured` set and no scraper known, as for a short Job, it waits for one scrape by any
+/// client.
 pub async fn linger(metrics: &Metrics, configured: Option<Duration>) {
     let scrapes = metrics.scrapes();
     let awaits_any_client = configured.is_some() && !metrics.has_scrapers();
-    let is_awaited = || metrics.has_values_for_a_scraper() || awaits_any_client && metrics.scrapes() == scrapes;
+    let is_awaited =
+        || metrics.has_values_for_a_scraper() || awaits_any_client && metrics.scrapes() == scrapes;
     if !is_awaited() {
         return;
     }
     let at_most = configured.unwrap_or(DEFAULT_LINGER);
     metrics.end_at(Instant::now() + at_most);
     if !at_most.is_zero() {
-        tracing::info!("waiting up to {at_most:?} for the final values to be scraped; a second signal ends the wait");
+        tracing::info!(
+            "waiting up to {at_most:?} for the final values to be scraped; a second signal ends \
+             the wait"
+        );
     }
     let last_scrape = async {
         while is_awaited() {

@@ -1,6 +1,7 @@
 //! Wires the parts into the long-running process.
 //!
-//! The main thread serves HTTP, and waits for a signal or a changed configuration. `work.rs` starts the others.
+//! The main thread serves HTTP, and waits for a signal or a changed configuration. `work.rs` starts
+//! the others.
 
 mod allocator;
 mod budget;
@@ -95,20 +96,28 @@ pub fn default_threads() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Runs until SIGTERM or SIGINT, then reads what is left, runs every query once more, flushes its traces and,
-/// after SIGTERM, waits for the last scrapes.
-/// `ready` is given the addresses of the metrics and the API; `hook` sees every run.
-pub fn run(config: &Config, ready: impl Fn(SocketAddr, SocketAddr), hook: Option<RunHook>) -> Result<(), Error> {
+/// Runs until SIGTERM or SIGINT, then reads what is left, runs every query once more, flushes its
+/// traces and, after SIGTERM, waits for the last scrapes. `ready` is given the addresses of the
+/// metrics and the API; `hook` sees every run.
+pub fn run(
+    config: &Config,
+    ready: impl Fn(SocketAddr, SocketAddr),
+    hook: Option<RunHook>,
+) -> Result<(), Error> {
     in_runtime(async {
         let mut watch = Watch::new(None).map_err(failed)?;
         serve(claim(config.clone())?, None, &mut watch, &ready, hook).await
     })
 }
 
-/// As [`run`], and follows changes to the file. It may first replace the process with a copy whose allocator is tuned.
-/// With `stay_up`, it waits for whatever keeps it from starting to pass, and serves its metrics on that address unless
-/// the file gives one.
-pub fn run_file(path: &Path, stay_up: Option<SocketAddr>, ready: impl Fn(SocketAddr, SocketAddr)) -> Result<(), Error> {
+/// As [`run`], and follows changes to the file. It may first replace the process with a copy whose
+/// allocator is tuned. With `stay_up`, it waits for whatever keeps it from starting to pass, and
+/// serves its metrics on that address unless the file gives one.
+pub fn run_file(
+    path: &Path,
+    stay_up: Option<SocketAddr>,
+    ready: impl Fn(SocketAddr, SocketAddr),
+) -> Result<(), Error> {
     // A pipe can be read only once.
     let watched = Some(path).filter(|path| path.is_file() || !path.exists());
     let memory = watched.and_then(|path| Config::load(path).ok()?.memory);
@@ -119,7 +128,9 @@ pub fn run_file(path: &Path, stay_up: Option<SocketAddr>, ready: impl Fn(SocketA
             Some(address) => claim_when_possible(path, address, &mut watch).await,
             None => Some(claim(Config::load(path)?)?),
         };
-        let Some(claimed) = claimed else { return Ok(()) };
+        let Some(claimed) = claimed else {
+            return Ok(());
+        };
         serve(claimed, watched, &mut watch, &ready, None).await
     })
 }
@@ -130,7 +141,10 @@ fn claim(config: Config) -> Result<(Claims, Listener), Error> {
 }
 
 fn in_runtime(life: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(failed)?;
     let result = runtime.block_on(life);
     // An ad hoc query may still be running, and is not worth waiting for.
     runtime.shutdown_background();
@@ -144,15 +158,26 @@ async fn serve(
     ready: &dyn Fn(SocketAddr, SocketAddr),
     hook: Option<RunHook>,
 ) -> Result<(), Error> {
-    let Claims { config, queries, token, tracer, api, mut folder } = claims;
+    let Claims {
+        config,
+        queries,
+        token,
+        tracer,
+        api,
+        mut folder,
+    } = claims;
     let tracer = Arc::new(tracer);
     let saved = folder.load();
     let budget = Budget::of(config.memory_budget());
     let store = Store::new(budget.store, config.indexes.clone());
-    let store = Arc::new(if saved.is_some() { store.after_restart() } else { store });
+    let store = Arc::new(if saved.is_some() {
+        store.after_restart()
+    } else {
+        store
+    });
     let saved = saved.unwrap_or_default();
-    let (intake, intake_handle) =
-        Intake::new(config.sources.clone(), &saved).map_err(|error| Error::Invalid(error.to_string()))?;
+    let (intake, intake_handle) = Intake::new(config.sources.clone(), &saved)
+        .map_err(|error| Error::Invalid(error.to_string()))?;
 
     let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
     let problems = Arc::new(Problems::default());
@@ -164,8 +189,15 @@ async fn serve(
         move || Status {
             sources: intake.status(),
             state_save_errors: save_errors.load(Ordering::Relaxed),
-            spans: tracer.exporter().map(|exporter| exporter.stats()).unwrap_or_default(),
-            problems: problems.current().into_iter().map(|(problem, _)| problem.identity).collect(),
+            spans: tracer
+                .exporter()
+                .map(|exporter| exporter.stats())
+                .unwrap_or_default(),
+            problems: problems
+                .current()
+                .into_iter()
+                .map(|(problem, _)| problem.identity)
+                .collect(),
             ..Status::default()
         }
     };
@@ -173,8 +205,18 @@ async fn serve(
     let reporter = Arc::new(Reporter::new(metrics, tracer.clone(), hook));
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let threads = default_threads().min(budget.max_threads);
-    let resources = || Resources { workers: Workers::new(threads), lookups: lookups.clone() };
-    let runner = Arc::new(Runner::new(store, resources(), budget.scheduled, ledger, reporter.clone(), problems));
+    let resources = || Resources {
+        workers: Workers::new(threads),
+        lookups: lookups.clone(),
+    };
+    let runner = Arc::new(Runner::new(
+        store,
+        resources(),
+        budget.scheduled,
+        ledger,
+        reporter.clone(),
+        problems,
+    ));
     let service = Arc::new(Service {
         runner: runner.clone(),
         reporter,
@@ -186,7 +228,13 @@ async fn serve(
         intake: intake_handle.clone(),
     });
     let definitions = definitions(&queries);
-    let work = Work::new(runner, queries, &saved.counters, folder, (intake, intake_handle));
+    let work = Work::new(
+        runner,
+        queries,
+        &saved.counters,
+        folder,
+        (intake, intake_handle),
+    );
     let reloader = Reloader::new(config, token.clone(), definitions, service.clone(), lookups);
     drop(saved);
 
@@ -199,7 +247,12 @@ async fn serve(
 }
 
 /// Starts the work, and sees it through reloads to its end.
-async fn live(work: Work, mut reloader: Reloader, path: Option<&Path>, watch: &mut Watch) -> Result<(), Error> {
+async fn live(
+    work: Work,
+    mut reloader: Reloader,
+    path: Option<&Path>,
+    watch: &mut Watch,
+) -> Result<(), Error> {
     let reporter = reloader.service.reporter.clone();
     let stop = Arc::new(Stop::default());
     let mut working = spawn_blocking({
@@ -215,7 +268,10 @@ async fn live(work: Work, mut reloader: Reloader, path: Option<&Path>, watch: &m
         if let Event::End(ending) = event {
             break ending;
         }
-        if let Some(path) = path.filter(|_| event == Event::Changed || reloader.is_refused).map(Path::to_owned) {
+        if let Some(path) = path
+            .filter(|_| event == Event::Changed || reloader.is_refused)
+            .map(Path::to_owned)
+        {
             let reload = move || {
                 reloader.reload(&path, event == Event::Changed);
                 reloader
@@ -247,7 +303,10 @@ fn metrics(
     ledger: Arc<Ledger>,
     rest: impl Fn() -> Status + Send + Sync + 'static,
 ) -> Metrics {
-    let names: Vec<String> = queries.iter().map(|query| query.spec.name.clone()).collect();
+    let names: Vec<String> = queries
+        .iter()
+        .map(|query| query.spec.name.clone())
+        .collect();
     let series = queries.iter().flat_map(series_of);
     let status = move || {
         let stats = store.stats();
@@ -257,7 +316,11 @@ fn metrics(
             oldest_timestamp: stats.oldest_time,
             evicted_events: stats.evicted_events,
         };
-        Status { pane_bytes: ledger.pane_bytes(), store, ..rest() }
+        Status {
+            pane_bytes: ledger.pane_bytes(),
+            store,
+            ..rest()
+        }
     };
     Metrics::new(&names, series.collect(), Box::new(status))
 }

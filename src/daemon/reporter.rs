@@ -26,11 +26,20 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(metrics: Metrics, tracer: Arc<Tracer>, hook: Option<RunHook>) -> Self {
-        Self { metrics, tracer, history: History::default(), hook, advice: Mutex::default() }
+        Self {
+            metrics,
+            tracer,
+            history: History::default(),
+            hook,
+            advice: Mutex::default(),
+        }
     }
 
     pub fn report(&self, run: &Run, parent: Option<Parent>) {
-        let trace = self.tracer.exporter().and_then(|exporter| exporter.submit(run, parent));
+        let trace = self
+            .tracer
+            .exporter()
+            .and_then(|exporter| exporter.submit(run, parent));
         self.metrics.record(run, trace);
         self.history.record(run);
         self.hook.iter().for_each(|hook| hook(run));
@@ -44,8 +53,18 @@ impl Reporter {
 
     /// A run's other warnings are problems, which are logged as such.
     fn log_advice(&self, query: &str, run: &Run) {
-        let advice: Vec<String> = run.profile.warnings.iter().filter(|warning| is_advice(warning)).cloned().collect();
-        let logged = self.advice.lock().insert(query.to_owned(), advice.clone()).unwrap_or_default();
+        let advice: Vec<String> = run
+            .profile
+            .warnings
+            .iter()
+            .filter(|warning| is_advice(warning))
+            .cloned()
+            .collect();
+        let logged = self
+            .advice
+            .lock()
+            .insert(query.to_owned(), advice.clone())
+            .unwrap_or_default();
         for advice in advice.iter().filter(|advice| !logged.contains(advice)) {
             tracing::warn!("query {query:?}: {advice}");
         }
@@ -55,7 +74,9 @@ impl Reporter {
 impl Observer for Reporter {
     fn finished(&self, run: &Run) {
         self.report(run, None);
-        run.name.iter().for_each(|query| self.log_advice(query, run));
+        run.name
+            .iter()
+            .for_each(|query| self.log_advice(query, run));
     }
 
     fn worked_ahead(&self, query: &str, profile: &Profile) {

@@ -1,5 +1,5 @@
-//! The thread that reads earlier lines back into the store after a restart. Counters have counted them already, and go
-//! on with new lines meanwhile.
+//! The thread that reads earlier lines back into the store after a restart. Counters have counted
+//! them already, and go on with new lines meanwhile.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,17 +21,25 @@ pub struct Restore {
 }
 
 impl Restore {
-    /// Plans to read the lines that the store held at `checkpoint`, and any older ones that the windows need. From here
-    /// on, a query that needs them is incomplete until they are back.
+    /// Plans to read the lines that the store held at `checkpoint`, and any older ones that the
+    /// windows need. From here on, a query that needs them is incomplete until they are back.
     pub fn plan(checkpoint: &Checkpoint, queries: &[QuerySpec], runner: &Runner) -> Self {
-        let reach = |query: &QuerySpec| query.window.map(|window| window.length + window.delay + query.every);
+        let reach = |query: &QuerySpec| {
+            query
+                .window
+                .map(|window| window.length + window.delay + query.every)
+        };
         let longest = queries.iter().filter_map(reach).max();
         let recent = Recent {
             arrived_since: checkpoint.evicted_arrivals_until.unwrap_or(i64::MIN),
-            timed_since: longest.map_or(i64::MAX, |reach| now_ms().saturating_sub(reach.as_millis() as i64)),
+            timed_since: longest.map_or(i64::MAX, |reach| {
+                now_ms().saturating_sub(reach.as_millis() as i64)
+            }),
         };
-        let restore =
-            Self { replay: Replay::recent(recent, &checkpoint.watched()), sources: checkpoint.sources.clone() };
+        let restore = Self {
+            replay: Replay::recent(recent, &checkpoint.watched()),
+            sources: checkpoint.sources.clone(),
+        };
         restore.publish_gaps(runner);
         restore
     }
@@ -44,7 +52,8 @@ impl Restore {
                 intake.wake();
                 pause = FULL_SLEEP;
             } else {
-                self.replay.step(&mut |lines| writer.write(&runner.store, lines).times);
+                self.replay
+                    .step(&mut |lines| writer.write(&runner.store, lines).times);
                 pause = Duration::ZERO;
             }
         }
@@ -54,6 +63,8 @@ impl Restore {
     }
 
     fn publish_gaps(&self, runner: &Runner) {
-        runner.coverage.set_unrestored(Gap::of_files(&self.sources, self.replay.gaps()));
+        runner
+            .coverage
+            .set_unrestored(Gap::of_files(&self.sources, self.replay.gaps()));
     }
 }

@@ -1,4 +1,5 @@
-//! Stands in for a daemon that cannot start, so that the pod still becomes ready and an alert can say so.
+//! Stands in for a daemon that cannot start, so that the pod still becomes ready and an alert can
+//! say so.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -29,14 +30,26 @@ struct Standby<'a> {
     serving: JoinSet<io::Result<()>>,
 }
 
-/// Tries to start until that works, or gives `None` when told to end. `fallback` is the metrics' address if the file
-/// names none.
-pub async fn claim_when_possible(path: &Path, fallback: SocketAddr, watch: &mut Watch) -> Option<(Claims, Listener)> {
+/// Tries to start until that works, or gives `None` when told to end. `fallback` is the metrics'
+/// address if the file names none.
+pub async fn claim_when_possible(
+    path: &Path,
+    fallback: SocketAddr,
+    watch: &mut Watch,
+) -> Option<(Claims, Listener)> {
     let refused = Problem::new(Kind::ConfigRefused, "").identity;
-    let status = move || Status { problems: vec![refused.clone()], ..Status::default() };
+    let status = move || Status {
+        problems: vec![refused.clone()],
+        ..Status::default()
+    };
     let metrics = Arc::new(Metrics::new(&[], Vec::new(), Box::new(status)));
     metrics.record_bad_config();
-    let mut standby = Standby { path, fallback, metrics, serving: JoinSet::new() };
+    let mut standby = Standby {
+        path,
+        fallback,
+        metrics,
+        serving: JoinSet::new(),
+    };
     let (mut event, mut logged) = (Event::Unchanged, String::new());
     while !matches!(event, Event::End(_)) {
         let problem = match standby.claim().await {
@@ -67,10 +80,15 @@ impl Standby<'_> {
     /// If the port is taken, the failed scrapes raise the alert.
     fn listen(&mut self) {
         if self.serving.is_empty()
-            && let Ok(listener) = bind_metrics(Config::salvage_metrics_listen(self.path).unwrap_or(self.fallback))
+            && let Ok(listener) =
+                bind_metrics(Config::salvage_metrics_listen(self.path).unwrap_or(self.fallback))
         {
-            tracing::info!("serving only tailspan's own metrics, on http://{}/metrics", listener.address);
-            self.serving.spawn(listener.serve_metrics(self.metrics.clone()));
+            tracing::info!(
+                "serving only tailspan's own metrics, on http://{}/metrics",
+                listener.address
+            );
+            self.serving
+                .spawn(listener.serve_metrics(self.metrics.clone()));
         }
     }
 }

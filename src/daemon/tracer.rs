@@ -13,15 +13,22 @@ pub const FLUSH_TIME: Duration = Duration::from_secs(5);
 
 /// `None` unless `options` or the `OTEL_*` variables give an endpoint.
 pub fn start_exporter(options: &OtlpOptions) -> Result<Option<Exporter>, Error> {
-    let settings = Settings::resolve(options, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
-    settings.map(Exporter::start).transpose().map_err(Error::Invalid)
+    let settings =
+        Settings::resolve(options, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
+    settings
+        .map(Exporter::start)
+        .transpose()
+        .map_err(Error::Invalid)
 }
 
 pub struct Tracer(Mutex<(OtlpOptions, Option<Arc<Exporter>>)>);
 
 impl Tracer {
     pub fn start(options: &OtlpOptions) -> Result<Self, Error> {
-        Ok(Self(Mutex::new((options.clone(), start_exporter(options)?.map(Arc::new)))))
+        Ok(Self(Mutex::new((
+            options.clone(),
+            start_exporter(options)?.map(Arc::new),
+        ))))
     }
 
     pub fn exporter(&self) -> Option<Arc<Exporter>> {
@@ -39,6 +46,7 @@ impl Tracer {
     }
 
     pub fn flush(&self) {
-        self.exporter().inspect(|exporter| exporter.shutdown(FLUSH_TIME));
+        self.exporter()
+            .inspect(|exporter| exporter.shutdown(FLUSH_TIME));
     }
 }

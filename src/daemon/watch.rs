@@ -10,9 +10,11 @@ use tokio::time::sleep;
 
 use crate::config;
 
-/// Reading the file sees every way to change it, a ConfigMap's swap of links too, and needs no inotify.
+/// Reading the file sees every way to change it, a ConfigMap's swap of links too, and needs no
+/// inotify.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// New content must stay this long. The first half of a file that is being written may be a valid configuration.
+/// New content must stay this long. The first half of a file that is being written may be a valid
+/// configuration.
 const SETTLE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,7 +50,9 @@ impl Watch {
             terminate: signal(SignalKind::terminate())?,
             interrupt: signal(SignalKind::interrupt())?,
             hang_up: signal(SignalKind::hangup())?,
-            content: path.as_deref().and_then(|path| config::read_text(path).ok()),
+            content: path
+                .as_deref()
+                .and_then(|path| config::read_text(path).ok()),
             path,
         })
     }
@@ -66,7 +70,9 @@ impl Watch {
             let path = self.path.clone();
             async move {
                 sleep(pause).await;
-                spawn_blocking(move || config::read_text(&path?).ok()).await.ok()?
+                spawn_blocking(move || config::read_text(&path?).ok())
+                    .await
+                    .ok()?
             }
         };
         let new_content = async {

@@ -41,26 +41,46 @@ impl Work {
             runner.counters.withhold_until(u64::MAX);
         }
         runner.counters.start(windowless, saved, &checkpoint);
-        let (counting, counting_handle) = Counting::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
-        Self { runner, intake, intake_handle, counting, counting_handle, restore }
+        let (counting, counting_handle) =
+            Counting::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
+        Self {
+            runner,
+            intake,
+            intake_handle,
+            counting,
+            counting_handle,
+            restore,
+        }
     }
 
-    /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon that only looks
-    /// alive is worse than one that is restarted.
+    /// Returns after the last runs, once `stop` is set. A thread that dies sets it too: a daemon
+    /// that only looks alive is worse than one that is restarted.
     pub fn run(self, tracer: &Tracer, stop: &Stop) -> Result<(), Error> {
-        let Self { runner, intake, intake_handle, counting, counting_handle, restore } = self;
+        let Self {
+            runner,
+            intake,
+            intake_handle,
+            counting,
+            counting_handle,
+            restore,
+        } = self;
         let unread = thread::scope(|scope| {
             let tailing = scope.spawn(|| stop.set_after(|| intake.run(&runner, &counting_handle)));
             let others = [
                 scope.spawn(|| stop.set_after(|| counting.run())),
-                scope.spawn(|| stop.set_after(|| timers::run_windows(&intake_handle, &runner, stop))),
+                scope.spawn(|| {
+                    stop.set_after(|| timers::run_windows(&intake_handle, &runner, stop))
+                }),
                 scope.spawn(|| stop.set_after(|| inspect::run(&runner, tracer, stop))),
                 scope.spawn(|| stop.set_on_panic(|| restore.run(&runner, &intake_handle, stop))),
             ];
             stop.is_set_within(Duration::MAX);
             if stop.has_seen_a_panic() {
                 // The intake must not wait for queries that no thread is left to run.
-                runner.cursors().iter().for_each(|cursor| cursor.set_left_behind(true));
+                runner
+                    .cursors()
+                    .iter()
+                    .for_each(|cursor| cursor.set_left_behind(true));
             }
             intake_handle.stop();
             let (checkpoint, unread) = tailing.join().ok().unzip();

@@ -59,41 +59,76 @@ impl<'a> Args<'a> {
                     None => return Err(unknown_parameter(function, word)),
                 },
                 None if std::mem::replace(&mut unnamed_seen, true) => {
-                    return Err(Error::new(arg.value.span, format!("`{name}()` takes at most one unnamed argument"))
-                        .with_help("name this one, or put several values in a list: `[a, b]`"));
+                    return Err(Error::new(
+                        arg.value.span,
+                        format!("`{name}()` takes at most one unnamed argument"),
+                    )
+                    .with_help("name this one, or put several values in a list: `[a, b]`"));
                 }
-                None => params.iter().position(|param| param.unnamed).ok_or_else(|| {
-                    Error::new(arg.value.span, format!("`{name}()` takes no unnamed argument"))
+                None => params
+                    .iter()
+                    .position(|param| param.unnamed)
+                    .ok_or_else(|| {
+                        Error::new(
+                            arg.value.span,
+                            format!("`{name}()` takes no unnamed argument"),
+                        )
                         .with_help(usage(function))
-                })?,
+                    })?,
             };
-            place(index, Cow::Borrowed(&arg.value)).map_err(|message| Error::new(arg.value.span, message))?;
+            place(index, Cow::Borrowed(&arg.value))
+                .map_err(|message| Error::new(arg.value.span, message))?;
         }
         if let Some((word, index)) = target.zip(function.position_of("as")) {
-            place(index, Cow::Owned(plain(&word.text, word.span))).map_err(|message| Error::new(word.span, message))?;
+            place(index, Cow::Owned(plain(&word.text, word.span)))
+                .map_err(|message| Error::new(word.span, message))?;
         }
         for (value, param) in values.iter_mut().zip(params) {
-            value.take_if(|expr| matches!(param.presence, Presence::Default(_)) && is_unset(planner, sole_item(expr)));
+            value.take_if(|expr| {
+                matches!(param.presence, Presence::Default(_)) && is_unset(planner, sole_item(expr))
+            });
         }
         let is_given = values.iter().map(Option::is_some).collect();
-        for (value, param) in values.iter_mut().zip(params).filter(|(value, _)| value.is_none()) {
+        for (value, param) in values
+            .iter_mut()
+            .zip(params)
+            .filter(|(value, _)| value.is_none())
+        {
             match param.presence {
                 Presence::Optional | Presence::AnyName => {}
-                Presence::Default(text) => *value = Some(Cow::Owned(default_value(text, call.span))),
+                Presence::Default(text) => {
+                    *value = Some(Cow::Owned(default_value(text, call.span)))
+                }
                 Presence::Required => {
-                    return Err(
-                        Error::new(call.span, format!("`{name}()` needs `{}`", param.name)).with_help(usage(function))
-                    );
+                    return Err(Error::new(
+                        call.span,
+                        format!("`{name}()` needs `{}`", param.name),
+                    )
+                    .with_help(usage(function)));
                 }
             }
         }
-        Ok(Self { planner, function, span: call.span, values, is_given, others })
+        Ok(Self {
+            planner,
+            function,
+            span: call.span,
+            values,
+            is_given,
+            others,
+        })
     }
 
     /// An optional parameter.
     pub fn optional(&self, name: &str) -> Option<Arg<'_>> {
-        let index = self.function.position_of(name).expect("a function reads only the parameters that it declares");
-        Some(Arg { planner: self.planner, expr: self.values[index].as_deref()?, is_given: self.is_given[index] })
+        let index = self
+            .function
+            .position_of(name)
+            .expect("a function reads only the parameters that it declares");
+        Some(Arg {
+            planner: self.planner,
+            expr: self.values[index].as_deref()?,
+            is_given: self.is_given[index],
+        })
     }
 
     /// An optional parameter, unless it is a `?parameter` left at `*`.
@@ -104,14 +139,17 @@ impl<'a> Args<'a> {
     /// An optional parameter that has two names.
     pub fn either(&self, name: &str, alias: &str) -> Result<Option<Arg<'_>>, Error> {
         match (self.optional(name), self.optional(alias)) {
-            (Some(_), Some(second)) => Err(second.error(format!("`{alias}` is another name for `{name}`: give one"))),
+            (Some(_), Some(second)) => {
+                Err(second.error(format!("`{alias}` is another name for `{name}`: give one")))
+            }
             (first, second) => Ok(first.or(second)),
         }
     }
 
     /// A parameter that is required or has a default.
     pub fn get(&self, name: &str) -> Arg<'_> {
-        self.optional(name).expect("the parameter is declared as required or with a default")
+        self.optional(name)
+            .expect("the parameter is declared as required or with a default")
     }
 
     pub fn span(&self) -> Span {
@@ -142,7 +180,11 @@ fn sole_item(expr: &Expr) -> &Expr {
 }
 
 fn plain(text: &str, span: Span) -> Expr {
-    Expr { kind: ExprKind::Literal(text.to_owned()), span, plain: Some(text.to_owned()) }
+    Expr {
+        kind: ExprKind::Literal(text.to_owned()),
+        span,
+        plain: Some(text.to_owned()),
+    }
 }
 
 /// A default that is a list or a call is written as it would be in a query.
@@ -166,9 +208,19 @@ fn unknown_parameter(function: &Function, word: &Word) -> Error {
     let help = match nearest(&word.text, names()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if function.params.is_empty() => "it takes none".to_owned(),
-        None => format!("it takes {}", names().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")),
+        None => format!(
+            "it takes {}",
+            names()
+                .map(|name| format!("`{name}`"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        ),
     };
-    Error::new(word.span, format!("`{}()` has no parameter `{}`", function.name, word.text)).with_help(help)
+    Error::new(
+        word.span,
+        format!("`{}()` has no parameter `{}`", function.name, word.text),
+    )
+    .with_help(help)
 }
 
 impl<'a> Arg<'a> {
@@ -202,7 +254,9 @@ impl<'a> Arg<'a> {
         match self.each(read)? {
             values if values.len() == count => Ok(values),
             values if values.len() == 1 => Ok(vec![values[0].clone(); count]),
-            _ => Err(self.error(format!("expected one value, or one for each of the {count} {things}"))),
+            _ => Err(self.error(format!(
+                "expected one value, or one for each of the {count} {things}"
+            ))),
         }
     }
 
@@ -251,10 +305,17 @@ impl<'a> Arg<'a> {
 
     pub fn choice<T: Copy>(self, choices: &[(&str, T)]) -> Result<T, Error> {
         let text = self.setting()?;
-        choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|&(_, value)| value).ok_or_else(|| {
-            let names: Vec<String> = choices.iter().map(|(name, _)| format!("`{name}`")).collect();
-            self.error(format!("expected one of {}", names.join(", ")))
-        })
+        choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text))
+            .map(|&(_, value)| value)
+            .ok_or_else(|| {
+                let names: Vec<String> = choices
+                    .iter()
+                    .map(|(name, _)| format!("`{name}`"))
+                    .collect();
+                self.error(format!("expected one of {}", names.join(", ")))
+            })
     }
 
     pub fn flag(self) -> Result<bool, Error> {
@@ -264,33 +325,53 @@ impl<'a> Arg<'a> {
     pub fn number(self, range: RangeInclusive<f64>) -> Result<f64, Error> {
         Some(Number::parse(self.setting()?.as_bytes()).to_f64())
             .filter(|number| range.contains(number))
-            .ok_or_else(|| self.error(format!("expected a number from {} to {}", range.start(), range.end())))
+            .ok_or_else(|| {
+                self.error(format!(
+                    "expected a number from {} to {}",
+                    range.start(),
+                    range.end()
+                ))
+            })
     }
 
     /// A whole number in `range`, or `max` for its end.
     pub fn count(self, range: RangeInclusive<usize>) -> Result<usize, Error> {
         let text = self.setting()?;
-        let count = if text.eq_ignore_ascii_case("max") { Some(*range.end()) } else { text.parse().ok() };
+        let count = if text.eq_ignore_ascii_case("max") {
+            Some(*range.end())
+        } else {
+            text.parse().ok()
+        };
         count.filter(|count| range.contains(count)).ok_or_else(|| {
-            self.error(format!("expected a whole number from {} to {}, or `max`", range.start(), range.end()))
+            self.error(format!(
+                "expected a whole number from {} to {}, or `max`",
+                range.start(),
+                range.end()
+            ))
         })
     }
 
     /// A relative time of more than zero, in milliseconds.
     pub fn duration(self) -> Result<i64, Error> {
-        lang::parse_duration(self.setting()?).filter(|&duration| duration > 0).ok_or_else(|| {
-            self.error("expected a length of time").with_help("for example `500ms`, `30s`, `5m`, `1h` or `7d`")
-        })
+        lang::parse_duration(self.setting()?)
+            .filter(|&duration| duration > 0)
+            .ok_or_else(|| {
+                self.error("expected a length of time")
+                    .with_help("for example `500ms`, `30s`, `5m`, `1h` or `7d`")
+            })
     }
 
     pub fn time_zone(self) -> Result<jiff::tz::TimeZone, Error> {
         zone_named(self.setting()?).ok_or_else(|| {
-            self.error("unknown time zone").with_help("for example `UTC`, `\"+02:00\"` or `Europe/Oslo`")
+            self.error("unknown time zone")
+                .with_help("for example `UTC`, `\"+02:00\"` or `Europe/Oslo`")
         })
     }
 
     pub fn character(self) -> Result<char, Error> {
-        self.setting()?.parse().map_err(|_| self.error("expected one character"))
+        self.setting()?
+            .parse()
+            .map_err(|_| self.error("expected one character"))
     }
 
     /// A `?parameter` left at `*` matches any whole value.
@@ -301,7 +382,11 @@ impl<'a> Arg<'a> {
                 .error("`g` cannot be given here")
                 .with_help("`regex(repeat=true)` gives an event for each match"));
         }
-        let source = if self.is_unset() { r"\A[\s\S]*" } else { self.text()? };
+        let source = if self.is_unset() {
+            r"\A[\s\S]*"
+        } else {
+            self.text()?
+        };
         Regex::new(source, letters).map_err(|message| self.error(message))
     }
 
@@ -311,7 +396,11 @@ impl<'a> Arg<'a> {
             Operation::Each(step) => Ok(step),
             Operation::Aggregate(_) => Err(self.error("an aggregate cannot be used here")),
         };
-        self.planner.function(self.expr)?.into_iter().map(per_event).collect()
+        self.planner
+            .function(self.expr)?
+            .into_iter()
+            .map(per_event)
+            .collect()
     }
 
     pub fn expression(self) -> Result<Box<dyn Expression>, Error> {
@@ -319,6 +408,12 @@ impl<'a> Arg<'a> {
     }
 
     pub fn aggregates(self) -> Result<Combined, Error> {
-        self.planner.aggregates(&self.items().iter().map(|item| item.expr).collect::<Vec<_>>())
+        self.planner.aggregates(
+            &self
+                .items()
+                .iter()
+                .map(|item| item.expr)
+                .collect::<Vec<_>>(),
+        )
     }
 }

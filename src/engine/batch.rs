@@ -15,7 +15,8 @@ use crate::store::{Block, Column, Name, RowSet, Rows, Slice, TIMESTAMP, gather};
 /// Ranks rows by arrival: the position of their batch, then their place in it.
 pub type Arrival = (u64, u32);
 
-/// A selection of a block's rows, whose columns are read when first asked for, under the fields that steps have set.
+/// A selection of a block's rows, whose columns are read when first asked for, under the fields
+/// that steps have set.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
     len: usize,
@@ -54,15 +55,30 @@ enum Field {
 }
 
 impl From<Slice> for Batch {
-    fn from(Slice { block, rows, position }: Slice) -> Self {
-        Self { len: rows.len(), position, source: Some((block, rows)), inherits: true, ..Self::default() }
+    fn from(
+        Slice {
+            block,
+            rows,
+            position,
+        }: Slice,
+    ) -> Self {
+        Self {
+            len: rows.len(),
+            position,
+            source: Some((block, rows)),
+            inherits: true,
+            ..Self::default()
+        }
     }
 }
 
 impl Batch {
     /// Rows with no fields yet.
     pub fn blank(len: usize) -> Self {
-        Self { len, ..Self::default() }
+        Self {
+            len,
+            ..Self::default()
+        }
     }
 
     /// One row for each group, in order, with no fields yet.
@@ -74,7 +90,10 @@ impl Batch {
     pub fn from_rows(rows: &[Row]) -> Self {
         let columns = rows.first().into_iter().flatten().enumerate();
         columns.fold(Self::blank(rows.len()), |batch, (index, &(name, _))| {
-            batch.with(&name.into(), Column::from_options(rows.iter().map(|row| row[index].1.as_ref())))
+            batch.with(
+                &name.into(),
+                Column::from_options(rows.iter().map(|row| row[index].1.as_ref())),
+            )
         })
     }
 
@@ -90,10 +109,13 @@ impl Batch {
         Self { position, ..self }
     }
 
-    /// For rows that are parted from the rest of their batch, and outlive their block. They rank by their events' own
-    /// numbers, so the position must be the number of the block's first event.
+    /// For rows that are parted from the rest of their batch, and outlive their block. They rank by
+    /// their events' own numbers, so the position must be the number of the block's first event.
     pub fn for_a_pane(self) -> Self {
-        Self { is_for_a_pane: true, ..self }
+        Self {
+            is_for_a_pane: true,
+            ..self
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -106,7 +128,10 @@ impl Batch {
 
     pub fn arrival(&self, row: u32) -> Arrival {
         match self.source().filter(|_| self.is_for_a_pane) {
-            Some((_, rows)) => (self.position + u64::from(rows.list().map_or(row, |rows| rows[row as usize])), row),
+            Some((_, rows)) => (
+                self.position + u64::from(rows.list().map_or(row, |rows| rows[row as usize])),
+                row,
+            ),
             None => (self.position, row),
         }
     }
@@ -132,7 +157,8 @@ impl Batch {
             }
             None if self.inherits => {
                 let column = self.read_source(field);
-                self.fields.insert(field.into(), Field::Read(column.clone()));
+                self.fields
+                    .insert(field.into(), Field::Read(column.clone()));
                 column
             }
             _ => Column::missing(self.len),
@@ -147,8 +173,12 @@ impl Batch {
             return (times, None);
         }
         let column = self.column(TIMESTAMP);
-        let timed = (0..).zip(column.row_numbers()).filter(|(_, time)| time.to_f64().abs() < i64::MAX as f64);
-        let (rows, times): (Vec<u32>, Vec<i64>) = timed.map(|(row, time)| (row, time.to_f64().floor() as i64)).unzip();
+        let timed = (0..)
+            .zip(column.row_numbers())
+            .filter(|(_, time)| time.to_f64().abs() < i64::MAX as f64);
+        let (rows, times): (Vec<u32>, Vec<i64>) = timed
+            .map(|(row, time)| (row, time.to_f64().floor() as i64))
+            .unzip();
         (times, (rows.len() < self.len).then_some(rows))
     }
 
@@ -161,26 +191,51 @@ impl Batch {
     }
 
     fn read_source(&mut self, field: &str) -> Column {
-        let timing = self.read_clock.as_ref().map(|clock| (clock, Instant::now()));
-        let column = self.source().map_or_else(|| Column::missing(self.len), |(block, rows)| block.column(field, rows));
-        timing.inspect(|(clock, start)| _ = clock.0.fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed));
+        let timing = self
+            .read_clock
+            .as_ref()
+            .map(|clock| (clock, Instant::now()));
+        let column = self.source().map_or_else(
+            || Column::missing(self.len),
+            |(block, rows)| block.column(field, rows),
+        );
+        timing.inspect(|(clock, start)| {
+            _ = clock
+                .0
+                .fetch_add(start.elapsed().as_nanos() as u64, Ordering::Relaxed)
+        });
         self.bytes_read += column.heap_size() as u64;
         column
     }
 
     /// The fields that some row may have, in the order to show them.
     pub fn field_names(&self) -> Vec<Name> {
-        let inherited = self.source().filter(|_| self.inherits).map(|(block, rows)| block.fields(rows));
-        let inherited =
-            inherited.into_iter().flatten().filter(|name| self.shown.as_ref().is_none_or(|shown| shown.contains(name)));
-        let set = self.fields.iter().filter(|(_, field)| matches!(field, Field::Set(_))).map(|(name, _)| name.clone());
+        let inherited = self
+            .source()
+            .filter(|_| self.inherits)
+            .map(|(block, rows)| block.fields(rows));
+        let inherited = inherited
+            .into_iter()
+            .flatten()
+            .filter(|name| self.shown.as_ref().is_none_or(|shown| shown.contains(name)));
+        let set = self
+            .fields
+            .iter()
+            .filter(|(_, field)| matches!(field, Field::Set(_)))
+            .map(|(name, _)| name.clone());
         let names: IndexSet<Name, RandomState> = inherited.chain(set).collect();
-        names.into_iter().filter(|name| !matches!(self.fields.get(name), Some(Field::Removed))).collect()
+        names
+            .into_iter()
+            .filter(|name| !matches!(self.fields.get(name), Some(Field::Removed)))
+            .collect()
     }
 
     /// Every field, with its column.
     pub fn columns(&mut self) -> Vec<(Name, Column)> {
-        self.field_names().into_iter().map(|name| (name.clone(), self.column(&name))).collect()
+        self.field_names()
+            .into_iter()
+            .map(|name| (name.clone(), self.column(&name)))
+            .collect()
     }
 
     /// Replaces a field: rows without a value in `column` lose it.
@@ -196,7 +251,11 @@ impl Batch {
 
     /// Sets a field in the rows that have a value in `column`. The others keep what they had.
     pub fn assign(&mut self, field: &Name, column: Column) {
-        let column = if column.is_full() { column } else { column.or(&self.column(field)) };
+        let column = if column.is_full() {
+            column
+        } else {
+            column.or(&self.column(field))
+        };
         self.set(field, column);
     }
 
@@ -206,7 +265,10 @@ impl Batch {
 
     /// Keeps only these fields, in this order.
     pub fn select(&mut self, fields: &[Name]) {
-        self.fields = fields.iter().map(|name| (name.clone(), Field::Set(self.column(name)))).collect();
+        self.fields = fields
+            .iter()
+            .map(|name| (name.clone(), Field::Set(self.column(name))))
+            .collect();
         self.inherits = false;
     }
 
@@ -220,13 +282,19 @@ impl Batch {
 
     /// Whether row `n` is in group `n`, for each of `groups` groups.
     pub fn has_a_row_per_group(&self, groups: usize) -> bool {
-        let is_identity = |own: &[u32]| (0..).zip(own).fold(true, |all, (row, &group)| all & (row == group));
+        let is_identity = |own: &[u32]| {
+            (0..)
+                .zip(own)
+                .fold(true, |all, (row, &group)| all & (row == group))
+        };
         self.len == groups && self.groups().map_or(groups <= 1, is_identity)
     }
 
     /// One more than the last row's group.
     pub fn groups_in_use(&self) -> usize {
-        self.len.checked_sub(1).map_or(0, |last| self.group_of(last) as usize + 1)
+        self.len
+            .checked_sub(1)
+            .map_or(0, |last| self.group_of(last) as usize + 1)
     }
 
     /// The rows of a group keep their order.
@@ -252,7 +320,12 @@ impl Batch {
 
     /// The rows at `picks`, which may repeat.
     pub fn take(&self, picks: &[u32]) -> Self {
-        self.part(picks.len(), |rows| rows.take(picks), |column| column.take(picks), |groups| gather(groups, picks))
+        self.part(
+            picks.len(),
+            |rows| rows.take(picks),
+            |column| column.take(picks),
+            |groups| gather(groups, picks),
+        )
     }
 
     /// Some `len` rows, given how to choose them from each thing that has rows.
@@ -274,7 +347,9 @@ impl Batch {
         };
         Self {
             len,
-            source: self.source().map(|(block, rows)| (block.clone(), of_rows(rows))),
+            source: self
+                .source()
+                .map(|(block, rows)| (block.clone(), of_rows(rows))),
             fields: self.fields.iter().filter_map(of_field).collect(),
             groups: self.groups().map(|groups| Arc::new(of_groups(groups))),
             shown: self.shown.clone(),
@@ -286,12 +361,18 @@ impl Batch {
 
     /// A copy whose reads are counted apart.
     pub fn fork(&self) -> Self {
-        Self { bytes_read: 0, ..self.clone() }
+        Self {
+            bytes_read: 0,
+            ..self.clone()
+        }
     }
 
     /// Becomes the rows at `picks`, which may repeat.
     pub fn keep(&mut self, picks: &[u32]) {
-        *self = Self { bytes_read: self.bytes_read, ..self.take(picks) };
+        *self = Self {
+            bytes_read: self.bytes_read,
+            ..self.take(picks)
+        };
     }
 
     pub fn retain(&mut self, mask: &[bool]) {
@@ -300,8 +381,16 @@ impl Batch {
 
     pub fn retain_positions(&mut self, kept: &RowSet) {
         if !kept.is_all() {
-            let part = self.part(kept.len(), |rows| rows.narrowed(kept), |it| it.retained(kept), |it| kept.select(it));
-            *self = Self { bytes_read: self.bytes_read, ..part };
+            let part = self.part(
+                kept.len(),
+                |rows| rows.narrowed(kept),
+                |it| it.retained(kept),
+                |it| kept.select(it),
+            );
+            *self = Self {
+                bytes_read: self.bytes_read,
+                ..part
+            };
         }
     }
 
@@ -310,16 +399,27 @@ impl Batch {
         let mut narrowed: Option<Self> = None;
         for field in fields {
             let current = narrowed.as_mut().unwrap_or(self);
-            match current.stored(field).and_then(|(block, rows)| Some((block.rows_having(field)?, rows))) {
+            match current
+                .stored(field)
+                .and_then(|(block, rows)| Some((block.rows_having(field)?, rows)))
+            {
                 Some((present, rows)) if rows.are_all_in(&present) => {}
-                Some((present, _)) => narrowed.get_or_insert_with(|| self.fork()).retain_rows(present),
+                Some((present, _)) => narrowed
+                    .get_or_insert_with(|| self.fork())
+                    .retain_rows(present),
                 None => {
                     let lacking = Some(current.column(field)).filter(|column| !column.is_full());
-                    lacking.inspect(|column| narrowed.get_or_insert_with(|| self.fork()).retain(&column.present()));
+                    lacking.inspect(|column| {
+                        narrowed
+                            .get_or_insert_with(|| self.fork())
+                            .retain(&column.present())
+                    });
                 }
             }
         }
-        let Some(mut narrowed) = narrowed else { return step(self) };
+        let Some(mut narrowed) = narrowed else {
+            return step(self);
+        };
         let result = step(&mut narrowed);
         self.bytes_read += narrowed.bytes_read;
         result
@@ -331,9 +431,19 @@ impl Batch {
         fields: &[Name],
         value: impl FnOnce(&mut Self) -> Fallible<Column>,
     ) -> Fallible<Column> {
-        let present = |field: &Name| self.stored(field).and_then(|(block, _)| block.rows_having(field));
-        let all = fields.iter().filter_map(present).reduce(|one, other| one.intersection(&other));
-        let Some(((_, rows), all)) = self.source().zip(all).filter(|((_, rows), all)| !rows.are_all_in(all)) else {
+        let present = |field: &Name| {
+            self.stored(field)
+                .and_then(|(block, _)| block.rows_having(field))
+        };
+        let all = fields
+            .iter()
+            .filter_map(present)
+            .reduce(|one, other| one.intersection(&other));
+        let Some(((_, rows), all)) = self
+            .source()
+            .zip(all)
+            .filter(|((_, rows), all)| !rows.are_all_in(all))
+        else {
             return value(self);
         };
         let (kept, mut narrowed) = (rows.positions_in(&all), self.fork());
@@ -345,7 +455,9 @@ impl Batch {
 
     /// The source, if `field` is still as it has it.
     pub fn stored(&self, field: &str) -> Option<(&Block, &Rows)> {
-        self.source().filter(|_| self.inherits && matches!(self.fields.get(field), None | Some(Field::Read(_))))
+        self.source().filter(|_| {
+            self.inherits && matches!(self.fields.get(field), None | Some(Field::Read(_)))
+        })
     }
 
     /// Reads every field and lets go of the source.
@@ -356,9 +468,12 @@ impl Batch {
         }
     }
 
-    /// Keeps the rows that are, in their block, among `set`. Until a field is read, that needs no list of them.
+    /// Keeps the rows that are, in their block, among `set`. Until a field is read, that needs no
+    /// list of them.
     pub fn retain_rows(&mut self, set: RowSet) {
-        let Some((_, rows)) = &mut self.source else { return };
+        let Some((_, rows)) = &mut self.source else {
+            return;
+        };
         if self.fields.is_empty() && self.groups.is_none() {
             *rows = rows.within(set);
             self.len = rows.len();
@@ -370,16 +485,23 @@ impl Batch {
 
     /// Drops every row.
     pub fn clear(&mut self) {
-        *self = Self { bytes_read: self.bytes_read, ..Self::default() };
+        *self = Self {
+            bytes_read: self.bytes_read,
+            ..Self::default()
+        };
     }
 
-    /// Holds as little as it can, for being kept. A sealed block is held by the store anyway, though not for as
-    /// long as a pane; any other is let go.
+    /// Holds as little as it can, for being kept. A sealed block is held by the store anyway,
+    /// though not for as long as a pane; any other is let go.
     pub fn shrink(&mut self) {
-        if self.source().is_some_and(|(block, _)| self.is_for_a_pane || !block.is_sealed()) {
+        if self
+            .source()
+            .is_some_and(|(block, _)| self.is_for_a_pane || !block.is_sealed())
+        {
             self.detach();
         }
-        self.fields.retain(|_, field| !matches!(field, Field::Read(_)));
+        self.fields
+            .retain(|_, field| !matches!(field, Field::Read(_)));
         for field in self.fields.values_mut() {
             if let Field::Set(column) = field {
                 *column = column.compact();
@@ -393,11 +515,13 @@ impl Batch {
         Self::concat_fields(&mut parts, names)
     }
 
-    /// As [`Self::concat`], for parts whose fields come from logs. Where those keep changing, the whole is far larger
-    /// than its parts.
+    /// As [`Self::concat`], for parts whose fields come from logs. Where those keep changing, the
+    /// whole is far larger than its parts.
     pub fn concat_within_memory(mut parts: Vec<Self>, context: &Context) -> Fallible<Self> {
         let names: IndexSet<Name, RandomState> = parts.iter().flat_map(Self::field_names).collect();
-        context.check_memory(names.len() * parts.iter().map(Self::len).sum::<usize>() * size_of::<u32>())?;
+        context.check_memory(
+            names.len() * parts.iter().map(Self::len).sum::<usize>() * size_of::<u32>(),
+        )?;
         Ok(Self::concat_fields(&mut parts, names))
     }
 
@@ -405,12 +529,25 @@ impl Batch {
     pub fn reunite(&self, mut parts: Vec<Self>) -> Self {
         let inherits = self.inherits && parts.iter().all(|part| part.inherits);
         let changed = |part: &Self| {
-            let changed = part.fields.iter().filter(|(_, field)| !matches!(field, Field::Read(_)));
-            if inherits { changed.map(|(name, _)| name.clone()).collect() } else { part.field_names() }
+            let changed = part
+                .fields
+                .iter()
+                .filter(|(_, field)| !matches!(field, Field::Read(_)));
+            if inherits {
+                changed.map(|(name, _)| name.clone()).collect()
+            } else {
+                part.field_names()
+            }
         };
         let names = parts.iter().flat_map(changed).collect();
-        let rows = parts.iter().filter_map(Self::source).flat_map(|(_, rows)| rows.to_vec()).collect();
-        let source = self.source().map(|(block, _)| (block.clone(), Rows::List(rows)));
+        let rows = parts
+            .iter()
+            .filter_map(Self::source)
+            .flat_map(|(_, rows)| rows.to_vec())
+            .collect();
+        let source = self
+            .source()
+            .map(|(block, _)| (block.clone(), Rows::List(rows)));
         Self {
             position: self.position,
             is_for_a_pane: self.is_for_a_pane,
@@ -425,16 +562,36 @@ impl Batch {
     fn concat_fields(parts: &mut [Self], names: IndexSet<Name, RandomState>) -> Self {
         let mut whole = Self::blank(parts.iter().map(Self::len).sum());
         for name in &names {
-            whole.set(name, Column::concat(&parts.iter_mut().map(|part| part.column(name)).collect::<Vec<_>>()));
+            whole.set(
+                name,
+                Column::concat(
+                    &parts
+                        .iter_mut()
+                        .map(|part| part.column(name))
+                        .collect::<Vec<_>>(),
+                ),
+            );
         }
         whole.bytes_read = parts.iter().map(|part| part.bytes_read).sum();
-        whole.with_groups(Some(parts.iter().flat_map(|part| (0..part.len).map(|row| part.group_of(row))).collect()))
+        whole.with_groups(Some(
+            parts
+                .iter()
+                .flat_map(|part| (0..part.len).map(|row| part.group_of(row)))
+                .collect(),
+        ))
     }
 
     /// The names of the fields that steps have read, and of those that they have set or removed.
     pub fn touched(&self) -> (Vec<Name>, Vec<Name>) {
-        let names = |read| self.fields.iter().filter(move |(_, field)| matches!(field, Field::Read(_)) == read);
-        (names(true).map(|(name, _)| name.clone()).collect(), names(false).map(|(name, _)| name.clone()).collect())
+        let names = |read| {
+            self.fields
+                .iter()
+                .filter(move |(_, field)| matches!(field, Field::Read(_)) == read)
+        };
+        (
+            names(true).map(|(name, _)| name.clone()).collect(),
+            names(false).map(|(name, _)| name.clone()).collect(),
+        )
     }
 
     pub fn heap_size(&self) -> usize {
@@ -442,6 +599,8 @@ impl Batch {
             Field::Read(column) | Field::Set(column) => column.heap_size() + 256,
             Field::Removed => 0,
         };
-        size_of::<Self>() + 2 * self.len * size_of::<u32>() + self.fields.values().map(size).sum::<usize>()
+        size_of::<Self>()
+            + 2 * self.len * size_of::<u32>()
+            + self.fields.values().map(size).sum::<usize>()
     }
 }

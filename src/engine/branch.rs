@@ -25,7 +25,9 @@ impl Transform for Branches {
         let origins = whole.groups().unwrap_or_default();
         let mut in_order: Vec<u32> = (0..origins.len() as u32).collect();
         in_order.sort_by_key(|&row| origins[row as usize]);
-        let groups = batch.groups().map(|groups| gather(groups, &gather(origins, &in_order)));
+        let groups = batch
+            .groups()
+            .map(|groups| gather(groups, &gather(origins, &in_order)));
         whole.keep(&in_order);
         whole.add_bytes_read(batch.take_bytes_read());
         *batch = whole.with_groups(groups);

@@ -22,7 +22,8 @@ pub struct Interval {
 impl Interval {
     /// Whether it holds no time from `earliest` to `latest`.
     pub fn misses(self, (earliest, latest): (i64, i64)) -> bool {
-        self.start.is_some_and(|start| latest < start) || self.end.is_some_and(|end| earliest >= end)
+        self.start.is_some_and(|start| latest < start)
+            || self.end.is_some_and(|end| earliest >= end)
     }
 
     #[inline]
@@ -41,7 +42,12 @@ pub struct Limits<'a> {
 }
 
 impl Limits<'_> {
-    pub const NONE: Self = Self { memory: usize::MAX, time: None, cancelled: None, warden: None };
+    pub const NONE: Self = Self {
+        memory: usize::MAX,
+        time: None,
+        cancelled: None,
+        warden: None,
+    };
 }
 
 /// Speaks for the rest of the process, with which a run shares its memory.
@@ -49,7 +55,8 @@ pub trait Warden: Sync {
     /// An error ends the run. Asked for every step and batch, so must be quick.
     fn check(&self) -> Result<(), RunError>;
 
-    /// Whether the run may hold this many bytes yet. It is asked until it agrees, so waits a little before it refuses.
+    /// Whether the run may hold this many bytes yet. It is asked until it agrees, so waits a little
+    /// before it refuses.
     fn grant(&self, bytes: usize) -> bool;
 }
 
@@ -67,7 +74,13 @@ pub struct RunState<'a> {
 impl<'a> RunState<'a> {
     pub fn new(limits: Limits<'a>, tables: usize) -> Self {
         let tables = vec![OnceLock::new(); tables];
-        Self { limits, started: Instant::now(), notes: Mutex::default(), tables, table_bytes: AtomicUsize::new(0) }
+        Self {
+            limits,
+            started: Instant::now(),
+            notes: Mutex::default(),
+            tables,
+            table_bytes: AtomicUsize::new(0),
+        }
     }
 
     pub fn into_notes(self) -> Notes {
@@ -124,12 +137,16 @@ impl<'a> Context<'a> {
     }
 
     pub fn shared_table(&self, slot: Slot) -> &'a Arc<Table> {
-        self.run.tables[slot.0].get().expect("a pipeline's tables are built before its steps run")
+        self.run.tables[slot.0]
+            .get()
+            .expect("a pipeline's tables are built before its steps run")
     }
 
     /// From here on, the table counts against the run's memory.
     pub fn set_table(&self, slot: Slot, table: Arc<Table>) -> Fallible<()> {
-        self.run.table_bytes.fetch_add(table.heap_size(), Ordering::Relaxed);
+        self.run
+            .table_bytes
+            .fetch_add(table.heap_size(), Ordering::Relaxed);
         self.run.tables[slot.0].get_or_init(|| table);
         self.check_memory(0)
     }
@@ -139,15 +156,24 @@ impl<'a> Context<'a> {
     }
 
     pub fn check_running_at(&self, now: Instant) -> Fallible<()> {
-        let RunState { limits, started, .. } = self.run;
-        if limits.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
-            return Err(RunError::new(ErrorKind::Cancelled, "the query was cancelled"));
+        let RunState {
+            limits, started, ..
+        } = self.run;
+        if limits
+            .cancelled
+            .is_some_and(|cancelled| cancelled.load(Ordering::Relaxed))
+        {
+            return Err(RunError::new(
+                ErrorKind::Cancelled,
+                "the query was cancelled",
+            ));
         }
         limits.warden.map_or(Ok(()), Warden::check)?;
         match limits.time {
-            Some(limit) if now.duration_since(*started) > limit => {
-                Err(RunError::new(ErrorKind::Timeout, format!("the query ran for longer than its limit of {limit:?}")))
-            }
+            Some(limit) if now.duration_since(*started) > limit => Err(RunError::new(
+                ErrorKind::Timeout,
+                format!("the query ran for longer than its limit of {limit:?}"),
+            )),
             _ => Ok(()),
         }
     }
@@ -155,7 +181,12 @@ impl<'a> Context<'a> {
     pub fn check_memory(&self, bytes: usize) -> Fallible<()> {
         let bytes = bytes.saturating_add(self.run.table_bytes.load(Ordering::Relaxed));
         if bytes <= self.run.limits.memory {
-            while self.run.limits.warden.is_some_and(|warden| !warden.grant(bytes)) {
+            while self
+                .run
+                .limits
+                .warden
+                .is_some_and(|warden| !warden.grant(bytes))
+            {
                 self.check_running()?;
             }
             return Ok(());

@@ -18,15 +18,24 @@ impl Fields {
     }
 
     pub fn named(name: &str) -> Self {
-        Self { names: vec![name.into()], prefixes: Vec::new() }
+        Self {
+            names: vec![name.into()],
+            prefixes: Vec::new(),
+        }
     }
 
     pub fn of(names: &[Name]) -> Self {
-        Self { names: names.to_vec(), prefixes: Vec::new() }
+        Self {
+            names: names.to_vec(),
+            prefixes: Vec::new(),
+        }
     }
 
     pub fn starting_with(prefix: &str) -> Self {
-        Self { names: Vec::new(), prefixes: vec![prefix.into()] }
+        Self {
+            names: Vec::new(),
+            prefixes: vec![prefix.into()],
+        }
     }
 
     pub fn add(&mut self, other: Self) {
@@ -50,13 +59,21 @@ impl Fields {
 
     pub fn contains(&self, field: &str) -> bool {
         self.names.iter().any(|name| **name == *field)
-            || self.prefixes.iter().any(|prefix| field.starts_with(&**prefix))
+            || self
+                .prefixes
+                .iter()
+                .any(|prefix| field.starts_with(&**prefix))
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
         let reaches_into = |one: &Self, other: &Self| {
             one.names.iter().any(|name| other.contains(name))
-                || one.prefixes.iter().any(|longer| other.prefixes.iter().any(|prefix| longer.starts_with(&**prefix)))
+                || one.prefixes.iter().any(|longer| {
+                    other
+                        .prefixes
+                        .iter()
+                        .any(|prefix| longer.starts_with(&**prefix))
+                })
         };
         reaches_into(self, other) || reaches_into(other, self)
     }
@@ -96,16 +113,28 @@ impl Effects {
         self.repeats_events |= inner.repeats_events;
     }
 
-    /// Panics if a step that made `after` of `before` did something that it did not declare. For debug builds, in
-    /// which every test of a function then checks its declaration too.
+    /// Panics if a step that made `after` of `before` did something that it did not declare. For
+    /// debug builds, in which every test of a function then checks its declaration too.
     pub fn assert_cover(&self, before: &Batch, after: &Batch) {
-        assert!(after.len() <= before.len() || self.repeats_events, "an undeclared repeat of events");
+        assert!(
+            after.len() <= before.len() || self.repeats_events,
+            "an undeclared repeat of events"
+        );
         let ((read_before, written_before), (read, written)) = (before.touched(), after.touched());
         for field in read.iter().filter(|field| !read_before.contains(field)) {
-            assert!(self.reads.contains(field) || self.writes.contains(field), "an undeclared read of {field}");
+            assert!(
+                self.reads.contains(field) || self.writes.contains(field),
+                "an undeclared read of {field}"
+            );
         }
-        for field in written.iter().filter(|field| !written_before.contains(field)) {
-            assert!(self.writes.contains(field), "an undeclared write of {field}");
+        for field in written
+            .iter()
+            .filter(|field| !written_before.contains(field))
+        {
+            assert!(
+                self.writes.contains(field),
+                "an undeclared write of {field}"
+            );
         }
     }
 }

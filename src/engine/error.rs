@@ -20,7 +20,8 @@ pub enum ErrorKind {
     Timeout,
     /// A step panicked.
     Internal,
-    /// The query has a fault that shows only once it runs, such as a lookup file that lacks a column.
+    /// The query has a fault that shows only once it runs, such as a lookup file that lacks a
+    /// column.
     BadQuery,
     /// A file of events could not be read.
     Io,
@@ -48,13 +49,18 @@ pub enum ErrorClass {
 
 impl RunError {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self {
+            kind,
+            message: message.into(),
+        }
     }
 
     pub fn class(&self) -> ErrorClass {
         match self.kind {
             ErrorKind::Regex => ErrorClass::Event,
-            ErrorKind::Rows | ErrorKind::Memory | ErrorKind::Timeout | ErrorKind::Internal => ErrorClass::Load,
+            ErrorKind::Rows | ErrorKind::Memory | ErrorKind::Timeout | ErrorKind::Internal => {
+                ErrorClass::Load
+            }
             ErrorKind::BadQuery
             | ErrorKind::Io
             | ErrorKind::Cancelled

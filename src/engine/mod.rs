@@ -1,8 +1,9 @@
 //! Plans and runs queries, a batch of rows at a time.
 //!
-//! [`Plan::new`] binds a query to operations. [`execute`] runs them over some [`Events`], in parallel up to and including the
-//! first aggregate, and times and counts every step itself. A result never depends on the number of workers or on where
-//! batches end: aggregates merge exactly, and ties go by order of arrival.
+//! [`Plan::new`] binds a query to operations. [`execute`] runs them over some [`Events`], in
+//! parallel up to and including the first aggregate, and times and counts every step itself. A
+//! result never depends on the number of workers or on where batches end: aggregates merge exactly,
+//! and ties go by order of arrival.
 
 mod aggregate;
 mod args;
@@ -28,7 +29,9 @@ pub use aggregate::{Additive, KeyTable};
 pub use batch::Batch;
 pub use context::{Interval, Limits, Warden};
 pub use error::{ErrorClass, ErrorKind, RunError};
-pub use execute::{Discard, Execution, Resources, Sink, Workers, execute, execute_reusing, is_advice};
+pub use execute::{
+    Discard, Execution, Resources, Sink, Workers, execute, execute_reusing, is_advice,
+};
 pub use explain::{explain, hints};
 pub use filter::Strategy;
 pub use panes::{Grid, Panes, Reuse};

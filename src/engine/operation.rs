@@ -1,4 +1,5 @@
-//! The kinds of thing that a step can be. A function gives one of them, written against whole batches.
+//! The kinds of thing that a step can be. A function gives one of them, written against whole
+//! batches.
 
 use super::Batch;
 use super::aggregate::{Aggregate, chain};
@@ -48,7 +49,9 @@ impl Operation {
         Self::Each(PerEvent::Filter(Box::new(filter)))
     }
 
-    pub fn transform(transform: impl Fn(&mut Batch, &Context) -> Fallible<()> + Send + Sync + 'static) -> Self {
+    pub fn transform(
+        transform: impl Fn(&mut Batch, &Context) -> Fallible<()> + Send + Sync + 'static,
+    ) -> Self {
         Self::Each(PerEvent::Transform(Box::new(transform)))
     }
 
@@ -78,7 +81,9 @@ impl Operation {
     pub fn apply_whole(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         match self {
             Self::Each(step) => step.apply_or_skip(batch, context),
-            Self::Aggregate(aggregate) => aggregate.run(batch, groups, context).map(|output| *batch = output),
+            Self::Aggregate(aggregate) => aggregate
+                .run(batch, groups, context)
+                .map(|output| *batch = output),
         }
     }
 }
@@ -96,8 +101,9 @@ impl PerEvent {
         }
     }
 
-    /// For a step of a pipeline, which drops the events on which it fails. A step inside another leaves that to the
-    /// outer one, or an event that a branch had failed on would go on to the next branch.
+    /// For a step of a pipeline, which drops the events on which it fails. A step inside another
+    /// leaves that to the outer one, or an event that a branch had failed on would go on to the
+    /// next branch.
     pub fn apply_or_skip(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
         skip_bad_events(batch, context, &|batch| {
             // Only a transform can fail after it has changed the batch.
@@ -111,6 +117,12 @@ impl PerEvent {
     }
 
     pub fn apply_all(steps: &[Self], batch: &mut Batch, context: &Context) -> Fallible<()> {
-        steps.iter().try_for_each(|step| if batch.is_empty() { Ok(()) } else { step.apply(batch, context) })
+        steps.iter().try_for_each(|step| {
+            if batch.is_empty() {
+                Ok(())
+            } else {
+                step.apply(batch, context)
+            }
+        })
     }
 }

@@ -1,4 +1,5 @@
-//! What a failure costs. Every query and every `parser` answers to this one policy, by the error's [class](ErrorClass):
+//! What a failure costs. Every query and every `parser` answers to this one policy, by the error's
+//! [class](ErrorClass):
 //!
 //! | Class | Answer |
 //! |-|-|
@@ -12,7 +13,8 @@ use super::context::{Context, Fallible};
 use super::{Batch, ErrorClass, RunError};
 use crate::profile::Profile;
 
-/// A batch on which a step has failed is cut into this many pieces. Each further cut costs the bad event's time again.
+/// A batch on which a step has failed is cut into this many pieces. Each further cut costs the bad
+/// event's time again.
 const PIECES: usize = 128;
 
 /// Events that were left out, and why the last of them was.
@@ -24,12 +26,18 @@ pub struct Skipped {
 
 impl Skipped {
     pub fn one(error: RunError) -> Self {
-        Self { events: 1, cause: Some(error.message) }
+        Self {
+            events: 1,
+            cause: Some(error.message),
+        }
     }
 
     /// Those that a run's steps left out.
     pub fn of(profile: &Profile) -> Self {
-        Self { events: profile.skipped_events, cause: profile.skip_cause.clone() }
+        Self {
+            events: profile.skipped_events,
+            cause: profile.skip_cause.clone(),
+        }
     }
 
     pub fn add(&mut self, more: Self) {
@@ -38,12 +46,17 @@ impl Skipped {
     }
 }
 
-/// Has `attempt` take in all of `events` that it can, in order. An attempt that fails must have no effect, and one that
-/// succeeds says what it skipped. After an error, only the attempts that succeeded have had an effect.
-pub fn take_in(events: Range<u64>, attempt: &mut dyn FnMut(Range<u64>) -> Fallible<Skipped>) -> Fallible<Skipped> {
+/// Has `attempt` take in all of `events` that it can, in order. An attempt that fails must have no
+/// effect, and one that succeeds says what it skipped. After an error, only the attempts that
+/// succeeded have had an effect.
+pub fn take_in(
+    events: Range<u64>,
+    attempt: &mut dyn FnMut(Range<u64>) -> Fallible<Skipped>,
+) -> Fallible<Skipped> {
     match attempt(events.clone()) {
         Err(error) if error.class() != ErrorClass::Query && !events.is_empty() => {
-            // What fails with no events at all, such as a lookup file that does not fit, is no fault of theirs.
+            // What fails with no events at all, such as a lookup file that does not fit, is no
+            // fault of theirs.
             attempt(events.start..events.start)?;
             take_in_halves(events, error, attempt)
         }
@@ -63,15 +76,17 @@ fn take_in_halves(
     let mut skipped = Skipped::default();
     for half in [events.start..middle, middle..events.end] {
         skipped.add(match attempt(half.clone()) {
-            Err(error) if error.class() != ErrorClass::Query => take_in_halves(half, error, attempt)?,
+            Err(error) if error.class() != ErrorClass::Query => {
+                take_in_halves(half, error, attempt)?
+            }
             result => result?,
         });
     }
     Ok(skipped)
 }
 
-/// Runs a step that treats each event by itself, and drops the events on which it fails. A `step` that fails must leave
-/// its batch as it was.
+/// Runs a step that treats each event by itself, and drops the events on which it fails. A `step`
+/// that fails must leave its batch as it was.
 pub(super) fn skip_bad_events(
     batch: &mut Batch,
     context: &Context,
@@ -97,7 +112,11 @@ pub(super) fn skip_bad_events(
         }
     }
     let whole = batch.reunite(outputs);
-    *batch = if batch.groups().is_some() { whole } else { whole.with_groups(None) };
+    *batch = if batch.groups().is_some() {
+        whole
+    } else {
+        whole.with_groups(None)
+    };
     Ok(())
 }
 
@@ -114,19 +133,29 @@ mod tests {
             taken.extend(events);
             Ok(Skipped::default())
         });
-        (taken, result.map(|skipped| skipped.events).map_err(|error| error.kind))
+        (
+            taken,
+            result
+                .map(|skipped| skipped.events)
+                .map_err(|error| error.kind),
+        )
     }
 
     #[test]
     fn too_much_at_once_loses_nothing() {
-        let too_many = |events: &Range<u64>| (events.end - events.start > 2).then_some(ErrorKind::Memory);
+        let too_many =
+            |events: &Range<u64>| (events.end - events.start > 2).then_some(ErrorKind::Memory);
         assert_eq!(run(too_many), ((0..10).collect(), Ok(0)));
     }
 
     #[test]
     fn an_event_that_fails_by_itself_costs_only_itself() {
-        let has_the_fourth = |events: &Range<u64>| events.contains(&3).then_some(ErrorKind::Internal);
-        assert_eq!(run(has_the_fourth), (vec![0, 1, 2, 4, 5, 6, 7, 8, 9], Ok(1)));
+        let has_the_fourth =
+            |events: &Range<u64>| events.contains(&3).then_some(ErrorKind::Internal);
+        assert_eq!(
+            run(has_the_fourth),
+            (vec![0, 1, 2, 4, 5, 6, 7, 8, 9], Ok(1))
+        );
     }
 
     #[test]

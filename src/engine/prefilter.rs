@@ -6,7 +6,8 @@ use super::plan::Pipeline;
 use crate::profile::Prefilters;
 use crate::store::{RowSet, Rows, SkipCause, Slice, simd};
 
-/// The rows of `slice` that are left, if any. The first `skipping` steps are asked whether they rule the block out.
+/// The rows of `slice` that are left, if any. The first `skipping` steps are asked whether they
+/// rule the block out.
 pub fn prefilter(
     mut slice: Slice,
     pipeline: &Pipeline,
@@ -16,16 +17,21 @@ pub fn prefilter(
 ) -> Fallible<Option<Batch>> {
     let (block, interval, skipped) = (slice.block.clone(), context.interval, &mut counts.skipped);
     let mut left = block.raw_bytes(&slice.rows);
-    let Some((earliest, latest)) = block.time_bounds() else { return Ok(None) };
+    let Some((earliest, latest)) = block.time_bounds() else {
+        return Ok(None);
+    };
     if interval.misses((earliest, latest)) {
         skipped.time += left;
         return Ok(None);
     }
     // Moves what is no longer among `rows` from `left` to a cause.
-    let mut charge =
-        |cause: &mut u64, rows: &Rows| *cause += std::mem::replace(&mut left, block.raw_bytes(rows)) - left;
+    let mut charge = |cause: &mut u64, rows: &Rows| {
+        *cause += std::mem::replace(&mut left, block.raw_bytes(rows)) - left
+    };
     if !interval.contains(earliest) || !interval.contains(latest) {
-        let inside = simd::map(&block.times(&slice.rows), move |time| interval.contains(time));
+        let inside = simd::map(&block.times(&slice.rows), move |time| {
+            interval.contains(time)
+        });
         slice.rows = slice.rows.narrowed(&RowSet::passing(&inside));
         charge(&mut skipped.time, &slice.rows);
     }
@@ -50,6 +56,16 @@ pub fn prefilter(
         None => &mut counts.bytes_searched,
     } += left;
     // A fresh batch holds no tags, which would have to be narrowed along with it at every step.
-    let rows = batch.source().map(|(_, rows)| rows.clone()).filter(|_| cause.is_none());
-    Ok(rows.map(|rows| Slice { block, rows, position }.into()))
+    let rows = batch
+        .source()
+        .map(|(_, rows)| rows.clone())
+        .filter(|_| cause.is_none());
+    Ok(rows.map(|rows| {
+        Slice {
+            block,
+            rows,
+            position,
+        }
+        .into()
+    }))
 }

@@ -9,7 +9,8 @@ use crate::store::{IndexSpec, Slice};
 pub trait Events: Sync {
     fn scan(&self) -> Box<dyn Scan + '_>;
 
-    /// For a reader to whom the order is all one, but who can skip more once it has seen the last events.
+    /// For a reader to whom the order is all one, but who can skip more once it has seen the last
+    /// events.
     fn scan_backwards(&self) -> Box<dyn Scan + '_> {
         self.scan()
     }
@@ -20,7 +21,8 @@ pub trait Events: Sync {
 
 /// One pass, which workers share out by each taking the next piece.
 pub trait Scan: Sync {
-    /// How many pieces there are, if they are all in memory. Taking one is then too quick to be worth timing.
+    /// How many pieces there are, if they are all in memory. Taking one is then too quick to be
+    /// worth timing.
     fn pieces_in_memory(&self) -> Option<usize>;
 
     fn cursor(&self) -> Box<dyn Cursor + '_>;
@@ -28,7 +30,8 @@ pub trait Scan: Sync {
 
 /// One worker's end of a [`Scan`].
 pub trait Cursor {
-    /// Appends the next piece to `slices` and returns its number. Pieces are numbered from 0, in order of arrival.
+    /// Appends the next piece to `slices` and returns its number. Pieces are numbered from 0, in
+    /// order of arrival.
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError>;
 }
 
@@ -41,11 +44,19 @@ pub struct Stored<'a> {
 
 impl Events for Stored<'_> {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(SliceScan { slices: self.slices, next: AtomicUsize::new(0), is_backwards: false })
+        Box::new(SliceScan {
+            slices: self.slices,
+            next: AtomicUsize::new(0),
+            is_backwards: false,
+        })
     }
 
     fn scan_backwards(&self) -> Box<dyn Scan + '_> {
-        Box::new(SliceScan { slices: self.slices, next: AtomicUsize::new(0), is_backwards: true })
+        Box::new(SliceScan {
+            slices: self.slices,
+            next: AtomicUsize::new(0),
+            is_backwards: true,
+        })
     }
 
     fn indexes(&self) -> &[IndexSpec] {
@@ -73,7 +84,14 @@ impl Cursor for &SliceScan<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         let mut all = self.slices.iter();
-        slices.extend(if self.is_backwards { all.nth_back(number) } else { all.nth(number) }.cloned());
+        slices.extend(
+            if self.is_backwards {
+                all.nth_back(number)
+            } else {
+                all.nth(number)
+            }
+            .cloned(),
+        );
         Ok((number < self.slices.len()).then_some(number))
     }
 }

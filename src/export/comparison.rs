@@ -7,13 +7,20 @@ use crate::engine::{Batch, Sink, Strategy};
 use crate::profile::Run;
 use crate::profile::compare::Comparison;
 
-pub fn compare<E>(run: impl Fn(Strategy, &mut dyn Sink) -> Result<Run, E>) -> Result<Comparison, E> {
+pub fn compare<E>(
+    run: impl Fn(Strategy, &mut dyn Sink) -> Result<Run, E>,
+) -> Result<Comparison, E> {
     let digested = |strategy| {
         let mut digest = Digest::default();
         run(strategy, &mut digest).map(|run| (run, digest.0.finish()))
     };
-    let ((index, by_index), (scan, by_scan)) = (digested(Strategy::Index)?, digested(Strategy::Scan)?);
-    Ok(Comparison { same_result: by_index == by_scan, index, scan })
+    let ((index, by_index), (scan, by_scan)) =
+        (digested(Strategy::Index)?, digested(Strategy::Scan)?);
+    Ok(Comparison {
+        same_result: by_index == by_scan,
+        index,
+        scan,
+    })
 }
 
 /// Sums up rows in their order, whatever the order of their fields.

@@ -34,29 +34,43 @@ pub enum Version {
     Http2,
 }
 
-/// Connects on first use, and again whenever it must. It follows no redirect, so headers go to `url`'s host alone.
-pub fn client<B: Body<Data: Send> + Send>(url: &Uri, version: Version, files: &TlsFiles) -> Result<Client<B>, String> {
+/// Connects on first use, and again whenever it must. It follows no redirect, so headers go to
+/// `url`'s host alone.
+pub fn client<B: Body<Data: Send> + Send>(
+    url: &Uri,
+    version: Version,
+    files: &TlsFiles,
+) -> Result<Client<B>, String> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let tls = HttpsConnectorBuilder::new().with_tls_config(tls_config(url, files)?).https_or_http();
+    let tls = HttpsConnectorBuilder::new()
+        .with_tls_config(tls_config(url, files)?)
+        .https_or_http();
     let connector = match version {
         Version::Http1 => tls.enable_http1().wrap_connector(tcp),
         Version::Http2 => tls.enable_http2().wrap_connector(tcp),
     };
     let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-    Ok(builder.pool_timer(TokioTimer::new()).http2_only(version == Version::Http2).build(connector))
+    Ok(builder
+        .pool_timer(TokioTimer::new())
+        .http2_only(version == Version::Http2)
+        .build(connector))
 }
 
 /// Accepts only `http` and `https`. The error does not repeat the URL, which may hold a secret.
 pub fn parse_url(text: &str) -> Result<Uri, &'static str> {
     let expected = "expected a URL that begins with http:// or https://";
     let url: Uri = text.parse().map_err(|_| expected)?;
-    let (Some("http" | "https"), Some(authority)) = (url.scheme_str(), url.authority()) else { return Err(expected) };
+    let (Some("http" | "https"), Some(authority)) = (url.scheme_str(), url.authority()) else {
+        return Err(expected);
+    };
     if authority.as_str().contains('@') {
         Err("a user name or password in the URL is not supported")
-    } else if authority.host().is_empty() || (authority.port().is_none() && authority.as_str() != authority.host()) {
+    } else if authority.host().is_empty()
+        || (authority.port().is_none() && authority.as_str() != authority.host())
+    {
         Err("the URL's host or port is not valid")
     } else {
         Ok(url)
@@ -65,12 +79,17 @@ pub fn parse_url(text: &str) -> Result<Uri, &'static str> {
 
 /// An error and its causes on one line, since hyper's outermost message says little.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let mut messages: Vec<_> = std::iter::successors(Some(error), |&e| e.source()).map(|e| e.to_string()).collect();
+    let mut messages: Vec<_> = std::iter::successors(Some(error), |&e| e.source())
+        .map(|e| e.to_string())
+        .collect();
     messages.dedup();
     messages.join(": ")
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is far smaller than aws-lc")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but is far smaller than aws-lc"
+)]
 pub(super) fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -80,13 +99,24 @@ fn tls_config(url: &Uri, files: &TlsFiles) -> Result<ClientConfig, String> {
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?;
     if url.scheme_str() != Some("https") {
-        return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
+        return Ok(builder
+            .with_root_certificates(RootCertStore::empty())
+            .with_no_client_auth());
     }
     let builder = builder.with_root_certificates(roots(files.roots.as_deref())?);
-    let Some((chain, key_file)) = &files.identity else { return Ok(builder.with_no_client_auth()) };
-    let bad_key = |error: &dyn Error| format!("cannot use the private key in {}: {error}", key_file.display());
+    let Some((chain, key_file)) = &files.identity else {
+        return Ok(builder.with_no_client_auth());
+    };
+    let bad_key = |error: &dyn Error| {
+        format!(
+            "cannot use the private key in {}: {error}",
+            key_file.display()
+        )
+    };
     let key = PrivateKeyDer::from_pem_file(key_file).map_err(|error| bad_key(&error))?;
-    builder.with_client_auth_cert(certificates(chain)?, key).map_err(|error| bad_key(&error))
+    builder
+        .with_client_auth_cert(certificates(chain)?, key)
+        .map_err(|error| bad_key(&error))
 }
 
 fn roots(file: Option<&Path>) -> Result<RootCertStore, String> {
@@ -98,7 +128,10 @@ fn roots(file: Option<&Path>) -> Result<RootCertStore, String> {
     match file {
         _ if !roots.is_empty() => Ok(roots),
         Some(file) => Err(format!("{} holds no usable certificate", file.display())),
-        None => Err("https needs trust roots and the system has none: set SSL_CERT_FILE to a PEM bundle".into()),
+        None => Err(
+            "https needs trust roots and the system has none: set SSL_CERT_FILE to a PEM bundle"
+                .into(),
+        ),
     }
 }
 

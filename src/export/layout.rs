@@ -26,11 +26,13 @@ impl Layout {
     pub fn new(plan: Option<&Plan>, fields: &[Name]) -> Self {
         let mut columns: Vec<String> = fields.iter().map(|name| name.to_string()).collect();
         let has = |field| fields.iter().any(|name| &**name == field);
-        let chart = plan.filter(|plan| plan.aggregates() && has(BUCKET)).map(|plan| {
-            let others = columns.iter().filter(|name| *name != BUCKET).cloned();
-            let (series, values) = others.partition(|name| plan.splits_series_by(name));
-            Chart { series, values }
-        });
+        let chart = plan
+            .filter(|plan| plan.aggregates() && has(BUCKET))
+            .map(|plan| {
+                let others = columns.iter().filter(|name| *name != BUCKET).cloned();
+                let (series, values) = others.partition(|name| plan.splits_series_by(name));
+                Chart { series, values }
+            });
         // Beside a whole line, the fields that came from it would only say it again.
         if let Some(plan) = plan.filter(|plan| !plan.may_write(RAWSTRING) && has(RAWSTRING)) {
             columns.retain(|name| name == TIMESTAMP || plan.may_write(name));

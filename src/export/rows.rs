@@ -51,7 +51,11 @@ impl<W: Write> JsonRows<W> {
 
     /// Rows past either limit are left out, and the reply says that it is not complete.
     pub fn limited(self, max_rows: usize, max_bytes: usize) -> Self {
-        Self { max_rows, max_bytes, ..self }
+        Self {
+            max_rows,
+            max_bytes,
+            ..self
+        }
     }
 
     fn write(&mut self, mut batch: Batch) -> io::Result<()> {
@@ -62,9 +66,13 @@ impl<W: Write> JsonRows<W> {
         }
         let columns = batch.columns();
         if self.framing == Framing::Reply {
-            self.fields.extend(columns.iter().map(|(name, _)| name.clone()));
+            self.fields
+                .extend(columns.iter().map(|(name, _)| name.clone()));
         }
-        let keys = columns.iter().map(|(name, _)| serde_json::to_string(&**name)).collect::<Result<Vec<_>, _>>()?;
+        let keys = columns
+            .iter()
+            .map(|(name, _)| serde_json::to_string(&**name))
+            .collect::<Result<Vec<_>, _>>()?;
         let mut text = Vec::new();
         for row in 0..batch.len() {
             if self.bytes + text.len() > self.max_bytes {
@@ -72,21 +80,34 @@ impl<W: Write> JsonRows<W> {
                 break;
             }
             if self.framing == Framing::Reply {
-                text.extend_from_slice(if self.rows == 0 { br#"{"events":["# } else { b"," });
+                text.extend_from_slice(if self.rows == 0 {
+                    br#"{"events":["#
+                } else {
+                    b","
+                });
             }
             text.push(b'{');
-            let fields =
-                columns.iter().zip(&keys).filter_map(|((name, column), key)| Some((name, key, column.str(row)?)));
+            let fields = columns
+                .iter()
+                .zip(&keys)
+                .filter_map(|((name, column), key)| Some((name, key, column.str(row)?)));
             for (index, (name, key, value)) in fields.enumerate() {
                 text.extend((index > 0).then_some(b','));
                 text.extend_from_slice(key.as_bytes());
                 text.push(b':');
-                match (**name == *TIMESTAMP).then(|| Number::parse(value.as_bytes())).filter(|time| !time.is_none()) {
+                match (**name == *TIMESTAMP)
+                    .then(|| Number::parse(value.as_bytes()))
+                    .filter(|time| !time.is_none())
+                {
                     Some(time) => time.print(&mut text),
                     None => serde_json::to_writer(&mut text, value)?,
                 }
             }
-            text.extend_from_slice(if self.framing == Framing::Lines { b"}\n" } else { b"}" });
+            text.extend_from_slice(if self.framing == Framing::Lines {
+                b"}\n"
+            } else {
+                b"}"
+            });
             self.rows += 1;
             if text.len() >= WRITE_BYTES {
                 self.bytes += text.len();
@@ -100,8 +121,12 @@ impl<W: Write> JsonRows<W> {
 
     pub fn ending(&self, run: &Run) -> Ending {
         let mut warnings = run.profile.warnings.clone();
-        warnings.extend(self.is_cut.then(|| format!("the reply was cut to its first {} rows", self.rows)));
-        let complete = run.outcome == Outcome::Ok && run.profile.skipped_events == 0 && !self.is_cut;
+        warnings.extend(
+            self.is_cut
+                .then(|| format!("the reply was cut to its first {} rows", self.rows)),
+        );
+        let complete =
+            run.outcome == Outcome::Ok && run.profile.skipped_events == 0 && !self.is_cut;
         Ending {
             complete,
             is_cut: self.is_cut,
@@ -126,7 +151,8 @@ impl<W: Write> JsonRows<W> {
     pub fn close(mut self, rest: &impl Serialize) -> io::Result<()> {
         self.error.map_or(Ok(()), Err)?;
         let opening = if self.rows == 0 { r#"{"events":["# } else { "" };
-        self.out.write_all(format!("{opening}],{}\n", &serde_json::to_string(rest)?[1..]).as_bytes())?;
+        self.out
+            .write_all(format!("{opening}],{}\n", &serde_json::to_string(rest)?[1..]).as_bytes())?;
         self.out.flush()
     }
 }
@@ -153,7 +179,12 @@ impl Ending {
             #[serde(skip_serializing_if = "Option::is_none")]
             views: Option<Value>,
         }
-        Rest { complete: self.complete, warnings: &self.warnings, profile, views }
+        Rest {
+            complete: self.complete,
+            warnings: &self.warnings,
+            profile,
+            views,
+        }
     }
 }
 
@@ -164,6 +195,10 @@ impl<W: Write + Send> Sink for JsonRows<W> {
 
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {
         self.error = self.write(batch).err();
-        if self.error.is_some() || self.is_cut { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.error.is_some() || self.is_cut {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }

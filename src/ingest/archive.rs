@@ -21,7 +21,9 @@ impl Archive {
     pub fn of(head: &[u8]) -> Option<Archive> {
         match head {
             [0x1F, 0x8B, ..] => Some(Archive::Gzip),
-            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Archive::Zstd),
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+                Some(Archive::Zstd)
+            }
             [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', ..] => Some(Archive::Other("bzip2")),
             [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some(Archive::Other("xz")),
             [0x04, 0x22, 0x4D, 0x18, ..] => Some(Archive::Other("LZ4")),
@@ -32,21 +34,29 @@ impl Archive {
 }
 
 pub(super) fn has_archive_name(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| ["gz", "zst", "bz2", "xz", "lz4", "zip"].iter().any(|known| extension == *known))
+    path.extension().is_some_and(|extension| {
+        ["gz", "zst", "bz2", "xz", "lz4", "zip"]
+            .iter()
+            .any(|known| extension == *known)
+    })
 }
 
 /// The content, whether or not it is compressed.
 pub(super) fn decompressed(mut input: Input) -> io::Result<Input> {
     // No magic number holds a newline, so a short first line on a pipe need not wait for more.
     let mut head = Vec::new();
-    while head.len() < MAGIC_BYTES && !head.ends_with(b"\n") && input.by_ref().take(1).read_to_end(&mut head)? > 0 {}
+    while head.len() < MAGIC_BYTES
+        && !head.ends_with(b"\n")
+        && input.by_ref().take(1).read_to_end(&mut head)? > 0
+    {}
     let archive = Archive::of(&head);
     let input = io::Cursor::new(head).chain(input);
     let buffered = |input| io::BufReader::with_capacity(BUFFER_BYTES, input);
     match archive {
         None => Ok(Box::new(input)),
-        Some(Archive::Gzip) => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(buffered(input)))),
+        Some(Archive::Gzip) => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(buffered(
+            input,
+        )))),
         Some(Archive::Zstd) => Ok(Box::new(zstd::Decoder::with_buffer(buffered(input))?)),
         Some(Archive::Other(format)) => Err(io::Error::new(
             ErrorKind::Unsupported,

@@ -17,7 +17,11 @@ pub(super) struct Envelope<'a> {
 
 impl<'a> Envelope<'a> {
     pub fn event(text: &'a [u8], time: Option<i64>) -> Self {
-        Self { text, time, is_header: false }
+        Self {
+            text,
+            time,
+            is_header: false,
+        }
     }
 
     pub fn write(self, out: &mut Vec<u8>) {

@@ -1,4 +1,5 @@
-//! One pass over some files. Workers take turns to claim a chunk, and work on their chunks side by side.
+//! One pass over some files. Workers take turns to claim a chunk, and work on their chunks side by
+//! side.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -53,36 +54,65 @@ impl<'a> FileScan<'a> {
     }
 
     fn count_truncated(&self, more: u64) {
-        self.files.truncated.fetch_max(self.truncated.fetch_add(more, Ordering::Relaxed) + more, Ordering::Relaxed);
+        self.files.truncated.fetch_max(
+            self.truncated.fetch_add(more, Ordering::Relaxed) + more,
+            Ordering::Relaxed,
+        );
     }
 
     fn note(&self, report: &Report, path: &str) {
         let more = report.skipped.events;
-        self.files.skipped.fetch_max(self.skipped.fetch_add(more, Ordering::Relaxed) + more, Ordering::Relaxed);
+        self.files.skipped.fetch_max(
+            self.skipped.fetch_add(more, Ordering::Relaxed) + more,
+            Ordering::Relaxed,
+        );
         self.files.warnings.lock().extend(report.warnings(path));
     }
 
     fn claim(&self, buffer: &mut Vec<u8>) -> Result<Option<Claim>, RunError> {
         let progress = &mut *self.progress.lock();
-        let chunk_bytes = if self.files.seals { SEALED_CHUNK_BYTES } else { CHUNK_BYTES };
+        let chunk_bytes = if self.files.seals {
+            SEALED_CHUNK_BYTES
+        } else {
+            CHUNK_BYTES
+        };
         while let Some(input) = self.files.inputs.get(progress.file) {
             // After an error, no worker gets more.
             let file = std::mem::replace(&mut progress.file, usize::MAX);
             let failed = |cause| unreadable(&input.path, cause);
-            let mut reader = progress.reader.take().map_or_else(|| input.open(&self.framing), Ok).map_err(failed)?;
+            let mut reader = progress
+                .reader
+                .take()
+                .map_or_else(|| input.open(&self.framing), Ok)
+                .map_err(failed)?;
             let before = reader.offset();
             let chunk = reader.next_chunk(chunk_bytes, buffer).map_err(failed)?;
             self.count_truncated(reader.take_truncated());
-            self.files.bytes_read.fetch_add(reader.offset().wrapping_sub(before), Ordering::Relaxed);
+            self.files
+                .bytes_read
+                .fetch_add(reader.offset().wrapping_sub(before), Ordering::Relaxed);
             let Some(chunk) = chunk else {
                 input.len.fetch_min(reader.offset(), Ordering::Relaxed);
                 progress.file = file + 1;
                 continue;
             };
-            let len = if let Chunk::Unread(unread) = &chunk { unread.len } else { buffer.len() };
-            let claim = Claim { chunk, file, piece: progress.pieces, position: progress.position };
-            *progress =
-                Progress { file, reader: Some(reader), pieces: claim.piece + 1, position: claim.position + len as u64 };
+            let len = if let Chunk::Unread(unread) = &chunk {
+                unread.len
+            } else {
+                buffer.len()
+            };
+            let claim = Claim {
+                chunk,
+                file,
+                piece: progress.pieces,
+                position: progress.position,
+            };
+            *progress = Progress {
+                file,
+                reader: Some(reader),
+                pieces: claim.piece + 1,
+                position: claim.position + len as u64,
+            };
             return Ok(Some(claim));
         }
         Ok(None)
@@ -96,7 +126,14 @@ impl Scan for FileScan<'_> {
 
     fn cursor(&self) -> Box<dyn Cursor + '_> {
         let (buffer, parser, stream, spare) = Default::default();
-        Box::new(FileCursor { scan: self, buffer, parser, sieve: self.files.sieve.clone(), stream, spare })
+        Box::new(FileCursor {
+            scan: self,
+            buffer,
+            parser,
+            sieve: self.files.sieve.clone(),
+            stream,
+            spare,
+        })
     }
 }
 
@@ -113,23 +150,48 @@ struct FileCursor<'a> {
 
 impl Cursor for FileCursor<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
-        let Some(Claim { chunk, file, piece, mut position }) = self.scan.claim(&mut self.buffer)? else {
+        let Some(Claim {
+            chunk,
+            file,
+            piece,
+            mut position,
+        }) = self.scan.claim(&mut self.buffer)?
+        else {
             return Ok(None);
         };
         let (files, path) = (self.scan.files, &self.scan.files.inputs[file].path);
         self.stream.take_if(|(known, _)| *known != file);
-        let (_, stream) = self.stream.get_or_insert_with(|| (file, files.stream(&path.to_string_lossy())));
-        let mut sieve = self.sieve.as_mut().filter(|_| !matches!(chunk, Chunk::Events));
+        let (_, stream) = self
+            .stream
+            .get_or_insert_with(|| (file, files.stream(&path.to_string_lossy())));
+        let mut sieve = self
+            .sieve
+            .as_mut()
+            .filter(|_| !matches!(chunk, Chunk::Events));
         let mut parse = |lines: &[u8]| {
             let mut lines = sieve.as_mut().map_or(lines, |sieve| sieve.sift(lines));
             while let before @ 1.. = lines.len() {
-                let mut block = Arc::into_inner(std::mem::take(&mut self.spare)).unwrap_or_default();
+                let mut block =
+                    Arc::into_inner(std::mem::take(&mut self.spare)).unwrap_or_default();
                 block.clear();
-                let rows = Rows::All(self.parser.fill(&mut block, BLOCK_BYTES, &mut lines, stream, files.now));
+                let rows = Rows::All(self.parser.fill(
+                    &mut block,
+                    BLOCK_BYTES,
+                    &mut lines,
+                    stream,
+                    files.now,
+                ));
                 self.spare = Arc::new(block);
-                let block =
-                    if files.seals { Block::seal(&self.spare, &files.indexes) } else { self.spare.clone().into() };
-                slices.extend((!rows.is_empty()).then_some(Slice { block, rows, position }));
+                let block = if files.seals {
+                    Block::seal(&self.spare, &files.indexes)
+                } else {
+                    self.spare.clone().into()
+                };
+                slices.extend((!rows.is_empty()).then_some(Slice {
+                    block,
+                    rows,
+                    position,
+                }));
                 position += (before - lines.len()) as u64;
             }
         };
@@ -137,10 +199,12 @@ impl Cursor for FileCursor<'_> {
             Chunk::Events | Chunk::Lines => parse(&self.buffer),
             Chunk::Unread(unread) => {
                 let truncated = unread.read(&self.scan.framing, &mut self.buffer, &mut parse);
-                self.scan.count_truncated(truncated.map_err(|cause| unreadable(path, cause))?);
+                self.scan
+                    .count_truncated(truncated.map_err(|cause| unreadable(path, cause))?);
             }
         }
-        self.scan.note(&stream.take_report(), &path.to_string_lossy());
+        self.scan
+            .note(&stream.take_report(), &path.to_string_lossy());
         Ok(Some(piece))
     }
 }

@@ -44,7 +44,8 @@ pub(super) struct Input {
     pub path: PathBuf,
     /// What was read from a pipe.
     copy: Option<NamedTempFile>,
-    /// The bytes that the first whole pass found. Later passes stop there, even if the file has grown.
+    /// The bytes that the first whole pass found. Later passes stop there, even if the file has
+    /// grown.
     pub len: AtomicU64,
 }
 
@@ -62,12 +63,22 @@ impl Input {
 }
 
 pub fn unreadable(path: &Path, cause: io::Error) -> RunError {
-    RunError::new(ErrorKind::Io, format!("cannot read {}: {cause}", path.display()))
+    RunError::new(
+        ErrorKind::Io,
+        format!("cannot read {}: {cause}", path.display()),
+    )
 }
 
 impl Files {
     pub fn new(paths: Vec<PathBuf>, format: Format, tags: Vec<(String, String)>, now: i64) -> Self {
-        let inputs = paths.into_iter().map(|path| Input { path, copy: None, len: u64::MAX.into() }).collect();
+        let inputs = paths
+            .into_iter()
+            .map(|path| Input {
+                path,
+                copy: None,
+                len: u64::MAX.into(),
+            })
+            .collect();
         let (framing, parsing) = Default::default();
         Self {
             inputs,
@@ -86,10 +97,13 @@ impl Files {
         }
     }
 
-    /// Copies what can be read only once to temporary files. Without this, there can be only one pass.
+    /// Copies what can be read only once to temporary files. Without this, there can be only one
+    /// pass.
     pub fn make_repeatable(&mut self) -> Result<(), RunError> {
-        for Input { path, copy, .. } in
-            self.inputs.iter_mut().filter(|input| input.path == *STDIN || !input.path.is_file())
+        for Input { path, copy, .. } in self
+            .inputs
+            .iter_mut()
+            .filter(|input| input.path == *STDIN || !input.path.is_file())
         {
             let spool = || {
                 let mut file = NamedTempFile::new()?;
@@ -106,7 +120,10 @@ impl Files {
 
     /// Leaves out lines that `plan` is sure to drop. Its profile then counts only the others.
     pub fn sift_for(&mut self, plan: &Plan) {
-        self.sieve = plan.required_text().filter(|_| self.parsing.steps.is_none()).and_then(Sieve::new);
+        self.sieve = plan
+            .required_text()
+            .filter(|_| self.parsing.steps.is_none())
+            .and_then(Sieve::new);
     }
 
     /// Undoes [`Self::sift_for`].
@@ -120,8 +137,22 @@ impl Files {
 
     /// On disk, unless one of them is a pipe.
     pub fn size(&self) -> Option<u64> {
-        let metadata = |input: &Input| input.copy.as_ref().map_or(&*input.path, NamedTempFile::path).metadata().ok();
-        self.inputs.iter().map(|input| metadata(input).filter(|file| file.is_file()).map(|file| file.len())).sum()
+        let metadata = |input: &Input| {
+            input
+                .copy
+                .as_ref()
+                .map_or(&*input.path, NamedTempFile::path)
+                .metadata()
+                .ok()
+        };
+        self.inputs
+            .iter()
+            .map(|input| {
+                metadata(input)
+                    .filter(|file| file.is_file())
+                    .map(|file| file.len())
+            })
+            .sum()
     }
 
     /// By all passes so far, before any decompression.
@@ -131,12 +162,20 @@ impl Files {
 
     /// With what the format adds to it.
     pub fn whole_framing(&self) -> Arc<Framing> {
-        Arc::new(Framing { is_csv: self.format == Format::Csv, ..self.framing.clone() })
+        Arc::new(Framing {
+            is_csv: self.format == Format::Csv,
+            ..self.framing.clone()
+        })
     }
 
     /// What makes events of the lines of one file.
     pub fn stream(&self, path: &str) -> Stream {
-        Stream::new(path, self.format, self.tags.iter().map(|(name, value)| (&**name, &**value))).with(&self.parsing)
+        Stream::new(
+            path,
+            self.format,
+            self.tags.iter().map(|(name, value)| (&**name, &**value)),
+        )
+        .with(&self.parsing)
     }
 
     /// What was wrong with the lines so far.

@@ -12,7 +12,8 @@ const MAX_GAPS: usize = 64;
 pub struct FileGap {
     /// `None` where they may be of any of its files.
     pub path: Option<Arc<str>>,
-    /// The times that their events may have. It ends at `i64::MAX` for as long as more lines may go missing.
+    /// The times that their events may have. It ends at `i64::MAX` for as long as more lines may go
+    /// missing.
     pub times: RangeInclusive<i64>,
     pub cause: Cause,
 }
@@ -24,7 +25,8 @@ pub enum Cause {
     /// Their file cannot be read at present, for this reason.
     Unreadable(String),
     Lost(Loss),
-    /// Their file was emptied or removed while it was not open, so it is not known whether there were any.
+    /// Their file was emptied or removed while it was not open, so it is not known whether there
+    /// were any.
     Vanished,
     /// They were written before the source's first start.
     BeforeStart,
@@ -34,7 +36,8 @@ pub enum Cause {
     Restoring,
     /// They were read before a restart, and not again.
     NotRestored,
-    /// They are in the store, but they have no times of their own and a restart blurred their times of arrival.
+    /// They are in the store, but they have no times of their own and a restart blurred their times
+    /// of arrival.
     ApproximateTimes,
     Evicted,
 }
@@ -53,7 +56,11 @@ pub enum Loss {
 impl FileGap {
     /// A gap that reaches back without limit, as the times of lines that were never read do.
     pub fn until(until: i64, path: Option<&Arc<str>>, cause: Cause) -> Self {
-        Self { path: path.cloned(), times: i64::MIN..=until, cause }
+        Self {
+            path: path.cloned(),
+            times: i64::MIN..=until,
+            cause,
+        }
     }
 
     pub fn ongoing(path: Option<&Arc<str>>, cause: Cause) -> Self {
@@ -67,15 +74,24 @@ impl fmt::Display for Cause {
         match self {
             Self::NotReadYet => out.write_str("have not been read yet"),
             Self::Unreadable(error) => write!(out, "cannot be read: {error}"),
-            Self::Lost(Loss::Truncated) => out.write_str("were lost when the file was truncated with no copy"),
+            Self::Lost(Loss::Truncated) => {
+                out.write_str("were lost when the file was truncated with no copy")
+            }
             Self::Lost(Loss::Deleted) => out.write_str("were lost when the file was deleted"),
-            Self::Lost(Loss::Unreadable) => out.write_str("were lost, as the file was damaged or unreadable"),
-            Self::Vanished => out.write_str("may be lost, as the file was emptied or removed while it was not open"),
-            Self::BeforeStart => out.write_str("were written before the first start, and were not read"),
+            Self::Lost(Loss::Unreadable) => {
+                out.write_str("were lost, as the file was damaged or unreadable")
+            }
+            Self::Vanished => out
+                .write_str("may be lost, as the file was emptied or removed while it was not open"),
+            Self::BeforeStart => {
+                out.write_str("were written before the first start, and were not read")
+            }
             Self::Renamed => out.write_str("are stored under the source's old name"),
             Self::Restoring => out.write_str("are still being read again after a restart"),
             Self::NotRestored => out.write_str("were not read again after a restart"),
-            Self::ApproximateTimes => out.write_str("have no times of their own, and only rough ones since a restart"),
+            Self::ApproximateTimes => {
+                out.write_str("have no times of their own, and only rough ones since a restart")
+            }
             Self::Evicted => out.write_str("have been evicted from memory"),
         }
     }
@@ -87,7 +103,11 @@ pub struct GapList(Vec<FileGap>);
 
 impl GapList {
     pub fn add(&mut self, gap: FileGap) {
-        match self.0.iter_mut().find(|known| known.path == gap.path && known.cause == gap.cause) {
+        match self
+            .0
+            .iter_mut()
+            .find(|known| known.path == gap.path && known.cause == gap.cause)
+        {
             Some(known) => known.times = span_of(&known.times, &gap.times),
             None => self.0.push(gap),
         }
@@ -125,7 +145,8 @@ mod tests {
 
     #[test]
     fn a_full_list_forgets_the_paths_of_its_oldest_gaps_but_not_their_times() {
-        let gap = |number: i64| FileGap::until(number, Some(&number.to_string().into()), Cause::Vanished);
+        let gap =
+            |number: i64| FileGap::until(number, Some(&number.to_string().into()), Cause::Vanished);
         let list: GapList = (0..100).map(gap).collect();
         assert_eq!(list.0[0], FileGap::until(36, None, Cause::Vanished));
         assert_eq!(list.0[1..], Vec::from_iter((37..100).map(gap)));

@@ -43,7 +43,12 @@ pub struct Unread {
 
 impl Unread {
     /// Returns how many lines were cut for their length.
-    pub fn read(&self, framing: &Arc<Framing>, scratch: &mut Vec<u8>, sink: &mut Sink) -> io::Result<u64> {
+    pub fn read(
+        &self,
+        framing: &Arc<Framing>,
+        scratch: &mut Vec<u8>,
+        sink: &mut Sink,
+    ) -> io::Result<u64> {
         scratch.resize(self.len, 0);
         self.file.read_exact_at(scratch, self.start)?;
         let mut framer = Framer::among_plain_lines(framing);
@@ -58,21 +63,29 @@ struct Counted(Input, Arc<AtomicU64>, u64);
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Self(input, offset, limit) = self;
-        let read = input.take(*limit - offset.load(Ordering::Relaxed)).read(buffer);
+        let read = input
+            .take(*limit - offset.load(Ordering::Relaxed))
+            .read(buffer);
         read.inspect(|&bytes| _ = offset.fetch_add(bytes as u64, Ordering::Relaxed))
     }
 }
 
 impl Reader {
-    /// Reads at most `limit` bytes. Gzip and zstd are recognised by their content, whatever the name.
+    /// Reads at most `limit` bytes. Gzip and zstd are recognised by their content, whatever the
+    /// name.
     pub fn open(path: &Path, limit: u64, framing: &Arc<Framing>) -> io::Result<Reader> {
         let (file, mut head) = (Arc::new(File::open(path)?), [0; 8]);
         let metadata = file.metadata()?;
         if metadata.is_dir() {
             return Err(ErrorKind::IsADirectory.into());
         }
-        let is_text = metadata.is_file() && file.read_exact_at(&mut head, 0).is_ok() && Archive::of(&head).is_none();
-        Ok(Reader { file: is_text.then(|| file.clone()), ..Reader::new(Box::new(file), limit, framing) })
+        let is_text = metadata.is_file()
+            && file.read_exact_at(&mut head, 0).is_ok()
+            && Archive::of(&head).is_none();
+        Ok(Reader {
+            file: is_text.then(|| file.clone()),
+            ..Reader::new(Box::new(file), limit, framing)
+        })
     }
 
     pub fn stdin(framing: &Arc<Framing>) -> Reader {
@@ -82,7 +95,16 @@ impl Reader {
     fn new(input: Input, limit: u64, framing: &Arc<Framing>) -> Reader {
         let (offset, framer) = (Arc::default(), Framer::new(framing));
         let input = Box::new(Counted(input, Arc::clone(&offset), limit));
-        Reader { input, file: None, offset, limit, unwrapped: false, ended: false, scratch: Vec::new(), framer }
+        Reader {
+            input,
+            file: None,
+            offset,
+            limit,
+            unwrapped: false,
+            ended: false,
+            scratch: Vec::new(),
+            framer,
+        }
     }
 
     /// As [`Self::next_lines`], but may leave the reading to the caller.
@@ -90,12 +112,16 @@ impl Reader {
         if let Some(unread) = self.pass_over(bytes)? {
             return Ok(Some(Chunk::Unread(unread)));
         }
-        let chunk = if self.framer.gives_plain_lines() { Chunk::Lines } else { Chunk::Events };
+        let chunk = if self.framer.gives_plain_lines() {
+            Chunk::Lines
+        } else {
+            Chunk::Events
+        };
         Ok(self.next_lines(bytes, buffer)?.then_some(chunk))
     }
 
-    /// Replaces the buffer's content with about `bytes` of whole lines, and returns false when there are none. On a pipe,
-    /// it returns as soon as one line has arrived.
+    /// Replaces the buffer's content with about `bytes` of whole lines, and returns false when
+    /// there are none. On a pipe, it returns as soon as one line has arrived.
     pub fn next_lines(&mut self, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<bool> {
         if !std::mem::replace(&mut self.unwrapped, true) {
             self.input = decompressed(std::mem::replace(&mut self.input, Box::new(io::empty())))?;
@@ -119,15 +145,25 @@ impl Reader {
 
     /// Moves past the next lines without reading them, if they need nothing that came before.
     fn pass_over(&mut self, bytes: usize) -> io::Result<Option<Unread>> {
-        let Some((file, held)) = self.file.as_mut().zip(self.framer.held_of_a_plain_line()) else { return Ok(None) };
+        let Some((file, held)) = self.file.as_mut().zip(self.framer.held_of_a_plain_line()) else {
+            return Ok(None);
+        };
         let (offset, mut probe) = (self.offset.load(Ordering::Relaxed), [0; PROBE_BYTES]);
         let probed = file.read_at(&mut probe, offset + bytes as u64)?;
-        let end = memchr::memchr(b'\n', &probe[..probed]).map(|at| offset + (bytes + at + 1) as u64);
-        let Some(end) = end.filter(|&end| end <= self.limit && !self.ended) else { return Ok(None) };
-        self.offset.store(file.seek(SeekFrom::Start(end))?, Ordering::Relaxed);
+        let end =
+            memchr::memchr(b'\n', &probe[..probed]).map(|at| offset + (bytes + at + 1) as u64);
+        let Some(end) = end.filter(|&end| end <= self.limit && !self.ended) else {
+            return Ok(None);
+        };
+        self.offset
+            .store(file.seek(SeekFrom::Start(end))?, Ordering::Relaxed);
         self.framer.drop_held_line();
         let start = offset - held as u64;
-        Ok(Some(Unread { file: file.clone(), start, len: (end - start) as usize }))
+        Ok(Some(Unread {
+            file: file.clone(),
+            start,
+            len: (end - start) as usize,
+        }))
     }
 
     /// How far into the input it has got, before any decompression.
@@ -149,11 +185,16 @@ mod tests {
     use crate::ingest::DEFAULT_MAX_LINE as MAX_LINE;
 
     fn read(content: &[u8]) -> io::Result<(Vec<u8>, u64)> {
-        read_up_to(content, u64::MAX, &Arc::default()).map(|(lines, truncated, _)| (lines, truncated))
+        read_up_to(content, u64::MAX, &Arc::default())
+            .map(|(lines, truncated, _)| (lines, truncated))
     }
 
     /// Also says how many chunks were left to the caller.
-    fn read_up_to(content: &[u8], limit: u64, framing: &Arc<Framing>) -> io::Result<(Vec<u8>, u64, usize)> {
+    fn read_up_to(
+        content: &[u8],
+        limit: u64,
+        framing: &Arc<Framing>,
+    ) -> io::Result<(Vec<u8>, u64, usize)> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, content)?;
         let mut reader = Reader::open(file.path(), limit, framing)?;
@@ -161,7 +202,9 @@ mod tests {
         while let Some(chunk) = reader.next_chunk(100, &mut buffer)? {
             match chunk {
                 Chunk::Unread(unread) => {
-                    truncated += unread.read(framing, &mut buffer, &mut |lines| all.extend_from_slice(lines))?;
+                    truncated += unread.read(framing, &mut buffer, &mut |lines| {
+                        all.extend_from_slice(lines)
+                    })?;
                     left += 1;
                 }
                 _ => all.append(&mut buffer),
@@ -173,14 +216,24 @@ mod tests {
 
     #[test]
     fn a_file_that_is_shared_out_gives_the_lines_of_one_that_is_not() {
-        let (mut rng, framing) =
-            (fastrand::Rng::with_seed(0), Arc::new(Framing { max_line: 30, ..Framing::default() }));
+        let (mut rng, framing) = (
+            fastrand::Rng::with_seed(0),
+            Arc::new(Framing {
+                max_line: 30,
+                ..Framing::default()
+            }),
+        );
         let mut shared = 0;
         for _ in 0..200 {
-            let content: Vec<u8> = (0..2_000).map(|_| *rng.choice(b"abcdefghijklmnop\0\r\n\n").unwrap()).collect();
+            let content: Vec<u8> = (0..2_000)
+                .map(|_| *rng.choice(b"abcdefghijklmnop\0\r\n\n").unwrap())
+                .collect();
             let limit = rng.usize(1_000..=content.len());
             let (lines, truncated, left) = read_up_to(&content, limit as u64, &framing).unwrap();
-            assert_eq!((lines, truncated, 0), read_up_to(&gzip(&content[..limit]), u64::MAX, &framing).unwrap());
+            assert_eq!(
+                (lines, truncated, 0),
+                read_up_to(&gzip(&content[..limit]), u64::MAX, &framing).unwrap()
+            );
             shared += left;
         }
         assert!(shared > 1_000);
@@ -206,21 +259,30 @@ mod tests {
 
     #[test]
     fn a_long_line_is_cut_and_counted() {
-        let (lines, truncated) = read(format!("{}\na", "x".repeat(3 * MAX_LINE)).as_bytes()).unwrap();
+        let (lines, truncated) =
+            read(format!("{}\na", "x".repeat(3 * MAX_LINE)).as_bytes()).unwrap();
         assert_eq!((lines.len(), truncated), (MAX_LINE + 3, 1));
     }
 
     #[test]
     fn what_cannot_be_read_is_an_error() {
         assert!(read(&gzip(b"a\nb\n")[..14]).is_err());
-        assert!(read(b"\xFD7zXZ\0...").unwrap_err().to_string().contains("xz"));
+        assert!(
+            read(b"\xFD7zXZ\0...")
+                .unwrap_err()
+                .to_string()
+                .contains("xz")
+        );
         assert!(Reader::open(&std::env::temp_dir(), 1, &Arc::default()).is_err());
     }
 
     #[test]
     fn a_pipe_gives_what_has_arrived() {
         let (output, mut input) = io::pipe().unwrap();
-        let (mut reader, mut chunk) = (Reader::new(Box::new(output), u64::MAX, &Arc::default()), Vec::new());
+        let (mut reader, mut chunk) = (
+            Reader::new(Box::new(output), u64::MAX, &Arc::default()),
+            Vec::new(),
+        );
         for (written, expected) in [("a\n", "a\n"), ("b\nc", "b\n")] {
             input.write_all(written.as_bytes()).unwrap();
             assert!(reader.next_lines(100, &mut chunk).unwrap());

@@ -6,8 +6,8 @@ use memchr::{memchr, memchr2, memrchr};
 /// After a chunk of which most lines pass, this many are not sifted.
 const REST_CHUNKS: usize = 16;
 
-/// Keeps the lines whose text or fields may hold a literal: those that spell it, and those with a field that is not
-/// spelt as it reads, which takes an escape or a syslog priority.
+/// Keeps the lines whose text or fields may hold a literal: those that spell it, and those with a
+/// field that is not spelt as it reads, which takes an escape or a syslog priority.
 #[derive(Clone)]
 pub struct Sieve {
     literal: Finder<'static>,
@@ -18,8 +18,13 @@ pub struct Sieve {
 impl Sieve {
     /// `None` for a literal that invalid UTF-8 could stand for.
     pub fn new(literal: &[u8]) -> Option<Self> {
-        let is_spelt = !literal.is_empty() && !String::from_utf8_lossy(literal).contains(char::REPLACEMENT_CHARACTER);
-        is_spelt.then(|| Self { literal: Finder::new(literal).into_owned(), resting: 0, kept: Vec::new() })
+        let is_spelt = !literal.is_empty()
+            && !String::from_utf8_lossy(literal).contains(char::REPLACEMENT_CHARACTER);
+        is_spelt.then(|| Self {
+            literal: Finder::new(literal).into_owned(),
+            resting: 0,
+            kept: Vec::new(),
+        })
     }
 
     /// `lines` are whole and plain, with no envelopes.
@@ -28,8 +33,13 @@ impl Sieve {
             self.resting = resting;
             return lines;
         }
-        let next_literal = |from: usize| self.literal.find(&lines[from..]).map_or(lines.len(), |at| from + at);
-        let next_oddity = |from: usize| memchr2(b'\\', b'<', &lines[from..]).map_or(lines.len(), |at| from + at);
+        let next_literal = |from: usize| {
+            self.literal
+                .find(&lines[from..])
+                .map_or(lines.len(), |at| from + at)
+        };
+        let next_oddity =
+            |from: usize| memchr2(b'\\', b'<', &lines[from..]).map_or(lines.len(), |at| from + at);
         let (mut literal, mut oddity) = (next_literal(0), next_oddity(0));
         self.kept.clear();
         while let at = literal.min(oddity)
@@ -38,10 +48,22 @@ impl Sieve {
             let start = memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
             let end = memchr(b'\n', &lines[at..]).map_or(lines.len(), |end| at + end + 1);
             self.kept.extend_from_slice(&lines[start..end]);
-            literal = if literal < end { next_literal(end) } else { literal };
-            oddity = if oddity < end { next_oddity(end) } else { oddity };
+            literal = if literal < end {
+                next_literal(end)
+            } else {
+                literal
+            };
+            oddity = if oddity < end {
+                next_oddity(end)
+            } else {
+                oddity
+            };
         }
-        self.resting = if self.kept.len() * 2 > lines.len() { REST_CHUNKS } else { 0 };
+        self.resting = if self.kept.len() * 2 > lines.len() {
+            REST_CHUNKS
+        } else {
+            0
+        };
         &self.kept
     }
 }

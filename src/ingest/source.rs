@@ -22,7 +22,9 @@ pub struct Source {
 impl Source {
     fn all_tags(&self) -> impl Iterator<Item = (&str, &str)> {
         let configured = self.tags.iter().map(|(name, value)| (&**name, &**value));
-        [(&SOURCE_TAG[1..], &*self.name)].into_iter().chain(configured)
+        [(&SOURCE_TAG[1..], &*self.name)]
+            .into_iter()
+            .chain(configured)
     }
 
     /// What makes events of the lines of one of its files.
@@ -35,8 +37,12 @@ impl Source {
         match path {
             Some(path) => super::format::origin_of(path, self.all_tags()),
             None => {
-                let field = |(name, value): (&str, &str)| (Name::from(format!("#{name}")), value.to_owned());
-                Origin { fields: self.all_tags().map(field).collect() }
+                let field = |(name, value): (&str, &str)| {
+                    (Name::from(format!("#{name}")), value.to_owned())
+                };
+                Origin {
+                    fields: self.all_tags().map(field).collect(),
+                }
             }
         }
     }

@@ -10,7 +10,10 @@ pub struct Span {
 impl Span {
     /// From the start of this span to the end of `last`.
     pub fn to(self, last: Span) -> Span {
-        Span { start: self.start, end: last.end }
+        Span {
+            start: self.start,
+            end: last.end,
+        }
     }
 }
 
@@ -55,7 +58,8 @@ pub enum StepKind {
 /// One `guard => pipeline` of a `match`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arm {
-    /// The guard as a step on the matched field: a filter (`true` for a bare `*`), or a call with `field` supplied.
+    /// The guard as a step on the matched field: a filter (`true` for a bare `*`), or a call with
+    /// `field` supplied.
     pub guard: Step,
     pub body: Pipeline,
 }
@@ -123,8 +127,8 @@ pub struct Arg {
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
-    /// The text, where a whole argument or list item is one string, parameter or unquoted pattern. `web-1` is both
-    /// this and a subtraction; the parameter that it is bound to picks the reading.
+    /// The text, where a whole argument or list item is one string, parameter or unquoted pattern.
+    /// `web-1` is both this and a subtraction; the parameter that it is bound to picks the reading.
     pub plain: Option<String>,
 }
 
@@ -134,7 +138,8 @@ pub enum ExprKind {
     Field(String),
     /// A string, a number as it was spelt, `true`, `false`, or a parameter's value.
     Literal(String),
-    /// An unquoted pattern with no reading as an expression, such as `*x*`. Its text is in [`Expr::plain`].
+    /// An unquoted pattern with no reading as an expression, such as `*x*`. Its text is in
+    /// [`Expr::plain`].
     Pattern,
     Negate(Box<Expr>),
     Not(Box<Expr>),

@@ -20,22 +20,34 @@ pub struct Error {
 
 impl Error {
     pub fn new(span: Span, message: impl Into<String>) -> Self {
-        Self { message: message.into(), span, help: None }
+        Self {
+            message: message.into(),
+            span,
+            help: None,
+        }
     }
 
     #[must_use]
     pub fn with_help(self, text: impl Into<String>) -> Self {
-        Self { help: Some(text.into()), ..self }
+        Self {
+            help: Some(text.into()),
+            ..self
+        }
     }
 
     /// The message with its line and column, that line with the spot underlined, and the help.
     pub fn render(&self, query_text: &str, title: &str) -> String {
         let (earlier, rest) = query_text.split_at(query_text.floor_char_boundary(self.span.start));
         let line = earlier.matches('\n').count() + 1;
-        let before = earlier.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
+        let before = earlier
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches('\u{feff}');
         let column = before.chars().count() + 1;
         let rest = rest.lines().next().unwrap_or_default();
-        let (spot, after) = rest.split_at(rest.floor_char_boundary(self.span.end.saturating_sub(earlier.len())));
+        let (spot, after) =
+            rest.split_at(rest.floor_char_boundary(self.span.end.saturating_sub(earlier.len())));
 
         let before = match before.char_indices().nth_back(SHOWN_CHARS) {
             Some((cut, _)) => format!("...{}", printable(&before[cut..], usize::MAX)),
@@ -45,14 +57,27 @@ impl Error {
         let source = format!("{before}{spot}{}", printable(after, SHOWN_CHARS));
         let underline = AnnotationKind::Primary.span(before.len()..before.len() + spot.len());
 
-        let heading = printable(&format!("{title}, line {line}, column {column}: {}", self.message), MESSAGE_CHARS);
+        let heading = printable(
+            &format!("{title}, line {line}, column {column}: {}", self.message),
+            MESSAGE_CHARS,
+        );
         let report = Level::ERROR
             .no_name()
             .primary_title(heading)
-            .element(Snippet::source(source).line_start(line).annotation(underline))
-            .elements(self.help.iter().map(|help| Level::HELP.message(printable(help, MESSAGE_CHARS))));
+            .element(
+                Snippet::source(source)
+                    .line_start(line)
+                    .annotation(underline),
+            )
+            .elements(
+                self.help
+                    .iter()
+                    .map(|help| Level::HELP.message(printable(help, MESSAGE_CHARS))),
+            );
         // The line is already cut, and the renderer must not cut it again.
-        Renderer::plain().term_width(SHOWN_CHARS * 10).render(&[report])
+        Renderer::plain()
+            .term_width(SHOWN_CHARS * 10)
+            .render(&[report])
     }
 }
 
@@ -64,7 +89,11 @@ fn printable(text: &str, limit: usize) -> String {
         _ => c,
     });
     let shown: String = chars.by_ref().take(limit).collect();
-    if chars.next().is_some() { shown + "..." } else { shown }
+    if chars.next().is_some() {
+        shown + "..."
+    } else {
+        shown
+    }
 }
 
 /// The candidate that `word` most likely misspells, ignoring case.

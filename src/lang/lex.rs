@@ -1,7 +1,7 @@
 //! The shapes of tokens. Each function looks at the start of some text.
 //!
-//! There is no token stream: `/`, `*` and `-` mean different things in filters and in expressions, so the parser asks
-//! for the shape that it expects.
+//! There is no token stream: `/`, `*` and `-` mean different things in filters and in expressions,
+//! so the parser asks for the shape that it expects.
 
 /// Quotes that people use by mistake, or that an editor puts in.
 pub(super) const WRONG_QUOTES: [char; 9] = ['\'', '`', '‘', '’', '“', '”', '„', '«', '»'];
@@ -25,7 +25,10 @@ pub(super) fn skip_trivia(mut text: &str) -> &str {
         text = text.trim_start_matches(is_space);
         if text.starts_with("//") {
             text = text.trim_start_matches(|c| c != '\n' && c != '\r');
-        } else if let Some((_, after)) = text.strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
+        } else if let Some((_, after)) = text
+            .strip_prefix("/*")
+            .and_then(|comment| comment.split_once("*/"))
+        {
             text = after;
         } else {
             return text;
@@ -49,7 +52,11 @@ pub(super) fn name(text: &str) -> &str {
 
 /// An unquoted pattern, or nothing.
 pub(super) fn pattern(text: &str) -> &str {
-    if text.starts_with('/') { "" } else { unquoted(text, "*+-:~/") }
+    if text.starts_with('/') {
+        ""
+    } else {
+        unquoted(text, "*+-:~/")
+    }
 }
 
 fn unquoted<'a>(text: &'a str, also: &str) -> &'a str {
@@ -57,9 +64,14 @@ fn unquoted<'a>(text: &'a str, also: &str) -> &'a str {
     while let Some(c) = rest.chars().next() {
         if c == '[' && rest.len() < text.len() {
             let index = run(&rest[1..], |c| c.is_ascii_digit() || c == '*');
-            let Some(after_index) = rest[1 + index.len()..].strip_prefix(']') else { break };
+            let Some(after_index) = rest[1 + index.len()..].strip_prefix(']') else {
+                break;
+            };
             rest = after_index;
-        } else if (is_name_char(c) || also.contains(c)) && !rest.starts_with("//") && !rest.starts_with(":=") {
+        } else if (is_name_char(c) || also.contains(c))
+            && !rest.starts_with("//")
+            && !rest.starts_with(":=")
+        {
             rest = &rest[c.len_utf8()..];
         } else {
             break;
@@ -71,10 +83,12 @@ fn unquoted<'a>(text: &'a str, also: &str) -> &'a str {
 /// A word that could name a function, if `(` follows it.
 pub(super) fn function_name(text: &str) -> Option<&str> {
     let name = run(text, |c| c.is_ascii_alphanumeric() || c == '_' || c == ':');
-    (name.starts_with(|c: char| c.is_ascii_alphabetic()) && after(text, name).starts_with('(')).then_some(name)
+    (name.starts_with(|c: char| c.is_ascii_alphabetic()) && after(text, name).starts_with('('))
+        .then_some(name)
 }
 
-/// An unsigned number with an optional fraction and exponent, unless it only begins a longer name such as `5m`.
+/// An unsigned number with an optional fraction and exponent, unless it only begins a longer name
+/// such as `5m`.
 pub(super) fn number(text: &str) -> Option<&str> {
     let digits = |from: usize| run(&text[from..], |c| c.is_ascii_digit()).len();
     let mut end = digits(0);
@@ -122,7 +136,8 @@ pub(super) fn unescape(string: &str) -> String {
     value
 }
 
-/// A regex literal with its slashes, and its source, if it is closed on its line. A `/` in a class does not close it.
+/// A regex literal with its slashes, and its source, if it is closed on its line. A `/` in a class
+/// does not close it.
 pub(super) fn regex(text: &str) -> Option<(&str, String)> {
     let mut source = String::new();
     let (mut in_class, mut in_quote) = (false, false);
@@ -144,11 +159,15 @@ pub(super) fn regex(text: &str) -> Option<(&str, String)> {
     }
 }
 
-/// Whether the text starts with `keyword`, in any case. Before an operator it is a field's name instead.
+/// Whether the text starts with `keyword`, in any case. Before an operator it is a field's name
+/// instead.
 pub(super) fn is_keyword(text: &str, keyword: &str) -> bool {
-    text.get(..keyword.len()).is_some_and(|start| start.eq_ignore_ascii_case(keyword))
+    text.get(..keyword.len())
+        .is_some_and(|start| start.eq_ignore_ascii_case(keyword))
         && pattern(text).len() == keyword.len()
-        && !["=", "!=", "<", ">", ":="].iter().any(|operator| after(text, keyword).starts_with(operator))
+        && !["=", "!=", "<", ">", ":="]
+            .iter()
+            .any(|operator| after(text, keyword).starts_with(operator))
 }
 
 /// Whether a filter's place holds a call.
@@ -160,17 +179,22 @@ pub(super) fn is_call(text: &str) -> bool {
 }
 
 fn is_connective(text: &str) -> bool {
-    ["and", "or", "not"].iter().any(|keyword| is_keyword(text, keyword))
+    ["and", "or", "not"]
+        .iter()
+        .any(|keyword| is_keyword(text, keyword))
 }
 
-/// Tells `error (a or b)` from `sort (a)` by whether the parentheses hold something that only a filter can.
+/// Tells `error (a or b)` from `sort (a)` by whether the parentheses hold something that only a
+/// filter can.
 pub(super) fn is_filter_group(mut text: &str) -> bool {
     // The limit keeps nested groups from being searched over and over.
     const TOKENS_SEARCHED: usize = 64;
     let mut depth = 0;
     let mut previous = "";
     for _ in 0..TOKENS_SEARCHED {
-        let Some(first) = text.chars().next() else { break };
+        let Some(first) = text.chars().next() else {
+            break;
+        };
         match first {
             '(' => depth += 1,
             ')' if depth > 1 => depth -= 1,
@@ -179,7 +203,8 @@ pub(super) fn is_filter_group(mut text: &str) -> bool {
             _ if is_connective(text) => return true,
             _ => {}
         }
-        previous = string(text).unwrap_or_else(|| &text[..pattern(text).len().max(first.len_utf8())]);
+        previous =
+            string(text).unwrap_or_else(|| &text[..pattern(text).len().max(first.len_utf8())]);
         text = after(text, previous);
     }
     false

@@ -1,6 +1,7 @@
 //! Query text with its literals hidden.
 //!
-//! The output is built only from tokens that the parser vouched for, so text that it passed over cannot leak.
+//! The output is built only from tokens that the parser vouched for, so text that it passed over
+//! cannot leak.
 
 use super::ast::Span;
 
@@ -27,7 +28,10 @@ pub(super) fn masked(text: &str, tokens: &[Token], span: Span, kept: &[Span]) ->
     let first = tokens.partition_point(|token| token.span.end <= span.start);
     let mut out = String::new();
     let mut previous_end = None;
-    for token in tokens[first..].iter().take_while(|token| token.span.start < span.end) {
+    for token in tokens[first..]
+        .iter()
+        .take_while(|token| token.span.start < span.end)
+    {
         let Span { start, end } = token.span;
         if let Some(previous_end) = previous_end.replace(end) {
             out.push_str(without_comments(&text[previous_end..start]));
@@ -35,7 +39,11 @@ pub(super) fn masked(text: &str, tokens: &[Token], span: Span, kept: &[Span]) ->
         while let Some(open) = kept.next_if(|kept| kept.start <= start) {
             kept_until = kept_until.max(open.end);
         }
-        out.push_str(if token.role == Role::Syntax || end <= kept_until { &text[start..end] } else { "?" });
+        out.push_str(if token.role == Role::Syntax || end <= kept_until {
+            &text[start..end]
+        } else {
+            "?"
+        });
     }
     out
 }

@@ -22,8 +22,8 @@ pub use time::{parse_duration, parse_time_point, parse_time_point_in};
 /// The longest query, in bytes: room for a list of several thousand values.
 pub const MAX_QUERY_BYTES: usize = 256 * 1024;
 
-/// How deeply brackets, calls and operators may nest. Each operator of `a + b + c` is a level too, so this bounds the
-/// height of the tree, and code that walks it may recurse.
+/// How deeply brackets, calls and operators may nest. Each operator of `a + b + c` is a level too,
+/// so this bounds the height of the tree, and code that walks it may recurse.
 pub const MAX_NESTING: usize = 128;
 
 /// A parsed query and the text that its spans refer to.
@@ -34,7 +34,8 @@ pub struct Query {
     tokens: Vec<mask::Token>,
 }
 
-/// Parses a query. A `?parameter` becomes its value in `params`, else its default, else `*`, and always a literal.
+/// Parses a query. A `?parameter` becomes its value in `params`, else its default, else `*`, and
+/// always a literal.
 pub fn parse(text: &str, params: &BTreeMap<String, String>) -> Result<Query, Error> {
     if text.len() > MAX_QUERY_BYTES {
         let at = text.floor_char_boundary(MAX_QUERY_BYTES);
@@ -43,7 +44,11 @@ pub fn parse(text: &str, params: &BTreeMap<String, String>) -> Result<Query, Err
             .with_help("put a long list of values in a lookup file, and use `match()`"));
     }
     let (pipeline, tokens) = parser::parse(text, params)?;
-    Ok(Query { pipeline, text: text.to_owned(), tokens })
+    Ok(Query {
+        pipeline,
+        text: text.to_owned(),
+        tokens,
+    })
 }
 
 impl Query {
@@ -56,7 +61,8 @@ impl Query {
         self.text.get(span.start..span.end).unwrap_or_default()
     }
 
-    /// That part of the text without its comments, and with `?` for each literal that is not inside a span of `kept`.
+    /// That part of the text without its comments, and with `?` for each literal that is not inside
+    /// a span of `kept`.
     pub fn masked(&self, span: Span, kept: &[Span]) -> String {
         mask::masked(&self.text, &self.tokens, span, kept)
     }

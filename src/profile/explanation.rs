@@ -89,7 +89,10 @@ pub struct PlanStep {
 
 /// One of these enumerations' values, as JSON spells it.
 pub fn word(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+    serde_json::json!(value)
+        .as_str()
+        .unwrap_or_default()
+        .to_owned()
 }
 
 impl fmt::Display for Hint {
@@ -107,7 +110,11 @@ impl fmt::Display for Hint {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let total = if self.total_cheap { "indexes give the total" } else { "the total needs a scan" };
+        let total = if self.total_cheap {
+            "indexes give the total"
+        } else {
+            "the total needs a scan"
+        };
         writeln!(
             out,
             "plan {} · order {} · {} rows · {total}\n",
@@ -115,10 +122,17 @@ impl fmt::Display for Explanation {
             word(self.order),
             with_commas(self.table_rows)
         )?;
-        self.prefilters.iter().try_for_each(|text| writeln!(out, "     {} (prefilter)", printable(text)))?;
-        self.steps.iter().try_for_each(|step| writeln!(out, "{:>3}  {}", step.id, one_line(&step.text)))?;
+        self.prefilters
+            .iter()
+            .try_for_each(|text| writeln!(out, "     {} (prefilter)", printable(text)))?;
+        self.steps
+            .iter()
+            .try_for_each(|step| writeln!(out, "{:>3}  {}", step.id, one_line(&step.text)))?;
         for (index, entry) in self.source.iter().chain(&self.postfilter).enumerate() {
-            let (gap, kind) = (if index == 0 { "\n" } else { "" }, entry.index.map_or("no", IndexKind::name));
+            let (gap, kind) = (
+                if index == 0 { "\n" } else { "" },
+                entry.index.map_or("no", IndexKind::name),
+            );
             write!(
                 out,
                 "{gap}{:<10}  {} {}: {kind} index",
@@ -129,9 +143,14 @@ impl fmt::Display for Explanation {
             writeln!(
                 out,
                 "{}",
-                entry.estimated_rows.map(|rows| format!(", about {} rows", with_commas(rows))).unwrap_or_default()
+                entry
+                    .estimated_rows
+                    .map(|rows| format!(", about {} rows", with_commas(rows)))
+                    .unwrap_or_default()
             )?;
         }
-        self.hints.iter().try_for_each(|hint| writeln!(out, "\n{hint}"))
+        self.hints
+            .iter()
+            .try_for_each(|hint| writeln!(out, "\n{hint}"))
     }
 }

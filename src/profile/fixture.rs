@@ -10,22 +10,52 @@ pub fn ms(count: u64) -> Duration {
 }
 
 fn text(masked: &str) -> QueryText {
-    QueryText { written: masked.replace('?', LITERAL), masked: masked.into() }
+    QueryText {
+        written: masked.replace('?', LITERAL),
+        masked: masked.into(),
+    }
 }
 
-fn step(id: usize, kind: &'static str, masked: &str, [events_in, events_out]: [u64; 2], work: u64) -> Step {
-    let counts = Counts { events_in, events_out, bytes: events_in * 4, time: ms(work) };
-    Step { id, kind: kind.into(), role: Role::Filter, text: text(masked), counts }
+fn step(
+    id: usize,
+    kind: &'static str,
+    masked: &str,
+    [events_in, events_out]: [u64; 2],
+    work: u64,
+) -> Step {
+    let counts = Counts {
+        events_in,
+        events_out,
+        bytes: events_in * 4,
+        time: ms(work),
+    };
+    Step {
+        id,
+        kind: kind.into(),
+        role: Role::Filter,
+        text: text(masked),
+        counts,
+    }
 }
 
 /// A subquery, then a segment on two workers, then one on a single worker.
 pub fn run(name: Option<&str>) -> Run {
-    let segment = |interval, steps| Segment { interval, steps, ..Segment::default() };
-    let inner = segment(ms(10)..ms(20), vec![step(1, "filter", "event = ?", [500, 20], 10)]);
+    let segment = |interval, steps| Segment {
+        interval,
+        steps,
+        ..Segment::default()
+    };
+    let inner = segment(
+        ms(10)..ms(20),
+        vec![step(1, "filter", "event = ?", [500, 20], 10)],
+    );
     let subquery = Subquery {
         label: text("table: ?"),
         interval: ms(10)..ms(20),
-        pipeline: Pipeline { segments: vec![inner], ..Pipeline::default() },
+        pipeline: Pipeline {
+            segments: vec![inner],
+            ..Pipeline::default()
+        },
         ..Subquery::default()
     };
     let parallel = vec![
@@ -37,12 +67,22 @@ pub fn run(name: Option<&str>) -> Run {
         stages: None,
         prefilters: Prefilters {
             bytes_searched: 1 << 20,
-            skipped: Skipped { tag: 3 << 20, ..Skipped::default() },
+            skipped: Skipped {
+                tag: 3 << 20,
+                ..Skipped::default()
+            },
             time: ms(4),
         },
         segments: vec![
-            Segment { scan: ms(10), merge: ms(6), ..segment(ms(20)..ms(90), parallel) },
-            Segment { output: ms(2), ..segment(ms(90)..ms(100), vec![step(3, "sort", "sort()", [2, 2], 8)]) },
+            Segment {
+                scan: ms(10),
+                merge: ms(6),
+                ..segment(ms(20)..ms(90), parallel)
+            },
+            Segment {
+                output: ms(2),
+                ..segment(ms(90)..ms(100), vec![step(3, "sort", "sort()", [2, 2], 8)])
+            },
         ],
     };
     Run {

@@ -1,7 +1,7 @@
 //! The record of one run, as plain data, and its views.
 //!
-//! Counts are exact and times are measured. Offsets are from the start of the run; work is summed over workers, so it
-//! can exceed the interval in which it was done.
+//! Counts are exact and times are measured. Offsets are from the start of the run; work is summed
+//! over workers, so it can exceed the interval in which it was done.
 
 pub mod as_table;
 pub mod compare;
@@ -50,7 +50,8 @@ pub enum Outcome {
     Ok,
     /// Events that the run needed were gone, or not yet read.
     Incomplete,
-    /// `kind` is a fixed word such as `memory` or `timeout`. Neither it nor `message` holds log content.
+    /// `kind` is a fixed word such as `memory` or `timeout`. Neither it nor `message` holds log
+    /// content.
     Error {
         kind: Cow<'static, str>,
         message: String,
@@ -99,7 +100,8 @@ pub struct Pipeline {
     /// These run first, one after another.
     pub subqueries: Vec<Subquery>,
     pub prefilters: Prefilters,
-    /// These run one after another. The first reads the events; each later one reads its forerunner's rows.
+    /// These run one after another. The first reads the events; each later one reads its
+    /// forerunner's rows.
     pub segments: Vec<Segment>,
     /// Only where a strategy was asked for by name.
     #[serde(rename = "step_stages", skip_serializing_if = "Option::is_none")]
@@ -230,8 +232,20 @@ pub struct Skipped {
 
 impl Skipped {
     pub fn by_cause(&self) -> [(&'static str, u64); 5] {
-        let Self { time, tag, range, dictionary, filter } = *self;
-        [("time", time), ("tag", tag), ("range", range), ("dictionary", dictionary), ("filter", filter)]
+        let Self {
+            time,
+            tag,
+            range,
+            dictionary,
+            filter,
+        } = *self;
+        [
+            ("time", time),
+            ("tag", tag),
+            ("range", range),
+            ("dictionary", dictionary),
+            ("filter", filter),
+        ]
     }
 }
 
@@ -266,7 +280,16 @@ impl Stages {
 impl Prefilters {
     /// Adds one worker's share.
     pub fn add(&mut self, share: &Self) {
-        let (skipped, Skipped { time, tag, range, dictionary, filter }) = (&mut self.skipped, &share.skipped);
+        let (
+            skipped,
+            Skipped {
+                time,
+                tag,
+                range,
+                dictionary,
+                filter,
+            },
+        ) = (&mut self.skipped, &share.skipped);
         skipped.time += time;
         skipped.tag += tag;
         skipped.range += range;
@@ -289,26 +312,48 @@ impl Prefilters {
 impl Pipeline {
     /// How many events it was given, before any prefilter.
     pub fn scanned_events(&self) -> u64 {
-        self.segments.iter().take(1).flat_map(|segment| &segment.workers).map(|share| share.scanned_events).sum()
+        self.segments
+            .iter()
+            .take(1)
+            .flat_map(|segment| &segment.workers)
+            .map(|share| share.scanned_events)
+            .sum()
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
         self.segments.iter().flat_map(|segment| &segment.steps)
     }
 
-    /// Its subqueries' steps and then its own, each with a number such as `2`, or `s1.2` in the first subquery.
+    /// Its subqueries' steps and then its own, each with a number such as `2`, or `s1.2` in the
+    /// first subquery.
     pub fn numbered_steps(&self) -> Vec<(String, &Step)> {
         let inner = (1..).zip(&self.subqueries).flat_map(|(number, subquery)| {
-            subquery.pipeline.numbered_steps().into_iter().map(move |(id, step)| (format!("s{number}.{id}"), step))
+            subquery
+                .pipeline
+                .numbered_steps()
+                .into_iter()
+                .map(move |(id, step)| (format!("s{number}.{id}"), step))
         });
-        inner.chain(self.steps().map(|step| (step.id.to_string(), step))).collect()
+        inner
+            .chain(self.steps().map(|step| (step.id.to_string(), step)))
+            .collect()
     }
 
     /// All the work of it and its subqueries.
     pub fn work(&self) -> Duration {
-        let around_steps = self.segments.iter().map(|segment| segment.scan + segment.merge + segment.output);
-        let subqueries = self.subqueries.iter().map(|subquery| subquery.pipeline.work());
-        self.steps().map(|step| step.counts.time).chain(around_steps).chain(subqueries).sum::<Duration>()
+        let around_steps = self
+            .segments
+            .iter()
+            .map(|segment| segment.scan + segment.merge + segment.output);
+        let subqueries = self
+            .subqueries
+            .iter()
+            .map(|subquery| subquery.pipeline.work());
+        self.steps()
+            .map(|step| step.counts.time)
+            .chain(around_steps)
+            .chain(subqueries)
+            .sum::<Duration>()
             + self.prefilters.time
     }
 }

@@ -7,7 +7,11 @@ use super::{Row, Run, slices};
 
 pub fn views(run: &Run) -> Value {
     let bars = timeline(run);
-    let slice = |row: Row| row.into_iter().map(|(name, cell)| (name.to_owned(), json!(cell))).collect::<Map<_, _>>();
+    let slice = |row: Row| {
+        row.into_iter()
+            .map(|(name, cell)| (name.to_owned(), json!(cell)))
+            .collect::<Map<_, _>>()
+    };
     json!({
         "timeline": with_depths(&bars, 0).into_iter().map(|(bar, depth)| bar_json(bar, depth)).collect::<Vec<_>>(),
         "slices": slices::rows(run).into_iter().map(slice).collect::<Vec<_>>(),

@@ -22,11 +22,18 @@ pub mod interval {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    pub fn serialize<S: Serializer>(interval: &Range<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
-        [interval.start, interval.end].map(|offset| offset.as_nanos() as u64).serialize(serializer)
+    pub fn serialize<S: Serializer>(
+        interval: &Range<Duration>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        [interval.start, interval.end]
+            .map(|offset| offset.as_nanos() as u64)
+            .serialize(serializer)
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Range<Duration>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Range<Duration>, D::Error> {
         let [start, end] = <[u64; 2]>::deserialize(deserializer)?.map(Duration::from_nanos);
         Ok(start..end)
     }
@@ -39,7 +46,11 @@ pub mod micros {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as u64)
+        serializer.serialize_u64(
+            time.duration_since(UNIX_EPOCH)
+                .unwrap_or_default()
+                .as_micros() as u64,
+        )
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SystemTime, D::Error> {

@@ -1,4 +1,5 @@
-//! Whether a query has every line that it could have read. Scheduled, ad hoc and followed queries all ask here.
+//! Whether a query has every line that it could have read. Scheduled, ad hoc and followed queries
+//! all ask here.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
@@ -16,7 +17,8 @@ use crate::store::{Evicted, Origin, SOURCE, Store};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub lines: LineSet,
-    /// The times that their events may have. It ends at `i64::MAX` for as long as more lines may go missing.
+    /// The times that their events may have. It ends at `i64::MAX` for as long as more lines may go
+    /// missing.
     pub times: RangeInclusive<i64>,
     pub cause: Cause,
 }
@@ -31,7 +33,10 @@ pub struct LineSet {
 
 impl LineSet {
     pub fn of(source: &Source, path: Option<&str>) -> Self {
-        Self { origin: Arc::new(source.origin(path)), has_all_tags: path.is_some() }
+        Self {
+            origin: Arc::new(source.origin(path)),
+            has_all_tags: path.is_some(),
+        }
     }
 
     pub fn source(&self) -> Option<&str> {
@@ -55,19 +60,30 @@ impl Gap {
         let mut gaps = Vec::new();
         for (source, of_source) in sources.iter().zip(by_source) {
             for FileGap { path, times, cause } in of_source {
-                gaps.push(Self { lines: LineSet::of(source, path.as_deref()), times, cause });
+                gaps.push(Self {
+                    lines: LineSet::of(source, path.as_deref()),
+                    times,
+                    cause,
+                });
             }
         }
         gaps
     }
 
     pub fn of_any_source(times: RangeInclusive<i64>, cause: Cause) -> Self {
-        Self { lines: LineSet::default(), times, cause }
+        Self {
+            lines: LineSet::default(),
+            times,
+            cause,
+        }
     }
 
     pub fn of_evicted(evicted: &Evicted) -> impl Iterator<Item = Self> {
         evicted.intervals().map(|(tags, (first, last))| Self {
-            lines: LineSet { origin: tags.cloned().unwrap_or_default(), has_all_tags: tags.is_some() },
+            lines: LineSet {
+                origin: tags.cloned().unwrap_or_default(),
+                has_all_tags: tags.is_some(),
+            },
             times: first..=last,
             cause: Cause::Evicted,
         })
@@ -112,7 +128,8 @@ impl Completeness {
 
     /// The event time from which nothing is missing, unless lines are still going missing.
     pub fn whole_from(&self) -> Option<i64> {
-        self.latest().map_or(Some(i64::MIN), |gap| gap.times.end().checked_add(1))
+        self.latest()
+            .map_or(Some(i64::MIN), |gap| gap.times.end().checked_add(1))
     }
 
     /// A subquery that lacks lines of any time may change the rows of every time.
@@ -129,19 +146,29 @@ impl Completeness {
 /// Says which lines are missing, why, and from when none is.
 impl fmt::Display for Completeness {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Some(Gap { lines, cause, .. }) = self.latest() else { return out.write_str("no line is missing") };
+        let Some(Gap { lines, cause, .. }) = self.latest() else {
+            return out.write_str("no line is missing");
+        };
         write!(out, "{lines} {cause}")?;
-        if self.gaps.iter().any(|gap| gap.lines != *lines || gap.cause != *cause) {
+        if self
+            .gaps
+            .iter()
+            .any(|gap| gap.lines != *lines || gap.cause != *cause)
+        {
             out.write_str(", and others are missing too")?;
         }
-        match self.whole_from().and_then(|time| jiff::Timestamp::from_millisecond(time).ok()) {
+        match self
+            .whole_from()
+            .and_then(|time| jiff::Timestamp::from_millisecond(time).ok())
+        {
             Some(time) => write!(out, "; the data is whole from {time}"),
             None => out.write_str("; the data is not whole until they have been read"),
         }
     }
 }
 
-/// The sources, and the lines of theirs that the store lacks, apart from those that it has evicted itself.
+/// The sources, and the lines of theirs that the store lacks, apart from those that it has evicted
+/// itself.
 #[derive(Default)]
 pub struct Coverage(Mutex<Missing>);
 
@@ -156,9 +183,13 @@ struct Missing {
 
 impl Coverage {
     pub fn set_sources(&self, sources: Arc<[Source]>) {
-        let configured = sources.iter().flat_map(|source| source.tags.keys()).map(|name| format!("#{name}"));
+        let configured = sources
+            .iter()
+            .flat_map(|source| source.tags.keys())
+            .map(|name| format!("#{name}"));
         let missing = &mut *self.0.lock();
-        missing.configured_tags = Arc::new(configured.chain(KUBELET_TAGS.map(str::to_owned)).collect());
+        missing.configured_tags =
+            Arc::new(configured.chain(KUBELET_TAGS.map(str::to_owned)).collect());
         missing.sources = sources;
     }
 
@@ -177,17 +208,26 @@ impl Coverage {
     }
 
     pub fn is_restoring(&self) -> bool {
-        self.0.lock().unrestored.iter().any(|gap| gap.cause == Cause::Restoring)
+        self.0
+            .lock()
+            .unrestored
+            .iter()
+            .any(|gap| gap.cause == Cause::Restoring)
     }
 
-    /// Call before the store is read. A gap that closes in between then counts as open, and not the other way round.
+    /// Call before the store is read. A gap that closes in between then counts as open, and not the
+    /// other way round.
     pub fn gaps(&self) -> Vec<Gap> {
         let missing = self.0.lock();
         [&missing.unread[..], &missing.unrestored].concat()
     }
 
     pub fn tag_rules<'a>(&self, store: &'a Store) -> TagRules<'a> {
-        TagRules { store, configured: self.0.lock().configured_tags.clone(), in_lines: RefCell::default() }
+        TagRules {
+            store,
+            configured: self.0.lock().configured_tags.clone(),
+            in_lines: RefCell::default(),
+        }
     }
 }
 
@@ -195,16 +235,23 @@ impl Coverage {
 pub struct TagRules<'a> {
     store: &'a Store,
     configured: Arc<BTreeSet<String>>,
-    /// For the tags that have been asked about, whether some stored line or `parser` has given them.
+    /// For the tags that have been asked about, whether some stored line or `parser` has given
+    /// them.
     in_lines: RefCell<HashMap<String, bool>>,
 }
 
 impl TagRules<'_> {
-    pub fn completeness(&self, search: Search, gaps: impl IntoIterator<Item = Gap>) -> Completeness {
+    pub fn completeness(
+        &self,
+        search: Search,
+        gaps: impl IntoIterator<Item = Gap>,
+    ) -> Completeness {
         let passes = search.plan.passes(search.interval, search.now);
         let mut completeness = Completeness::default();
         for gap in gaps {
-            let mut touched = passes.iter().filter(|pass| gap.falls_in(pass) && self.reads(pass, search, &gap.lines));
+            let mut touched = passes
+                .iter()
+                .filter(|pass| gap.falls_in(pass) && self.reads(pass, search, &gap.lines));
             if let Some(pass) = touched.next_back() {
                 completeness.touches_a_subquery |= pass.is_subquery;
                 completeness.gaps.push(gap);
@@ -215,11 +262,18 @@ impl TagRules<'_> {
 
     /// Whether any pass of the search could read some of `lines`, whatever their times.
     pub fn could_read(&self, search: Search, lines: &LineSet) -> bool {
-        search.plan.passes(search.interval, search.now).iter().any(|pass| self.reads(pass, search, lines))
+        search
+            .plan
+            .passes(search.interval, search.now)
+            .iter()
+            .any(|pass| self.reads(pass, search, lines))
     }
 
     fn reads(&self, pass: &Pass, search: Search, lines: &LineSet) -> bool {
-        let is_of_another_source = search.source.zip(lines.source()).is_some_and(|(wanted, own)| wanted != own);
+        let is_of_another_source = search
+            .source
+            .zip(lines.source())
+            .is_some_and(|(wanted, own)| wanted != own);
         !is_of_another_source && self.pass_reads(pass, lines)
     }
 
@@ -231,13 +285,24 @@ impl TagRules<'_> {
         })
     }
 
-    /// A line may claim a tag that its file was not given. So a tag is taken to be absent only if it is one that
-    /// settings or paths give, and no stored line has claimed it.
+    /// A line may claim a tag that its file was not given. So a tag is taken to be absent only if
+    /// it is one that settings or paths give, and no stored line has claimed it.
     fn is_absent(&self, tag: &str, lines: &LineSet) -> bool {
-        let is_known = lines.has_all_tags || lines.source().is_some() && !KUBELET_TAGS.contains(&tag);
-        let is_claimed = || self.store.snapshot(0).slices().iter().any(|slice| slice.block.has_own_field(tag));
+        let is_known =
+            lines.has_all_tags || lines.source().is_some() && !KUBELET_TAGS.contains(&tag);
+        let is_claimed = || {
+            self.store
+                .snapshot(0)
+                .slices()
+                .iter()
+                .any(|slice| slice.block.has_own_field(tag))
+        };
         is_known
             && self.configured.contains(tag)
-            && !*self.in_lines.borrow_mut().entry(tag.to_owned()).or_insert_with(is_claimed)
+            && !*self
+                .in_lines
+                .borrow_mut()
+                .entry(tag.to_owned())
+                .or_insert_with(is_claimed)
     }
 }

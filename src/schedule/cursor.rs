@@ -12,10 +12,16 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    pub const NOWHERE: ByPart<u64> = ByPart { restored: u64::MAX, live: u64::MAX };
+    pub const NOWHERE: ByPart<u64> = ByPart {
+        restored: u64::MAX,
+        live: u64::MAX,
+    };
 
     pub fn new(next: ByPart<u64>) -> Self {
-        Self { next: ByPart::from_fn(|part| AtomicU64::new(next[part])), is_left_behind: AtomicBool::new(false) }
+        Self {
+            next: ByPart::from_fn(|part| AtomicU64::new(next[part])),
+            is_left_behind: AtomicBool::new(false),
+        }
     }
 
     pub fn next(&self, part: Part) -> u64 {
@@ -36,6 +42,8 @@ impl Cursor {
 
     /// Whether it has yet to take in some event before `ends`.
     pub fn is_before(&self, ends: ByPart<u64>) -> bool {
-        Part::BOTH.into_iter().any(|part| self.next(part) < ends[part])
+        Part::BOTH
+            .into_iter()
+            .any(|part| self.next(part) < ends[part])
     }
 }

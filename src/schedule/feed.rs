@@ -36,14 +36,23 @@ impl Readings {
             if metric.value.is_some() {
                 check.see_values(index, batch.len(), &present);
             }
-            let labels = metric.labels.iter().map(|label| batch.column(&label.field).take(&rows)).collect();
-            readings.push(Self { labels, values: present.row_numbers().map(Number::to_f64).collect() });
+            let labels = metric
+                .labels
+                .iter()
+                .map(|label| batch.column(&label.field).take(&rows))
+                .collect();
+            readings.push(Self {
+                labels,
+                values: present.row_numbers().map(Number::to_f64).collect(),
+            });
         }
         readings
     }
 
     fn labels_of(&self, row: usize) -> impl Iterator<Item = &str> {
-        self.labels.iter().map(move |column| column.str(row).unwrap_or_default())
+        self.labels
+            .iter()
+            .map(move |column| column.str(row).unwrap_or_default())
     }
 
     /// Looks each label set up once, however many rows have it.
@@ -53,7 +62,11 @@ impl Readings {
         sets.resize(rows.len(), 0);
         rows.sort_unstable_by_key(|&row| sets[row as usize]);
         for rows in rows.chunk_by(|&a, &b| sets[a as usize] == sets[b as usize]) {
-            series.observe(&self.labels_of(rows[0] as usize).collect::<Vec<_>>(), &gather(&self.values, rows), now);
+            series.observe(
+                &self.labels_of(rows[0] as usize).collect::<Vec<_>>(),
+                &gather(&self.values, rows),
+                now,
+            );
         }
     }
 }
@@ -83,7 +96,10 @@ pub struct Adding<'a> {
 
 impl Sink for Adding<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        for (readings, series) in Readings::of(self.query, &mut batch).iter().zip(&mut *self.series) {
+        for (readings, series) in Readings::of(self.query, &mut batch)
+            .iter()
+            .zip(&mut *self.series)
+        {
             readings.add_to(series, self.at);
         }
         ControlFlow::Continue(())
@@ -99,29 +115,40 @@ pub struct Replacing<'a> {
 
 impl<'a> Replacing<'a> {
     pub fn new(query: &'a Scheduled) -> Self {
-        Self { query, readings: query.series.iter().map(|_| Vec::new()).collect() }
+        Self {
+            query,
+            readings: query.series.iter().map(|_| Vec::new()).collect(),
+        }
     }
 
     pub fn publish(self) -> Result<(), DuplicateLabels> {
-        self.query.series.iter().zip(&self.readings).try_for_each(|(series, batches)| {
-            let rows = batches.iter().flat_map(|readings| {
-                (0..)
-                    .zip(&readings.values)
-                    .map(|(row, &value)| (readings.labels_of(row).map(str::to_owned).collect(), value))
-            });
-            let series = &mut *series.lock();
-            let adds_up = self.query.adds_up(series.spec());
-            series.replace(rows, adds_up)
-        })
+        self.query
+            .series
+            .iter()
+            .zip(&self.readings)
+            .try_for_each(|(series, batches)| {
+                let rows = batches.iter().flat_map(|readings| {
+                    (0..).zip(&readings.values).map(|(row, &value)| {
+                        (readings.labels_of(row).map(str::to_owned).collect(), value)
+                    })
+                });
+                let series = &mut *series.lock();
+                let adds_up = self.query.adds_up(series.spec());
+                series.replace(rows, adds_up)
+            })
     }
 }
 
 impl Sink for Replacing<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        for (Readings { labels, values }, held) in
-            Readings::of(self.query, &mut batch).into_iter().zip(&mut self.readings)
+        for (Readings { labels, values }, held) in Readings::of(self.query, &mut batch)
+            .into_iter()
+            .zip(&mut self.readings)
         {
-            held.push(Readings { labels: labels.iter().map(Column::compact).collect(), values });
+            held.push(Readings {
+                labels: labels.iter().map(Column::compact).collect(),
+                values,
+            });
         }
         ControlFlow::Continue(())
     }

@@ -7,7 +7,9 @@ use parking_lot::Mutex;
 
 use super::numbered::Numbered;
 use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Stopwatch};
-use crate::engine::{Discard, ErrorClass, ErrorKind, Grid, Panes, Reuse, RunError, Sink, Skipped, take_in};
+use crate::engine::{
+    Discard, ErrorClass, ErrorKind, Grid, Panes, Reuse, RunError, Sink, Skipped, take_in,
+};
 use crate::ingest::Cause;
 use crate::profile::Profile;
 use crate::store::{ByPart, Evicted, Part};
@@ -36,7 +38,11 @@ struct State {
 
 pub enum Answer {
     /// With the events that the panes lack.
-    Given { profile: Box<Profile>, result: Result<(), RunError>, gaps: Vec<Gap> },
+    Given {
+        profile: Box<Profile>,
+        result: Result<(), RunError>,
+        gaps: Vec<Gap>,
+    },
     /// The stored events can answer better than the panes.
     AskTheStore,
     /// The panes did not fit in memory.
@@ -64,17 +70,34 @@ impl Incremental {
     /// `None` if the query cannot keep panes. `start` is that of its first window.
     pub fn new(query: &Scheduled, grid: Grid, start: i64) -> Option<Self> {
         let panes = Some(Panes::new(&query.plan, grid, start)?);
-        let state = State { panes, missing: Evicted::default(), start, rests_until: i64::MIN };
-        Some(Self { grid, cursor: Arc::new(Cursor::new(ByPart::default())), state: Mutex::new(state) })
+        let state = State {
+            panes,
+            missing: Evicted::default(),
+            start,
+            rests_until: i64::MIN,
+        };
+        Some(Self {
+            grid,
+            cursor: Arc::new(Cursor::new(ByPart::default())),
+            state: Mutex::new(state),
+        })
     }
 
     /// Takes in what has arrived, without giving a result.
     pub fn catch_up(&self, query: &Scheduled, runner: &Runner, now: i64) {
         // The next run meets the same error, and reports it.
-        let _ = Feeding { incremental: self, state: &mut self.state.lock(), query, runner, now }.catch_up();
+        let _ = Feeding {
+            incremental: self,
+            state: &mut self.state.lock(),
+            query,
+            runner,
+            now,
+        }
+        .catch_up();
     }
 
-    /// `occasion` gives all but the events. `is_whole` says whether the window can do without the lines of some gaps.
+    /// `occasion` gives all but the events. `is_whole` says whether the window can do without the
+    /// lines of some gaps.
     pub fn run(
         &self,
         (query, runner): (&Scheduled, &Runner),
@@ -83,29 +106,52 @@ impl Incremental {
         is_whole: &dyn Fn(Vec<Gap>) -> bool,
         sink: &mut dyn Sink,
     ) -> Answer {
-        let mut feeding =
-            Feeding { incremental: self, state: &mut self.state.lock(), query, runner, now: occasion.now };
+        let mut feeding = Feeding {
+            incremental: self,
+            state: &mut self.state.lock(),
+            query,
+            runner,
+            now: occasion.now,
+        };
         feeding.move_to(window.start);
         for attempt in 1..=MAX_ATTEMPTS {
-            let Some(arrived) = feeding.arrived() else { break };
+            let Some(arrived) = feeding.arrived() else {
+                break;
+            };
             let gaps = feeding.gaps(&window);
-            if !is_whole(gaps.clone()) && is_whole(Gap::of_evicted(&runner.store.evicted()).collect()) {
+            if !is_whole(gaps.clone())
+                && is_whole(Gap::of_evicted(&runner.store.evicted()).collect())
+            {
                 let _ = feeding.catch_up();
                 return Answer::AskTheStore;
             }
-            let Fed { profile, result, is_taken_in } = feeding.feed(arrived, occasion, Some(window.clone()), sink);
+            let Fed {
+                profile,
+                result,
+                is_taken_in,
+            } = feeding.feed(arrived, occasion, Some(window.clone()), sink);
             if is_taken_in {
                 runner.note_skipped(query, Skipped::of(&profile));
             }
             let may_pass = result.as_ref().is_err_and(|error| match error.kind {
                 ErrorKind::LookupChanged | ErrorKind::PanesFull | ErrorKind::Evicted => true,
-                _ => !is_taken_in && error.class() != ErrorClass::Query && feeding.catch_up().is_ok(),
+                _ => {
+                    !is_taken_in && error.class() != ErrorClass::Query && feeding.catch_up().is_ok()
+                }
             });
             if feeding.state.panes.is_some() && (!may_pass || attempt == MAX_ATTEMPTS) {
-                return Answer::Given { profile: profile.into(), result, gaps };
+                return Answer::Given {
+                    profile: profile.into(),
+                    result,
+                    gaps,
+                };
             }
         }
-        if feeding.state.panes.is_some() { Answer::AskTheStore } else { Answer::Resting }
+        if feeding.state.panes.is_some() {
+            Answer::AskTheStore
+        } else {
+            Answer::Resting
+        }
     }
 }
 
@@ -121,34 +167,62 @@ impl Feeding<'_> {
 
     /// New panes fill from the store.
     fn refill_panes(&mut self) {
-        self.replace_panes(Panes::new(&self.query.plan, self.incremental.grid, self.state.start));
+        self.replace_panes(Panes::new(
+            &self.query.plan,
+            self.incremental.grid,
+            self.state.start,
+        ));
     }
 
     fn replace_panes(&mut self, panes: Option<Panes>) {
-        let next = if panes.is_some() { ByPart::default() } else { Cursor::NOWHERE };
+        let next = if panes.is_some() {
+            ByPart::default()
+        } else {
+            Cursor::NOWHERE
+        };
         for part in Part::BOTH {
             self.incremental.cursor.move_to(part, next[part]);
         }
-        *self.state = State { panes, missing: Evicted::default(), rests_until: self.now + REST_MS, ..*self.state };
+        *self.state = State {
+            panes,
+            missing: Evicted::default(),
+            rests_until: self.now + REST_MS,
+            ..*self.state
+        };
         self.runner.ledger.hold_panes(&self.query.spec.name, 0);
     }
 
     fn gaps(&self, window: &Range<i64>) -> Vec<Gap> {
         let mut gaps: Vec<Gap> = Gap::of_evicted(&self.state.missing).collect();
-        if !self.state.panes.as_ref().is_some_and(|panes| panes.cover(window)) {
-            gaps.push(Gap::of_any_source(window.start..=window.end - 1, Cause::Evicted));
+        if !self
+            .state
+            .panes
+            .as_ref()
+            .is_some_and(|panes| panes.cover(window))
+        {
+            gaps.push(Gap::of_any_source(
+                window.start..=window.end - 1,
+                Cause::Evicted,
+            ));
         }
         gaps
     }
 
-    /// The stored events that the panes lack, if there are panes. Any that were evicted meanwhile are given up.
+    /// The stored events that the panes lack, if there are panes. Any that were evicted meanwhile
+    /// are given up.
     fn arrived(&mut self) -> Option<ByPart<Range<u64>>> {
         self.state.panes.as_ref()?;
         let store = &self.runner.store;
         let cursor = &self.incremental.cursor;
         let held = store.held();
-        let first_ever = ByPart { restored: 0, live: store.first_live() };
-        if Part::BOTH.into_iter().any(|part| held[part].start > cursor.next(part).max(first_ever[part])) {
+        let first_ever = ByPart {
+            restored: 0,
+            live: store.first_live(),
+        };
+        if Part::BOTH
+            .into_iter()
+            .any(|part| held[part].start > cursor.next(part).max(first_ever[part]))
+        {
             self.state.missing.add_all(&store.evicted());
         }
         Some(ByPart::from_fn(|part| {
@@ -157,7 +231,8 @@ impl Feeding<'_> {
         }))
     }
 
-    /// Moves the cursor past `events` if they were taken in, and replaces panes that are of no more use.
+    /// Moves the cursor past `events` if they were taken in, and replaces panes that are of no more
+    /// use.
     fn feed(
         &mut self,
         events: ByPart<Range<u64>>,
@@ -166,14 +241,30 @@ impl Feeding<'_> {
         sink: &mut dyn Sink,
     ) -> Fed {
         let Some(panes) = self.state.panes.as_mut() else {
-            let result = Err(RunError::new(ErrorKind::PanesFull, "the window's panes do not fit in memory"));
-            return Fed { profile: Profile::default(), result, is_taken_in: false };
+            let result = Err(RunError::new(
+                ErrorKind::PanesFull,
+                "the window's panes do not fit in memory",
+            ));
+            return Fed {
+                profile: Profile::default(),
+                result,
+                is_taken_in: false,
+            };
         };
         let may_hold = |bytes| self.runner.ledger.hold_panes(&self.query.spec.name, bytes);
         let mut reuse = Reuse::new(panes, window, &may_hold);
-        let numbered = Numbered::new(&self.runner.store, &[events.restored.clone(), events.live.clone()]).for_panes();
-        let occasion = Occasion { input: Input::Numbered(&numbered), ..occasion };
-        let (profile, result) = self.runner.execute(self.query, &occasion, Some(&mut reuse), sink);
+        let numbered = Numbered::new(
+            &self.runner.store,
+            &[events.restored.clone(), events.live.clone()],
+        )
+        .for_panes();
+        let occasion = Occasion {
+            input: Input::Numbered(&numbered),
+            ..occasion
+        };
+        let (profile, result) = self
+            .runner
+            .execute(self.query, &occasion, Some(&mut reuse), sink);
         let is_taken_in = reuse.is_taken_in;
 
         let cursor = &self.incremental.cursor;
@@ -188,21 +279,36 @@ impl Feeding<'_> {
             Err(ErrorKind::PanesFull) => self.replace_panes(None),
             _ => {}
         }
-        Fed { profile, result, is_taken_in }
+        Fed {
+            profile,
+            result,
+            is_taken_in,
+        }
     }
 
     /// On an error, the query keeps its place until eviction forces it on.
     fn catch_up(&mut self) -> Result<(), RunError> {
-        let Some(arrived) = self.arrived() else { return Ok(()) };
-        for part in Part::BOTH.into_iter().filter(|&part| !arrived[part].is_empty()) {
-            let skipped = take_in(arrived[part].clone(), &mut |events| self.take_in(part, events));
+        let Some(arrived) = self.arrived() else {
+            return Ok(());
+        };
+        for part in Part::BOTH
+            .into_iter()
+            .filter(|&part| !arrived[part].is_empty())
+        {
+            let skipped = take_in(arrived[part].clone(), &mut |events| {
+                self.take_in(part, events)
+            });
             match skipped {
                 Ok(skipped) => {
                     self.incremental.cursor.move_to(part, arrived[part].end);
                     self.runner.note_skipped(self.query, skipped);
                 }
                 // The panes have been replaced, and their cursor says what they need now.
-                Err(error) if matches!(error.kind, ErrorKind::LookupChanged | ErrorKind::PanesFull) => return Ok(()),
+                Err(error)
+                    if matches!(error.kind, ErrorKind::LookupChanged | ErrorKind::PanesFull) =>
+                {
+                    return Ok(());
+                }
                 Err(error) => {
                     self.incremental.cursor.set_left_behind(true);
                     return Err(error);
@@ -216,9 +322,16 @@ impl Feeding<'_> {
         let mut events = ByPart::<Range<u64>>::default();
         events[part] = numbers;
         let time_limit = Some(self.query.time_limit());
-        let occasion = Occasion { time_limit, ..Occasion::new(self.now, Stopwatch::start()) };
-        let Fed { profile, result, .. } = self.feed(events, occasion, None, &mut Discard);
-        self.runner.observer.worked_ahead(&self.query.spec.name, &profile);
+        let occasion = Occasion {
+            time_limit,
+            ..Occasion::new(self.now, Stopwatch::start())
+        };
+        let Fed {
+            profile, result, ..
+        } = self.feed(events, occasion, None, &mut Discard);
+        self.runner
+            .observer
+            .worked_ahead(&self.query.spec.name, &profile);
         result.map(|()| Skipped::of(&profile))
     }
 }

@@ -15,8 +15,9 @@ const DRAW_STEP: usize = 32 * 1024;
 /// How often a run that waits for memory looks whether it should go on at all.
 const WAIT_STEP: Duration = Duration::from_millis(20);
 
-/// Memory for runs that go on at the same time. Small runs share a common part. A run that finds no room there waits
-/// for the large part, which one run has at a time; so none fails for what the others hold, and none waits in a circle.
+/// Memory for runs that go on at the same time. Small runs share a common part. A run that finds no
+/// room there waits for the large part, which one run has at a time; so none fails for what the
+/// others hold, and none waits in a circle.
 pub struct Lane {
     /// The most that one run may hold.
     pub large: usize,
@@ -40,11 +41,19 @@ pub struct Lease {
 
 impl Lane {
     pub fn new(large: usize, common: usize) -> Arc<Self> {
-        Arc::new(Self { large, common, usage: Mutex::default(), freed: Condvar::new() })
+        Arc::new(Self {
+            large,
+            common,
+            usage: Mutex::default(),
+            freed: Condvar::new(),
+        })
     }
 
     pub fn lease(self: &Arc<Self>) -> Lease {
-        Lease { lane: self.clone(), held: AtomicUsize::new(0) }
+        Lease {
+            lane: self.clone(),
+            held: AtomicUsize::new(0),
+        }
     }
 }
 
@@ -55,14 +64,20 @@ impl Lease {
             return true;
         }
         let mut usage = self.lane.usage.lock();
-        let (held, wanted) = (self.held.load(Ordering::Relaxed), bytes.next_multiple_of(DRAW_STEP));
+        let (held, wanted) = (
+            self.held.load(Ordering::Relaxed),
+            bytes.next_multiple_of(DRAW_STEP),
+        );
         if bytes <= held {
             return true;
         } else if usage.common - held + wanted <= self.lane.common {
             usage.common += wanted - held;
             self.held.store(wanted, Ordering::Relaxed);
         } else if !usage.is_large_taken {
-            *usage = Usage { common: usage.common - held, is_large_taken: true };
+            *usage = Usage {
+                common: usage.common - held,
+                is_large_taken: true,
+            };
             self.held.store(usize::MAX, Ordering::Relaxed);
         } else {
             self.lane.freed.wait_for(&mut usage, WAIT_STEP);
@@ -83,7 +98,8 @@ impl Drop for Lease {
     }
 }
 
-/// Keeps a run within its lane, and ends it if the events that it holds on to keep the tailer waiting.
+/// Keeps a run within its lane, and ends it if the events that it holds on to keep the tailer
+/// waiting.
 pub struct Supervisor<'a> {
     pub lease: &'a Lease,
     pub store: &'a Store,
@@ -95,9 +111,13 @@ pub struct Supervisor<'a> {
 
 impl Warden for Supervisor<'_> {
     fn check(&self) -> Result<(), RunError> {
-        if self.store.waiting_for(self.first_event).is_some_and(|waited| waited >= self.patience) {
-            let message = "new lines need the memory of the events that the query was reading: make it quicker, or raise \
-                           `memory`";
+        if self
+            .store
+            .waiting_for(self.first_event)
+            .is_some_and(|waited| waited >= self.patience)
+        {
+            let message = "new lines need the memory of the events that the query was reading: \
+                           make it quicker, or raise `memory`";
             return Err(RunError::new(ErrorKind::Evicted, message));
         }
         Ok(())
@@ -108,7 +128,8 @@ impl Warden for Supervisor<'_> {
     }
 }
 
-/// What queries keep between runs: panes, series and lookup files. The store lends it, and holds that much less.
+/// What queries keep between runs: panes, series and lookup files. The store lends it, and holds
+/// that much less.
 pub struct Ledger {
     store: Arc<Store>,
     max_pane_bytes: usize,
@@ -124,16 +145,30 @@ struct Account {
 
 impl Ledger {
     pub fn new(store: Arc<Store>, max_pane_bytes: usize) -> Self {
-        Self { store, max_pane_bytes, accounts: Mutex::default() }
+        Self {
+            store,
+            max_pane_bytes,
+            accounts: Mutex::default(),
+        }
     }
 
-    /// Says whether a query's panes may take `bytes`, and notes it if so. The last sixteenth is refused to the query that
-    /// has the most, so that it is the one to give way.
+    /// Says whether a query's panes may take `bytes`, and notes it if so. The last sixteenth is
+    /// refused to the query that has the most, so that it is the one to give way.
     pub(super) fn hold_panes(&self, query: &str, bytes: usize) -> bool {
         let mut accounts = self.accounts.lock();
-        let others = || accounts.iter().filter(|(name, _)| *name != query).map(|(_, account)| account.panes);
+        let others = || {
+            accounts
+                .iter()
+                .filter(|(name, _)| *name != query)
+                .map(|(_, account)| account.panes)
+        };
         let is_largest = others().all(|other| other <= bytes);
-        let limit = self.max_pane_bytes - if is_largest { self.max_pane_bytes / 16 } else { 0 };
+        let limit = self.max_pane_bytes
+            - if is_largest {
+                self.max_pane_bytes / 16
+            } else {
+                0
+            };
         let fits = bytes == 0 || others().sum::<usize>() + bytes <= limit;
         if fits {
             accounts.entry(query.to_owned()).or_default().panes = bytes;
@@ -158,11 +193,20 @@ impl Ledger {
 
     /// By query, the bytes in its panes.
     pub fn pane_bytes(&self) -> Vec<(String, usize)> {
-        self.accounts.lock().iter().map(|(name, account)| (name.clone(), account.panes)).collect()
+        self.accounts
+            .lock()
+            .iter()
+            .map(|(name, account)| (name.clone(), account.panes))
+            .collect()
     }
 
     fn borrow(&self, accounts: &BTreeMap<String, Account>) {
-        self.store.lend(accounts.values().map(|account| account.panes + account.series).sum());
+        self.store.lend(
+            accounts
+                .values()
+                .map(|account| account.panes + account.series)
+                .sum(),
+        );
     }
 }
 

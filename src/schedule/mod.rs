@@ -33,8 +33,8 @@ pub use self::stopwatch::{Stopwatch, now_ms, parse_interval};
 pub use self::window::Windowed;
 pub use self::windows::Windows;
 use crate::engine::{
-    Batch, Events, Execution, Interval, Limits, Resources, Reuse, RunError, Sink, Skipped, Stored, Strategy,
-    execute_reusing, hints, is_advice,
+    Batch, Events, Execution, Interval, Limits, Resources, Reuse, RunError, Sink, Skipped, Stored,
+    Strategy, execute_reusing, hints, is_advice,
 };
 use crate::profile::{Outcome, Profile, Run};
 use crate::store::{ByPart, Room, Slice, Store};
@@ -77,7 +77,14 @@ impl Occasion<'_> {
     /// It has no events, and no bounds in time.
     fn new(now: i64, stopwatch: Stopwatch) -> Self {
         let input = Input::Snapshot(&[]);
-        Self { input, interval: Interval::default(), now, time_limit: None, cancelled: None, stopwatch }
+        Self {
+            input,
+            interval: Interval::default(),
+            now,
+            time_limit: None,
+            cancelled: None,
+            stopwatch,
+        }
     }
 }
 
@@ -104,17 +111,36 @@ impl Runner {
         }
     }
 
-    /// Those of the queries that take each event in once: the counters, and the windows that have panes.
+    /// Those of the queries that take each event in once: the counters, and the windows that have
+    /// panes.
     pub fn cursors(&self) -> Vec<Arc<Cursor>> {
-        let of_counters = self.counters.all().into_iter().map(|counter| counter.cursor.clone());
-        of_counters.chain(self.windows.all().iter().filter_map(|window| window.cursor().cloned())).collect()
+        let of_counters = self
+            .counters
+            .all()
+            .into_iter()
+            .map(|counter| counter.cursor.clone());
+        of_counters
+            .chain(
+                self.windows
+                    .all()
+                    .iter()
+                    .filter_map(|window| window.cursor().cloned()),
+            )
+            .collect()
     }
 
-    /// Evicts what the store has no room for, unless a query that has not been left behind still needs it.
+    /// Evicts what the store has no room for, unless a query that has not been left behind still
+    /// needs it.
     pub fn make_room(&self) -> Room {
         let mut awaited = self.cursors();
         awaited.retain(|cursor| !cursor.is_left_behind());
-        let keep_from = |part| awaited.iter().map(|cursor| cursor.next(part)).min().unwrap_or(u64::MAX);
+        let keep_from = |part| {
+            awaited
+                .iter()
+                .map(|cursor| cursor.next(part))
+                .min()
+                .unwrap_or(u64::MAX)
+        };
         self.store.make_room(ByPart::from_fn(keep_from))
     }
 
@@ -125,43 +151,89 @@ impl Runner {
         reuse: Option<&mut Reuse>,
         sink: &mut dyn Sink,
     ) -> (Profile, Result<(), RunError>) {
-        let &Occasion { input, interval, now, time_limit, cancelled, stopwatch } = occasion;
+        let &Occasion {
+            input,
+            interval,
+            now,
+            time_limit,
+            cancelled,
+            stopwatch,
+        } = occasion;
         let indexes = &self.store.indexes();
         let (events, first_pinned): (&dyn Events, _) = match input {
-            Input::Snapshot(slices) => (&Stored { slices, indexes }, slices.first().map(|slice| slice.position)),
+            Input::Snapshot(slices) => (
+                &Stored { slices, indexes },
+                slices.first().map(|slice| slice.position),
+            ),
             Input::Numbered(numbered) => (numbered, None),
         };
         let first_event = first_pinned.unwrap_or(u64::MAX);
-        let supervisor = Supervisor { lease: &self.lane.lease(), store: &self.store, first_event, patience: PATIENCE };
+        let supervisor = Supervisor {
+            lease: &self.lane.lease(),
+            store: &self.store,
+            first_event,
+            patience: PATIENCE,
+        };
         let execution = Execution {
             plan: &query.plan,
             events,
             interval,
             now,
             strategy: Strategy::Auto,
-            limits: Limits { memory: self.lane.large, time: time_limit, cancelled, warden: Some(&supervisor) },
+            limits: Limits {
+                memory: self.lane.large,
+                time: time_limit,
+                cancelled,
+                warden: Some(&supervisor),
+            },
             resources: &self.resources,
             origin: stopwatch.origin,
         };
-        let sink = &mut Observed { query: &query.spec.name, observer: &*self.observer, sink };
+        let sink = &mut Observed {
+            query: &query.spec.name,
+            observer: &*self.observer,
+            sink,
+        };
         let (profile, result) = execute_reusing(&execution, reuse, sink);
         let slices = match input {
             Input::Snapshot(slices) => slices,
             Input::Numbered(numbered) => &numbered.slices(),
         };
-        (Profile { hints: hints(&query.plan, Stored { slices, indexes }, interval), ..profile }, result)
+        (
+            Profile {
+                hints: hints(&query.plan, Stored { slices, indexes }, interval),
+                ..profile
+            },
+            result,
+        )
     }
 
     /// Reports runs whose values have been published, and what is wrong as of the last of them.
     fn finish_runs(&self, query: &Scheduled, runs: &[Run], completeness: &Completeness) {
         let name = &query.spec.name;
-        let series: usize = query.series.iter().map(|series| series.lock().heap_size()).sum();
-        self.ledger.hold_series(name, series + query.plan.lookup_bytes());
+        let series: usize = query
+            .series
+            .iter()
+            .map(|series| series.lock().heap_size())
+            .sum();
+        self.ledger
+            .hold_series(name, series + query.plan.lookup_bytes());
 
-        let profiles = Vec::from_iter(runs.iter().filter(|run| !run.has_failed()).map(|run| &run.profile));
+        let profiles = Vec::from_iter(
+            runs.iter()
+                .filter(|run| !run.has_failed())
+                .map(|run| &run.profile),
+        );
         let mut problems = query.check.lock().conclude(query, &profiles, now_ms());
-        problems.extend(runs.last().into_iter().flat_map(|run| problems_of(query, run, completeness)));
-        let problems = problems.into_iter().map(|problem| problem.of_query(name)).collect();
+        problems.extend(
+            runs.last()
+                .into_iter()
+                .flat_map(|run| problems_of(query, run, completeness)),
+        );
+        let problems = problems
+            .into_iter()
+            .map(|problem| problem.of_query(name))
+            .collect();
         self.problems.set(Finder::Runs(name.clone()), problems);
         runs.iter().for_each(|run| self.observer.finished(run));
     }
@@ -171,30 +243,63 @@ impl Runner {
         let Some(cause) = skipped.cause else { return };
         let name = &query.spec.name;
         self.observer.skipped(name, skipped.events);
-        let detail = format!("some events were skipped, as `tailspan_query_skipped_events_total` counts: {cause}");
-        let problem = Problem::new(Kind::EventsSkipped, detail).of_query(name).until(now_ms() + LOSS_LISTED_MS);
-        self.problems.set(Finder::Skips(name.clone()), vec![problem]);
+        let detail = format!(
+            "some events were skipped, as `tailspan_query_skipped_events_total` counts: {cause}"
+        );
+        let problem = Problem::new(Kind::EventsSkipped, detail)
+            .of_query(name)
+            .until(now_ms() + LOSS_LISTED_MS);
+        self.problems
+            .set(Finder::Skips(name.clone()), vec![problem]);
     }
 }
 
 fn problems_of(query: &Scheduled, run: &Run, completeness: &Completeness) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Outcome::Error { message, kind } = &run.outcome {
-        let effect = if query.spec.window.is_some() { "its gauges are withheld" } else { "its counters wait" };
-        problems.push(Problem::new(Kind::QueryFailing, format!("it fails, and {effect}: {message}")).about(&**kind));
+        let effect = if query.spec.window.is_some() {
+            "its gauges are withheld"
+        } else {
+            "its counters wait"
+        };
+        problems.push(
+            Problem::new(
+                Kind::QueryFailing,
+                format!("it fails, and {effect}: {message}"),
+            )
+            .about(&**kind),
+        );
     }
     if let Some(gap) = completeness.latest() {
         let is_published = query.spec.window.is_some_and(|window| window.allow_partial);
-        let effect = if is_published { "its gauges may be short" } else { "its gauges are withheld" };
-        let detail = format!("its window is missing data, so {effect} until it has passed the gap: {completeness}");
+        let effect = if is_published {
+            "its gauges may be short"
+        } else {
+            "its gauges are withheld"
+        };
+        let detail = format!(
+            "its window is missing data, so {effect} until it has passed the gap: {completeness}"
+        );
         problems.push(Problem::new(Kind::Incomplete, detail).of_lines(gap.lines.clone()));
     }
     for fault in query.plan.lookup_faults() {
-        let detail = format!("it goes on with a lookup file's last good content until the file is mended: {fault}");
+        let detail = format!(
+            "it goes on with a lookup file's last good content until the file is mended: {fault}"
+        );
         problems.push(Problem::new(Kind::LookupStale, detail).about(fault));
     }
-    let is_of_skips = |warning: &str| run.profile.skip_cause.as_ref().is_some_and(|cause| warning.ends_with(cause));
-    for warning in run.profile.warnings.iter().filter(|warning| !is_advice(warning) && !is_of_skips(warning)) {
+    let is_of_skips = |warning: &str| {
+        run.profile
+            .skip_cause
+            .as_ref()
+            .is_some_and(|cause| warning.ends_with(cause))
+    };
+    for warning in run
+        .profile
+        .warnings
+        .iter()
+        .filter(|warning| !is_advice(warning) && !is_of_skips(warning))
+    {
         problems.push(Problem::new(Kind::QueryWarning, warning).about(warning));
     }
     problems

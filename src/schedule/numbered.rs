@@ -1,7 +1,7 @@
 //! Stored events by their numbers, fetched a block at a time.
 //!
-//! Unlike a snapshot, this keeps no block in memory until its turn comes. So a slow query holds up no eviction: it
-//! fails when it comes to a block that is gone.
+//! Unlike a snapshot, this keeps no block in memory until its turn comes. So a slow query holds up
+//! no eviction: it fails when it comes to a block that is gone.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -24,7 +24,8 @@ impl<'a> Numbered<'a> {
         for range in events {
             let mut start = range.start;
             for slice in store.slices(range) {
-                // The first piece takes in any events that are gone already, so that the run fails on it.
+                // The first piece takes in any events that are gone already, so that the run fails
+                // on it.
                 let end = slice.position + slice.rows.len() as u64;
                 pieces.push(start..end);
                 start = end;
@@ -33,31 +34,50 @@ impl<'a> Numbered<'a> {
                 pieces.push(start..range.end);
             }
         }
-        Self { store, pieces, indexes: store.indexes(), is_for_panes: false }
+        Self {
+            store,
+            pieces,
+            indexes: store.indexes(),
+            is_for_panes: false,
+        }
     }
 
     /// Gives each slice the position that [panes](Panes::numbered) need.
     pub fn for_panes(self) -> Self {
-        Self { is_for_panes: true, ..self }
+        Self {
+            is_for_panes: true,
+            ..self
+        }
     }
 
     /// Those that are still held.
     pub fn slices(&self) -> Vec<Slice> {
-        self.pieces.iter().flat_map(|piece| self.store.slices(piece)).collect()
+        self.pieces
+            .iter()
+            .flat_map(|piece| self.store.slices(piece))
+            .collect()
     }
 
     fn fetch(&self, piece: &Range<u64>) -> Result<Slice, RunError> {
         match self.store.slices(piece).pop() {
-            Some(slice) if slice.position == piece.start && self.is_for_panes => Ok(Panes::numbered(slice)),
+            Some(slice) if slice.position == piece.start && self.is_for_panes => {
+                Ok(Panes::numbered(slice))
+            }
             Some(slice) if slice.position == piece.start => Ok(slice),
-            _ => Err(RunError::new(ErrorKind::Evicted, "events were evicted before the query had read them")),
+            _ => Err(RunError::new(
+                ErrorKind::Evicted,
+                "events were evicted before the query had read them",
+            )),
         }
     }
 }
 
 impl Events for Numbered<'_> {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(NumberedScan { events: self, next: AtomicUsize::new(0) })
+        Box::new(NumberedScan {
+            events: self,
+            next: AtomicUsize::new(0),
+        })
     }
 
     fn indexes(&self) -> &[IndexSpec] {
@@ -83,7 +103,9 @@ impl Scan for NumberedScan<'_> {
 impl engine::Cursor for &NumberedScan<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
-        let Some(piece) = self.events.pieces.get(number) else { return Ok(None) };
+        let Some(piece) = self.events.pieces.get(number) else {
+            return Ok(None);
+        };
         slices.push(self.events.fetch(piece)?);
         Ok(Some(number))
     }

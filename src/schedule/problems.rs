@@ -9,7 +9,8 @@ use super::completeness::LineSet;
 use super::now_ms;
 use crate::text::terminal::printable;
 
-/// Of one kind, for one query or source. A folder of unreadable files is one fault, however many it holds.
+/// Of one kind, for one query or source. A folder of unreadable files is one fault, however many it
+/// holds.
 const MAX_ALIKE: usize = 10;
 /// A problem that comes and goes is logged again only after this long.
 const LOG_PAUSE_MS: i64 = 10 * 60 * 1000;
@@ -101,8 +102,19 @@ pub struct Identity {
 
 impl Problem {
     pub fn new(kind: Kind, detail: impl Into<String>) -> Self {
-        let identity = Identity { kind, query: None, source: None, subject: String::new() };
-        Self { identity, detail: detail.into(), suggestion: None, lines: None, until: None }
+        let identity = Identity {
+            kind,
+            query: None,
+            source: None,
+            subject: String::new(),
+        };
+        Self {
+            identity,
+            detail: detail.into(),
+            suggestion: None,
+            lines: None,
+            until: None,
+        }
     }
 
     pub fn about(mut self, subject: impl Into<String>) -> Self {
@@ -122,7 +134,10 @@ impl Problem {
     }
 
     pub fn until(self, time: i64) -> Self {
-        Self { until: Some(time), ..self }
+        Self {
+            until: Some(time),
+            ..self
+        }
     }
 
     /// The detail for those who may read the logs.
@@ -197,10 +212,19 @@ impl Problems {
         let list = &mut *self.0.lock();
         let earlier = list.by_finder.remove(&finder).unwrap_or_default();
         let mut current = Vec::new();
-        for problem in problems.chunk_by(are_alike).flat_map(|alike| alike.iter().take(MAX_ALIKE)) {
-            let known = earlier.iter().find(|(old, _)| old.identity == problem.identity && old.is_current(now));
-            let has_new_text = known.is_some_and(|(old, _)| finder == Finder::Config && old.detail != problem.detail);
-            if has_new_text || known.is_none() && (finder == Finder::Config || list.may_log(&problem.identity, now)) {
+        for problem in problems
+            .chunk_by(are_alike)
+            .flat_map(|alike| alike.iter().take(MAX_ALIKE))
+        {
+            let known = earlier
+                .iter()
+                .find(|(old, _)| old.identity == problem.identity && old.is_current(now));
+            let has_new_text = known
+                .is_some_and(|(old, _)| finder == Finder::Config && old.detail != problem.detail);
+            if has_new_text
+                || known.is_none()
+                    && (finder == Finder::Config || list.may_log(&problem.identity, now))
+            {
                 problem.log();
             }
             current.push((problem.clone(), known.map_or(now, |(_, since)| *since)));
@@ -224,7 +248,13 @@ impl Problems {
     pub fn current(&self) -> Vec<(Problem, i64)> {
         let now = now_ms();
         let list = self.0.lock();
-        let mut all = Vec::from_iter(list.by_finder.values().flatten().filter(|(it, _)| it.is_current(now)).cloned());
+        let mut all = Vec::from_iter(
+            list.by_finder
+                .values()
+                .flatten()
+                .filter(|(it, _)| it.is_current(now))
+                .cloned(),
+        );
         all.sort_by_key(|(_, since)| *since);
         all
     }
@@ -232,8 +262,19 @@ impl Problems {
     pub fn listed(&self) -> Vec<Listed> {
         let listed = |(problem, since): (Problem, i64)| {
             let detail = problem.full_detail();
-            let Identity { kind, query, source, .. } = problem.identity;
-            Listed { kind: kind.name(), query, source, detail, since }
+            let Identity {
+                kind,
+                query,
+                source,
+                ..
+            } = problem.identity;
+            Listed {
+                kind: kind.name(),
+                query,
+                source,
+                detail,
+                since,
+            }
         };
         self.current().into_iter().map(listed).collect()
     }
@@ -247,7 +288,8 @@ impl Problem {
 
 impl List {
     fn may_log(&mut self, identity: &Identity, now: i64) -> bool {
-        self.logged_at.retain(|_, logged_at| now - *logged_at < LOG_PAUSE_MS);
+        self.logged_at
+            .retain(|_, logged_at| now - *logged_at < LOG_PAUSE_MS);
         let is_new = !self.logged_at.contains_key(identity);
         if is_new {
             self.logged_at.insert(identity.clone(), now);
@@ -256,6 +298,11 @@ impl List {
     }
 }
 
-fn are_alike(Problem { identity: one, .. }: &Problem, Problem { identity: other, .. }: &Problem) -> bool {
+fn are_alike(
+    Problem { identity: one, .. }: &Problem,
+    Problem {
+        identity: other, ..
+    }: &Problem,
+) -> bool {
     (one.kind, &one.query, &one.source) == (other.kind, &other.query, &other.source)
 }

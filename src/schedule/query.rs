@@ -18,7 +18,8 @@ const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Scheduled {
     pub spec: QuerySpec,
-    /// Its text and that of the saved queries in it. While this stays the same, so does what it computes.
+    /// Its text and that of the saved queries in it. While this stays the same, so does what it
+    /// computes.
     pub definition: String,
     pub(super) plan: Arc<Plan>,
     /// One for each of the spec's metrics.
@@ -38,7 +39,11 @@ impl Scheduled {
         saved_queries: &BTreeMap<String, String>,
         lookups: &dyn Lookups,
     ) -> Result<Self, Fault> {
-        let options = Options { saved_queries, feeds_counters: spec.window.is_none(), ..Options::default() };
+        let options = Options {
+            saved_queries,
+            feeds_counters: spec.window.is_none(),
+            ..Options::default()
+        };
         let plan = Plan::new(&spec.text, options).map_err(Fault::Query)?;
         plan.check_schedulable().map_err(Fault::Query)?;
         plan.load_lookups(lookups).map_err(Fault::Query)?;
@@ -50,20 +55,39 @@ impl Scheduled {
                     span,
                     "without a window, this step's result would depend on where runs begin and end",
                 );
-                return Err(Fault::Query(
-                    error.with_help("add a `window`, or end with `count()` or `sum()`, grouped or not"),
-                ));
+                return Err(Fault::Query(error.with_help(
+                    "add a `window`, or end with `count()` or `sum()`, grouped or not",
+                )));
             }
         };
         for metric in &spec.metrics {
-            let problem = missing_value(metric, &plan).or_else(|| does_not_add_up(metric, additive.as_ref()?));
-            problem.map_or(Ok(()), |message| Err(Fault::Metric { name: metric.name.clone(), message }))?;
+            let problem = missing_value(metric, &plan)
+                .or_else(|| does_not_add_up(metric, additive.as_ref()?));
+            problem.map_or(Ok(()), |message| {
+                Err(Fault::Metric {
+                    name: metric.name.clone(),
+                    message,
+                })
+            })?;
         }
-        let series = spec.metrics.iter().map(|metric| Arc::new(Mutex::new(Series::new(metric.clone())))).collect();
-        let saved = plan.saved_queries.iter().map(|name| format!("\n${name} = {}", saved_queries[name].trim()));
+        let series = spec
+            .metrics
+            .iter()
+            .map(|metric| Arc::new(Mutex::new(Series::new(metric.clone()))))
+            .collect();
+        let saved = plan
+            .saved_queries
+            .iter()
+            .map(|name| format!("\n${name} = {}", saved_queries[name].trim()));
         let definition = spec.text.trim().to_owned() + &saved.collect::<String>();
         let check = Mutex::new(MetricCheck::new(&spec.metrics));
-        Ok(Self { spec, definition, plan: plan.into(), series, check })
+        Ok(Self {
+            spec,
+            definition,
+            plan: plan.into(),
+            series,
+            check,
+        })
     }
 
     /// Each field that a metric reads and that no row has had so far, with that metric's name.
@@ -71,16 +95,24 @@ impl Scheduled {
         self.check.lock().unseen_fields(&self.spec.metrics)
     }
 
-    /// The field that holds a metric's values. With none, each row counts 1: a `_count` that is only in a line must
-    /// not choose its own weight.
+    /// The field that holds a metric's values. With none, each row counts 1: a `_count` that is
+    /// only in a line must not choose its own weight.
     pub(super) fn value_field<'a>(&self, metric: &'a MetricSpec) -> Option<&'a str> {
-        metric.value.as_deref().or_else(|| self.plan.computes(DEFAULT_VALUE).then_some(DEFAULT_VALUE))
+        metric
+            .value
+            .as_deref()
+            .or_else(|| self.plan.computes(DEFAULT_VALUE).then_some(DEFAULT_VALUE))
     }
 
     /// Whether the values of rows that have the same labels can be added up.
     pub(super) fn adds_up(&self, metric: &MetricSpec) -> bool {
-        let Ok(Some(additive)) = self.plan.additive() else { return false };
-        additive.sums.iter().any(|sum| Some(&**sum) == self.value_field(metric))
+        let Ok(Some(additive)) = self.plan.additive() else {
+            return false;
+        };
+        additive
+            .sums
+            .iter()
+            .any(|sum| Some(&**sum) == self.value_field(metric))
     }
 
     /// How long a run over a window may take.
@@ -91,18 +123,32 @@ impl Scheduled {
 
 /// A metric on `avg(x)` with no `value` would quietly read 1.
 fn missing_value(metric: &MetricSpec, plan: &Plan) -> Option<String> {
-    let output = plan.first_aggregate_output().filter(|_| metric.value.is_none() && !plan.computes(DEFAULT_VALUE))?;
-    Some(format!("the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {output}`"))
+    let output = plan
+        .first_aggregate_output()
+        .filter(|_| metric.value.is_none() && !plan.computes(DEFAULT_VALUE))?;
+    Some(format!(
+        "the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {output}`"
+    ))
 }
 
 /// Why the rows of one run after another cannot be added into `metric`.
 fn does_not_add_up(metric: &MetricSpec, rows: &Additive) -> Option<String> {
     let value = metric.value.as_deref().unwrap_or(DEFAULT_VALUE);
     if matches!(metric.kind, MetricKind::Histogram { .. }) {
-        return Some("a histogram observes single events, so its query cannot aggregate".to_owned());
+        return Some(
+            "a histogram observes single events, so its query cannot aggregate".to_owned(),
+        );
     } else if !rows.sums.iter().any(|sum| **sum == *value) {
-        return Some(format!("`{value}` is not a count or a sum that the query gives"));
+        return Some(format!(
+            "`{value}` is not a count or a sum that the query gives"
+        ));
     }
-    let stray = metric.labels.iter().find(|label| !rows.keys.iter().any(|key| **key == label.field))?;
-    Some(format!("the query does not group by `{}`, so it cannot be a label", stray.field))
+    let stray = metric
+        .labels
+        .iter()
+        .find(|label| !rows.keys.iter().any(|key| **key == label.field))?;
+    Some(format!(
+        "the query does not group by `{}`, so it cannot be a label",
+        stray.field
+    ))
 }

@@ -13,7 +13,8 @@ use super::spec::{MetricKind, MetricSpec};
 
 /// A longer label value is cut, and ends in a checksum of the whole so that it stays distinct.
 const MAX_LABEL_BYTES: usize = 256;
-/// Label sets folded into the overflow series are told apart, for [`Series::dropped`], up to this many.
+/// Label sets folded into the overflow series are told apart, for [`Series::dropped`], up to this
+/// many.
 const MAX_FOLDED_COUNTED: usize = 10_000;
 /// An overflow series has this label, set to `true`.
 pub const OVERFLOW_LABEL: &str = "tailspan_overflow";
@@ -21,7 +22,8 @@ const BYTES_PER_SERIES: usize = 320;
 const BYTES_PER_LABEL: usize = 160;
 const BYTES_PER_LINE: usize = 64;
 
-/// Orders the changes to all metrics, so that what a scraper has seen of one can be told by a single number.
+/// Orders the changes to all metrics, so that what a scraper has seen of one can be told by a
+/// single number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(u64);
 
@@ -79,8 +81,8 @@ pub struct Sample<'a> {
 /// The message names no label value, since those are log content.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "two rows give gauge `{metric}` the same labels: add a label for each field that the query groups by, or \
-     aggregate to one row"
+    "two rows give gauge `{metric}` the same labels: add a label for each field that the query \
+     groups by, or aggregate to one row"
 )]
 pub struct DuplicateLabels {
     pub metric: String,
@@ -110,7 +112,12 @@ impl Series {
             _ => &spec.initial,
         };
         let version = Version::next();
-        let at_zero = |labels: &Vec<String>| (key(&spec, labels), Entry::zero(&spec.kind, Age::Permanent, version));
+        let at_zero = |labels: &Vec<String>| {
+            (
+                key(&spec, labels),
+                Entry::zero(&spec.kind, Age::Permanent, version),
+            )
+        };
         Self {
             entries: initial.iter().map(at_zero).collect(),
             spec,
@@ -139,7 +146,9 @@ impl Series {
                 (self.overflow_key(&key), &mut self.overflow)
             }
         };
-        let entry = entries.entry(key).or_insert_with(|| Entry::zero(&self.spec.kind, Age::New, version));
+        let entry = entries
+            .entry(key)
+            .or_insert_with(|| Entry::zero(&self.spec.kind, Age::New, version));
         let is_histogram = matches!(entry.value, Value::Histogram(_));
         if entry.born == version || is_histogram || values.iter().any(|&value| value > 0.0) {
             self.version = version;
@@ -149,9 +158,12 @@ impl Series {
         }
         let bounds = bounds(&self.spec.kind);
         for value in values.iter().copied().map(scaler(self.spec.scale)) {
-            // Testing the sum also refuses a finite value that would leave the series infinite for good.
+            // Testing the sum also refuses a finite value that would leave the series infinite for
+            // good.
             match &mut entry.value {
-                Value::Number(total) if value >= 0.0 && (*total + value).is_finite() => *total += value,
+                Value::Number(total) if value >= 0.0 && (*total + value).is_finite() => {
+                    *total += value
+                }
                 Value::Histogram(histogram) if (histogram.sum + value).is_finite() => {
                     histogram.observe(bounds, value);
                 }
@@ -170,11 +182,20 @@ impl Series {
         let is_full = self.overflow.len() >= reserve;
         if !is_full || self.kept_labels.is_empty() {
             // A label that has had few values so far may turn out to have many.
-            let sets = Vec::from_iter(self.entries.keys().chain(self.overflow.keys()).map(Vec::as_slice));
+            let sets = Vec::from_iter(
+                self.entries
+                    .keys()
+                    .chain(self.overflow.keys())
+                    .map(Vec::as_slice),
+            );
             self.kept_labels = overflow::labels_to_keep(&sets, set.len(), reserve);
         }
         let key = overflow::folded(set, &self.kept_labels);
-        if is_full && !self.overflow.contains_key(&key) { overflow::folded(set, &[]) } else { key }
+        if is_full && !self.overflow.contains_key(&key) {
+            overflow::folded(set, &[])
+        } else {
+            key
+        }
     }
 
     /// Counts values that were left out before they reached it.
@@ -182,20 +203,32 @@ impl Series {
         self.invalid_values += count;
     }
 
-    /// Makes these rows the gauge's only series. Past the cap it keeps the largest, and puts the rest in overflow series
-    /// if their values [add up](super::Scheduled::adds_up). On an error it has none.
+    /// Makes these rows the gauge's only series. Past the cap it keeps the largest, and puts the
+    /// rest in overflow series if their values [add up](super::Scheduled::adds_up). On an error it
+    /// has none.
     pub fn replace(
         &mut self,
         rows: impl Iterator<Item = (Vec<String>, f64)> + Clone,
         adds_up: bool,
     ) -> Result<(), DuplicateLabels> {
-        let before = [std::mem::take(&mut self.entries), std::mem::take(&mut self.overflow)];
+        let before = [
+            std::mem::take(&mut self.entries),
+            std::mem::take(&mut self.overflow),
+        ];
         self.gauges_cut = 0;
         let result = self.fill(rows, adds_up);
         let are_same = |(old, new): (&BTreeMap<_, Entry>, &BTreeMap<_, Entry>)| {
-            old.keys().eq(new.keys()) && old.values().zip(new.values()).all(|(old, new)| old.value == new.value)
+            old.keys().eq(new.keys())
+                && old
+                    .values()
+                    .zip(new.values())
+                    .all(|(old, new)| old.value == new.value)
         };
-        if !before.iter().zip([&self.entries, &self.overflow]).all(are_same) {
+        if !before
+            .iter()
+            .zip([&self.entries, &self.overflow])
+            .all(are_same)
+        {
             self.version = Version::next();
         }
         result
@@ -217,7 +250,9 @@ impl Series {
                 continue;
             }
             if !seen.insert(self.hasher.hash_one(&key)) {
-                return Err(DuplicateLabels { metric: self.spec.name.clone() });
+                return Err(DuplicateLabels {
+                    metric: self.spec.name.clone(),
+                });
             }
             kept.push((key, value));
             if kept.len() > cap.saturating_mul(2) {
@@ -226,8 +261,15 @@ impl Series {
         }
         keep_largest(&mut kept, cap);
         self.gauges_cut = seen.len() - kept.len();
-        let entry = |value| Entry { value: Value::Number(value), age: Age::New, born: Version::default() };
-        self.entries = kept.into_iter().map(|(key, value)| (key, entry(value))).collect();
+        let entry = |value| Entry {
+            value: Value::Number(value),
+            age: Age::New,
+            born: Version::default(),
+        };
+        self.entries = kept
+            .into_iter()
+            .map(|(key, value)| (key, entry(value)))
+            .collect();
         if !adds_up || self.gauges_cut == 0 {
             return Ok(());
         }
@@ -236,7 +278,9 @@ impl Series {
             let (key, value) = (key(&self.spec, &labels), scale(value));
             if value.is_finite() && !self.entries.contains_key(&key) {
                 let key = self.overflow_key(&key);
-                if let Value::Number(total) = &mut self.overflow.entry(key).or_insert(entry(0.0)).value {
+                if let Value::Number(total) =
+                    &mut self.overflow.entry(key).or_insert(entry(0.0)).value
+                {
                     *total += value;
                 }
             }
@@ -253,7 +297,9 @@ impl Series {
 
     /// Removes the series that nothing has updated for `expire_after`.
     pub fn expire(&mut self, now: Instant) {
-        let Some(limit) = self.spec.expire_after else { return };
+        let Some(limit) = self.spec.expire_after else {
+            return;
+        };
         let lives = |entry: &mut Entry| {
             if entry.age == Age::New {
                 entry.age = Age::UpdatedAt(now);
@@ -267,7 +313,8 @@ impl Series {
         }
     }
 
-    /// Label sets without a series of their own: those in the overflow series, or cut from a gauge's last result.
+    /// Label sets without a series of their own: those in the overflow series, or cut from a
+    /// gauge's last result.
     pub fn dropped(&self) -> usize {
         // After a restart, it is no longer known which sets are in the overflow series.
         (self.folded.len() + self.gauges_cut).max(self.overflow.len())
@@ -280,9 +327,17 @@ impl Series {
 
     /// An estimate, which takes in the copies that a scrape makes.
     pub fn heap_size(&self) -> usize {
-        let text: usize = self.entries.keys().chain(self.overflow.keys()).flatten().map(String::len).sum();
+        let text: usize = self
+            .entries
+            .keys()
+            .chain(self.overflow.keys())
+            .flatten()
+            .map(String::len)
+            .sum();
         let (labels, lines) = (self.spec.labels.len(), 1 + bounds(&self.spec.kind).len());
-        let each = BYTES_PER_SERIES + labels * BYTES_PER_LABEL + lines * (BYTES_PER_LINE + self.spec.name.len());
+        let each = BYTES_PER_SERIES
+            + labels * BYTES_PER_LABEL
+            + lines * (BYTES_PER_LINE + self.spec.name.len());
         (self.entries.len() + self.overflow.len()) * each
             + text * (2 + lines)
             + self.folded.capacity() * size_of::<u64>()
@@ -298,12 +353,30 @@ impl Series {
 
     /// In the order of their label values, with the overflow series last.
     pub fn samples(&self) -> impl Iterator<Item = Sample<'_>> {
-        let own = self.entries.iter().map(|(values, entry)| (values, entry, None));
-        let overflow = self.overflow.iter().map(|(values, entry)| (values, entry, Some((OVERFLOW_LABEL, "true"))));
+        let own = self
+            .entries
+            .iter()
+            .map(|(values, entry)| (values, entry, None));
+        let overflow = self
+            .overflow
+            .iter()
+            .map(|(values, entry)| (values, entry, Some((OVERFLOW_LABEL, "true"))));
         own.chain(overflow).map(|(values, entry, extra)| {
-            let pairs = self.spec.labels.iter().zip(values).map(|(label, value)| (&*label.name, &**value));
-            let labels = pairs.filter(|(_, value)| !value.is_empty()).chain(extra).collect();
-            Sample { labels, value: &entry.value, born: entry.born }
+            let pairs = self
+                .spec
+                .labels
+                .iter()
+                .zip(values)
+                .map(|(label, value)| (&*label.name, &**value));
+            let labels = pairs
+                .filter(|(_, value)| !value.is_empty())
+                .chain(extra)
+                .collect();
+            Sample {
+                labels,
+                value: &entry.value,
+                born: entry.born,
+            }
         })
     }
 }
@@ -319,7 +392,10 @@ impl Value {
 
 impl Histogram {
     pub fn new(bounds: &[f64]) -> Self {
-        Self { counts: vec![0; bounds.len() + 1], sum: 0.0 }
+        Self {
+            counts: vec![0; bounds.len() + 1],
+            sum: 0.0,
+        }
     }
 
     /// Returns the index of the value's bucket. `bounds` are those given to `new`.
@@ -333,7 +409,11 @@ impl Histogram {
 
 impl Entry {
     fn zero(kind: &MetricKind, age: Age, born: Version) -> Self {
-        Self { value: Value::zero(kind), age, born }
+        Self {
+            value: Value::zero(kind),
+            age,
+            born,
+        }
     }
 }
 
@@ -345,15 +425,24 @@ pub fn bounds(kind: &MetricKind) -> &[f64] {
     }
 }
 
-/// Divides where it can: 350 * 0.001 is a little over 0.35 and would miss that bucket, but 350 / 1000 is not.
+/// Divides where it can: 350 * 0.001 is a little over 0.35 and would miss that bucket, but 350 /
+/// 1000 is not.
 fn scaler(scale: f64) -> impl Fn(f64) -> f64 {
     let divisor = scale.recip().round();
     let divides = divisor > 1.0 && divisor.recip() == scale;
-    move |value| if divides { value / divisor } else { value * scale }
+    move |value| {
+        if divides {
+            value / divisor
+        } else {
+            value * scale
+        }
+    }
 }
 
 fn key(spec: &MetricSpec, labels: &[impl AsRef<str>]) -> Vec<String> {
-    (0..spec.labels.len()).map(|i| bounded(labels.get(i).map_or("", AsRef::as_ref))).collect()
+    (0..spec.labels.len())
+        .map(|i| bounded(labels.get(i).map_or("", AsRef::as_ref)))
+        .collect()
 }
 
 fn bounded(value: &str) -> String {
@@ -367,7 +456,9 @@ fn bounded(value: &str) -> String {
 /// Ties go by label, so that the same rows in another order keep the same series.
 fn keep_largest(rows: &mut Vec<(Vec<String>, f64)>, count: usize) {
     if rows.len() > count {
-        rows.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        rows.select_nth_unstable_by(count, |a, b| {
+            b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0))
+        });
         rows.truncate(count);
     }
 }

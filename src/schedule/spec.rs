@@ -12,7 +12,8 @@ pub struct QuerySpec {
     pub metrics: Vec<MetricSpec>,
 }
 
-/// `[end - length, end)` by event time, where `end` is now less `delay`, rounded down to a multiple of `every`.
+/// `[end - length, end)` by event time, where `end` is now less `delay`, rounded down to a multiple
+/// of `every`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub length: Duration,

@@ -62,7 +62,9 @@ impl Handler for Api {
         self.guard.check_site(request.headers())?;
         let (path, method) = (request.uri().path().to_owned(), request.method().clone());
         // These hold nothing of the logs, and the page must load before it can ask for the token.
-        if let Some(open) = page::file(&path).or_else(|| (path == "/api/v1/status").then(logscale::status)) {
+        if let Some(open) =
+            page::file(&path).or_else(|| (path == "/api/v1/status").then(logscale::status))
+        {
             return allow(&method, READS).map(|()| open);
         }
         self.guard.check_token(request.headers())?;
@@ -73,13 +75,26 @@ impl Handler for Api {
             ["api", "v1", "check"] => self.query(None, request).await,
             ["api", "v1", "queries"] => self.report(Topic::Queries, &method).await,
             ["api", "v1", "runs"] => self.report(Topic::Runs, &method).await,
-            ["api", "v1", "runs", id] => self.report(Topic::Run(id.parse().map_err(|_| unknown())?), &method).await,
+            ["api", "v1", "runs", id] => {
+                self.report(Topic::Run(id.parse().map_err(|_| unknown())?), &method)
+                    .await
+            }
             ["api", "v1", "sources"] => self.report(Topic::Sources, &method).await,
             ["api", "v1", "fields"] => self.report(Topic::Fields, &method).await,
-            ["api", "v1", "problems"] => allow(&method, READS).map(|()| ok_json(&self.turns.backend.problems())),
+            ["api", "v1", "problems"] => {
+                allow(&method, READS).map(|()| ok_json(&self.turns.backend.problems()))
+            }
             ["api", "v1", "functions"] => allow(&method, READS).map(|()| ok_json(&function_list())),
-            ["api", "v1", "repositories" | "dataspaces", repository, ref rest @ ..] => {
-                self.logscale.handle(repository, rest, request, &self.bodies).await
+            [
+                "api",
+                "v1",
+                "repositories" | "dataspaces",
+                repository,
+                ref rest @ ..,
+            ] => {
+                self.logscale
+                    .handle(repository, rest, request, &self.bodies)
+                    .await
             }
             ["graphql"] => self.logscale.graphql(request, &self.bodies).await,
             _ => Err(unknown()),
@@ -90,13 +105,25 @@ impl Handler for Api {
 impl Api {
     pub fn new(backend: Arc<dyn Backend>, guard: Guard) -> Self {
         let turns = Turns::new(backend);
-        Self { guard, logscale: LogScale::new(turns.clone()), turns, bodies: Bodies::new() }
+        Self {
+            guard,
+            logscale: LogScale::new(turns.clone()),
+            turns,
+            bodies: Bodies::new(),
+        }
     }
 
     /// With no `answer`, the query is only checked.
-    async fn query(&self, answer: Option<Answer>, request: Request<Incoming>) -> Result<Reply, Problem> {
+    async fn query(
+        &self,
+        answer: Option<Answer>,
+        request: Request<Incoming>,
+    ) -> Result<Reply, Problem> {
         allow(request.method(), "POST")?;
-        let (query, (), _place) = self.bodies.read_query(request, |body: Body| Ok((body.into(), ()))).await?;
+        let (query, (), _place) = self
+            .bodies
+            .read_query(request, |body: Body| Ok((body.into(), ())))
+            .await?;
         Ok(match answer {
             Some(answer) => ok(JSON, self.turns.query(answer, query).await?),
             None => ok_json(&json!(self.turns.check(query).await?)),
@@ -105,21 +132,43 @@ impl Api {
 
     async fn report(&self, topic: Topic, method: &Method) -> Result<Reply, Problem> {
         allow(method, READS)?;
-        Ok(ok(JSON, self.turns.run(move |backend, cancelled| backend.report(&topic, cancelled)).await?))
+        Ok(ok(
+            JSON,
+            self.turns
+                .run(move |backend, cancelled| backend.report(&topic, cancelled))
+                .await?,
+        ))
     }
 }
 
 pub fn unknown() -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "no such path: the web page is at /, and queries go to POST /api/v1/query")
+    Problem::new(
+        StatusCode::NOT_FOUND,
+        "no such path: the web page is at /, and queries go to POST /api/v1/query",
+    )
 }
 
 fn function_list() -> Value {
     let param = |param: &Param| {
-        let default = if let Presence::Default(value) = param.presence { Some(value) } else { None };
+        let default = if let Presence::Default(value) = param.presence {
+            Some(value)
+        } else {
+            None
+        };
         json!({"name": param.name, "help": param.help, "default": default})
     };
-    let function = |&&Function { name, summary, params, example, .. }: &&Function| {
-        let params: Vec<_> = params.iter().filter(|param| param.presence != Presence::AnyName).map(param).collect();
+    let function = |&&Function {
+                        name,
+                        summary,
+                        params,
+                        example,
+                        ..
+                    }: &&Function| {
+        let params: Vec<_> = params
+            .iter()
+            .filter(|param| param.presence != Presence::AnyName)
+            .map(param)
+            .collect();
         json!({"name": name, "summary": summary, "example": example, "params": params})
     };
     json!({"functions": functions::ALL.iter().map(function).collect::<Vec<_>>()})

@@ -21,7 +21,8 @@ pub trait Monitored: Send + Sync {
     fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8>;
 }
 
-/// What the API serves. A method that takes `cancelled` may block, and should stop once that is set: the client has left.
+/// What the API serves. A method that takes `cancelled` may block, and should stop once that is
+/// set: the client has left.
 pub trait Backend: Monitored {
     fn source_names(&self) -> Vec<String>;
 
@@ -32,10 +33,20 @@ pub trait Backend: Monitored {
     fn check(&self, request: &QueryRequest) -> Result<Checked, Refusal>;
 
     /// Gives the JSON reply.
-    fn query(&self, answer: Answer, request: &QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal>;
+    fn query(
+        &self,
+        answer: Answer,
+        request: &QueryRequest,
+        cancelled: &AtomicBool,
+    ) -> Result<Bytes, Refusal>;
 
     /// Gives the rows as lines of JSON, a piece at a time.
-    fn stream(&self, request: &QueryRequest, offer: &Offer, cancelled: &AtomicBool) -> Result<Streamed, Refusal>;
+    fn stream(
+        &self,
+        request: &QueryRequest,
+        offer: &Offer,
+        cancelled: &AtomicBool,
+    ) -> Result<Streamed, Refusal>;
 
     /// Gives the JSON reply.
     fn report(&self, topic: &Topic, cancelled: &AtomicBool) -> Result<Bytes, Refusal>;
@@ -159,7 +170,11 @@ pub enum Refusal {
 
 impl From<RunError> for Refusal {
     fn from(RunError { kind, message }: RunError) -> Self {
-        if kind == ErrorKind::BadQuery { Self::BadQuery(message) } else { Self::Failed(message) }
+        if kind == ErrorKind::BadQuery {
+            Self::BadQuery(message)
+        } else {
+            Self::Failed(message)
+        }
     }
 }
 

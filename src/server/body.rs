@@ -35,17 +35,37 @@ pub struct Text(pub String);
 
 impl Bodies {
     pub fn new() -> Self {
-        Self { large: Semaphore::new(MAX_LARGE_BODIES) }
+        Self {
+            large: Semaphore::new(MAX_LARGE_BODIES),
+        }
     }
 
-    pub async fn read<T: DeserializeOwned>(&self, body: Incoming) -> Result<(T, Place<'_>), Problem> {
-        let is_small = body.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES as u64);
+    pub async fn read<T: DeserializeOwned>(
+        &self,
+        body: Incoming,
+    ) -> Result<(T, Place<'_>), Problem> {
+        let is_small = body
+            .size_hint()
+            .upper()
+            .is_some_and(|bytes| bytes <= SMALL_BODY_BYTES as u64);
         let place = timeout(MAX_WAIT, self.large.acquire_many(u32::from(!is_small))).await;
         let place = place.map_err(|_| Problem::busy("large requests"))?.ok();
-        let slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to arrive");
-        let bytes = timeout(CLIENT_TIMEOUT, collect(body)).await.map_err(slow)??;
+        let slow = |_| {
+            Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body took too long to arrive",
+            )
+        };
+        let bytes = timeout(CLIENT_TIMEOUT, collect(body))
+            .await
+            .map_err(slow)??;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let bad = |error| Problem::new(StatusCode::BAD_REQUEST, format!("bad request body: {error}"));
+        let bad = |error| {
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                format!("bad request body: {error}"),
+            )
+        };
         Ok((serde_json::from_slice(json).map_err(bad)?, place))
     }
 
@@ -69,9 +89,15 @@ async fn collect(mut body: Incoming) -> Result<Bytes, Problem> {
         Err(error) if error.is::<LengthLimitError>() => {
             // Closing on unread bytes resets the connection, and the client would never see why.
             while let Some(Ok(_)) = body.frame().await {}
-            Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {MAX_BODY_BYTES} bytes")))
+            Err(Problem::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("the body is over {MAX_BODY_BYTES} bytes"),
+            ))
         }
-        Err(error) => Err(Problem::new(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}"))),
+        Err(error) => Err(Problem::new(
+            StatusCode::BAD_REQUEST,
+            format!("cannot read the body: {error}"),
+        )),
     }
 }
 
@@ -80,7 +106,9 @@ impl<'de> Deserialize<'de> for Text {
         match Value::deserialize(deserializer)? {
             Value::String(text) => Ok(Self(text)),
             // Clients that compute times in floating point send `1700000000000.0`.
-            Value::Number(number) if number.is_f64() => Ok(Self(number.as_f64().unwrap_or_default().to_string())),
+            Value::Number(number) if number.is_f64() => {
+                Ok(Self(number.as_f64().unwrap_or_default().to_string()))
+            }
             scalar @ (Value::Number(_) | Value::Bool(_)) => Ok(Self(scalar.to_string())),
             _ => Err(D::Error::custom("expected a string or a number")),
         }
@@ -90,5 +118,9 @@ impl<'de> Deserialize<'de> for Text {
 pub type Params = Option<BTreeMap<String, Text>>;
 
 pub fn texts(params: Params) -> BTreeMap<String, String> {
-    params.into_iter().flatten().map(|(name, Text(value))| (name, value)).collect()
+    params
+        .into_iter()
+        .flatten()
+        .map(|(name, Text(value))| (name, value))
+        .collect()
 }

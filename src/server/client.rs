@@ -28,7 +28,8 @@ pub enum Endpoint {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ClientError {
-    /// The user's mistake: the daemon answered 400 with this detail, or the URL or token cannot be sent.
+    /// The user's mistake: the daemon answered 400 with this detail, or the URL or token cannot be
+    /// sent.
     #[error("{0}")]
     BadRequest(String),
     #[error("{0}")]
@@ -60,7 +61,11 @@ impl Daemon<'_> {
     }
 
     /// Hands on the reply's lines as they come, several at a time.
-    pub fn stream(&self, body: &Value, mut take: impl FnMut(&[u8]) -> ControlFlow<()>) -> Result<(), ClientError> {
+    pub fn stream(
+        &self,
+        body: &Value,
+        mut take: impl FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<(), ClientError> {
         self.exchange(Endpoint::Stream, body, async |mut reply| {
             let mut pending = Vec::new();
             while let Some(frame) = reply.frame().await {
@@ -81,31 +86,44 @@ impl Daemon<'_> {
         read: impl AsyncFnOnce(Incoming) -> Result<T, Cause>,
     ) -> Result<T, ClientError> {
         let base = self.url.trim_end_matches('/');
-        let base = base.trim_end_matches(Endpoint::Query.path()).trim_end_matches(endpoint.path());
+        let base = base
+            .trim_end_matches(Endpoint::Query.path())
+            .trim_end_matches(endpoint.path());
         let bad_url = |problem| ClientError::BadRequest(format!("bad URL: {problem}"));
-        let mut request = Request::post(parse_url(&format!("{base}{}", endpoint.path())).map_err(bad_url)?);
+        let mut request =
+            Request::post(parse_url(&format!("{base}{}", endpoint.path())).map_err(bad_url)?);
         if let Some(token) = &self.token {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));
         }
-        let request: Request<Full<hyper::body::Bytes>> =
-            (request.header(CONTENT_TYPE, JSON).body(body.to_string().into()))
-                .map_err(|_| ClientError::BadRequest("the token holds a control character".into()))?;
+        let request: Request<Full<hyper::body::Bytes>> = (request
+            .header(CONTENT_TYPE, JSON)
+            .body(body.to_string().into()))
+        .map_err(|_| ClientError::BadRequest("the token holds a control character".into()))?;
         let talk = || -> Result<_, Cause> {
             let client = client(request.uri(), Version::Http1, &TlsFiles::default())?;
-            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-                let (head, reply) = client.request(request).await?.into_parts();
-                Ok(match head.status {
-                    status if status.is_success() => Ok(read(reply).await?),
-                    status => Err(refusal(base, status, &collect(reply).await?)),
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?
+                .block_on(async {
+                    let (head, reply) = client.request(request).await?.into_parts();
+                    Ok(match head.status {
+                        status if status.is_success() => Ok(read(reply).await?),
+                        status => Err(refusal(base, status, &collect(reply).await?)),
+                    })
                 })
-            })
         };
-        talk().map_err(|error| ClientError::Failed(format!("cannot query {base}: {}", with_causes(&*error))))?
+        talk().map_err(|error| {
+            ClientError::Failed(format!("cannot query {base}: {}", with_causes(&*error)))
+        })?
     }
 }
 
 async fn collect(reply: Incoming) -> Result<Vec<u8>, Cause> {
-    Ok(Limited::new(reply, MAX_REPLY_BYTES).collect().await?.to_bytes().into())
+    Ok(Limited::new(reply, MAX_REPLY_BYTES)
+        .collect()
+        .await?
+        .to_bytes()
+        .into())
 }
 
 fn refusal(base: &str, status: StatusCode, reply: &[u8]) -> ClientError {
@@ -119,5 +137,10 @@ fn refusal(base: &str, status: StatusCode, reply: &[u8]) -> ClientError {
 /// Fit for a terminal: of the control characters, only newlines remain.
 fn detail(reply: &[u8]) -> Option<String> {
     let reply: Value = serde_json::from_slice(reply).ok()?;
-    Some(reply.get("detail")?.as_str()?.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"))
+    Some(
+        reply
+            .get("detail")?
+            .as_str()?
+            .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"),
+    )
 }

@@ -22,11 +22,14 @@ use tokio_io_timeout::TimeoutStream;
 
 use super::reply::{Endless, Problem, Reply};
 
-/// For each listener. At the limit the oldest is asked to close, so idle clients cannot lock out a probe.
+/// For each listener. At the limit the oldest is asked to close, so idle clients cannot lock out a
+/// probe.
 pub const MAX_CONNECTIONS: usize = 32;
-/// The longest wait for a request's head (so also between requests), for its body, or for room to write.
+/// The longest wait for a request's head (so also between requests), for its body, or for room to
+/// write.
 pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For the whole of a reply, which holds memory that a client who reads a byte now and then would never give back.
+/// For the whole of a reply, which holds memory that a client who reads a byte now and then would
+/// never give back.
 pub const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A new connection has this long to send its request before it can be asked to close.
 const GRACE: Duration = Duration::from_millis(250);
@@ -39,13 +42,20 @@ pub struct Peer(pub IpAddr);
 
 pub trait Handler: Send + Sync + 'static {
     /// The future is dropped if the client leaves.
-    fn handle(&self, request: Request<Incoming>) -> impl Future<Output = Result<Reply, Problem>> + Send;
+    fn handle(
+        &self,
+        request: Request<Incoming>,
+    ) -> impl Future<Output = Result<Reply, Problem>> + Send;
 }
 
 pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> io::Result<()> {
     let (listener, handler) = (TcpListener::from_std(listener)?, Arc::new(handler));
-    let (places, crowded) = (Arc::new(Semaphore::new(MAX_CONNECTIONS)), Arc::new(Notify::new()));
-    // Connections end with their listener, so that none goes on with a handler that has been replaced.
+    let (places, crowded) = (
+        Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+        Arc::new(Notify::new()),
+    );
+    // Connections end with their listener, so that none goes on with a handler that has been
+    // replaced.
     let mut open = JoinSet::new();
     loop {
         match listener.accept().await {
@@ -53,7 +63,13 @@ pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> i
                 while open.try_join_next().is_some() {}
                 let place = make_room(&places, &crowded).await;
                 let _ = stream.set_nodelay(true);
-                open.spawn(serve(stream, peer.ip(), handler.clone(), crowded.clone(), place));
+                open.spawn(serve(
+                    stream,
+                    peer.ip(),
+                    handler.clone(),
+                    crowded.clone(),
+                    place,
+                ));
             }
             // Running out of descriptors passes, and must not end the listener or make it spin.
             Err(_) => sleep(RETRY_PAUSE).await,
@@ -88,7 +104,10 @@ pub async fn serve(
         request.extensions_mut().insert(Peer(peer));
         has_asked.store(true, Ordering::Relaxed);
         is_replying.send_replace(false);
-        let reply = handler.handle(request).await.unwrap_or_else(Problem::into_reply);
+        let reply = handler
+            .handle(request)
+            .await
+            .unwrap_or_else(Problem::into_reply);
         is_replying.send_replace(reply.extensions().get::<Endless>().is_none());
         Ok::<_, Infallible>(reply)
     });
@@ -120,7 +139,10 @@ pub async fn serve(
 
 /// Once a reply is sent, either the next request or the wait for its head ends this first.
 async fn reply_is_overdue(mut is_replying: watch::Receiver<bool>) {
-    while is_replying.wait_for(|&is_replying| is_replying).await.is_ok()
+    while is_replying
+        .wait_for(|&is_replying| is_replying)
+        .await
+        .is_ok()
         && timeout(REPLY_TIMEOUT, is_replying.changed()).await.is_ok()
     {}
 }

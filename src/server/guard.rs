@@ -1,7 +1,8 @@
 //! Decides who may read the logs.
 //!
-//! A web page in the user's browser can reach a loopback port. `Origin` gives it away, unless its site's name was
-//! made to resolve to loopback, and then `Host` does. No port is required of `Host`: `kubectl port-forward` picks any.
+//! A web page in the user's browser can reach a loopback port. `Origin` gives it away, unless its
+//! site's name was made to resolve to loopback, and then `Host` does. No port is required of
+//! `Host`: `kubectl port-forward` picks any.
 
 use std::net::IpAddr;
 
@@ -19,16 +20,24 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(listening_on: IpAddr, token: Option<String>) -> Self {
-        Self { on_loopback: is_loopback(listening_on), token }
+        Self {
+            on_loopback: is_loopback(listening_on),
+            token,
+        }
     }
 
     pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Problem> {
         let host = text(headers, HOST).unwrap_or_default();
-        // Off loopback the daemon has names that it cannot know, and the token stands in for this check.
+        // Off loopback the daemon has names that it cannot know, and the token stands in for this
+        // check.
         if self.on_loopback && !names_loopback(host) {
             return forbidden("the Host header must be localhost or a loopback address");
         }
-        let is_ours = |origin: &str| origin.split_once("://").is_some_and(|(_, site)| site.eq_ignore_ascii_case(host));
+        let is_ours = |origin: &str| {
+            origin
+                .split_once("://")
+                .is_some_and(|(_, site)| site.eq_ignore_ascii_case(host))
+        };
         if !text(headers, ORIGIN).is_none_or(is_ours) {
             return forbidden("the Origin header must match the Host header");
         }
@@ -39,15 +48,24 @@ impl Guard {
         match &self.token {
             None if self.on_loopback => Ok(()),
             None => forbidden("an API that is not on loopback needs a token"),
-            Some(token) if text(headers, AUTHORIZATION).is_some_and(|header| bears(header, token)) => Ok(()),
-            Some(_) => Err(Problem::new(StatusCode::UNAUTHORIZED, "the bearer token is missing or wrong")
-                .with(WWW_AUTHENTICATE, "Bearer")),
+            Some(token)
+                if text(headers, AUTHORIZATION).is_some_and(|header| bears(header, token)) =>
+            {
+                Ok(())
+            }
+            Some(_) => Err(Problem::new(
+                StatusCode::UNAUTHORIZED,
+                "the bearer token is missing or wrong",
+            )
+            .with(WWW_AUTHENTICATE, "Bearer")),
         }
     }
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }
 
 fn forbidden(detail: &str) -> Result<(), Problem> {
@@ -67,7 +85,10 @@ fn names_loopback(host: &str) -> bool {
 }
 
 fn bears(authorization: &str, token: &str) -> bool {
-    authorization.split_once(' ').is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && given.trim_start().as_bytes().ct_eq(token.as_bytes()).into()
-    })
+    authorization
+        .split_once(' ')
+        .is_some_and(|(scheme, given)| {
+            scheme.eq_ignore_ascii_case("bearer")
+                && given.trim_start().as_bytes().ct_eq(token.as_bytes()).into()
+        })
 }

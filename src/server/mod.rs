@@ -1,7 +1,7 @@
 //! The HTTP listeners: one for scrapes and probes, and a guarded one for queries and the web page.
 //!
-//! The runtime's thread only moves bytes. Queries and scrapes run on blocking threads, under separate limits, so
-//! neither can delay the other or a probe.
+//! The runtime's thread only moves bytes. Queries and scrapes run on blocking threads, under
+//! separate limits, so neither can delay the other or a probe.
 
 mod api;
 mod backend;
@@ -19,7 +19,9 @@ use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
-pub use self::backend::{Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic};
+pub use self::backend::{
+    Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic,
+};
 pub use self::guard::is_loopback;
 pub use self::logscale::{MAX_PIECES, poll};
 
@@ -44,9 +46,16 @@ impl Listener {
         let bind = || {
             let socket = TcpListener::bind(address)?;
             socket.set_nonblocking(true)?;
-            Ok(Self { address: socket.local_addr()?, socket })
+            Ok(Self {
+                address: socket.local_addr()?,
+                socket,
+            })
         };
-        bind().map_err(|cause| BindError { key, address, cause })
+        bind().map_err(|cause| BindError {
+            key,
+            address,
+            cause,
+        })
     }
 
     /// Serves scrapes and probes until it is dropped. It ends by itself only if it cannot start.
@@ -55,8 +64,16 @@ impl Listener {
     }
 
     /// The same for the API and the web page.
-    pub async fn serve_api(self, backend: Arc<dyn Backend>, token: Option<String>) -> io::Result<()> {
-        connections::accept(self.socket, api::Api::new(backend, guard::Guard::new(self.address.ip(), token))).await
+    pub async fn serve_api(
+        self,
+        backend: Arc<dyn Backend>,
+        token: Option<String>,
+    ) -> io::Result<()> {
+        connections::accept(
+            self.socket,
+            api::Api::new(backend, guard::Guard::new(self.address.ip(), token)),
+        )
+        .await
     }
 }
 

@@ -25,11 +25,17 @@ pub struct Monitoring {
 
 impl Monitoring {
     pub fn new(backend: Arc<dyn Monitored>) -> Self {
-        Self { backend, turns: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)) }
+        Self {
+            backend,
+            turns: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)),
+        }
     }
 
     async fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Result<Reply, Problem> {
-        let (backend, turn) = (self.backend.clone(), self.turns.clone().acquire_owned().await);
+        let (backend, turn) = (
+            self.backend.clone(),
+            self.turns.clone().acquire_owned().await,
+        );
         let body = blocking(move || {
             let _turn = turn;
             backend.scrape(format, scraper)
@@ -46,14 +52,27 @@ impl Handler for Monitoring {
         }
         match path {
             "/metrics" => {
-                let accept = request.headers().get(ACCEPT).and_then(|accept| accept.to_str().ok());
-                let is_scraper = request.method() == Method::GET && request.headers().contains_key(SCRAPE_TIMEOUT);
-                let scraper = request.extensions().get().filter(|_| is_scraper).map(|&Peer(address)| address);
-                self.scrape(Exposition::negotiate(accept.unwrap_or_default()), scraper).await
+                let accept = request
+                    .headers()
+                    .get(ACCEPT)
+                    .and_then(|accept| accept.to_str().ok());
+                let is_scraper = request.method() == Method::GET
+                    && request.headers().contains_key(SCRAPE_TIMEOUT);
+                let scraper = request
+                    .extensions()
+                    .get()
+                    .filter(|_| is_scraper)
+                    .map(|&Peer(address)| address);
+                self.scrape(Exposition::negotiate(accept.unwrap_or_default()), scraper)
+                    .await
             }
-            // Nothing is served before the saved counters are restored, so to answer is to be ready.
+            // Nothing is served before the saved counters are restored, so to answer is to be
+            // ready.
             "/healthz" | "/readyz" => Ok(ok("text/plain; charset=utf-8", "ok\n")),
-            _ => Err(Problem::new(StatusCode::NOT_FOUND, "this listener serves only /metrics, /healthz and /readyz")),
+            _ => Err(Problem::new(
+                StatusCode::NOT_FOUND,
+                "this listener serves only /metrics, /healthz and /readyz",
+            )),
         }
     }
 }

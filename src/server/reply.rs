@@ -5,7 +5,10 @@ use std::io;
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full};
 use hyper::body::Bytes;
-use hyper::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
+use hyper::header::{
+    ALLOW, CACHE_CONTROL, CONTENT_TYPE, HeaderName, HeaderValue, RETRY_AFTER,
+    X_CONTENT_TYPE_OPTIONS,
+};
 use hyper::{Method, Response, StatusCode};
 use serde_json::{Value, json};
 
@@ -29,7 +32,12 @@ pub struct Problem {
 }
 
 pub fn ok(content_type: &'static str, body: impl Into<Bytes>) -> Reply {
-    streaming(content_type, Full::new(body.into()).map_err(|never| match never {}).boxed_unsync())
+    streaming(
+        content_type,
+        Full::new(body.into())
+            .map_err(|never| match never {})
+            .boxed_unsync(),
+    )
 }
 
 pub fn ok_json(body: &Value) -> Reply {
@@ -37,12 +45,23 @@ pub fn ok_json(body: &Value) -> Reply {
 }
 
 pub fn streaming(content_type: &'static str, body: Body) -> Reply {
-    let headers = [(CONTENT_TYPE, content_type), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+    ];
     with_headers(Response::new(body), headers)
 }
 
-pub fn with_headers(mut reply: Reply, headers: impl IntoIterator<Item = (HeaderName, &'static str)>) -> Reply {
-    reply.headers_mut().extend(headers.into_iter().map(|(name, value)| (name, HeaderValue::from_static(value))));
+pub fn with_headers(
+    mut reply: Reply,
+    headers: impl IntoIterator<Item = (HeaderName, &'static str)>,
+) -> Reply {
+    reply.headers_mut().extend(
+        headers
+            .into_iter()
+            .map(|(name, value)| (name, HeaderValue::from_static(value))),
+    );
     reply
 }
 
@@ -51,26 +70,48 @@ pub fn allow(method: &Method, allowed: &'static str) -> Result<(), Problem> {
     if allowed.split(", ").any(|name| method == name) {
         return Ok(());
     }
-    Err(Problem::new(StatusCode::METHOD_NOT_ALLOWED, format!("this path takes only {allowed}")).with(ALLOW, allowed))
+    Err(Problem::new(
+        StatusCode::METHOD_NOT_ALLOWED,
+        format!("this path takes only {allowed}"),
+    )
+    .with(ALLOW, allowed))
 }
 
 /// Runs `work` off the runtime's thread. A panic in it fails this request alone.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Problem> {
-    let failed = |_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "tailspan met a bug; its log has the details");
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, Problem> {
+    let failed = |_| {
+        Problem::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "tailspan met a bug; its log has the details",
+        )
+    };
     tokio::task::spawn_blocking(work).await.map_err(failed)
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        Self { status, body: json!({"detail": detail.into()}), header: None }
+        Self {
+            status,
+            body: json!({"detail": detail.into()}),
+            header: None,
+        }
     }
 
     pub fn busy(what: &str) -> Self {
-        Self::new(StatusCode::TOO_MANY_REQUESTS, format!("too many {what} are running")).with(RETRY_AFTER, "5")
+        Self::new(
+            StatusCode::TOO_MANY_REQUESTS,
+            format!("too many {what} are running"),
+        )
+        .with(RETRY_AFTER, "5")
     }
 
     pub fn with(self, header: HeaderName, value: &'static str) -> Self {
-        Self { header: Some((header, value)), ..self }
+        Self {
+            header: Some((header, value)),
+            ..self
+        }
     }
 
     pub fn into_reply(self) -> Reply {
@@ -86,8 +127,7 @@ impl From<Refusal> for Problem {
             Refusal::Malformed { query, error } => {
                 let mut problem = Self::new(StatusCode::BAD_REQUEST, error.render(&query, "query"));
                 let (start, end) = (error.span.start, error.span.end);
-                problem.body["fault"] =
-                    json!({"message": error.message, "help": error.help, "start": start, "end": end});
+                problem.body["fault"] = json!({"message": error.message, "help": error.help, "start": start, "end": end});
                 problem
             }
             Refusal::BadQuery(detail) => Self::new(StatusCode::BAD_REQUEST, detail),

@@ -21,23 +21,30 @@ pub struct Turns {
     free: Arc<Semaphore>,
 }
 
-/// Sets its flag when the request is dropped, which before the reply means that the client has left.
+/// Sets its flag when the request is dropped, which before the reply means that the client has
+/// left.
 struct CancelOnDrop(Arc<AtomicBool>);
 
 impl Turns {
     pub fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { backend, free: Arc::new(Semaphore::new(MAX_RUNNING_QUERIES)) }
+        Self {
+            backend,
+            free: Arc::new(Semaphore::new(MAX_RUNNING_QUERIES)),
+        }
     }
 
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&dyn Backend, &AtomicBool) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Problem> {
-        let turn = timeout(MAX_WAIT, self.free.clone().acquire_owned()).await.map_err(|_| Problem::busy("queries"))?;
+        let turn = timeout(MAX_WAIT, self.free.clone().acquire_owned())
+            .await
+            .map_err(|_| Problem::busy("queries"))?;
         let client = CancelOnDrop(Arc::default());
         let (backend, cancelled) = (self.backend.clone(), client.0.clone());
         let answer = blocking(move || {
-            // A query keeps its turn until it has really stopped, even if its client left long before.
+            // A query keeps its turn until it has really stopped, even if its client left long
+            // before.
             let _turn = turn;
             work(&*backend, &cancelled)
         });
@@ -49,7 +56,8 @@ impl Turns {
     }
 
     pub async fn query(&self, answer: Answer, request: QueryRequest) -> Result<Bytes, Problem> {
-        self.run(move |backend, cancelled| backend.query(answer, &request, cancelled)).await
+        self.run(move |backend, cancelled| backend.query(answer, &request, cancelled))
+            .await
     }
 }
 

@@ -12,7 +12,9 @@ use super::sealed::SealedBlock;
 use super::search::Search;
 use super::shape_table::ShapeTable;
 use super::values::Composite;
-use super::{Column, IndexSpec, Name, Needle, OpenBlock, Origin, Probe, Rows, SkipCause, Texts, simd};
+use super::{
+    Column, IndexSpec, Name, Needle, OpenBlock, Origin, Probe, Rows, SkipCause, Texts, simd,
+};
 
 pub const RAWSTRING: &str = "@rawstring";
 pub const TIMESTAMP: &str = "@timestamp";
@@ -55,14 +57,20 @@ impl Block {
         }
     }
 
-    /// The block, if it is sealed and `field` comes from its lines alone. Only then can an index speak for the field.
+    /// The block, if it is sealed and `field` comes from its lines alone. Only then can an index
+    /// speak for the field.
     pub(super) fn indexable(&self, field: &str) -> Option<&SealedBlock> {
-        let Kind::Sealed(sealed) = &self.0 else { return None };
+        let Kind::Sealed(sealed) = &self.0 else {
+            return None;
+        };
         (!matches!(field, TIMESTAMP | RAWSTRING) && !self.is_configured(field)).then_some(sealed)
     }
 
     fn is_configured(&self, field: &str) -> bool {
-        self.header().origins().iter().any(|origin| origin.get(field).is_some())
+        self.header()
+            .origins()
+            .iter()
+            .any(|origin| origin.get(field).is_some())
     }
 
     /// Whether some event has `field` from its line or from a `parser`.
@@ -70,13 +78,16 @@ impl Block {
         match &self.0 {
             Kind::Open(open) => open.has_field(field),
             Kind::Sealed(sealed) => {
-                sealed.table.fields.contains_key(field) || sealed.derived_fields.iter().any(|name| **name == *field)
+                sealed.table.fields.contains_key(field)
+                    || sealed.derived_fields.iter().any(|name| **name == *field)
             }
         }
     }
 
     pub fn has_field(&self, field: &str) -> bool {
-        matches!(field, TIMESTAMP | RAWSTRING) || self.is_configured(field) || self.has_own_field(field)
+        matches!(field, TIMESTAMP | RAWSTRING)
+            || self.is_configured(field)
+            || self.has_own_field(field)
     }
 
     /// The files that its events are from, and by row the index of its own.
@@ -128,7 +139,8 @@ impl Block {
         }
     }
 
-    /// Any field, tag or built-in. What the store or the configuration says beats what a line claims.
+    /// Any field, tag or built-in. What the store or the configuration says beats what a line
+    /// claims.
     pub fn column(&self, field: &str, rows: &Rows) -> Column {
         if field == TIMESTAMP {
             return Column::from_doubles(rows.len(), |out| {
@@ -149,11 +161,17 @@ impl Block {
             Kind::Open(open) => open.column(field, rows),
             Kind::Sealed(sealed) => sealed.column(field, rows),
         };
-        let both = self.header().origin_column(field, rows).into_iter().chain(own);
-        both.reduce(|configured, own| configured.or(&own)).unwrap_or_else(|| Column::missing(rows.len()))
+        let both = self
+            .header()
+            .origin_column(field, rows)
+            .into_iter()
+            .chain(own);
+        both.reduce(|configured, own| configured.or(&own))
+            .unwrap_or_else(|| Column::missing(rows.len()))
     }
 
-    /// Every field that one of `rows` has: the built-ins and tags, then the lines' own in the order written.
+    /// Every field that one of `rows` has: the built-ins and tags, then the lines' own in the order
+    /// written.
     pub fn fields(&self, rows: &Rows) -> Vec<Name> {
         let shape_of_row = match &self.0 {
             Kind::Open(open) => rows.map(|row| open.rows[row].shape),
@@ -165,10 +183,25 @@ impl Block {
             Kind::Open(open) => open.derived_fields().collect(),
             Kind::Sealed(sealed) => sealed.derived_fields.iter().collect(),
         };
-        let own = own.chain(derived.into_iter().filter(|name| self.column(name, rows).present().contains(&true)));
-        let configured = self.header().origins().iter().flat_map(|origin| &origin.fields).map(|(name, _)| name);
+        let own = own.chain(
+            derived
+                .into_iter()
+                .filter(|name| self.column(name, rows).present().contains(&true)),
+        );
+        let configured = self
+            .header()
+            .origins()
+            .iter()
+            .flat_map(|origin| &origin.fields)
+            .map(|(name, _)| name);
         let (built_in, mut seen) = ([TIMESTAMP, RAWSTRING].map(Name::from), HashSet::new());
-        built_in.iter().chain(configured).chain(own).filter(|&name| seen.insert(name)).cloned().collect()
+        built_in
+            .iter()
+            .chain(configured)
+            .chain(own)
+            .filter(|&name| seen.insert(name))
+            .cloned()
+            .collect()
     }
 
     /// Why no row's `field` can meet `probe`, if that shows without reading it.
@@ -188,22 +221,30 @@ impl Block {
 
     /// Why no row can [mention](Self::mentions) `text`, if that shows without reading it.
     pub fn rules_out_text(&self, text: &[u8]) -> Option<SkipCause> {
-        let Kind::Sealed(sealed) = &self.0 else { return None };
-        (is_searchable_as_stored(text) && Search::plan(sealed, text)?.is_hopeless()).then_some(SkipCause::Filter)
+        let Kind::Sealed(sealed) = &self.0 else {
+            return None;
+        };
+        (is_searchable_as_stored(text) && Search::plan(sealed, text)?.is_hopeless())
+            .then_some(SkipCause::Filter)
     }
 
     /// The fields that free text is sought in, besides the line.
     pub fn searched_fields(&self, rows: &Rows) -> Vec<Name> {
         let mut fields = self.fields(rows);
-        fields.retain(|field| ![TIMESTAMP, RAWSTRING, SOURCE].contains(&&**field) && !field.starts_with('#'));
+        fields.retain(|field| {
+            ![TIMESTAMP, RAWSTRING, SOURCE].contains(&&**field) && !field.starts_with('#')
+        });
         fields
     }
 
-    /// By row, whether the line, or a value in it once its escapes are resolved, holds `text`; and the bytes read to tell.
+    /// By row, whether the line, or a value in it once its escapes are resolved, holds `text`; and
+    /// the bytes read to tell.
     pub fn mentions(&self, text: &[u8], rows: &Rows) -> (Vec<bool>, u64) {
         match &self.0 {
             _ if !is_searchable_as_stored(text) => {}
-            Kind::Open(open) => return (open.mentions(text, rows), open.lines.bytes().len() as u64),
+            Kind::Open(open) => {
+                return (open.mentions(text, rows), open.lines.bytes().len() as u64);
+            }
             Kind::Sealed(sealed) => {
                 if let Some(search) = Search::plan(sealed, text) {
                     return search.run(rows);
@@ -211,9 +252,17 @@ impl Block {
             }
         }
         let (mut found, mut bytes) = (vec![false; rows.len()], 0);
-        for field in self.searched_fields(rows).iter().map(|field| &**field).chain([RAWSTRING]) {
+        for field in self
+            .searched_fields(rows)
+            .iter()
+            .map(|field| &**field)
+            .chain([RAWSTRING])
+        {
             let column = self.column(field, rows);
-            found.iter_mut().zip(column.find(Needle::anywhere(text))).for_each(|(found, hit)| *found |= hit);
+            found
+                .iter_mut()
+                .zip(column.find(Needle::anywhere(text)))
+                .for_each(|(found, hit)| *found |= hit);
             bytes += column.heap_size() as u64;
         }
         (found, bytes)

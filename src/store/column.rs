@@ -7,11 +7,12 @@ use super::typed::Form;
 use super::values::{Composite, Values};
 use super::{Clues, Needle, Number, Numbers, RowSet, Rows, Texts, gather, positions, simd};
 
-/// A code for each row, and the values that the codes refer to. Code 0 means that the row lacks the field.
+/// A code for each row, and the values that the codes refer to. Code 0 means that the row lacks the
+/// field.
 ///
-/// Rows that share a code share any work done on its value, so a test on a field with few values costs a table
-/// lookup a row. Equal values may still have different codes, and a value may be used by no row. Text that is put in
-/// must be valid UTF-8.
+/// Rows that share a code share any work done on its value, so a test on a field with few values
+/// costs a table lookup a row. Equal values may still have different codes, and a value may be used
+/// by no row. Text that is put in must be valid UTF-8.
 #[derive(Clone, Debug)]
 pub struct Column {
     values: Arc<Values>,
@@ -33,19 +34,37 @@ enum Coding {
 
 impl Column {
     pub(super) fn new(values: impl Into<Arc<Values>>, codes: Vec<u32>) -> Self {
-        Self { values: values.into(), codes: Arc::new(codes), coding: Coding::Any }
+        Self {
+            values: values.into(),
+            codes: Arc::new(codes),
+            coding: Coding::Any,
+        }
     }
 
     /// A row for each value. Where `present` is given, the other rows lack the field.
     pub(super) fn aligned(values: Values, present: Option<&RowSet>) -> Self {
-        let coding = if present.is_some() { Coding::Aligned } else { Coding::Identity };
+        let coding = if present.is_some() {
+            Coding::Aligned
+        } else {
+            Coding::Identity
+        };
         let codes = present.map_or_else(|| (1..values.codes() as u32).collect(), RowSet::numbered);
-        Self { coding, ..Self::new(values, codes) }
+        Self {
+            coding,
+            ..Self::new(values, codes)
+        }
     }
 
     /// For one that has all the values of a block's column, and `rows` of its codes.
     pub(super) fn of_rows(self, rows: &Rows) -> Self {
-        if let Rows::All(_) = rows { Self { coding: Coding::Exhaustive, ..self } } else { self.trimmed() }
+        if let Rows::All(_) = rows {
+            Self {
+                coding: Coding::Exhaustive,
+                ..self
+            }
+        } else {
+            self.trimmed()
+        }
     }
 
     pub fn from_texts(texts: Texts, codes: Vec<u32>) -> Self {
@@ -68,12 +87,18 @@ impl Column {
 
     fn numbered(numbers: Numbers) -> Self {
         let present = RowSet::passing(&numbers.map(|number| !number.is_none())[1..]);
-        Self::aligned(numbers.into(), Some(&present).filter(|present| !present.is_all()))
+        Self::aligned(
+            numbers.into(),
+            Some(&present).filter(|present| !present.is_all()),
+        )
     }
 
     pub fn from_options<T: AsRef<[u8]>>(values: impl IntoIterator<Item = Option<T>>) -> Self {
         let mut texts = Texts::default();
-        let codes = values.into_iter().map(|value| value.map_or(0, |text| texts.push(text.as_ref()))).collect();
+        let codes = values
+            .into_iter()
+            .map(|value| value.map_or(0, |text| texts.push(text.as_ref())))
+            .collect();
         Self::from_texts(texts, codes)
     }
 
@@ -124,7 +149,8 @@ impl Column {
     }
 
     pub fn str(&self, row: usize) -> Option<&str> {
-        self.text(row).map(|text| str::from_utf8(text).expect("columns hold valid UTF-8"))
+        self.text(row)
+            .map(|text| str::from_utf8(text).expect("columns hold valid UTF-8"))
     }
 
     /// Each row's value as a number.
@@ -141,12 +167,9 @@ impl Column {
             Coding::Any | Coding::Exhaustive => gather(doubles, &self.codes).into(),
             Coding::Aligned if !matches!(*self.values, Values::Computed(..)) => {
                 let mut by_row = vec![0.0; self.len()];
-                simd::combine(
-                    &mut by_row,
-                    &doubles[1..],
-                    &self.codes,
-                    |it, code| if code == 0 { f64::NAN } else { it },
-                );
+                simd::combine(&mut by_row, &doubles[1..], &self.codes, |it, code| {
+                    if code == 0 { f64::NAN } else { it }
+                });
                 by_row.into()
             }
             _ => doubles[1..].into(),
@@ -156,7 +179,9 @@ impl Column {
     /// The rows whose value is a number.
     pub fn numeric(&self) -> RowSet {
         match &*self.values {
-            Values::Typed(typed, ..) if *typed.form == Form::Decimal => RowSet::passing(&self.present()),
+            Values::Typed(typed, ..) if *typed.form == Form::Decimal => {
+                RowSet::passing(&self.present())
+            }
             Values::Computed(..) => RowSet::passing(&self.present()),
             _ => RowSet::passing(&self.test_numbers(|number| !number.is_none())),
         }
@@ -173,7 +198,9 @@ impl Column {
         if matches!(self.coding, Coding::Aligned | Coding::Identity) {
             let without = by_code.remove(0);
             if self.coding == Coding::Aligned {
-                simd::update(&mut by_code, &self.codes, move |it, code| *it = if code == 0 { without } else { *it });
+                simd::update(&mut by_code, &self.codes, move |it, code| {
+                    *it = if code == 0 { without } else { *it }
+                });
             }
             return by_code;
         }
@@ -183,7 +210,10 @@ impl Column {
             (0, _) | (_, 0) => vec![by_code[0]; self.len()],
             (1, _) | (_, 1) => {
                 let verdict = passing.len() == 1;
-                let only = by_code.iter().position(|&passes| passes == verdict).unwrap_or_default() as u32;
+                let only = by_code
+                    .iter()
+                    .position(|&passes| passes == verdict)
+                    .unwrap_or_default() as u32;
                 simd::map(&self.codes, move |code| (code == only) == verdict)
             }
             _ => gather(&by_code, &self.codes),
@@ -205,7 +235,8 @@ impl Column {
         self.coding == Coding::Identity
     }
 
-    /// Whether its values are stored row by row, so that it is quicker to read fewer rows again than to narrow it.
+    /// Whether its values are stored row by row, so that it is quicker to read fewer rows again
+    /// than to narrow it.
     pub fn is_typed(&self) -> bool {
         matches!(*self.values, Values::Typed(..))
     }
@@ -214,9 +245,13 @@ impl Column {
         simd::map(&self.codes, |code| code != 0)
     }
 
-    /// The reverse of [`Self::retained`]: a row of this for each of `rows`, and one without the field for any other.
+    /// The reverse of [`Self::retained`]: a row of this for each of `rows`, and one without the
+    /// field for any other.
     pub fn spread(&self, rows: &RowSet) -> Self {
-        Self::new(self.values.clone(), simd::spread(&self.codes, rows.words(), rows.block_len()))
+        Self::new(
+            self.values.clone(),
+            simd::spread(&self.codes, rows.words(), rows.block_len()),
+        )
     }
 
     pub fn retained(&self, rows: &RowSet) -> Self {
@@ -232,11 +267,15 @@ impl Column {
     pub fn take_or_missing(&self, picks: &[u32]) -> Self {
         Self::new(
             self.values.clone(),
-            picks.iter().map(|&pick| self.codes.get(pick as usize).copied().unwrap_or(0)).collect(),
+            picks
+                .iter()
+                .map(|&pick| self.codes.get(pick as usize).copied().unwrap_or(0))
+                .collect(),
         )
     }
 
-    /// Lets go of the values if the rows can use only few of them, so that work on each value is in step with the rows.
+    /// Lets go of the values if the rows can use only few of them, so that work on each value is in
+    /// step with the rows.
     pub fn trimmed(self) -> Self {
         if self.len() * 4 >= self.code_limit() || self.code_limit() <= super::encoded::FEW_VALUES {
             return self;
@@ -247,10 +286,19 @@ impl Column {
     /// The same rows, holding only the values that they use.
     pub fn compact(&self) -> Self {
         if self.len() * 32 < self.code_limit() {
-            let mut used: Vec<u32> = self.codes.iter().copied().filter(|&code| code != 0).collect();
+            let mut used: Vec<u32> = self
+                .codes
+                .iter()
+                .copied()
+                .filter(|&code| code != 0)
+                .collect();
             used.sort_unstable();
             used.dedup();
-            let codes = self.codes.iter().map(|&code| used.partition_point(|&other| other <= code) as u32).collect();
+            let codes = self
+                .codes
+                .iter()
+                .map(|&code| used.partition_point(|&other| other <= code) as u32)
+                .collect();
             return Self::new(self.values.pick(&used), codes);
         }
         let used = positions(&self.used());
@@ -265,16 +313,26 @@ impl Column {
     pub fn used(&self) -> Vec<bool> {
         let mut used = vec![false; self.code_limit()];
         match self.coding {
-            Coding::Any => self.codes.iter().for_each(|&code| used[code as usize] = true),
+            Coding::Any => self
+                .codes
+                .iter()
+                .for_each(|&code| used[code as usize] = true),
             Coding::Exhaustive | Coding::Identity => used.fill(true),
-            Coding::Aligned => simd::update(&mut used[1..], &self.codes, |used, code| *used = code != 0),
+            Coding::Aligned => {
+                simd::update(&mut used[1..], &self.codes, |used, code| *used = code != 0)
+            }
         }
         used[0] = false;
         used
     }
 
-    /// Calls `each` with every code that a row has, and its value; but may pass over values that lack the `clues`.
-    pub fn try_each<E>(&self, clues: Option<Clues>, each: impl FnMut(u32, &[u8]) -> Result<(), E>) -> Result<(), E> {
+    /// Calls `each` with every code that a row has, and its value; but may pass over values that
+    /// lack the `clues`.
+    pub fn try_each<E>(
+        &self,
+        clues: Option<Clues>,
+        each: impl FnMut(u32, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.values.try_each(|| self.used(), clues, each)
     }
 
@@ -283,26 +341,37 @@ impl Column {
         self.by_row(self.values.find(needle))
     }
 
-    /// By row, whether the value holds `needle` once its escapes are resolved. One that has none may be passed over.
+    /// By row, whether the value holds `needle` once its escapes are resolved. One that has none
+    /// may be passed over.
     pub(super) fn find_unescaped(&self, needle: Needle) -> Vec<bool> {
         if matches!(*self.values, Values::Composite(..)) {
             return self.clone().decoded(true, true).find(needle);
         }
         let mut found = self.find(Needle::anywhere(b"\\"));
         let with_escapes = positions(&found);
-        let hits = self.take(&with_escapes).compact().decoded(true, true).find(needle);
-        with_escapes.into_iter().zip(hits).for_each(|(row, hit)| found[row as usize] = hit);
+        let hits = self
+            .take(&with_escapes)
+            .compact()
+            .decoded(true, true)
+            .find(needle);
+        with_escapes
+            .into_iter()
+            .zip(hits)
+            .for_each(|(row, hit)| found[row as usize] = hit);
         found
     }
 
-    /// By row, whether the value passes `test`, which is asked once a code. One that lacks the `clues` must not pass.
+    /// By row, whether the value passes `test`, which is asked once a code. One that lacks the
+    /// `clues` must not pass.
     pub fn test<E>(
         &self,
         clues: Option<Clues>,
         mut test: impl FnMut(&[u8]) -> Result<bool, E>,
     ) -> Result<Vec<bool>, E> {
         let mut passes = vec![false; self.code_limit()];
-        self.try_each(clues, |code, text| test(text).map(|verdict| passes[code as usize] = verdict))?;
+        self.try_each(clues, |code, text| {
+            test(text).map(|verdict| passes[code as usize] = verdict)
+        })?;
         Ok(self.by_row(passes))
     }
 
@@ -314,7 +383,15 @@ impl Column {
             return fallback.clone();
         }
         let len = self.len() as u32;
-        let picks: Vec<u32> = (0..len).map(|row| if self.codes[row as usize] == 0 { len + row } else { row }).collect();
+        let picks: Vec<u32> = (0..len)
+            .map(|row| {
+                if self.codes[row as usize] == 0 {
+                    len + row
+                } else {
+                    row
+                }
+            })
+            .collect();
         Self::concat(&[self.clone(), fallback.clone()]).take(&picks)
     }
 
@@ -323,14 +400,21 @@ impl Column {
         if let [only] = parts {
             return only.clone();
         }
-        if parts.iter().all(|part| matches!(*part.values, Values::Computed(..)) || part.code_limit() == 1) {
+        if parts
+            .iter()
+            .all(|part| matches!(*part.values, Values::Computed(..)) || part.code_limit() == 1)
+        {
             return Self::from_numbers(parts.iter().flat_map(Self::row_numbers));
         }
         let (mut texts, mut codes) = (Texts::default(), Vec::new());
         for part in parts.iter().map(Self::compact) {
             let shift = texts.codes() as u32 - 1;
             part.texts().iter().for_each(|text| _ = texts.push(text));
-            codes.extend(part.codes.iter().map(|&code| if code == 0 { 0 } else { code + shift }));
+            codes.extend(
+                part.codes
+                    .iter()
+                    .map(|&code| if code == 0 { 0 } else { code + shift }),
+            );
         }
         Self::from_texts(texts, codes)
     }
@@ -341,17 +425,33 @@ impl Column {
             Values::Text(texts, _) => texts,
             Values::Composite(Composite::Patterned { patterns, .. }, ..) if escaped => {
                 return Self {
-                    values: Arc::new(Composite::Patterned { patterns: patterns.clone(), is_decoded: true }.into()),
+                    values: Arc::new(
+                        Composite::Patterned {
+                            patterns: patterns.clone(),
+                            is_decoded: true,
+                        }
+                        .into(),
+                    ),
                     ..self
                 };
             }
             _ => return self,
         };
-        let unescaped = (escaped && memchr::memchr(b'\\', texts.bytes()).is_some()).then(|| texts.unescaped());
-        let lossy = |text: &[u8], out: &mut Vec<u8>| out.extend_from_slice(String::from_utf8_lossy(text).as_bytes());
-        let decoded = if valid_utf8 { unescaped } else { Some(unescaped.as_ref().unwrap_or(texts).rewrite(lossy)) };
+        let unescaped =
+            (escaped && memchr::memchr(b'\\', texts.bytes()).is_some()).then(|| texts.unescaped());
+        let lossy = |text: &[u8], out: &mut Vec<u8>| {
+            out.extend_from_slice(String::from_utf8_lossy(text).as_bytes())
+        };
+        let decoded = if valid_utf8 {
+            unescaped
+        } else {
+            Some(unescaped.as_ref().unwrap_or(texts).rewrite(lossy))
+        };
         match decoded {
-            Some(texts) => Self { values: Arc::new(texts.into()), ..self },
+            Some(texts) => Self {
+                values: Arc::new(texts.into()),
+                ..self
+            },
             None => self,
         }
     }

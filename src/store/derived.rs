@@ -32,7 +32,10 @@ impl Derived {
     pub fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
         let (values, mut texts) = (self.fields.get(field)?, Texts::default());
         let codes = rows.map(|row| {
-            values.rows.binary_search(&(row as u32)).map_or(0, |index| texts.push(values.texts.get(index as u32 + 1)))
+            values
+                .rows
+                .binary_search(&(row as u32))
+                .map_or(0, |index| texts.push(values.texts.get(index as u32 + 1)))
         });
         Some(Column::from_texts(texts, codes))
     }

@@ -46,11 +46,13 @@ impl Dictionary {
         self.code_of_start(text, text.len())
     }
 
-    /// The code of the first `len` bytes of `text`. More bytes after them spare a branch on the length.
+    /// The code of the first `len` bytes of `text`. More bytes after them spare a branch on the
+    /// length.
     #[inline(always)]
     pub fn code_of_start(&mut self, text: &[u8], len: usize) -> u32 {
         let key = self.key(text, len);
-        self.lookup(&text[..len], key).unwrap_or_else(|| self.insert(&text[..len], key))
+        self.lookup(&text[..len], key)
+            .unwrap_or_else(|| self.insert(&text[..len], key))
     }
 
     /// Appends the code of each of `texts`, given as for [`Self::code_of_start`].
@@ -71,7 +73,9 @@ impl Dictionary {
     fn lookup(&self, text: &[u8], key: Key) -> Option<u32> {
         // Unlike `find`, the iterator is sure to be inlined.
         for entry in self.table.iter_hash(key.hash(&self.hasher)) {
-            if entry.key == key && (text.len() <= INLINE || are_equal(self.texts.get(entry.code), text)) {
+            if entry.key == key
+                && (text.len() <= INLINE || are_equal(self.texts.get(entry.code), text))
+            {
                 return Some(entry.code);
             }
         }
@@ -80,8 +84,14 @@ impl Dictionary {
 
     #[inline(never)]
     fn insert(&mut self, text: &[u8], key: Key) -> u32 {
-        let entry = Entry { key, code: self.texts.push(text) };
-        self.table.insert_unique(key.hash(&self.hasher), entry, |entry| entry.key.hash(&self.hasher));
+        let entry = Entry {
+            key,
+            code: self.texts.push(text),
+        };
+        self.table
+            .insert_unique(key.hash(&self.hasher), entry, |entry| {
+                entry.key.hash(&self.hasher)
+            });
         entry.code
     }
 
@@ -92,7 +102,10 @@ impl Dictionary {
             Some((first, last)) => u128::from(self.hasher.hash_one(first)) ^ last,
             None => self.hasher.hash_one(&text[..len]).into(),
         };
-        Key { bits, len: len as u32 }
+        Key {
+            bits,
+            len: len as u32,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -108,7 +121,8 @@ impl Dictionary {
     }
 
     pub(super) fn reserve(&mut self, more: usize) {
-        self.table.reserve(more, |entry| entry.key.hash(&self.hasher));
+        self.table
+            .reserve(more, |entry| entry.key.hash(&self.hasher));
     }
 
     pub fn heap_size(&self) -> usize {
@@ -120,7 +134,10 @@ impl Dictionary {
 #[inline(always)]
 fn ends(text: &[u8]) -> Option<(u128, u128)> {
     (text.len() <= 32).then_some(())?;
-    Some((u128::from_le_bytes(*text.first_chunk()?), u128::from_le_bytes(*text.last_chunk()?)))
+    Some((
+        u128::from_le_bytes(*text.first_chunk()?),
+        u128::from_le_bytes(*text.last_chunk()?),
+    ))
 }
 
 /// For strings of one length.

@@ -11,7 +11,9 @@ use super::presence::Presence;
 use super::skip::{Alphabet, Bloom, MIN_ID_WORD, id_words};
 use super::typed::{Form, Typed};
 use super::values::{Composite, Values};
-use super::{Column, Needle, Number, Probe, RowSet, Rows, SkipCause, Texts, Thresholds, find_byte, simd};
+use super::{
+    Column, Needle, Number, Probe, RowSet, Rows, SkipCause, Texts, Thresholds, find_byte, simd,
+};
 
 /// With no more distinct values than this, a dictionary beats any typed form.
 pub(super) const FEW_VALUES: usize = 256;
@@ -77,20 +79,45 @@ pub struct Spelling {
 
 impl Encoded {
     pub fn typed(presence: Presence, form: Form, mut lanes: Vec<Vec<u32>>, values: &Texts) -> Self {
-        lanes[1..].iter_mut().filter(|lane| !simd::any(lane, |value| value != 0)).for_each(Vec::clear);
-        let (alphabet, typed) = (Alphabet::of(&form.alphabet()), Typed { form: form.into(), lanes });
+        lanes[1..]
+            .iter_mut()
+            .filter(|lane| !simd::any(lane, |value| value != 0))
+            .for_each(Vec::clear);
+        let (alphabet, typed) = (
+            Alphabet::of(&form.alphabet()),
+            Typed {
+                form: form.into(),
+                lanes,
+            },
+        );
         let data = Data::Typed {
-            lanes: typed.lanes.iter().map(|lane| (!lane.is_empty()).then(|| Packed::from_slice(lane))).collect(),
+            lanes: typed
+                .lanes
+                .iter()
+                .map(|lane| (!lane.is_empty()).then(|| Packed::from_slice(lane)))
+                .collect(),
             bounds: typed.numbers().map(|numbers| numbers.bounds()),
-            ids: typed.form.is_hex_id().then(|| Bloom::new(&values.iter().map(Bloom::hash).collect::<Vec<_>>())),
+            ids: typed
+                .form
+                .is_hex_id()
+                .then(|| Bloom::new(&values.iter().map(Bloom::hash).collect::<Vec<_>>())),
             form: typed.form,
         };
-        Self { presence, data, has_escapes: false, valid_utf8: true, alphabet }
+        Self {
+            presence,
+            data,
+            has_escapes: false,
+            valid_utf8: true,
+            alphabet,
+        }
     }
 
     pub fn coded(
         presence: Presence,
-        Spelling { escaped, valid_utf8 }: Spelling,
+        Spelling {
+            escaped,
+            valid_utf8,
+        }: Spelling,
         codes: &[u32],
         texts: &Texts,
         thresholds: &Thresholds,
@@ -98,10 +125,14 @@ impl Encoded {
         let has_escapes = escaped && memchr::memchr(b'\\', texts.bytes()).is_some();
         let few_values = thresholds.few_values.min(FEW_VALUES);
         let is_few = texts.codes() <= few_values + 1 && texts.bytes().len() <= MAX_PLAIN_DICTIONARY;
-        let patterns =
-            (!is_few && valid_utf8).then(|| Patterns::new(texts, has_escapes, thresholds.pattern_gain)).flatten();
+        let patterns = (!is_few && valid_utf8)
+            .then(|| Patterns::new(texts, has_escapes, thresholds.pattern_gain))
+            .flatten();
         let mut hashes = Vec::new();
-        let alphabet = match patterns.as_ref().and_then(|it| Some((it.alphabet(), it.words_with_digits()?))) {
+        let alphabet = match patterns
+            .as_ref()
+            .and_then(|it| Some((it.alphabet(), it.words_with_digits()?)))
+        {
             Some((alphabet, mut words)) => {
                 while let Some(len) = find_byte(words, [b' ']) {
                     hashes.extend((len >= MIN_ID_WORD).then(|| Bloom::hash(&words[..len])));
@@ -110,7 +141,10 @@ impl Encoded {
                 alphabet
             }
             None => {
-                let (decoded, mut alphabet) = (differing(texts, has_escapes, valid_utf8), Alphabet::of(texts.bytes()));
+                let (decoded, mut alphabet) = (
+                    differing(texts, has_escapes, valid_utf8),
+                    Alphabet::of(texts.bytes()),
+                );
                 alphabet.add(decoded.bytes());
                 for text in texts.iter().chain(decoded.iter()).filter(|_| !is_few) {
                     id_words(Needle::whole(text), |word| hashes.push(Bloom::hash(word)));
@@ -119,22 +153,41 @@ impl Encoded {
             }
         };
         let data = if is_few {
-            Data::Few { codes: Planes::new(codes, texts.codes() - 1), values: Arc::new(texts.clone().into()) }
+            Data::Few {
+                codes: Planes::new(codes, texts.codes() - 1),
+                values: Arc::new(texts.clone().into()),
+            }
         } else {
             let values = match patterns {
                 Some(patterns) => Many::Patterns(patterns.into()),
                 None => Many::Pages(Pages::new(texts, thresholds.page_bytes)),
             };
-            Data::Many { codes: Packed::from_slice(codes), values, id_words: Bloom::new(&hashes) }
+            Data::Many {
+                codes: Packed::from_slice(codes),
+                values,
+                id_words: Bloom::new(&hashes),
+            }
         };
-        Self { presence, data, has_escapes, valid_utf8, alphabet }
+        Self {
+            presence,
+            data,
+            has_escapes,
+            valid_utf8,
+            alphabet,
+        }
     }
 
     pub fn encoding(&self) -> Encoding {
         match &self.data {
             Data::Few { .. } => Encoding::Few,
-            Data::Many { values: Many::Patterns(_), .. } => Encoding::Patterns,
-            Data::Many { values: Many::Pages(_), .. } => Encoding::Pages,
+            Data::Many {
+                values: Many::Patterns(_),
+                ..
+            } => Encoding::Patterns,
+            Data::Many {
+                values: Many::Pages(_),
+                ..
+            } => Encoding::Pages,
             Data::Typed { form, .. } => match **form {
                 Form::Decimal => Encoding::Decimal,
                 Form::Ipv4 => Encoding::Ipv4,
@@ -158,7 +211,9 @@ impl Encoded {
 
     /// With few distinct values: a row for each code, 0 included.
     pub fn few_values(&self) -> Option<Column> {
-        let Data::Few { values, .. } = &self.data else { return None };
+        let Data::Few { values, .. } = &self.data else {
+            return None;
+        };
         Some(
             Column::new(values.clone(), (0..values.codes() as u32).collect())
                 .decoded(self.has_escapes, self.valid_utf8),
@@ -167,11 +222,17 @@ impl Encoded {
 
     /// With few distinct values: the rows of the codes for which `chosen` is true.
     pub fn rows_with(&self, chosen: &[bool]) -> Option<RowSet> {
-        let Data::Few { codes, .. } = &self.data else { return None };
+        let Data::Few { codes, .. } = &self.data else {
+            return None;
+        };
         // Every place has one code, so the fewer of the chosen and the others will do.
         let wanted = chosen.iter().filter(|&&chosen| chosen).count() * 2 <= chosen.len();
-        let mut places = codes.places_of((1..chosen.len() as u32).filter(|&code| chosen[code as usize] == wanted));
-        places.iter_mut().filter(|_| !wanted).for_each(|word| *word = !*word);
+        let mut places = codes
+            .places_of((1..chosen.len() as u32).filter(|&code| chosen[code as usize] == wanted));
+        places
+            .iter_mut()
+            .filter(|_| !wanted)
+            .for_each(|word| *word = !*word);
         Some(match self.present() {
             None => RowSet::new(places, codes.len()),
             Some(present) if chosen[0] => present.at_places(&places).union(&present.complement()),
@@ -181,7 +242,8 @@ impl Encoded {
 
     /// The field's text.
     pub fn read(&self, rows: &Rows) -> Column {
-        self.read_stored(rows).decoded(self.has_escapes, self.valid_utf8)
+        self.read_stored(rows)
+            .decoded(self.has_escapes, self.valid_utf8)
     }
 
     /// The bytes as they stood in the line.
@@ -189,19 +251,43 @@ impl Encoded {
         let reader = self.presence.reader(rows);
         match &self.data {
             Data::Few { codes, values, .. } => Column::new(values.clone(), reader.read(codes)),
-            Data::Many { codes, values: Many::Patterns(patterns), .. } => Column::new(
-                Values::from(Composite::Patterned { patterns: patterns.clone(), is_decoded: false }),
+            Data::Many {
+                codes,
+                values: Many::Patterns(patterns),
+                ..
+            } => Column::new(
+                Values::from(Composite::Patterned {
+                    patterns: patterns.clone(),
+                    is_decoded: false,
+                }),
                 reader.read(codes),
             )
             .of_rows(rows),
-            Data::Many { codes, values: Many::Pages(pages), .. } => {
+            Data::Many {
+                codes,
+                values: Many::Pages(pages),
+                ..
+            } => {
                 let codes = reader.read(codes);
                 Column::from_texts(pages.read(&codes), codes).of_rows(rows)
             }
             Data::Typed { form, lanes, .. } => {
-                let lanes =
-                    lanes.iter().map(|lane| lane.as_ref().map(|lane| reader.read(lane)).unwrap_or_default()).collect();
-                Column::aligned(Typed { form: form.clone(), lanes }.into(), reader.present.as_ref())
+                let lanes = lanes
+                    .iter()
+                    .map(|lane| {
+                        lane.as_ref()
+                            .map(|lane| reader.read(lane))
+                            .unwrap_or_default()
+                    })
+                    .collect();
+                Column::aligned(
+                    Typed {
+                        form: form.clone(),
+                        lanes,
+                    }
+                    .into(),
+                    reader.present.as_ref(),
+                )
             }
         }
     }
@@ -211,11 +297,18 @@ impl Encoded {
         let as_stored = !self.has_escapes && self.valid_utf8;
         let because = |ruled_out: bool, cause| ruled_out.then_some(cause);
         match (probe, &self.data) {
-            (Probe::Holds(needle), _) if !self.alphabet.spells(needle.text) => Some(SkipCause::Dictionary),
+            (Probe::Holds(needle), _) if !self.alphabet.spells(needle.text) => {
+                Some(SkipCause::Dictionary)
+            }
             (Probe::Holds(needle), Data::Few { values, .. }) if as_stored => {
                 because(!values.find(needle).contains(&true), SkipCause::Dictionary)
             }
-            (Probe::Holds(needle), Data::Many { id_words: bloom, .. }) => {
+            (
+                Probe::Holds(needle),
+                Data::Many {
+                    id_words: bloom, ..
+                },
+            ) => {
                 let mut lacks_one = false;
                 id_words(needle, |word| lacks_one |= !bloom.may_hold(word));
                 because(lacks_one, SkipCause::Filter)
@@ -224,7 +317,12 @@ impl Encoded {
                 if needle.is_whole() || needle.text.len() >= form.max_len() =>
             {
                 because(form.encode(needle.text).is_none(), SkipCause::Dictionary)
-                    .or_else(|| because(ids.as_ref().is_some_and(|ids| !ids.may_hold(needle.text)), SkipCause::Filter))
+                    .or_else(|| {
+                        because(
+                            ids.as_ref().is_some_and(|ids| !ids.may_hold(needle.text)),
+                            SkipCause::Filter,
+                        )
+                    })
                     .or_else(|| {
                         let number = Number::parse(needle.text).to_f64();
                         self.rules_out(Probe::Within(number, number))
@@ -235,9 +333,13 @@ impl Encoded {
                 let within = |code| (low..=high).contains(&numbers.get(code).to_f64());
                 because(!(1..numbers.codes() as u32).any(within), SkipCause::Range)
             }
-            (Probe::Within(low, high), Data::Typed { bounds: Some((min, max)), .. }) => {
-                because(*max < low || *min > high, SkipCause::Range)
-            }
+            (
+                Probe::Within(low, high),
+                Data::Typed {
+                    bounds: Some((min, max)),
+                    ..
+                },
+            ) => because(*max < low || *min > high, SkipCause::Range),
             _ => None,
         }
     }
@@ -247,9 +349,16 @@ impl Encoded {
             + match &self.data {
                 // The numbers are cached once a query has asked for them.
                 Data::Few { codes, values, .. } => {
-                    codes.heap_size() + size_of::<Values>() + values.heap_size() + values.codes() * size_of::<f64>()
+                    codes.heap_size()
+                        + size_of::<Values>()
+                        + values.heap_size()
+                        + values.codes() * size_of::<f64>()
                 }
-                Data::Many { codes, values, id_words } => {
+                Data::Many {
+                    codes,
+                    values,
+                    id_words,
+                } => {
                     let values = match values {
                         Many::Patterns(patterns) => patterns.heap_size(),
                         Many::Pages(pages) => pages.heap_size(),
@@ -257,8 +366,9 @@ impl Encoded {
                     codes.heap_size() + values + id_words.heap_size()
                 }
                 Data::Typed { lanes, ids, .. } => {
-                    let lanes =
-                        lanes.iter().map(|lane| size_of::<Packed>() + lane.as_ref().map_or(0, Packed::heap_size));
+                    let lanes = lanes.iter().map(|lane| {
+                        size_of::<Packed>() + lane.as_ref().map_or(0, Packed::heap_size)
+                    });
                     lanes.sum::<usize>() + ids.as_ref().map_or(0, Bloom::heap_size)
                 }
             }
@@ -268,8 +378,14 @@ impl Encoded {
 /// The decoded form of each text that may differ from it.
 fn differing(texts: &Texts, has_escapes: bool, valid_utf8: bool) -> Texts {
     let mut differing = Texts::default();
-    for text in texts.iter().filter(|text| !valid_utf8 || has_escapes && memchr::memchr(b'\\', text).is_some()) {
+    for text in texts
+        .iter()
+        .filter(|text| !valid_utf8 || has_escapes && memchr::memchr(b'\\', text).is_some())
+    {
         differing.push(text);
     }
-    Column::from_texts(differing, Vec::new()).decoded(has_escapes, valid_utf8).texts().clone()
+    Column::from_texts(differing, Vec::new())
+        .decoded(has_escapes, valid_utf8)
+        .texts()
+        .clone()
 }

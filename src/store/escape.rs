@@ -1,6 +1,7 @@
 //! JSON's string escapes, which quoted logfmt values share.
 
-/// Appends `text` with its escapes resolved. A malformed escape stays as it is; half a surrogate pair becomes U+FFFD.
+/// Appends `text` with its escapes resolved. A malformed escape stays as it is; half a surrogate
+/// pair becomes U+FFFD.
 pub fn unescape(mut text: &[u8], out: &mut Vec<u8>) {
     while let Some(at) = super::find_byte(text, [b'\\']) {
         out.extend_from_slice(&text[..at]);
@@ -41,7 +42,9 @@ fn escape(text: &[u8]) -> Option<(char, usize)> {
 
 fn code_unit(text: &[u8]) -> Option<u16> {
     let digits = text.strip_prefix(b"\\u")?.get(..4)?;
-    digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
+    digits.iter().try_fold(0, |unit, &digit| {
+        Some(unit << 4 | char::from(digit).to_digit(16)? as u16)
+    })
 }
 
 #[cfg(test)]

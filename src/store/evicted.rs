@@ -1,4 +1,5 @@
-//! The times of evicted events, for each set of tags, so that a busy source leaves no quiet one's queries short.
+//! The times of evicted events, for each set of tags, so that a busy source leaves no quiet one's
+//! queries short.
 
 use std::sync::Arc;
 
@@ -24,7 +25,11 @@ impl Evicted {
         }
         let rows = Rows::All(header.len());
         let mut times = vec![Vec::new(); header.origins().len()];
-        for (origin, time) in header.origin_numbers(&rows).into_iter().zip(header.times(&rows)) {
+        for (origin, time) in header
+            .origin_numbers(&rows)
+            .into_iter()
+            .zip(header.times(&rows))
+        {
             times[origin as usize].push((time, time));
         }
         for (origin, times) in header.origins().iter().zip(times) {
@@ -41,16 +46,24 @@ impl Evicted {
 
     /// Each interval, both ends included, with the tags of its events if those are known.
     pub fn intervals(&self) -> impl Iterator<Item = (Option<&Arc<Origin>>, (i64, i64))> {
-        let all = self.by_tags.iter().map(|(tags, times)| (Some(tags), times)).chain([(None, &self.of_any_tags)]);
+        let all = self
+            .by_tags
+            .iter()
+            .map(|(tags, times)| (Some(tags), times))
+            .chain([(None, &self.of_any_tags)]);
         all.flat_map(|(tags, times)| times.intervals().map(move |interval| (tags, interval)))
     }
 
     fn times_of(&mut self, origin: &Origin) -> &mut Gone {
-        let known = self.by_tags.iter().position(|(known, _)| known.fields.iter().eq(tags_of(origin)));
+        let known = self
+            .by_tags
+            .iter()
+            .position(|(known, _)| known.fields.iter().eq(tags_of(origin)));
         let index = known.unwrap_or_else(|| {
             self.forget_oldest_if_full();
             let fields = tags_of(origin).cloned().collect();
-            self.by_tags.push((Arc::new(Origin { fields }), Gone::default()));
+            self.by_tags
+                .push((Arc::new(Origin { fields }), Gone::default()));
             self.by_tags.len() - 1
         });
         &mut self.by_tags[index].1
@@ -58,7 +71,8 @@ impl Evicted {
 
     fn forget_oldest_if_full(&mut self) {
         if self.by_tags.len() == MAX_TAG_SETS {
-            self.by_tags.sort_by_key(|(_, times)| times.intervals().last().map(|(_, newest)| newest));
+            self.by_tags
+                .sort_by_key(|(_, times)| times.intervals().last().map(|(_, newest)| newest));
             let (_, times) = self.by_tags.remove(0);
             self.of_any_tags.add(times.intervals());
         }

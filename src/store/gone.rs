@@ -1,6 +1,7 @@
 //! Remembers the times of evicted events, to tell which searches they leave short.
 
-/// Events further apart than this are remembered apart, so that one stray time does not spoil the span up to it.
+/// Events further apart than this are remembered apart, so that one stray time does not spoil the
+/// span up to it.
 const GAP_MS: i64 = 60_000;
 /// Past this many intervals the closest are joined, which can only overstate what is gone.
 const MAX_INTERVALS: usize = 64;
@@ -15,7 +16,11 @@ impl Gone {
         self.0.sort_unstable();
         self.join_within(GAP_MS);
         if self.0.len() > MAX_INTERVALS {
-            let mut gaps: Vec<i64> = self.0.windows(2).map(|pair| pair[1].0.saturating_sub(pair[0].1)).collect();
+            let mut gaps: Vec<i64> = self
+                .0
+                .windows(2)
+                .map(|pair| pair[1].0.saturating_sub(pair[0].1))
+                .collect();
             let widest_to_close = *gaps.select_nth_unstable(self.0.len() - MAX_INTERVALS - 1).1;
             self.join_within(widest_to_close);
         }
@@ -38,7 +43,9 @@ impl Gone {
 
     /// `end` is exclusive.
     pub fn overlaps(&self, start: Option<i64>, end: Option<i64>) -> bool {
-        self.0.iter().any(|&(first, last)| start.is_none_or(|start| last >= start) && end.is_none_or(|end| first < end))
+        self.0.iter().any(|&(first, last)| {
+            start.is_none_or(|start| last >= start) && end.is_none_or(|end| first < end)
+        })
     }
 
     pub(super) fn is_one_run((earliest, latest): (i64, i64)) -> bool {
@@ -63,6 +70,10 @@ mod tests {
         let (mut gone, times) = (Gone::default(), (0..1_000).map(|n| n * n * GAP_MS));
         gone.add(times.clone().map(|time| (time, time)));
         assert!(gone.0.len() <= MAX_INTERVALS);
-        assert!(times.into_iter().all(|time| gone.overlaps(Some(time), Some(time + 1))));
+        assert!(
+            times
+                .into_iter()
+                .all(|time| gone.overlaps(Some(time), Some(time + 1)))
+        );
     }
 }

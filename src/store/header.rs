@@ -13,7 +13,10 @@ pub struct Origin {
 
 impl Origin {
     pub fn get(&self, field: &str) -> Option<&str> {
-        self.fields.iter().find(|(name, _)| **name == *field).map(|(_, value)| &**value)
+        self.fields
+            .iter()
+            .find(|(name, _)| **name == *field)
+            .map(|(_, value)| &**value)
     }
 }
 
@@ -58,11 +61,16 @@ impl Header {
     }
 
     pub fn times(&self, rows: &Rows) -> Vec<i64> {
-        let (low, join) = (self.times[0].read(rows), |low: u32, high: u32| i64::from(high) << 32 | i64::from(low));
+        let (low, join) = (self.times[0].read(rows), |low: u32, high: u32| {
+            i64::from(high) << 32 | i64::from(low)
+        });
         if let Some(high) = self.times[1].constant() {
             return simd::map(&low, move |low| join(low, high));
         }
-        low.into_iter().zip(self.times[1].read(rows)).map(|(low, high)| join(low, high)).collect()
+        low.into_iter()
+            .zip(self.times[1].read(rows))
+            .map(|(low, high)| join(low, high))
+            .collect()
     }
 
     pub fn lengths(&self, rows: &Rows) -> Vec<u32> {
@@ -89,13 +97,23 @@ impl Header {
     pub fn origin_column(&self, field: &str, rows: &Rows) -> Option<Column> {
         self.origins.iter().find_map(|origin| origin.get(field))?;
         let mut texts = Texts::default();
-        let code = |origin: &Arc<Origin>| origin.get(field).map_or(0, |value| texts.push(value.as_bytes()));
+        let code = |origin: &Arc<Origin>| {
+            origin
+                .get(field)
+                .map_or(0, |value| texts.push(value.as_bytes()))
+        };
         let codes: Vec<u32> = self.origins.iter().map(code).collect();
-        Some(Column::from_texts(texts, super::gather(&codes, &self.origin_numbers(rows))))
+        Some(Column::from_texts(
+            texts,
+            super::gather(&codes, &self.origin_numbers(rows)),
+        ))
     }
 
     pub fn heap_size(&self) -> usize {
-        let lanes = self.times.iter().chain([&self.lengths, &self.origin_of_row]);
+        let lanes = self
+            .times
+            .iter()
+            .chain([&self.lengths, &self.origin_of_row]);
         lanes.map(Packed::heap_size).sum::<usize>() + size_of_val(&self.origins[..])
     }
 }

@@ -1,5 +1,5 @@
-//! Gives each distinct integer a code. Unlike a general hash map, it looks up a whole batch without a branch, so that
-//! the cache misses overlap.
+//! Gives each distinct integer a code. Unlike a general hash map, it looks up a whole batch without
+//! a branch, so that the cache misses overlap.
 
 use std::hash::BuildHasher;
 
@@ -16,14 +16,19 @@ const BATCH: usize = 1024;
 pub struct KeyCodes {
     /// By code. No value has the first.
     keys: Vec<u64>,
-    /// A code, or 0. A key is in the first slot from its hash on that was free. The length is a power of two.
+    /// A code, or 0. A key is in the first slot from its hash on that was free. The length is a
+    /// power of two.
     slots: Vec<u32>,
     hasher: RandomState,
 }
 
 impl Default for KeyCodes {
     fn default() -> Self {
-        Self { keys: vec![0], slots: vec![0; 16], hasher: RandomState::default() }
+        Self {
+            keys: vec![0],
+            slots: vec![0; 16],
+            hasher: RandomState::default(),
+        }
     }
 }
 
@@ -79,30 +84,47 @@ impl KeyCodes {
         for (codes, keys) in codes.chunks_mut(BATCH).zip(keys.chunks(BATCH)) {
             let (slots, known) = (&self.slots[..], &self.keys[..]);
             // Short loops keep more loads in flight.
-            codes.iter_mut().zip(keys).for_each(|(code, &key)| *code = self.home(key) as u32);
-            codes.iter_mut().for_each(|code| *code = slots[*code as usize]);
             codes
                 .iter_mut()
                 .zip(keys)
-                .for_each(|(code, &key)| *code &= u32::from(known[*code as usize] == key).wrapping_neg());
+                .for_each(|(code, &key)| *code = self.home(key) as u32);
+            codes
+                .iter_mut()
+                .for_each(|code| *code = slots[*code as usize]);
+            codes.iter_mut().zip(keys).for_each(|(code, &key)| {
+                *code &= u32::from(known[*code as usize] == key).wrapping_neg()
+            });
             let mut missed = positions(&simd::map(codes, |code| code == 0));
             for &index in &missed {
                 let key = keys[index as usize];
                 let found = slots[(self.home(key) + 1) & (slots.len() - 1)];
-                codes[index as usize] = found & u32::from(known[found as usize] == key).wrapping_neg();
+                codes[index as usize] =
+                    found & u32::from(known[found as usize] == key).wrapping_neg();
             }
-            missed = gather(&missed, &positions(&Vec::from_iter(missed.iter().map(|&it| codes[it as usize] == 0))));
-            missed.into_iter().for_each(|index| codes[index as usize] = self.code(keys[index as usize]));
+            missed = gather(
+                &missed,
+                &positions(&Vec::from_iter(
+                    missed.iter().map(|&it| codes[it as usize] == 0),
+                )),
+            );
+            missed
+                .into_iter()
+                .for_each(|index| codes[index as usize] = self.code(keys[index as usize]));
         }
         codes
     }
 
     /// A copy that finds nothing until it is [indexed](Self::index).
     pub fn unindexed(&self) -> Self {
-        Self { keys: self.keys.clone(), slots: Vec::new(), hasher: self.hasher.clone() }
+        Self {
+            keys: self.keys.clone(),
+            slots: Vec::new(),
+            hasher: self.hasher.clone(),
+        }
     }
 
-    /// Leaves room for several times as many keys. Early keys, which tend to be the common ones, get their first slots.
+    /// Leaves room for several times as many keys. Early keys, which tend to be the common ones,
+    /// get their first slots.
     #[cold]
     pub fn index(&mut self) {
         self.slots = vec![0; (self.keys.len() * SLOTS_PER_KEY * 2).next_power_of_two()];

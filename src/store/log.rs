@@ -19,11 +19,12 @@ pub const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
 const PINNED_SHARE: usize = 8;
 /// However much is lent, this share of the limit stays for events.
 const KEPT_SHARE: usize = 8;
-/// After a restart, new events are numbered from here, which leaves room for any number of earlier ones.
+/// After a restart, new events are numbered from here, which leaves room for any number of earlier
+/// ones.
 const FIRST_AFTER_RESTART: u64 = 1 << 48;
 
-/// After a restart, earlier lines are read again while new ones arrive. The store keeps the two apart, so that the
-/// earlier ones come first in every snapshot and are the first to be evicted.
+/// After a restart, earlier lines are read again while new ones arrive. The store keeps the two
+/// apart, so that the earlier ones come first in every snapshot and are the first to be evicted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Restored,
@@ -43,7 +44,10 @@ pub struct ByPart<T> {
 
 impl<T> ByPart<T> {
     pub fn from_fn(mut value: impl FnMut(Part) -> T) -> Self {
-        Self { restored: value(Part::Restored), live: value(Part::Live) }
+        Self {
+            restored: value(Part::Restored),
+            live: value(Part::Live),
+        }
     }
 }
 
@@ -74,7 +78,8 @@ pub struct Store {
     indexes: Mutex<Arc<[IndexSpec]>>,
     lent: AtomicUsize,
     state: Mutex<State>,
-    /// While there is no room but what snapshots pin: since when, and the number after the last event that they pin.
+    /// While there is no room but what snapshots pin: since when, and the number after the last
+    /// event that they pin.
     stall: Mutex<Option<(Instant, u64)>>,
 }
 
@@ -132,16 +137,27 @@ pub struct StoreStats {
 
 impl Blocks {
     fn held(&self) -> Range<u64> {
-        let start = self.sealed.front().map_or(self.open_start, |oldest| oldest.events.start);
+        let start = self
+            .sealed
+            .front()
+            .map_or(self.open_start, |oldest| oldest.events.start);
         start..self.open_start + self.open.len() as u64
     }
 
     /// Each block that may hold some of `events`, with the number of its first event.
     fn overlapping(&self, events: &Range<u64>) -> impl Iterator<Item = (Block, u64)> {
-        let first = self.sealed.partition_point(|sealed| sealed.events.end <= events.start);
-        let sealed = self.sealed.range(first..).take_while(|sealed| sealed.events.start < events.end);
-        let open = (self.open_start < events.end).then(|| (self.open.clone().into(), self.open_start));
-        sealed.map(|sealed| (sealed.block.clone().into(), sealed.events.start)).chain(open)
+        let first = self
+            .sealed
+            .partition_point(|sealed| sealed.events.end <= events.start);
+        let sealed = self
+            .sealed
+            .range(first..)
+            .take_while(|sealed| sealed.events.start < events.end);
+        let open =
+            (self.open_start < events.end).then(|| (self.open.clone().into(), self.open_start));
+        sealed
+            .map(|sealed| (sealed.block.clone().into(), sealed.events.start))
+            .chain(open)
     }
 }
 
@@ -181,12 +197,18 @@ impl Store {
 
     /// Sets how much of the limit is in use elsewhere.
     pub fn lend(&self, bytes: usize) {
-        self.lent.store(bytes.min(self.limit - self.limit / KEPT_SHARE), Ordering::Relaxed);
+        self.lent.store(
+            bytes.min(self.limit - self.limit / KEPT_SHARE),
+            Ordering::Relaxed,
+        );
     }
 
     /// How long appending has been held up, if a snapshot whose first event is `first` is a cause.
     pub fn waiting_for(&self, first: u64) -> Option<Duration> {
-        self.stall.lock().filter(|&(_, pinned_end)| first < pinned_end).map(|(since, _)| since.elapsed())
+        self.stall
+            .lock()
+            .filter(|&(_, pinned_end)| first < pinned_end)
+            .map(|(since, _)| since.elapsed())
     }
 
     /// The size at which an open block [is full](OpenBlock::is_full).
@@ -198,9 +220,14 @@ impl Store {
         self.state.lock().parts[part].open.len()
     }
 
-    /// Lets `write` push lines that arrived at the time given, then seals the block if it is full. Readers wait
-    /// meanwhile, so `write` must be quick.
-    pub fn append<T>(&self, part: Part, arrived: i64, write: impl FnOnce(&mut OpenBlock) -> T) -> T {
+    /// Lets `write` push lines that arrived at the time given, then seals the block if it is full.
+    /// Readers wait meanwhile, so `write` must be quick.
+    pub fn append<T>(
+        &self,
+        part: Part,
+        arrived: i64,
+        write: impl FnOnce(&mut OpenBlock) -> T,
+    ) -> T {
         let mut state = self.state.lock();
         let blocks = &mut state.parts[part];
         let written = write(Arc::make_mut(&mut blocks.open));
@@ -228,7 +255,11 @@ impl Store {
         let blocks = &mut state.parts[part];
         let events = blocks.open_start..blocks.open_start + sealed.header.len() as u64;
         blocks.open_start = events.end;
-        blocks.sealed.push_back(Sealed { block: Arc::new(sealed), events, last_arrival: blocks.last_arrival });
+        blocks.sealed.push_back(Sealed {
+            block: Arc::new(sealed),
+            events,
+            last_arrival: blocks.last_arrival,
+        });
         match Arc::get_mut(&mut blocks.open) {
             Some(open) => open.clear(),
             None => blocks.open = Arc::default(),
@@ -247,24 +278,38 @@ impl Store {
         if state.sealed_bytes + open_bytes + self.lent.load(Ordering::Relaxed) <= self.limit {
             return None;
         }
-        Part::BOTH.into_iter().find(|&part| !state.parts[part].sealed.is_empty())
+        Part::BOTH
+            .into_iter()
+            .find(|&part| !state.parts[part].sealed.is_empty())
     }
 
-    /// Evicts the oldest blocks until the store is within its limit, but no event numbered `keep_from` or later.
+    /// Evicts the oldest blocks until the store is within its limit, but no event numbered
+    /// `keep_from` or later.
     pub fn make_room(&self, keep_from: ByPart<u64>) -> Room {
         let state = &mut *self.state.lock();
         while let Some(part) = self.part_to_evict_from(state) {
             let is_read = |oldest: &mut Sealed| oldest.events.end <= keep_from[part];
-            let Some(Sealed { block, events, last_arrival }) = state.parts[part].sealed.pop_front_if(is_read) else {
+            let Some(Sealed {
+                block,
+                events,
+                last_arrival,
+            }) = state.parts[part].sealed.pop_front_if(is_read)
+            else {
                 return Room::Unread;
             };
             Arc::make_mut(&mut state.evicted).add_block(&block.header);
             state.evicted_arrivals_until = state.evicted_arrivals_until.max(Some(last_arrival));
             state.evicted_events += events.end - events.start;
             state.sealed_bytes -= block.heap_size();
-            state.pinned.push(Pinned { block: Arc::downgrade(&block), bytes: block.heap_size(), end: events.end });
+            state.pinned.push(Pinned {
+                block: Arc::downgrade(&block),
+                bytes: block.heap_size(),
+                end: events.end,
+            });
         }
-        state.pinned.retain(|pinned| pinned.block.strong_count() > 0);
+        state
+            .pinned
+            .retain(|pinned| pinned.block.strong_count() > 0);
         let pinned_bytes: usize = state.pinned.iter().map(|pinned| pinned.bytes).sum();
         let mut stall = self.stall.lock();
         if pinned_bytes <= self.limit / PINNED_SHARE {
@@ -280,7 +325,11 @@ impl Store {
     pub fn snapshot(&self, first: u64) -> Snapshot {
         let state = self.state.lock();
         let slices = slices_in(&state, &(first..u64::MAX));
-        Snapshot { slices, end: state.parts.live.held().end, evicted: state.evicted.clone() }
+        Snapshot {
+            slices,
+            end: state.parts.live.held().end,
+            evicted: state.evicted.clone(),
+        }
     }
 
     /// Those of `events` that are held.
@@ -311,18 +360,34 @@ impl Store {
     pub fn stats(&self) -> StoreStats {
         let state = self.state.lock();
         let parts = [&state.parts.restored, &state.parts.live];
-        let sealed = parts.iter().flat_map(|blocks| &blocks.sealed).map(|sealed| &sealed.block.header);
+        let sealed = parts
+            .iter()
+            .flat_map(|blocks| &blocks.sealed)
+            .map(|sealed| &sealed.block.header);
         let headers = sealed.chain(parts.iter().map(|blocks| &blocks.open.header));
         StoreStats {
-            bytes: state.sealed_bytes + parts.iter().map(|blocks| blocks.open.used_bytes()).sum::<usize>(),
-            events: parts.iter().map(|blocks| blocks.held().end - blocks.held().start).sum(),
+            bytes: state.sealed_bytes
+                + parts
+                    .iter()
+                    .map(|blocks| blocks.open.used_bytes())
+                    .sum::<usize>(),
+            events: parts
+                .iter()
+                .map(|blocks| blocks.held().end - blocks.held().start)
+                .sum(),
             evicted_events: state.evicted_events,
-            oldest_time: headers.filter_map(|header| Some(header.time_bounds()?.0)).min(),
+            oldest_time: headers
+                .filter_map(|header| Some(header.time_bounds()?.0))
+                .min(),
         }
     }
 }
 
 fn slices_in(state: &State, events: &Range<u64>) -> Vec<Slice> {
-    let blocks = Part::BOTH.into_iter().flat_map(|part| state.parts[part].overlapping(events));
-    blocks.filter_map(|(block, first)| Slice::of(block, first, events)).collect()
+    let blocks = Part::BOTH
+        .into_iter()
+        .flat_map(|part| state.parts[part].overlapping(events));
+    blocks
+        .filter_map(|(block, first)| Slice::of(block, first, events))
+        .collect()
 }

@@ -1,8 +1,9 @@
 //! Events in columns, in memory.
 //!
-//! Lines are appended to one [`OpenBlock`], which holds them as they came. A full one is sealed: each line's [`Shape`]
-//! is kept once and its values go to encoded columns, from which the line can be rebuilt byte for byte. Readers see
-//! both kinds as a [`Block`] and get [`Column`]s from it, whose text is always valid UTF-8.
+//! Lines are appended to one [`OpenBlock`], which holds them as they came. A full one is sealed:
+//! each line's [`Shape`] is kept once and its values go to encoded columns, from which the line can
+//! be rebuilt byte for byte. Readers see both kinds as a [`Block`] and get [`Column`]s from it,
+//! whose text is always valid UTF-8.
 
 mod block;
 pub mod bytes;

@@ -10,11 +10,19 @@ pub struct Needle<'a> {
 
 impl<'a> Needle<'a> {
     pub fn anywhere(text: &'a [u8]) -> Self {
-        Self { text, at_start: false, at_end: false }
+        Self {
+            text,
+            at_start: false,
+            at_end: false,
+        }
     }
 
     pub fn whole(text: &'a [u8]) -> Self {
-        Self { text, at_start: true, at_end: true }
+        Self {
+            text,
+            at_start: true,
+            at_end: true,
+        }
     }
 
     pub fn is_whole(&self) -> bool {

@@ -17,7 +17,10 @@ pub struct Number {
 }
 
 impl Number {
-    pub const NONE: Self = Self { nearest: f64::NAN, rest: 0 };
+    pub const NONE: Self = Self {
+        nearest: f64::NAN,
+        rest: 0,
+    };
 
     /// `nearest` is finite or NaN.
     #[inline]
@@ -32,7 +35,10 @@ impl Number {
             return Self::NONE;
         }
         let text = str::from_utf8(text).unwrap_or_default();
-        text.parse::<i64>().map(Self::from).or_else(|_| text.parse::<f64>().map(Self::from)).unwrap_or(Self::NONE)
+        text.parse::<i64>()
+            .map(Self::from)
+            .or_else(|_| text.parse::<f64>().map(Self::from))
+            .unwrap_or(Self::NONE)
     }
 
     #[inline]
@@ -63,7 +69,10 @@ impl Number {
         if !self.is_large() {
             return (whole as f64 == self.nearest).then_some(whole);
         }
-        (self.nearest as i128).checked_add(self.rest.into())?.try_into().ok()
+        (self.nearest as i128)
+            .checked_add(self.rest.into())?
+            .try_into()
+            .ok()
     }
 
     /// The same as `<`, but with no branch to mispredict.
@@ -95,8 +104,12 @@ impl From<f64> for Number {
     /// Infinities are not numbers.
     #[inline]
     fn from(value: f64) -> Self {
-        // Zero times anything but a finite number is NaN. A branch here is mispredicted on sparse fields.
-        Self { nearest: value + value * 0.0, rest: 0 }
+        // Zero times anything but a finite number is NaN. A branch here is mispredicted on sparse
+        // fields.
+        Self {
+            nearest: value + value * 0.0,
+            rest: 0,
+        }
     }
 }
 
@@ -104,7 +117,11 @@ impl From<i64> for Number {
     #[inline]
     fn from(whole: i64) -> Self {
         let nearest = whole as f64;
-        let rest = if nearest.abs() < EXACT_LIMIT { 0 } else { (i128::from(whole) - nearest as i128) as i16 };
+        let rest = if nearest.abs() < EXACT_LIMIT {
+            0
+        } else {
+            (i128::from(whole) - nearest as i128) as i16
+        };
         Self { nearest, rest }
     }
 }
@@ -129,7 +146,10 @@ impl Numbers {
     /// `values[0]` is overwritten. The others are finite or NaN.
     pub fn from_doubles(mut values: Vec<f64>) -> Self {
         values[0] = f64::NAN;
-        Self { nearest: values, rests: Vec::new() }
+        Self {
+            nearest: values,
+            rests: Vec::new(),
+        }
     }
 
     pub fn codes(&self) -> usize {
@@ -138,10 +158,14 @@ impl Numbers {
 
     #[inline]
     pub fn get(&self, code: u32) -> Number {
-        Number { nearest: self.nearest[code as usize], rest: self.rests.get(code as usize).copied().unwrap_or(0) }
+        Number {
+            nearest: self.nearest[code as usize],
+            rest: self.rests.get(code as usize).copied().unwrap_or(0),
+        }
     }
 
-    /// By code, unless one is an integer that a double cannot hold. Loops over these are vectorised.
+    /// By code, unless one is an integer that a double cannot hold. Loops over these are
+    /// vectorised.
     pub fn doubles(&self) -> Option<&[f64]> {
         self.rests.is_empty().then_some(&self.nearest)
     }
@@ -152,10 +176,16 @@ impl Numbers {
         let (mut lows, mut highs) = ([f64::MAX; 8], [f64::MIN; 8]);
         for values in self.nearest.chunks(8) {
             for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(values) {
-                (*low, *high) = (if value < *low { value } else { *low }, if value > *high { value } else { *high });
+                (*low, *high) = (
+                    if value < *low { value } else { *low },
+                    if value > *high { value } else { *high },
+                );
             }
         }
-        (lows.into_iter().fold(f64::MAX, f64::min), highs.into_iter().fold(f64::MIN, f64::max))
+        (
+            lows.into_iter().fold(f64::MAX, f64::min),
+            highs.into_iter().fold(f64::MIN, f64::max),
+        )
     }
 
     pub fn has_large(&self) -> bool {
@@ -167,7 +197,9 @@ impl Numbers {
     pub fn map<T>(&self, each: impl Fn(Number) -> T + Copy) -> Vec<T> {
         match self.doubles() {
             Some(doubles) => simd::map(doubles, move |nearest| each(Number::plain(nearest))),
-            None => (0..self.codes() as u32).map(|code| each(self.get(code))).collect(),
+            None => (0..self.codes() as u32)
+                .map(|code| each(self.get(code)))
+                .collect(),
         }
     }
 
@@ -216,7 +248,9 @@ mod tests {
 
     #[test]
     fn refuses_what_is_not_a_number() {
-        for text in ["", "-", ".", "1,000", " 1", "0x10", "NaN", "inf", "1e999", "1.2.3"] {
+        for text in [
+            "", "-", ".", "1,000", " 1", "0x10", "NaN", "inf", "1e999", "1.2.3",
+        ] {
             assert!(Number::parse(text.as_bytes()).is_none(), "{text}");
         }
     }

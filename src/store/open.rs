@@ -11,7 +11,8 @@ use super::shape_table::{PieceNumbers, ShapeTable};
 use super::{Column, Extent, Name, Origin, Rows, Shape, Texts};
 
 pub const BLOCK_ROWS: usize = 8192;
-/// Rows times columns. Bounds the cost of logs whose keys keep changing, where each column is nearly empty.
+/// Rows times columns. Bounds the cost of logs whose keys keep changing, where each column is
+/// nearly empty.
 const MAX_CELLS: usize = 512 * BLOCK_ROWS;
 /// The lengths of all the shapes, added up. Keeps their list within what can be packed.
 const MAX_SHAPES_LEN: usize = 32 * BLOCK_ROWS;
@@ -44,12 +45,22 @@ pub(super) struct Row {
 impl OpenBlock {
     /// `values` are the extents in `line` of `shape`'s slots.
     #[inline]
-    pub fn push(&mut self, line: &[u8], shape: &Arc<Shape>, values: &[Extent], time: i64, origin: &Arc<Origin>) {
+    pub fn push(
+        &mut self,
+        line: &[u8],
+        shape: &Arc<Shape>,
+        values: &[Extent],
+        time: i64,
+        origin: &Arc<Origin>,
+    ) {
         let known = self.shape_ids.get(&Arc::as_ptr(shape).addr()).copied();
         let shape = known.unwrap_or_else(|| self.add_shape(shape));
         self.header.push(time, line.len(), origin);
         self.lines.push(line);
-        self.rows.push(Row { shape, first_value: self.values.len() as u32 });
+        self.rows.push(Row {
+            shape,
+            first_value: self.values.len() as u32,
+        });
         self.values.extend_from_slice(values);
     }
 
@@ -66,7 +77,11 @@ impl OpenBlock {
     pub fn row(&self, row: u32) -> (&[u8], &Arc<Shape>, &[Extent]) {
         let Row { shape, first_value } = self.rows[row as usize];
         let shape = &self.shapes[shape as usize];
-        (self.lines.get(row + 1), shape, &self.values[first_value as usize..][..shape.slots().len()])
+        (
+            self.lines.get(row + 1),
+            shape,
+            &self.values[first_value as usize..][..shape.slots().len()],
+        )
     }
 
     #[cold]
@@ -113,11 +128,21 @@ impl OpenBlock {
 
     /// Empties it, keeping its large buffers.
     pub fn clear(&mut self) {
-        let Self { mut lines, mut rows, mut values, .. } = std::mem::take(self);
+        let Self {
+            mut lines,
+            mut rows,
+            mut values,
+            ..
+        } = std::mem::take(self);
         lines.clear();
         rows.clear();
         values.clear();
-        *self = Self { lines, rows, values, ..Self::default() };
+        *self = Self {
+            lines,
+            rows,
+            values,
+            ..Self::default()
+        };
     }
 
     /// Values are cut at ASCII bytes, so they are valid if their lines are.
@@ -130,7 +155,10 @@ impl OpenBlock {
     }
 
     pub(super) fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
-        let both = self.slot_column(field, rows).into_iter().chain(self.derived.column(field, rows));
+        let both = self
+            .slot_column(field, rows)
+            .into_iter()
+            .chain(self.derived.column(field, rows));
         both.reduce(|own, derived| own.or(&derived))
     }
 
@@ -138,41 +166,59 @@ impl OpenBlock {
         let (columns, lists) = (self.table.fields.get(field)?, self.table.unpacked());
         let read = |&column: &u32| {
             let holds_it = |&piece: &u32| self.table.pieces[piece as usize].1 == Some(column);
-            let slot_in_shape = Vec::from_iter(lists.iter().map(|pieces| pieces.iter().position(holds_it)));
+            let slot_in_shape =
+                Vec::from_iter(lists.iter().map(|pieces| pieces.iter().position(holds_it)));
             let mut texts = Texts::with_capacity(rows.len(), rows.len() * 16);
             let codes = rows.map(|row| {
                 let Row { shape, first_value } = self.rows[row];
                 slot_in_shape[shape as usize].map_or(0, |slot| {
                     let value = self.values[first_value as usize + slot];
-                    texts.push_with(|out| self.lines.append_part_to(row as u32 + 1, value.range(), out))
+                    texts.push_with(|out| {
+                        self.lines
+                            .append_part_to(row as u32 + 1, value.range(), out)
+                    })
                 })
             });
             let valid_utf8 = is_valid_utf8(&texts);
-            Column::from_texts(texts, codes).decoded(self.table.are_escaped[column as usize], valid_utf8)
+            Column::from_texts(texts, codes)
+                .decoded(self.table.are_escaped[column as usize], valid_utf8)
         };
-        columns.iter().flatten().map(read).reduce(|first, second| first.or(&second))
+        columns
+            .iter()
+            .flatten()
+            .map(read)
+            .reduce(|first, second| first.or(&second))
     }
 
     pub(super) fn lines(&self, rows: &Rows) -> Texts {
-        let Some(rows) = rows.list() else { return self.lines.clone() };
+        let Some(rows) = rows.list() else {
+            return self.lines.clone();
+        };
         let mut lines = Texts::with_capacity(rows.len(), 0);
-        rows.iter().for_each(|&row| _ = lines.push(self.lines.get(row + 1)));
+        rows.iter()
+            .for_each(|&row| _ = lines.push(self.lines.get(row + 1)));
         lines
     }
 
     /// By row, whether the line or one of its fields holds `text`.
     pub(super) fn mentions(&self, text: &[u8], rows: &Rows) -> Vec<bool> {
         let (finder, mut found) = (Finder::new(text), vec![false; self.len()]);
-        self.lines.containing(&finder, |code| found[code as usize - 1] = true);
+        self.lines
+            .containing(&finder, |code| found[code as usize - 1] = true);
         for values in self.derived.fields.values() {
-            values.texts.containing(&finder, |code| found[values.rows[code as usize - 1] as usize] = true);
+            values.texts.containing(&finder, |code| {
+                found[values.rows[code as usize - 1] as usize] = true
+            });
         }
         let mut decoded = Vec::new();
         self.lines.containing(&Finder::new(b"\\"), |code| {
             let (line, row) = (self.lines.get(code), self.rows[code as usize - 1]);
-            let slots = self.shapes[row.shape as usize].slots().zip(&self.values[row.first_value as usize..]);
-            found[code as usize - 1] |=
-                slots.filter(|(slot, _)| slot.escaped && slot.field.is_some()).any(|(_, value)| {
+            let slots = self.shapes[row.shape as usize]
+                .slots()
+                .zip(&self.values[row.first_value as usize..]);
+            found[code as usize - 1] |= slots
+                .filter(|(slot, _)| slot.escaped && slot.field.is_some())
+                .any(|(_, value)| {
                     decoded.clear();
                     super::unescape(&line[value.range()], &mut decoded);
                     finder.find(&decoded).is_some()
@@ -182,9 +228,12 @@ impl OpenBlock {
     }
 }
 
-/// A string cut inside a character may be completed by the next one, so the buffer's being valid is not enough.
+/// A string cut inside a character may be completed by the next one, so the buffer's being valid is
+/// not enough.
 pub(super) fn is_valid_utf8(texts: &Texts) -> bool {
-    let starts_inside_a_character = |text: &[u8]| text.first().is_some_and(|&byte| byte & 0xC0 == 0x80);
+    let starts_inside_a_character =
+        |text: &[u8]| text.first().is_some_and(|&byte| byte & 0xC0 == 0x80);
     texts.bytes().is_ascii()
-        || simdutf8::basic::from_utf8(texts.bytes()).is_ok() && !texts.iter().any(starts_inside_a_character)
+        || simdutf8::basic::from_utf8(texts.bytes()).is_ok()
+            && !texts.iter().any(starts_inside_a_character)
 }

@@ -1,6 +1,7 @@
 //! Integers in as few bits as their neighbourhood needs.
 //!
-//! A chunk is eight interleaved streams of bits, so that eight values unpack at once and any one can be read alone.
+//! A chunk is eight interleaved streams of bits, so that eight values unpack at once and any one
+//! can be read alone.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x8};
@@ -21,7 +22,11 @@ pub trait Integers {
     fn to_vec(&self) -> Vec<u32>;
 
     fn read(&self, rows: &Rows) -> Vec<u32> {
-        if rows.are_few_of(self.len()) { rows.map(|row| self.get(row)) } else { rows.pick(self.to_vec()) }
+        if rows.are_few_of(self.len()) {
+            rows.map(|row| self.get(row))
+        } else {
+            rows.pick(self.to_vec())
+        }
     }
 }
 
@@ -43,7 +48,8 @@ struct Chunk {
 }
 
 impl Chunk {
-    /// The two words that may hold the `index`th value of a stream, and at which bit of the first it starts.
+    /// The two words that may hold the `index`th value of a stream, and at which bit of the first
+    /// it starts.
     #[inline(always)]
     fn locate(self, index: usize) -> (usize, usize, u32) {
         let (first, bits) = (index * usize::from(self.bits), usize::from(self.bits));
@@ -59,7 +65,11 @@ impl Packed {
     /// A list that will not grow.
     pub fn from_slice(values: &[u32]) -> Self {
         let (chunks, tail) = values.as_chunks::<CHUNK>();
-        let mut packed = Self { tail: tail.to_vec(), len: values.len(), ..Self::default() };
+        let mut packed = Self {
+            tail: tail.to_vec(),
+            len: values.len(),
+            ..Self::default()
+        };
         for chunk in chunks {
             packed.pack(chunk);
         }
@@ -88,13 +98,29 @@ impl Packed {
     }
 
     fn pack(&mut self, values: &[u32; CHUNK]) {
-        let (base, top) = simd::fold(values, (u32::MAX, 0), |(low, high), value| (low.min(value), high.max(value)));
-        let start = self.words.len().try_into().expect("a block has far fewer rows");
-        let chunk = Chunk { base, start, bits: (u32::BITS - (top - base).leading_zeros()) as u8 };
+        let (base, top) = simd::fold(values, (u32::MAX, 0), |(low, high), value| {
+            (low.min(value), high.max(value))
+        });
+        let start = self
+            .words
+            .len()
+            .try_into()
+            .expect("a block has far fewer rows");
+        let chunk = Chunk {
+            base,
+            start,
+            bits: (u32::BITS - (top - base).leading_zeros()) as u8,
+        };
         self.chunks.push(chunk);
-        self.words.resize(usize::from(start) + usize::from(chunk.bits), [0; STREAMS]);
+        self.words
+            .resize(usize::from(start) + usize::from(chunk.bits), [0; STREAMS]);
         let words = &mut self.words[start.into()..];
-        let eights = values.as_chunks::<STREAMS>().0.iter().enumerate().filter(|_| chunk.bits > 0);
+        let eights = values
+            .as_chunks::<STREAMS>()
+            .0
+            .iter()
+            .enumerate()
+            .filter(|_| chunk.bits > 0);
         dispatch!(Level::new(), simd => for (index, eight) in eights {
             let ((first, last, shift), offsets) = (chunk.locate(index), u32x8::load_array_ref(simd, eight) - base);
             (u32x8::load_array(simd, words[first]) | offsets << shift).store_array(&mut words[first]);
@@ -104,8 +130,14 @@ impl Packed {
 
     /// The value, where all are known to be the same.
     pub fn constant(&self) -> Option<u32> {
-        let mut values = self.chunks.iter().map(|chunk| chunk.base).chain(self.tail.iter().copied());
-        values.next().filter(|&first| self.words.is_empty() && values.all(|value| value == first))
+        let mut values = self
+            .chunks
+            .iter()
+            .map(|chunk| chunk.base)
+            .chain(self.tail.iter().copied());
+        values
+            .next()
+            .filter(|&first| self.words.is_empty() && values.all(|value| value == first))
     }
 
     pub fn heap_size(&self) -> usize {
@@ -120,7 +152,12 @@ impl Integers for Packed {
 
     fn to_vec(&self) -> Vec<u32> {
         #[inline(always)]
-        fn unpack<S: Simd>(simd: S, chunk: Chunk, words: &[[u32; STREAMS]], out: &mut [u32; CHUNK]) {
+        fn unpack<S: Simd>(
+            simd: S,
+            chunk: Chunk,
+            words: &[[u32; STREAMS]],
+            out: &mut [u32; CHUNK],
+        ) {
             let (bits, mut words) = (u32::from(chunk.bits), words[..chunk.bits.into()].iter());
             let (mut rest, mut left) = (u32x8::splat(simd, 0), 0);
             for out in out.as_chunks_mut::<STREAMS>().0 {
@@ -152,7 +189,9 @@ impl Integers for Packed {
             Some(chunk) if chunk.bits == 0 => chunk.base,
             Some(chunk) => {
                 let (first, last, shift) = chunk.locate(index % CHUNK / STREAMS);
-                let word = |at: usize| u64::from(self.words[usize::from(chunk.start) + at][index % STREAMS]);
+                let word = |at: usize| {
+                    u64::from(self.words[usize::from(chunk.start) + at][index % STREAMS])
+                };
                 chunk.base + (((word(first) | word(last) << 32) >> shift) as u32 & chunk.mask())
             }
         }
@@ -172,7 +211,10 @@ mod tests {
             let values: Vec<u32> = (0..len).map(|_| base + (rng.u32(..) & mask)).collect();
             let packed = Packed::from_slice(&values);
             assert_eq!(packed.to_vec(), values);
-            assert_eq!(Vec::from_iter((0..len).map(|index| packed.get(index))), values);
+            assert_eq!(
+                Vec::from_iter((0..len).map(|index| packed.get(index))),
+                values
+            );
         }
     }
 }

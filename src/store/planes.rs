@@ -1,5 +1,5 @@
-//! The codes of a column with few values, as one bitmap for each of their bits. A few operations on those give the
-//! rows of any code, so they are the column's bitmap index too.
+//! The codes of a column with few values, as one bitmap for each of their bits. A few operations on
+//! those give the rows of any code, so they are the column's bitmap index too.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
@@ -21,7 +21,10 @@ pub struct Planes {
 impl Planes {
     /// `count` is the highest code.
     pub fn new(codes: &[u32], count: usize) -> Self {
-        let (bits, mut bytes) = (count.next_power_of_two().ilog2() as usize, simd::map(codes, |code| (code - 1) as u8));
+        let (bits, mut bytes) = (
+            count.next_power_of_two().ilog2() as usize,
+            simd::map(codes, |code| (code - 1) as u8),
+        );
         bytes.resize(codes.len().next_multiple_of(64), 0);
         let mut runs = vec![[0; RUN]; codes.len().div_ceil(64 * RUN) * bits];
         dispatch!(Level::new(), simd => for (word, bytes) in bytes.as_chunks::<64>().0.iter().enumerate() {
@@ -30,7 +33,11 @@ impl Planes {
                 runs[word / RUN * bits + bit][word % RUN] = is_set.to_bitmask();
             }
         });
-        Self { runs: runs.into(), bits, len: codes.len() }
+        Self {
+            runs: runs.into(),
+            bits,
+            len: codes.len(),
+        }
     }
 
     /// A bitmap of the places that have one of `codes`.
@@ -61,8 +68,12 @@ impl Integers for Planes {
 
     #[inline]
     fn get(&self, index: usize) -> u32 {
-        let planes = self.runs[index / 64 / RUN * self.bits..][..self.bits].iter().rev();
-        1 + planes.fold(0, |code, plane| code << 1 | (plane[index / 64 % RUN] >> (index % 64)) as u32 & 1)
+        let planes = self.runs[index / 64 / RUN * self.bits..][..self.bits]
+            .iter()
+            .rev();
+        1 + planes.fold(0, |code, plane| {
+            code << 1 | (plane[index / 64 % RUN] >> (index % 64)) as u32 & 1
+        })
     }
 
     fn to_vec(&self) -> Vec<u32> {
@@ -75,6 +86,8 @@ impl Integers for Planes {
             }
             codes.store_array(out);
         });
-        simd::map(&bytes.as_flattened()[..self.len], |code| u32::from(code) + 1)
+        simd::map(&bytes.as_flattened()[..self.len], |code| {
+            u32::from(code) + 1
+        })
     }
 }

@@ -14,7 +14,8 @@ pub enum Presence {
     Every,
     /// With the number of rows before each word of the bitmap.
     Some(Box<RowSet>, Box<[u16]>),
-    /// The rows, and the length of the block. Where most keys are rare, bitmaps would outweigh their values.
+    /// The rows, and the length of the block. Where most keys are rare, bitmaps would outweigh
+    /// their values.
     Few(Box<[u16]>, usize),
 }
 
@@ -23,7 +24,10 @@ impl Presence {
         if rows.is_all() {
             Self::Every
         } else if rows.len() * RARE < rows.block_len() {
-            Self::Few(rows.list().iter().map(|&row| row as u16).collect(), rows.block_len())
+            Self::Few(
+                rows.list().iter().map(|&row| row as u16).collect(),
+                rows.block_len(),
+            )
         } else {
             Self::ranked(rows)
         }
@@ -44,15 +48,23 @@ impl Presence {
         match self {
             Self::Every => None,
             Self::Some(rows, _) => Some(Cow::Borrowed(rows)),
-            Self::Few(rows, block_len) => Some(Cow::Owned(RowSet::of(rows.iter().map(|&row| row.into()), *block_len))),
+            Self::Few(rows, block_len) => Some(Cow::Owned(RowSet::of(
+                rows.iter().map(|&row| row.into()),
+                *block_len,
+            ))),
         }
     }
 
     /// How to read `rows` from any list of the column's values.
     pub fn reader<'a>(&self, rows: &'a Rows) -> Reader<'a> {
         let Self::Some(present, starts) = self else {
-            let whole = Reader { places: Cow::Borrowed(rows), present: None };
-            return self.rows().map_or(whole, |few| Self::ranked(few.into_owned()).reader(rows));
+            let whole = Reader {
+                places: Cow::Borrowed(rows),
+                present: None,
+            };
+            return self
+                .rows()
+                .map_or(whole, |few| Self::ranked(few.into_owned()).reader(rows));
         };
         let place = |row: &u32| {
             let (word, bit) = (*row as usize / 64, row % 64);
@@ -61,12 +73,22 @@ impl Presence {
         let places = match rows {
             Rows::All(_) => Rows::All(present.len()),
             Rows::Set(set) if present.is_subset(set) => Rows::All(present.len()),
-            Rows::Set(set) if !rows.are_few_of(present.block_len()) => Rows::Set(set.places_in(present).into()),
-            _ => {
-                Rows::List(rows.list().into_iter().flatten().filter(|&&row| present.contains(row)).map(place).collect())
+            Rows::Set(set) if !rows.are_few_of(present.block_len()) => {
+                Rows::Set(set.places_in(present).into())
             }
+            _ => Rows::List(
+                rows.list()
+                    .into_iter()
+                    .flatten()
+                    .filter(|&&row| present.contains(row))
+                    .map(place)
+                    .collect(),
+            ),
         };
-        Reader { present: (places.len() < rows.len()).then(|| rows.positions_in(present)), places: Cow::Owned(places) }
+        Reader {
+            present: (places.len() < rows.len()).then(|| rows.positions_in(present)),
+            places: Cow::Owned(places),
+        }
     }
 
     pub fn heap_size(&self) -> usize {
@@ -89,6 +111,8 @@ impl Reader<'_> {
     /// By row, its value, or 0 where it has none.
     pub fn read(&self, values: &impl Integers) -> Vec<u32> {
         let values = values.read(&self.places);
-        self.present.iter().fold(values, |values, present| simd::spread(&values, present.words(), present.block_len()))
+        self.present.iter().fold(values, |values, present| {
+            simd::spread(&values, present.words(), present.block_len())
+        })
     }
 }

@@ -22,12 +22,18 @@ impl RowSet {
             *last &= u64::MAX >> (block_len.wrapping_neg() % 64);
         }
         let len = simd::fold(&words, 0, |len, word| len + word.count_ones() as usize);
-        Self { words, block_len, len, list: OnceLock::new() }
+        Self {
+            words,
+            block_len,
+            len,
+            list: OnceLock::new(),
+        }
     }
 
     pub fn of(rows: impl IntoIterator<Item = u32>, block_len: usize) -> Self {
         let mut words = vec![0; block_len.div_ceil(64)];
-        rows.into_iter().for_each(|row| words[row as usize / 64] |= 1 << (row % 64));
+        rows.into_iter()
+            .for_each(|row| words[row as usize / 64] |= 1 << (row % 64));
         Self::new(words, block_len)
     }
 
@@ -62,7 +68,14 @@ impl RowSet {
     }
 
     fn combined(&self, other: &Self, each: impl Fn(u64, u64) -> u64) -> Self {
-        Self::new(self.words.iter().zip(&other.words).map(|(&one, &other)| each(one, other)).collect(), self.block_len)
+        Self::new(
+            self.words
+                .iter()
+                .zip(&other.words)
+                .map(|(&one, &other)| each(one, other))
+                .collect(),
+            self.block_len,
+        )
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
@@ -74,7 +87,11 @@ impl RowSet {
     }
 
     pub fn is_subset(&self, other: &Self) -> bool {
-        self.words.iter().zip(&other.words).fold(0, |beyond, (one, other)| beyond | one & !other) == 0
+        self.words
+            .iter()
+            .zip(&other.words)
+            .fold(0, |beyond, (one, other)| beyond | one & !other)
+            == 0
     }
 
     pub fn complement(&self) -> Self {

@@ -38,7 +38,10 @@ impl Rows {
 
     /// The rows at `picks`, which are positions in this selection.
     pub fn take(&self, picks: &[u32]) -> Self {
-        Self::List(self.list().map_or_else(|| picks.to_vec(), |rows| gather(rows, picks)))
+        Self::List(
+            self.list()
+                .map_or_else(|| picks.to_vec(), |rows| gather(rows, picks)),
+        )
     }
 
     /// Those that are also in `set`.
@@ -86,7 +89,9 @@ impl Rows {
     pub fn positions_in(&self, set: &RowSet) -> RowSet {
         match self {
             Self::All(_) => set.clone(),
-            Self::List(rows) => RowSet::passing(&Vec::from_iter(rows.iter().map(|&row| set.contains(row)))),
+            Self::List(rows) => {
+                RowSet::passing(&Vec::from_iter(rows.iter().map(|&row| set.contains(row))))
+            }
             Self::Set(rows) => set.places_in(rows),
         }
     }

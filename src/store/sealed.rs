@@ -32,17 +32,30 @@ impl SealedBlock {
     }
 
     pub(super) fn columns_named(&self, field: &str) -> impl Iterator<Item = &Encoded> {
-        self.table.fields.get(field).into_iter().flatten().flatten().map(|&column| &self.columns[column as usize])
+        self.table
+            .fields
+            .get(field)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|&column| &self.columns[column as usize])
     }
 
     pub(super) fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
-        self.columns_named(field).map(|column| column.read(rows)).reduce(|first, second| first.or(&second))
+        self.columns_named(field)
+            .map(|column| column.read(rows))
+            .reduce(|first, second| first.or(&second))
     }
 
     pub(super) fn rules_out(&self, field: &str, probe: Probe) -> Option<SkipCause> {
-        self.columns_named(field).try_fold(SkipCause::Dictionary, |_, column| column.rules_out(probe)).or_else(|| {
-            let Probe::Holds(needle) = probe else { return None };
-            self.lacks_trigrams_of(field, needle).then_some(SkipCause::Filter)
-        })
+        self.columns_named(field)
+            .try_fold(SkipCause::Dictionary, |_, column| column.rules_out(probe))
+            .or_else(|| {
+                let Probe::Holds(needle) = probe else {
+                    return None;
+                };
+                self.lacks_trigrams_of(field, needle)
+                    .then_some(SkipCause::Filter)
+            })
     }
 }

@@ -24,7 +24,10 @@ pub struct Extent {
 impl Extent {
     #[inline]
     pub fn new(start: usize, end: usize) -> Self {
-        Self { start: start as u32, end: end as u32 }
+        Self {
+            start: start as u32,
+            end: end as u32,
+        }
     }
 
     #[inline]
@@ -62,11 +65,17 @@ impl Piece {
     }
 
     fn slot(&self) -> Option<Slot<'_>> {
-        (!self.ends_line).then_some(Slot { field: self.field.as_deref(), escaped: self.escaped })
+        (!self.ends_line).then_some(Slot {
+            field: self.field.as_deref(),
+            escaped: self.escaped,
+        })
     }
 
     pub fn heap_size(&self) -> usize {
-        size_of::<Self>() + self.padded_literal.len() + self.field.as_ref().map_or(0, |name| name.len()) + OVERHEAD
+        size_of::<Self>()
+            + self.padded_literal.len()
+            + self.field.as_ref().map_or(0, |name| name.len())
+            + OVERHEAD
     }
 }
 
@@ -78,7 +87,11 @@ pub struct Shape {
 
 impl Shape {
     /// As [`Shapes::of_line`], but it shares nothing with another.
-    pub fn of<'a>(line: &'a [u8], values: &[Extent], slots: impl Iterator<Item = Slot<'a>>) -> Arc<Self> {
+    pub fn of<'a>(
+        line: &'a [u8],
+        values: &[Extent],
+        slots: impl Iterator<Item = Slot<'a>>,
+    ) -> Arc<Self> {
         let mut shapes = Shapes::default();
         let number = shapes.of_line(line, values, slots, |shape| shape);
         shapes[number].clone()
@@ -90,11 +103,17 @@ impl Shape {
     }
 
     pub(super) fn is_text(&self) -> bool {
-        self.pieces.len() == 2 && self.pieces.iter().all(|piece| piece.field.is_none() && piece.literal().is_empty())
+        self.pieces.len() == 2
+            && self
+                .pieces
+                .iter()
+                .all(|piece| piece.field.is_none() && piece.literal().is_empty())
     }
 
     pub fn slots(&self) -> impl ExactSizeIterator<Item = Slot<'_>> {
-        self.pieces[..self.pieces.len() - 1].iter().map(|piece| piece.slot().unwrap_or_default())
+        self.pieces[..self.pieces.len() - 1]
+            .iter()
+            .map(|piece| piece.slot().unwrap_or_default())
     }
 
     /// The bytes before slot `index`, or, one past the last slot, those that end the line.
@@ -108,8 +127,8 @@ impl Shape {
     }
 }
 
-/// Makes shapes out of shared pieces, and keeps a `T` for each. Where keys come in any order, or many are optional,
-/// nearly every line has a shape of its own, but the pieces stay few.
+/// Makes shapes out of shared pieces, and keeps a `T` for each. Where keys come in any order, or
+/// many are optional, nearly every line has a shape of its own, but the pieces stay few.
 pub struct Shapes<T> {
     /// By the numbers of the pieces as written.
     shapes: IndexMap<Box<[u32]>, T, RandomState>,
@@ -124,14 +143,22 @@ pub struct Shapes<T> {
 
 struct Known {
     piece: Arc<Piece>,
-    /// The number of its name. One with a slot but no name is told from its like by its index in the shape.
+    /// The number of its name. One with a slot but no name is told from its like by its index in
+    /// the shape.
     name_or_index: usize,
 }
 
 impl<T> Default for Shapes<T> {
     fn default() -> Self {
         let (shapes, pieces, piece_numbers, names, key) = Default::default();
-        Self { shapes, pieces, piece_numbers, names, key, bytes: 0 }
+        Self {
+            shapes,
+            pieces,
+            piece_numbers,
+            names,
+            key,
+            bytes: 0,
+        }
     }
 }
 
@@ -139,8 +166,8 @@ impl<T> Shapes<T> {
     /// Past this [size](Self::heap_size), their owner should start again.
     pub const MAX_BYTES: usize = 1024 * 1024;
 
-    /// The number of the shape of `line`, whose values lie at `values`, in order, one for each slot. Of slots with one
-    /// name, the last is the field.
+    /// The number of the shape of `line`, whose values lie at `values`, in order, one for each
+    /// slot. Of slots with one name, the last is the field.
     pub fn of_line<'a>(
         &mut self,
         line: &'a [u8],
@@ -149,14 +176,35 @@ impl<T> Shapes<T> {
         make: impl FnOnce(Arc<Shape>) -> T,
     ) -> usize {
         let (mut from, last) = (0, values.last().map_or(0, |value| value.end as usize));
-        let before = |value: &Extent| &line[std::mem::replace(&mut from, value.end as usize)..value.start as usize];
-        self.of_pieces(values.iter().map(before).zip(slots.map(Some)).chain([(&line[last..], None)]), make)
+        let before = |value: &Extent| {
+            &line[std::mem::replace(&mut from, value.end as usize)..value.start as usize]
+        };
+        self.of_pieces(
+            values
+                .iter()
+                .map(before)
+                .zip(slots.map(Some))
+                .chain([(&line[last..], None)]),
+            make,
+        )
     }
 
-    /// The number of the same shape, but that the slots of some fields only serve to rebuild the line.
-    pub fn hiding(&mut self, shape: &Shape, hides: impl Fn(&str) -> bool, make: impl FnOnce(Arc<Shape>) -> T) -> usize {
+    /// The number of the same shape, but that the slots of some fields only serve to rebuild the
+    /// line.
+    pub fn hiding(
+        &mut self,
+        shape: &Shape,
+        hides: impl Fn(&str) -> bool,
+        make: impl FnOnce(Arc<Shape>) -> T,
+    ) -> usize {
         let pieces = shape.pieces.iter().map(|piece| {
-            (piece.literal(), piece.slot().map(|slot| Slot { field: slot.field.filter(|name| !hides(name)), ..slot }))
+            (
+                piece.literal(),
+                piece.slot().map(|slot| Slot {
+                    field: slot.field.filter(|name| !hides(name)),
+                    ..slot
+                }),
+            )
         });
         self.of_pieces(pieces, make)
     }
@@ -169,7 +217,11 @@ impl<T> Shapes<T> {
         let mut len = 0;
         for (literal, slot) in pieces {
             // The line before had the same piece here, most often.
-            if !self.key.get(len).is_some_and(|&number| self.pieces[number as usize].is(literal, slot, len)) {
+            if !self
+                .key
+                .get(len)
+                .is_some_and(|&number| self.pieces[number as usize].is(literal, slot, len))
+            {
                 let number = self.piece(literal, slot, len);
                 self.key.resize(self.key.len().max(len + 1), 0);
                 self.key[len] = number;
@@ -179,43 +231,80 @@ impl<T> Shapes<T> {
         self.key.truncate(len);
         self.shapes.get_index_of(&self.key[..]).unwrap_or_else(|| {
             let shape = self.new_shape();
-            self.bytes += shape.heap_size() + size_of_val(&self.key[..]) + size_of::<T>() + OVERHEAD;
-            self.shapes.insert_full(self.key[..].into(), make(shape.into())).0
+            self.bytes +=
+                shape.heap_size() + size_of_val(&self.key[..]) + size_of::<T>() + OVERHEAD;
+            self.shapes
+                .insert_full(self.key[..].into(), make(shape.into()))
+                .0
         })
     }
 
     fn piece(&mut self, literal: &[u8], slot: Option<Slot>, index: usize) -> u32 {
-        let hash = self.names.hasher().hash_one((literal, slot, is_unnamed(slot).then_some(index)));
-        let is_it = |&(_, number): &(u64, u32)| self.pieces[number as usize].is(literal, slot, index);
+        let hash = self
+            .names
+            .hasher()
+            .hash_one((literal, slot, is_unnamed(slot).then_some(index)));
+        let is_it =
+            |&(_, number): &(u64, u32)| self.pieces[number as usize].is(literal, slot, index);
         if let Some(&(_, number)) = self.piece_numbers.find(hash, is_it) {
             return number;
         }
         let Slot { field, escaped } = slot.unwrap_or_default();
-        let name = field.map(|name| self.names.entry(name.into())).map(|entry| {
-            let found = (entry.index(), entry.key().clone());
-            entry.or_insert(usize::MAX);
-            found
+        let name = field
+            .map(|name| self.names.entry(name.into()))
+            .map(|entry| {
+                let found = (entry.index(), entry.key().clone());
+                entry.or_insert(usize::MAX);
+                found
+            });
+        let ((name_number, field), padded_literal) =
+            (name.unzip(), [literal, &[0; WIDE]].concat().into());
+        let piece = Arc::new(Piece {
+            padded_literal,
+            field,
+            escaped,
+            ends_line: slot.is_none(),
         });
-        let ((name_number, field), padded_literal) = (name.unzip(), [literal, &[0; WIDE]].concat().into());
-        let piece = Arc::new(Piece { padded_literal, field, escaped, ends_line: slot.is_none() });
         self.bytes += piece.heap_size() + OVERHEAD;
-        self.pieces.push(Known { piece, name_or_index: name_number.unwrap_or(index) });
-        self.piece_numbers.insert_unique(hash, (hash, self.pieces.len() as u32 - 1), |&(hash, _)| hash).get().1
+        self.pieces.push(Known {
+            piece,
+            name_or_index: name_number.unwrap_or(index),
+        });
+        self.piece_numbers
+            .insert_unique(hash, (hash, self.pieces.len() as u32 - 1), |&(hash, _)| {
+                hash
+            })
+            .get()
+            .1
     }
 
     fn new_shape(&mut self) -> Shape {
         let (mut pieces, shape) = (Vec::with_capacity(self.key.len()), self.shapes.len());
         for index in (0..self.key.len()).rev() {
-            let Known { piece, name_or_index } = &self.pieces[self.key[index] as usize];
+            let Known {
+                piece,
+                name_or_index,
+            } = &self.pieces[self.key[index] as usize];
             let mut piece = piece.clone();
-            if piece.field.is_some() && std::mem::replace(&mut self.names[*name_or_index], shape) == shape {
-                let unnamed = self.piece(piece.literal(), Some(Slot { field: None, escaped: piece.escaped }), index);
+            if piece.field.is_some()
+                && std::mem::replace(&mut self.names[*name_or_index], shape) == shape
+            {
+                let unnamed = self.piece(
+                    piece.literal(),
+                    Some(Slot {
+                        field: None,
+                        escaped: piece.escaped,
+                    }),
+                    index,
+                );
                 piece = self.pieces[unnamed as usize].piece.clone();
             }
             pieces.push(piece);
         }
         pieces.reverse();
-        Shape { pieces: pieces.into() }
+        Shape {
+            pieces: pieces.into(),
+        }
     }
 
     pub fn heap_size(&self) -> usize {

@@ -1,6 +1,7 @@
 //! Loops over whole columns, each compiled for several instruction sets and picked when it runs.
 //!
-//! A closure is vectorised only if it has no branch and owns what it captures. Bitmaps hold 64 rows to a word.
+//! A closure is vectorised only if it has no branch and owns what it captures. Bitmaps hold 64 rows
+//! to a word.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask32x8, u8x32, u32x8, u64x8};
@@ -19,7 +20,12 @@ pub fn update<A: Copy, B>(out: &mut [B], items: &[A], each: impl Fn(&mut B, A) +
 
 /// As [`update`], with two inputs.
 #[inline]
-pub fn combine<A: Copy, B: Copy, C>(out: &mut [C], left: &[A], right: &[B], each: impl Fn(A, B) -> C + Copy) {
+pub fn combine<A: Copy, B: Copy, C>(
+    out: &mut [C],
+    left: &[A],
+    right: &[B],
+    each: impl Fn(A, B) -> C + Copy,
+) {
     #[inline(always)]
     fn run<A: Copy, B: Copy, C>(out: &mut [C], left: &[A], right: &[B], each: impl Fn(A, B) -> C) {
         let len = out.len().min(left.len()).min(right.len());
@@ -68,7 +74,10 @@ pub(super) fn bitmap(mask: &[bool]) -> Vec<u64> {
         let mut word = 0;
         for (index, half) in flags.as_chunks::<32>().0.iter().enumerate() {
             let mut bytes = [0; 32];
-            bytes.iter_mut().zip(half).for_each(|(byte, &flag)| *byte = u8::from(flag));
+            bytes
+                .iter_mut()
+                .zip(half)
+                .for_each(|(byte, &flag)| *byte = u8::from(flag));
             word |= u8x32::load_array(simd, bytes).simd_eq(1).to_bitmask() << (32 * index);
         }
         word
@@ -93,7 +102,11 @@ fn padded<T: Copy + Default, const N: usize>(rest: &[T]) -> [T; N] {
 fn eighths<S: Simd>(simd: S, word: u64, mut each: impl FnMut(usize, mask32x8<S>, usize)) {
     for part in 0..8 {
         let before = (word & ((1 << (8 * part)) - 1)).count_ones() as usize;
-        each(8 * part, mask32x8::from_bitmask(simd, word >> (8 * part) & 0xFF), before.min(56));
+        each(
+            8 * part,
+            mask32x8::from_bitmask(simd, word >> (8 * part) & 0xFF),
+            before.min(56),
+        );
     }
 }
 
@@ -140,8 +153,8 @@ pub(super) fn numbered(words: &[u64], len: usize) -> Vec<u32> {
     out
 }
 
-/// Replaces each word with what `each` makes of it, given its mask and how the mask's bits move to be packed at the low
-/// end: round `n` shifts those of item `n` right by `2^n`.
+/// Replaces each word with what `each` makes of it, given its mask and how the mask's bits move to
+/// be packed at the low end: round `n` shifts those of item `n` right by `2^n`.
 #[inline(always)]
 fn by_moves<S: Simd>(
     simd: S,
@@ -152,7 +165,10 @@ fn by_moves<S: Simd>(
     words.resize(masks.len().next_multiple_of(8), 0);
     for (index, words) in words.as_chunks_mut::<8>().0.iter_mut().enumerate() {
         let rest = &masks[8 * index..];
-        let mask = u64x8::load_array(simd, rest.first_chunk().copied().unwrap_or_else(|| padded(rest)));
+        let mask = u64x8::load_array(
+            simd,
+            rest.first_chunk().copied().unwrap_or_else(|| padded(rest)),
+        );
         let (mut packed, mut gaps, mut moves) = (mask, !mask << 1, [mask; 6]);
         for (round, moved) in moves.iter_mut().enumerate() {
             let mut odd = gaps;
@@ -169,7 +185,8 @@ fn by_moves<S: Simd>(
 
 /// The bits of `words` at the places that `within` has, end to end.
 pub(super) fn extract(words: &[u64], within: &[u64]) -> Vec<u64> {
-    let (mut packed, mut out, mut filled, mut last) = (words.to_vec(), vec![0; words.len() + 1], 0, 0);
+    let (mut packed, mut out, mut filled, mut last) =
+        (words.to_vec(), vec![0; words.len() + 1], 0, 0);
     dispatch!(Level::new(), simd => by_moves(simd, &mut packed, within, #[inline(always)] |words, masks, moves| {
         let mut words = words & masks;
         for (round, &moved) in moves.iter().enumerate() {
@@ -215,17 +232,36 @@ mod tests {
         for len in (0..200).chain([1000]) {
             let odds = rng.u8(..);
             let mask: Vec<bool> = (0..len).map(|_| rng.u8(..) < odds).collect();
-            let (words, values) = (bitmap(&mask), Vec::from_iter((0..len).map(|_| rng.u32(1..))));
+            let (words, values) = (
+                bitmap(&mask),
+                Vec::from_iter((0..len).map(|_| rng.u32(1..))),
+            );
             let chosen: Vec<u32> = (0..len).filter(|&row| mask[row as usize]).collect();
-            assert_eq!(select(&numbered(&words, len as usize), &words, chosen.len()), map(&chosen, |row| row + 1));
+            assert_eq!(
+                select(&numbered(&words, len as usize), &words, chosen.len()),
+                map(&chosen, |row| row + 1)
+            );
             let kept = select(&values, &words, chosen.len());
-            assert_eq!(kept, Vec::from_iter(chosen.iter().map(|&row| values[row as usize])));
-            let zeroed = values.iter().zip(&mask).map(|(&value, &is_kept)| value * u32::from(is_kept));
+            assert_eq!(
+                kept,
+                Vec::from_iter(chosen.iter().map(|&row| values[row as usize]))
+            );
+            let zeroed = values
+                .iter()
+                .zip(&mask)
+                .map(|(&value, &is_kept)| value * u32::from(is_kept));
             assert_eq!(spread(&kept, &words, len as usize), Vec::from_iter(zeroed));
-            let even: Vec<bool> = values.iter().zip(&mask).map(|(value, &is_kept)| is_kept && value % 2 == 0).collect();
+            let even: Vec<bool> = values
+                .iter()
+                .zip(&mask)
+                .map(|(value, &is_kept)| is_kept && value % 2 == 0)
+                .collect();
             let even_of_kept = bitmap(&map(&kept, |value| value % 2 == 0));
             assert_eq!(deposit(&even_of_kept, &words), bitmap(&even));
-            assert_eq!(extract(&bitmap(&map(&values, |value| value % 2 == 0)), &words), even_of_kept);
+            assert_eq!(
+                extract(&bitmap(&map(&values, |value| value % 2 == 0)), &words),
+                even_of_kept
+            );
         }
     }
 }

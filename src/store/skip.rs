@@ -52,7 +52,8 @@ impl Alphabet {
     }
 
     pub fn spells(&self, text: &[u8]) -> bool {
-        text.iter().all(|&byte| self.0[byte as usize / 64] >> (byte % 64) & 1 == 1)
+        text.iter()
+            .all(|&byte| self.0[byte as usize / 64] >> (byte % 64) & 1 == 1)
     }
 }
 
@@ -69,7 +70,8 @@ impl Bloom {
     }
 
     pub fn new(hashes: &[u64]) -> Self {
-        let mut bloom = Self(vec![0; (hashes.len() * BLOOM_BITS_PER_KEY).div_ceil(64).max(1)].into());
+        let mut bloom =
+            Self(vec![0; (hashes.len() * BLOOM_BITS_PER_KEY).div_ceil(64).max(1)].into());
         for &hash in hashes {
             let (word, bits) = bloom.locate(hash);
             bloom.0[word] |= bits;
@@ -79,7 +81,10 @@ impl Bloom {
 
     fn locate(&self, hash: u64) -> (usize, u64) {
         let word = ((hash >> 32) * self.0.len() as u64) >> 32;
-        (word as usize, (0..4).fold(0, |bits, index| bits | 1 << (hash >> (6 * index) & 63)))
+        (
+            word as usize,
+            (0..4).fold(0, |bits, index| bits | 1 << (hash >> (6 * index) & 63)),
+        )
     }
 
     pub fn may_hold(&self, key: &[u8]) -> bool {
@@ -92,11 +97,12 @@ impl Bloom {
     }
 }
 
-/// Shorter words, and those with no digit, are in nearly every block: indexing them costs much and skips nothing.
+/// Shorter words, and those with no digit, are in nearly every block: indexing them costs much and
+/// skips nothing.
 pub const MIN_ID_WORD: usize = 5;
 
-/// Calls `each` with the id-like words that any value holding `needle` has: a word at an open end of the needle may
-/// be part of a longer one, so is left out.
+/// Calls `each` with the id-like words that any value holding `needle` has: a word at an open end
+/// of the needle may be part of a longer one, so is left out.
 #[inline]
 pub fn id_words(needle: Needle, mut each: impl FnMut(&[u8])) {
     const LETTER: u8 = 1;
@@ -105,7 +111,8 @@ pub fn id_words(needle: Needle, mut each: impl FnMut(&[u8])) {
         let mut table = [0; 256];
         let mut byte = 0u8;
         while byte < 128 {
-            table[byte as usize] = byte.is_ascii_alphabetic() as u8 * LETTER + byte.is_ascii_digit() as u8 * DIGIT;
+            table[byte as usize] =
+                byte.is_ascii_alphabetic() as u8 * LETTER + byte.is_ascii_digit() as u8 * DIGIT;
             byte += 1;
         }
         table
@@ -122,7 +129,11 @@ pub fn id_words(needle: Needle, mut each: impl FnMut(&[u8])) {
         if class == 0 && classes & DIGIT != 0 {
             offer(start, at);
         }
-        (start, classes) = if class == 0 { (at + 1, 0) } else { (start, classes | class) };
+        (start, classes) = if class == 0 {
+            (at + 1, 0)
+        } else {
+            (start, classes | class)
+        };
     }
     if classes & DIGIT != 0 && needle.at_end {
         offer(start, text.len());

@@ -32,8 +32,16 @@ impl Slice {
             return None;
         }
         let is_whole = end - start == all.len() as u64;
-        let rows = if is_whole { all } else { Rows::List(((start - first) as u32..(end - first) as u32).collect()) };
-        Some(Self { block, rows, position: start })
+        let rows = if is_whole {
+            all
+        } else {
+            Rows::List(((start - first) as u32..(end - first) as u32).collect())
+        };
+        Some(Self {
+            block,
+            rows,
+            position: start,
+        })
     }
 
     /// The same rows, in slices of about `raw_bytes` of lines at most.
@@ -48,7 +56,11 @@ impl Slice {
             rows: Rows::List(rows.into()),
             position,
         };
-        (self.position..).step_by(length).zip(self.rows.to_vec().chunks(length)).map(slice).collect()
+        (self.position..)
+            .step_by(length)
+            .zip(self.rows.to_vec().chunks(length))
+            .map(slice)
+            .collect()
     }
 }
 
@@ -70,8 +82,14 @@ impl Snapshot {
     /// The events numbered below `end`.
     pub fn slices_before(mut self, end: u64) -> Vec<Slice> {
         self.slices.retain(|slice| slice.position < end);
-        if let Some(last) = self.slices.last_mut().filter(|last| last.position + last.rows.len() as u64 > end) {
-            last.rows = last.rows.take(&(0..(end - last.position) as u32).collect::<Vec<_>>());
+        if let Some(last) = self
+            .slices
+            .last_mut()
+            .filter(|last| last.position + last.rows.len() as u64 > end)
+        {
+            last.rows = last
+                .rows
+                .take(&(0..(end - last.position) as u32).collect::<Vec<_>>());
         }
         self.slices
     }

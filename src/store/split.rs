@@ -16,7 +16,8 @@ enum Part {
 }
 
 impl Part {
-    /// The value of this part at `start`, and where the next begins: each part is followed by a space.
+    /// The value of this part at `start`, and where the next begins: each part is followed by a
+    /// space.
     #[inline(always)]
     fn read(self, line: &[u8], start: usize) -> Option<(Extent, usize)> {
         let (open, close) = match self {
@@ -38,33 +39,47 @@ pub struct Layout(Vec<Part>);
 
 impl Layout {
     /// `None` where the lines are fewer than `sample`, or have no start in common.
-    pub fn learn<'a>(lines: impl ExactSizeIterator<Item = &'a [u8]>, sample: usize) -> Option<Self> {
+    pub fn learn<'a>(
+        lines: impl ExactSizeIterator<Item = &'a [u8]>,
+        sample: usize,
+    ) -> Option<Self> {
         let stride = Some(lines.len() / sample).filter(|&stride| stride > 0)?;
-        let mut fitting: Vec<(&[u8], usize)> = lines.step_by(stride).map(|line| (line, 0)).collect();
+        let mut fitting: Vec<(&[u8], usize)> =
+            lines.step_by(stride).map(|line| (line, 0)).collect();
         let (needed, mut parts) = (fitting.len() as f64 * MIN_AGREEMENT, Vec::new());
         while parts.len() < MAX_PARTS {
             let advance = |part: Part| {
-                let next = fitting.iter().filter_map(|&(line, at)| Some((line, part.read(line, at)?.1)));
-                Some((part, next.collect::<Vec<_>>())).filter(|(_, next)| next.len() as f64 >= needed)
+                let next = fitting
+                    .iter()
+                    .filter_map(|&(line, at)| Some((line, part.read(line, at)?.1)));
+                Some((part, next.collect::<Vec<_>>()))
+                    .filter(|(_, next)| next.len() as f64 >= needed)
             };
             // A bare part would cut a quoted last value at its first space.
-            let ends_here = |&&(line, at): &&(&[u8], usize)| matches!(&line[at..], [b'"', .., b'"']);
+            let ends_here =
+                |&&(line, at): &&(&[u8], usize)| matches!(&line[at..], [b'"', .., b'"']);
             let may_be_bare = fitting.iter().filter(ends_here).count() * 2 < fitting.len();
             let next = advance(Part::Quoted).or_else(|| advance(Part::Bracketed));
-            let Some((part, next)) = next.or_else(|| advance(Part::Bare).filter(|_| may_be_bare)) else { break };
+            let Some((part, next)) = next.or_else(|| advance(Part::Bare).filter(|_| may_be_bare))
+            else {
+                break;
+            };
             parts.push(part);
             fitting = next;
         }
         (!parts.is_empty()).then_some(Self(parts))
     }
 
-    /// Appends the line's values, and says whether it fits. If not, some may have been appended anyway.
+    /// Appends the line's values, and says whether it fits. If not, some may have been appended
+    /// anyway.
     #[inline]
     pub fn split(&self, line: &[u8], values: &mut Vec<Extent>) -> bool {
         let (first, mut at) = (values.len(), 0);
         values.resize(first + self.0.len() + 1, Extent::default());
         for (part, value) in self.0.iter().zip(&mut values[first..]) {
-            let Some(read) = part.read(line, at) else { return false };
+            let Some(read) = part.read(line, at) else {
+                return false;
+            };
             (*value, at) = read;
         }
         values[first + self.0.len()] = Extent::new(at, line.len());

@@ -9,7 +9,8 @@ use super::Needle;
 /// Runs up to this long are copied at this width, which saves a call to `memcpy`.
 pub(super) const WIDE: usize = 32;
 
-/// Strings addressed by *code*. Codes count from 1; code 0 stands for "no value" and reads as empty.
+/// Strings addressed by *code*. Codes count from 1; code 0 stands for "no value" and reads as
+/// empty.
 #[derive(Clone, Debug)]
 pub struct Texts {
     bytes: Vec<u8>,
@@ -27,7 +28,10 @@ impl Texts {
     pub fn with_capacity(count: usize, bytes: usize) -> Self {
         let mut offsets = Vec::with_capacity(count + 2);
         offsets.extend([0, 0]);
-        Self { bytes: Vec::with_capacity(bytes), offsets }
+        Self {
+            bytes: Vec::with_capacity(bytes),
+            offsets,
+        }
     }
 
     /// `lengths` are those of codes 1 and up.
@@ -64,7 +68,10 @@ impl Texts {
         let (len, first) = (self.bytes.len(), self.offsets.len());
         self.bytes.resize(len + bytes + WIDE, 0);
         self.offsets.resize(first + items.len(), 0);
-        let mut writer = Writer { out: &mut self.bytes, len };
+        let mut writer = Writer {
+            out: &mut self.bytes,
+            len,
+        };
         for (end, item) in self.offsets[first..].iter_mut().zip(items) {
             write(item, &mut writer);
             *end = writer.len as u32;
@@ -90,7 +97,9 @@ impl Texts {
 
     /// The strings of codes 1 and up.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.offsets[1..].windows(2).map(|ends| &self.bytes[ends[0] as usize..ends[1] as usize])
+        self.offsets[1..]
+            .windows(2)
+            .map(|ends| &self.bytes[ends[0] as usize..ends[1] as usize])
     }
 
     /// All the strings, end to end.
@@ -117,14 +126,22 @@ impl Texts {
         (&self.bytes, &self.offsets)
     }
 
-    /// Each string, from its start to the end of the buffer, and its length. What follows a string lets it be read in
-    /// whole words.
+    /// Each string, from its start to the end of the buffer, and its length. What follows a string
+    /// lets it be read in whole words.
     pub(super) fn open_ended(&self) -> impl ExactSizeIterator<Item = (&[u8], usize)> + Clone {
-        self.offsets[1..].windows(2).map(|ends| (&self.bytes[ends[0] as usize..], (ends[1] - ends[0]) as usize))
+        self.offsets[1..].windows(2).map(|ends| {
+            (
+                &self.bytes[ends[0] as usize..],
+                (ends[1] - ends[0]) as usize,
+            )
+        })
     }
 
     pub(super) fn to_ascii_lowercase(&self) -> Self {
-        Self { bytes: super::simd::map(&self.bytes, |byte| byte.to_ascii_lowercase()), offsets: self.offsets.clone() }
+        Self {
+            bytes: super::simd::map(&self.bytes, |byte| byte.to_ascii_lowercase()),
+            offsets: self.offsets.clone(),
+        }
     }
 
     #[inline]
@@ -156,9 +173,13 @@ impl Texts {
     /// The same codes, with escapes resolved. One pass over the buffer, as most strings have none.
     pub(super) fn unescaped(&self) -> Self {
         let mut out = Self::with_capacity(self.codes(), self.bytes.len() + WIDE);
-        let (mut ends, mut from) = (self.offsets[2..].iter().map(|&end| end as usize).peekable(), 0);
+        let (mut ends, mut from) = (
+            self.offsets[2..].iter().map(|&end| end as usize).peekable(),
+            0,
+        );
         loop {
-            let at = from + super::find_byte(&self.bytes[from..], [b'\\']).unwrap_or(self.bytes.len() - from);
+            let at = from
+                + super::find_byte(&self.bytes[from..], [b'\\']).unwrap_or(self.bytes.len() - from);
             while let Some(end) = ends.next_if(|&end| end <= at) {
                 out.offsets.push((out.bytes.len() + end - from) as u32);
             }
@@ -171,21 +192,31 @@ impl Texts {
     /// By code, whether the string holds `needle`.
     pub(super) fn find(&self, needle: Needle) -> Vec<bool> {
         if needle.at_start || needle.at_end {
-            return [false].into_iter().chain(self.iter().map(|text| needle.is_in(text))).collect();
+            return [false]
+                .into_iter()
+                .chain(self.iter().map(|text| needle.is_in(text)))
+                .collect();
         }
         let mut found = vec![false; self.codes()];
-        self.containing(&Finder::new(needle.text), |code| found[code as usize] = true);
+        self.containing(&Finder::new(needle.text), |code| {
+            found[code as usize] = true
+        });
         found
     }
 
-    /// Calls `found` with each code whose string holds the finder's needle, in one pass over the buffer.
+    /// Calls `found` with each code whose string holds the finder's needle, in one pass over the
+    /// buffer.
     pub(super) fn containing(&self, finder: &Finder, mut found: impl FnMut(u32)) {
         let (needle, mut code, mut from) = (finder.needle().len(), 1, 0);
         while code < self.codes()
             && let Some(offset) = finder.find(&self.bytes[from..])
         {
             let end = from + offset + needle;
-            while self.offsets.get(code + 16).is_some_and(|&offset| (offset as usize) < end) {
+            while self
+                .offsets
+                .get(code + 16)
+                .is_some_and(|&offset| (offset as usize) < end)
+            {
                 code += 15;
             }
             while (self.offsets[code + 1] as usize) < end {
@@ -205,7 +236,8 @@ impl Texts {
     }
 }
 
-/// Fills a buffer that has [`WIDE`] bytes to spare. Unlike a vector's, its length can stay in a register.
+/// Fills a buffer that has [`WIDE`] bytes to spare. Unlike a vector's, its length can stay in a
+/// register.
 pub(super) struct Writer<'a> {
     out: &'a mut [u8],
     len: usize,

@@ -10,7 +10,8 @@ use super::{Needle, Number, Numbers, Texts, positions, simd};
 /// Few enough lines to stay in a core's cache.
 const COMPOSED_AT_ONCE: usize = 512;
 
-/// Values in the form in which they were made. The other forms are worked out once, when first asked for.
+/// Values in the form in which they were made. The other forms are worked out once, when first
+/// asked for.
 #[derive(Debug)]
 pub enum Values {
     Text(Texts, OnceLock<Numbers>),
@@ -22,7 +23,10 @@ pub enum Values {
 /// Texts that are put together from parts, so that some cost less than all.
 #[derive(Debug)]
 pub enum Composite {
-    Patterned { patterns: Arc<Patterns>, is_decoded: bool },
+    Patterned {
+        patterns: Arc<Patterns>,
+        is_decoded: bool,
+    },
     Lines(Lines),
 }
 
@@ -30,7 +34,10 @@ impl Composite {
     /// Those of `codes`, or all.
     fn texts(&self, codes: Option<&[u32]>) -> Texts {
         match self {
-            Self::Patterned { patterns, is_decoded } => patterns.texts(*is_decoded, codes),
+            Self::Patterned {
+                patterns,
+                is_decoded,
+            } => patterns.texts(*is_decoded, codes),
             Self::Lines(lines) => codes.map_or_else(|| lines.all(), |codes| lines.texts(codes)),
         }
     }
@@ -87,7 +94,9 @@ impl Values {
         match self {
             Self::Text(_, numbers) | Self::Composite(_, _, numbers) => numbers.get_or_init(parse),
             Self::Computed(numbers, _) => numbers,
-            Self::Typed(typed, _, numbers) => numbers.get_or_init(|| typed.numbers().unwrap_or_else(parse)),
+            Self::Typed(typed, _, numbers) => {
+                numbers.get_or_init(|| typed.numbers().unwrap_or_else(parse))
+            }
         }
     }
 
@@ -96,9 +105,16 @@ impl Values {
         match self {
             Self::Text(texts, _) => {
                 let bytes = codes.iter().map(|&code| texts.range(code).len()).sum();
-                Texts::written(codes.iter(), bytes, |&code, out| out.append(texts.bytes(), texts.range(code))).into()
+                Texts::written(codes.iter(), bytes, |&code, out| {
+                    out.append(texts.bytes(), texts.range(code))
+                })
+                .into()
             }
-            Self::Computed(numbers, _) => codes.iter().map(|&code| numbers.get(code)).collect::<Numbers>().into(),
+            Self::Computed(numbers, _) => codes
+                .iter()
+                .map(|&code| numbers.get(code))
+                .collect::<Numbers>()
+                .into(),
             Self::Typed(typed, ..) => typed.pick(codes).into(),
             Self::Composite(composite, ..) => composite.texts(Some(codes)).into(),
         }
@@ -107,13 +123,22 @@ impl Values {
     /// By code, whether the value holds `needle`.
     pub fn find(&self, needle: Needle) -> Vec<bool> {
         match self {
-            Self::Typed(typed, ..) if needle.is_whole() || needle.text.len() >= typed.form.max_len() => {
+            Self::Typed(typed, ..)
+                if needle.is_whole() || needle.text.len() >= typed.form.max_len() =>
+            {
                 typed.equal_to(needle.text)
             }
-            Self::Composite(Composite::Patterned { patterns, is_decoded }, ..) => {
+            Self::Composite(
+                Composite::Patterned {
+                    patterns,
+                    is_decoded,
+                },
+                ..,
+            ) => {
                 let (codes, is_exact) = patterns.candidates(*is_decoded, needle, false);
                 let mut found = vec![false; self.codes()];
-                let holds = (!is_exact && !codes.is_empty()).then(|| self.pick(&codes).find(needle));
+                let holds =
+                    (!is_exact && !codes.is_empty()).then(|| self.pick(&codes).find(needle));
                 for (index, code) in codes.into_iter().enumerate() {
                     found[code as usize] = holds.as_ref().is_none_or(|holds| holds[index + 1]);
                 }
@@ -123,7 +148,8 @@ impl Values {
         }
     }
 
-    /// Calls `each` with the codes that `used` gives and their texts, but may pass over those that lack the `clues`.
+    /// Calls `each` with the codes that `used` gives and their texts, but may pass over those that
+    /// lack the `clues`.
     pub fn try_each<E>(
         &self,
         used: impl FnOnce() -> Vec<bool>,
@@ -131,10 +157,23 @@ impl Values {
         mut each: impl FnMut(u32, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
         let (mut wanted, clues_left) = match (self, clues) {
-            (Self::Composite(Composite::Lines(_), ..), _) | (_, None) => (vec![true; self.codes()], clues),
-            (Self::Composite(Composite::Patterned { patterns, is_decoded }, ..), Some(clues)) => {
+            (Self::Composite(Composite::Lines(_), ..), _) | (_, None) => {
+                (vec![true; self.codes()], clues)
+            }
+            (
+                Self::Composite(
+                    Composite::Patterned {
+                        patterns,
+                        is_decoded,
+                    },
+                    ..,
+                ),
+                Some(clues),
+            ) => {
                 let mut found = vec![false; self.codes()];
-                let codes = clues.needles().flat_map(|it| patterns.candidates(*is_decoded, it, clues.ignores_case).0);
+                let codes = clues
+                    .needles()
+                    .flat_map(|it| patterns.candidates(*is_decoded, it, clues.ignores_case).0);
                 codes.for_each(|code| found[code as usize] = true);
                 (found, None)
             }
@@ -146,14 +185,20 @@ impl Values {
         simd::update(&mut wanted, &used(), |wanted, is_used| *wanted &= is_used);
         let Self::Composite(composite, ..) = self else {
             let texts = self.texts();
-            return positions(&wanted).into_iter().try_for_each(|code| each(code, texts.get(code)));
+            return positions(&wanted)
+                .into_iter()
+                .try_for_each(|code| each(code, texts.get(code)));
         };
-        positions(&wanted).chunks(COMPOSED_AT_ONCE).try_for_each(|codes| {
-            let texts = composite.texts(Some(codes));
-            let has_clue = clues_left.map(|clues| clues.are_in(&texts));
-            let mut kept = (1..).zip(codes).filter(|&(own, _)| has_clue.as_ref().is_none_or(|it| it[own as usize]));
-            kept.try_for_each(|(own, &code)| each(code, texts.get(own)))
-        })
+        positions(&wanted)
+            .chunks(COMPOSED_AT_ONCE)
+            .try_for_each(|codes| {
+                let texts = composite.texts(Some(codes));
+                let has_clue = clues_left.map(|clues| clues.are_in(&texts));
+                let mut kept = (1..)
+                    .zip(codes)
+                    .filter(|&(own, _)| has_clue.as_ref().is_none_or(|it| it[own as usize]));
+                kept.try_for_each(|(own, &code)| each(code, texts.get(own)))
+            })
     }
 
     pub fn heap_size(&self) -> usize {
@@ -182,9 +227,15 @@ impl Clues<'_> {
 
     /// By code.
     fn are_in(&self, texts: &Texts) -> Vec<bool> {
-        let (lowered, mut found) = (self.ignores_case.then(|| texts.to_ascii_lowercase()), vec![false; texts.codes()]);
+        let (lowered, mut found) = (
+            self.ignores_case.then(|| texts.to_ascii_lowercase()),
+            vec![false; texts.codes()],
+        );
         for finder in self.any_of.iter().map(memchr::memmem::Finder::new) {
-            lowered.as_ref().unwrap_or(texts).containing(&finder, |code| found[code as usize] = true);
+            lowered
+                .as_ref()
+                .unwrap_or(texts)
+                .containing(&finder, |code| found[code as usize] = true);
         }
         found
     }

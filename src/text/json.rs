@@ -1,5 +1,5 @@
-//! The full JSON parser. It gives the position of each value, which a JSON library does not, and accepts invalid
-//! UTF-8 and control characters inside strings.
+//! The full JSON parser. It gives the position of each value, which a JSON library does not, and
+//! accepts invalid UTF-8 and control characters inside strings.
 
 use super::value::{Kind, Parsed};
 use crate::store::{find_byte, unescape};
@@ -14,7 +14,12 @@ pub fn parse(line: &[u8]) -> Option<Parsed> {
 
 /// The names in an array start with its indexes, as in `[0].x`.
 pub fn parse_object_or_array(line: &[u8]) -> Option<Parsed> {
-    let mut reader = Reader { line, at: 0, path: Vec::with_capacity(64), parsed: Parsed::default() };
+    let mut reader = Reader {
+        line,
+        at: 0,
+        path: Vec::with_capacity(64),
+        parsed: Parsed::default(),
+    };
     reader.peek().filter(|first| b"{[".contains(first))?;
     reader.value(0)?;
     reader.peek().is_none().then_some(reader.parsed)
@@ -47,16 +52,26 @@ impl Reader<'_> {
             self.members(depth)?;
         } else if self.eat(b'[') {
             self.items(b']', depth, |reader, index| {
-                reader.path.extend(b"[".iter().chain(itoa::Buffer::new().format(index).as_bytes()).chain(b"]"));
+                reader.path.extend(
+                    b"[".iter()
+                        .chain(itoa::Buffer::new().format(index).as_bytes())
+                        .chain(b"]"),
+                );
                 Some(())
             })?;
         } else if self.eat(b'"') {
-            self.at = self.parsed.read(self.line, self.at, Kind::Quoted, &self.path)? + 1;
+            self.at = self
+                .parsed
+                .read(self.line, self.at, Kind::Quoted, &self.path)?
+                + 1;
         } else {
-            // A line holds no newline, so `Kind::Scalar` does not spend time looking for one. A field's value may.
+            // A line holds no newline, so `Kind::Scalar` does not spend time looking for one. A
+            // field's value may.
             let rest = &self.line[self.at..];
             let end = self.at + find_byte(rest, [b'\n', b',']).unwrap_or(rest.len());
-            self.at = self.parsed.read(&self.line[..end], self.at, Kind::Scalar, &self.path)?;
+            self.at = self
+                .parsed
+                .read(&self.line[..end], self.at, Kind::Scalar, &self.path)?;
         }
         Some(())
     }
@@ -74,7 +89,12 @@ impl Reader<'_> {
     }
 
     /// Reads values up to `close`. `name` reads what comes before each one, and extends the path.
-    fn items(&mut self, close: u8, depth: usize, name: impl Fn(&mut Self, usize) -> Option<()>) -> Option<()> {
+    fn items(
+        &mut self,
+        close: u8,
+        depth: usize,
+        name: impl Fn(&mut Self, usize) -> Option<()>,
+    ) -> Option<()> {
         let (parent, mut index) = (self.path.len(), 0);
         while !self.eat(close) {
             (index == 0 || self.eat(b',')).then_some(())?;

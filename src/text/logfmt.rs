@@ -2,7 +2,8 @@
 
 use super::value::{Kind, Parsed, logfmt_key};
 
-/// `None` where the line has no pair, has a broken quote, or has other text and `allow_strays` is false.
+/// `None` where the line has no pair, has a broken quote, or has other text and `allow_strays` is
+/// false.
 pub fn parse(line: &[u8], allow_strays: bool) -> Option<Parsed> {
     // Most lines that are not logfmt show it at once, which spares the allocations.
     (allow_strays || logfmt_key(line.trim_ascii_start()).is_some()).then_some(())?;
@@ -20,7 +21,9 @@ pub fn parse(line: &[u8], allow_strays: bool) -> Option<Parsed> {
         let start = at + key.len() + 1;
         at = match line.get(start) {
             Some(b'"') => parsed.read(line, start + 1, Kind::Quoted, key)? + 1,
-            _ => parsed.read(line, start, Kind::Word, key).or_else(|| parsed.read(line, start, Kind::Verbatim, key))?,
+            _ => parsed
+                .read(line, start, Kind::Word, key)
+                .or_else(|| parsed.read(line, start, Kind::Verbatim, key))?,
         };
         line.get(at).is_none_or(is_space).then_some(())?;
         has_pair = true;

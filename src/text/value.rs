@@ -38,25 +38,43 @@ impl Kind {
                 }
             }
             Self::Scalar => {
-                let ends_at =
-                    |len: &usize| matches!(text.get(*len), None | Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r'));
-                let in_number = |bytes| b".-+eE".iter().fold(digits(bytes), |all, &byte| all | equal_to(bytes, byte));
+                let ends_at = |len: &usize| {
+                    matches!(
+                        text.get(*len),
+                        None | Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r')
+                    )
+                };
+                let in_number = |bytes| {
+                    b".-+eE"
+                        .iter()
+                        .fold(digits(bytes), |all, &byte| all | equal_to(bytes, byte))
+                };
                 let len = until(find_in(text, text.len(), |bytes| 0xFFFF ^ in_number(bytes)));
                 if matches!(text.first()?, b'0'..=b'9' | b'-') && ends_at(&len) {
                     return Some(len);
                 }
                 // Python writes the last three.
-                const WORDS: [&[u8]; 6] = [b"true", b"false", b"null", b"NaN", b"Infinity", b"-Infinity"];
-                WORDS.iter().find(|word| text.starts_with(word)).map(|word| word.len()).filter(ends_at)
+                const WORDS: [&[u8]; 6] = [
+                    b"true",
+                    b"false",
+                    b"null",
+                    b"NaN",
+                    b"Infinity",
+                    b"-Infinity",
+                ];
+                WORDS
+                    .iter()
+                    .find(|word| text.starts_with(word))
+                    .map(|word| word.len())
+                    .filter(ends_at)
             }
             Self::Word | Self::Verbatim if text.starts_with(b"\"") => None,
-            Self::Word => {
-                Some(until(find_byte(text, [b' ', b'\t', b'\\']))).filter(|&len| text.get(len) != Some(&b'\\'))
-            }
-            Self::Verbatim => Some(until(find_byte(text, [b' ', b'\t']))).filter(|&len| text[..len].contains(&b'\\')),
-            Self::Stray => {
-                Some(until(find_byte(text, [b' ', b'\t']))).filter(|&len| len > 0 && logfmt_key(text).is_none())
-            }
+            Self::Word => Some(until(find_byte(text, [b' ', b'\t', b'\\'])))
+                .filter(|&len| text.get(len) != Some(&b'\\')),
+            Self::Verbatim => Some(until(find_byte(text, [b' ', b'\t'])))
+                .filter(|&len| text[..len].contains(&b'\\')),
+            Self::Stray => Some(until(find_byte(text, [b' ', b'\t'])))
+                .filter(|&len| len > 0 && logfmt_key(text).is_none()),
         }
     }
 }
@@ -66,7 +84,10 @@ pub fn logfmt_key(text: &[u8]) -> Option<&[u8]> {
     let in_key = |byte: &u8| {
         byte.is_ascii_alphanumeric()
             || !byte.is_ascii()
-            || matches!(byte, b'_' | b'.' | b'-' | b'@' | b'#' | b'/' | b':' | b'[' | b']')
+            || matches!(
+                byte,
+                b'_' | b'.' | b'-' | b'@' | b'#' | b'/' | b':' | b'[' | b']'
+            )
     };
     let len = text.iter().position(|byte| !in_key(byte))?;
     (len > 0 && text[len] == b'=').then(|| &text[..len])
@@ -100,19 +121,23 @@ impl Default for Parsed {
 
 impl Parsed {
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
-        self.name_extents.iter().map(|extent| &self.names[extent.range()])
+        self.name_extents
+            .iter()
+            .map(|extent| &self.names[extent.range()])
     }
 
     /// Adds the value of this kind that starts at `start`, and returns its end.
     pub fn read(&mut self, line: &[u8], start: usize, kind: Kind, name: &[u8]) -> Option<usize> {
         let end = start + kind.measure(&line[start..])?;
-        self.cut |= self.extents.len() == MAX_FIELDS || self.names.len() + name.len() > MAX_NAME_BYTES;
+        self.cut |=
+            self.extents.len() == MAX_FIELDS || self.names.len() + name.len() > MAX_NAME_BYTES;
         if !self.cut {
             self.extents.push(Extent::new(start, end));
             self.kinds.push(kind);
             let name_start = self.names.len();
             self.names += &String::from_utf8_lossy(name);
-            self.name_extents.push(Extent::new(name_start, self.names.len()));
+            self.name_extents
+                .push(Extent::new(name_start, self.names.len()));
         }
         Some(end)
     }

@@ -48,7 +48,12 @@ impl Pod {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("keys.csv"), lookup).unwrap();
         let paths = vec![folder.path().join("a.log").to_str().unwrap().to_owned()];
-        let watch = Watch { paths, exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
+        let watch = Watch {
+            paths,
+            exclude: Vec::new(),
+            start_at_end: false,
+            framing: Arc::default(),
+        };
         let tailer = Tailer::new(vec![(watch.clone(), None)], 10).unwrap();
         let source = Source {
             name: "a".into(),
@@ -58,14 +63,33 @@ impl Pod {
             tags: BTreeMap::new(),
         };
         let store = Arc::new(Store::new(0, Vec::new()));
-        let resources =
-            Resources { workers: Workers::new(1), lookups: Arc::new(LookupFolder::new(Some(folder.path().into()))) };
+        let resources = Resources {
+            workers: Workers::new(1),
+            lookups: Arc::new(LookupFolder::new(Some(folder.path().into()))),
+        };
         let ledger = Arc::new(Ledger::new(store.clone(), 0));
         let skips = Arc::<Skips>::default();
-        let runner = Runner::new(store, resources, Lane::new(1 << 24, 0), ledger, skips.clone(), Arc::default());
-        let pod = Self { folder, tailer, writer: Writer::new([source].into(), Part::Live), runner, skips, written: 0 };
-        let query = Scheduled::new(spec(), &BTreeMap::new(), &*pod.runner.resources.lookups).unwrap();
-        pod.runner.counters.start(vec![query], &[], &pod.checkpoint());
+        let runner = Runner::new(
+            store,
+            resources,
+            Lane::new(1 << 24, 0),
+            ledger,
+            skips.clone(),
+            Arc::default(),
+        );
+        let pod = Self {
+            folder,
+            tailer,
+            writer: Writer::new([source].into(), Part::Live),
+            runner,
+            skips,
+            written: 0,
+        };
+        let query =
+            Scheduled::new(spec(), &BTreeMap::new(), &*pod.runner.resources.lookups).unwrap();
+        pod.runner
+            .counters
+            .start(vec![query], &[], &pod.checkpoint());
         pod
     }
 
@@ -74,32 +98,52 @@ impl Pod {
     }
 
     fn checkpoint(&self) -> Checkpoint {
-        Checkpoint::new(self.runner.store.end(), self.writer.sources().clone(), self.tailer.bookmarks(), None)
+        Checkpoint::new(
+            self.runner.store.end(),
+            self.writer.sources().clone(),
+            self.tailer.bookmarks(),
+            None,
+        )
     }
 
     /// Writes and reads some lines, and says whether the store could then make room.
     fn log(&mut self, lines: u64) -> Room {
-        let text: String = (self.written..self.written + lines).map(|number| format!("k=a n={number}\n")).collect();
+        let text: String = (self.written..self.written + lines)
+            .map(|number| format!("k=a n={number}\n"))
+            .collect();
         self.written += lines;
-        let mut file = File::options().create(true).append(true).open(self.folder.path().join("a.log")).unwrap();
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.path().join("a.log"))
+            .unwrap();
         file.write_all(text.as_bytes()).unwrap();
-        let sink = &mut |lines: tailspan::ingest::follow::Lines| self.writer.write(&self.runner.store, lines).times;
+        let sink = &mut |lines: tailspan::ingest::follow::Lines| {
+            self.writer.write(&self.runner.store, lines).times
+        };
         self.tailer.mark(sink);
         while self.tailer.poll(Instant::now(), sink) {}
         self.runner.make_room()
     }
 
     fn rotate(&self, name: &str) {
-        fs::rename(self.folder.path().join("a.log"), self.folder.path().join(name)).unwrap();
+        fs::rename(
+            self.folder.path().join("a.log"),
+            self.folder.path().join(name),
+        )
+        .unwrap();
     }
 
     /// Runs the counter, and gives its value and the events that it has skipped.
     fn count(&self) -> (u64, u64) {
         let checkpoint = self.checkpoint();
-        self.counter().advance(&checkpoint, &self.runner, 0, Instant::now());
+        self.counter()
+            .advance(&checkpoint, &self.runner, 0, Instant::now());
         self.runner.counters.commit(&checkpoint, None, &self.runner);
         let series = self.counter().query.series[0].lock().clone();
-        let Some(&Value::Number(total)) = series.samples().next().map(|sample| sample.value) else { unreachable!() };
+        let Some(&Value::Number(total)) = series.samples().next().map(|sample| sample.value) else {
+            unreachable!()
+        };
         (total as u64, self.skips.0.load(Ordering::Relaxed))
     }
 }
@@ -117,14 +161,23 @@ fn spec() -> QuerySpec {
         expire_after: None,
     };
     let text = "match(keys.csv, field=k) | count()".into();
-    QuerySpec { name: "known".into(), text, every: Duration::from_secs(1), window: None, metrics: vec![metric] }
+    QuerySpec {
+        name: "known".into(),
+        text,
+        every: Duration::from_secs(1),
+        window: None,
+        metrics: vec![metric],
+    }
 }
 
 #[test]
 fn eviction_waits_for_a_counter() {
     let mut pod = Pod::new("k\na\n");
     assert_eq!(pod.log(FLOOD), Room::Unread);
-    assert_eq!((pod.count(), pod.runner.make_room()), ((FLOOD, 0), Room::Enough));
+    assert_eq!(
+        (pod.count(), pod.runner.make_room()),
+        ((FLOOD, 0), Room::Enough)
+    );
 }
 
 #[test]
@@ -137,7 +190,11 @@ fn a_counter_that_is_left_behind_reads_its_lines_from_the_files() {
     pod.rotate("a.log.1");
     pod.log(FLOOD);
     assert_eq!(pod.count(), (pod.written, 0));
-    assert_eq!(pod.log(FLOOD), Room::Unread, "once it has caught up, it is waited for again");
+    assert_eq!(
+        pod.log(FLOOD),
+        Room::Unread,
+        "once it has caught up, it is waited for again"
+    );
 }
 
 #[test]

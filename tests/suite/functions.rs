@@ -14,8 +14,11 @@ fn sample_log() -> Vec<String> {
             3 => (404, "warn", "no such item id=17 retry=false"),
             _ => (200, "info", "request served"),
         };
-        let (service, path) =
-            [("api", "/api/items?page=2"), ("auth", "/api/login"), ("web", "/index.html")][number % 3];
+        let (service, path) = [
+            ("api", "/api/items?page=2"),
+            ("auth", "/api/login"),
+            ("web", "/index.html"),
+        ][number % 3];
         let user = ["ada", "Bob", "cyd", "dee"][number % 4];
         json!({
             "@timestamp": NOW - 600_000 + 10_000 * number as i64, "service": service, "status": status,
@@ -29,18 +32,23 @@ fn sample_log() -> Vec<String> {
 
 #[test]
 fn every_example_calls_its_function_and_runs() {
-    let logs = [Setting::OPEN, Setting::SEALED].map(|setting| Log::new(&sample_log(), Format::Auto, setting));
+    let logs = [Setting::OPEN, Setting::SEALED]
+        .map(|setting| Log::new(&sample_log(), Format::Auto, setting));
     assert_no_faults(ALL.iter().filter_map(|function| {
         if !function.example.contains(&format!("{}(", function.name)) {
             return Some(format!("{}: its example does not call it", function.name));
         }
-        let failure = logs.iter().find_map(|log| log.run(function.example).err())?;
+        let failure = logs
+            .iter()
+            .find_map(|log| log.run(function.example).err())?;
         Some(format!("{}: {failure:?}", function.example))
     }));
 }
 
 #[test]
 fn functions_are_listed_once_in_alphabetical_order() {
-    let pairs = ALL.windows(2).filter(|pair| pair[0].name.to_lowercase() >= pair[1].name.to_lowercase());
+    let pairs = ALL
+        .windows(2)
+        .filter(|pair| pair[0].name.to_lowercase() >= pair[1].name.to_lowercase());
     assert_no_faults(pairs.map(|pair| format!("{} is before {}", pair[0].name, pair[1].name)));
 }

@@ -11,7 +11,10 @@ fn log(events: i64) -> Log {
     Log::new(
         &(0..events).map(line).collect::<Vec<_>>(),
         Format::Json,
-        Setting { block_rows: 1_000, ..Setting::SCATTERED },
+        Setting {
+            block_rows: 1_000,
+            ..Setting::SCATTERED
+        },
     )
 }
 
@@ -25,7 +28,10 @@ fn a_default_cut_warns_and_one_that_was_asked_for_does_not() {
         ("tail()", "tail(200)"),
         ("top(secret)", "top(secret, limit=10)"),
         ("top(secret, sum=n)", "top(secret, rest=others)"),
-        ("timeChart(secret, span=1h)", "timeChart(secret, span=1h, limit=10)"),
+        (
+            "timeChart(secret, span=1h)",
+            "timeChart(secret, span=1h, limit=10)",
+        ),
         ("transpose()", "transpose(limit=5)"),
         ("collect(secret)", "collect(secret, limit=2001)"),
         ("series(secret)", "series(secret, memlimit=1MiB)"),
@@ -37,7 +43,8 @@ fn a_default_cut_warns_and_one_that_was_asked_for_does_not() {
     ];
     assert_no_faults(cuts.into_iter().filter_map(|(warns, is_quiet)| {
         let [warnings, none] = [warns, is_quiet].map(|query| log.run(query).unwrap().warnings);
-        let is_sound = matches!(&warnings[..], [warning] if !warning.contains("hunter")) && none.is_empty();
+        let is_sound =
+            matches!(&warnings[..], [warning] if !warning.contains("hunter")) && none.is_empty();
         (!is_sound).then(|| format!("{warns}: {warnings:?}\n{is_quiet}: {none:?}"))
     }));
 }
@@ -59,22 +66,40 @@ fn an_aggregate_fails_past_its_memory() {
         "bucket(1ms, function=selectLast(secret))",
         "head(150) | accumulate(collect(@rawstring))",
     ];
-    let run = |text| log.run(Query { memory: Some(100_000), ..Query::from(text) });
+    let run = |text| {
+        log.run(Query {
+            memory: Some(100_000),
+            ..Query::from(text)
+        })
+    };
     assert!(run("[count(), stdDev(n), selectLast(secret)]").is_ok());
     assert_no_faults(greedy.into_iter().filter_map(|query| match run(query) {
         Err(Failure::Failed(error)) if error.kind == ErrorKind::Memory => None,
-        other => Some(format!("{query}: {:?}", other.map(|answer| answer.rows.len()))),
+        other => Some(format!(
+            "{query}: {:?}",
+            other.map(|answer| answer.rows.len())
+        )),
     }));
 }
 
 #[test]
 fn a_product_of_rows_is_bounded() {
-    let failure = log(3_000).run("[groupBy(n, function=[]), groupBy(secret, function=[])]").unwrap_err();
-    assert!(matches!(&failure, Failure::Failed(error) if error.kind == ErrorKind::Rows), "{failure:?}");
+    let failure = log(3_000)
+        .run("[groupBy(n, function=[]), groupBy(secret, function=[])]")
+        .unwrap_err();
+    assert!(
+        matches!(&failure, Failure::Failed(error) if error.kind == ErrorKind::Rows),
+        "{failure:?}"
+    );
 }
 
 #[test]
 fn a_time_window_holds_at_most_ten_thousand_events() {
-    let answer = log(10_050).run("head(max) | slidingTimeWindow(count(), span=1h) | max(_count)").unwrap();
-    assert_eq!((&*answer.rows[0]["_max"], answer.warnings.len()), ("10000", 1));
+    let answer = log(10_050)
+        .run("head(max) | slidingTimeWindow(count(), span=1h) | max(_count)")
+        .unwrap();
+    assert_eq!(
+        (&*answer.rows[0]["_max"], answer.warnings.len()),
+        ("10000", 1)
+    );
 }

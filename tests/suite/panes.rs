@@ -1,4 +1,5 @@
-//! A window that keeps panes gives what the same query gives when run afresh on every event there ever was.
+//! A window that keeps panes gives what the same query gives when run afresh on every event there
+//! ever was.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,7 +33,8 @@ const MERGEABLE: &[&str] = &[
     "groupBy(k, function=count(n, distinct=true, as=v))",
     "groupBy(n, limit=3) | k := n | v := _count",
     "groupBy(k, function=selectLast(id)) | v := id",
-    "groupBy(k, function={case { n > 50 | m := 1; * | m := 2 } | sort(m, limit=2) | sum(id, as=v)})",
+    "groupBy(k, function={case { n > 50 | m := 1; * | m := 2 } | sort(m, limit=2) | sum(id, \
+     as=v)})",
     "groupBy(k, function=collect(n, limit=2, multival=false)) | groupBy(k, function=sum(n, as=v))",
     "sort(n, limit=5) | k := id | v := n",
     "tail(3) | k := id | v := n",
@@ -74,14 +76,37 @@ struct Pod {
 
 impl Pod {
     fn new(store_bytes: usize, pane_bytes: usize) -> Self {
-        let (store, last_run) = (Arc::new(Store::new(store_bytes, Vec::new())), Arc::<LastRun>::default());
+        let (store, last_run) = (
+            Arc::new(Store::new(store_bytes, Vec::new())),
+            Arc::<LastRun>::default(),
+        );
         let lookups = tempfile::tempdir().unwrap();
         let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
-        let resources = Resources { workers: Workers::new(2), lookups: folder };
+        let resources = Resources {
+            workers: Workers::new(2),
+            lookups: folder,
+        };
         let ledger = Arc::new(Ledger::new(store.clone(), pane_bytes));
-        let runner = Runner::new(store, resources, Lane::new(64 * MIB, MIB), ledger, last_run.clone(), Arc::default());
-        let parser = (Parser::default(), Stream::new(SOURCE_PATH, Format::Json, []));
-        Self { runner, last_run, lookups, parser, lines: Vec::new(), now: NOW }
+        let runner = Runner::new(
+            store,
+            resources,
+            Lane::new(64 * MIB, MIB),
+            ledger,
+            last_run.clone(),
+            Arc::default(),
+        );
+        let parser = (
+            Parser::default(),
+            Stream::new(SOURCE_PATH, Format::Json, []),
+        );
+        Self {
+            runner,
+            last_run,
+            lookups,
+            parser,
+            lines: Vec::new(),
+            now: NOW,
+        }
     }
 
     fn schedule(&self, text: &str, every_seconds: u64, window_seconds: u64) -> Arc<Windowed> {
@@ -92,13 +117,19 @@ impl Pod {
             kind: MetricKind::Gauge,
             value: Some("v".into()),
             scale: 1.0,
-            labels: vec![Label { name: "k".into(), field: "k".into() }],
+            labels: vec![Label {
+                name: "k".into(),
+                field: "k".into(),
+            }],
             initial: Vec::new(),
             max_series: 10_000,
             expire_after: None,
         };
-        let window =
-            Window { length: Duration::from_secs(window_seconds), delay: Duration::ZERO, allow_partial: false };
+        let window = Window {
+            length: Duration::from_secs(window_seconds),
+            delay: Duration::ZERO,
+            allow_partial: false,
+        };
         let spec = QuerySpec {
             name: windows.len().to_string(),
             text: text.into(),
@@ -106,7 +137,8 @@ impl Pod {
             window: Some(window),
             metrics: vec![metric],
         };
-        let query = Scheduled::new(spec, &BTreeMap::new(), &*self.runner.resources.lookups).unwrap();
+        let query =
+            Scheduled::new(spec, &BTreeMap::new(), &*self.runner.resources.lookups).unwrap();
         let windowed = Arc::new(Windowed::new(query, window, self.now));
         windows.push(windowed.clone());
         self.runner.windows.replace(windows);
@@ -115,30 +147,52 @@ impl Pod {
 
     fn append(&mut self, line: &str) {
         let (parser, stream) = &mut self.parser;
-        parser.append(&self.runner.store, Part::Live, format!("{line}\n").as_bytes(), stream, NOW);
+        parser.append(
+            &self.runner.store,
+            Part::Live,
+            format!("{line}\n").as_bytes(),
+            stream,
+            NOW,
+        );
         if self.runner.make_room() == Room::Unread {
-            self.runner.windows.all().iter().for_each(|window| window.catch_up(&self.runner, self.now));
+            self.runner
+                .windows
+                .all()
+                .iter()
+                .for_each(|window| window.catch_up(&self.runner, self.now));
             assert_eq!(self.runner.make_room(), Room::Enough);
         }
     }
 
     fn log(&mut self, time: i64, k: &str, n: u32) {
-        let line = format!(r#"{{"ts":{time},"id":{},"k":"{k}","n":{n}}}"#, self.lines.len());
+        let line = format!(
+            r#"{{"ts":{time},"id":{},"k":"{k}","n":{n}}}"#,
+            self.lines.len()
+        );
         self.append(&line);
         self.lines.push(line);
     }
 
     /// Seals the open block, with a line that is older than any window.
     fn seal(&mut self) {
-        self.append(&format!(r#"{{"ts":{},"filler":"{}"}}"#, NOW - 30 * 86_400 * SECOND, "x".repeat(FLUSH_BYTES)));
+        self.append(&format!(
+            r#"{{"ts":{},"filler":"{}"}}"#,
+            NOW - 30 * 86_400 * SECOND,
+            "x".repeat(FLUSH_BYTES)
+        ));
     }
 
     fn run(&self, window: &Windowed) -> (Values, Run) {
         window.run(&self.runner, Stopwatch::start(), self.now, &[]);
         let series = window.query.series[0].lock();
         let values = series.samples().map(|sample| {
-            let &Value::Number(value) = sample.value else { unreachable!() };
-            (sample.labels.first().map_or("", |(_, k)| k).to_owned(), value)
+            let &Value::Number(value) = sample.value else {
+                unreachable!()
+            };
+            (
+                sample.labels.first().map_or("", |(_, k)| k).to_owned(),
+                value,
+            )
         });
         (values.collect(), self.last_run.0.lock().take().unwrap())
     }
@@ -147,7 +201,10 @@ impl Pod {
     #[track_caller]
     fn total(&self, window: &Windowed) -> Option<f64> {
         let (values, run) = self.run(window);
-        assert!(run.outcome == Outcome::Ok || run.outcome == Outcome::Incomplete && values.is_empty(), "{run:?}");
+        assert!(
+            run.outcome == Outcome::Ok || run.outcome == Outcome::Incomplete && values.is_empty(),
+            "{run:?}"
+        );
         (run.outcome == Outcome::Ok).then(|| values.values().sum())
     }
 
@@ -158,13 +215,29 @@ impl Pod {
     #[track_caller]
     fn assert_is_as_afresh(&self, window: &Windowed, everything: &Log) -> Run {
         let (times, text) = (window.times(self.now), &*window.query.spec.text);
-        let interval = Interval { start: Some(times.start), end: Some(times.end) };
-        let rows = everything.run(Query { interval, ..text.into() }).unwrap().rows;
+        let interval = Interval {
+            start: Some(times.start),
+            end: Some(times.end),
+        };
+        let rows = everything
+            .run(Query {
+                interval,
+                ..text.into()
+            })
+            .unwrap()
+            .rows;
         let value = |row: &crate::support::Row| {
-            Some((row.get("k").cloned().unwrap_or_default(), row.get("v")?.parse().unwrap()))
+            Some((
+                row.get("k").cloned().unwrap_or_default(),
+                row.get("v")?.parse().unwrap(),
+            ))
         };
         let (values, run) = self.run(window);
-        assert_eq!((&run.outcome, values), (&Outcome::Ok, rows.iter().filter_map(value).collect()), "{text} {times:?}");
+        assert_eq!(
+            (&run.outcome, values),
+            (&Outcome::Ok, rows.iter().filter_map(value).collect()),
+            "{text} {times:?}"
+        );
         run
     }
 }
@@ -172,16 +245,29 @@ impl Pod {
 #[test]
 fn an_incremental_window_equals_the_same_query_run_afresh() {
     for seed in 0..4 {
-        let (mut rng, mut pod) = (Rng::with_seed(seed), Pod::new([TINY_STORE, 300_000][seed as usize % 2], 64 * MIB));
+        let (mut rng, mut pod) = (
+            Rng::with_seed(seed),
+            Pod::new([TINY_STORE, 300_000][seed as usize % 2], 64 * MIB),
+        );
         let mut schedule = |text| pod.schedule(text, rng.u64(1..=5), rng.u64(1..=300));
-        let (windows, mut reused): (Vec<_>, _) = (MERGEABLE.iter().map(|text| schedule(text)).collect(), 0);
+        let (windows, mut reused): (Vec<_>, _) =
+            (MERGEABLE.iter().map(|text| schedule(text)).collect(), 0);
         for _ in 0..25 {
             pod.now += rng.i64(0..20 * SECOND);
             for _ in 0..rng.usize(0..30) {
-                let ago = [rng.i64(0..10), rng.i64(0..3), rng.i64(0..400), rng.i64(-100..0)][rng.usize(0..4)];
+                let ago = [
+                    rng.i64(0..10),
+                    rng.i64(0..3),
+                    rng.i64(0..400),
+                    rng.i64(-100..0),
+                ][rng.usize(0..4)];
                 let time = pod.now - ago * SECOND;
                 // Many fall right on the edge of a pane, and tie.
-                let time = if rng.bool() { time - time % SECOND } else { time };
+                let time = if rng.bool() {
+                    time - time % SECOND
+                } else {
+                    time
+                };
                 pod.log(time, ["a", "b", "c", "d"][rng.usize(0..4)], rng.u32(0..100));
                 if rng.u32(0..60) == 0 {
                     pod.seal();
@@ -189,10 +275,16 @@ fn an_incremental_window_equals_the_same_query_run_afresh() {
             }
             let everything = pod.everything();
             for window in windows.iter().filter(|_| rng.u32(0..4) > 0) {
-                reused += pod.assert_is_as_afresh(window, &everything).profile.events_reused;
+                reused += pod
+                    .assert_is_as_afresh(window, &everything)
+                    .profile
+                    .events_reused;
             }
         }
-        assert!(reused > 0 && pod.runner.store.stats().evicted_events > 0, "seed {seed}");
+        assert!(
+            reused > 0 && pod.runner.store.stats().evicted_events > 0,
+            "seed {seed}"
+        );
     }
 }
 
@@ -205,7 +297,13 @@ fn a_run_reads_only_what_is_new() {
     pod.log(NOW - 30 * SECOND, "late", 0);
     pod.now += 20 * SECOND;
     let Run { profile, .. } = pod.assert_is_as_afresh(&window, &pod.everything());
-    assert_eq!((profile.events_reused, profile.pipeline.segments[0].steps[0].counts.events_in), (40, 1));
+    assert_eq!(
+        (
+            profile.events_reused,
+            profile.pipeline.segments[0].steps[0].counts.events_in
+        ),
+        (40, 1)
+    );
 }
 
 #[test]
@@ -224,7 +322,14 @@ fn what_depends_on_the_run_or_on_a_subquery_is_never_reused() {
         pod.log(pod.now, "a", step % 12);
         pod.now += SECOND;
         let everything = pod.everything();
-        windows.iter().for_each(|it| assert_eq!(pod.assert_is_as_afresh(it, &everything).profile.events_reused, 0));
+        windows.iter().for_each(|it| {
+            assert_eq!(
+                pod.assert_is_as_afresh(it, &everything)
+                    .profile
+                    .events_reused,
+                0
+            )
+        });
     }
 }
 
@@ -232,9 +337,15 @@ fn what_depends_on_the_run_or_on_a_subquery_is_never_reused() {
 fn a_day_of_panes_fits_in_the_share_of_64_mib() {
     for window_seconds in [86_400, 86_407] {
         let mut pod = Pod::new(TINY_STORE, 16 * MIB);
-        let window = pod.schedule("groupBy(k, function=[count(as=v), avg(n)])", 15, window_seconds);
+        let window = pod.schedule(
+            "groupBy(k, function=[count(as=v), avg(n)])",
+            15,
+            window_seconds,
+        );
         for ago in (1..=86_400).rev().step_by(7) {
-            ["a", "b", "c", "d"].iter().for_each(|k| pod.log(NOW - ago * SECOND, k, 1));
+            ["a", "b", "c", "d"]
+                .iter()
+                .for_each(|k| pod.log(NOW - ago * SECOND, k, 1));
         }
         assert_eq!(pod.total(&window), Some(pod.lines.len() as f64));
         assert!(pod.runner.store.stats().evicted_events > 0);
@@ -257,11 +368,17 @@ fn a_new_window_fills_from_the_store_and_is_incomplete_until_it_has_passed_what_
 #[test]
 fn lost_lines_leave_a_window_incomplete_while_it_may_need_them() {
     let mut pod = Pod::new(MIB, MIB);
-    let windows = ["count(as=v)", "test(now() > 0) | count(as=v)"].map(|text| pod.schedule(text, 1, 60));
-    pod.runner.coverage.set_unread(vec![Gap::of_any_source(i64::MIN..=NOW, Cause::Lost(Loss::Deleted))]);
+    let windows =
+        ["count(as=v)", "test(now() > 0) | count(as=v)"].map(|text| pod.schedule(text, 1, 60));
+    pod.runner.coverage.set_unread(vec![Gap::of_any_source(
+        i64::MIN..=NOW,
+        Cause::Lost(Loss::Deleted),
+    )]);
     for (seconds, total) in [(60, None), (61, Some(0.0))] {
         pod.now = NOW + seconds * SECOND;
-        windows.iter().for_each(|window| assert_eq!(pod.total(window), total));
+        windows
+            .iter()
+            .for_each(|window| assert_eq!(pod.total(window), total));
     }
 }
 
@@ -289,8 +406,10 @@ fn a_changed_lookup_file_applies_to_the_whole_window() {
 #[test]
 fn panes_that_do_not_fit_give_way_to_the_store() {
     let mut pod = Pod::new(TINY_STORE, 20_000);
-    let (large, small) =
-        (pod.schedule("groupBy(id, function=count(as=v)) | k := id", 1, 600), pod.schedule("count(as=v)", 600, 600));
+    let (large, small) = (
+        pod.schedule("groupBy(id, function=count(as=v)) | k := id", 1, 600),
+        pod.schedule("count(as=v)", 600, 600),
+    );
     (1..=200).for_each(|ago| pod.log(NOW - ago * SECOND, "a", 0));
     let run = pod.assert_is_as_afresh(&large, &pod.everything());
     assert!(run.profile.warnings[0].contains("do not fit"));

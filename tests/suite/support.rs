@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tailspan::engine::{
-    Batch, ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Stored, Strategy, Workers,
-    execute,
+    Batch, ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink,
+    Stored, Strategy, Workers, execute,
 };
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
@@ -55,17 +55,34 @@ impl Setting {
         indexes: &[],
         optimise: true,
     };
-    pub const SEALED: Self = Self { sealing: Sealing::All, ..Self::OPEN };
+    pub const SEALED: Self = Self {
+        sealing: Sealing::All,
+        ..Self::OPEN
+    };
     /// Puts a batch boundary, and a merge, between any two events.
-    pub const SCATTERED: Self = Self { block_rows: 1, sealing: Sealing::Alternate, workers: 3, ..Self::OPEN };
+    pub const SCATTERED: Self = Self {
+        block_rows: 1,
+        sealing: Sealing::Alternate,
+        workers: 3,
+        ..Self::OPEN
+    };
 }
 
 /// The lines as they were parsed, in as many blocks as they fill.
-pub fn open_blocks(lines: &[impl AsRef<[u8]>], format: Format, block_rows: usize) -> Vec<OpenBlock> {
+pub fn open_blocks(
+    lines: &[impl AsRef<[u8]>],
+    format: Format,
+    block_rows: usize,
+) -> Vec<OpenBlock> {
     let (mut parser, mut stream) = (Parser::default(), Stream::new(SOURCE_PATH, format, []));
     let mut blocks = Vec::new();
     for chunk in lines.chunks(block_rows) {
-        let text: Vec<u8> = chunk.iter().flat_map(|line| [line.as_ref(), b"\n"]).flatten().copied().collect();
+        let text: Vec<u8> = chunk
+            .iter()
+            .flat_map(|line| [line.as_ref(), b"\n"])
+            .flatten()
+            .copied()
+            .collect();
         let mut rest = &text[..];
         while !rest.is_empty() {
             let mut block = OpenBlock::default();
@@ -99,7 +116,10 @@ pub struct Query<'a> {
 
 impl<'a> From<&'a str> for Query<'a> {
     fn from(text: &'a str) -> Self {
-        Self { text, ..Self::default() }
+        Self {
+            text,
+            ..Self::default()
+        }
     }
 }
 
@@ -118,7 +138,11 @@ pub enum Failure {
 
 impl Log {
     pub fn new(lines: &[impl AsRef<[u8]>], format: Format, setting: Setting) -> Self {
-        let indexes: Vec<IndexSpec> = setting.indexes.iter().map(|index| index.parse().unwrap()).collect();
+        let indexes: Vec<IndexSpec> = setting
+            .indexes
+            .iter()
+            .map(|index| index.parse().unwrap())
+            .collect();
         let slice = |(position, open): (u64, OpenBlock)| {
             let block: Block = match (setting.sealing, position % 2) {
                 (Sealing::All, _) | (Sealing::Alternate, 0) => {
@@ -126,9 +150,16 @@ impl Log {
                 }
                 _ => Arc::new(open).into(),
             };
-            Slice { rows: block.all_rows(), block, position }
+            Slice {
+                rows: block.all_rows(),
+                block,
+                position,
+            }
         };
-        let slices = (0..).zip(open_blocks(lines, format, setting.block_rows)).map(slice).collect();
+        let slices = (0..)
+            .zip(open_blocks(lines, format, setting.block_rows))
+            .map(slice)
+            .collect();
         let lookups = tempfile::tempdir().unwrap();
         let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
         Self {
@@ -136,7 +167,10 @@ impl Log {
             indexes,
             setting,
             lookups,
-            resources: Resources { workers: Workers::new(setting.workers), lookups: folder },
+            resources: Resources {
+                workers: Workers::new(setting.workers),
+                lookups: folder,
+            },
         }
     }
 
@@ -145,7 +179,14 @@ impl Log {
     }
 
     pub fn profile<'a>(&self, query: impl Into<Query<'a>>) -> Result<(Answer, Profile), Failure> {
-        let Query { text, params, saved_queries, files, interval, memory } = query.into();
+        let Query {
+            text,
+            params,
+            saved_queries,
+            files,
+            interval,
+            memory,
+        } = query.into();
         for (name, content) in files {
             std::fs::write(self.lookups.path().join(name), content).unwrap();
         }
@@ -155,10 +196,14 @@ impl Log {
             optimise: self.setting.optimise,
             ..Options::default()
         };
-        let plan = Plan::new(text, options).map_err(|error| Failure::Refused(error.render(text, "query")))?;
+        let plan = Plan::new(text, options)
+            .map_err(|error| Failure::Refused(error.render(text, "query")))?;
         let execution = Execution {
             plan: &plan,
-            events: &Stored { slices: &self.slices, indexes: &self.indexes },
+            events: &Stored {
+                slices: &self.slices,
+                indexes: &self.indexes,
+            },
             strategy: self.setting.strategy,
             interval,
             now: NOW,
@@ -175,7 +220,13 @@ impl Log {
         let mut answer = Answer::default();
         let (profile, result) = execute(&execution, &mut answer);
         match result {
-            Ok(()) => Ok((Answer { warnings: profile.warnings.clone(), ..answer }, profile)),
+            Ok(()) => Ok((
+                Answer {
+                    warnings: profile.warnings.clone(),
+                    ..answer
+                },
+                profile,
+            )),
             Err(error) if error.kind == ErrorKind::BadQuery => Err(Failure::Refused(error.message)),
             Err(error) => Err(Failure::Failed(error)),
         }
@@ -190,7 +241,10 @@ impl Sink for Answer {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         let columns = batch.columns();
         self.rows.extend((0..batch.len()).map(|row| {
-            columns.iter().filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.to_owned()))).collect()
+            columns
+                .iter()
+                .filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.to_owned())))
+                .collect()
         }));
         ControlFlow::Continue(())
     }
@@ -200,5 +254,10 @@ impl Sink for Answer {
 #[track_caller]
 pub fn assert_no_faults(faults: impl IntoIterator<Item = String>) {
     let faults: Vec<String> = faults.into_iter().collect();
-    assert!(faults.is_empty(), "{} faults:\n\n{}", faults.len(), faults.join("\n\n"));
+    assert!(
+        faults.is_empty(),
+        "{} faults:\n\n{}",
+        faults.len(),
+        faults.join("\n\n")
+    );
 }

@@ -25,7 +25,11 @@ const ROUTES: [(&str, &str, f64); 6] = [
     ("checkout", "/api/payments", 220.0),
     ("auth", "/api/login", 35.0),
 ];
-const CAUSES: [&str; 3] = ["connection refused", "deadline exceeded", "too many connections"];
+const CAUSES: [&str; 3] = [
+    "connection refused",
+    "deadline exceeded",
+    "too many connections",
+];
 
 pub struct SampleLogs<'a> {
     folder: &'a Path,
@@ -35,7 +39,11 @@ pub struct SampleLogs<'a> {
 
 impl<'a> SampleLogs<'a> {
     pub fn new(folder: &'a Path, from_ms: i64) -> Self {
-        Self { folder, next_ms: from_ms, random: Rng::new() }
+        Self {
+            folder,
+            next_ms: from_ms,
+            random: Rng::new(),
+        }
     }
 
     pub fn write_until(&mut self, now_ms: i64) -> io::Result<()> {
@@ -52,18 +60,33 @@ impl<'a> SampleLogs<'a> {
     }
 
     fn request(&mut self, app: &mut Vec<u8>, access: &mut Vec<u8>) -> io::Result<()> {
-        let (random, time) = (&mut self.random, Timestamp::from_millisecond(self.next_ms).map_err(io::Error::other)?);
+        let (random, time) = (
+            &mut self.random,
+            Timestamp::from_millisecond(self.next_ms).map_err(io::Error::other)?,
+        );
         let (service, route, usual_ms) = ROUTES[random.usize(..ROUTES.len())];
         let method = if random.u8(..4) == 0 { "POST" } else { "GET" };
-        let trouble = if service == "checkout" && self.next_ms % INCIDENT_EVERY_MS < INCIDENT_MS { 4 } else { 1 };
+        let trouble = if service == "checkout" && self.next_ms % INCIDENT_EVERY_MS < INCIDENT_MS {
+            4
+        } else {
+            1
+        };
         let ms = usual_ms * f64::from(trouble) * (0.5 - (1.0 - random.f64()).ln());
         let (status, level, msg) = match random.u8(..100 / trouble) {
             0..2 => (
                 503,
                 "error",
-                format!("call to database failed: {}, retry {}", CAUSES[random.usize(..CAUSES.len())], random.u8(1..4)),
+                format!(
+                    "call to database failed: {}, retry {}",
+                    CAUSES[random.usize(..CAUSES.len())],
+                    random.u8(1..4)
+                ),
             ),
-            2..6 => (404, "warn", format!("no item {}", random.u32(10_000..100_000))),
+            2..6 => (
+                404,
+                "warn",
+                format!("no item {}", random.u32(10_000..100_000)),
+            ),
             _ => (200, "info", "request completed".to_owned()),
         };
         let (user, trace) = (random.u32(..5_000), random.u64(..));
@@ -71,7 +94,11 @@ impl<'a> SampleLogs<'a> {
             app,
             r#"{{"ts":"{time:.3}","level":"{level}","service":"{service}","msg":"{msg}","http":{{"method":"{method}","route":"{route}","status":{status}}},"duration_ms":{ms:.1},"user_id":"u{user:04}","trace_id":"{trace:016x}"}}"#
         )?;
-        let (client, bytes, time) = (random.u8(1..), random.u32(200..9_000), time.strftime("%d/%b/%Y:%H:%M:%S +0000"));
+        let (client, bytes, time) = (
+            random.u8(1..),
+            random.u32(200..9_000),
+            time.strftime("%d/%b/%Y:%H:%M:%S +0000"),
+        );
         writeln!(
             access,
             r#"203.0.113.{client} - - [{time}] "{method} {route} HTTP/1.1" {status} {bytes} "-" "curl/8.5.0""#
@@ -80,9 +107,16 @@ impl<'a> SampleLogs<'a> {
 
     fn append(&self, name: &str, lines: &[u8]) -> io::Result<()> {
         let path = self.folder.join(name);
-        if path.metadata().is_ok_and(|file| file.len() > MAX_FILE_BYTES) {
+        if path
+            .metadata()
+            .is_ok_and(|file| file.len() > MAX_FILE_BYTES)
+        {
             fs::rename(&path, path.with_extension("log.1"))?;
         }
-        File::options().create(true).append(true).open(path)?.write_all(lines)
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)?
+            .write_all(lines)
     }
 }

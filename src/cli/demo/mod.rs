@@ -30,7 +30,9 @@ pub struct DemoArgs {
 }
 
 pub fn run(args: &DemoArgs) -> Result<(), Failure> {
-    let folder = tempfile::Builder::new().prefix("tailspan-demo-").tempdir()?;
+    let folder = tempfile::Builder::new()
+        .prefix("tailspan-demo-")
+        .tempdir()?;
     let config = Config::parse(CONFIG, "the demo's configuration", &|name| match name {
         "DEMO_DIR" => Some(globset::escape(&folder.path().to_string_lossy())),
         "DEMO_STATE" => Some(folder.path().join("state").to_string_lossy().into_owned()),
@@ -61,6 +63,10 @@ pub fn run(args: &DemoArgs) -> Result<(), Failure> {
             }
         });
         let _running = running;
-        Ok(daemon::run(&config, ready, Some(Box::new(|run| _ = super::output::show(run))))?)
+        Ok(daemon::run(
+            &config,
+            ready,
+            Some(Box::new(|run| _ = super::output::show(run))),
+        )?)
     })
 }

@@ -1,4 +1,5 @@
-//! Files that are followed through rotation, and pipes that are read to their end, as events in a store.
+//! Files that are followed through rotation, and pipes that are read to their end, as events in a
+//! store.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
@@ -47,12 +48,20 @@ pub struct Growing<'a> {
 impl<'a> Growing<'a> {
     /// Its threads end with their input, or with the process.
     pub fn new(files: &'a Files, memory: usize) -> Result<Self, Failure> {
-        let ((sender, news), framing, mut globs) = (sync_channel(1), files.whole_framing(), Vec::new());
+        let ((sender, news), framing, mut globs) =
+            (sync_channel(1), files.whole_framing(), Vec::new());
         for path in files.paths() {
             let is_stdin = path == Path::new(STDIN);
-            let opened = if is_stdin { Ok(Reader::stdin(&framing)) } else { Reader::open(path, u64::MAX, &framing) };
-            let (reader, path, sender) =
-                (opened.map_err(|cause| unreadable(path, cause))?, path.to_owned(), sender.clone());
+            let opened = if is_stdin {
+                Ok(Reader::stdin(&framing))
+            } else {
+                Reader::open(path, u64::MAX, &framing)
+            };
+            let (reader, path, sender) = (
+                opened.map_err(|cause| unreadable(path, cause))?,
+                path.to_owned(),
+                sender.clone(),
+            );
             if !is_stdin && path.is_file() {
                 globs.push(globset::escape(&path.to_string_lossy()));
             } else {
@@ -67,7 +76,10 @@ impl<'a> Growing<'a> {
             let tailer = tailer(globs, framing)?;
             std::thread::spawn(move || tail(tailer, &sender));
         }
-        let (store, (parser, streams)) = (Store::new(memory, files.indexes.clone()), Default::default());
+        let (store, (parser, streams)) = (
+            Store::new(memory, files.indexes.clone()),
+            Default::default(),
+        );
         Ok(Self {
             files,
             store,
@@ -80,12 +92,17 @@ impl<'a> Growing<'a> {
         })
     }
 
-    /// Waits for something to happen, and says whether more may. Events numbered `keep_from` or later are not evicted.
+    /// Waits for something to happen, and says whether more may. Events numbered `keep_from` or
+    /// later are not evicted.
     pub fn read(&mut self, patience: Duration, keep_from: u64) -> Result<bool, Failure> {
         match self.news.recv_timeout(patience) {
             Ok(News::Lines { path, bytes }) => {
-                let stream = self.streams.entry(path.clone()).or_insert_with(|| self.files.stream(&path));
-                self.parser.append(&self.store, Part::Live, &bytes, stream, now_ms());
+                let stream = self
+                    .streams
+                    .entry(path.clone())
+                    .or_insert_with(|| self.files.stream(&path));
+                self.parser
+                    .append(&self.store, Part::Live, &bytes, stream, now_ms());
                 self.warnings.extend(stream.take_report().warnings(&path));
                 self.store.make_room(ByPart::from_fn(|_| keep_from));
                 self.is_caught_up = false;
@@ -93,8 +110,15 @@ impl<'a> Growing<'a> {
             Ok(News::Gaps(gaps)) => {
                 let gap = |FileGap { path, times, cause }| {
                     let origin = path.map(|path| self.files.stream(&path).origin().clone());
-                    let lines = LineSet { has_all_tags: origin.is_some(), origin: origin.unwrap_or_default() };
-                    Gap { lines, times, cause }
+                    let lines = LineSet {
+                        has_all_tags: origin.is_some(),
+                        origin: origin.unwrap_or_default(),
+                    };
+                    Gap {
+                        lines,
+                        times,
+                        cause,
+                    }
                 };
                 self.gaps = gaps.into_iter().map(gap).collect();
             }
@@ -112,22 +136,36 @@ const PIPE_BYTES: usize = 64 * 1024;
 fn read(mut reader: Reader, path: &Path, sender: &SyncSender<News>) -> io::Result<()> {
     let (path, mut bytes) = (Arc::<str>::from(path.to_string_lossy()), Vec::new());
     while reader.next_lines(PIPE_BYTES, &mut bytes)?
-        && sender.send(News::Lines { path: path.clone(), bytes: std::mem::take(&mut bytes) }).is_ok()
+        && sender
+            .send(News::Lines {
+                path: path.clone(),
+                bytes: std::mem::take(&mut bytes),
+            })
+            .is_ok()
         && sender.send(News::CaughtUp).is_ok()
     {}
     Ok(())
 }
 
 fn tailer(paths: Vec<String>, framing: Arc<Framing>) -> Result<Tailer, Failure> {
-    let watch = Watch { paths, exclude: Vec::new(), start_at_end: false, framing };
-    Tailer::new(vec![(watch, None)], MAX_OPEN_FILES).map_err(|error| Failure::Invalid(error.to_string()))
+    let watch = Watch {
+        paths,
+        exclude: Vec::new(),
+        start_at_end: false,
+        framing,
+    };
+    Tailer::new(vec![(watch, None)], MAX_OPEN_FILES)
+        .map_err(|error| Failure::Invalid(error.to_string()))
 }
 
 fn tail(mut tailer: Tailer, sender: &SyncSender<News>) {
     let mut told = Vec::new();
     loop {
         let has_more = tailer.poll(Instant::now(), &mut |lines| {
-            let _ = sender.send(News::Lines { path: lines.path.clone(), bytes: lines.bytes.to_vec() });
+            let _ = sender.send(News::Lines {
+                path: lines.path.clone(),
+                bytes: lines.bytes.to_vec(),
+            });
             Times::default()
         });
         let gaps = tailer.gaps().concat();

@@ -1,5 +1,5 @@
-//! `tailspan query --follow`. A query that treats each event by itself prints each new match once. Any other is run
-//! again and again.
+//! `tailspan query --follow`. A query that treats each event by itself prints each new match once.
+//! Any other is run again and again.
 
 mod growing;
 mod redraw;
@@ -30,12 +30,19 @@ const PASSING_BYTES: usize = 8 << 20;
 
 pub fn run(request: &Request) -> Result<(), Failure> {
     if matches!(request.output(), Output::Json | Output::Csv) {
-        return Err(Failure::Invalid("json and csv are whole documents: with --follow, use table or ndjson".into()));
+        return Err(Failure::Invalid(
+            "json and csv are whole documents: with --follow, use table or ndjson".into(),
+        ));
     }
     match request.target(Purpose::Following)? {
         Target::Files(local) if local.plan.streams() => stream_files(&local, request),
         Target::Files(local) => repeat_on_files(&local, request),
-        Target::Daemon(remote) if remote.ask::<Checked>(Endpoint::Check, request.strategy)?.1.streams => {
+        Target::Daemon(remote)
+            if remote
+                .ask::<Checked>(Endpoint::Check, request.strategy)?
+                .1
+                .streams =>
+        {
             stream_daemon(&remote, request)
         }
         Target::Daemon(remote) => {
@@ -48,20 +55,43 @@ pub fn run(request: &Request) -> Result<(), Failure> {
     }
 }
 
-/// Runs the query on the events from number `first` on. Gives the number after the last, and the warnings.
-fn run_from(first: u64, growing: &Growing, run: Execution, rows: &mut dyn Sink) -> Result<(u64, Vec<String>), Failure> {
+/// Runs the query on the events from number `first` on. Gives the number after the last, and the
+/// warnings.
+fn run_from(
+    first: u64,
+    growing: &Growing,
+    run: Execution,
+    rows: &mut dyn Sink,
+) -> Result<(u64, Vec<String>), Failure> {
     let (snapshot, indexes) = (growing.store.snapshot(first), run.events.indexes());
-    let (mut profile, result) =
-        execute(&Execution { events: &Stored { slices: snapshot.slices(), indexes }, ..run }, rows);
+    let (mut profile, result) = execute(
+        &Execution {
+            events: &Stored {
+                slices: snapshot.slices(),
+                indexes,
+            },
+            ..run
+        },
+        rows,
+    );
     result?;
     let mut gaps = growing.gaps.clone();
     if snapshot.first() > first {
         gaps.extend(Gap::of_evicted(snapshot.evicted()));
     }
-    let search = Search { plan: run.plan, interval: run.interval, now: run.now, source: None };
-    let completeness = Coverage::default().tag_rules(&growing.store).completeness(search, gaps);
+    let search = Search {
+        plan: run.plan,
+        interval: run.interval,
+        now: run.now,
+        source: None,
+    };
+    let completeness = Coverage::default()
+        .tag_rules(&growing.store)
+        .completeness(search, gaps);
     if !completeness.is_whole() {
-        profile.warnings.push(format!("the search interval is missing data: {completeness}"));
+        profile.warnings.push(format!(
+            "the search interval is missing data: {completeness}"
+        ));
     }
     profile.warnings.extend(growing.warnings.iter().cloned());
     Ok((snapshot.end(), profile.warnings))
@@ -72,10 +102,16 @@ fn stream_files(local: &Local, request: &Request) -> Result<(), Failure> {
     let mut printer = Printer::new(request.output(), Some(&local.plan), &mut out);
     let (mut next, mut told) = (0, HashSet::new());
     while !printer.has_stopped && growing.read(Duration::MAX, next)? {
-        let execution = Execution { now: now_ms(), ..local.execution(request.strategy, Stopwatch::start()) };
+        let execution = Execution {
+            now: now_ms(),
+            ..local.execution(request.strategy, Stopwatch::start())
+        };
         let warnings;
         (next, warnings) = run_from(next, &growing, execution, &mut printer)?;
-        warnings.iter().filter(|&warning| told.insert(warning.clone())).for_each(|warning| tell("warning", warning));
+        warnings
+            .iter()
+            .filter(|&warning| told.insert(warning.clone()))
+            .for_each(|warning| tell("warning", warning));
     }
     Ok(printer.finish(None)?)
 }
@@ -86,10 +122,17 @@ fn repeat_on_files(local: &Local, request: &Request) -> Result<(), Failure> {
     loop {
         let goes_on = growing.read(PAUSE, u64::MAX)?;
         if !goes_on || growing.is_caught_up && Instant::now() >= due {
-            let (now, execution) = (now_ms(), local.execution(request.strategy, Stopwatch::start()));
+            let (now, execution) = (
+                now_ms(),
+                local.execution(request.strategy, Stopwatch::start()),
+            );
             redraw.show(|out| {
                 let mut printer = Printer::new(request.output(), Some(&local.plan), out);
-                let execution = Execution { now, interval: request.interval(now)?, ..execution };
+                let execution = Execution {
+                    now,
+                    interval: request.interval(now)?,
+                    ..execution
+                };
                 let (_, warnings) = run_from(0, &growing, execution, &mut printer)?;
                 Ok(printer.finish(None).map(|()| warnings)?)
             })?;
@@ -105,15 +148,16 @@ fn stream_daemon(remote: &Remote, request: &Request) -> Result<(), Failure> {
     let (plan, mut out, mut fault) = (remote.plan(), io::stdout(), None);
     let mut printer = Printer::new(request.output(), plan.as_ref(), &mut out);
     let (following, has_ended) = channel::<()>();
-    let take =
-        |lines: &[u8]| match serde_json::Deserializer::from_slice(lines).into_iter().collect::<Result<Vec<Event>, _>>()
-        {
-            Ok(events) => printer.accept(batch_of(&events)),
-            Err(error) => {
-                fault = Some(remote.bad_reply(&error));
-                ControlFlow::Break(())
-            }
-        };
+    let take = |lines: &[u8]| match serde_json::Deserializer::from_slice(lines)
+        .into_iter()
+        .collect::<Result<Vec<Event>, _>>()
+    {
+        Ok(events) => printer.accept(batch_of(&events)),
+        Err(error) => {
+            fault = Some(remote.bad_reply(&error));
+            ControlFlow::Break(())
+        }
+    };
     std::thread::scope(|scope| {
         scope.spawn(move || tell_warnings(remote, request, &has_ended));
         let _following = following;
@@ -127,7 +171,10 @@ fn tell_warnings(remote: &Remote, request: &Request, has_ended: &Receiver<()>) {
     let mut told = HashSet::new();
     loop {
         let checked = remote.ask::<Checked>(Endpoint::Check, request.strategy);
-        for warning in checked.into_iter().flat_map(|(_, checked)| checked.warnings) {
+        for warning in checked
+            .into_iter()
+            .flat_map(|(_, checked)| checked.warnings)
+        {
             if told.insert(warning.clone()) {
                 tell("warning", &warning);
             }

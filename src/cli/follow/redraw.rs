@@ -1,4 +1,5 @@
-//! Shows a result each time that it changes: in a terminal in place of the last, and elsewhere after an empty line.
+//! Shows a result each time that it changes: in a terminal in place of the last, and elsewhere
+//! after an empty line.
 
 use std::io::{self, Write};
 
@@ -14,7 +15,10 @@ pub struct Redraw {
 
 impl Redraw {
     /// `print` writes the result, and gives its warnings.
-    pub fn show(&mut self, print: impl FnOnce(&mut Vec<u8>) -> Result<Vec<String>, Failure>) -> Result<(), Failure> {
+    pub fn show(
+        &mut self,
+        print: impl FnOnce(&mut Vec<u8>) -> Result<Vec<String>, Failure>,
+    ) -> Result<(), Failure> {
         let mut text = Vec::new();
         let warnings = print(&mut text)?;
         let latest = (String::from_utf8_lossy(&text).into_owned(), warnings);
@@ -25,11 +29,16 @@ impl Redraw {
         let frame = match Screen::of_stdout().size {
             // What scrolls would take the header with it.
             Some((_, height)) => {
-                format!("{CLEAR_SCREEN}{}", first_lines(text, height.saturating_sub(warnings.len() + 2)))
+                format!(
+                    "{CLEAR_SCREEN}{}",
+                    first_lines(text, height.saturating_sub(warnings.len() + 2))
+                )
             }
             None => format!("{}{text}", if self.shown.is_some() { "\n" } else { "" }),
         };
-        io::stdout().write_all(frame.as_bytes()).and_then(|()| io::stdout().flush())?;
+        io::stdout()
+            .write_all(frame.as_bytes())
+            .and_then(|()| io::stdout().flush())?;
         warnings.iter().for_each(|warning| tell("warning", warning));
         self.shown = Some(latest);
         Ok(())

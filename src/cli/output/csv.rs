@@ -1,4 +1,5 @@
-//! CSV. The header must name every field, and the last row may bring a new one, so rows wait in a temporary file.
+//! CSV. The header must name every field, and the last row may bring a new one, so rows wait in a
+//! temporary file.
 
 use std::borrow::Cow;
 use std::io::{self, IsTerminal, Seek};
@@ -20,8 +21,13 @@ pub struct Csv {
 
 impl Default for Csv {
     fn default() -> Self {
-        let rows = csv::WriterBuilder::new().flexible(true).from_writer(SpooledTempFile::new(BYTES_IN_MEMORY));
-        Self { names: IndexSet::new(), rows }
+        let rows = csv::WriterBuilder::new()
+            .flexible(true)
+            .from_writer(SpooledTempFile::new(BYTES_IN_MEMORY));
+        Self {
+            names: IndexSet::new(),
+            rows,
+        }
     }
 }
 
@@ -29,8 +35,13 @@ impl Csv {
     pub fn write(&mut self, mut batch: Batch) -> io::Result<()> {
         self.names.extend(batch.field_names());
         let columns: Vec<Column> = self.names.iter().map(|name| batch.column(name)).collect();
-        let mut write_row =
-            |row| self.rows.write_record(columns.iter().map(|column| column.text(row).unwrap_or_default()));
+        let mut write_row = |row| {
+            self.rows.write_record(
+                columns
+                    .iter()
+                    .map(|column| column.text(row).unwrap_or_default()),
+            )
+        };
         Ok((0..batch.len()).try_for_each(&mut write_row)?)
     }
 
@@ -40,11 +51,20 @@ impl Csv {
         }
         let mut file = self.rows.into_inner().map_err(|error| error.into_error())?;
         file.rewind()?;
-        let mut rows = csv::ReaderBuilder::new().flexible(true).has_headers(false).from_reader(file);
+        let mut rows = csv::ReaderBuilder::new()
+            .flexible(true)
+            .has_headers(false)
+            .from_reader(file);
         let (is_terminal, mut out) = (io::stdout().is_terminal(), csv::Writer::from_writer(out));
         let mut write = |cells: &mut dyn Iterator<Item = &str>| {
             let cells = cells.chain(std::iter::repeat("")).take(self.names.len());
-            let cells = cells.map(|cell| as_text(if is_terminal { printable(cell) } else { cell.into() }));
+            let cells = cells.map(|cell| {
+                as_text(if is_terminal {
+                    printable(cell)
+                } else {
+                    cell.into()
+                })
+            });
             cells
                 .into_iter()
                 .try_for_each(|cell| out.write_field(&*cell))
@@ -70,7 +90,13 @@ fn cause(error: csv::Error) -> io::Error {
 
 /// A leading `'` keeps a spreadsheet from running a cell as a formula.
 fn as_text(cell: Cow<str>) -> Cow<str> {
-    let is_harmless =
-        || matches!(&*cell, "-" | TIMESTAMP | RAWSTRING | SOURCE) || !Number::parse(cell.as_bytes()).is_none();
-    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_harmless() { format!("'{cell}").into() } else { cell }
+    let is_harmless = || {
+        matches!(&*cell, "-" | TIMESTAMP | RAWSTRING | SOURCE)
+            || !Number::parse(cell.as_bytes()).is_none()
+    };
+    if cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_harmless() {
+        format!("'{cell}").into()
+    } else {
+        cell
+    }
 }

@@ -13,7 +13,10 @@ impl<W: Write> Write for Escaped<W> {
         // In UTF-8, they all start with one of these.
         for at in memchr::memchr3_iter(0x7f, 0xc2, 0xe2, json) {
             let head = json[at..json.len().min(at + 3)].utf8_chunks().next();
-            if let Some(character) = head.and_then(|head| head.valid().chars().next()).filter(|&c| steers(c)) {
+            if let Some(character) = head
+                .and_then(|head| head.valid().chars().next())
+                .filter(|&c| steers(c))
+            {
                 self.0.write_all(&json[written..at])?;
                 write!(self.0, "\\u{:04x}", u32::from(character))?;
                 written = at + character.len_utf8();

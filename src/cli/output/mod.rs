@@ -62,10 +62,16 @@ struct ForPeople<'a> {
 impl ForPeople<'_> {
     fn write(&mut self, mut batch: Batch) -> io::Result<()> {
         let layout = Layout::new(self.plan, &batch.field_names());
-        if self.chart.as_mut().zip(layout.chart).is_some_and(|(chart, fields)| chart.add(&fields, &mut batch)) {
+        if self
+            .chart
+            .as_mut()
+            .zip(layout.chart)
+            .is_some_and(|(chart, fields)| chart.add(&fields, &mut batch))
+        {
             return Ok(());
         }
-        self.out.write_all(self.table.render(&layout.columns, &mut batch).as_bytes())
+        self.out
+            .write_all(self.table.render(&layout.columns, &mut batch).as_bytes())
     }
 }
 
@@ -76,22 +82,34 @@ impl<'a> Printer<'a> {
         let writer = match output {
             Output::Table | Output::Chart => {
                 let chart = (output == Output::Chart).then(Chart::default);
-                Writer::ForPeople(ForPeople { plan, screen, table: Table::new(screen), chart, out })
+                Writer::ForPeople(ForPeople {
+                    plan,
+                    screen,
+                    table: Table::new(screen),
+                    chart,
+                    out,
+                })
             }
             Output::Json => Writer::Json(JsonRows::new(Escaped(out), Framing::Reply)),
             Output::Ndjson => Writer::Json(JsonRows::new(Escaped(out), Framing::Lines)),
             Output::Csv => Writer::Csv(Box::default(), out),
         };
-        Self { writer, error: None, has_stopped: false }
+        Self {
+            writer,
+            error: None,
+            has_stopped: false,
+        }
     }
 
     /// Only [`Output::Json`] needs the run.
     pub fn finish(self, run: Option<&Run>) -> io::Result<()> {
         self.error.map_or(Ok(()), Err)?;
         match self.writer {
-            Writer::ForPeople(ForPeople { chart, screen, out, .. }) => {
-                chart.map_or(Ok(()), |chart| out.write_all(chart.render(screen).as_bytes()))
-            }
+            Writer::ForPeople(ForPeople {
+                chart, screen, out, ..
+            }) => chart.map_or(Ok(()), |chart| {
+                out.write_all(chart.render(screen).as_bytes())
+            }),
             Writer::Json(rows) => rows.finish(run),
             Writer::Csv(csv, out) => csv.finish(out),
         }
@@ -110,7 +128,11 @@ impl Sink for Printer<'_> {
             Writer::Csv(csv, _) => self.error = csv.write(batch).err(),
         }
         self.has_stopped |= self.error.is_some();
-        if self.has_stopped { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.has_stopped {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 }
 
@@ -130,6 +152,9 @@ pub fn show(run: &Run) -> io::Result<()> {
         _ => Style::new(),
     };
     let text = waterfall(run, screen.width());
-    let lines = text.lines().enumerate().map(|(index, line)| screen.paint(style(index, line), line) + "\n");
+    let lines = text
+        .lines()
+        .enumerate()
+        .map(|(index, line)| screen.paint(style(index, line), line) + "\n");
     writeln!(io::stdout(), "{}", lines.collect::<String>())
 }

@@ -19,9 +19,12 @@ pub struct Screen {
 impl Screen {
     /// Honours `NO_COLOR` and `CLICOLOR_FORCE`.
     pub fn of_stdout() -> Self {
-        let size =
-            terminal_size::terminal_size_of(io::stdout()).map(|(width, height)| (width.0.into(), height.0.into()));
-        Self { size, has_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never }
+        let size = terminal_size::terminal_size_of(io::stdout())
+            .map(|(width, height)| (width.0.into(), height.0.into()));
+        Self {
+            size,
+            has_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
+        }
     }
 
     pub fn width(self) -> usize {
@@ -29,6 +32,10 @@ impl Screen {
     }
 
     pub fn paint(self, style: Style, text: &str) -> Cow<'_, str> {
-        if self.has_colour && !text.is_empty() { format!("{style}{text}{style:#}").into() } else { text.into() }
+        if self.has_colour && !text.is_empty() {
+            format!("{style}{text}{style:#}").into()
+        } else {
+            text.into()
+        }
     }
 }

@@ -33,13 +33,23 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
     let load = |path: &PathBuf| {
         let mut file = TestFile::load(path)?;
         plan_queries(&file.config)?;
-        file.tests.retain(|test| args.run.as_ref().is_none_or(|text| test.name.contains(text)));
+        file.tests.retain(|test| {
+            args.run
+                .as_ref()
+                .is_none_or(|text| test.name.contains(text))
+        });
         Ok(file)
     };
-    let files = args.files.iter().map(load).collect::<Result<Vec<_>, Failure>>()?;
+    let files = args
+        .files
+        .iter()
+        .map(load)
+        .collect::<Result<Vec<_>, Failure>>()?;
     let total: usize = files.iter().map(|file| file.tests.len()).sum();
     if total == 0 {
-        return Err(Failure::Invalid("no test has a name that contains the text of --run".into()));
+        return Err(Failure::Invalid(
+            "no test has a name that contains the text of --run".into(),
+        ));
     }
     let (mut out, mut failed) = (anstream::stdout(), 0);
     // The exit status is the verdict, so the tests go on when their reader has left.
@@ -56,15 +66,42 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
             unless_closed(report(&mut out, path, &test.name, &mismatches))?;
         }
     }
-    unless_closed(writeln!(out, "\n{} passed, {failed} failed", total - failed))?;
-    if failed > 0 { Err(Failure::Failed(format!("{failed} of {total} tests failed"))) } else { Ok(()) }
+    unless_closed(writeln!(
+        out,
+        "\n{} passed, {failed} failed",
+        total - failed
+    ))?;
+    if failed > 0 {
+        Err(Failure::Failed(format!("{failed} of {total} tests failed")))
+    } else {
+        Ok(())
+    }
 }
 
-fn report(out: &mut impl Write, path: &Path, name: &str, mismatches: &[Mismatch]) -> io::Result<()> {
-    let (style, verdict) = if mismatches.is_empty() { (GREEN, "ok  ") } else { (RED, "FAIL") };
+fn report(
+    out: &mut impl Write,
+    path: &Path,
+    name: &str,
+    mismatches: &[Mismatch],
+) -> io::Result<()> {
+    let (style, verdict) = if mismatches.is_empty() {
+        (GREEN, "ok  ")
+    } else {
+        (RED, "FAIL")
+    };
     let path = path.to_string_lossy();
-    writeln!(out, "{style}{verdict}{style:#} {}: {}", printable(&path), printable(name))?;
-    for Mismatch { line, title, details } in mismatches {
+    writeln!(
+        out,
+        "{style}{verdict}{style:#} {}: {}",
+        printable(&path),
+        printable(name)
+    )?;
+    for Mismatch {
+        line,
+        title,
+        details,
+    } in mismatches
+    {
         writeln!(out, "  {}:{line}: {}", printable(&path), printable(title))?;
         for detail in details {
             let style = match detail.as_bytes().first() {

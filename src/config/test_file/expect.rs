@@ -1,4 +1,5 @@
-//! A test's `expect`. Every name is checked, since a misspelt one would be absent whatever the query did.
+//! A test's `expect`. Every name is checked, since a misspelt one would be absent whatever the
+//! query did.
 
 use std::collections::BTreeMap;
 
@@ -11,8 +12,13 @@ use crate::config::values::{self, Checked};
 use crate::schedule::series::{OVERFLOW_LABEL, bounds};
 use crate::schedule::spec::MetricKind;
 
-const OUTCOMES: [(&str, &str); 3] = [("ok", "ok"), ("incomplete", "incomplete"), ("error", "error")];
-/// Those of tailspan's own metrics that depend on neither the machine nor the files, with their labels.
+const OUTCOMES: [(&str, &str); 3] = [
+    ("ok", "ok"),
+    ("incomplete", "incomplete"),
+    ("error", "error"),
+];
+/// Those of tailspan's own metrics that depend on neither the machine nor the files, with their
+/// labels.
 const OWN_METRICS: [(&str, &[&str]); 10] = [
     ("tailspan_ingested_events_total", &["source"]),
     ("tailspan_stray_events_total", &["source", "kind"]),
@@ -22,8 +28,14 @@ const OWN_METRICS: [(&str, &[&str]); 10] = [
     ("tailspan_query_skipped_events_total", &["query"]),
     ("tailspan_query_dropped_series", &["query"]),
     ("tailspan_query_invalid_values_total", &["query"]),
-    ("tailspan_step_events_in_total", &["query", "step_id", "kind"]),
-    ("tailspan_step_events_out_total", &["query", "step_id", "kind"]),
+    (
+        "tailspan_step_events_in_total",
+        &["query", "step_id", "kind"],
+    ),
+    (
+        "tailspan_step_events_out_total",
+        &["query", "step_id", "kind"],
+    ),
 ];
 
 /// What holds at one time.
@@ -78,38 +90,72 @@ impl RawExpectation {
         for (written, value) in self.series.iter().flatten() {
             let mut selector = selector(written, setting.config)?;
             selector.labels.retain(|_, value| !value.is_empty());
-            let value = read(value, |text| values::number(text, |value: &f64| value.is_finite(), "a number"))?;
+            let value = read(value, |text| {
+                values::number(text, |value: &f64| value.is_finite(), "a number")
+            })?;
             if series.insert(selector, value).is_some() {
                 return Err(written.error("this series is given twice"));
             }
         }
-        let absent = self.absent.iter().flatten().map(|written| match selector(written, setting.config)? {
-            absent if series.keys().any(|series| absent.selects(series)) => Err(written.error("`series` expects this")),
-            absent => Ok(absent),
-        });
-        let (absent, run) = (absent.collect::<Checked<Vec<_>>>()?, self.run(setting.config)?);
+        let absent =
+            self.absent
+                .iter()
+                .flatten()
+                .map(|written| match selector(written, setting.config)? {
+                    absent if series.keys().any(|series| absent.selects(series)) => {
+                        Err(written.error("`series` expects this"))
+                    }
+                    absent => Ok(absent),
+                });
+        let (absent, run) = (
+            absent.collect::<Checked<Vec<_>>>()?,
+            self.run(setting.config)?,
+        );
         if series.is_empty() && absent.is_empty() && run.is_none() {
             let help = "give `series` or `absent`, or a `query` with `rows`, `steps` or `outcome`";
-            return Err(self.at.error("nothing is expected at this time").with_help(help));
+            return Err(self
+                .at
+                .error("nothing is expected at this time")
+                .with_help(help));
         }
         let at = read(&self.at, |text| setting.reachable_time(text))?;
-        Ok(Expectation { at, line: setting.document.line_of(&self.at), series, absent, run })
+        Ok(Expectation {
+            at,
+            line: setting.document.line_of(&self.at),
+            series,
+            absent,
+            run,
+        })
     }
 
     fn run(&self, config: &Config) -> Checked<Option<RunExpectation>> {
         if let (None, Some(ordered)) = (&self.rows, &self.ordered) {
             return Err(ordered.error("this applies only to `rows`"));
         }
-        let steps = self.steps.iter().flatten().map(|(step, raw)| raw.check(step)).collect::<Checked<Vec<_>>>()?;
+        let steps = self
+            .steps
+            .iter()
+            .flatten()
+            .map(|(step, raw)| raw.check(step))
+            .collect::<Checked<Vec<_>>>()?;
         if self.outcome.is_none() && self.rows.is_none() && steps.is_empty() {
-            let idle = |query: &Scalar| query.error("nothing is expected of it: give `rows`, `steps` or `outcome`");
-            return self.query.as_ref().map_or(Ok(None), |query| Err(idle(query)));
+            let idle = |query: &Scalar| {
+                query.error("nothing is expected of it: give `rows`, `steps` or `outcome`")
+            };
+            return self
+                .query
+                .as_ref()
+                .map_or(Ok(None), |query| Err(idle(query)));
         }
         let names: Vec<&str> = config.queries.iter().map(|query| &*query.name).collect();
         let query = match (&self.query, &*names) {
             (Some(query), _) => names[find(&query.text, &names, ("query", "queries"), query)?],
             (None, [only]) => only,
-            (None, _) => return Err(self.at.error("`rows`, `steps` and `outcome` need the name of a `query`")),
+            (None, _) => {
+                return Err(self
+                    .at
+                    .error("`rows`, `steps` and `outcome` need the name of a `query`"));
+            }
         };
         Ok(Some(RunExpectation {
             query: query.to_owned(),
@@ -123,10 +169,18 @@ impl RawExpectation {
 
 impl RawStep {
     fn check(&self, step: &Scalar) -> Checked<StepExpectation> {
-        let count = |written| optional(written, |text| values::number(text, |_| true, "a whole number"));
+        let count = |written| {
+            optional(written, |text| {
+                values::number(text, |_| true, "a whole number")
+            })
+        };
         match (count(&self.r#in)?, count(&self.out)?) {
             (None, None) => Err(step.error("nothing is expected of this step: give `in` or `out`")),
-            (events_in, events_out) => Ok(StepExpectation { step: step.text.clone(), events_in, events_out }),
+            (events_in, events_out) => Ok(StepExpectation {
+                step: step.text.clone(),
+                events_in,
+                events_out,
+            }),
         }
     }
 }
@@ -143,13 +197,31 @@ fn published(config: &Config) -> Vec<Published<'_>> {
     let mut all = Vec::new();
     for metric in config.queries.iter().flat_map(|query| &query.metrics) {
         let is_histogram = matches!(metric.kind, MetricKind::Histogram { .. });
-        for suffix in if is_histogram { &["_bucket", "_count", "_sum"][..] } else { &[""] } {
-            let labels = metric.labels.iter().map(|label| &*label.name).chain([OVERFLOW_LABEL]);
-            let labels = labels.chain((*suffix == "_bucket").then_some("le")).collect();
-            all.push(Published { name: metric.name.clone() + suffix, labels, bounds: bounds(&metric.kind) });
+        for suffix in if is_histogram {
+            &["_bucket", "_count", "_sum"][..]
+        } else {
+            &[""]
+        } {
+            let labels = metric
+                .labels
+                .iter()
+                .map(|label| &*label.name)
+                .chain([OVERFLOW_LABEL]);
+            let labels = labels
+                .chain((*suffix == "_bucket").then_some("le"))
+                .collect();
+            all.push(Published {
+                name: metric.name.clone() + suffix,
+                labels,
+                bounds: bounds(&metric.kind),
+            });
         }
     }
-    all.extend(OWN_METRICS.map(|(name, labels)| Published { name: name.into(), labels: labels.into(), bounds: &[] }));
+    all.extend(OWN_METRICS.map(|(name, labels)| Published {
+        name: name.into(),
+        labels: labels.into(),
+        bounds: &[],
+    }));
     all
 }
 
@@ -164,8 +236,18 @@ fn selector(written: &Scalar, config: &Config) -> Checked<Selector> {
         find(label, &metric.labels, ("label", "labels"), written)?;
     }
     if let Some(bound) = selector.labels.get("le") {
-        let bounds: Vec<String> = metric.bounds.iter().map(f64::to_string).chain(["+Inf".into()]).collect();
-        find(bound, &Vec::from_iter(bounds.iter().map(String::as_str)), ("bucket", "buckets"), written)?;
+        let bounds: Vec<String> = metric
+            .bounds
+            .iter()
+            .map(f64::to_string)
+            .chain(["+Inf".into()])
+            .collect();
+        find(
+            bound,
+            &Vec::from_iter(bounds.iter().map(String::as_str)),
+            ("bucket", "buckets"),
+            written,
+        )?;
     }
     Ok(selector)
 }

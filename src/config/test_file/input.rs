@@ -44,9 +44,16 @@ pub struct RawInput {
 
 pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arrival>> {
     let (mut arrivals, mut total) = (Vec::new(), 0);
-    for Spanned { value: raw, defined, .. } in inputs {
+    for Spanned {
+        value: raw,
+        defined,
+        ..
+    } in inputs
+    {
         let fault = |message: &str| lang::Error::new(span(*defined), message);
-        let source = raw.source(setting)?.ok_or_else(|| fault("there are several sources, so give `source`"))?;
+        let source = raw
+            .source(setting)?
+            .ok_or_else(|| fault("there are several sources, so give `source`"))?;
         let file = match (&raw.lines, &raw.file) {
             (Some(_), None) => None,
             (None, Some(file)) => Some(read(file, |name| {
@@ -56,7 +63,12 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
             _ => return Err(fault("an input takes either `lines` or `file`")),
         };
         let glob = &setting.config.sources[source].watch.paths[0];
-        let path: Arc<str> = raw.path.as_ref().map_or(glob, |path| &path.text).as_str().into();
+        let path: Arc<str> = raw
+            .path
+            .as_ref()
+            .map_or(glob, |path| &path.text)
+            .as_str()
+            .into();
         let late_by = raw.late_by()?;
         for at in raw.times(setting)? {
             let bytes = match &raw.lines {
@@ -65,9 +77,18 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
             };
             total += bytes.len().max(1);
             if total > MAX_BYTES {
-                return Err(fault(&format!("a test's input may be {} MiB at most", MAX_BYTES >> 20)));
+                return Err(fault(&format!(
+                    "a test's input may be {} MiB at most",
+                    MAX_BYTES >> 20
+                )));
             }
-            arrivals.push(Arrival { at, source, path: path.clone(), bytes, is_file: file.is_some() });
+            arrivals.push(Arrival {
+                at,
+                source,
+                path: path.clone(),
+                bytes,
+                is_file: file.is_some(),
+            });
         }
     }
     arrivals.sort_by_key(|arrival| arrival.at);
@@ -76,8 +97,16 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
 
 impl RawInput {
     fn source(&self, setting: &Setting) -> Checked<Option<usize>> {
-        let names: Vec<&str> = setting.config.sources.iter().map(|source| &*source.name).collect();
-        let named = self.source.as_ref().map(|name| find(&name.text, &names, ("source", "sources"), name));
+        let names: Vec<&str> = setting
+            .config
+            .sources
+            .iter()
+            .map(|source| &*source.name)
+            .collect();
+        let named = self
+            .source
+            .as_ref()
+            .map(|name| find(&name.text, &names, ("source", "sources"), name));
         Ok(named.transpose()?.or((names.len() == 1).then_some(0)))
     }
 
@@ -87,25 +116,37 @@ impl RawInput {
         }
         let first = optional(&self.at, |text| setting.time(text))?.unwrap_or(setting.start);
         let expected = format!("a whole number from 1 to {MAX_REPEAT}");
-        let repeat = optional(&self.repeat, |text| values::number(text, |n| (1..=MAX_REPEAT).contains(n), expected))?;
-        let every = optional(&self.every, length)?.unwrap_or_default().as_millis() as i64;
+        let repeat = optional(&self.repeat, |text| {
+            values::number(text, |n| (1..=MAX_REPEAT).contains(n), expected)
+        })?;
+        let every = optional(&self.every, length)?
+            .unwrap_or_default()
+            .as_millis() as i64;
         Ok((0..repeat.unwrap_or(1)).map(move |turn| first + turn * every))
     }
 
     fn late_by(&self) -> Checked<i64> {
         match &self.late_by {
             None => Ok(0),
-            Some(late_by) if self.lines.as_ref().is_some_and(|lines| lines.text.contains(TIME)) => {
+            Some(late_by)
+                if self
+                    .lines
+                    .as_ref()
+                    .is_some_and(|lines| lines.text.contains(TIME)) =>
+            {
                 Ok(read(late_by, length)?.as_millis() as i64)
             }
-            Some(late_by) => Err(late_by.error(format!("this applies only to `lines` that hold `{TIME}`"))),
+            Some(late_by) => {
+                Err(late_by.error(format!("this applies only to `lines` that hold `{TIME}`")))
+            }
         }
     }
 }
 
 /// With `time` filled in, and the last line ended.
 fn stamped(lines: &str, time: i64) -> Result<Vec<u8>, String> {
-    let time = Timestamp::from_millisecond(time).map_err(|_| "these lines would be written after the year 9999")?;
+    let time = Timestamp::from_millisecond(time)
+        .map_err(|_| "these lines would be written after the year 9999")?;
     let ending = if lines.ends_with('\n') { "" } else { "\n" };
     Ok((lines.replace(TIME, &format!("{time:.3}")) + ending).into_bytes())
 }

@@ -16,7 +16,9 @@ pub struct Selector {
 impl Selector {
     /// Whether `series` has this name and these labels, among others.
     pub fn selects(&self, series: &Self) -> bool {
-        let has = |(name, value): (&String, &String)| series.labels.get(name).map_or("", |value| value) == value;
+        let has = |(name, value): (&String, &String)| {
+            series.labels.get(name).map_or("", |value| value) == value
+        };
         self.name == series.name && self.labels.iter().all(has)
     }
 
@@ -30,14 +32,25 @@ impl Selector {
             let (label, after) = rest.split_once('=')?;
             let (label, (mut value, after)) = (label.trim(), quoted(after.trim_start())?);
             if label == "le" {
-                value = value.parse::<f64>().ok()?.to_string().replace("inf", "+Inf");
+                value = value
+                    .parse::<f64>()
+                    .ok()?
+                    .to_string()
+                    .replace("inf", "+Inf");
             }
             if !is_identifier(label) || labels.insert(label.to_owned(), value).is_some() {
                 return None;
             }
-            rest = if after.trim().is_empty() { "" } else { after.trim_start().strip_prefix(',')? };
+            rest = if after.trim().is_empty() {
+                ""
+            } else {
+                after.trim_start().strip_prefix(',')?
+            };
         }
-        is_identifier(name).then(|| Self { name: name.to_owned(), labels })
+        is_identifier(name).then(|| Self {
+            name: name.to_owned(),
+            labels,
+        })
     }
 }
 
@@ -47,7 +60,9 @@ fn quoted(text: &str) -> Option<(String, &str)> {
     loop {
         value.push(match characters.next()? {
             '"' => return Some((value, characters.as_str())),
-            '\\' => characters.next().map(|escaped| if escaped == 'n' { '\n' } else { escaped })?,
+            '\\' => characters
+                .next()
+                .map(|escaped| if escaped == 'n' { '\n' } else { escaped })?,
             other => other,
         });
     }
@@ -57,13 +72,22 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Self::read(text).ok_or_else(|| r#"expected a series, such as app_requests_total{status="500"}"#.into())
+        Self::read(text)
+            .ok_or_else(|| r#"expected a series, such as app_requests_total{status="500"}"#.into())
     }
 }
 
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let labels: Vec<_> = self.labels.iter().map(|(name, value)| format!("{name}={value:?}")).collect();
-        if labels.is_empty() { out.write_str(&self.name) } else { write!(out, "{}{{{}}}", self.name, labels.join(",")) }
+        let labels: Vec<_> = self
+            .labels
+            .iter()
+            .map(|(name, value)| format!("{name}={value:?}"))
+            .collect();
+        if labels.is_empty() {
+            out.write_str(&self.name)
+        } else {
+            write!(out, "{}{{{}}}", self.name, labels.join(","))
+        }
     }
 }

@@ -12,17 +12,27 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
         let lines = LineSet::of(source, Some(&path.to_string_lossy()));
         // The path may be a folder's, which does not show the tags of its files.
         let has_all_tags = lines.origin.fields.len() > source.origin(None).fields.len() + 1;
-        Problem::new(kind, detail).about(path.to_string_lossy()).of_lines(LineSet { has_all_tags, ..lines })
+        Problem::new(kind, detail)
+            .about(path.to_string_lossy())
+            .of_lines(LineSet {
+                has_all_tags,
+                ..lines
+            })
     };
     match fault {
         Fault::NoMatch(glob) => {
-            let detail = format!("`{glob}` matches no file: check the path, and that its volume is mounted here");
-            Problem::new(Kind::NoFiles, detail).about(glob).of_lines(LineSet::of(source, None))
+            let detail = format!(
+                "`{glob}` matches no file: check the path, and that its volume is mounted here"
+            );
+            Problem::new(Kind::NoFiles, detail)
+                .about(glob)
+                .of_lines(LineSet::of(source, None))
         }
         Fault::DanglingLink(link) => {
             let target = link.read_link().unwrap_or_default();
             let detail = format!(
-                "{} is a link to {}, which does not exist: mount that path here too, or remove the link",
+                "{} is a link to {}, which does not exist: mount that path here too, or remove \
+                 the link",
                 link.display(),
                 target.display()
             );
@@ -30,14 +40,16 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
         }
         Fault::Unreadable(path, error) => {
             let detail = format!(
-                "cannot read {}: {error}. Run tailspan as a user who may read it, or leave it out of `paths`",
+                "cannot read {}: {error}. Run tailspan as a user who may read it, or leave it out \
+                 of `paths`",
                 path.display()
             );
             of_path(Kind::UnreadableFile, &path, detail)
         }
         Fault::BrokenArchive(path, error) => {
             let detail = format!(
-                "cannot unpack {}, so its lines are lost: {}. Replace it with a sound gzip or zstd file, or remove it",
+                "cannot unpack {}, so its lines are lost: {}. Replace it with a sound gzip or \
+                 zstd file, or remove it",
                 path.display(),
                 error.as_deref().unwrap_or("it is damaged")
             );
@@ -49,7 +61,10 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
                 Loss::Deleted => "keep more rotations, and cure any lag",
                 Loss::Unreadable => "check the file's permissions, and what compresses it",
             };
-            let detail = format!("lines of {path} {}, so counters lack them: {cure}", Cause::Lost(loss));
+            let detail = format!(
+                "lines of {path} {}, so counters lack them: {cure}",
+                Cause::Lost(loss)
+            );
             of_path(Kind::LostLines, Path::new(&*path), detail).until(at + LOSS_LISTED_MS)
         }
     }

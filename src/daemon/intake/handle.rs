@@ -16,7 +16,8 @@ use crate::schedule::{Gap, Scheduled};
 const ANSWER_TIME: Duration = Duration::from_millis(250);
 
 pub(super) enum Request {
-    /// Answered once all that the files now hold has been read, or else at the deadline with the lines that have not.
+    /// Answered once all that the files now hold has been read, or else at the deadline with the
+    /// lines that have not.
     CatchUp {
         answer: Sender<Vec<Gap>>,
         deadline: Instant,
@@ -39,12 +40,18 @@ pub struct IntakeHandle {
 }
 
 impl IntakeHandle {
-    /// Waits until all that the files now hold is in the store, for `patience` at most. Returns the lines that are not.
+    /// Waits until all that the files now hold is in the store, for `patience` at most. Returns the
+    /// lines that are not.
     pub fn catch_up(&self, patience: Duration) -> Vec<Gap> {
         let (answer, answered) = channel();
-        self.send(Request::CatchUp { answer, deadline: Instant::now() + patience });
+        self.send(Request::CatchUp {
+            answer,
+            deadline: Instant::now() + patience,
+        });
         let of_any_file = |_| vec![Gap::of_any_source(i64::MIN..=i64::MAX, Cause::NotReadYet)];
-        answered.recv_timeout(patience + ANSWER_TIME).unwrap_or_else(of_any_file)
+        answered
+            .recv_timeout(patience + ANSWER_TIME)
+            .unwrap_or_else(of_any_file)
     }
 
     /// Whether lines are known to be waiting in the files.
@@ -52,10 +59,15 @@ impl IntakeHandle {
         self.is_behind.load(Ordering::Acquire)
     }
 
-    /// Waits until the sources and the windowless queries are these, which happens between one event and the next.
+    /// Waits until the sources and the windowless queries are these, which happens between one
+    /// event and the next.
     pub fn replace(&self, sources: Arc<[Source]>, queries: Vec<Scheduled>) {
         let (answer, answered) = channel();
-        self.send(Request::Replace { sources, queries, answer });
+        self.send(Request::Replace {
+            sources,
+            queries,
+            answer,
+        });
         let _ = answered.recv();
     }
 

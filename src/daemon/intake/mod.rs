@@ -1,4 +1,5 @@
-//! The thread that moves lines from the files to the store, makes room there, and takes the checkpoints.
+//! The thread that moves lines from the files to the store, makes room there, and takes the
+//! checkpoints.
 
 mod faults;
 mod handle;
@@ -23,7 +24,8 @@ use crate::schedule::{Checkpoint, Gap, LineSet, Runner, now_ms};
 use crate::store::{ByPart, Room};
 
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
-/// While the store has no room, it is looked at this often, and the queries are asked to catch up that often.
+/// While the store has no room, it is looked at this often, and the queries are asked to catch up
+/// that often.
 const FULL_SLEEP: Duration = Duration::from_millis(5);
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(100);
 /// Reading stops between two files after this long, so that requests are served.
@@ -75,10 +77,24 @@ struct CatchUp {
 impl Intake {
     /// The sources that `saved` knows go on from there.
     pub fn new(sources: Arc<[Source]>, saved: &State) -> Result<(Self, IntakeHandle), BadPattern> {
-        let mut bookmarks: Vec<_> = saved.bookmarks.iter().map(|(_, bookmark)| Some(bookmark.clone())).collect();
-        let own = predecessors(&sources, &saved.bookmarks).into_iter().map(|index| bookmarks[index?].take());
-        let watches = sources.iter().map(|source| source.watch.clone()).zip(own).collect();
-        let tailer = Tailer::with_ended(watches, bookmarks.into_iter().flatten().collect(), descriptors())?;
+        let mut bookmarks: Vec<_> = saved
+            .bookmarks
+            .iter()
+            .map(|(_, bookmark)| Some(bookmark.clone()))
+            .collect();
+        let own = predecessors(&sources, &saved.bookmarks)
+            .into_iter()
+            .map(|index| bookmarks[index?].take());
+        let watches = sources
+            .iter()
+            .map(|source| source.watch.clone())
+            .zip(own)
+            .collect();
+        let tailer = Tailer::with_ended(
+            watches,
+            bookmarks.into_iter().flatten().collect(),
+            descriptors(),
+        )?;
         let evicted_arrivals_until = saved.evicted_arrivals_until;
         let ingest = Ingest::new(sources);
         let (sender, requests) = channel();
@@ -89,16 +105,33 @@ impl Intake {
             is_behind: is_behind.clone(),
             status: ingest.status.clone(),
         };
-        Ok((Self { tailer, ingest, requests, is_behind, evicted_arrivals_until }, handle))
+        Ok((
+            Self {
+                tailer,
+                ingest,
+                requests,
+                is_behind,
+                evicted_arrivals_until,
+            },
+            handle,
+        ))
     }
 
     /// The point just after the events that it has stored.
     pub fn checkpoint(&self, runner: &Runner) -> Arc<Checkpoint> {
-        let evicted = self.evicted_arrivals_until.max(runner.store.evicted_arrivals_until());
-        Arc::new(Checkpoint::new(runner.store.end(), self.ingest.sources().clone(), self.tailer.bookmarks(), evicted))
+        let evicted = self
+            .evicted_arrivals_until
+            .max(runner.store.evicted_arrivals_until());
+        Arc::new(Checkpoint::new(
+            runner.store.end(),
+            self.ingest.sources().clone(),
+            self.tailer.bookmarks(),
+            evicted,
+        ))
     }
 
-    /// Returns once told to stop, with the last checkpoint and the lines that it could not read before that.
+    /// Returns once told to stop, with the last checkpoint and the lines that it could not read
+    /// before that.
     pub fn run(self, runner: &Runner, counting: &CountingHandle) -> (Arc<Checkpoint>, Vec<Gap>) {
         let mut running = Running {
             intake: self,
@@ -130,7 +163,8 @@ impl Intake {
 }
 
 impl Running<'_> {
-    /// Reads a little, or sleeps a little. Once it has finished, it gives the lines that it could not read.
+    /// Reads a little, or sleeps a little. Once it has finished, it gives the lines that it could
+    /// not read.
     fn turn(&mut self) -> Option<Vec<Gap>> {
         self.serve_requests();
         let has_room = self.make_room();
@@ -138,11 +172,19 @@ impl Running<'_> {
         self.publish_status();
         self.answer_catch_ups(has_more);
         self.intake.is_behind.store(has_more, Ordering::Release);
-        if self.first_mark.take_if(|mark| !has_more || self.intake.tailer.reached(mark)).is_some() {
+        if self
+            .first_mark
+            .take_if(|mark| !has_more || self.intake.tailer.reached(mark))
+            .is_some()
+        {
             self.runner.counters.withhold_until(self.runner.store.end());
         }
         self.report_problems();
-        if let Some(mark) = self.last_mark.as_ref().filter(|mark| !has_more || self.intake.tailer.reached(mark)) {
+        if let Some(mark) = self
+            .last_mark
+            .as_ref()
+            .filter(|mark| !has_more || self.intake.tailer.reached(mark))
+        {
             return Some(self.unread_at(mark));
         }
         let until_due = self.have_events_counted();
@@ -159,15 +201,26 @@ impl Running<'_> {
             match self.intake.requests.try_recv() {
                 Ok(Request::CatchUp { answer, deadline }) => {
                     let mark = self.mark();
-                    self.waiting.push(CatchUp { mark, answer, deadline });
+                    self.waiting.push(CatchUp {
+                        mark,
+                        answer,
+                        deadline,
+                    });
                 }
-                Ok(Request::Replace { sources, queries, answer }) => {
+                Ok(Request::Replace {
+                    sources,
+                    queries,
+                    answer,
+                }) => {
                     if let Err(error) = self.replace_sources(sources) {
                         tracing::error!("the sources stay as they were: {error}");
                     }
-                    self.counting.replace(self.intake.checkpoint(self.runner), queries, answer);
+                    self.counting
+                        .replace(self.intake.checkpoint(self.runner), queries, answer);
                 }
-                Ok(Request::Stop) | Err(TryRecvError::Disconnected) => self.last_mark = Some(self.mark()),
+                Ok(Request::Stop) | Err(TryRecvError::Disconnected) => {
+                    self.last_mark = Some(self.mark())
+                }
                 Err(TryRecvError::Empty) => return,
             }
         }
@@ -181,26 +234,46 @@ impl Running<'_> {
     fn replace_sources(&mut self, sources: Arc<[Source]>) -> Result<(), BadPattern> {
         let old = self.intake.ingest.sources().clone();
         let names = old.iter().map(|source| source.name.clone());
-        let before = predecessors(&sources, &Vec::from_iter(names.zip(self.intake.tailer.bookmarks())));
-        let watches = sources.iter().map(|source| source.watch.clone()).zip(before.clone()).collect();
+        let before = predecessors(
+            &sources,
+            &Vec::from_iter(names.zip(self.intake.tailer.bookmarks())),
+        );
+        let watches = sources
+            .iter()
+            .map(|source| source.watch.clone())
+            .zip(before.clone())
+            .collect();
         let has_taken_over = self.intake.tailer.replace(watches)?;
-        self.renamed.retain(|gap| sources.iter().any(|source| gap.lines == LineSet::of(source, None)));
+        self.renamed.retain(|gap| {
+            sources
+                .iter()
+                .any(|source| gap.lines == LineSet::of(source, None))
+        });
         for ((source, before), has_taken_over) in sources.iter().zip(before).zip(has_taken_over) {
-            if has_taken_over || before.is_some_and(|before| old[before].origin(None) != source.origin(None)) {
+            if has_taken_over
+                || before.is_some_and(|before| old[before].origin(None) != source.origin(None))
+            {
                 let lines = LineSet::of(source, None);
-                self.renamed.push(Gap { lines, times: i64::MIN..=now_ms(), cause: Cause::Renamed });
+                self.renamed.push(Gap {
+                    lines,
+                    times: i64::MIN..=now_ms(),
+                    cause: Cause::Renamed,
+                });
             }
         }
         self.runner.coverage.set_sources(sources.clone());
         self.intake.ingest.replace_sources(sources);
         let mark = self.mark();
-        self.waiting.iter_mut().for_each(|waiting| waiting.mark = mark.clone());
+        self.waiting
+            .iter_mut()
+            .for_each(|waiting| waiting.mark = mark.clone());
         self.publish_gaps();
         self.reported_at = None;
         Ok(())
     }
 
-    /// Under a flood, reading waits while counters and panes catch up early. The lines wait in their files.
+    /// Under a flood, reading waits while counters and panes catch up early. The lines wait in
+    /// their files.
     fn make_room(&mut self) -> bool {
         let room = self.runner.make_room();
         if room != Room::Unread {
@@ -209,23 +282,40 @@ impl Running<'_> {
             return room == Room::Enough;
         }
         let now = Instant::now();
-        if self.asked_for_room_at.is_none_or(|then| now - then >= CATCH_UP_PAUSE) && self.count(Reason::NeedsRoom) {
+        if self
+            .asked_for_room_at
+            .is_none_or(|then| now - then >= CATCH_UP_PAUSE)
+            && self.count(Reason::NeedsRoom)
+        {
             self.asked_for_room_at = Some(now);
         }
         let held = self.runner.store.held();
-        self.patience.wait_for(self.runner.cursors(), ByPart::from_fn(|part| held[part].end), now);
+        self.patience.wait_for(
+            self.runner.cursors(),
+            ByPart::from_fn(|part| held[part].end),
+            now,
+        );
         false
     }
 
-    /// Returns whether more is waiting. With no room, it still opens the new files, which may not be there for long.
+    /// Returns whether more is waiting. With no room, it still opens the new files, which may not
+    /// be there for long.
     fn read(&mut self, has_room: bool) -> bool {
         let Intake { tailer, ingest, .. } = &mut self.intake;
         let store = &self.runner.store;
         let began = OnceCell::new();
-        let must_pause =
-            || !has_room || store.is_over_limit() || began.get_or_init(Instant::now).elapsed() > LONGEST_READ;
-        let has_more = tailer.poll_until(Instant::now(), &mut |lines| ingest.write(store, lines), &must_pause);
-        self.patience.note_work(began.get().map(Instant::elapsed).unwrap_or_default());
+        let must_pause = || {
+            !has_room
+                || store.is_over_limit()
+                || began.get_or_init(Instant::now).elapsed() > LONGEST_READ
+        };
+        let has_more = tailer.poll_until(
+            Instant::now(),
+            &mut |lines| ingest.write(store, lines),
+            &must_pause,
+        );
+        self.patience
+            .note_work(began.get().map(Instant::elapsed).unwrap_or_default());
         has_more
     }
 
@@ -244,7 +334,10 @@ impl Running<'_> {
     }
 
     fn unread_at(&self, mark: &Mark) -> Vec<Gap> {
-        Gap::of_files(self.intake.ingest.sources(), self.intake.tailer.short_of(mark))
+        Gap::of_files(
+            self.intake.ingest.sources(),
+            self.intake.tailer.short_of(mark),
+        )
     }
 
     /// Has the windowless queries run if they are due, and says how long it is until they next are.
@@ -253,31 +346,43 @@ impl Running<'_> {
         if self.counted_at.elapsed() >= every && self.count(Reason::Due) {
             self.counted_at = Instant::now();
         }
-        // A file that is rotated out of the globs while tailspan is down is best found by its saved identity.
+        // A file that is rotated out of the globs while tailspan is down is best found by its saved
+        // identity.
         let found = self.intake.tailer.newly_found();
-        let has_new_file = self.saved.is_none_or(|(known, at)| known != found && at.elapsed() >= NEW_FILE_SAVE_PAUSE);
+        let has_new_file = self
+            .saved
+            .is_none_or(|(known, at)| known != found && at.elapsed() >= NEW_FILE_SAVE_PAUSE);
         if has_new_file && self.count(Reason::Early) {
             self.saved = Some((found, Instant::now()));
         }
-        every.saturating_sub(self.counted_at.elapsed()).max(FULL_SLEEP)
+        every
+            .saturating_sub(self.counted_at.elapsed())
+            .max(FULL_SLEEP)
     }
 
     /// Returns false if the last checkpoint has not been taken up yet.
     fn count(&self, reason: Reason) -> bool {
-        self.counting.count(reason, || self.intake.checkpoint(self.runner))
+        self.counting
+            .count(reason, || self.intake.checkpoint(self.runner))
     }
 
     fn publish_status(&mut self) {
         let all_stats = self.intake.tailer.stats();
         for (watch, stats) in all_stats.iter().enumerate() {
-            self.intake.ingest.set_truncated_events(watch, stats.truncated_events, now_ms());
+            self.intake
+                .ingest
+                .set_truncated_events(watch, stats.truncated_events, now_ms());
         }
         let mut lost = 0;
         for (status, stats) in self.intake.ingest.status.lock().iter_mut().zip(all_stats) {
             status.files = stats.files as u64;
             status.lag_bytes = stats.lag_bytes;
             status.lost_bytes = stats.lost_bytes.by_reason().to_vec();
-            lost += status.lost_bytes.iter().map(|(_, bytes)| bytes).sum::<u64>();
+            lost += status
+                .lost_bytes
+                .iter()
+                .map(|(_, bytes)| bytes)
+                .sum::<u64>();
         }
         let changes = Some((self.intake.tailer.newly_found(), lost));
         if std::mem::replace(&mut self.published, changes) != changes {
@@ -287,24 +392,41 @@ impl Running<'_> {
 
     fn publish_gaps(&self) {
         let gaps = Gap::of_files(self.intake.ingest.sources(), self.intake.tailer.gaps());
-        self.runner.coverage.set_unread([gaps, self.renamed.clone()].concat());
+        self.runner
+            .coverage
+            .set_unread([gaps, self.renamed.clone()].concat());
     }
 
     fn report_problems(&mut self) {
-        if self.reported_at.is_some_and(|then| then.elapsed() < REPORT_EVERY) {
+        if self
+            .reported_at
+            .is_some_and(|then| then.elapsed() < REPORT_EVERY)
+        {
             return;
         }
         self.reported_at = Some(Instant::now());
         self.publish_gaps();
         let mut problems = self.intake.ingest.problems(now_ms());
-        for (source, faults) in self.intake.ingest.sources().iter().zip(self.intake.tailer.faults()) {
-            problems.extend(faults.into_iter().map(|fault| faults::problem(source, fault)));
+        for (source, faults) in self
+            .intake
+            .ingest
+            .sources()
+            .iter()
+            .zip(self.intake.tailer.faults())
+        {
+            problems.extend(
+                faults
+                    .into_iter()
+                    .map(|fault| faults::problem(source, fault)),
+            );
         }
         self.runner.problems.set(Finder::Tailer, problems);
     }
 }
 
 fn descriptors() -> usize {
-    let limit = rlimit::increase_nofile_limit(WANTED_DESCRIPTORS).unwrap_or(WANTED_DESCRIPTORS).min(WANTED_DESCRIPTORS);
+    let limit = rlimit::increase_nofile_limit(WANTED_DESCRIPTORS)
+        .unwrap_or(WANTED_DESCRIPTORS)
+        .min(WANTED_DESCRIPTORS);
     (limit - RESERVED_DESCRIPTORS.min(limit / 2)) as usize
 }

@@ -1,8 +1,9 @@
 //! How long reading waits for the queries that have yet to take in the oldest events.
 //!
-//! Under a flood, the lines wait in their files while the queries catch up. But one query that is far slower than the
-//! rest must not set the pace for all, so it is left behind: a counter then reads its lines from the files, and a window
-//! is incomplete. "Slow" is measured against the time that reading takes, so a pod that is short of CPU leaves none.
+//! Under a flood, the lines wait in their files while the queries catch up. But one query that is
+//! far slower than the rest must not set the pace for all, so it is left behind: a counter then
+//! reads its lines from the files, and a window is incomplete. "Slow" is measured against the time
+//! that reading takes, so a pod that is short of CPU leaves none.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,7 +11,8 @@ use std::time::{Duration, Instant};
 use crate::schedule::Cursor;
 use crate::store::ByPart;
 
-/// For each query that is behind, reading waits twice as long as it has worked since it last waited, within these bounds.
+/// For each query that is behind, reading waits twice as long as it has worked since it last
+/// waited, within these bounds.
 const SHORTEST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
@@ -32,10 +34,13 @@ impl Patience {
         }
     }
 
-    /// Leaves behind the queries that have kept others waiting for too long. `ends` are those of the stored events.
+    /// Leaves behind the queries that have kept others waiting for too long. `ends` are those of
+    /// the stored events.
     pub fn wait_for(&mut self, mut cursors: Vec<Arc<Cursor>>, ends: ByPart<u64>, now: Instant) {
         cursors.retain(|cursor| !cursor.is_left_behind());
-        let (behind, caught_up): (Vec<_>, Vec<_>) = cursors.into_iter().partition(|cursor| cursor.is_before(ends));
+        let (behind, caught_up): (Vec<_>, Vec<_>) = cursors
+            .into_iter()
+            .partition(|cursor| cursor.is_before(ends));
         let since = match self.waiting {
             Some((count, since)) if count == behind.len() => since,
             _ => now,
@@ -43,7 +48,9 @@ impl Patience {
         self.waiting = Some((behind.len(), since));
         let allowance = (self.worked * 2).clamp(SHORTEST_WAIT, LONGEST_WAIT) * behind.len() as u32;
         if !caught_up.is_empty() && now - since > allowance {
-            behind.iter().for_each(|cursor| cursor.set_left_behind(true));
+            behind
+                .iter()
+                .for_each(|cursor| cursor.set_left_behind(true));
         }
     }
 }
@@ -52,7 +59,8 @@ impl Patience {
 mod tests {
     use super::*;
 
-    /// Which of the queries at these places are left behind, after `worked` seconds of reading and `waited` of waiting.
+    /// Which of the queries at these places are left behind, after `worked` seconds of reading and
+    /// `waited` of waiting.
     fn left_behind(places: &[u64], worked: u64, waited: u64) -> Vec<bool> {
         let at = |live| ByPart { restored: 0, live };
         let cursors = Vec::from_iter(places.iter().map(|&place| Arc::new(Cursor::new(at(place)))));
@@ -62,7 +70,10 @@ mod tests {
         for now in [start, start + Duration::from_secs(waited)] {
             patience.wait_for(cursors.clone(), at(10), now);
         }
-        cursors.iter().map(|cursor| cursor.is_left_behind()).collect()
+        cursors
+            .iter()
+            .map(|cursor| cursor.is_left_behind())
+            .collect()
     }
 
     #[test]

@@ -10,7 +10,9 @@ use super::Service;
 use super::buffers::{TIME_LIMIT, Waiting};
 use super::of_source::OfSource;
 use super::partial::{WholeSlots, first_whole_slot, refuse_if_short};
-use crate::engine::{Events, Execution, Interval, Limits, Options, Plan, Sink, Stored, Strategy, execute, explain};
+use crate::engine::{
+    Events, Execution, Interval, Limits, Options, Plan, Sink, Stored, Strategy, execute, explain,
+};
 use crate::export::rows::{Ending, JsonRows};
 use crate::lang::parse_time_point_in;
 use crate::profile::Run;
@@ -25,8 +27,8 @@ use crate::store::{MAX_OPEN_BYTES, Slice};
 const BATCH_SHARE: usize = 16;
 /// How many times the size of their lines events take, with every field decoded.
 const DECODED_GROWTH: usize = 4;
-/// What `tail` keeps. It is written out in the added step, so that the engine does not warn of a step that the user
-/// cannot see.
+/// What `tail` keeps. It is written out in the added step, so that the engine does not warn of a
+/// step that the user cannot see.
 const NEWEST_EVENTS: usize = 200;
 /// How long a query waits for lines that are known to be waiting in the files.
 const CATCH_UP_TIME: Duration = Duration::from_secs(1);
@@ -49,31 +51,61 @@ pub struct AdHoc<'a> {
     /// Whether a result that is short must be refused.
     must_be_whole: bool,
     waiting: Waiting<'a>,
-    /// How long the request waited for its turn. Its first run takes this, and the planning, as its own.
+    /// How long the request waited for its turn. Its first run takes this, and the planning, as its
+    /// own.
     waited: Cell<Option<Duration>>,
 }
 
 impl Planned {
     pub fn search<'a>(&'a self, request: &'a QueryRequest) -> Search<'a> {
-        Search { plan: &self.plan, interval: self.interval, now: self.now, source: request.source.as_deref() }
+        Search {
+            plan: &self.plan,
+            interval: self.interval,
+            now: self.now,
+            source: request.source.as_deref(),
+        }
     }
 }
 
 impl Service {
-    /// The missing lines and the problems that touch a search of `slices`. These name files and fields, so they are for
-    /// the reply and not for the trace.
-    pub(super) fn warnings(&self, search: Search, completeness: &Completeness, slices: &[Slice]) -> Vec<String> {
+    /// The missing lines and the problems that touch a search of `slices`. These name files and
+    /// fields, so they are for the reply and not for the trace.
+    pub(super) fn warnings(
+        &self,
+        search: Search,
+        completeness: &Completeness,
+        slices: &[Slice],
+    ) -> Vec<String> {
         let mut warnings = Vec::new();
         if !completeness.is_whole() {
-            warnings.push(format!("the search interval is missing data: {completeness}"));
+            warnings.push(format!(
+                "the search interval is missing data: {completeness}"
+            ));
         }
-        warnings.extend(misspelt_fields(search.plan, slices).iter().map(Problem::full_detail));
+        warnings.extend(
+            misspelt_fields(search.plan, slices)
+                .iter()
+                .map(Problem::full_detail),
+        );
         let rules = self.runner.coverage.tag_rules(&self.runner.store);
-        for (Problem { identity, lines, detail, .. }, _) in self.runner.problems.current() {
+        for (
+            Problem {
+                identity,
+                lines,
+                detail,
+                ..
+            },
+            _,
+        ) in self.runner.problems.current()
+        {
             // What is wrong with a field for a scheduled query is wrong with it for any other.
             let is_shared = identity.query.is_none()
-                || identity.kind != Kind::Incomplete && search.plan.input_fields().contains(&*identity.subject);
-            if is_shared && lines.is_some_and(|lines| rules.could_read(search, &lines)) && !warnings.contains(&detail) {
+                || identity.kind != Kind::Incomplete
+                    && search.plan.input_fields().contains(&*identity.subject);
+            if is_shared
+                && lines.is_some_and(|lines| rules.could_read(search, &lines))
+                && !warnings.contains(&detail)
+            {
                 warnings.push(detail);
             }
         }
@@ -81,18 +113,36 @@ impl Service {
     }
 
     pub(super) fn plan(&self, request: &QueryRequest) -> Result<Planned, Refusal> {
-        let (QueryRequest { query, params, zone, .. }, now) = (request, request.now.unwrap_or_else(now_ms));
+        let (
+            QueryRequest {
+                query,
+                params,
+                zone,
+                ..
+            },
+            now,
+        ) = (request, request.now.unwrap_or_else(now_ms));
         let in_zone = |text: &String| {
-            let time = zone.as_ref().and_then(|zone| parse_time_point_in(text, now, zone)).filter(|&time| time >= 0);
+            let time = zone
+                .as_ref()
+                .and_then(|zone| parse_time_point_in(text, now, zone))
+                .filter(|&time| time >= 0);
             time.map_or_else(|| text.clone(), |time| time.to_string())
         };
         let [start, end] = [&request.start, &request.end].map(|time| time.as_ref().map(in_zone));
-        let interval = parse_interval(start.as_deref(), end.as_deref(), now).map_err(Refusal::BadQuery)?;
+        let interval =
+            parse_interval(start.as_deref(), end.as_deref(), now).map_err(Refusal::BadQuery)?;
 
         let settings = self.settings.lock().clone();
-        let options =
-            Options { params, saved_queries: &settings.saved_queries, zone: zone.as_ref(), ..Options::default() };
-        let plan = |text: String| Plan::new(&text, options).map_err(|error| Refusal::Malformed { query: text, error });
+        let options = Options {
+            params,
+            saved_queries: &settings.saved_queries,
+            zone: zone.as_ref(),
+            ..Options::default()
+        };
+        let plan = |text: String| {
+            Plan::new(&text, options).map_err(|error| Refusal::Malformed { query: text, error })
+        };
         let written = plan(query.clone())?;
         let is_aggregate = written.aggregates();
         let plan = match request.tail && !is_aggregate {
@@ -101,7 +151,12 @@ impl Service {
                 .or_else(|_| plan(format!("{query}\ntail({NEWEST_EVENTS})")))?,
             false => written,
         };
-        Ok(Planned { plan, is_aggregate, now, interval })
+        Ok(Planned {
+            plan,
+            is_aggregate,
+            now,
+            interval,
+        })
     }
 }
 
@@ -116,15 +171,27 @@ impl<'a> AdHoc<'a> {
         let runner = &service.runner;
         let is_behind = service.intake.is_behind() || runner.coverage.is_restoring();
         let must_wait = is_behind && will_run && !request.is_repeat;
-        let mut gaps = if must_wait { service.intake.catch_up(CATCH_UP_TIME) } else { Vec::new() };
+        let mut gaps = if must_wait {
+            service.intake.catch_up(CATCH_UP_TIME)
+        } else {
+            Vec::new()
+        };
         gaps.extend(runner.coverage.gaps());
-        let (waiting, workers) = (Waiting::new(service, cancelled), service.resources.workers.count());
-        // Whole events take several times their lines' size to decode, so are read in small batches that are paid for.
+        let (waiting, workers) = (
+            Waiting::new(service, cancelled),
+            service.resources.workers.count(),
+        );
+        // Whole events take several times their lines' size to decode, so are read in small batches
+        // that are paid for.
         let batch_bytes = (planned.plan.is_wide() && will_run)
             .then(|| (service.lane.large / BATCH_SHARE / workers).min(MAX_OPEN_BYTES));
         let in_hand = batch_bytes.map_or(0, |bytes| {
             let all = service.runner.store.snapshot(request.arrivals.start);
-            let all: u64 = all.slices().iter().map(|slice| slice.block.raw_bytes(&slice.rows)).sum();
+            let all: u64 = all
+                .slices()
+                .iter()
+                .map(|slice| slice.block.raw_bytes(&slice.rows))
+                .sum();
             (bytes * workers).min(all as usize)
         });
         waiting.for_memory(in_hand * DECODED_GROWTH)?;
@@ -132,11 +199,19 @@ impl<'a> AdHoc<'a> {
         let snapshot = service.runner.store.snapshot(request.arrivals.start);
         let arrivals = snapshot.first()..snapshot.end().min(request.arrivals.end);
         gaps.extend(Gap::of_evicted(snapshot.evicted()));
-        let completeness = runner.coverage.tag_rules(&runner.store).completeness(planned.search(request), gaps);
-        let must_be_whole = request.ignores_warnings && planned.is_aggregate && !service.settings.lock().allow_partial;
+        let completeness = runner
+            .coverage
+            .tag_rules(&runner.store)
+            .completeness(planned.search(request), gaps);
+        let must_be_whole = request.ignores_warnings
+            && planned.is_aggregate
+            && !service.settings.lock().allow_partial;
         let mut slices = snapshot.slices_before(arrivals.end);
         if let Some(bytes) = batch_bytes.filter(|&bytes| bytes < MAX_OPEN_BYTES) {
-            slices = slices.iter().flat_map(|slice| slice.cut_to(bytes)).collect();
+            slices = slices
+                .iter()
+                .flat_map(|slice| slice.cut_to(bytes))
+                .collect();
         }
         let waiting = waiting.holding(arrivals.start);
         Ok(Self {
@@ -161,14 +236,33 @@ impl<'a> AdHoc<'a> {
         self.waiting.clone()
     }
 
-    fn with_execution<T>(&self, strategy: Strategy, origin: Instant, work: impl FnOnce(&Execution) -> T) -> T {
-        let Self { service, planned, waiting, .. } = self;
+    fn with_execution<T>(
+        &self,
+        strategy: Strategy,
+        origin: Instant,
+        work: impl FnOnce(&Execution) -> T,
+    ) -> T {
+        let Self {
+            service,
+            planned,
+            waiting,
+            ..
+        } = self;
         let indexes = service.runner.store.indexes();
-        let stored = Stored { slices: &self.slices, indexes: &indexes };
-        let of_source = self.request.source.as_deref().map(|source| OfSource { stored, source });
+        let stored = Stored {
+            slices: &self.slices,
+            indexes: &indexes,
+        };
+        let of_source = self
+            .request
+            .source
+            .as_deref()
+            .map(|source| OfSource { stored, source });
         work(&Execution {
             plan: &planned.plan,
-            events: of_source.as_ref().map_or(&stored as &dyn Events, |events| events),
+            events: of_source
+                .as_ref()
+                .map_or(&stored as &dyn Events, |events| events),
             strategy,
             interval: planned.interval,
             now: planned.now,
@@ -188,18 +282,39 @@ impl<'a> AdHoc<'a> {
     }
 
     pub fn run(&self, strategy: Strategy, rows: &mut dyn Sink) -> Result<Run, Refusal> {
-        let (Self { service, request, .. }, waited) = (self, self.waited.take());
-        let stopwatch = Stopwatch::started_at(waited.map_or_else(Instant::now, |_| request.received));
-        let Planned { plan, interval, now, .. } = &self.planned;
+        let (
+            Self {
+                service, request, ..
+            },
+            waited,
+        ) = (self, self.waited.take());
+        let stopwatch =
+            Stopwatch::started_at(waited.map_or_else(Instant::now, |_| request.received));
+        let Planned {
+            plan,
+            interval,
+            now,
+            ..
+        } = &self.planned;
         let end = plan.search_interval(*interval, *now).end.unwrap_or(*now);
-        let first = if self.must_be_whole { first_whole_slot(plan, &self.completeness, end)? } else { None };
+        let first = if self.must_be_whole {
+            first_whole_slot(plan, &self.completeness, end)?
+        } else {
+            None
+        };
         let rows = &mut WholeSlots { first, rows };
-        let (mut profile, result) = self.with_execution(strategy, stopwatch.origin, |run| execute(run, rows));
+        let (mut profile, result) =
+            self.with_execution(strategy, stopwatch.origin, |run| execute(run, rows));
         profile.planning.start = waited.unwrap_or_default();
-        let added_tail = profile.pipeline.steps().last().filter(|_| request.tail && !self.planned.is_aggregate);
+        let added_tail = profile
+            .pipeline
+            .steps()
+            .last()
+            .filter(|_| request.tail && !self.planned.is_aggregate);
         if added_tail.is_some_and(|tail| tail.counts.events_in > tail.counts.events_out) {
             profile.warnings.push(format!(
-                "only the newest {NEWEST_EVENTS} matches are given: end the query with `tail(1000)` for more"
+                "only the newest {NEWEST_EVENTS} matches are given: end the query with \
+                 `tail(1000)` for more"
             ));
         }
         let run = stopwatch.finish(None, profile, &result, self.completeness.is_whole());
@@ -217,7 +332,10 @@ impl<'a> AdHoc<'a> {
         }
         if !self.request.is_repeat {
             let search = self.planned.search(self.request);
-            ending.warnings.extend(self.service.warnings(search, &self.completeness, &self.slices));
+            ending.warnings.extend(
+                self.service
+                    .warnings(search, &self.completeness, &self.slices),
+            );
         }
         Ok(ending)
     }

@@ -35,19 +35,36 @@ pub struct Waiting<'a> {
 impl<'a> Waiting<'a> {
     pub fn new(service: &'a Service, cancelled: &'a AtomicBool) -> Self {
         let (lease, since) = (service.lane.lease().into(), Instant::now());
-        Self { cancelled, store: &service.runner.store, lease, since, first_event: u64::MAX }
+        Self {
+            cancelled,
+            store: &service.runner.store,
+            lease,
+            since,
+            first_event: u64::MAX,
+        }
     }
 
     pub fn holding(self, first_event: u64) -> Self {
-        Self { first_event, ..self }
+        Self {
+            first_event,
+            ..self
+        }
     }
 
     pub fn supervisor(&self) -> Supervisor<'_> {
-        Supervisor { lease: &self.lease, store: self.store, first_event: self.first_event, patience: PATIENCE }
+        Supervisor {
+            lease: &self.lease,
+            store: self.store,
+            first_event: self.first_event,
+            patience: PATIENCE,
+        }
     }
 
     pub fn for_memory(&self, bytes: usize) -> Result<(), RunError> {
-        self.until(|| self.lease.grow_to(bytes), "other queries hold the memory that this one needs")
+        self.until(
+            || self.lease.grow_to(bytes),
+            "other queries hold the memory that this one needs",
+        )
     }
 
     fn until(&self, mut is_over: impl FnMut() -> bool, failure: &str) -> Result<(), RunError> {
@@ -74,7 +91,10 @@ struct LeasedReply {
 
 impl<'a> ReplyBuffer<'a> {
     pub fn new(waiting: Waiting<'a>) -> Self {
-        Self { bytes: Vec::new(), waiting }
+        Self {
+            bytes: Vec::new(),
+            waiting,
+        }
     }
 
     pub fn write_json(&mut self, value: &impl Serialize) -> io::Result<()> {
@@ -82,13 +102,18 @@ impl<'a> ReplyBuffer<'a> {
     }
 
     pub fn into_bytes(self) -> Bytes {
-        Bytes::from_owner(LeasedReply { bytes: self.bytes, _lease: self.waiting.lease })
+        Bytes::from_owner(LeasedReply {
+            bytes: self.bytes,
+            _lease: self.waiting.lease,
+        })
     }
 }
 
 impl Write for ReplyBuffer<'_> {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        self.waiting.for_memory(self.bytes.len() + more.len()).map_err(io::Error::other)?;
+        self.waiting
+            .for_memory(self.bytes.len() + more.len())
+            .map_err(io::Error::other)?;
         self.bytes.write(more)
     }
 
@@ -112,7 +137,11 @@ pub struct Pieces<'a> {
 
 impl<'a> Pieces<'a> {
     pub fn new(waiting: Waiting<'a>, offer: &'a Offer) -> Self {
-        Self { piece: Vec::new(), waiting, offer }
+        Self {
+            piece: Vec::new(),
+            waiting,
+            offer,
+        }
     }
 
     pub fn into_rest(self) -> Bytes {
@@ -128,7 +157,8 @@ impl<'a> Pieces<'a> {
                 false
             }
         };
-        self.waiting.until(is_taken, "the client did not take the rows in time")
+        self.waiting
+            .until(is_taken, "the client did not take the rows in time")
     }
 }
 
@@ -137,7 +167,8 @@ impl Write for Pieces<'_> {
         if self.piece.len() == PIECE_BYTES {
             self.send().map_err(io::Error::other)?;
         }
-        self.piece.write(&more[..more.len().min(PIECE_BYTES - self.piece.len())])
+        self.piece
+            .write(&more[..more.len().min(PIECE_BYTES - self.piece.len())])
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -29,12 +29,15 @@ use crate::profile::views::views;
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::{Lane, Runner};
 use crate::server::poll::{InBucketOrder, trailer};
-use crate::server::{Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic};
+use crate::server::{
+    Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic,
+};
 
 const DEFAULT_ROW_LIMIT: usize = 10_000;
 
 pub struct Service {
-    /// What the scheduled queries work with: the store, and what is known to be missing from it or wrong.
+    /// What the scheduled queries work with: the store, and what is known to be missing from it or
+    /// wrong.
     pub runner: Arc<Runner>,
     pub reporter: Arc<Reporter>,
     /// Apart from the scheduled queries', so that neither waits for the other's threads.
@@ -58,7 +61,11 @@ pub struct Settings {
 
 impl Settings {
     pub fn of(config: &Config) -> Arc<Self> {
-        let paths = config.sources.iter().map(|source| (source.name.clone(), source.watch.paths.clone())).collect();
+        let paths = config
+            .sources
+            .iter()
+            .map(|source| (source.name.clone(), source.watch.paths.clone()))
+            .collect();
         Arc::new(Self {
             saved_queries: config.saved_queries.clone(),
             queries: config.queries.clone(),
@@ -87,7 +94,10 @@ impl Backend for Service {
         let planned = self.plan(request)?;
         let search = planned.search(request);
         let runner = &self.runner;
-        let completeness = runner.coverage.tag_rules(&runner.store).completeness(search, runner.coverage.gaps());
+        let completeness = runner
+            .coverage
+            .tag_rules(&runner.store)
+            .completeness(search, runner.coverage.gaps());
         let snapshot = runner.store.snapshot(0);
         Ok(Checked {
             streams: planned.plan.streams(),
@@ -97,30 +107,43 @@ impl Backend for Service {
         })
     }
 
-    fn query(&self, answer: Answer, request: &QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
+    fn query(
+        &self,
+        answer: Answer,
+        request: &QueryRequest,
+        cancelled: &AtomicBool,
+    ) -> Result<Bytes, Refusal> {
         let query = AdHoc::new(self, request, answer != Answer::Plan, cancelled)?;
         let mut buffer = ReplyBuffer::new(query.waiting());
         match answer {
             Answer::Plan => buffer.write_json(&query.explain()?)?,
             // Both runs read one snapshot, so their rows are the same even while the logs grow.
-            Answer::Comparison => buffer.write_json(&compare(|strategy, rows| query.run(strategy, rows))?.to_json())?,
+            Answer::Comparison => buffer
+                .write_json(&compare(|strategy, rows| query.run(strategy, rows))?.to_json())?,
             Answer::Rows | Answer::Poll => {
-                let mut rows = JsonRows::new(&mut buffer, Framing::Reply)
-                    .limited(request.limit.unwrap_or(DEFAULT_ROW_LIMIT), self.lane.large / 2);
+                let mut rows = JsonRows::new(&mut buffer, Framing::Reply).limited(
+                    request.limit.unwrap_or(DEFAULT_ROW_LIMIT),
+                    self.lane.large / 2,
+                );
                 let planned = &query.planned;
-                let run = if answer == Answer::Poll && planned.plan.aggregates() && !planned.plan.sorts() {
-                    let mut ordered = InBucketOrder::new(&mut rows);
-                    query.run(request.strategy, &mut ordered).inspect(|_| ordered.finish())
-                } else {
-                    query.run(request.strategy, &mut rows)
-                }?;
+                let run =
+                    if answer == Answer::Poll && planned.plan.aggregates() && !planned.plan.sorts()
+                    {
+                        let mut ordered = InBucketOrder::new(&mut rows);
+                        query
+                            .run(request.strategy, &mut ordered)
+                            .inspect(|_| ordered.finish())
+                    } else {
+                        query.run(request.strategy, &mut rows)
+                    }?;
                 let ending = query.ending(&run, &rows)?;
                 if answer == Answer::Poll {
                     rows.close(&trailer(&run, &ending, planned.is_aggregate, planned.now))?;
                 } else {
                     let views = request.views.then(|| {
                         let mut views = views(&run);
-                        views["layout"] = serde_json::json!(Layout::new(Some(&planned.plan), &ending.fields));
+                        views["layout"] =
+                            serde_json::json!(Layout::new(Some(&planned.plan), &ending.fields));
                         views["is_aggregate"] = planned.is_aggregate.into();
                         views
                     });
@@ -131,21 +154,39 @@ impl Backend for Service {
         Ok(buffer.into_bytes())
     }
 
-    fn stream(&self, request: &QueryRequest, offer: &Offer, cancelled: &AtomicBool) -> Result<Streamed, Refusal> {
+    fn stream(
+        &self,
+        request: &QueryRequest,
+        offer: &Offer,
+        cancelled: &AtomicBool,
+    ) -> Result<Streamed, Refusal> {
         if request.is_repeat && request.arrivals.start == self.runner.store.end() {
-            return Ok(Streamed { rest: Bytes::new(), is_complete: true, next_event: request.arrivals.start });
+            return Ok(Streamed {
+                rest: Bytes::new(),
+                is_complete: true,
+                next_event: request.arrivals.start,
+            });
         }
         let query = AdHoc::new(self, request, true, cancelled)?;
         let seen = query.arrivals();
-        if request.is_repeat && seen.start > request.arrivals.start && query.completeness.has(&Cause::Evicted) {
-            return Err(Refusal::Failed("events were evicted before the live tail had sent them".into()));
+        if request.is_repeat
+            && seen.start > request.arrivals.start
+            && query.completeness.has(&Cause::Evicted)
+        {
+            return Err(Refusal::Failed(
+                "events were evicted before the live tail had sent them".into(),
+            ));
         }
         let mut pieces = Pieces::new(query.waiting(), offer);
         let mut rows = JsonRows::new(&mut pieces, Framing::Lines);
         let run = query.run(request.strategy, &mut rows)?;
         let is_complete = query.ending(&run, &rows)?.complete;
         rows.finish(None)?;
-        Ok(Streamed { rest: pieces.into_rest(), is_complete, next_event: seen.end })
+        Ok(Streamed {
+            rest: pieces.into_rest(),
+            is_complete,
+            next_event: seen.end,
+        })
     }
 
     fn report(&self, topic: &Topic, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {

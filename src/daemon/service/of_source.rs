@@ -17,11 +17,17 @@ struct Narrowed<'a, T: ?Sized> {
 
 impl Events for OfSource<'_> {
     fn scan(&self) -> Box<dyn Scan + '_> {
-        Box::new(Narrowed { all: self.stored.scan(), source: self.source })
+        Box::new(Narrowed {
+            all: self.stored.scan(),
+            source: self.source,
+        })
     }
 
     fn scan_backwards(&self) -> Box<dyn Scan + '_> {
-        Box::new(Narrowed { all: self.stored.scan_backwards(), source: self.source })
+        Box::new(Narrowed {
+            all: self.stored.scan_backwards(),
+            source: self.source,
+        })
     }
 
     fn indexes(&self) -> &[IndexSpec] {
@@ -35,7 +41,10 @@ impl Scan for Narrowed<'_, dyn Scan + '_> {
     }
 
     fn cursor(&self) -> Box<dyn Cursor + '_> {
-        Box::new(Narrowed { all: self.all.cursor(), source: self.source })
+        Box::new(Narrowed {
+            all: self.all.cursor(),
+            source: self.source,
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Keeps short totals from the clients of LogScale's API, which drop `complete` and `warnings` and show the rest as true.
+//! Keeps short totals from the clients of LogScale's API, which drop `complete` and `warnings` and
+//! show the rest as true.
 
 use std::ops::ControlFlow;
 
@@ -11,13 +12,22 @@ use crate::store::BUCKET;
 
 const OPT_OUT: &str = "or set `api.allow_partial` to get partial results";
 
-/// For an aggregate: the start of the first slot to give, if it is a time series of which only the later part is whole.
-pub fn first_whole_slot(plan: &Plan, completeness: &Completeness, end: i64) -> Result<Option<i64>, Refusal> {
+/// For an aggregate: the start of the first slot to give, if it is a time series of which only the
+/// later part is whole.
+pub fn first_whole_slot(
+    plan: &Plan,
+    completeness: &Completeness,
+    end: i64,
+) -> Result<Option<i64>, Refusal> {
     if completeness.is_whole() {
         return Ok(None);
     }
     match completeness.whole_from() {
-        Some(from) if from < end && plan.gives_time_series() && !completeness.touches_a_subquery() => Ok(Some(from)),
+        Some(from)
+            if from < end && plan.gives_time_series() && !completeness.touches_a_subquery() =>
+        {
+            Ok(Some(from))
+        }
         _ => Err(Refusal::Incomplete(format!(
             "the result would be short, as {completeness}. Choose a later start, {OPT_OUT}"
         ))),
@@ -31,7 +41,9 @@ pub fn refuse_if_short(run: &Run, ending: &Ending) -> Result<(), Refusal> {
         None if ending.is_cut => format!("it has more than {} rows. Add a `limit`", ending.rows),
         None => return Ok(()),
     };
-    Err(Refusal::Incomplete(format!("the result would be short, as {cause}, {OPT_OUT}")))
+    Err(Refusal::Incomplete(format!(
+        "the result would be short, as {cause}, {OPT_OUT}"
+    )))
 }
 
 /// Leaves out the slots of a time series that start before `first`.
@@ -48,8 +60,16 @@ impl Sink for WholeSlots<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         if let Some(first) = self.first {
             let starts = batch.column(BUCKET);
-            batch.retain(&Vec::from_iter(starts.row_numbers().map(|start| start.to_f64() >= first as f64)));
+            batch.retain(&Vec::from_iter(
+                starts
+                    .row_numbers()
+                    .map(|start| start.to_f64() >= first as f64),
+            ));
         }
-        if batch.is_empty() { ControlFlow::Continue(()) } else { self.rows.accept(batch) }
+        if batch.is_empty() {
+            ControlFlow::Continue(())
+        } else {
+            self.rows.accept(batch)
+        }
     }
 }

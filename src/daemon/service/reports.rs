@@ -25,7 +25,8 @@ const SAMPLED_BLOCKS: usize = 8;
 const MAX_FIELDS: usize = 1000;
 /// For each source, those with the newest events.
 const MAX_LISTED_FILES: usize = 100;
-const HOLDINGS: &str = "groupBy([#source, @source], function=[count(), min(@timestamp), max(@timestamp)])";
+const HOLDINGS: &str =
+    "groupBy([#source, @source], function=[count(), min(@timestamp), max(@timestamp)])";
 
 /// The events of one file that are in memory.
 #[derive(Serialize)]
@@ -40,11 +41,20 @@ struct Holding {
 
 impl Sink for Vec<Holding> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        let columns = [SOURCE_TAG, SOURCE, "_count", "_min", "_max"].map(|field| batch.column(field));
+        let columns =
+            [SOURCE_TAG, SOURCE, "_count", "_min", "_max"].map(|field| batch.column(field));
         self.extend((0..batch.len()).map(|row| {
-            let [source, path, numbers @ ..] = columns.each_ref().map(|column| column.str(row).unwrap_or_default());
+            let [source, path, numbers @ ..] = columns
+                .each_ref()
+                .map(|column| column.str(row).unwrap_or_default());
             let [events, oldest, newest] = numbers.map(|number| number.parse().unwrap_or_default());
-            Holding { source: source.to_owned(), path: path.to_owned(), events, oldest, newest }
+            Holding {
+                source: source.to_owned(),
+                path: path.to_owned(),
+                events,
+                oldest,
+                newest,
+            }
         }));
         ControlFlow::Continue(())
     }
@@ -52,7 +62,10 @@ impl Sink for Vec<Holding> {
 
 impl Service {
     pub(super) fn queries(&self) -> Value {
-        let (records, settings) = (self.reporter.history.newest_first(), self.settings.lock().clone());
+        let (records, settings) = (
+            self.reporter.history.newest_first(),
+            self.settings.lock().clone(),
+        );
         let metric = |metric: &MetricSpec| {
             let kind = match metric.kind {
                 MetricKind::Counter => "counter",
@@ -62,7 +75,10 @@ impl Service {
             json!({"name": metric.name, "type": kind})
         };
         let query = |spec: &QuerySpec| {
-            let runs = records.iter().rev().filter(|record| record.name.as_ref() == Some(&spec.name));
+            let runs = records
+                .iter()
+                .rev()
+                .filter(|record| record.name.as_ref() == Some(&spec.name));
             json!({
                 "name": spec.name,
                 "query": spec.text,
@@ -77,18 +93,32 @@ impl Service {
 
     pub(super) fn write_runs(&self, reply: &mut ReplyBuffer) -> io::Result<()> {
         let records = self.reporter.history.newest_first();
-        reply.write_json(&BTreeMap::from([("runs", Vec::from_iter(records.iter().map(|record| &**record)))]))
+        reply.write_json(&BTreeMap::from([(
+            "runs",
+            Vec::from_iter(records.iter().map(|record| &**record)),
+        )]))
     }
 
     pub(super) fn run(&self, id: u64) -> Result<Value, Refusal> {
         let records = self.reporter.history.newest_first();
-        let run = records.iter().find(|record| record.summary.id == id).and_then(|record| record.run());
-        let run = run.ok_or_else(|| Refusal::Unknown("that run is no longer held: only the latest are".into()))?;
+        let run = records
+            .iter()
+            .find(|record| record.summary.id == id)
+            .and_then(|record| record.run());
+        let run = run.ok_or_else(|| {
+            Refusal::Unknown("that run is no longer held: only the latest are".into())
+        })?;
         Ok(json!({"id": id, "profile": run, "views": views(&run)}))
     }
 
     pub(super) fn sources(&self, cancelled: &AtomicBool) -> Result<Value, Refusal> {
-        let (request, mut holdings) = (QueryRequest { is_repeat: true, ..QueryRequest::new(HOLDINGS.into()) }, vec![]);
+        let (request, mut holdings) = (
+            QueryRequest {
+                is_repeat: true,
+                ..QueryRequest::new(HOLDINGS.into())
+            },
+            vec![],
+        );
         AdHoc::new(self, &request, true, cancelled)?.run(request.strategy, &mut holdings)?;
         holdings.sort_by_key(|file: &Holding| std::cmp::Reverse(file.newest));
         let (store, settings) = (self.runner.store.stats(), self.settings.lock().clone());

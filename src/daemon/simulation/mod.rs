@@ -1,4 +1,5 @@
-//! The daemon without its threads, files, listeners and saved state, on a clock that moves only when told to.
+//! The daemon without its threads, files, listeners and saved state, on a clock that moves only
+//! when told to.
 
 mod files;
 mod recorder;
@@ -48,11 +49,27 @@ impl<'a> Simulation<'a> {
         let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
         let ingest = Ingest::new(config.sources.clone());
         let sources = ingest.status.clone();
-        let status = move || Status { sources: sources.lock().clone(), ..Status::default() };
-        let recorder = Arc::new(Recorder::new(metrics(&queries, store.clone(), ledger.clone(), status), test));
+        let status = move || Status {
+            sources: sources.lock().clone(),
+            ..Status::default()
+        };
+        let recorder = Arc::new(Recorder::new(
+            metrics(&queries, store.clone(), ledger.clone(), status),
+            test,
+        ));
         let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
-        let resources = Resources { workers: Workers::new(1), lookups };
-        let runner = Runner::new(store, resources, budget.scheduled, ledger, recorder.clone(), Arc::default());
+        let resources = Resources {
+            workers: Workers::new(1),
+            lookups,
+        };
+        let runner = Runner::new(
+            store,
+            resources,
+            budget.scheduled,
+            ledger,
+            recorder.clone(),
+            Arc::default(),
+        );
         runner.coverage.set_sources(config.sources.clone());
         let windowless = runner.windows.start(queries, start);
         let has_windowless = !windowless.is_empty();
@@ -65,12 +82,18 @@ impl<'a> Simulation<'a> {
             ingest,
             recorder,
             counters_due: has_windowless.then(|| next_due(&runner, start)),
-            windows: runner.windows.all().into_iter().map(|window| (window, start)).collect(),
+            windows: runner
+                .windows
+                .all()
+                .into_iter()
+                .map(|window| (window, start))
+                .collect(),
             runner,
         })
     }
 
-    /// Does all that falls due up to and including `time`. At any one moment, lines come before runs.
+    /// Does all that falls due up to and including `time`. At any one moment, lines come before
+    /// runs.
     pub fn advance_to(&mut self, time: i64) {
         while let Some(now) = self.next_moment().filter(|&moment| moment <= time) {
             self.read(now);
@@ -81,7 +104,9 @@ impl<'a> Simulation<'a> {
     }
 
     fn expire_gauges(&self, now: i64) {
-        self.windows.iter().for_each(|(window, _)| window.expire(self.instant(now)));
+        self.windows
+            .iter()
+            .for_each(|(window, _)| window.expire(self.instant(now)));
     }
 
     fn instant(&self, now: i64) -> Instant {
@@ -102,27 +127,46 @@ impl<'a> Simulation<'a> {
         self.recorder.take_failures()
     }
 
-    /// A test has few lines, so a field that none of them gave a metric is worth a word, even if it may only be rare.
+    /// A test has few lines, so a field that none of them gave a metric is worth a word, even if it
+    /// may only be rare.
     pub fn warn_of_unseen_fields(&self) {
         let counters = self.runner.counters.all();
         let windows = self.windows.iter().map(|(window, _)| &window.query);
         for query in counters.iter().map(|counter| &counter.query).chain(windows) {
             for (field, metric) in query.unseen_fields() {
-                tracing::warn!("query {:?}: its rows lack `{field}`, which metric `{metric}` reads", query.spec.name);
+                tracing::warn!(
+                    "query {:?}: its rows lack `{field}`, which metric `{metric}` reads",
+                    query.spec.name
+                );
             }
         }
     }
 
     fn next_moment(&self) -> Option<i64> {
-        let others = [self.input.first().map(|arrival| arrival.at), self.files.next_time_out(), self.counters_due];
-        self.windows.iter().map(|&(_, due)| due).chain(others.into_iter().flatten()).min()
+        let others = [
+            self.input.first().map(|arrival| arrival.at),
+            self.files.next_time_out(),
+            self.counters_due,
+        ];
+        self.windows
+            .iter()
+            .map(|&(_, due)| due)
+            .chain(others.into_iter().flatten())
+            .min()
     }
 
     fn read(&mut self, now: i64) {
-        let Self { files, ingest, runner, input, .. } = self;
+        let Self {
+            files,
+            ingest,
+            runner,
+            input,
+            ..
+        } = self;
         let (due, rest) = input.split_at(input.partition_point(|arrival| arrival.at <= now));
         *input = rest;
-        due.iter().for_each(|arrival| files.open(arrival, &ingest.sources()[arrival.source]));
+        due.iter()
+            .for_each(|arrival| files.open(arrival, &ingest.sources()[arrival.source]));
         let write = &mut |lines: Lines| _ = ingest.write(&runner.store, lines);
         files.time_out(now, write);
         due.iter().for_each(|arrival| files.append(arrival, write));
@@ -136,7 +180,9 @@ impl<'a> Simulation<'a> {
     fn make_room(&self, now: i64) {
         if self.runner.make_room() == Room::Unread {
             self.run_counters(now);
-            self.windows.iter().for_each(|(window, _)| window.catch_up(&self.runner, now));
+            self.windows
+                .iter()
+                .for_each(|(window, _)| window.catch_up(&self.runner, now));
             self.runner.make_room();
         }
     }
@@ -144,7 +190,11 @@ impl<'a> Simulation<'a> {
     fn run_counters(&self, now: i64) {
         let runner = &self.runner;
         let checkpoint = checkpoint(runner);
-        runner.counters.all().iter().for_each(|counter| counter.advance(&checkpoint, runner, now, self.instant(now)));
+        runner
+            .counters
+            .all()
+            .iter()
+            .for_each(|counter| counter.advance(&checkpoint, runner, now, self.instant(now)));
         runner.counters.commit(&checkpoint, None, runner);
     }
 

@@ -36,24 +36,49 @@ struct Records {
 
 impl Recorder {
     pub fn new(metrics: Metrics, test: &Test) -> Self {
-        let runs = test.expectations.iter().filter_map(|expectation| expectation.run.as_ref());
-        let rows = runs.filter(|run| run.rows.is_some()).map(|run| (run.query.clone(), Vec::new())).collect();
-        Self { metrics, records: Mutex::new(Records { rows, ..Records::default() }) }
+        let runs = test
+            .expectations
+            .iter()
+            .filter_map(|expectation| expectation.run.as_ref());
+        let rows = runs
+            .filter(|run| run.rows.is_some())
+            .map(|run| (run.query.clone(), Vec::new()))
+            .collect();
+        Self {
+            metrics,
+            records: Mutex::new(Records {
+                rows,
+                ..Records::default()
+            }),
+        }
     }
 
     /// Dates the runs that have finished since the last call.
     pub fn close_runs(&self, now: i64) {
-        let Records { rows, finished, latest, failures } = &mut *self.records.lock();
-        // A query that had to catch up early ran more than once, and its last run is given all the rows.
+        let Records {
+            rows,
+            finished,
+            latest,
+            failures,
+        } = &mut *self.records.lock();
+        // A query that had to catch up early ran more than once, and its last run is given all the
+        // rows.
         let mut closed = Vec::new();
         for run in finished.drain(..).rev() {
             let query = run.name.clone().unwrap_or_default();
             let rows = rows.get_mut(&query).map(std::mem::take).unwrap_or_default();
-            closed.push(Arc::new(Recorded { query, at: now, run, rows }));
+            closed.push(Arc::new(Recorded {
+                query,
+                at: now,
+                run,
+                rows,
+            }));
         }
         for recorded in closed.into_iter().rev() {
             if matches!(recorded.run.outcome, Outcome::Error { .. }) {
-                failures.entry(recorded.query.clone()).or_insert_with(|| recorded.clone());
+                failures
+                    .entry(recorded.query.clone())
+                    .or_insert_with(|| recorded.clone());
             }
             latest.insert(recorded.query.clone(), recorded);
         }
@@ -64,7 +89,9 @@ impl Recorder {
     }
 
     pub fn take_failures(&self) -> Vec<Arc<Recorded>> {
-        std::mem::take(&mut self.records.lock().failures).into_values().collect()
+        std::mem::take(&mut self.records.lock().failures)
+            .into_values()
+            .collect()
     }
 }
 
@@ -78,7 +105,10 @@ impl Observer for Recorder {
         if let Some(rows) = self.records.lock().rows.get_mut(query) {
             let columns = batch.fork().columns();
             rows.extend((0..batch.len()).map(|row| {
-                columns.iter().filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.into()))).collect()
+                columns
+                    .iter()
+                    .filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.into())))
+                    .collect()
             }));
         }
     }

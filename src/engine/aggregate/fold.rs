@@ -37,7 +37,13 @@ pub struct Folding<F> {
 
 impl<F: Fold> Folding<F> {
     pub fn new(field: Name, outputs: Vec<Name>, empty: F) -> Self {
-        Self { field, outputs, empty, states: Vec::new(), grown: 0 }
+        Self {
+            field,
+            outputs,
+            empty,
+            states: Vec::new(),
+            grown: 0,
+        }
     }
 
     #[inline]
@@ -45,17 +51,23 @@ impl<F: Fold> Folding<F> {
         let states = &mut self.states[..];
         match groups {
             Some(groups) if states.len() <= groups.len() => {
-                numbers.zip(groups).for_each(|(number, &group)| states[group as usize].add(number));
+                numbers
+                    .zip(groups)
+                    .for_each(|(number, &group)| states[group as usize].add(number));
                 self.grown = states.iter().map(F::heap_size).sum();
             }
             Some(groups) => {
-                let add = |(number, &group): (_, &u32)| growth(&mut states[group as usize], |state| state.add(number));
+                let add = |(number, &group): (_, &u32)| {
+                    growth(&mut states[group as usize], |state| state.add(number))
+                };
                 self.grown += numbers.zip(groups).map(add).sum::<usize>();
             }
             None => {
                 // A local can stay in registers.
                 let mut state = std::mem::replace(&mut states[0], self.empty.clone());
-                self.grown += growth(&mut state, |state| numbers.for_each(|number| state.add(number)));
+                self.grown += growth(&mut state, |state| {
+                    numbers.for_each(|number| state.add(number))
+                });
                 states[0] = state;
             }
         }
@@ -64,7 +76,16 @@ impl<F: Fold> Folding<F> {
     /// `results` are those of one state after another.
     fn output(&self, mut rows: Batch, results: &[Number]) -> Batch {
         for (index, name) in self.outputs.iter().enumerate() {
-            rows.set(name, Column::from_numbers(results.iter().copied().skip(index).step_by(self.outputs.len())));
+            rows.set(
+                name,
+                Column::from_numbers(
+                    results
+                        .iter()
+                        .copied()
+                        .skip(index)
+                        .step_by(self.outputs.len()),
+                ),
+            );
         }
         rows
     }
@@ -76,19 +97,38 @@ impl<F: Fold> Aggregate for Folding<F> {
     }
 
     fn additive(&self) -> Option<Additive> {
-        F::ADDS_UP.then(|| Additive { keys: Vec::new(), sums: self.outputs.clone() })
+        F::ADDS_UP.then(|| Additive {
+            keys: Vec::new(),
+            sums: self.outputs.clone(),
+        })
     }
 
     fn yields(&self) -> Yield {
         Yield::Summary
     }
 
-    fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
-        let (numbers, mut results) = (batch.column(&self.field).row_numbers().collect(), Vec::new());
-        slide(&OverNumbers { empty: &self.empty, numbers }, windows, context, |state| {
-            results.extend(state.results());
-            Ok(())
-        })?;
+    fn over_windows(
+        &self,
+        batch: &mut Batch,
+        windows: &Windows,
+        context: &Context,
+    ) -> Fallible<Batch> {
+        let (numbers, mut results) = (
+            batch.column(&self.field).row_numbers().collect(),
+            Vec::new(),
+        );
+        slide(
+            &OverNumbers {
+                empty: &self.empty,
+                numbers,
+            },
+            windows,
+            context,
+            |state| {
+                results.extend(state.results());
+                Ok(())
+            },
+        )?;
         Ok(self.output(Batch::blank(windows.len()), &results))
     }
 }
@@ -129,10 +169,16 @@ impl<F: Fold> Accumulator for Folding<F> {
         let numeric = column.numeric();
         let (column, groups) = match numeric.is_all() {
             true => (column, batch.groups().map(Cow::Borrowed)),
-            false => (column.retained(&numeric), batch.groups().map(|groups| numeric.select(groups).into())),
+            false => (
+                column.retained(&numeric),
+                batch.groups().map(|groups| numeric.select(groups).into()),
+            ),
         };
         match column.row_doubles() {
-            Some(doubles) => self.add_numbers(doubles.iter().map(|&it| Number::plain(it)), groups.as_deref()),
+            Some(doubles) => self.add_numbers(
+                doubles.iter().map(|&it| Number::plain(it)),
+                groups.as_deref(),
+            ),
             None => self.add_numbers(column.row_numbers(), groups.as_deref()),
         }
         Ok(())

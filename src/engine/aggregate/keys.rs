@@ -3,9 +3,11 @@
 use super::level::Level;
 use crate::store::{Column, simd};
 
-/// With this many rows for each combination of a parent and codes, a flat table of those beats hashing.
+/// With this many rows for each combination of a parent and codes, a flat table of those beats
+/// hashing.
 const ROWS_PER_CELL: usize = 2;
-/// With more values than this in a column, looking them all up at once beats looking up each as it is met.
+/// With more values than this in a column, looking them all up at once beats looking up each as it
+/// is met.
 const MAX_CODES: usize = 512;
 const UNSEEN: u32 = u32::MAX;
 
@@ -18,15 +20,23 @@ pub struct KeyTable {
 impl KeyTable {
     /// With no fields, it has no groups.
     pub fn new(fields: usize) -> Self {
-        Self { levels: vec![Level::default(); fields] }
+        Self {
+            levels: vec![Level::default(); fields],
+        }
     }
 
     pub fn groups(&self) -> usize {
         self.levels.last().map_or(0, Level::groups)
     }
 
-    /// Each row's group. Having no value counts as a value of its own. With no `parents`, every row's is 0.
-    pub fn assign(&mut self, parents: Option<&[u32]>, parent_count: usize, columns: &[Column]) -> Vec<u32> {
+    /// Each row's group. Having no value counts as a value of its own. With no `parents`, every
+    /// row's is 0.
+    pub fn assign(
+        &mut self,
+        parents: Option<&[u32]>,
+        parent_count: usize,
+        columns: &[Column],
+    ) -> Vec<u32> {
         let (mut groups, mut count, mut done) = (None::<Vec<u32>>, parent_count, 0);
         self.levels.iter_mut().for_each(Level::index);
         while let rest @ [next, ..] = &columns[done..] {
@@ -46,14 +56,19 @@ impl KeyTable {
         groups.unwrap_or_default()
     }
 
-    /// Each row's group, where there is one, with parent 0. For a table that was filled by [`Self::assign`].
+    /// Each row's group, where there is one, with parent 0. For a table that was filled by
+    /// [`Self::assign`].
     pub fn find(&self, columns: &[Column]) -> Vec<Option<u32>> {
         let mut groups = vec![Some(0); columns.first().map_or(0, Column::len)];
-        self.levels.iter().zip(columns).for_each(|(level, column)| level.find(&mut groups, column));
+        self.levels
+            .iter()
+            .zip(columns)
+            .for_each(|(level, column)| level.find(&mut groups, column));
         groups
     }
 
-    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers here.
+    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers
+    /// here.
     pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
         // A window keeps thousands of such copies, most of which never change again.
         if self.groups() == 0 && (0..).zip(parents).all(|(own, &parent)| own == parent) {
@@ -63,13 +78,18 @@ impl KeyTable {
         self.levels
             .iter_mut()
             .zip(&other.levels)
-            .fold(parents.to_vec(), |parents, (level, other)| level.merge(other, &parents))
+            .fold(parents.to_vec(), |parents, (level, other)| {
+                level.merge(other, &parents)
+            })
     }
 
     /// The parent of each group from `first` on.
     pub fn parents_from(&self, first: usize) -> Vec<u32> {
         let all = (first as u32..self.groups() as u32).collect::<Vec<_>>();
-        self.levels.iter().rev().fold(all, |groups, level| level.parents_of(&groups))
+        self.levels
+            .iter()
+            .rev()
+            .fold(all, |groups, level| level.parents_of(&groups))
     }
 
     /// For each field, the values of `groups`.
@@ -89,18 +109,36 @@ impl KeyTable {
 }
 
 /// Looks each combination of a parent and codes up once, however many rows have it.
-fn assign_by_cell(levels: &mut [Level], parents: Option<&[u32]>, parent_count: usize, columns: &[Column]) -> Vec<u32> {
-    let (mut cells, rest) =
-        parents.map_or_else(|| (columns[0].codes().to_vec(), &columns[1..]), |it| (it.to_vec(), columns));
+fn assign_by_cell(
+    levels: &mut [Level],
+    parents: Option<&[u32]>,
+    parent_count: usize,
+    columns: &[Column],
+) -> Vec<u32> {
+    let (mut cells, rest) = parents.map_or_else(
+        || (columns[0].codes().to_vec(), &columns[1..]),
+        |it| (it.to_vec(), columns),
+    );
     for column in rest {
         let limit = column.code_limit() as u32;
-        simd::update(&mut cells, column.codes(), move |cell, code| *cell = *cell * limit + code);
+        simd::update(&mut cells, column.codes(), move |cell, code| {
+            *cell = *cell * limit + code
+        });
     }
-    let mut known = vec![UNSEEN; parent_count.max(1) * columns.iter().map(Column::code_limit).product::<usize>()];
+    let mut known = vec![
+        UNSEEN;
+        parent_count.max(1)
+            * columns.iter().map(Column::code_limit).product::<usize>()
+    ];
     for (row, cell) in cells.iter_mut().enumerate() {
         let known = &mut known[*cell as usize];
         if *known == UNSEEN {
-            *known = group_of_row(levels, parents.map_or(0, |parents| parents[row]), columns, row);
+            *known = group_of_row(
+                levels,
+                parents.map_or(0, |parents| parents[row]),
+                columns,
+                row,
+            );
         }
         *cell = *known;
     }
@@ -110,5 +148,10 @@ fn assign_by_cell(levels: &mut [Level], parents: Option<&[u32]>, parent_count: u
 #[cold]
 #[inline(never)]
 fn group_of_row(levels: &mut [Level], parent: u32, columns: &[Column], row: usize) -> u32 {
-    levels.iter_mut().zip(columns).fold(parent, |parent, (level, column)| level.group_of_text(parent, column.text(row)))
+    levels
+        .iter_mut()
+        .zip(columns)
+        .fold(parent, |parent, (level, column)| {
+            level.group_of_text(parent, column.text(row))
+        })
 }

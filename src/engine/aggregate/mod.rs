@@ -1,4 +1,5 @@
-//! Aggregates. Each keeps state for many groups at once, so the same code serves a whole query, `groupBy` and `bucket`.
+//! Aggregates. Each keeps state for many groups at once, so the same code serves a whole query,
+//! `groupBy` and `bucket`.
 
 mod combine;
 mod fold;
@@ -46,7 +47,8 @@ pub trait Aggregate: Send + Sync {
         false
     }
 
-    /// Where it starts by keeping the first rows in some order: the first key of that order, and how many.
+    /// Where it starts by keeping the first rows in some order: the first key of that order, and
+    /// how many.
     fn top_n(&self) -> Option<(&SortKey, usize)> {
         None
     }
@@ -62,8 +64,14 @@ pub trait Aggregate: Send + Sync {
         accumulator.finish(groups, context)
     }
 
-    /// A row for each window: the result for its rows alone. Not for an aggregate that yields [`Yield::Rows`].
-    fn over_windows(&self, batch: &mut Batch, windows: &Windows, context: &Context) -> Fallible<Batch> {
+    /// A row for each window: the result for its rows alone. Not for an aggregate that yields
+    /// [`Yield::Rows`].
+    fn over_windows(
+        &self,
+        batch: &mut Batch,
+        windows: &Windows,
+        context: &Context,
+    ) -> Fallible<Batch> {
         windows::row_by_row(self, batch, windows, context)
     }
 }
@@ -89,14 +97,17 @@ pub struct Additive {
 
 /// Groups are numbered from 0. Their count, `groups`, never falls from one call to the next.
 pub trait Accumulator: Any + Send + Sync {
-    /// Takes in `batch`, whose rows say which group they are in, and leaves its rows and fields as they were.
-    /// Batches come in order of arrival, unless the aggregate has a [`top_n`](Aggregate::top_n).
+    /// Takes in `batch`, whose rows say which group they are in, and leaves its rows and fields as
+    /// they were. Batches come in order of arrival, unless the aggregate has a
+    /// [`top_n`](Aggregate::top_n).
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()>;
 
-    /// Takes in the state of another accumulator of the same aggregate, whose group `n` is `mapping[n]` here.
+    /// Takes in the state of another accumulator of the same aggregate, whose group `n` is
+    /// `mapping[n]` here.
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize);
 
-    /// Any number of rows for each group, in order of group. A group that had no input has its rows too.
+    /// Any number of rows for each group, in order of group. A group that had no input has its rows
+    /// too.
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch>;
 
     /// Asked after every batch, so must be quick.
@@ -106,6 +117,8 @@ pub trait Accumulator: Any + Send + Sync {
 impl dyn Accumulator {
     /// For [`Accumulator::merge`].
     pub fn as_twin<T: Accumulator>(&self) -> &T {
-        (self as &dyn Any).downcast_ref().expect("only accumulators of one aggregate are merged")
+        (self as &dyn Any)
+            .downcast_ref()
+            .expect("only accumulators of one aggregate are merged")
     }
 }

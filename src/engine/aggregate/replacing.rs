@@ -35,8 +35,9 @@ impl Accumulator for Replacing {
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
         let rows = self.0(context);
         context.check_rows(rows.len() * groups)?;
-        let (groups, picks): (Vec<u32>, Vec<u32>) =
-            (0..groups as u32).flat_map(|group| (0..rows.len() as u32).map(move |row| (group, row))).unzip();
+        let (groups, picks): (Vec<u32>, Vec<u32>) = (0..groups as u32)
+            .flat_map(|group| (0..rows.len() as u32).map(move |row| (group, row)))
+            .unzip();
         Ok(rows.take(&picks).with_groups(Some(groups)))
     }
 

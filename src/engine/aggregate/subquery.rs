@@ -24,7 +24,11 @@ impl Planner<'_> {
 
     /// The items of a `function=` argument.
     pub fn aggregates(&self, functions: &[&Expr]) -> Result<Combined, Error> {
-        functions.iter().map(|function| self.function(function).map(chain)).collect::<Result<_, _>>().map(Combined)
+        functions
+            .iter()
+            .map(|function| self.function(function).map(chain))
+            .collect::<Result<_, _>>()
+            .map(Combined)
     }
 }
 
@@ -42,7 +46,10 @@ pub fn chain(steps: impl IntoIterator<Item = Operation>) -> Box<dyn Aggregate> {
     if before.is_empty() && after.is_empty() {
         return aggregate;
     }
-    Box::new(Subquery { steps: Arc::new(Steps { before, after }), aggregate })
+    Box::new(Subquery {
+        steps: Arc::new(Steps { before, after }),
+        aggregate,
+    })
 }
 
 /// The steps around the pipeline's first aggregate.
@@ -58,15 +65,22 @@ struct Subquery {
 
 impl Aggregate for Subquery {
     fn start(&self) -> Box<dyn Accumulator> {
-        Box::new(Running { steps: self.steps.clone(), accumulator: self.aggregate.start() })
+        Box::new(Running {
+            steps: self.steps.clone(),
+            accumulator: self.aggregate.start(),
+        })
     }
 
     fn additive(&self) -> Option<Additive> {
-        self.aggregate.additive().filter(|_| self.steps.after.is_empty())
+        self.aggregate
+            .additive()
+            .filter(|_| self.steps.after.is_empty())
     }
 
     fn top_n(&self) -> Option<(&SortKey, usize)> {
-        self.aggregate.top_n().filter(|_| self.steps.before.is_empty())
+        self.aggregate
+            .top_n()
+            .filter(|_| self.steps.before.is_empty())
     }
 
     fn yields(&self) -> Yield {
@@ -97,12 +111,16 @@ impl Accumulator for Running {
     }
 
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
-        self.accumulator.merge(&*other.as_twin::<Self>().accumulator, mapping, groups);
+        self.accumulator
+            .merge(&*other.as_twin::<Self>().accumulator, mapping, groups);
     }
 
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
         let mut output = self.accumulator.finish(groups, context)?;
-        self.steps.after.iter().try_for_each(|step| step.apply_whole(&mut output, groups, context))?;
+        self.steps
+            .after
+            .iter()
+            .try_for_each(|step| step.apply_whole(&mut output, groups, context))?;
         Ok(output)
     }
 

@@ -1,4 +1,5 @@
-//! An aggregate's result for each of many overlapping runs of rows, in time that is linear in the rows.
+//! An aggregate's result for each of many overlapping runs of rows, in time that is linear in the
+//! rows.
 
 use std::ops::Range;
 
@@ -27,8 +28,9 @@ pub trait Sliding {
 
 /// Calls `emit` with the state of each window.
 ///
-/// Nothing can be taken out of a state, so a window is held in two parts. Rows enter `newer`. Once the oldest of those
-/// must leave, they all move to `older`, which has a state for each row that the window may yet start at.
+/// Nothing can be taken out of a state, so a window is held in two parts. Rows enter `newer`. Once
+/// the oldest of those must leave, they all move to `older`, which has a state for each row that
+/// the window may yet start at.
 pub fn slide<S: Sliding>(
     sliding: &S,
     windows: &Windows,
@@ -58,7 +60,9 @@ pub fn slide<S: Sliding>(
             None => emit(&newer)?,
             Some(older) => {
                 let mut whole = sliding.empty();
-                [older, &newer].into_iter().for_each(|part| S::merge(&mut whole, part));
+                [older, &newer]
+                    .into_iter()
+                    .for_each(|part| S::merge(&mut whole, part));
                 emit(&whole)?;
             }
         }
@@ -82,9 +86,9 @@ impl<A: Aggregate + ?Sized> Sliding for RowByRow<'_, A> {
 
     fn add(&self, state: &mut Self::State, row: u32) -> Fallible<()> {
         let mut batch = Batch::blank(1).arriving_at(row.into());
-        self.columns
-            .iter()
-            .for_each(|(name, column)| batch.set(name, Column::from_options([column.text(row as usize)])));
+        self.columns.iter().for_each(|(name, column)| {
+            batch.set(name, Column::from_options([column.text(row as usize)]))
+        });
         state.add(&mut batch, 1, self.context)
     }
 
@@ -104,16 +108,34 @@ pub fn row_by_row(
     context: &Context,
 ) -> Fallible<Batch> {
     let (mut outputs, mut done, mut bytes) = (IndexMap::<Name, (Texts, Vec<u32>)>::new(), 0, 0);
-    slide(&RowByRow { aggregate, columns: batch.columns(), context }, windows, context, |state| {
-        let mut result = state.finish(1, context)?;
-        for (name, column) in result.columns().into_iter().filter(|(_, column)| !column.is_empty()) {
-            let (texts, codes) = outputs.entry(name).or_insert_with(|| (Texts::default(), vec![0; windows.len()]));
-            codes[done] = column.text(0).map_or(0, |text| texts.push(text));
-            bytes += texts.get(codes[done]).len();
-        }
-        done += 1;
-        context.check_memory(bytes + state.heap_size())
-    })?;
-    let column = |batch: Batch, (name, (texts, codes))| batch.with(&name, Column::from_texts(texts, codes));
-    Ok(outputs.into_iter().fold(Batch::blank(windows.len()), column))
+    slide(
+        &RowByRow {
+            aggregate,
+            columns: batch.columns(),
+            context,
+        },
+        windows,
+        context,
+        |state| {
+            let mut result = state.finish(1, context)?;
+            for (name, column) in result
+                .columns()
+                .into_iter()
+                .filter(|(_, column)| !column.is_empty())
+            {
+                let (texts, codes) = outputs
+                    .entry(name)
+                    .or_insert_with(|| (Texts::default(), vec![0; windows.len()]));
+                codes[done] = column.text(0).map_or(0, |text| texts.push(text));
+                bytes += texts.get(codes[done]).len();
+            }
+            done += 1;
+            context.check_memory(bytes + state.heap_size())
+        },
+    )?;
+    let column =
+        |batch: Batch, (name, (texts, codes))| batch.with(&name, Column::from_texts(texts, codes));
+    Ok(outputs
+        .into_iter()
+        .fold(Batch::blank(windows.len()), column))
 }

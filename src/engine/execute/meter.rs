@@ -37,7 +37,9 @@ impl Meter {
         context.check_running_at(self.0)?;
         counts.events_in += batch.len() as u64;
         let before = (cfg!(debug_assertions) && step.aggregate().is_none()).then(|| batch.clone());
-        step.needs.iter().for_each(|needs| batch.show_only(needs.clone()));
+        step.needs
+            .iter()
+            .for_each(|needs| batch.show_only(needs.clone()));
         let result = run(batch);
         counts.time += self.lap();
         result?;

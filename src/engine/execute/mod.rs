@@ -74,23 +74,47 @@ pub fn execute(execution: &Execution, sink: &mut dyn Sink) -> (Profile, Result<(
     execute_reusing(execution, None, sink)
 }
 
-/// With `reuse`, the events are only those that its panes lack, [numbered](super::Panes::numbered) for them.
+/// With `reuse`, the events are only those that its panes lack, [numbered](super::Panes::numbered)
+/// for them.
 pub fn execute_reusing(
     execution: &Execution,
     mut reuse: Option<&mut Reuse>,
     sink: &mut dyn Sink,
 ) -> (Profile, Result<(), RunError>) {
-    let (plan, interval, begun) = (execution.plan, execution.search_interval(), execution.origin.elapsed());
+    let (plan, interval, begun) = (
+        execution.plan,
+        execution.search_interval(),
+        execution.origin.elapsed(),
+    );
     let state = RunState::new(execution.limits, plan.tables);
     let context = Context::new(interval, execution.now, &state);
     let mut pipeline = profile::Pipeline::default();
-    let rows: &mut dyn Sink = if plan.directives.explain.is_some() { &mut Discard } else { &mut *sink };
-    let result =
-        contain_panic(|| run_pipeline(&plan.main, execution, &context, reuse.as_deref_mut(), rows, &mut pipeline));
+    let rows: &mut dyn Sink = if plan.directives.explain.is_some() {
+        &mut Discard
+    } else {
+        &mut *sink
+    };
+    let result = contain_panic(|| {
+        run_pipeline(
+            &plan.main,
+            execution,
+            &context,
+            reuse.as_deref_mut(),
+            rows,
+            &mut pipeline,
+        )
+    });
     if let Some((shows_prefilters, _)) = plan.directives.explain.filter(|_| result.is_ok()) {
-        let _ = sink.accept(Batch::from_rows(&profile::as_table::rows(&pipeline, shows_prefilters)));
+        let _ = sink.accept(Batch::from_rows(&profile::as_table::rows(
+            &pipeline,
+            shows_prefilters,
+        )));
     }
-    let Notes { mut warnings, skipped, negative_values } = state.into_notes();
+    let Notes {
+        mut warnings,
+        skipped,
+        negative_values,
+    } = state.into_notes();
     if let Some(cause) = &skipped.cause {
         warnings.push(format!("{} left out: {cause}", events_were(skipped.events)));
     }
@@ -111,7 +135,11 @@ pub fn execute_reusing(
 }
 
 fn events_were(count: u64) -> String {
-    if count == 1 { "1 event was".to_owned() } else { format!("{count} events were") }
+    if count == 1 {
+        "1 event was".to_owned()
+    } else {
+        format!("{count} events were")
+    }
 }
 
 /// Whether a run's warning is only about its speed, and not about its result.
@@ -130,16 +158,27 @@ fn run_pipeline(
     for source in &pipeline.tables {
         let table = match &source.origin {
             Origin::File(name) => source.load(name, &*execution.resources.lookups, context)?,
-            Origin::Table(slot) => Table::new(batch_of(&context.table(*slot).columns), &source.layout)?.into(),
-            Origin::Subquery { pipeline: inner, interval, name } => {
+            Origin::Table(slot) => {
+                Table::new(batch_of(&context.table(*slot).columns), &source.layout)?.into()
+            }
+            Origin::Subquery {
+                pipeline: inner,
+                interval,
+                name,
+            } => {
                 let context = context.over(interval.for_subquery(context.interval, context.now));
-                let step = (1..).zip(&pipeline.steps).find(|(_, step)| step.effects.tables.contains(&source.slot));
+                let step = (1..)
+                    .zip(&pipeline.steps)
+                    .find(|(_, step)| step.effects.tables.contains(&source.slot));
                 let label = match (name, step) {
                     (None, Some((id, step))) => format!("{} subquery at stepID={id}", step.kind),
                     (name, _) => format!("table: {}", name.as_deref().unwrap_or_default()),
                 };
                 let mut subquery = Subquery {
-                    label: QueryText { written: label.clone(), masked: label },
+                    label: QueryText {
+                        written: label.clone(),
+                        masked: label,
+                    },
                     step_id: step.map(|(id, _)| id),
                     ..Subquery::default()
                 };
@@ -150,12 +189,21 @@ fn run_pipeline(
         };
         context.set_table(source.slot, table)?;
     }
-    reuse.iter_mut().try_for_each(|reuse| reuse.check_tables(execution.plan, context))?;
+    reuse
+        .iter_mut()
+        .try_for_each(|reuse| reuse.check_tables(execution.plan, context))?;
     run_segments(pipeline, execution, context, reuse, sink, record)?;
     for subquery in &record.subqueries {
-        let join = record.steps().find(|step| Some(step.id) == subquery.step_id && step.kind == "join");
-        if let Some(join) = join.filter(|join| subquery.rows > join.counts.events_in && join.counts.events_in > 0) {
-            context.warn(format!("the subquery of the join at step {} is the larger side: {SWAP_ADVICE}", join.id));
+        let join = record
+            .steps()
+            .find(|step| Some(step.id) == subquery.step_id && step.kind == "join");
+        if let Some(join) =
+            join.filter(|join| subquery.rows > join.counts.events_in && join.counts.events_in > 0)
+        {
+            context.warn(format!(
+                "the subquery of the join at step {} is the larger side: {SWAP_ADVICE}",
+                join.id
+            ));
         }
     }
     Ok(())
@@ -171,16 +219,27 @@ fn run_subquery(
     (record.start, record.end) = (context.interval.start, context.interval.end);
     record.interval.start = execution.origin.elapsed();
     let mut rows = Collect::new(&source.layout, context);
-    let result = run_pipeline(pipeline, execution, context, None, &mut rows, &mut record.pipeline);
+    let result = run_pipeline(
+        pipeline,
+        execution,
+        context,
+        None,
+        &mut rows,
+        &mut record.pipeline,
+    );
     record.rows = rows.rows as u64;
     let table = result.and_then(|()| rows.finish());
     record.interval.end = execution.origin.elapsed();
     table
 }
 
-/// A bug in a step fails one run. It must not end the process, or leave other workers waiting for their turn.
+/// A bug in a step fails one run. It must not end the process, or leave other workers waiting for
+/// their turn.
 pub(super) fn contain_panic(work: impl FnOnce() -> Fallible<()>) -> Fallible<()> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|_| {
-        Err(RunError::new(ErrorKind::Internal, "the query hit a bug in tailspan; its standard error says where"))
+        Err(RunError::new(
+            ErrorKind::Internal,
+            "the query hit a bug in tailspan; its standard error says where",
+        ))
     })
 }

@@ -1,4 +1,5 @@
-//! Runs one pipeline's steps: on every worker up to the first aggregate, and on the calling thread from there.
+//! Runs one pipeline's steps: on every worker up to the first aggregate, and on the calling thread
+//! from there.
 
 use super::meter::Meter;
 use super::worker::{Shared, Worker};
@@ -16,32 +17,58 @@ pub fn run_segments(
     sink: &mut dyn Sink,
     record: &mut profile::Pipeline,
 ) -> Fallible<()> {
-    let (mut segments, mut ids) = (pipeline.steps.split_inclusive(|step| step.aggregate().is_some()), 1..);
+    let (mut segments, mut ids) = (
+        pipeline
+            .steps
+            .split_inclusive(|step| step.aggregate().is_some()),
+        1..,
+    );
     let mut begin = |steps: &[Step]| {
         let now = execution.origin.elapsed();
-        Segment { interval: now..now, steps: steps.iter().zip(&mut ids).map(blank).collect(), ..Segment::default() }
+        Segment {
+            interval: now..now,
+            steps: steps.iter().zip(&mut ids).map(blank).collect(),
+            ..Segment::default()
+        }
     };
 
     let first = segments.next().unwrap_or_default();
     let mut segment = begin(first);
-    let scanning = reuse.as_ref().map_or(*context, |reuse| context.over(reuse.interval()));
+    let scanning = reuse
+        .as_ref()
+        .map_or(*context, |reuse| context.over(reuse.interval()));
     let start_panes = reuse.as_ref().map(|reuse| reuse.starter(context.now));
-    let shared = Shared::new(execution, pipeline, first, start_panes.as_ref().map(|start| start as _), sink, &scanning);
+    let shared = Shared::new(
+        execution,
+        pipeline,
+        first,
+        start_panes.as_ref().map(|start| start as _),
+        sink,
+        &scanning,
+    );
     let mut output = run_in_parallel(shared, execution, context, reuse, &mut segment, record);
     let mut meter = Meter::start();
     while let Ok(Some(batch)) = &mut output
         && let Some(steps) = segments.next()
     {
         segment.interval.end = meter.since(execution.origin);
-        record.segments.push(std::mem::replace(&mut segment, begin(steps)));
-        let ran = steps.iter().zip(&mut segment.steps).try_for_each(|(step, record)| {
-            meter.measure((step, &mut record.counts), batch, context, |batch| {
-                step.operation.apply_whole(batch, 1, context)
-            })
-        });
+        record
+            .segments
+            .push(std::mem::replace(&mut segment, begin(steps)));
+        let ran = steps
+            .iter()
+            .zip(&mut segment.steps)
+            .try_for_each(|(step, record)| {
+                meter.measure((step, &mut record.counts), batch, context, |batch| {
+                    step.operation.apply_whole(batch, 1, context)
+                })
+            });
         output = ran.and(output);
     }
-    if let Ok(Some(batch)) = output.as_mut().map(|batch| batch.take_if(|batch| !batch.is_empty())) {
+    if let Ok(Some(batch)) = output
+        .as_mut()
+        .map(|batch| batch.take_if(|batch| !batch.is_empty()))
+    {
         let _ = sink.accept(batch);
         segment.output += meter.lap();
     }
@@ -58,10 +85,17 @@ fn blank((step, id): (&Step, usize)) -> profile::Step {
         (None, Some(_)) => Role::Filter,
         (None, None) => Role::Project,
     };
-    profile::Step { id, kind: step.kind.into(), role, text: step.text.clone(), counts: Default::default() }
+    profile::Step {
+        id,
+        kind: step.kind.into(),
+        role,
+        text: step.text.clone(),
+        counts: Default::default(),
+    }
 }
 
-/// Returns the output of the segment's aggregate. With none, the rows have gone to the sink or into panes.
+/// Returns the output of the segment's aggregate. With none, the rows have gone to the sink or into
+/// panes.
 fn run_in_parallel(
     shared: Shared,
     execution: &Execution,
@@ -73,16 +107,30 @@ fn run_in_parallel(
     let (workers, mut accumulators) = (&execution.resources.workers, Vec::new());
     for worker in workers.run(shared.pieces(), || Worker::run(&shared)) {
         record.prefilters.add(&worker.prefilters);
-        worker.stages.inspect(|stages| record.stages.get_or_insert_default().add(stages));
+        worker
+            .stages
+            .inspect(|stages| record.stages.get_or_insert_default().add(stages));
         segment.add(worker.share);
         accumulators.extend(worker.accumulator);
     }
-    let (start, steps) = (segment.interval.start, vec![Default::default(); segment.steps.len()]);
-    segment.workers.resize(workers.count(), Share { interval: start..start, steps, ..Share::default() });
+    let (start, steps) = (
+        segment.interval.start,
+        vec![Default::default(); segment.steps.len()],
+    );
+    segment.workers.resize(
+        workers.count(),
+        Share {
+            interval: start..start,
+            steps,
+            ..Share::default()
+        },
+    );
     shared.into_result()?;
     // Into the largest, which then has the least to take in.
     accumulators.sort_by_key(|accumulator| accumulator.heap_size());
-    let (Some(mut whole), Some(last)) = (accumulators.pop(), segment.steps.last_mut()) else { return Ok(None) };
+    let (Some(mut whole), Some(last)) = (accumulators.pop(), segment.steps.last_mut()) else {
+        return Ok(None);
+    };
     let mut meter = Meter::start();
     for part in accumulators {
         whole.merge(&*part, &[0], 1);
@@ -93,7 +141,9 @@ fn run_in_parallel(
     if let Some(reuse) = reuse {
         let window = reuse.complete(whole, context);
         segment.merge += meter.lap();
-        let Some(window) = window? else { return Ok(None) };
+        let Some(window) = window? else {
+            return Ok(None);
+        };
         whole = window;
     }
     let mut output = whole.finish(1, context)?;

@@ -17,7 +17,11 @@ pub struct Turns<'a> {
 
 impl<'a> Turns<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { state: Mutex::new((0, sink)), moved: Condvar::new(), is_stopped: AtomicBool::new(false) }
+        Self {
+            state: Mutex::new((0, sink)),
+            moved: Condvar::new(),
+            is_stopped: AtomicBool::new(false),
+        }
     }
 
     pub fn is_stopped(&self) -> bool {
@@ -38,8 +42,14 @@ impl<'a> Turns<'a> {
         mut hand_over: impl FnMut(&mut dyn Sink, Batch) -> ControlFlow<()>,
     ) {
         let mut state = self.state.lock();
-        self.moved.wait_while(&mut state, |(turn, _)| *turn != piece && !self.is_stopped());
-        if self.is_stopped() || batches.into_iter().try_for_each(|batch| hand_over(state.1, batch)).is_break() {
+        self.moved
+            .wait_while(&mut state, |(turn, _)| *turn != piece && !self.is_stopped());
+        if self.is_stopped()
+            || batches
+                .into_iter()
+                .try_for_each(|batch| hand_over(state.1, batch))
+                .is_break()
+        {
             self.is_stopped.store(true, Ordering::Relaxed);
         }
         state.0 += 1;

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-/// A fixed set of threads. The thread that runs a query is one of its workers, so the pool holds one fewer.
+/// A fixed set of threads. The thread that runs a query is one of its workers, so the pool holds
+/// one fewer.
 pub struct Workers {
     count: usize,
     pool: OnceLock<Option<ThreadPool>>,
@@ -17,7 +18,11 @@ pub struct Workers {
 impl Workers {
     /// The threads start when a query first has enough to share out.
     pub fn new(count: usize) -> Self {
-        Self { count: count.max(1), pool: OnceLock::new(), idle: AtomicUsize::new(count.saturating_sub(1)) }
+        Self {
+            count: count.max(1),
+            pool: OnceLock::new(),
+            idle: AtomicUsize::new(count.saturating_sub(1)),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -25,15 +30,31 @@ impl Workers {
     }
 
     /// Calls `work` once on each of up to `wanted` threads.
-    pub(in crate::engine) fn run<T: Send>(&self, wanted: usize, work: impl Fn() -> T + Sync) -> Vec<T> {
+    pub(in crate::engine) fn run<T: Send>(
+        &self,
+        wanted: usize,
+        work: impl Fn() -> T + Sync,
+    ) -> Vec<T> {
         let others = wanted.clamp(1, self.count) - 1;
-        let build =
-            || ThreadPoolBuilder::new().num_threads(self.count - 1).thread_name(|_| "query".into()).build().ok();
-        let Some(pool) = (others > 0).then(|| self.pool.get_or_init(build).as_ref()).flatten() else {
+        let build = || {
+            ThreadPoolBuilder::new()
+                .num_threads(self.count - 1)
+                .thread_name(|_| "query".into())
+                .build()
+                .ok()
+        };
+        let Some(pool) = (others > 0)
+            .then(|| self.pool.get_or_init(build).as_ref())
+            .flatten()
+        else {
             return vec![work()];
         };
-        let others =
-            others.min(self.idle.update(Ordering::Relaxed, Ordering::Relaxed, |idle| idle.saturating_sub(others)));
+        let others = others.min(
+            self.idle
+                .update(Ordering::Relaxed, Ordering::Relaxed, |idle| {
+                    idle.saturating_sub(others)
+                }),
+        );
         let results = Mutex::new(Vec::new());
         let own = pool.in_place_scope(|scope| {
             for _ in 0..others {

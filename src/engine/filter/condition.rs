@@ -19,7 +19,9 @@ impl Arg<'_> {
 impl Filter for Condition {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
         // Each row is its own group, which is how the output says where it came from.
-        let mut output = batch.fork().with_groups(Some((0..batch.len() as u32).collect()));
+        let mut output = batch
+            .fork()
+            .with_groups(Some((0..batch.len() as u32).collect()));
         PerEvent::apply_all(&self.0, &mut output, context)?;
         batch.add_bytes_read(output.take_bytes_read());
         let mut passes = vec![false; batch.len()];

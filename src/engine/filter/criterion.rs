@@ -1,4 +1,5 @@
-//! What a filter asks of one field, in terms that indexes and skip filters can answer; and how indexes answer it.
+//! What a filter asks of one field, in terms that indexes and skip filters can answer; and how
+//! indexes answer it.
 
 use super::Filter;
 use crate::engine::context::{Context, Fallible};
@@ -11,7 +12,17 @@ const MAX_BITMAPS: usize = 16;
 const MIN_NARROWING: usize = 4;
 
 /// How filters find their rows. The rows are the same under each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    serde::Deserialize,
+    clap::ValueEnum,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Strategy {
     /// Block by block, use an index where it should be quicker
@@ -42,7 +53,9 @@ pub enum Op {
 
 impl Op {
     pub fn name(self) -> &'static str {
-        ["exists", "eq", "neq", "lt", "lte", "gt", "gte", "in", "starts", "contains", "like"][self as usize]
+        [
+            "exists", "eq", "neq", "lt", "lte", "gt", "gte", "in", "starts", "contains", "like",
+        ][self as usize]
     }
 
     pub fn searches_text(self) -> bool {
@@ -51,7 +64,10 @@ impl Op {
 
     /// Whether a sorted index holds its matches together.
     pub fn is_range(self) -> bool {
-        matches!(self, Self::Eq | Self::Lt | Self::Lte | Self::Gt | Self::Gte | Self::Starts)
+        matches!(
+            self,
+            Self::Eq | Self::Lt | Self::Lte | Self::Gt | Self::Gte | Self::Starts
+        )
     }
 }
 
@@ -67,7 +83,13 @@ impl<'a> Criterion<'a> {
     pub fn needles(&self) -> Vec<Needle<'a>> {
         self.probes
             .iter()
-            .filter_map(|probe| if let Probe::Holds(needle) = probe { Some(*needle) } else { None })
+            .filter_map(|probe| {
+                if let Probe::Holds(needle) = probe {
+                    Some(*needle)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 }
@@ -88,17 +110,36 @@ pub fn postings(
     if strategy == Strategy::Scan || !block.is_sealed() {
         return Ok(None);
     }
-    let Some(criterion) = filter.criterion() else { return union(filter.alternatives(), block, strategy, context) };
+    let Some(criterion) = filter.criterion() else {
+        return union(filter.alternatives(), block, strategy, context);
+    };
     let Criterion { field, op, probes } = &criterion;
     if *op == Op::Exists {
-        return Ok(block.rows_having(field).map(|rows| Postings { rows, kind: IndexKind::Bitmap }));
+        return Ok(block.rows_having(field).map(|rows| Postings {
+            rows,
+            kind: IndexKind::Bitmap,
+        }));
     }
     let narrows = |rows: usize| rows * MIN_NARROWING < block.all_rows().len();
-    let is_worth = |index: &ValueIndex| strategy == Strategy::Index || index.row_bound().is_none_or(narrows);
-    let by_trigrams = || block.trigram_index(field, &criterion.needles()).filter(is_worth);
+    let is_worth =
+        |index: &ValueIndex| strategy == Strategy::Index || index.row_bound().is_none_or(narrows);
+    let by_trigrams = || {
+        block
+            .trigram_index(field, &criterion.needles())
+            .filter(is_worth)
+    };
     // A value too common for a sorted index to pay may still have a bitmap.
-    let by_value = || block.value_index(field, probes).filter(is_worth).or_else(|| block.value_index(field, &[]));
-    let index = if op.searches_text() { by_trigrams().or_else(by_value) } else { by_value().or_else(by_trigrams) };
+    let by_value = || {
+        block
+            .value_index(field, probes)
+            .filter(is_worth)
+            .or_else(|| block.value_index(field, &[]))
+    };
+    let index = if op.searches_text() {
+        by_trigrams().or_else(by_value)
+    } else {
+        by_value().or_else(by_trigrams)
+    };
     let Some(index) = index else { return Ok(None) };
     // The filter itself judges the index's values, so the two cannot disagree.
     let values = index.values();
@@ -108,8 +149,12 @@ pub fn postings(
         passes => passes?,
     };
     let passing = passes.iter().filter(|&&passes| passes).count();
-    let is_quick = index.row_bound().is_some() || passing.min(passes.len() - passing) <= MAX_BITMAPS;
-    Ok((is_quick || strategy == Strategy::Index).then(|| Postings { rows: index.rows(&passes), kind: index.kind() }))
+    let is_quick =
+        index.row_bound().is_some() || passing.min(passes.len() - passing) <= MAX_BITMAPS;
+    Ok((is_quick || strategy == Strategy::Index).then(|| Postings {
+        rows: index.rows(&passes),
+        kind: index.kind(),
+    }))
 }
 
 fn union(
@@ -120,9 +165,14 @@ fn union(
 ) -> Fallible<Option<Postings>> {
     let mut all: Option<Postings> = None;
     for filter in filters {
-        let Some(one) = postings(&**filter, block, strategy, context)? else { return Ok(None) };
+        let Some(one) = postings(&**filter, block, strategy, context)? else {
+            return Ok(None);
+        };
         all = Some(match all {
-            Some(all) => Postings { rows: all.rows.union(&one.rows), ..all },
+            Some(all) => Postings {
+                rows: all.rows.union(&one.rows),
+                ..all
+            },
             None => one,
         });
     }

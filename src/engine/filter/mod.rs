@@ -62,55 +62,95 @@ pub trait Filter: Send + Sync {
 
     /// Texts that an event's line, or one of the fields read from it, must hold in order to pass.
     fn required_texts(&self) -> Vec<&[u8]> {
-        let is_from_the_line = |field: &str| !field.starts_with('#') && ![SOURCE, TIMESTAMP].contains(&field);
-        let criterion = self.criterion().filter(|criterion| is_from_the_line(criterion.field));
-        criterion.iter().flat_map(Criterion::needles).map(|needle| needle.text).collect()
+        let is_from_the_line =
+            |field: &str| !field.starts_with('#') && ![SOURCE, TIMESTAMP].contains(&field);
+        let criterion = self
+            .criterion()
+            .filter(|criterion| is_from_the_line(criterion.field));
+        criterion
+            .iter()
+            .flat_map(Criterion::needles)
+            .map(|needle| needle.text)
+            .collect()
     }
 
     /// Fields that an event must have in order to pass.
     fn required_fields(&self) -> Vec<Name> {
-        let criterion = self.criterion().filter(|criterion| !criterion.probes.is_empty());
-        criterion.map(|criterion| criterion.field.clone()).into_iter().collect()
+        let criterion = self
+            .criterion()
+            .filter(|criterion| !criterion.probes.is_empty());
+        criterion
+            .map(|criterion| criterion.field.clone())
+            .into_iter()
+            .collect()
     }
 
     /// Why no event of `block`, as stored, can pass; if that shows without reading it.
     fn rules_out(&self, block: &Block, _: &Context) -> Option<SkipCause> {
         let Criterion { field, probes, .. } = self.criterion()?;
-        probes.into_iter().find_map(|probe| block.rules_out(field, probe))
+        probes
+            .into_iter()
+            .find_map(|probe| block.rules_out(field, probe))
     }
 }
 
 /// `field = *`
 pub fn exists(field: Name) -> impl Filter {
-    Matches { field, glob: Glob::new("*") }
+    Matches {
+        field,
+        glob: Glob::new("*"),
+    }
 }
 
 impl Planner<'_> {
     pub fn filter(&self, filter: &ast::Filter) -> Result<Box<dyn Filter>, Error> {
-        let each = |filters: &[ast::Filter]| filters.iter().map(|filter| self.filter(filter)).collect::<Result<_, _>>();
+        let each = |filters: &[ast::Filter]| {
+            filters
+                .iter()
+                .map(|filter| self.filter(filter))
+                .collect::<Result<_, _>>()
+        };
         Ok(match &filter.kind {
             &FilterKind::Constant(passes) => Box::new(Constant(passes)),
             FilterKind::All(filters) => Box::new(All(each(filters)?)),
             FilterKind::Any(filters) => Box::new(Any(each(filters)?)),
             FilterKind::Not(filter) => Box::new(Not(self.filter(filter)?)),
             FilterKind::FreeText(pattern) => self.free_text(pattern, filter.span)?,
-            FilterKind::Field { field, pattern: Pattern::Glob(pattern) } => {
-                Box::new(Matches { field: self.source(&field.text), glob: Glob::new(&pattern.text) })
-            }
-            FilterKind::Field { field, pattern: Pattern::Regex { source, flags } } => {
-                Box::new(Extraction::of_literal(self, self.source(&field.text), source, flags)?)
-            }
-            &FilterKind::Compare { ref field, op, ref number } => {
+            FilterKind::Field {
+                field,
+                pattern: Pattern::Glob(pattern),
+            } => Box::new(Matches {
+                field: self.source(&field.text),
+                glob: Glob::new(&pattern.text),
+            }),
+            FilterKind::Field {
+                field,
+                pattern: Pattern::Regex { source, flags },
+            } => Box::new(Extraction::of_literal(
+                self,
+                self.source(&field.text),
+                source,
+                flags,
+            )?),
+            &FilterKind::Compare {
+                ref field,
+                op,
+                ref number,
+            } => {
                 let bound = Number::parse(number.text.as_bytes());
                 // A parameter left at `*` stands for any value.
                 if number.text == "*" && self.query.written(number.span).starts_with('?') {
                     return Ok(Box::new(exists(self.source(&field.text))));
                 } else if bound.is_none() {
-                    let help =
-                        "the field goes on the left and a number on the right; compare two fields with `test(a < b)`";
+                    let help = "the field goes on the left and a number on the right; compare two \
+                                fields with `test(a < b)`";
                     return Err(Error::new(number.span, "this is not a number").with_help(help));
                 }
-                Box::new(Compares { field: self.number(self.source(&field.text)), comparison: op, bound })
+                Box::new(Compares {
+                    field: self.number(self.source(&field.text)),
+                    comparison: op,
+                    bound,
+                })
             }
         })
     }
@@ -122,13 +162,21 @@ impl Planner<'_> {
             }
             let name = &word.text;
             if self.query.written(word.span) == name && super::functions::is_reserved(name) {
-                return Err(Error::new(span, format!("`{name}` is the name of a function"))
-                    .with_help(format!("write `{name}()` to call it, or `\"{name}\"` to search for the word")));
+                return Err(
+                    Error::new(span, format!("`{name}` is the name of a function")).with_help(
+                        format!(
+                            "write `{name}()` to call it, or `\"{name}\"` to search for the word"
+                        ),
+                    ),
+                );
             }
         }
         if self.is_past_an_aggregate() {
-            return Err(Error::new(span, "free text cannot be searched for after an aggregate")
-                .with_help("move it before the aggregate, or name a field, as in `@rawstring = *text*`"));
+            return Err(
+                Error::new(span, "free text cannot be searched for after an aggregate").with_help(
+                    "move it before the aggregate, or name a field, as in `@rawstring = *text*`",
+                ),
+            );
         }
         Ok(Box::new(FreeText::new(self, pattern)?))
     }
@@ -146,11 +194,20 @@ pub struct Not(pub Box<dyn Filter>);
 
 impl Filter for Not {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
-        Ok(self.0.test(batch, context)?.into_iter().map(|passes| !passes).collect())
+        Ok(self
+            .0
+            .test(batch, context)?
+            .into_iter()
+            .map(|passes| !passes)
+            .collect())
     }
 
     fn criterion(&self) -> Option<Criterion<'_>> {
-        self.0.criterion().map(|criterion| Criterion { op: Op::Neq, probes: Vec::new(), ..criterion })
+        self.0.criterion().map(|criterion| Criterion {
+            op: Op::Neq,
+            probes: Vec::new(),
+            ..criterion
+        })
     }
 
     fn searches_lines(&self) -> bool {
@@ -170,7 +227,9 @@ impl Filter for All {
     }
 
     fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
-        self.0.iter().find_map(|filter| filter.rules_out(block, context))
+        self.0
+            .iter()
+            .find_map(|filter| filter.rules_out(block, context))
     }
 }
 
@@ -190,18 +249,31 @@ impl Filter for Any {
     }
 
     fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
-        self.0.iter().try_fold(SkipCause::Dictionary, |_, filter| filter.rules_out(block, context))
+        self.0.iter().try_fold(SkipCause::Dictionary, |_, filter| {
+            filter.rules_out(block, context)
+        })
     }
 }
 
 /// By row: `decisive` if any of `filters` says so, else its opposite.
-fn decide(filters: &[Box<dyn Filter>], decisive: bool, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
+fn decide(
+    filters: &[Box<dyn Filter>],
+    decisive: bool,
+    batch: &mut Batch,
+    context: &Context,
+) -> Fallible<Vec<bool>> {
     let mut verdicts = vec![!decisive; batch.len()];
     for filter in filters {
         if !verdicts.contains(&!decisive) {
             break;
         }
-        let decide = move |verdict: &mut bool, passes| *verdict = if passes == decisive { decisive } else { *verdict };
+        let decide = move |verdict: &mut bool, passes| {
+            *verdict = if passes == decisive {
+                decisive
+            } else {
+                *verdict
+            }
+        };
         simd::update(&mut verdicts, &filter.test(batch, context)?, decide);
     }
     Ok(verdicts)
@@ -236,12 +308,15 @@ impl Filter for Compares {
             Comparison::Less => column.test_numbers(move |number| number.is_less(bound)),
             Comparison::LessOrEqual => column.test_numbers(move |number| number.is_at_most(bound)),
             Comparison::Greater => column.test_numbers(move |number| bound.is_less(number)),
-            Comparison::GreaterOrEqual => column.test_numbers(move |number| bound.is_at_most(number)),
+            Comparison::GreaterOrEqual => {
+                column.test_numbers(move |number| bound.is_at_most(number))
+            }
         })
     }
 
     fn criterion(&self) -> Option<Criterion<'_>> {
-        // Large integers that differ may round to one double, so for them the bound itself stays in.
+        // Large integers that differ may round to one double, so for them the bound itself stays
+        // in.
         let (bound, is_exact) = (self.bound.to_f64(), !self.bound.is_large());
         let probe = match self.comparison {
             Comparison::Less if is_exact => Probe::Within(f64::MIN, bound.next_down()),
@@ -255,6 +330,10 @@ impl Filter for Compares {
             Comparison::Greater => Op::Gt,
             Comparison::GreaterOrEqual => Op::Gte,
         };
-        Some(Criterion { field: &self.field, op, probes: vec![probe] })
+        Some(Criterion {
+            field: &self.field,
+            op,
+            probes: vec![probe],
+        })
     }
 }

@@ -33,25 +33,57 @@ pub struct Extraction {
 
 impl Extraction {
     pub fn new(planner: &Planner, field: Name, regex: Regex) -> Self {
-        let names = regex.names().iter().map(|name| planner.target(name)).collect();
-        Self { field, regex, names, repeat: None, strict: true }
+        let names = regex
+            .names()
+            .iter()
+            .map(|name| planner.target(name))
+            .collect();
+        Self {
+            field,
+            regex,
+            names,
+            repeat: None,
+            strict: true,
+        }
     }
 
     /// From `/source/flags`.
-    pub fn of_literal(planner: &Planner, field: Name, source: &Word, flags: &str) -> Result<Self, Error> {
-        let repeat = flags.contains('g').then_some(Repeat { limit: DEFAULT_MATCH_LIMIT, warn_when_cut: true });
-        let regex = Regex::new(&source.text, &flags.replace('g', "")).map_err(|why| Error::new(source.span, why))?;
-        Ok(Self { repeat, ..Self::new(planner, field, regex) })
+    pub fn of_literal(
+        planner: &Planner,
+        field: Name,
+        source: &Word,
+        flags: &str,
+    ) -> Result<Self, Error> {
+        let repeat = flags.contains('g').then_some(Repeat {
+            limit: DEFAULT_MATCH_LIMIT,
+            warn_when_cut: true,
+        });
+        let regex = Regex::new(&source.text, &flags.replace('g', ""))
+            .map_err(|why| Error::new(source.span, why))?;
+        Ok(Self {
+            repeat,
+            ..Self::new(planner, field, regex)
+        })
     }
 
     /// Text that every match holds, the longest first.
     pub(super) fn literals(&self) -> impl Iterator<Item = &[u8]> {
-        self.regex.required().iter().map(String::as_bytes).filter(|literal| literal.len() >= MIN_USEFUL_LITERAL)
+        self.regex
+            .required()
+            .iter()
+            .map(String::as_bytes)
+            .filter(|literal| literal.len() >= MIN_USEFUL_LITERAL)
     }
 
     fn clues(&self) -> Option<Clues<'_>> {
-        let clue = self.regex.clue().filter(|clue| clue.shortest() >= MIN_USEFUL_LITERAL)?;
-        Some(Clues { any_of: &clue.any_of, ignores_case: clue.ignores_case })
+        let clue = self
+            .regex
+            .clue()
+            .filter(|clue| clue.shortest() >= MIN_USEFUL_LITERAL)?;
+        Some(Clues {
+            any_of: &clue.any_of,
+            ignores_case: clue.ignores_case,
+        })
     }
 
     pub(super) fn test_column(&self, column: &Column) -> Fallible<Vec<bool>> {
@@ -59,18 +91,34 @@ impl Extraction {
         Ok(column.test(self.clues(), |value| matcher.is_match(value))?)
     }
 
-    /// Filters `batch` and sets its fields by the matches in `column`. Each distinct code is searched once.
-    pub(super) fn extract(&self, column: &Column, batch: &mut Batch, context: &Context) -> Fallible<()> {
-        let (mut matcher, mut captures) = (self.regex.matcher(), vec![Captures::default(); self.names.len()]);
-        // Matches are numbered from 1. Match 0, which captures nothing, is for rows kept without one.
-        let (mut first_of_code, mut end_of_code, mut next) =
-            (vec![0; column.code_limit()], vec![0; column.code_limit()], 1);
+    /// Filters `batch` and sets its fields by the matches in `column`. Each distinct code is
+    /// searched once.
+    pub(super) fn extract(
+        &self,
+        column: &Column,
+        batch: &mut Batch,
+        context: &Context,
+    ) -> Fallible<()> {
+        let (mut matcher, mut captures) = (
+            self.regex.matcher(),
+            vec![Captures::default(); self.names.len()],
+        );
+        // Matches are numbered from 1. Match 0, which captures nothing, is for rows kept without
+        // one.
+        let (mut first_of_code, mut end_of_code, mut next) = (
+            vec![0; column.code_limit()],
+            vec![0; column.code_limit()],
+            1,
+        );
         column.try_each(self.clues(), |code, value| {
             let (first, mut from) = (next, 0);
             while from <= value.len()
                 && let Some(found) = matcher.find_at(value, from)?
             {
-                if let Some(repeat) = self.repeat.filter(|repeat| (next - first) as usize == repeat.limit) {
+                if let Some(repeat) = self
+                    .repeat
+                    .filter(|repeat| (next - first) as usize == repeat.limit)
+                {
                     if repeat.warn_when_cut {
                         context.warn(format!(
                             "a regex matched more than {} times in an event, and the rest were cut",
@@ -88,18 +136,27 @@ impl Extraction {
                     break;
                 }
                 context.check_rows(next as usize)?;
-                from = if found.is_empty() { next_character(value, found.end) } else { found.end };
+                from = if found.is_empty() {
+                    next_character(value, found.end)
+                } else {
+                    found.end
+                };
             }
             Fallible::Ok(())
         })?;
 
         let mut matches = gather(&first_of_code, column.codes());
         if self.repeat.is_some() {
-            let of_row = matches.into_iter().zip(gather(&end_of_code, column.codes()));
+            let of_row = matches
+                .into_iter()
+                .zip(gather(&end_of_code, column.codes()));
             let of_row = of_row.map(|(first, end)| first..end.max((!self.strict).into()));
             context.check_rows(of_row.clone().map(|matches| matches.len()).sum())?;
             let rows: Vec<u32>;
-            (rows, matches) = (0..).zip(of_row).flat_map(|(row, matches)| matches.map(move |it| (row, it))).unzip();
+            (rows, matches) = (0..)
+                .zip(of_row)
+                .flat_map(|(row, matches)| matches.map(move |it| (row, it)))
+                .unzip();
             batch.keep(&rows);
         } else if self.strict {
             let matched = RowSet::passing(&simd::map(&matches, |number| number != 0));
@@ -113,8 +170,8 @@ impl Extraction {
     }
 }
 
-/// What one group captured in each match. Repeats share a code, and so the work of later steps, for as long as they are
-/// common enough to be worth finding.
+/// What one group captured in each match. Repeats share a code, and so the work of later steps, for
+/// as long as they are common enough to be worth finding.
 #[derive(Clone, Default)]
 struct Captures {
     distinct: Dictionary,
@@ -133,19 +190,29 @@ impl Captures {
         self.codes.push(match (captured, &mut self.all) {
             (None, _) => 0,
             (Some(range), Some(all)) => all.push(&value[range]),
-            (Some(range), None) => self.distinct.code_of_start(&value[range.start..], range.len()),
+            (Some(range), None) => self
+                .distinct
+                .code_of_start(&value[range.start..], range.len()),
         });
     }
 
     /// A row for each of `matches`.
     fn into_column(mut self, matches: &[u32]) -> Column {
         self.codes.insert(0, 0);
-        Column::from_texts(self.all.unwrap_or_else(|| self.distinct.texts().clone()), gather(&self.codes, matches))
+        Column::from_texts(
+            self.all.unwrap_or_else(|| self.distinct.texts().clone()),
+            gather(&self.codes, matches),
+        )
     }
 }
 
 fn next_character(text: &[u8], at: usize) -> usize {
-    at + 1 + text.iter().skip(at + 1).take_while(|&&byte| byte & 0xC0 == 0x80).count()
+    at + 1
+        + text
+            .iter()
+            .skip(at + 1)
+            .take_while(|&&byte| byte & 0xC0 == 0x80)
+            .count()
 }
 
 impl Filter for Extraction {
@@ -175,7 +242,14 @@ impl Filter for Extraction {
     }
 
     fn criterion(&self) -> Option<Criterion<'_>> {
-        let probes = self.literals().map(|literal| Probe::Holds(Needle::anywhere(literal))).chain([Probe::Exists]);
-        self.strict.then(|| Criterion { field: &self.field, op: Op::Like, probes: probes.collect() })
+        let probes = self
+            .literals()
+            .map(|literal| Probe::Holds(Needle::anywhere(literal)))
+            .chain([Probe::Exists]);
+        self.strict.then(|| Criterion {
+            field: &self.field,
+            op: Op::Like,
+            probes: probes.collect(),
+        })
     }
 }

@@ -23,28 +23,46 @@ pub const FIELDSET: Function = Function {
     summary: "A row for each field that some event has, with its name in `field`.",
     params: &[],
     example: "level = error | fieldset()",
-    plan: |args| Ok(Operation::chain([census(args, None), Operation::change(|batch| batch.remove(&COUNT.into()))])),
+    plan: |args| {
+        Ok(Operation::chain([
+            census(args, None),
+            Operation::change(|batch| batch.remove(&COUNT.into())),
+        ]))
+    },
 };
 
 pub const FIELDSTATS: Function = Function {
     name: "fieldstats",
-    summary: "A row for each field, the commonest first: `field`, `_count` of the events that have it, and `distinct` values.",
+    summary: "A row for each field, the commonest first: `field`, `_count` of the events that \
+              have it, and `distinct` values.",
     params: &[LIMIT.unnamed()],
     example: "fieldstats()",
     plan: |args| {
         let distinct = counting_distinct(VALUE.into(), args.planner.target("distinct"));
-        let commonest = SortKey { field: COUNT.into(), descending: true, kind: SortType::Number };
-        Ok(Operation::chain([census(args, Some(distinct)), ranking(args, vec![commonest], false)?]))
+        let commonest = SortKey {
+            field: COUNT.into(),
+            descending: true,
+            kind: SortType::Number,
+        };
+        Ok(Operation::chain([
+            census(args, Some(distinct)),
+            ranking(args, vec![commonest], false)?,
+        ]))
     },
 };
 
-/// A row for each field, in order of name: how many events have it, and what `more` makes of its values.
+/// A row for each field, in order of name: how many events have it, and what `more` makes of its
+/// values.
 fn census(args: &Args, more: Option<Box<dyn Aggregate>>) -> Operation {
     args.planner.reads(Fields::any());
     args.planner.target(FIELD);
     let count = counting(Some(VALUE.into()), args.planner.target(COUNT));
     let functions = Arc::new(Combined([count].into_iter().chain(more).collect()));
-    Operation::aggregate(Census { functions, fields: BTreeMap::new(), bytes: 0 })
+    Operation::aggregate(Census {
+        functions,
+        fields: BTreeMap::new(),
+        bytes: 0,
+    })
 }
 
 /// A batch's own order of fields depends on which events share a block.
@@ -78,7 +96,11 @@ impl Census {
 
 impl Aggregate for Census {
     fn start(&self) -> Box<dyn Accumulator> {
-        Box::new(Self { functions: self.functions.clone(), fields: BTreeMap::new(), bytes: 0 })
+        Box::new(Self {
+            functions: self.functions.clone(),
+            fields: BTreeMap::new(),
+            bytes: 0,
+        })
     }
 }
 
@@ -86,7 +108,13 @@ impl Accumulator for Census {
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         let blank = Batch::blank(batch.len()).with_groups(batch.groups().map(<[u32]>::to_vec));
         for (field, column) in batch.columns() {
-            self.update(&field, |parts| parts.add(&mut blank.clone().with(&VALUE.into(), column), groups, context))?;
+            self.update(&field, |parts| {
+                parts.add(
+                    &mut blank.clone().with(&VALUE.into(), column),
+                    groups,
+                    context,
+                )
+            })?;
             context.check_memory(self.bytes)?;
         }
         Ok(())
@@ -102,9 +130,17 @@ impl Accumulator for Census {
         let (mut outputs, mut rows) = (Vec::new(), 0);
         for (field, parts) in &self.fields {
             let mut counts = parts.finish(groups, context)?;
-            let mut output = Batch::per_group(groups).with(&FIELD.into(), Column::constant(field, groups));
-            counts.columns().into_iter().for_each(|(name, column)| output.set(&name, column));
-            output.retain(&counts.column(COUNT).test_numbers(|count| count.to_f64() > 0.0));
+            let mut output =
+                Batch::per_group(groups).with(&FIELD.into(), Column::constant(field, groups));
+            counts
+                .columns()
+                .into_iter()
+                .for_each(|(name, column)| output.set(&name, column));
+            output.retain(
+                &counts
+                    .column(COUNT)
+                    .test_numbers(|count| count.to_f64() > 0.0),
+            );
             rows += output.len();
             context.check_rows(rows)?;
             outputs.push(output);

@@ -15,11 +15,20 @@ const MAX_JOINED_BYTES: usize = 10 << 20;
 
 pub const COLLECT: Function = Function {
     name: "collect",
-    summary: "Each field's distinct values in order of first appearance, joined into one text of up to 10 MiB.",
+    summary: "Each field's distinct values in order of first appearance, joined into one text of \
+              up to 10 MiB.",
     params: &[
         Param::required("fields", "The fields to collect.").unnamed(),
-        Param::default("limit", "2000", "The most values to keep of each field, up to 1,000,000 (`max`)."),
-        Param::default("multival", "true", "With `false`, each value gets a row of its own instead."),
+        Param::default(
+            "limit",
+            "2000",
+            "The most values to keep of each field, up to 1,000,000 (`max`).",
+        ),
+        Param::default(
+            "multival",
+            "true",
+            "With `false`, each value gets a row of its own instead.",
+        ),
         Param::default("separator", "\n", "What goes between two values."),
     ],
     example: r#"groupBy(service, function=collect([user, status], separator=", "))"#,
@@ -52,14 +61,20 @@ struct Values {
 
 impl Values {
     fn new(field: Name) -> Self {
-        Self { distinct: Groups::new([field.clone()].into()), field, counts: Vec::new() }
+        Self {
+            distinct: Groups::new([field.clone()].into()),
+            field,
+            counts: Vec::new(),
+        }
     }
 
-    /// A group that is past the limit takes no more. Batches come in order, so what it has holds its first values.
+    /// A group that is past the limit takes no more. Batches come in order, so what it has holds
+    /// its first values.
     fn add(&mut self, batch: &mut Batch, groups: usize, limit: usize) {
         self.counts.resize(groups, 0);
-        let has_room: Vec<bool> =
-            (0..batch.len()).map(|row| self.counts[batch.group_of(row) as usize] <= limit).collect();
+        let has_room: Vec<bool> = (0..batch.len())
+            .map(|row| self.counts[batch.group_of(row) as usize] <= limit)
+            .collect();
         let (mut admitted, known) = (batch.fork(), self.distinct.count());
         admitted.retain(&has_room);
         self.distinct.split(&mut admitted, groups, |_, _| ());
@@ -69,20 +84,33 @@ impl Values {
 
     fn count_from(&mut self, first: usize, groups: usize) {
         self.counts.resize(groups, 0);
-        self.distinct.parents_from(first).into_iter().for_each(|group| self.counts[group as usize] += 1);
+        self.distinct
+            .parents_from(first)
+            .into_iter()
+            .for_each(|group| self.counts[group as usize] += 1);
     }
 
     /// A row for each value.
     fn rows(&self, limit: usize, context: &Context) -> Batch {
         let (parents, mut kept) = (self.distinct.parents(), Vec::new());
-        for values in self.distinct.in_order(&parents).chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]) {
+        for values in self
+            .distinct
+            .in_order(&parents)
+            .chunk_by(|&a, &b| parents[a as usize] == parents[b as usize])
+        {
             if values.len() > limit {
-                context.warn(format!("collect() kept only the first {limit} values of a field; `limit=` keeps more"));
+                context.warn(format!(
+                    "collect() kept only the first {limit} values of a field; `limit=` keeps more"
+                ));
             }
             kept.extend(values.iter().take(limit));
         }
-        let rows = Batch::blank(kept.len()).with_groups(Some(crate::store::gather(&parents, &kept)));
-        self.distinct.keys(&kept).into_iter().fold(rows, |rows, (field, column)| rows.with(&field, column))
+        let rows =
+            Batch::blank(kept.len()).with_groups(Some(crate::store::gather(&parents, &kept)));
+        self.distinct
+            .keys(&kept)
+            .into_iter()
+            .fold(rows, |rows, (field, column)| rows.with(&field, column))
     }
 }
 
@@ -96,7 +124,12 @@ pub(super) struct Joiner<'a> {
 
 impl Joiner<'_> {
     /// A row for each run. One that has no values lacks the field.
-    pub fn join(&self, column: &Column, runs: &[std::ops::Range<u32>], context: &Context) -> Fallible<Column> {
+    pub fn join(
+        &self,
+        column: &Column,
+        runs: &[std::ops::Range<u32>],
+        context: &Context,
+    ) -> Fallible<Column> {
         let (mut texts, mut codes, mut joined) = (Texts::default(), Vec::new(), Vec::new());
         for run in runs {
             let mut values = run.clone().filter_map(|row| column.text(row as usize));
@@ -123,13 +156,19 @@ impl Aggregate for Collect {
     }
 
     fn yields(&self) -> Yield {
-        if self.separator.is_some() { Yield::Summary } else { Yield::Rows }
+        if self.separator.is_some() {
+            Yield::Summary
+        } else {
+            Yield::Rows
+        }
     }
 }
 
 impl Accumulator for Collect {
     fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
-        self.fields.iter_mut().for_each(|values| values.add(batch, groups, self.limit));
+        self.fields
+            .iter_mut()
+            .for_each(|values| values.add(batch, groups, self.limit));
         Ok(())
     }
 
@@ -142,17 +181,32 @@ impl Accumulator for Collect {
     }
 
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        let of_fields = self.fields.iter().map(|values| values.rows(self.limit, context));
-        let Some(separator) = &self.separator else { return Ok(Batch::concat(of_fields.collect()).sorted_by_group()) };
-        let joiner = Joiner { separator, max_bytes: MAX_JOINED_BYTES, warning: "collect() cut a field to 10 MiB" };
+        let of_fields = self
+            .fields
+            .iter()
+            .map(|values| values.rows(self.limit, context));
+        let Some(separator) = &self.separator else {
+            return Ok(Batch::concat(of_fields.collect()).sorted_by_group());
+        };
+        let joiner = Joiner {
+            separator,
+            max_bytes: MAX_JOINED_BYTES,
+            warning: "collect() cut a field to 10 MiB",
+        };
         let mut output = Batch::per_group(groups);
         for (Values { field, .. }, mut rows) in self.fields.iter().zip(of_fields) {
-            output.set(field, joiner.join(&rows.column(field), &rows_by_group(&rows, groups), context)?);
+            output.set(
+                field,
+                joiner.join(&rows.column(field), &rows_by_group(&rows, groups), context)?,
+            );
         }
         Ok(output)
     }
 
     fn heap_size(&self) -> usize {
-        self.fields.iter().map(|values| values.distinct.heap_size() + size_of_val(&values.counts[..])).sum()
+        self.fields
+            .iter()
+            .map(|values| values.distinct.heap_size() + size_of_val(&values.counts[..]))
+            .sum()
     }
 }

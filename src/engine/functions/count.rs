@@ -10,28 +10,47 @@ use crate::store::{Column, Name, Number, positions};
 
 pub const COUNT: Function = Function {
     name: "count",
-    summary: "Counts events, the events that have a field, or its distinct values. Every count is exact.",
+    summary: "Counts events, the events that have a field, or its distinct values. Every count is \
+              exact.",
     params: &[
         Param::optional("field", "Count only the events that have this field.").unnamed(),
-        Param::default("distinct", "false", "With `true`, count the field's distinct values."),
+        Param::default(
+            "distinct",
+            "false",
+            "With `true`, count the field's distinct values.",
+        ),
         Param::output("_count"),
     ],
     example: "count(user, distinct=true)",
     plan: |args| {
-        let (field, output) = (args.optional("field").map(Arg::field).transpose()?, args.get("as").target()?);
-        Ok(Operation::Aggregate(match (field, args.get("distinct").flag()?) {
-            (Some(field), true) => counting_distinct(field, output),
-            (field, _) => counting(field, output),
-        }))
+        let (field, output) = (
+            args.optional("field").map(Arg::field).transpose()?,
+            args.get("as").target()?,
+        );
+        Ok(Operation::Aggregate(
+            match (field, args.get("distinct").flag()?) {
+                (Some(field), true) => counting_distinct(field, output),
+                (field, _) => counting(field, output),
+            },
+        ))
     },
 };
 
 pub(super) fn counting(field: Option<Name>, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Count { field, output, counts: Vec::new() })
+    Box::new(Count {
+        field,
+        output,
+        counts: Vec::new(),
+    })
 }
 
 pub(super) fn counting_distinct(field: Name, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Distinct { field, output, values: KeyTable::new(1), counts: Vec::new() })
+    Box::new(Distinct {
+        field,
+        output,
+        values: KeyTable::new(1),
+        counts: Vec::new(),
+    })
 }
 
 fn counts_by_group(output: &Name, counts: &[i64], groups: usize) -> Batch {
@@ -41,11 +60,18 @@ fn counts_by_group(output: &Name, counts: &[i64], groups: usize) -> Batch {
 
 fn tally(groups: &[u32], counts: &mut [i64]) {
     let mut rest = groups;
-    // Each addition to one counter waits for the last, so with few groups the rows take turns among several.
+    // Each addition to one counter waits for the last, so with few groups the rows take turns among
+    // several.
     if counts.len() * 16 <= groups.len() {
         let (eights, mut tallies) = (groups.as_chunks::<8>(), vec![[0u32; 8]; counts.len()]);
-        eights.0.iter().for_each(|eight| (0..8).for_each(|turn| tallies[eight[turn] as usize][turn] += 1));
-        counts.iter_mut().zip(tallies).for_each(|(count, turns)| *count += i64::from(turns.iter().sum::<u32>()));
+        eights
+            .0
+            .iter()
+            .for_each(|eight| (0..8).for_each(|turn| tallies[eight[turn] as usize][turn] += 1));
+        counts
+            .iter_mut()
+            .zip(tallies)
+            .for_each(|(count, turns)| *count += i64::from(turns.iter().sum::<u32>()));
         rest = eights.1;
     }
     rest.iter().for_each(|&group| counts[group as usize] += 1);
@@ -64,7 +90,10 @@ impl Aggregate for Count {
     }
 
     fn additive(&self) -> Option<Additive> {
-        Some(Additive { keys: Vec::new(), sums: vec![self.output.clone()] })
+        Some(Additive {
+            keys: Vec::new(),
+            sums: vec![self.output.clone()],
+        })
     }
 
     fn yields(&self) -> Yield {
@@ -72,10 +101,19 @@ impl Aggregate for Count {
     }
 
     fn over_windows(&self, batch: &mut Batch, windows: &Windows, _: &Context) -> Fallible<Batch> {
-        let counted = self.field.as_ref().map(|field| positions(&batch.column(field).present()));
-        let before =
-            |row: u32| counted.as_ref().map_or(row as usize, |rows| rows.partition_point(|&other| other < row));
-        let counts: Vec<i64> = windows.iter().map(|rows| (before(rows.end) - before(rows.start)) as i64).collect();
+        let counted = self
+            .field
+            .as_ref()
+            .map(|field| positions(&batch.column(field).present()));
+        let before = |row: u32| {
+            counted.as_ref().map_or(row as usize, |rows| {
+                rows.partition_point(|&other| other < row)
+            })
+        };
+        let counts: Vec<i64> = windows
+            .iter()
+            .map(|rows| (before(rows.end) - before(rows.start)) as i64)
+            .collect();
         Ok(counts_by_group(&self.output, &counts, windows.len()))
     }
 }
@@ -123,7 +161,10 @@ impl Distinct {
         let known = self.values.groups();
         add(&mut self.values);
         self.counts.resize(groups, 0);
-        self.values.parents_from(known).into_iter().for_each(|group| self.counts[group as usize] += 1);
+        self.values
+            .parents_from(known)
+            .into_iter()
+            .for_each(|group| self.counts[group as usize] += 1);
     }
 }
 
@@ -142,13 +183,17 @@ impl Accumulator for Distinct {
         let field = self.field.clone();
         batch.having(std::slice::from_ref(&field), |batch| {
             let column = batch.column(&field);
-            self.grow(groups, |values| values.assign(batch.groups(), groups, &[column]));
+            self.grow(groups, |values| {
+                values.assign(batch.groups(), groups, &[column])
+            });
         });
         Ok(())
     }
 
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
-        self.grow(groups, |values| values.merge(&other.as_twin::<Self>().values, mapping));
+        self.grow(groups, |values| {
+            values.merge(&other.as_twin::<Self>().values, mapping)
+        });
     }
 
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {

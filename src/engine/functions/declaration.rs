@@ -37,7 +37,9 @@ impl Function {
     }
 
     pub(in crate::engine) fn takes_any_name(&self) -> bool {
-        self.params.iter().any(|param| param.presence == Presence::AnyName)
+        self.params
+            .iter()
+            .any(|param| param.presence == Presence::AnyName)
     }
 }
 
@@ -45,22 +47,39 @@ impl Param {
     /// The input of a function that reads one field.
     pub const FIELD: Self = Self::required("field", "The field to read.").unnamed();
     /// The `as` of a function that writes back to the field that it reads.
-    pub const IN_PLACE: Self = Self::optional("as", "The field to write. By default, the one that was read.");
+    pub const IN_PLACE: Self = Self::optional(
+        "as",
+        "The field to write. By default, the one that was read.",
+    );
 
     pub const fn required(name: &'static str, help: &'static str) -> Self {
-        Self { name, help, presence: Presence::Required, unnamed: false }
+        Self {
+            name,
+            help,
+            presence: Presence::Required,
+            unnamed: false,
+        }
     }
 
     pub const fn optional(name: &'static str, help: &'static str) -> Self {
-        Self { presence: Presence::Optional, ..Self::required(name, help) }
+        Self {
+            presence: Presence::Optional,
+            ..Self::required(name, help)
+        }
     }
 
     pub const fn default(name: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self { presence: Presence::Default(value), ..Self::required(name, help) }
+        Self {
+            presence: Presence::Default(value),
+            ..Self::required(name, help)
+        }
     }
 
     pub const fn any_name(name: &'static str, help: &'static str) -> Self {
-        Self { presence: Presence::AnyName, ..Self::required(name, help) }
+        Self {
+            presence: Presence::AnyName,
+            ..Self::required(name, help)
+        }
     }
 
     /// The `as` of a function that writes one field.
@@ -69,7 +88,10 @@ impl Param {
     }
 
     pub const fn unnamed(self) -> Self {
-        Self { unnamed: true, ..self }
+        Self {
+            unnamed: true,
+            ..self
+        }
     }
 
     pub(in crate::engine) fn is_called(&self, name: &str) -> bool {

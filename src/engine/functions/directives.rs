@@ -8,14 +8,21 @@ use crate::engine::plan::IntervalRule;
 
 pub const EXPLAIN: Function = Function {
     name: "explain:asTable",
-    summary: "Written last. Runs the query, and gives its profile in place of its result: a row for each step of the \
-              optimised plan, with `stepID`, `step`, `timeMs`, `events` (the step's input) and `additionalData`.",
-    params: &[Param::default("showPrefilters", "true", "With `false`, the row for the prefilters is left out.")],
+    summary: "Written last. Runs the query, and gives its profile in place of its result: a row \
+              for each step of the optimised plan, with `stepID`, `step`, `timeMs`, `events` (the \
+              step's input) and `additionalData`.",
+    params: &[Param::default(
+        "showPrefilters",
+        "true",
+        "With `false`, the row for the prefilters is left out.",
+    )],
     example: "status = 500 | count() | explain:asTable()",
     plan: |args| {
         let shows_prefilters = args.get("showPrefilters").flag()?;
-        let mut directives =
-            args.planner.directive().ok_or_else(|| args.error("`explain:asTable()` must be the query's last step"))?;
+        let mut directives = args
+            .planner
+            .directive()
+            .ok_or_else(|| args.error("`explain:asTable()` must be the query's last step"))?;
         directives.explain = Some((shows_prefilters, args.span()));
         Ok(Operation::nothing())
     },
@@ -29,19 +36,27 @@ pub const SET_TIME_INTERVAL: Function = Function {
         Param::default("end", "now", "Likewise. It is exclusive."),
         Param::optional(
             "timezone",
-            "The zone of the query: for times such as `1d@d`, slots and the `time:` functions. UTC otherwise.",
+            "The zone of the query: for times such as `1d@d`, slots and the `time:` functions. \
+             UTC otherwise.",
         ),
     ],
     example: "setTimeInterval(start=30y) | count()",
     plan: |args| {
-        let rule =
-            IntervalRule { zone: args.chosen("timezone").map(Arg::time_zone).transpose()?, ..interval_rule(args)? };
+        let rule = IntervalRule {
+            zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,
+            ..interval_rule(args)?
+        };
         let planner = args.planner;
-        let is_first =
-            planner.defined_tables().is_empty() && planner.preceding_steps().is_some_and(|steps| steps.is_empty());
-        let directives = planner.directive().filter(|directives| is_first && directives.interval.is_none());
-        directives.ok_or_else(|| args.error("`setTimeInterval()` must be the query's first step"))?.interval =
-            Some((rule, args.span()));
+        let is_first = planner.defined_tables().is_empty()
+            && planner
+                .preceding_steps()
+                .is_some_and(|steps| steps.is_empty());
+        let directives = planner
+            .directive()
+            .filter(|directives| is_first && directives.interval.is_none());
+        directives
+            .ok_or_else(|| args.error("`setTimeInterval()` must be the query's first step"))?
+            .interval = Some((rule, args.span()));
         Ok(Operation::nothing())
     },
 };

@@ -10,14 +10,22 @@ use crate::engine::operation::{Expression, Operation, PerEvent};
 pub const EVAL: Function = Function {
     name: "eval",
     summary: "Assigns fields from left to right. `x := ...` is short for `eval(x = ...)`.",
-    params: &[Param::any_name("FIELD", "The expression whose value the field gets.")],
+    params: &[Param::any_name(
+        "FIELD",
+        "The expression whose value the field gets.",
+    )],
     example: "eval(seconds = ms / 1000)",
     plan: |args| {
         let mut steps = Vec::new();
         for (field, value) in &args.others {
-            steps.push(PerEvent::Assign(args.planner.target(&field.text), args.planner.expression(value)?));
+            steps.push(PerEvent::Assign(
+                args.planner.target(&field.text),
+                args.planner.expression(value)?,
+            ));
         }
-        Ok(Operation::transform(move |batch, context| PerEvent::apply_all(&steps, batch, context)))
+        Ok(Operation::transform(move |batch, context| {
+            PerEvent::apply_all(&steps, batch, context)
+        }))
     },
 };
 
@@ -26,7 +34,11 @@ pub const TEST: Function = Function {
     summary: "Keeps the events for which an expression is true.",
     params: &[Param::required("expression", "The condition. Null counts as false.").unnamed()],
     example: "test(ms > status)",
-    plan: |args| Ok(Operation::filter(Holds(args.get("expression").expression()?))),
+    plan: |args| {
+        Ok(Operation::filter(Holds(
+            args.get("expression").expression()?,
+        )))
+    },
 };
 
 struct Holds(Box<dyn Expression>);

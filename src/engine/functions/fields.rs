@@ -27,7 +27,9 @@ pub const DROP: Function = Function {
     example: "drop([@rawstring, user])",
     plan: |args| {
         let fields = args.get("fields").each(Arg::target)?;
-        Ok(Operation::change(move |batch| fields.iter().for_each(|field| batch.remove(field))))
+        Ok(Operation::change(move |batch| {
+            fields.iter().for_each(|field| batch.remove(field))
+        }))
     },
 };
 
@@ -35,7 +37,11 @@ pub const RENAME: Function = Function {
     name: "rename",
     summary: "Moves a value to another field, overwriting it.",
     params: &[
-        Param::required("field", "The field to move, or a list of `[old, new]` pairs.").unnamed(),
+        Param::required(
+            "field",
+            "The field to move, or a list of `[old, new]` pairs.",
+        )
+        .unnamed(),
         Param::optional("as", "Its new name."),
     ],
     example: "rename(ms, as=duration_ms)",

@@ -4,19 +4,24 @@ use std::sync::Arc;
 
 use super::{Function, Param};
 use crate::engine::Batch;
-use crate::engine::aggregate::{Accumulator, Additive, Aggregate, Combined, Groups, Parts, join_fields, rows_by_group};
+use crate::engine::aggregate::{
+    Accumulator, Additive, Aggregate, Combined, Groups, Parts, join_fields, rows_by_group,
+};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::store::{Name, gather};
 
 const MAX_LIMIT: usize = 1_000_000;
-pub(super) const FUNCTION: Param =
-    Param::default("function", "count()", "An aggregate, a `{ pipeline }`, or a list of them.");
+pub(super) const FUNCTION: Param = Param::default(
+    "function",
+    "count()",
+    "An aggregate, a `{ pipeline }`, or a list of them.",
+);
 
 pub const GROUP_BY: Function = Function {
     name: "groupBy",
-    summary: "Aggregates each combination of the fields' values, in order of first appearance. An event that lacks one of \
-              the fields is left out.",
+    summary: "Aggregates each combination of the fields' values, in order of first appearance. An \
+              event that lacks one of the fields is left out.",
     params: &[
         Param::required("field", "The fields to group by.").unnamed(),
         FUNCTION,
@@ -42,7 +47,8 @@ pub const GROUP_BY: Function = Function {
 
 pub const STATS: Function = Function {
     name: "stats",
-    summary: "Runs several aggregates on the same events and joins their rows. `[f(), g()]` is short for it.",
+    summary: "Runs several aggregates on the same events and joins their rows. `[f(), g()]` is \
+              short for it.",
     params: &[FUNCTION.unnamed()],
     example: "stats([count(), max(ms)])",
     plan: |args| {
@@ -56,7 +62,11 @@ pub const STATS: Function = Function {
 };
 
 pub(super) fn grouping(fields: Arc<[Name]>, functions: Vec<Box<dyn Aggregate>>) -> Operation {
-    Operation::aggregate(GroupBy { fields, functions: Combined(functions), limit: None })
+    Operation::aggregate(GroupBy {
+        fields,
+        functions: Combined(functions),
+        limit: None,
+    })
 }
 
 struct GroupBy {
@@ -80,7 +90,10 @@ impl Aggregate for GroupBy {
 
     fn additive(&self) -> Option<Additive> {
         let inner = self.functions.additive().filter(|_| self.limit.is_none())?;
-        Some(Additive { keys: [&self.fields[..], &inner.keys].concat(), ..inner })
+        Some(Additive {
+            keys: [&self.fields[..], &inner.keys].concat(),
+            ..inner
+        })
     }
 }
 
@@ -92,13 +105,16 @@ struct Grouping {
 
 impl Accumulator for Grouping {
     fn add(&mut self, batch: &mut Batch, parents: usize, context: &Context) -> Fallible<()> {
-        self.groups.split(batch, parents, |batch, groups| self.functions.add(batch, groups, context))
+        self.groups.split(batch, parents, |batch, groups| {
+            self.functions.add(batch, groups, context)
+        })
     }
 
     fn merge(&mut self, other: &dyn Accumulator, parents: &[u32], _: usize) {
         let other = other.as_twin::<Self>();
         let mapping = self.groups.merge(&other.groups, parents);
-        self.functions.merge(&other.functions, &mapping, self.groups.count());
+        self.functions
+            .merge(&other.functions, &mapping, self.groups.count());
     }
 
     fn finish(&self, _: usize, context: &Context) -> Fallible<Batch> {
@@ -107,14 +123,22 @@ impl Accumulator for Grouping {
         let mut rows = self.groups.in_order(&parents);
         if let Some(limit) = self.limit {
             let siblings = rows.chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]);
-            rows = siblings.flat_map(|siblings| siblings.iter().take(limit)).copied().collect();
+            rows = siblings
+                .flat_map(|siblings| siblings.iter().take(limit))
+                .copied()
+                .collect();
             if rows.len() < count {
-                context.warn(format!("groupBy() found more groups than its limit of {limit}, and kept the first"));
+                context.warn(format!(
+                    "groupBy() found more groups than its limit of {limit}, and kept the first"
+                ));
             }
         }
         if !results.has_a_row_per_group(count) {
             let rows_of_group = rows_by_group(&results, count);
-            rows = rows.into_iter().flat_map(|group| rows_of_group[group as usize].clone()).collect();
+            rows = rows
+                .into_iter()
+                .flat_map(|group| rows_of_group[group as usize].clone())
+                .collect();
         }
         results.keep(&rows);
         let groups = results.groups().unwrap_or_default();

@@ -1,4 +1,5 @@
-//! What per-event functions are built from: work that is done once for each distinct value, not once for each row.
+//! What per-event functions are built from: work that is done once for each distinct value, not
+//! once for each row.
 
 use super::new_fields::NewFields;
 use crate::engine::Batch;
@@ -10,9 +11,11 @@ use crate::engine::{ErrorKind, RunError};
 use crate::lang::Error;
 use crate::store::{Column, Name, Number, Texts, gather};
 
-/// A longer result is left out, with a warning. A function that can multiply its input stops writing once past this.
+/// A longer result is left out, with a warning. A function that can multiply its input stops
+/// writing once past this.
 pub const MAX_VALUE_BYTES: usize = 16 << 20;
-/// What one step may add to a batch, whatever the memory limit. Offsets into a column's text have 32 bits.
+/// What one step may add to a batch, whatever the memory limit. Offsets into a column's text have
+/// 32 bits.
 const MAX_STEP_BYTES: usize = 1 << 30;
 /// How many values are worked on between looks at the clock.
 pub const VALUES_PER_CHECK: usize = 256;
@@ -21,18 +24,30 @@ pub const VALUES_PER_CHECK: usize = 256;
 pub fn check_size(bytes: usize, context: &Context) -> Fallible<()> {
     context.check_memory(bytes)?;
     if bytes > MAX_STEP_BYTES {
-        return Err(RunError::new(ErrorKind::Memory, "a step would add more than 1 GiB to one batch of events"));
+        return Err(RunError::new(
+            ErrorKind::Memory,
+            "a step would add more than 1 GiB to one batch of events",
+        ));
     }
     Ok(())
 }
 
 /// Call before repeating a batch's rows into this many, with `added` more fields.
-pub fn check_repeating(batch: &Batch, rows: usize, added: usize, context: &Context) -> Fallible<()> {
+pub fn check_repeating(
+    batch: &Batch,
+    rows: usize,
+    added: usize,
+    context: &Context,
+) -> Fallible<()> {
     let (read, written) = batch.touched();
-    check_size((read.len() + written.len() + added) * rows * size_of::<u32>(), context)
+    check_size(
+        (read.len() + written.len() + added) * rows * size_of::<u32>(),
+        context,
+    )
 }
 
-/// Rows sorted into kinds, within which some columns have the same values. Work is done on one row of each kind.
+/// Rows sorted into kinds, within which some columns have the same values. Work is done on one row
+/// of each kind.
 pub struct Distinct {
     samples: Vec<u32>,
     kind_of_row: Vec<u32>,
@@ -40,19 +55,28 @@ pub struct Distinct {
 
 impl Distinct {
     pub fn of(column: &Column) -> Self {
-        Self::by(column.codes().iter().map(|&code| code as usize), column.code_limit())
+        Self::by(
+            column.codes().iter().map(|&code| code as usize),
+            column.code_limit(),
+        )
     }
 
     /// Where the columns have more combinations than there are rows, each row is a kind of its own.
     pub fn of_all(columns: &[Column], rows: usize) -> Self {
         let mut kinds = Self::by((0..rows).map(|_| 0), 1);
         for column in columns {
-            let (limit, pairs) = (column.code_limit(), kinds.kind_of_row.iter().zip(column.codes()));
+            let (limit, pairs) = (
+                column.code_limit(),
+                kinds.kind_of_row.iter().zip(column.codes()),
+            );
             let combinations = kinds.samples.len() * limit;
             if combinations > 8 * rows {
                 return Self::each(rows);
             }
-            kinds = Self::by(pairs.map(|(&kind, &code)| kind as usize * limit + code as usize), combinations);
+            kinds = Self::by(
+                pairs.map(|(&kind, &code)| kind as usize * limit + code as usize),
+                combinations,
+            );
         }
         kinds
     }
@@ -70,7 +94,10 @@ impl Distinct {
             }
             kind_of_key[key]
         };
-        Self { kind_of_row: keys.enumerate().map(kind).collect(), samples }
+        Self {
+            kind_of_row: keys.enumerate().map(kind).collect(),
+            samples,
+        }
     }
 
     fn samples(&self) -> impl Iterator<Item = usize> {
@@ -79,12 +106,18 @@ impl Distinct {
 
     /// By row, what `of_row` gives for its kind.
     pub fn map<T: Copy>(&self, of_row: impl FnMut(usize) -> T) -> Vec<T> {
-        gather(&self.samples().map(of_row).collect::<Vec<_>>(), &self.kind_of_row)
+        gather(
+            &self.samples().map(of_row).collect::<Vec<_>>(),
+            &self.kind_of_row,
+        )
     }
 
     pub fn numbers<N: Into<Number>>(&self, mut of_row: impl FnMut(usize) -> Option<N>) -> Column {
-        Column::from_numbers(self.samples().map(|row| of_row(row).map_or(Number::NONE, N::into)))
-            .take(&self.kind_of_row)
+        Column::from_numbers(
+            self.samples()
+                .map(|row| of_row(row).map_or(Number::NONE, N::into)),
+        )
+        .take(&self.kind_of_row)
     }
 
     /// What `write` puts in an empty string, for the rows where it gives `Some`.
@@ -108,7 +141,11 @@ impl Distinct {
             if out.len() > MAX_VALUE_BYTES {
                 context.warn("a function's result was longer than 16 MiB, and was left out");
             }
-            codes.push(written.filter(|()| out.len() <= MAX_VALUE_BYTES).map_or(0, |()| texts.push(out.as_bytes())));
+            codes.push(
+                written
+                    .filter(|()| out.len() <= MAX_VALUE_BYTES)
+                    .map_or(0, |()| texts.push(out.as_bytes())),
+            );
             check_size(texts.bytes().len(), context)?;
             if codes.len() % VALUES_PER_CHECK == 0 {
                 context.check_running()?;
@@ -134,13 +171,20 @@ impl Distinct {
 
 /// `column`'s values in the rows that `mask` picks.
 pub fn only(column: &Column, mask: impl IntoIterator<Item = bool>) -> Column {
-    let picks = (0..).zip(mask).map(|(row, is_kept)| if is_kept { row } else { u32::MAX });
+    let picks = (0..)
+        .zip(mask)
+        .map(|(row, is_kept)| if is_kept { row } else { u32::MAX });
     column.take_or_missing(&picks.collect::<Vec<_>>())
 }
 
 /// Small numbers, with one code for each. `u32::MAX` makes a row without the field.
 pub fn counts(counts: &[u32]) -> Column {
-    let greatest = counts.iter().copied().filter(|&count| count != u32::MAX).max().unwrap_or(0);
+    let greatest = counts
+        .iter()
+        .copied()
+        .filter(|&count| count != u32::MAX)
+        .max()
+        .unwrap_or(0);
     Column::from_numbers((0..=i64::from(greatest)).map(Number::from)).take_or_missing(counts)
 }
 
@@ -149,7 +193,9 @@ pub fn columns(fields: &[Name], batch: &mut Batch) -> Vec<Column> {
 }
 
 pub fn assign_all(fields: Vec<(Name, Column)>, batch: &mut Batch) {
-    fields.into_iter().for_each(|(name, column)| batch.assign(&name, column));
+    fields
+        .into_iter()
+        .for_each(|(name, column)| batch.assign(&name, column));
 }
 
 /// Writes `value` to the field that `as` names, or else back to `field`.
@@ -157,12 +203,17 @@ pub fn assigning(
     args: &Args,
     value: impl Fn(&mut Batch, &Context) -> Fallible<Column> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
-    let target = args.optional("as").unwrap_or_else(|| args.get("field")).target()?;
+    let target = args
+        .optional("as")
+        .unwrap_or_else(|| args.get("field"))
+        .target()?;
     Ok(Operation::Each(PerEvent::Assign(target, Box::new(value))))
 }
 
 /// A filter that says, by row, whether it passes.
-pub fn passing(test: impl Fn(&mut Batch, &Context) -> Fallible<Vec<bool>> + Send + Sync + 'static) -> Operation {
+pub fn passing(
+    test: impl Fn(&mut Batch, &Context) -> Fallible<Vec<bool>> + Send + Sync + 'static,
+) -> Operation {
     struct Test<F>(F);
 
     impl<F: Fn(&mut Batch, &Context) -> Fallible<Vec<bool>> + Send + Sync> Filter for Test<F> {
@@ -190,18 +241,25 @@ pub fn text_to_text(
     args: &Args,
     write: impl Fn(&str, &mut String) -> Option<()> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
-    converting(args, move |column, distinct, context| distinct.texts(context, |row, out| write(column.str(row)?, out)))
+    converting(args, move |column, distinct, context| {
+        distinct.texts(context, |row, out| write(column.str(row)?, out))
+    })
 }
 
 pub fn text_to_number<N: Into<Number>>(
     args: &Args,
     measure: impl Fn(&str) -> N + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
-    converting(args, move |column, distinct, _| Ok(distinct.numbers(|row| column.str(row).map(&measure))))
+    converting(args, move |column, distinct, _| {
+        Ok(distinct.numbers(|row| column.str(row).map(&measure)))
+    })
 }
 
 /// Sets the fields that `set` finds in each value of `field`. The caller declares them.
-pub fn text_to_fields(field: Name, set: impl Fn(&str, &mut NewFields) + Send + Sync + 'static) -> Operation {
+pub fn text_to_fields(
+    field: Name,
+    set: impl Fn(&str, &mut NewFields) + Send + Sync + 'static,
+) -> Operation {
     Operation::transform(move |batch, context| {
         assign_all(fields_in(&batch.column(&field), context, &set)?, batch);
         Ok(())
@@ -215,7 +273,10 @@ pub fn fields_in(
     mut set: impl FnMut(&str, &mut NewFields),
 ) -> Fallible<Vec<(Name, Column)>> {
     Distinct::of(column).fields(context, |row, fields| {
-        column.str(row).into_iter().for_each(|text| set(text, fields));
+        column
+            .str(row)
+            .into_iter()
+            .for_each(|text| set(text, fields));
         Ok(())
     })
 }

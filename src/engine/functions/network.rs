@@ -15,13 +15,21 @@ use crate::engine::args::Arg;
 
 pub const CIDR: Function = Function {
     name: "cidr",
-    summary: "Keeps the events in which a field is an IPv4 or IPv6 address inside any of some subnets.",
+    summary: "Keeps the events in which a field is an IPv4 or IPv6 address inside any of some \
+              subnets.",
     params: &[
         Param::required("field", "The field to test.").unnamed(),
-        Param::optional("subnet", "The subnets, such as `10.0.0.0/8`, or single addresses."),
+        Param::optional(
+            "subnet",
+            "The subnets, such as `10.0.0.0/8`, or single addresses.",
+        ),
         Param::optional("file", "A lookup file or table that holds subnets."),
         Param::optional("column", "The column of `file` that holds them."),
-        Param::default("negate", "false", "With `true`, keeps the other events instead, as `!cidr()` does."),
+        Param::default(
+            "negate",
+            "false",
+            "With `true`, keeps the other events instead, as `!cidr()` does.",
+        ),
     ],
     example: r#"cidr(ip, subnet=["10.0.1.0/24", "2001:db8::/32"])"#,
     plan: |args| {
@@ -32,21 +40,39 @@ pub const CIDR: Function = Function {
                 subnets.entry(Ipv6Net::default().into());
                 continue;
             }
-            let wrong = || item.error("expected a subnet").with_help("for example `10.0.0.0/8` or `\"fd00::/8\"`");
+            let wrong = || {
+                item.error("expected a subnet")
+                    .with_help("for example `10.0.0.0/8` or `\"fd00::/8\"`")
+            };
             subnets.entry(parse_subnet(item.text()?).ok_or_else(wrong)?);
         }
         let (field, negated) = (args.get("field").field()?, args.get("negate").flag()?);
-        let in_file = match (args.optional("file"), args.optional("column"), args.optional("subnet")) {
-            (Some(file), Some(column), _) => Some(subnet_filter(args, field.clone(), file, column)?),
+        let in_file = match (
+            args.optional("file"),
+            args.optional("column"),
+            args.optional("subnet"),
+        ) {
+            (Some(file), Some(column), _) => {
+                Some(subnet_filter(args, field.clone(), file, column)?)
+            }
             (None, None, Some(_)) => None,
             _ => return Err(args.error("`cidr()` needs `subnet`, or `file` and `column`")),
         };
         Ok(passing(move |batch, context| {
-            let in_file = in_file.as_ref().map(|filter| filter.test(batch, context)).transpose()?;
+            let in_file = in_file
+                .as_ref()
+                .map(|filter| filter.test(batch, context))
+                .transpose()?;
             let column = batch.column(&field);
-            let is_inside = |row| column.str(row).and_then(|address| subnets.most_specific(address)).is_some();
-            Ok(Distinct::of(&column)
-                .map(|row| (is_inside(row) || in_file.as_ref().is_some_and(|found| found[row])) != negated))
+            let is_inside = |row| {
+                column
+                    .str(row)
+                    .and_then(|address| subnets.most_specific(address))
+                    .is_some()
+            };
+            Ok(Distinct::of(&column).map(|row| {
+                (is_inside(row) || in_file.as_ref().is_some_and(|found| found[row])) != negated
+            }))
         }))
     },
 };
@@ -61,9 +87,16 @@ pub const SUBNET: Function = Function {
     ],
     example: "subnet(ip, bits=24) | groupBy(_subnet)",
     plan: |args| {
-        let bits = args.chosen("bits").map_or(Ok(32), |bits| bits.count(0..=32))? as u8;
+        let bits = args
+            .chosen("bits")
+            .map_or(Ok(32), |bits| bits.count(0..=32))? as u8;
         text_to_text(args, move |text, out| {
-            write!(out, "{}", Ipv4Net::new(text.parse().ok()?, bits).ok()?.trunc()).ok()
+            write!(
+                out,
+                "{}",
+                Ipv4Net::new(text.parse().ok()?, bits).ok()?.trunc()
+            )
+            .ok()
         })
     },
 };
@@ -71,7 +104,9 @@ pub const SUBNET: Function = Function {
 /// `10.0.0.0/8`, `fd00::/8` or a single address.
 pub fn parse_subnet(text: &str) -> Option<IpNet> {
     let text = text.trim();
-    text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
+    text.parse()
+        .ok()
+        .or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from))
 }
 
 /// A value for each of some subnets. A lookup costs one hash for each length of prefix among them.
@@ -88,13 +123,19 @@ impl<T: Default> Subnets<T> {
         self.values.entry(subnet.trunc()).or_default()
     }
 
-    /// The value of the smallest subnet that holds `address`. `::ffff:10.0.0.1` is also in those of `10.0.0.1`.
+    /// The value of the smallest subnet that holds `address`. `::ffff:10.0.0.1` is also in those of
+    /// `10.0.0.1`.
     pub fn most_specific(&self, address: &str) -> Option<&T> {
         let written: IpAddr = address.parse().ok()?;
         let find = |address| {
-            self.lengths.iter().find_map(|&Reverse(length)| self.values.get(&IpNet::new(address, length).ok()?.trunc()))
+            self.lengths.iter().find_map(|&Reverse(length)| {
+                self.values.get(&IpNet::new(address, length).ok()?.trunc())
+            })
         };
-        Some(written.to_canonical()).filter(|&mapped| mapped != written).and_then(find).or_else(|| find(written))
+        Some(written.to_canonical())
+            .filter(|&mapped| mapped != written)
+            .and_then(find)
+            .or_else(|| find(written))
     }
 }
 
@@ -116,7 +157,11 @@ mod tests {
             ("253.0.0.1", None),
             ("10.1", None),
         ] {
-            assert_eq!(subnets.most_specific(address).copied(), expected, "{address}");
+            assert_eq!(
+                subnets.most_specific(address).copied(),
+                expected,
+                "{address}"
+            );
         }
     }
 }

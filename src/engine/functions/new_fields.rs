@@ -8,7 +8,8 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::Planner;
 use crate::store::{Column, Name, Texts};
 
-/// The most that one step adds to one event. Their names and values also stop at [`MAX_VALUE_BYTES`] in all.
+/// The most that one step adds to one event. Their names and values also stop at
+/// [`MAX_VALUE_BYTES`] in all.
 pub const MAX_NEW_FIELDS: usize = 10_000;
 
 const ERROR: &str = "@error";
@@ -46,11 +47,17 @@ impl NewFields {
             return;
         }
         let likely = Some(self.event.likely_next);
-        let likely = likely.filter(|&index| self.fields.get_index(index).is_some_and(|(known, _)| **known == *name));
-        let index = likely.or_else(|| self.fields.get_index_of(name)).unwrap_or_else(|| {
-            self.bytes += name.len();
-            self.fields.insert_full(name.into(), Default::default()).0
+        let likely = likely.filter(|&index| {
+            self.fields
+                .get_index(index)
+                .is_some_and(|(known, _)| **known == *name)
         });
+        let index = likely
+            .or_else(|| self.fields.get_index_of(name))
+            .unwrap_or_else(|| {
+                self.bytes += name.len();
+                self.fields.insert_full(name.into(), Default::default()).0
+            });
         self.event.likely_next = index + 1;
         self.bytes += value.len();
         let (texts, codes) = &mut self.fields[index];
@@ -66,7 +73,9 @@ impl NewFields {
 
     /// Whether the current event has been given this field.
     pub fn has(&self, name: &str) -> bool {
-        self.fields.get(name).is_some_and(|(_, codes)| codes.len() > self.finished_events)
+        self.fields
+            .get(name)
+            .is_some_and(|(_, codes)| codes.len() > self.finished_events)
     }
 
     /// Whether the current event takes no more.
@@ -83,7 +92,8 @@ impl NewFields {
     pub(super) fn finish_event(&mut self, rows: usize, context: &Context) -> Fallible<()> {
         if self.is_full() {
             context.warn(format!(
-                "a step would add more than {MAX_NEW_FIELDS} fields, or too much text, to an event; the rest were cut"
+                "a step would add more than {MAX_NEW_FIELDS} fields, or too much text, to an \
+                 event; the rest were cut"
             ));
         }
         self.event = Event::default();
@@ -91,11 +101,19 @@ impl NewFields {
         if self.finished_events.is_multiple_of(VALUES_PER_CHECK) {
             context.check_running()?;
         }
-        check_size(self.bytes + self.fields.len() * rows * size_of::<u32>(), context)
+        check_size(
+            self.bytes + self.fields.len() * rows * size_of::<u32>(),
+            context,
+        )
     }
 
     pub(super) fn into_columns(self, event_of_row: &[u32]) -> Vec<(Name, Column)> {
-        let column = |(name, (texts, codes))| (name, Column::from_texts(texts, codes).take_or_missing(event_of_row));
+        let column = |(name, (texts, codes))| {
+            (
+                name,
+                Column::from_texts(texts, codes).take_or_missing(event_of_row),
+            )
+        };
         self.fields.into_iter().map(column).collect()
     }
 }

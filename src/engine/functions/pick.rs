@@ -20,7 +20,8 @@ const BY: &[Param] = &[
 
 pub const SELECT_FROM_MAX: Function = Function {
     name: "selectFromMax",
-    summary: "Some fields of the event in which a field is largest. Of equals, the last to arrive wins.",
+    summary: "Some fields of the event in which a field is largest. Of equals, the last to arrive \
+              wins.",
     params: BY,
     example: "selectFromMax(ms, include=[path, user])",
     plan: |args| from_extreme(args, Ordering::Greater),
@@ -28,7 +29,8 @@ pub const SELECT_FROM_MAX: Function = Function {
 
 pub const SELECT_FROM_MIN: Function = Function {
     name: "selectFromMin",
-    summary: "Some fields of the event in which a field is smallest. Of equals, the first to arrive wins.",
+    summary: "Some fields of the event in which a field is smallest. Of equals, the first to \
+              arrive wins.",
     params: BY,
     example: "groupBy(user, function=selectFromMin(@timestamp, include=[ip]))",
     plan: |args| from_extreme(args, Ordering::Less),
@@ -43,16 +45,25 @@ pub const SELECT_LAST: Function = Function {
         let time = args.planner.source(TIMESTAMP);
         let newest = |field: Name| -> Box<dyn Aggregate> {
             let pick = Pick::new(time.clone(), Ordering::Greater, [field.clone()].into());
-            Box::new(Pick { needed: Some(field), ..pick })
+            Box::new(Pick {
+                needed: Some(field),
+                ..pick
+            })
         };
         let fields = args.get("fields").each(Arg::source_and_target)?;
-        Ok(Operation::aggregate(Combined(fields.into_iter().map(newest).collect())))
+        Ok(Operation::aggregate(Combined(
+            fields.into_iter().map(newest).collect(),
+        )))
     },
 };
 
 fn from_extreme(args: &Args, wins: Ordering) -> Result<Operation, Error> {
     let include = args.get("include").each(Arg::source_and_target)?;
-    Ok(Operation::aggregate(Pick::new(args.get("field").field()?, wins, include.into())))
+    Ok(Operation::aggregate(Pick::new(
+        args.get("field").field()?,
+        wins,
+        include.into(),
+    )))
 }
 
 type Rank = (Number, Arrival);
@@ -75,7 +86,15 @@ struct Pick {
 
 impl Pick {
     fn new(by: Name, wins: Ordering, include: Arc<[Name]>) -> Self {
-        Self { by, wins, needed: None, include, ranks: Vec::new(), values: Vec::new(), value_bytes: 0 }
+        Self {
+            by,
+            wins,
+            needed: None,
+            include,
+            ranks: Vec::new(),
+            values: Vec::new(),
+            value_bytes: 0,
+        }
     }
 
     fn grow(&mut self, groups: usize) {
@@ -87,7 +106,8 @@ impl Pick {
     #[inline]
     fn offer(&mut self, group: u32, rank: Rank) -> bool {
         let best = &mut self.ranks[group as usize];
-        let wins = best.is_none_or(|best| rank.0.compare(best.0).then(rank.1.cmp(&best.1)) == self.wins);
+        let wins =
+            best.is_none_or(|best| rank.0.compare(best.0).then(rank.1.cmp(&best.1)) == self.wins);
         if wins {
             *best = Some(rank);
         }
@@ -95,13 +115,18 @@ impl Pick {
     }
 
     fn store(&mut self, group: u32, field: usize, value: Option<&[u8]>) {
-        let old =
-            std::mem::replace(&mut self.values[group as usize * self.include.len() + field], value.map(Box::from));
-        self.value_bytes = self.value_bytes + value.map_or(0, <[u8]>::len) - old.map_or(0, |old| old.len());
+        let old = std::mem::replace(
+            &mut self.values[group as usize * self.include.len() + field],
+            value.map(Box::from),
+        );
+        self.value_bytes =
+            self.value_bytes + value.map_or(0, <[u8]>::len) - old.map_or(0, |old| old.len());
     }
 
     fn value(&self, group: usize, field: usize) -> Option<&[u8]> {
-        self.values.get(group * self.include.len() + field)?.as_deref()
+        self.values
+            .get(group * self.include.len() + field)?
+            .as_deref()
     }
 }
 
@@ -118,24 +143,35 @@ impl Aggregate for Pick {
 impl Accumulator for Pick {
     fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
         self.grow(groups);
-        let (by, needed) = (batch.column(&self.by), self.needed.as_ref().map(|field| batch.column(field)));
+        let (by, needed) = (
+            batch.column(&self.by),
+            self.needed.as_ref().map(|field| batch.column(field)),
+        );
         let mut winners = Vec::new();
         for (row, number) in by.row_numbers().enumerate() {
-            let takes_part = needed.as_ref().map_or(!number.is_none(), |needed| needed.codes()[row] != 0);
-            let number = if number.is_none() { Number::from(f64::MIN) } else { number };
+            let takes_part = needed
+                .as_ref()
+                .map_or(!number.is_none(), |needed| needed.codes()[row] != 0);
+            let number = if number.is_none() {
+                Number::from(f64::MIN)
+            } else {
+                number
+            };
             if takes_part && self.offer(batch.group_of(row), (number, batch.arrival(row as u32))) {
                 winners.push(row as u32);
             }
         }
         let best_of = |row: u32| self.ranks[batch.group_of(row as usize) as usize];
-        winners.retain(|&row| best_of(row).is_some_and(|(_, arrival)| arrival == batch.arrival(row)));
+        winners
+            .retain(|&row| best_of(row).is_some_and(|(_, arrival)| arrival == batch.arrival(row)));
         if winners.is_empty() {
             return Ok(());
         }
         let mut winners = batch.take(&winners);
         for (index, field) in self.include.clone().iter().enumerate() {
             let column = winners.column(field);
-            (0..winners.len()).for_each(|row| self.store(winners.group_of(row), index, column.text(row)));
+            (0..winners.len())
+                .for_each(|row| self.store(winners.group_of(row), index, column.text(row)));
         }
         batch.add_bytes_read(winners.take_bytes_read());
         Ok(())
@@ -146,15 +182,22 @@ impl Accumulator for Pick {
         self.grow(groups);
         for (theirs, (rank, &group)) in other.ranks.iter().zip(mapping).enumerate() {
             if rank.is_some_and(|rank| self.offer(group, rank)) {
-                (0..self.include.len()).for_each(|field| self.store(group, field, other.value(theirs, field)));
+                (0..self.include.len())
+                    .for_each(|field| self.store(group, field, other.value(theirs, field)));
             }
         }
     }
 
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
-        Ok(self.include.iter().enumerate().fold(Batch::per_group(groups), |output, (index, field)| {
-            output.with(field, Column::from_options((0..groups).map(|group| self.value(group, index))))
-        }))
+        Ok(self.include.iter().enumerate().fold(
+            Batch::per_group(groups),
+            |output, (index, field)| {
+                output.with(
+                    field,
+                    Column::from_options((0..groups).map(|group| self.value(group, index))),
+                )
+            },
+        ))
     }
 
     fn heap_size(&self) -> usize {

@@ -14,7 +14,10 @@ use crate::store::{Column, Name, Number};
 pub const GET_FIELD: Function = Function {
     name: "getField",
     summary: "Reads the field whose name an expression gives.",
-    params: &[Param::required("source", "The expression that gives the name.").unnamed(), Param::output("_getField")],
+    params: &[
+        Param::required("source", "The expression that gives the name.").unnamed(),
+        Param::output("_getField"),
+    ],
     example: r#"seconds := getField("ms") / 1000"#,
     plan: |args| {
         let source = args.get("source");
@@ -24,13 +27,16 @@ pub const GET_FIELD: Function = Function {
         }
         let names = source.expression()?;
         args.planner.reads(Fields::any());
-        assigning(args, move |batch, context| read_named(&names.evaluate(batch, context)?, batch, context))
+        assigning(args, move |batch, context| {
+            read_named(&names.evaluate(batch, context)?, batch, context)
+        })
     },
 };
 
 /// By row, the value of the field that `names` names there.
 fn read_named(names: &Column, batch: &mut Batch, context: &Context) -> Fallible<Column> {
-    let (known, rows): (HashSet<Name>, _) = (batch.field_names().into_iter().collect(), batch.len());
+    let (known, rows): (HashSet<Name>, _) =
+        (batch.field_names().into_iter().collect(), batch.len());
     let mut wanted = HashMap::new();
     let part_of_row = Distinct::of(names).map(|row| {
         let next = wanted.len();
@@ -38,14 +44,25 @@ fn read_named(names: &Column, batch: &mut Batch, context: &Context) -> Fallible<
     });
     check_size(wanted.len() * rows * size_of::<u32>(), context)?;
     let mut parts = vec![Column::missing(0); wanted.len()];
-    wanted.into_iter().for_each(|(name, part)| parts[part] = batch.column(name));
-    let pick = |(row, part): (usize, Option<usize>)| part.map_or(u32::MAX, |part| (part * rows + row) as u32);
-    Ok(Column::concat(&parts).take_or_missing(&part_of_row.into_iter().enumerate().map(pick).collect::<Vec<_>>()))
+    wanted
+        .into_iter()
+        .for_each(|(name, part)| parts[part] = batch.column(name));
+    let pick = |(row, part): (usize, Option<usize>)| {
+        part.map_or(u32::MAX, |part| (part * rows + row) as u32)
+    };
+    Ok(Column::concat(&parts).take_or_missing(
+        &part_of_row
+            .into_iter()
+            .enumerate()
+            .map(pick)
+            .collect::<Vec<_>>(),
+    ))
 }
 
 pub const SET_FIELD: Function = Function {
     name: "setField",
-    summary: "Writes the field whose name an expression gives. If either expression is null, nothing is set.",
+    summary: "Writes the field whose name an expression gives. If either expression is null, \
+              nothing is set.",
     params: &[
         Param::required("target", "The expression that gives the name."),
         Param::required("value", "The expression that gives the value."),
@@ -59,7 +76,10 @@ pub const SET_FIELD: Function = Function {
         let names = target.expression()?;
         args.planner.writes(Fields::any());
         Ok(Operation::transform(move |batch, context| {
-            let pair = [names.evaluate(batch, context)?, value.evaluate(batch, context)?];
+            let pair = [
+                names.evaluate(batch, context)?,
+                value.evaluate(batch, context)?,
+            ];
             let fields = Distinct::of_all(&pair, batch.len()).fields(context, |row, fields| {
                 if let (Some(name), Some(value)) = (pair[0].str(row), pair[1].str(row)) {
                     fields.set(name, value);
@@ -74,7 +94,8 @@ pub const SET_FIELD: Function = Function {
 
 pub const EVENT_SIZE: Function = Function {
     name: "eventSize",
-    summary: "The length in bytes of all the event's values, `@rawstring` included, before any compression.",
+    summary: "The length in bytes of all the event's values, `@rawstring` included, before any \
+              compression.",
     params: &[Param::output("_eventSize")],
     example: "eventSize() | sum(_eventSize)",
     plan: |args| {
@@ -83,7 +104,10 @@ pub const EVENT_SIZE: Function = Function {
             let mut sizes = vec![0; batch.len()];
             for (_, column) in batch.columns() {
                 let (texts, codes) = (column.texts(), column.codes());
-                sizes.iter_mut().zip(codes).for_each(|(size, &code)| *size += texts.get(code).len() as i64);
+                sizes
+                    .iter_mut()
+                    .zip(codes)
+                    .for_each(|(size, &code)| *size += texts.get(code).len() as i64);
             }
             Ok(Column::from_numbers(sizes.into_iter().map(Number::from)))
         })

@@ -7,7 +7,10 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 use crate::store::{Name, Number};
 
-const TYPE: Param = Param::optional("type", "Accepted for LogScale's sake; values are always compared as numbers.");
+const TYPE: Param = Param::optional(
+    "type",
+    "Accepted for LogScale's sake; values are always compared as numbers.",
+);
 
 pub const SUM: Function = Function {
     name: "sum",
@@ -54,7 +57,16 @@ pub const STD_DEV: Function = Function {
     summary: "The standard deviation of a field, taking its numbers as the whole population.",
     params: &[Param::FIELD, Param::output("_stddev")],
     example: "stdDev(ms)",
-    plan: |args| plan(args, Deviation { mean: Mean::default(), squares: Sum::default(), extent: Extent::EMPTY }),
+    plan: |args| {
+        plan(
+            args,
+            Deviation {
+                mean: Mean::default(),
+                squares: Sum::default(),
+                extent: Extent::EMPTY,
+            },
+        )
+    },
 };
 
 pub(super) fn summing(field: Name, output: Name) -> Box<dyn Aggregate> {
@@ -62,12 +74,20 @@ pub(super) fn summing(field: Name, output: Name) -> Box<dyn Aggregate> {
 }
 
 pub(super) fn largest(field: Name, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Folding::new(field, vec![output], Extreme::<true>(Number::NONE)))
+    Box::new(Folding::new(
+        field,
+        vec![output],
+        Extreme::<true>(Number::NONE),
+    ))
 }
 
 fn plan(args: &Args, empty: impl Fold) -> Result<Operation, Error> {
     let field = args.planner.number(args.get("field").field()?);
-    Ok(Operation::aggregate(Folding::new(field, vec![args.get("as").target()?], empty)))
+    Ok(Operation::aggregate(Folding::new(
+        field,
+        vec![args.get("as").target()?],
+        empty,
+    )))
 }
 
 fn plan_sum(args: &Args) -> Result<Operation, Error> {
@@ -77,10 +97,14 @@ fn plan_sum(args: &Args) -> Result<Operation, Error> {
     }
     let field = args.get("field").field()?;
     let drop_negative_values = Operation::transform(move |batch, context| {
-        let is_negative = batch.column(&field).test_numbers(|number| number.is_less(Number::from(0.0)));
+        let is_negative = batch
+            .column(&field)
+            .test_numbers(|number| number.is_less(Number::from(0.0)));
         if is_negative.contains(&true) {
             let before = batch.len();
-            batch.retain(&Vec::from_iter(is_negative.into_iter().map(|is_negative| !is_negative)));
+            batch.retain(&Vec::from_iter(
+                is_negative.into_iter().map(|is_negative| !is_negative),
+            ));
             context.note_negative_values((before - batch.len()) as u64);
         }
         Ok(())
@@ -88,8 +112,9 @@ fn plan_sum(args: &Args) -> Result<Operation, Error> {
     Ok(Operation::chain([drop_negative_values, sum]))
 }
 
-/// Carries what each addition rounds off. That makes it exact for 64-bit integers, and for decimals until the total is
-/// about 2^53 times the smallest of them, so the order of the events does not show in the result.
+/// Carries what each addition rounds off. That makes it exact for 64-bit integers, and for decimals
+/// until the total is about 2^53 times the smallest of them, so the order of the events does not
+/// show in the result.
 #[derive(Clone, Copy, Default)]
 struct Sum {
     total: f64,
@@ -113,9 +138,12 @@ impl Sum {
 
     fn value(self) -> Number {
         let nearest = Number::from(self.total + self.rounded_off);
-        let exact =
-            (self.total as i128).checked_add(self.rounded_off.round() as i128).and_then(|sum| i64::try_from(sum).ok());
-        exact.filter(|_| nearest.is_large()).map_or(nearest, Number::from)
+        let exact = (self.total as i128)
+            .checked_add(self.rounded_off.round() as i128)
+            .and_then(|sum| i64::try_from(sum).ok());
+        exact
+            .filter(|_| nearest.is_large())
+            .map_or(nearest, Number::from)
     }
 }
 
@@ -165,8 +193,19 @@ struct Extreme<const LARGEST: bool>(Number);
 impl<const LARGEST: bool> Fold for Extreme<LARGEST> {
     #[inline]
     fn add(&mut self, number: Number) {
-        let is_beaten = if LARGEST { number.to_f64() < self.0.to_f64() } else { number.to_f64() > self.0.to_f64() };
-        if !is_beaten && (self.0.is_none() || if LARGEST { number > self.0 } else { number < self.0 }) {
+        let is_beaten = if LARGEST {
+            number.to_f64() < self.0.to_f64()
+        } else {
+            number.to_f64() > self.0.to_f64()
+        };
+        if !is_beaten
+            && (self.0.is_none()
+                || if LARGEST {
+                    number > self.0
+                } else {
+                    number < self.0
+                })
+        {
             self.0 = number;
         }
     }
@@ -201,12 +240,16 @@ impl Fold for Extent {
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
         let (Extreme(low), Extreme(high)) = (self.0, self.1);
-        let exact = high.to_i64().zip(low.to_i64()).and_then(|(high, low)| high.checked_sub(low));
+        let exact = high
+            .to_i64()
+            .zip(low.to_i64())
+            .and_then(|(high, low)| high.checked_sub(low));
         [exact.map_or(Number::from(high.to_f64() - low.to_f64()), Number::from)]
     }
 }
 
-/// From sums of twice a double's precision, so that a small spread far from zero is not lost, and states merge.
+/// From sums of twice a double's precision, so that a small spread far from zero is not lost, and
+/// states merge.
 #[derive(Clone, Copy)]
 struct Deviation {
     mean: Mean,
@@ -243,6 +286,10 @@ impl Fold for Deviation {
         }
         // Rounding would leave equal decimals a tiny spread.
         let are_equal = self.extent.0.0 == self.extent.1.0;
-        [Number::from(if are_equal { 0.0 } else { (spread.value().to_f64().abs() / (count * count)).sqrt() })]
+        [Number::from(if are_equal {
+            0.0
+        } else {
+            (spread.value().to_f64().abs() / (count * count)).sqrt()
+        })]
     }
 }

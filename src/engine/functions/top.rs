@@ -18,16 +18,32 @@ use crate::store::{Column, Name, Number};
 
 pub const TOP: Function = Function {
     name: "top",
-    summary: "The most frequent combinations of the fields' values, largest first. Every count is exact.",
+    summary: "The most frequent combinations of the fields' values, largest first. Every count is \
+              exact.",
     params: &[
         Param::required("field", "The fields whose values are counted.").unnamed(),
-        Param::default("limit", "10", "The most rows to keep, up to 200,000 (`max`)."),
-        Param::optional("as", "The field to write. Otherwise `_count`, `_sum` or `_max`."),
+        Param::default(
+            "limit",
+            "10",
+            "The most rows to keep, up to 200,000 (`max`).",
+        ),
+        Param::optional(
+            "as",
+            "The field to write. Otherwise `_count`, `_sum` or `_max`.",
+        ),
         Param::optional("sum", "Rank by the sum of this field instead."),
         Param::optional("max", "Rank by the largest number in this field instead."),
-        Param::default("percent", "false", "With `true`, `percent` holds each row's share of the total."),
+        Param::default(
+            "percent",
+            "false",
+            "With `true`, `percent` holds each row's share of the total.",
+        ),
         Param::optional("rest", "Adds a row with this label for all that was cut."),
-        Param::default("error", "5", "Accepted for LogScale's sake; there is no error to bound."),
+        Param::default(
+            "error",
+            "5",
+            "Accepted for LogScale's sake; there is no error to bound.",
+        ),
     ],
     example: "top(path, limit=2, rest=other, percent=true)",
     plan,
@@ -53,15 +69,23 @@ fn plan(args: &Args) -> Result<Operation, Error> {
         (None, max) => (max, "_max", largest as _),
         (Some(_), Some(_)) => return Err(args.error("`top()` takes `sum` or `max`, not both")),
     };
-    let score = args.optional("as").map_or_else(|| Ok(args.planner.target(default)), Arg::target)?;
-    let scoring = by.map_or_else(|| counting(None, score.clone()), |by| reduce(by, score.clone()));
+    let score = args
+        .optional("as")
+        .map_or_else(|| Ok(args.planner.target(default)), Arg::target)?;
+    let scoring = by.map_or_else(
+        || counting(None, score.clone()),
+        |by| reduce(by, score.clone()),
+    );
     args.get("error").number(0.0..=100.0)?;
     let rest = args.optional("rest").map(Arg::text).transpose()?;
     let cut = Cut {
         keys: keys.clone(),
         limit: args.get("limit").count(1..=MAX_ROWS)?,
         warns: !args.get("limit").is_given && rest.is_none(),
-        percent: args.get("percent").flag()?.then(|| args.planner.target("percent")),
+        percent: args
+            .get("percent")
+            .flag()?
+            .then(|| args.planner.target("percent")),
         rest: rest.map(|label| (label.to_owned(), reduce(score.clone(), score.clone()))),
         score,
     };
@@ -76,33 +100,57 @@ impl Cut {
         let groups = batch.groups_in_use();
         let (kept, cut) = self.rank(batch, groups);
         if self.warns && !cut.is_empty() {
-            context.warn(format!("top() cut its result to {} rows; `limit=` keeps more", self.limit));
+            context.warn(format!(
+                "top() cut its result to {} rows; `limit=` keeps more",
+                self.limit
+            ));
         }
         let mut output = batch.take(&kept);
         if let Some((label, rescoring)) = self.rest.as_ref().filter(|_| !cut.is_empty()) {
-            let mut cut_groups: Vec<u32> = cut.iter().map(|&row| batch.group_of(row as usize)).collect();
+            let mut cut_groups: Vec<u32> = cut
+                .iter()
+                .map(|&row| batch.group_of(row as usize))
+                .collect();
             cut_groups.dedup();
-            let mut rest = rescoring.run(&mut batch.take(&cut), groups, context)?.take(&cut_groups);
-            self.keys.iter().for_each(|key| rest.set(key, Column::constant(label, rest.len())));
+            let mut rest = rescoring
+                .run(&mut batch.take(&cut), groups, context)?
+                .take(&cut_groups);
+            self.keys
+                .iter()
+                .for_each(|key| rest.set(key, Column::constant(label, rest.len())));
             output = Batch::concat(vec![output, rest]).sorted_by_group();
         }
         if let Some(field) = &self.percent {
-            let totals =
-                summing(self.score.clone(), self.score.clone()).run(batch, groups, context)?.column(&self.score);
-            let (scores, totals) = (output.column(&self.score), totals.take(output.groups().unwrap_or_default()));
+            let totals = summing(self.score.clone(), self.score.clone())
+                .run(batch, groups, context)?
+                .column(&self.score);
+            let (scores, totals) = (
+                output.column(&self.score),
+                totals.take(output.groups().unwrap_or_default()),
+            );
             let shares = scores.row_numbers().zip(totals.row_numbers());
-            output.set(field, Column::from_numbers(shares.map(|(part, all)| percent(part.to_f64(), all.to_f64()))));
+            output.set(
+                field,
+                Column::from_numbers(
+                    shares.map(|(part, all)| percent(part.to_f64(), all.to_f64())),
+                ),
+            );
         }
         *batch = output;
         Ok(())
     }
 
-    /// The rows to keep, in order, and the others. Only the kept ones are sorted, as there may be millions of others.
+    /// The rows to keep, in order, and the others. Only the kept ones are sorted, as there may be
+    /// millions of others.
     fn rank(&self, batch: &mut Batch, groups: usize) -> (Vec<u32>, Vec<u32>) {
         let scores: Vec<Number> = batch.column(&self.score).row_numbers().collect();
         let order = |a: &u32, b: &u32| {
             let (first, second) = (scores[*a as usize], scores[*b as usize]);
-            first.is_none().cmp(&second.is_none()).then(second.compare(first)).then(a.cmp(b))
+            first
+                .is_none()
+                .cmp(&second.is_none())
+                .then(second.compare(first))
+                .then(a.cmp(b))
         };
         let (mut kept, mut cut) = (Vec::new(), Vec::new());
         for rows in rows_by_group(batch, groups) {

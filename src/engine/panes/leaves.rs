@@ -13,9 +13,11 @@ use crate::store::Gone;
 
 /// Of the panes that lie ahead of the clock, only the nearest are kept.
 const MAX_FUTURE_PANES: usize = 1024;
-/// What `heap_size` leaves out, as it does not grow with the input: boxes, names and the allocator's headers.
+/// What `heap_size` leaves out, as it does not grow with the input: boxes, names and the
+/// allocator's headers.
 const FIXED_BYTES: usize = 512;
-/// A copy of a state takes less room than one that has grown. Copying a larger one at each change costs too much.
+/// A copy of a state takes less room than one that has grown. Copying a larger one at each change
+/// costs too much.
 const MAX_REPACKED_BYTES: usize = 256 << 10;
 
 /// The aggregate's state for some span of time.
@@ -48,16 +50,31 @@ pub struct Leaves {
 
 impl Leaves {
     pub fn new(aggregate: Arc<Operation>, grid: Grid) -> Self {
-        Self { aggregate, grid, panes: BTreeMap::new(), bytes: 0, present: 0, dropped: Gone::default() }
+        Self {
+            aggregate,
+            grid,
+            panes: BTreeMap::new(),
+            bytes: 0,
+            present: 0,
+            dropped: Gone::default(),
+        }
     }
 
     pub fn emptied(&self, now: i64) -> Self {
-        Self { present: self.grid.pane_of(now), ..Self::new(self.aggregate.clone(), self.grid) }
+        Self {
+            present: self.grid.pane_of(now),
+            ..Self::new(self.aggregate.clone(), self.grid)
+        }
     }
 
     pub fn empty_summary(&self) -> Summary {
-        let Operation::Aggregate(aggregate) = &*self.aggregate else { unreachable!("panes are made for an aggregate") };
-        Summary { state: aggregate.start(), events: 0 }
+        let Operation::Aggregate(aggregate) = &*self.aggregate else {
+            unreachable!("panes are made for an aggregate")
+        };
+        Summary {
+            state: aggregate.start(),
+            events: 0,
+        }
     }
 
     pub fn within(&self, panes: &Range<i64>) -> impl Iterator<Item = &Summary> {
@@ -65,13 +82,20 @@ impl Leaves {
     }
 
     pub fn drop_before(&mut self, first: i64) {
-        while let Some(oldest) = self.panes.first_entry().filter(|oldest| *oldest.key() < first) {
+        while let Some(oldest) = self
+            .panes
+            .first_entry()
+            .filter(|oldest| *oldest.key() < first)
+        {
             self.bytes -= oldest.remove().heap_size();
         }
     }
 
     fn change<T>(&mut self, pane: i64, change: impl FnOnce(&mut Summary) -> T) -> T {
-        let known = self.panes.remove(&pane).inspect(|summary| self.bytes -= summary.heap_size());
+        let known = self
+            .panes
+            .remove(&pane)
+            .inspect(|summary| self.bytes -= summary.heap_size());
         let mut summary = known.unwrap_or_else(|| self.empty_summary());
         let result = change(&mut summary);
         self.bytes += summary.heap_size();
@@ -80,29 +104,51 @@ impl Leaves {
     }
 
     fn drop_far_future(&mut self) {
-        let Some((&first, _)) = self.panes.range(self.present..).nth(MAX_FUTURE_PANES) else { return };
+        let Some((&first, _)) = self.panes.range(self.present..).nth(MAX_FUTURE_PANES) else {
+            return;
+        };
         let dropped = self.panes.split_off(&first);
         self.bytes -= dropped.values().map(Summary::heap_size).sum::<usize>();
-        self.dropped.add(dropped.keys().map(|&pane| self.grid.times_of(pane)).map(|it| (it.start, it.end - 1)));
+        self.dropped.add(
+            dropped
+                .keys()
+                .map(|&pane| self.grid.times_of(pane))
+                .map(|it| (it.start, it.end - 1)),
+        );
     }
 }
 
 impl Accumulator for Leaves {
     fn add(&mut self, batch: &mut Batch, _: usize, context: &Context) -> Fallible<()> {
-        // A step may have set `@timestamp`, but a window selects events by the time that they are stored with.
-        let (block, rows) =
-            batch.source().ok_or_else(|| RunError::new(ErrorKind::Internal, "rows lost their events"))?;
+        // A step may have set `@timestamp`, but a window selects events by the time that they are
+        // stored with.
+        let (block, rows) = batch
+            .source()
+            .ok_or_else(|| RunError::new(ErrorKind::Internal, "rows lost their events"))?;
         let (times, mut rows_by_pane) = (block.times(rows), BTreeMap::<i64, Vec<u32>>::new());
         let mut row = 0;
         while let Some(&time) = times.get(row) {
             let pane = self.grid.pane_of(time);
             let span = self.grid.times_of(pane);
-            let end = row + 1 + times[row + 1..].iter().take_while(|time| span.contains(time)).count();
-            rows_by_pane.entry(pane).or_default().extend(row as u32..end as u32);
+            let end = row
+                + 1
+                + times[row + 1..]
+                    .iter()
+                    .take_while(|time| span.contains(time))
+                    .count();
+            rows_by_pane
+                .entry(pane)
+                .or_default()
+                .extend(row as u32..end as u32);
             row = end;
         }
         for (pane, rows) in rows_by_pane {
-            let mut part = if rows.len() == batch.len() { batch.fork() } else { batch.take(&rows) }.for_a_pane();
+            let mut part = if rows.len() == batch.len() {
+                batch.fork()
+            } else {
+                batch.take(&rows)
+            }
+            .for_a_pane();
             self.change(pane, |summary| {
                 summary.events += rows.len() as u64;
                 summary.state.add(&mut part, 1, context)

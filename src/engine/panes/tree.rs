@@ -1,7 +1,8 @@
 //! Remembers merged runs of panes, so that moving a window takes a few merges however long it is.
 //!
-//! A run of panes is made of the largest aligned pieces that its ends allow, and of one piece for all that lies between
-//! the next larger alignment at either end. That middle changes `FAN_OUT` times more rarely than the ends do.
+//! A run of panes is made of the largest aligned pieces that its ends allow, and of one piece for
+//! all that lies between the next larger alignment at either end. That middle changes `FAN_OUT`
+//! times more rarely than the ends do.
 
 use std::ops::Range;
 
@@ -21,7 +22,11 @@ pub struct Tree {
 
 impl Tree {
     pub fn retain(&mut self, is_valid: impl Fn(&Range<i64>) -> bool) {
-        self.bytes -= self.merged.extract_if(|panes, _| !is_valid(panes)).map(|(_, it)| it.heap_size()).sum::<usize>();
+        self.bytes -= self
+            .merged
+            .extract_if(|panes, _| !is_valid(panes))
+            .map(|(_, it)| it.heap_size())
+            .sum::<usize>();
     }
 
     pub fn heap_size(&self) -> usize {
@@ -57,12 +62,21 @@ impl Tree {
     }
 }
 
-/// Fewer than twice `FAN_OUT` runs that make up `panes`. Each is shorter than it, unless it is one pane.
+/// Fewer than twice `FAN_OUT` runs that make up `panes`. Each is shorter than it, unless it is one
+/// pane.
 fn pieces(panes: Range<i64>) -> Vec<Range<i64>> {
     let (Range { start, end }, mut unit) = (panes, 1_i64);
-    let units = |from: i64, to: i64, unit: i64| (from..to).step_by(unit as usize).map(move |at| at..at + unit);
-    while let Some(larger) = unit.checked_mul(FAN_OUT).filter(|&larger| larger < end.saturating_sub(start)) {
-        let middle = start + (larger - start.rem_euclid(larger)) % larger..end - end.rem_euclid(larger);
+    let units = |from: i64, to: i64, unit: i64| {
+        (from..to)
+            .step_by(unit as usize)
+            .map(move |at| at..at + unit)
+    };
+    while let Some(larger) = unit
+        .checked_mul(FAN_OUT)
+        .filter(|&larger| larger < end.saturating_sub(start))
+    {
+        let middle =
+            start + (larger - start.rem_euclid(larger)) % larger..end - end.rem_euclid(larger);
         if middle.is_empty() {
             break;
         } else if middle != (start..end) {
@@ -86,8 +100,13 @@ mod tests {
             let (start, length) = (rng.i64(-600..600) * unit, rng.i64(2..600) * unit);
             let mut pieces = pieces(start..start + length);
             pieces.sort_by_key(|piece| piece.start);
-            assert!((2..2 * FAN_OUT as usize).contains(&pieces.len()), "{pieces:?}");
-            let end = pieces.iter().try_fold(start, |at, piece| (piece.start == at).then_some(piece.end));
+            assert!(
+                (2..2 * FAN_OUT as usize).contains(&pieces.len()),
+                "{pieces:?}"
+            );
+            let end = pieces
+                .iter()
+                .try_fold(start, |at, piece| (piece.start == at).then_some(piece.end));
             assert_eq!(end, Some(start + length));
         }
     }

@@ -13,13 +13,24 @@ pub struct EventSteps(Plan);
 
 impl EventSteps {
     pub fn new(text: &str) -> Result<Self, Error> {
-        let plan = Plan::new(text, Options { optimise: false, ..Options::default() })?;
+        let plan = Plan::new(
+            text,
+            Options {
+                optimise: false,
+                ..Options::default()
+            },
+        )?;
         plan.check_schedulable()?;
         let is_unfit = |step: &&Step| step.aggregate().is_some() || step.effects.repeats_events;
         let unfit = plan.main.steps.iter().find(is_unfit).map(|step| step.span);
         match unfit.or(plan.main.tables.first().map(|table| table.span)) {
-            Some(span) => Err(Error::new(span, "a parser may only change or drop one event at a time")
-                .with_help("move aggregates, joins, lookups, `split()` and regexes with `g` to a query")),
+            Some(span) => Err(Error::new(
+                span,
+                "a parser may only change or drop one event at a time",
+            )
+            .with_help(
+                "move aggregates, joins, lookups, `split()` and regexes with `g` to a query",
+            )),
             None => Ok(Self(plan)),
         }
     }
@@ -31,7 +42,13 @@ impl EventSteps {
 
     /// The rows that are left keep their order. Those on which a step fails are not among them.
     pub fn apply(&self, batch: &mut Batch, now: i64) -> Fallible<Skipped> {
-        let state = RunState::new(Limits { memory: MAX_BYTES, ..Limits::NONE }, 0);
+        let state = RunState::new(
+            Limits {
+                memory: MAX_BYTES,
+                ..Limits::NONE
+            },
+            0,
+        );
         let context = Context::new(Interval::default(), now, &state);
         contain_panic(|| {
             for step in &self.0.main.steps {

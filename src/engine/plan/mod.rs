@@ -1,4 +1,5 @@
-//! A query that is ready to run: its steps as the optimiser left them, and the tables that they need first.
+//! A query that is ready to run: its steps as the optimiser left them, and the tables that they
+//! need first.
 
 mod event_steps;
 mod optimise;
@@ -32,7 +33,8 @@ pub struct Options<'a> {
     pub saved_queries: &'a BTreeMap<String, String>,
     /// The time zone of a query that names none.
     pub zone: Option<&'a jiff::tz::TimeZone>,
-    /// Makes `sum()` leave out negative values, as a counter does. Its total would otherwise depend on where runs begin.
+    /// Makes `sum()` leave out negative values, as a counter does. Its total would otherwise depend
+    /// on where runs begin.
     pub feeds_counters: bool,
     /// Changes no result; tests turn it off to show that.
     pub optimise: bool,
@@ -41,7 +43,13 @@ pub struct Options<'a> {
 impl Default for Options<'_> {
     fn default() -> Self {
         static NONE: BTreeMap<String, String> = BTreeMap::new();
-        Self { params: &NONE, saved_queries: &NONE, zone: None, feeds_counters: false, optimise: true }
+        Self {
+            params: &NONE,
+            saved_queries: &NONE,
+            zone: None,
+            feeds_counters: false,
+            optimise: true,
+        }
     }
 }
 
@@ -77,7 +85,10 @@ impl IntervalRule {
     pub fn apply(&self, interval: Interval, now: i64) -> Interval {
         let zone = &self.zone.clone().unwrap_or(jiff::tz::TimeZone::UTC);
         let point = |text: &Option<String>| lang::parse_time_point_in(text.as_ref()?, now, zone);
-        Interval { start: point(&self.start).or(interval.start), end: point(&self.end).or(interval.end) }
+        Interval {
+            start: point(&self.start).or(interval.start),
+            end: point(&self.end).or(interval.end),
+        }
     }
 
     /// A subquery's relative times count back from the end of the `outer` interval.
@@ -133,21 +144,35 @@ impl Step {
 }
 
 impl Pipeline {
-    /// How many of the first steps are filters that see events as they are stored. Only these can rule out a block or
-    /// use an index.
+    /// How many of the first steps are filters that see events as they are stored. Only these can
+    /// rule out a block or use an index.
     pub fn leading_filters(&self) -> usize {
-        let pure = self.steps.iter().take_while(|step| step.pure_filter().is_some()).count();
-        pure + usize::from(self.steps.get(pure).is_some_and(|step| step.filter().is_some()))
+        let pure = self
+            .steps
+            .iter()
+            .take_while(|step| step.pure_filter().is_some())
+            .count();
+        pure + usize::from(
+            self.steps
+                .get(pure)
+                .is_some_and(|step| step.filter().is_some()),
+        )
     }
 
     /// The steps up to and including the first aggregate.
     pub fn first_segment(&self) -> &[Step] {
-        self.steps.split_inclusive(|step| step.aggregate().is_some()).next().unwrap_or_default()
+        self.steps
+            .split_inclusive(|step| step.aggregate().is_some())
+            .next()
+            .unwrap_or_default()
     }
 
     /// Whether its first step would throw the events away.
     pub fn ignores_events(&self) -> bool {
-        self.steps.first().and_then(Step::aggregate).is_some_and(|aggregate| aggregate.ignores_input())
+        self.steps
+            .first()
+            .and_then(Step::aggregate)
+            .is_some_and(|aggregate| aggregate.ignores_input())
     }
 
     /// This pipeline, then every subquery under it.
@@ -165,7 +190,13 @@ impl Plan {
         let (query, state) = (lang::parse(text, options.params)?, State::new(options));
         let planner = Planner::new(&query, options.params, &state);
         let main = planner.pipeline(&query.pipeline.steps, Vec::new(), None)?;
-        let text = planner.text(Span { start: 0, end: text.len() }, 0);
+        let text = planner.text(
+            Span {
+                start: 0,
+                end: text.len(),
+            },
+            0,
+        );
         Ok(Self {
             text,
             main,
@@ -177,48 +208,95 @@ impl Plan {
 
     /// Whether some step may set or remove `field`.
     pub fn may_write(&self, field: &str) -> bool {
-        self.main.steps.iter().any(|step| step.effects.writes.contains(field))
+        self.main
+            .steps
+            .iter()
+            .any(|step| step.effects.writes.contains(field))
     }
 
-    /// Whether a step sets `field` by that name, so that its value in the result is not one that a line chose.
+    /// Whether a step sets `field` by that name, so that its value in the result is not one that a
+    /// line chose.
     pub fn computes(&self, field: &str) -> bool {
-        self.main.steps.iter().any(|step| step.effects.writes.known().iter().any(|name| **name == *field))
+        self.main.steps.iter().any(|step| {
+            step.effects
+                .writes
+                .known()
+                .iter()
+                .any(|name| **name == *field)
+        })
     }
 
     /// Whether its rows hold no field but those that its steps read or write.
     pub fn has_only_named_fields(&self) -> bool {
-        self.main.steps.iter().any(|step| step.aggregate().is_some_and(Aggregate::is_closed))
+        self.main
+            .steps
+            .iter()
+            .any(|step| step.aggregate().is_some_and(Aggregate::is_closed))
     }
 
     /// Whether some step names `field` as one to read.
     pub fn names(&self, field: &str) -> bool {
-        self.main.steps.iter().any(|step| step.effects.reads.known().iter().any(|name| **name == *field))
+        self.main.steps.iter().any(|step| {
+            step.effects
+                .reads
+                .known()
+                .iter()
+                .any(|name| **name == *field)
+        })
     }
 
     /// The ids of the steps that take events apart, and drop those that they cannot.
     pub fn extracting_steps(&self) -> Vec<usize> {
         let steps = (1..).zip(self.main.first_segment());
-        steps.filter(|(_, step)| step.filter().is_some_and(Filter::requires_extraction)).map(|(id, _)| id).collect()
+        steps
+            .filter(|(_, step)| step.filter().is_some_and(Filter::requires_extraction))
+            .map(|(id, _)| id)
+            .collect()
     }
 
-    /// Whether each of its rows is made of the events of one slot of time alone, the one that starts at its `_bucket`.
+    /// Whether each of its rows is made of the events of one slot of time alone, the one that
+    /// starts at its `_bucket`.
     pub fn gives_time_series(&self) -> bool {
-        let mut aggregates = self.main.steps.iter().filter(|step| step.aggregate().is_some());
-        let makes_slots = |step: &Step| step.effects.writes.known().iter().any(|name| **name == *BUCKET);
-        let only_orders = |step: &Step| step.aggregate().is_some_and(|aggregate| aggregate.top_n().is_some());
-        aggregates.next().is_some_and(|first| makes_slots(first) && !first.effects.reads_other_slots)
+        let mut aggregates = self
+            .main
+            .steps
+            .iter()
+            .filter(|step| step.aggregate().is_some());
+        let makes_slots = |step: &Step| {
+            step.effects
+                .writes
+                .known()
+                .iter()
+                .any(|name| **name == *BUCKET)
+        };
+        let only_orders = |step: &Step| {
+            step.aggregate()
+                .is_some_and(|aggregate| aggregate.top_n().is_some())
+        };
+        aggregates
+            .next()
+            .is_some_and(|first| makes_slots(first) && !first.effects.reads_other_slots)
             && aggregates.all(only_orders)
     }
 
     /// A field that an aggregate computes.
     pub fn first_aggregate_output(&self) -> Option<&str> {
-        let mut aggregates = self.main.steps.iter().filter(|step| step.aggregate().is_some());
+        let mut aggregates = self
+            .main
+            .steps
+            .iter()
+            .filter(|step| step.aggregate().is_some());
         aggregates.find_map(|step| step.effects.writes.first_name())
     }
 
     /// Whether its rows are made of several events each, or are its profile.
     pub fn aggregates(&self) -> bool {
-        self.is_explained() || self.main.steps.iter().any(|step| step.aggregate().is_some())
+        self.is_explained()
+            || self
+                .main
+                .steps
+                .iter()
+                .any(|step| step.aggregate().is_some())
     }
 
     /// Whether it can be run on each stretch of events by itself.
@@ -228,14 +306,20 @@ impl Plan {
 
     /// Whether its last aggregate puts the rows in an order.
     pub fn sorts(&self) -> bool {
-        let last = self.main.steps.iter().rfind(|step| step.aggregate().is_some());
+        let last = self
+            .main
+            .steps
+            .iter()
+            .rfind(|step| step.aggregate().is_some());
         last.is_some_and(|step| ["sort", "table", "head", "tail", "top"].contains(&step.kind))
     }
 
-    /// Whether `field`, if it is in the result, names series: the step that makes them reads it, and does not compute it.
+    /// Whether `field`, if it is in the result, names series: the step that makes them reads it,
+    /// and does not compute it.
     pub fn splits_series_by(&self, field: &str) -> bool {
         let effects = self.main.steps.iter().map(|step| &step.effects);
-        let mut making = effects.filter(|step| step.writes.names().is_some() && step.writes.contains(BUCKET));
+        let mut making =
+            effects.filter(|step| step.writes.names().is_some() && step.writes.contains(BUCKET));
         making.any(|step| step.reads.contains(field) && !step.writes.contains(field))
     }
 
@@ -246,15 +330,30 @@ impl Plan {
 
     /// Whether it may decode whole events, rather than a few of their fields.
     pub fn is_wide(&self) -> bool {
-        let steps = self.main.with_subqueries().into_iter().flat_map(Pipeline::first_segment);
-        self.main.first_segment().last().is_none_or(|last| last.needs.is_none())
-            || steps.into_iter().any(|step| step.effects.reads.contains(RAWSTRING))
+        let steps = self
+            .main
+            .with_subqueries()
+            .into_iter()
+            .flat_map(Pipeline::first_segment);
+        self.main
+            .first_segment()
+            .last()
+            .is_none_or(|last| last.needs.is_none())
+            || steps
+                .into_iter()
+                .any(|step| step.effects.reads.contains(RAWSTRING))
     }
 
-    /// The longest text without which an event's line, and the fields read from it, count for nothing.
+    /// The longest text without which an event's line, and the fields read from it, count for
+    /// nothing.
     pub fn required_text(&self) -> Option<&[u8]> {
-        let filters = self.main.steps[..self.main.leading_filters()].iter().filter_map(Step::filter);
-        filters.flat_map(Filter::required_texts).max_by_key(|text| text.len()).filter(|_| !self.has_subqueries())
+        let filters = self.main.steps[..self.main.leading_filters()]
+            .iter()
+            .filter_map(Step::filter);
+        filters
+            .flat_map(Filter::required_texts)
+            .max_by_key(|text| text.len())
+            .filter(|_| !self.has_subqueries())
     }
 
     /// Whether it passes over the events more than once.
@@ -266,20 +365,30 @@ impl Plan {
     pub fn load_lookups(&self, lookups: &dyn Lookups) -> Result<(), Error> {
         for table in self.tables_of_files() {
             let name = table.origin.file().unwrap_or_default();
-            let _content = lookups.load(name).map_err(|problem| Error::new(table.span, problem))?;
-            // A file that can be read and does not suit the query fails only that query, when it runs.
+            let _content = lookups
+                .load(name)
+                .map_err(|problem| Error::new(table.span, problem))?;
+            // A file that can be read and does not suit the query fails only that query, when it
+            // runs.
             let _ = table.refresh(lookups);
         }
         Ok(())
     }
 
-    /// Why some lookup files could not be used as they are now. It goes on with their last good content.
+    /// Why some lookup files could not be used as they are now. It goes on with their last good
+    /// content.
     pub fn lookup_faults(&self) -> Vec<String> {
-        self.tables_of_files().filter_map(TableSource::fault).collect()
+        self.tables_of_files()
+            .filter_map(TableSource::fault)
+            .collect()
     }
 
     fn tables_of_files(&self) -> impl Iterator<Item = &TableSource> {
-        let tables = self.main.with_subqueries().into_iter().flat_map(|pipeline| &pipeline.tables);
+        let tables = self
+            .main
+            .with_subqueries()
+            .into_iter()
+            .flat_map(|pipeline| &pipeline.tables);
         tables.filter(|table| table.origin.file().is_some())
     }
 
@@ -291,24 +400,46 @@ impl Plan {
     /// Refuses what only an ad hoc query may do.
     pub fn check_schedulable(&self) -> Result<(), Error> {
         if let Some((_, span)) = self.directives.explain {
-            return Err(Error::new(span, "`explain:asTable()` cannot be scheduled")
-                .with_help("every scheduled run is profiled anyway: see its trace, or the `tailspan_step_*` metrics"));
+            return Err(
+                Error::new(span, "`explain:asTable()` cannot be scheduled").with_help(
+                    "every scheduled run is profiled anyway: see its trace, or the \
+                     `tailspan_step_*` metrics",
+                ),
+            );
         }
-        self.directives.interval.as_ref().map_or(Ok(()), |(_, span)| {
-            Err(Error::new(*span, "`setTimeInterval()` cannot be scheduled")
-                .with_help("use the query's `window` and `delay`"))
-        })
+        self.directives
+            .interval
+            .as_ref()
+            .map_or(Ok(()), |(_, span)| {
+                Err(Error::new(*span, "`setTimeInterval()` cannot be scheduled")
+                    .with_help("use the query's `window` and `delay`"))
+            })
     }
 
-    /// For a query that aggregates: its output, if its results for any two sets of events add up to that for both.
-    /// Otherwise, the step that stands in the way.
+    /// For a query that aggregates: its output, if its results for any two sets of events add up to
+    /// that for both. Otherwise, the step that stands in the way.
     pub fn additive(&self) -> Result<Option<Additive>, Span> {
-        if let Some(table) = self.main.tables.iter().find(|table| table.origin.file().is_none()) {
+        if let Some(table) = self
+            .main
+            .tables
+            .iter()
+            .find(|table| table.origin.file().is_none())
+        {
             return Err(table.span);
         }
-        let mut rest = self.main.steps.iter().skip_while(|step| step.aggregate().is_none());
-        let Some(first) = rest.next() else { return Ok(None) };
-        let additive = first.aggregate().and_then(|aggregate| aggregate.additive()).ok_or(first.span)?;
-        rest.next().map_or(Ok(Some(additive)), |step| Err(step.span))
+        let mut rest = self
+            .main
+            .steps
+            .iter()
+            .skip_while(|step| step.aggregate().is_none());
+        let Some(first) = rest.next() else {
+            return Ok(None);
+        };
+        let additive = first
+            .aggregate()
+            .and_then(|aggregate| aggregate.additive())
+            .ok_or(first.span)?;
+        rest.next()
+            .map_or(Ok(Some(additive)), |step| Err(step.span))
     }
 }

@@ -29,19 +29,29 @@ impl Plan {
     /// The passes of a run over `interval` that is issued at `now`.
     pub fn passes(&self, interval: Interval, now: i64) -> Vec<Pass<'_>> {
         let mut passes = Vec::new();
-        let main = Pass { interval: self.search_interval(interval, now), is_subquery: false, pipeline: &self.main };
+        let main = Pass {
+            interval: self.search_interval(interval, now),
+            is_subquery: false,
+            pipeline: &self.main,
+        };
         main.list_with_subqueries(now, &mut passes);
         passes
     }
 
     /// `interval`, unless the query sets its own.
     pub fn search_interval(&self, interval: Interval, now: i64) -> Interval {
-        self.directives.interval.as_ref().map_or(interval, |(rule, _)| rule.apply(interval, now))
+        self.directives
+            .interval
+            .as_ref()
+            .map_or(interval, |(rule, _)| rule.apply(interval, now))
     }
 
     /// The fields that it names, and that only the events can give.
     pub fn input_fields(&self) -> BTreeSet<&str> {
-        self.passes(Interval::default(), 0).iter().flat_map(Pass::input_fields).collect()
+        self.passes(Interval::default(), 0)
+            .iter()
+            .flat_map(Pass::input_fields)
+            .collect()
     }
 }
 
@@ -51,16 +61,27 @@ impl<'a> Pass<'a> {
             passes.push(self);
         }
         for table in &self.pipeline.tables {
-            if let Origin::Subquery { pipeline, interval, .. } = &table.origin {
+            if let Origin::Subquery {
+                pipeline, interval, ..
+            } = &table.origin
+            {
                 let interval = interval.for_subquery(self.interval, now);
-                Pass { interval, is_subquery: true, pipeline }.list_with_subqueries(now, passes);
+                Pass {
+                    interval,
+                    is_subquery: true,
+                    pipeline,
+                }
+                .list_with_subqueries(now, passes);
             }
         }
     }
 
     /// The steps that see events rather than an aggregate's rows.
     fn steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
-        self.pipeline.tag_filters.iter().chain(self.pipeline.first_segment())
+        self.pipeline
+            .tag_filters
+            .iter()
+            .chain(self.pipeline.first_segment())
     }
 
     /// The fields that it names, and that only the events can give.
@@ -78,28 +99,55 @@ impl<'a> Pass<'a> {
         let mut written = Fields::default();
         for Step { effects, .. } in self.steps() {
             written.add(effects.writes.clone());
-            fields.extend(read(effects).known().iter().map(|name| &**name).filter(|name| !written.contains(name)));
+            fields.extend(
+                read(effects)
+                    .known()
+                    .iter()
+                    .map(|name| &**name)
+                    .filter(|name| !written.contains(name)),
+            );
         }
         fields
     }
 
-    /// Whether its result depends on events' exact times, and not only on their order and on which are in its interval.
+    /// Whether its result depends on events' exact times, and not only on their order and on which
+    /// are in its interval.
     pub fn needs_exact_times(&self) -> bool {
-        let only_orders = |step: &Step| step.aggregate().is_some_and(|aggregate| aggregate.top_n().is_some());
-        self.steps()
-            .any(|step| step.effects.reads.known().iter().any(|name| **name == *TIMESTAMP) && !only_orders(step))
+        let only_orders = |step: &Step| {
+            step.aggregate()
+                .is_some_and(|aggregate| aggregate.top_n().is_some())
+        };
+        self.steps().any(|step| {
+            step.effects
+                .reads
+                .known()
+                .iter()
+                .any(|name| **name == *TIMESTAMP)
+                && !only_orders(step)
+        })
     }
 
-    /// Whether an event could get past its first filters, given what is `known` of that event's fields.
+    /// Whether an event could get past its first filters, given what is `known` of that event's
+    /// fields.
     pub fn could_read<'k>(&self, known: &dyn Fn(&str) -> Known<'k>) -> bool {
         let state = RunState::new(Limits::NONE, 0);
         let context = Context::new(self.interval, 0, &state);
-        let mut filters = self.steps().map_while(|step| Some((step.pure_filter()?, &step.effects)));
+        let mut filters = self
+            .steps()
+            .map_while(|step| Some((step.pure_filter()?, &step.effects)));
         !filters.any(|(filter, effects)| {
-            let depends_on_more = filter.searches_lines() || !effects.tables.is_empty() || effects.reads_run_times;
-            let fields = effects.reads.names().filter(|fields| !fields.is_empty() && !depends_on_more);
-            let Some(mut event) = fields.and_then(|fields| event_with(fields, known)) else { return false };
-            filter.test(&mut event, &context).is_ok_and(|passes| passes == [false])
+            let depends_on_more =
+                filter.searches_lines() || !effects.tables.is_empty() || effects.reads_run_times;
+            let fields = effects
+                .reads
+                .names()
+                .filter(|fields| !fields.is_empty() && !depends_on_more);
+            let Some(mut event) = fields.and_then(|fields| event_with(fields, known)) else {
+                return false;
+            };
+            filter
+                .test(&mut event, &context)
+                .is_ok_and(|passes| passes == [false])
         })
     }
 }

@@ -52,8 +52,19 @@ struct Scope {
 
 impl<'a> State<'a> {
     pub(super) fn new(options: Options<'a>) -> Self {
-        let (tables, directives, splicing, spliced, defined, steps, pipelines, scope) = Default::default();
-        Self { options, tables, directives, splicing, spliced, defined, steps, pipelines, scope }
+        let (tables, directives, splicing, spliced, defined, steps, pipelines, scope) =
+            Default::default();
+        Self {
+            options,
+            tables,
+            directives,
+            splicing,
+            spliced,
+            defined,
+            steps,
+            pipelines,
+            scope,
+        }
     }
 }
 
@@ -75,8 +86,17 @@ pub(super) struct Planned {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(query: &'a Query, params: &'a BTreeMap<String, String>, state: &'a State<'a>) -> Self {
-        Self { query, params, state, kept: RefCell::default() }
+    pub(super) fn new(
+        query: &'a Query,
+        params: &'a BTreeMap<String, String>,
+        state: &'a State<'a>,
+    ) -> Self {
+        Self {
+            query,
+            params,
+            state,
+            kept: RefCell::default(),
+        }
     }
 
     fn scope(&self) -> RefMut<'_, Scope> {
@@ -116,7 +136,10 @@ impl<'a> Planner<'a> {
 
     /// Records that the values of a `field` that is read count only if they are numbers.
     pub fn number(&self, field: Name) -> Name {
-        self.scope().effects.reads_as_numbers.add(Fields::named(&field));
+        self.scope()
+            .effects
+            .reads_as_numbers
+            .add(Fields::named(&field));
         field
     }
 
@@ -161,7 +184,8 @@ impl<'a> Planner<'a> {
         planned
     }
 
-    /// Plans something that sees rows after they were held, as if an aggregate came before it. Also gives what it reads.
+    /// Plans something that sees rows after they were held, as if an aggregate came before it. Also
+    /// gives what it reads.
     pub fn on_held_rows<T>(&self, plan: impl FnOnce() -> T) -> (T, Fields) {
         let outer = std::mem::take(&mut self.scope().effects.reads);
         let planned = self.nested(|| {
@@ -175,7 +199,13 @@ impl<'a> Planner<'a> {
 
     /// The zone that `setTimeInterval()` or the options have given the query.
     pub fn time_zone(&self) -> Option<jiff::tz::TimeZone> {
-        let own = self.state.directives.borrow().interval.as_ref().and_then(|(rule, _)| rule.zone.clone());
+        let own = self
+            .state
+            .directives
+            .borrow()
+            .interval
+            .as_ref()
+            .and_then(|(rule, _)| rule.zone.clone());
         own.or_else(|| self.state.options.zone.cloned())
     }
 
@@ -185,22 +215,33 @@ impl<'a> Planner<'a> {
         (scope.depth == 1).then(|| scope.steps.clone())
     }
 
-    /// Records that the call being planned is no step, but says something about the whole query. `None` unless it is
-    /// among the query's own steps.
+    /// Records that the call being planned is no step, but says something about the whole query.
+    /// `None` unless it is among the query's own steps.
     pub(in crate::engine) fn directive(&self) -> Option<RefMut<'_, Directives>> {
         let scope = &mut *self.scope();
         scope.effects.is_directive = true;
-        (scope.depth == 1 && self.state.pipelines.get() == 1).then(|| self.state.directives.borrow_mut())
+        (scope.depth == 1 && self.state.pipelines.get() == 1)
+            .then(|| self.state.directives.borrow_mut())
     }
 
     /// Has a table built before the pipeline runs, for the step being planned.
-    pub(in crate::engine) fn table(&self, origin: Origin, layout: Layout, span: Span) -> Result<Slot, Error> {
+    pub(in crate::engine) fn table(
+        &self,
+        origin: Origin,
+        layout: Layout,
+        span: Span,
+    ) -> Result<Slot, Error> {
         let slot = Slot(self.state.tables.replace(self.state.tables.get() + 1));
         if slot.0 == MAX_TABLES {
-            return Err(Error::new(span, format!("a query may have at most {MAX_TABLES} subqueries and lookups")));
+            return Err(Error::new(
+                span,
+                format!("a query may have at most {MAX_TABLES} subqueries and lookups"),
+            ));
         }
         let scope = &mut *self.scope();
-        scope.tables.push(TableSource::new(slot, origin, layout, span));
+        scope
+            .tables
+            .push(TableSource::new(slot, origin, layout, span));
         scope.effects.tables.push(slot);
         Ok(slot)
     }
@@ -210,7 +251,8 @@ impl<'a> Planner<'a> {
         self.state.defined.borrow_mut()
     }
 
-    /// The query or a subquery: `first`, then `steps`. Of its output, only `needed` is used, if that is given.
+    /// The query or a subquery: `first`, then `steps`. Of its output, only `needed` is used, if
+    /// that is given.
     pub(in crate::engine) fn pipeline(
         &self,
         steps: &[ast::Step],
@@ -218,9 +260,19 @@ impl<'a> Planner<'a> {
         needed: Option<Fields>,
     ) -> Result<Pipeline, Error> {
         let is_past_an_aggregate = first.iter().any(|step| step.aggregate().is_some());
-        let outer = self.state.scope.replace(Scope { steps: first, is_past_an_aggregate, ..Scope::default() });
+        let outer = self.state.scope.replace(Scope {
+            steps: first,
+            is_past_an_aggregate,
+            ..Scope::default()
+        });
         self.state.pipelines.update(|count| count + 1);
-        let mut add = |Planned { kind, text, span, operation, effects }| {
+        let mut add = |Planned {
+                           kind,
+                           text,
+                           span,
+                           operation,
+                           effects,
+                       }| {
             self.scope().steps.push(Step {
                 kind,
                 text,
@@ -231,10 +283,16 @@ impl<'a> Planner<'a> {
                 needs: None,
             });
         };
-        steps.iter().try_for_each(|step| self.step(step, &mut add))?;
+        steps
+            .iter()
+            .try_for_each(|step| self.step(step, &mut add))?;
         self.state.pipelines.update(|count| count - 1);
         let Scope { steps, tables, .. } = self.state.scope.replace(outer);
-        let mut pipeline = Pipeline { tables, steps, ..Pipeline::default() };
+        let mut pipeline = Pipeline {
+            tables,
+            steps,
+            ..Pipeline::default()
+        };
         if self.state.options.optimise {
             optimise(&mut pipeline, needed);
         }
@@ -242,32 +300,52 @@ impl<'a> Planner<'a> {
     }
 
     pub fn operations(&self, pipeline: &ast::Pipeline) -> Result<Vec<Operation>, Error> {
-        Ok(self.steps(&pipeline.steps)?.into_iter().map(|step| step.operation).collect())
+        Ok(self
+            .steps(&pipeline.steps)?
+            .into_iter()
+            .map(|step| step.operation)
+            .collect())
     }
 
-    fn steps<'s>(&self, steps: impl IntoIterator<Item = &'s ast::Step>) -> Result<Vec<Planned>, Error> {
+    fn steps<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s ast::Step>,
+    ) -> Result<Vec<Planned>, Error> {
         let mut planned = Vec::new();
-        steps.into_iter().try_for_each(|step| self.step(step, &mut |step| planned.push(step)))?;
+        steps
+            .into_iter()
+            .try_for_each(|step| self.step(step, &mut |step| planned.push(step)))?;
         Ok(planned)
     }
 
     /// Gives `add` the steps that `step` stands for: none, one or several.
     pub(super) fn step(&self, step: &ast::Step, add: &mut dyn FnMut(Planned)) -> Result<(), Error> {
         let branches = |kind, branches: Result<_, _>| {
-            Ok((kind, Operation::Each(PerEvent::Transform(Box::new(Branches(branches?))))))
+            Ok((
+                kind,
+                Operation::Each(PerEvent::Transform(Box::new(Branches(branches?)))),
+            ))
         };
         let arm = |arm: &ast::Arm| self.branch([&arm.guard].into_iter().chain(&arm.body.steps));
         let planned = match &step.kind {
             StepKind::Filter(filter) => return self.filter_steps(filter, add),
             StepKind::Saved(call) => return self.splice(call, add),
             StepKind::Call(call) => self.planned(step.span, || self.call(call, None)),
-            StepKind::Assign { field, value } => self.planned(step.span, || self.assignment(field, value)),
-            StepKind::Case(pipelines) => self.planned(step.span, || {
-                branches("case", pipelines.iter().map(|pipeline| self.branch(&pipeline.steps)).collect())
-            }),
-            StepKind::Match { arms, .. } => {
-                self.planned(step.span, || branches("match", arms.iter().map(arm).collect()))
+            StepKind::Assign { field, value } => {
+                self.planned(step.span, || self.assignment(field, value))
             }
+            StepKind::Case(pipelines) => self.planned(step.span, || {
+                branches(
+                    "case",
+                    pipelines
+                        .iter()
+                        .map(|pipeline| self.branch(&pipeline.steps))
+                        .collect(),
+                )
+            }),
+            StepKind::Match { arms, .. } => self.planned(step.span, || {
+                branches("match", arms.iter().map(arm).collect())
+            }),
         }?;
         if !planned.effects.is_directive {
             add(planned);
@@ -285,12 +363,19 @@ impl<'a> Planner<'a> {
             return Err(Error::new(span, "no step can follow `explain:asTable()`"));
         }
         if self.state.steps.replace(self.state.steps.get() + 1) == MAX_STEPS {
-            return Err(Error::new(span, format!("the query has more than {MAX_STEPS} steps")));
+            return Err(Error::new(
+                span,
+                format!("the query has more than {MAX_STEPS} steps"),
+            ));
         }
-        let (outer, kept_from) = (std::mem::take(&mut self.scope().effects), self.kept.borrow().len());
+        let (outer, kept_from) = (
+            std::mem::take(&mut self.scope().effects),
+            self.kept.borrow().len(),
+        );
         self.scope().depth += 1;
         let (kind, operation) = plan()?;
-        if matches!(&operation, Operation::Each(PerEvent::Filter(filter)) if filter.repeats_events()) {
+        if matches!(&operation, Operation::Each(PerEvent::Filter(filter)) if filter.repeats_events())
+        {
             self.repeats_events();
         }
         let scope = &mut *self.scope();
@@ -298,52 +383,97 @@ impl<'a> Planner<'a> {
         scope.effects.add(&effects);
         scope.is_past_an_aggregate |= matches!(operation, Operation::Aggregate(_));
         scope.depth -= 1;
-        Ok(Planned { kind, text: self.text(span, kept_from), span, operation, effects })
+        Ok(Planned {
+            kind,
+            text: self.text(span, kept_from),
+            span,
+            operation,
+            effects,
+        })
     }
 
-    /// Each side of an `and` is a step of its own, so that the profile shows what each costs and keeps.
-    fn filter_steps(&self, filter: &ast::Filter, add: &mut dyn FnMut(Planned)) -> Result<(), Error> {
+    /// Each side of an `and` is a step of its own, so that the profile shows what each costs and
+    /// keeps.
+    fn filter_steps(
+        &self,
+        filter: &ast::Filter,
+        add: &mut dyn FnMut(Planned),
+    ) -> Result<(), Error> {
         if let FilterKind::All(filters) = &filter.kind {
-            return filters.iter().try_for_each(|filter| self.filter_steps(filter, add));
+            return filters
+                .iter()
+                .try_for_each(|filter| self.filter_steps(filter, add));
         }
-        let mut step =
-            self.planned(filter.span, || Ok(("filter", Operation::Each(PerEvent::Filter(self.filter(filter)?)))))?;
-        if let FilterKind::Field { field, pattern: Pattern::Glob(value) } = &filter.kind {
+        let mut step = self.planned(filter.span, || {
+            Ok((
+                "filter",
+                Operation::Each(PerEvent::Filter(self.filter(filter)?)),
+            ))
+        })?;
+        if let FilterKind::Field {
+            field,
+            pattern: Pattern::Glob(value),
+        } = &filter.kind
+        {
             step.text = equality_text(&field.text, &value.text);
         }
         add(step);
         Ok(())
     }
 
-    fn branch<'s>(&self, steps: impl IntoIterator<Item = &'s ast::Step>) -> Result<Vec<PerEvent>, Error> {
+    fn branch<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s ast::Step>,
+    ) -> Result<Vec<PerEvent>, Error> {
         let per_event = |step: Planned| match step.operation {
             Operation::Each(step) => Ok(step),
-            Operation::Aggregate(_) => Err(Error::new(step.span, "an aggregate cannot be in a branch")
-                .with_help("set a field in each branch, and aggregate by it afterwards")),
+            Operation::Aggregate(_) => {
+                Err(Error::new(step.span, "an aggregate cannot be in a branch")
+                    .with_help("set a field in each branch, and aggregate by it afterwards"))
+            }
         };
         self.steps(steps)?.into_iter().map(per_event).collect()
     }
 
     /// `field := value`, and the kind of step that it is.
-    pub fn assignment(&self, field: &Word, value: &Expr) -> Result<(&'static str, Operation), Error> {
+    pub fn assignment(
+        &self,
+        field: &Word,
+        value: &Expr,
+    ) -> Result<(&'static str, Operation), Error> {
         if let ExprKind::Call(call) = &value.kind
             && functions::find(&call.name)?.position_of("as").is_some()
         {
             return self.call(call, Some(field));
         }
         self.keep(field.span);
-        Ok(("eval", Operation::Each(PerEvent::Assign(self.target(&field.text), self.expression(value)?))))
+        Ok((
+            "eval",
+            Operation::Each(PerEvent::Assign(
+                self.target(&field.text),
+                self.expression(value)?,
+            )),
+        ))
     }
 
     /// `target` is the `x` of `x := f()`. Also gives the function's name.
-    pub fn call(&self, call: &Call, target: Option<&Word>) -> Result<(&'static str, Operation), Error> {
+    pub fn call(
+        &self,
+        call: &Call,
+        target: Option<&Word>,
+    ) -> Result<(&'static str, Operation), Error> {
         let function = functions::find(&call.name)?;
         let operation = match (function.plan)(&Args::bind(self, function, call, target)?)? {
-            Operation::Each(PerEvent::Filter(filter)) if call.negated => Operation::filter(Not(filter)),
+            Operation::Each(PerEvent::Filter(filter)) if call.negated => {
+                Operation::filter(Not(filter))
+            }
             _ if call.negated => {
                 return Err(Error::new(
                     call.span,
-                    format!("`{}()` is not a filter, so cannot be negated", function.name),
+                    format!(
+                        "`{}()` is not a filter, so cannot be negated",
+                        function.name
+                    ),
                 ));
             }
             operation => operation,
@@ -355,8 +485,22 @@ impl<'a> Planner<'a> {
 /// `x = *` or `x = "42"`, as LogScale's profiles spell them.
 pub(super) fn equality_text(field: &str, pattern: &str) -> QueryText {
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let is_bare = !field.is_empty() && field.chars().all(|c| c.is_alphanumeric() || "_.#@[]".contains(c));
-    let field = if is_bare { field.to_owned() } else { quoted(field) };
-    let (written, masked) = if pattern == "*" { ("*".to_owned(), "*") } else { (quoted(pattern), "?") };
-    QueryText { written: format!("{field} = {written}"), masked: format!("{field} = {masked}") }
+    let is_bare = !field.is_empty()
+        && field
+            .chars()
+            .all(|c| c.is_alphanumeric() || "_.#@[]".contains(c));
+    let field = if is_bare {
+        field.to_owned()
+    } else {
+        quoted(field)
+    };
+    let (written, masked) = if pattern == "*" {
+        ("*".to_owned(), "*")
+    } else {
+        (quoted(pattern), "?")
+    };
+    QueryText {
+        written: format!("{field} = {written}"),
+        masked: format!("{field} = {masked}"),
+    }
 }

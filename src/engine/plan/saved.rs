@@ -11,22 +11,40 @@ impl Planner<'_> {
     pub(super) fn splice(&self, call: &Call, add: &mut dyn FnMut(Planned)) -> Result<(), Error> {
         let (name, saved) = (&call.name.text, self.state.options.saved_queries);
         let text = saved.get(name).ok_or_else(|| {
-            let help = nearest(name, saved.keys().map(String::as_str)).map(|known| format!("did you mean `{known}`?"));
-            Error::new(call.name.span, format!("there is no saved query `{name}`"))
-                .with_help(help.unwrap_or("saved queries come from `saved_queries` in the configuration".into()))
+            let help = nearest(name, saved.keys().map(String::as_str))
+                .map(|known| format!("did you mean `{known}`?"));
+            Error::new(call.name.span, format!("there is no saved query `{name}`")).with_help(
+                help.unwrap_or(
+                    "saved queries come from `saved_queries` in the configuration".into(),
+                ),
+            )
         })?;
         let mut params = self.params.clone();
         for arg in &call.args {
-            let problem =
-                || Error::new(arg.value.span, "a saved query takes named literals, as in `$name(user=\"ann\")`");
-            let (name, value) = arg.name.as_ref().zip(arg.value.plain.as_ref()).ok_or_else(problem)?;
+            let problem = || {
+                Error::new(
+                    arg.value.span,
+                    "a saved query takes named literals, as in `$name(user=\"ann\")`",
+                )
+            };
+            let (name, value) = arg
+                .name
+                .as_ref()
+                .zip(arg.value.plain.as_ref())
+                .ok_or_else(problem)?;
             params.insert(name.text.clone(), value.clone());
         }
         let mut outer = self.state.splicing.borrow_mut();
         if outer.contains(name) {
-            return Err(Error::new(call.span, format!("the saved query `{name}` calls itself")));
+            return Err(Error::new(
+                call.span,
+                format!("the saved query `{name}` calls itself"),
+            ));
         } else if outer.len() == MAX_DEPTH {
-            return Err(Error::new(call.span, format!("saved queries are nested more than {MAX_DEPTH} deep")));
+            return Err(Error::new(
+                call.span,
+                format!("saved queries are nested more than {MAX_DEPTH} deep"),
+            ));
         }
         outer.push(name.clone());
         drop(outer);
@@ -38,9 +56,17 @@ impl Planner<'_> {
                 step.span = call.span;
                 add(step);
             };
-            query.pipeline.steps.iter().try_for_each(|step| planner.step(step, &mut add))
+            query
+                .pipeline
+                .steps
+                .iter()
+                .try_for_each(|step| planner.step(step, &mut add))
         });
         self.state.splicing.borrow_mut().pop();
-        spliced.map_err(|error| Error { message: format!("in `${name}`: {}", error.message), span: call.span, ..error })
+        spliced.map_err(|error| Error {
+            message: format!("in `${name}`: {}", error.message),
+            span: call.span,
+            ..error
+        })
     }
 }

@@ -9,10 +9,16 @@ pub enum Exposition {
 }
 
 impl Exposition {
-    /// The format that an `Accept` header weighs highest, the first on a tie. Classic text where it names neither.
+    /// The format that an `Accept` header weighs highest, the first on a tie. Classic text where it
+    /// names neither.
     pub fn negotiate(accept: &str) -> Self {
-        let offers = accept.rsplit(',').filter_map(offer).filter(|&(_, weight)| weight > 0.0);
-        offers.max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Self::Text, |(format, _)| format)
+        let offers = accept
+            .rsplit(',')
+            .filter_map(offer)
+            .filter(|&(_, weight)| weight > 0.0);
+        offers
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .map_or(Self::Text, |(format, _)| format)
     }
 
     pub fn content_type(self) -> &'static str {

@@ -1,5 +1,5 @@
-//! Builds the `prometheus` crate's data model directly, since its vectors merge label sets such as `("ab", "c")` and
-//! `("a", "bc")`.
+//! Builds the `prometheus` crate's data model directly, since its vectors merge label sets such as
+//! `("ab", "c")` and `("a", "bc")`.
 
 use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
 
@@ -16,13 +16,18 @@ impl Family {
         Self(family)
     }
 
-    /// One of tailspan's own, which is a counter if its name ends in `_total` and otherwise a gauge.
+    /// One of tailspan's own, which is a counter if its name ends in `_total` and otherwise a
+    /// gauge.
     pub fn own<'a, Labels: AsRef<[(&'a str, &'a str)]>>(
         name: &str,
         help: &str,
         samples: impl IntoIterator<Item = (Labels, f64)>,
     ) -> MetricFamily {
-        let kind = if name.ends_with("_total") { MetricType::COUNTER } else { MetricType::GAUGE };
+        let kind = if name.ends_with("_total") {
+            MetricType::COUNTER
+        } else {
+            MetricType::GAUGE
+        };
         let mut family = Self::new(kind, &format!("tailspan_{name}"), help);
         for (labels, value) in samples {
             family.add_number(labels.as_ref(), value);

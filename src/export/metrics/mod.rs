@@ -40,7 +40,8 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    /// `series` pairs each configured metric with its query's name. `status` is called once for each scrape.
+    /// `series` pairs each configured metric with its query's name. `status` is called once for
+    /// each scrape.
     pub fn new(
         query_names: &[String],
         series: Vec<(String, Arc<Mutex<Series>>)>,
@@ -58,8 +59,8 @@ impl Metrics {
         }
     }
 
-    /// Takes other queries, given as for [`Self::new`]. Those that keep their name keep their totals of runs, and those
-    /// among `unedited` those of their steps too.
+    /// Takes other queries, given as for [`Self::new`]. Those that keep their name keep their
+    /// totals of runs, and those among `unedited` those of their steps too.
     pub fn replace_queries(
         &self,
         query_names: &[String],
@@ -73,7 +74,11 @@ impl Metrics {
     pub fn record_reload(&self, is_ok: bool) {
         let reloads = &mut *self.reloads.lock();
         reloads.is_invalid = !is_ok;
-        *if is_ok { &mut reloads.ok } else { &mut reloads.errors } += 1;
+        *if is_ok {
+            &mut reloads.ok
+        } else {
+            &mut reloads.errors
+        } += 1;
     }
 
     /// For a configuration that was bad from the start.
@@ -81,7 +86,8 @@ impl Metrics {
         self.reloads.lock().is_invalid = true;
     }
 
-    /// Counts a scheduled run, and ignores an ad hoc one. `exported` becomes the exemplar of its duration.
+    /// Counts a scheduled run, and ignores an ad hoc one. `exported` becomes the exemplar of its
+    /// duration.
     pub fn record(&self, run: &Run, exported: Option<TraceId>) {
         self.runs.lock().record(run, exported);
     }
@@ -109,7 +115,12 @@ impl Metrics {
     pub fn has_values_for_a_scraper(&self) -> bool {
         let scrapers = self.scrapers.lock();
         let results = self.results.read();
-        let lacks_any = |visit: &Visit| results.0.iter().any(|(_, series)| visit.lacks_values_of(&series.lock()));
+        let lacks_any = |visit: &Visit| {
+            results
+                .0
+                .iter()
+                .any(|(_, series)| visit.lacks_values_of(&series.lock()))
+        };
         scrapers.recent(Instant::now()).any(lacks_any)
     }
 
@@ -118,15 +129,29 @@ impl Metrics {
         self.scrapers.lock().ends_at = Some(time);
     }
 
-    fn configured_families(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<MetricFamily> {
+    fn configured_families(
+        &self,
+        format: Exposition,
+        scraper: Option<IpAddr>,
+    ) -> Vec<MetricFamily> {
         let now = Instant::now();
         let mut visit = Visit::new(now);
-        let Some(address) = scraper else { return self.results.read().families(None, &mut visit) };
+        let Some(address) = scraper else {
+            return self.results.read().families(None, &mut visit);
+        };
         let scrapers = &mut *self.scrapers.lock();
-        let last = scrapers.last_visit(address, now).map(|last| (last, scrapers.newborn(last, now, format)));
+        let last = scrapers
+            .last_visit(address, now)
+            .map(|last| (last, scrapers.newborn(last, now, format)));
         let families = self.results.read().families(last, &mut visit);
         // A scraper that was not shown a metric may have seen any of its series before the restart.
-        if self.results.read().0.iter().all(|(_, series)| !series.lock().is_withheld) {
+        if self
+            .results
+            .read()
+            .0
+            .iter()
+            .all(|(_, series)| !series.lock().is_withheld)
+        {
             scrapers.note(address, visit);
         }
         families
@@ -135,8 +160,8 @@ impl Metrics {
     /// `scraper` is the client's address, if it is a Prometheus or acts as one.
     pub fn render(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
         self.scrapes.fetch_add(1, Ordering::Relaxed);
-        // Runs are read before results, so a scrape that counts a run also shows what that run published.
-        // The same goes for a reload.
+        // Runs are read before results, so a scrape that counts a run also shows what that run
+        // published. The same goes for a reload.
         let (reloads, runs) = (self.reloads.lock().families(), self.runs.lock().clone());
         let mut families = self.configured_families(format, scraper);
         families.extend(self.results.read().losses());
@@ -146,11 +171,17 @@ impl Metrics {
         families.extend(self.process.families());
         families.retain(|family| !family.get_metric().is_empty());
         let text = match format {
-            Exposition::Text => TextEncoder.encode_to_string(&families).unwrap_or_else(|error| {
-                tracing::error!("cannot encode the scrape: {error}");
-                String::new()
-            }),
-            Exposition::OpenMetrics => open_metrics::Scrape { families: &families, runs: &runs }.to_string(),
+            Exposition::Text => TextEncoder
+                .encode_to_string(&families)
+                .unwrap_or_else(|error| {
+                    tracing::error!("cannot encode the scrape: {error}");
+                    String::new()
+                }),
+            Exposition::OpenMetrics => open_metrics::Scrape {
+                families: &families,
+                runs: &runs,
+            }
+            .to_string(),
         };
         text.into_bytes()
     }

@@ -29,7 +29,11 @@ impl Display for Scrape<'_> {
                 match kind {
                     MetricType::COUNTER => {
                         let value = metric.get_counter().get_value();
-                        writeln!(out, "{family_name}_total{labels} {value}{}", Timestamp(metric))?;
+                        writeln!(
+                            out,
+                            "{family_name}_total{labels} {value}{}",
+                            Timestamp(metric)
+                        )?;
                     }
                     MetricType::HISTOGRAM => self.histogram(out, family, metric)?,
                     _ => writeln!(out, "{name}{labels} {}", metric.get_gauge().get_value())?,
@@ -41,23 +45,53 @@ impl Display for Scrape<'_> {
 }
 
 impl Scrape<'_> {
-    fn histogram(&self, out: &mut Formatter, family: &MetricFamily, metric: &Metric) -> fmt::Result {
+    fn histogram(
+        &self,
+        out: &mut Formatter,
+        family: &MetricFamily,
+        metric: &Metric,
+    ) -> fmt::Result {
         let (name, histogram) = (family.name(), metric.get_histogram());
-        let (buckets, count, sum) = (histogram.get_bucket(), histogram.get_sample_count(), histogram.get_sample_sum());
+        let (buckets, count, sum) = (
+            histogram.get_bucket(),
+            histogram.get_sample_count(),
+            histogram.get_sample_sum(),
+        );
         let at = Timestamp(metric);
         // `Debug` writes 1 as `1.0`, the format's canonical spelling.
-        let finite = buckets.iter().map(|bucket| (format!("{:?}", bucket.upper_bound()), bucket.cumulative_count()));
+        let finite = buckets.iter().map(|bucket| {
+            (
+                format!("{:?}", bucket.upper_bound()),
+                bucket.cumulative_count(),
+            )
+        });
         for (index, (bound, count)) in finite.chain([("+Inf".to_owned(), count)]).enumerate() {
-            write!(out, "{name}_bucket{} {count}{at}", Labels(metric, Some(&bound)))?;
-            if let Some(Exemplar { trace_id, seconds, timestamp }) = self.runs.exemplar(family, metric, index) {
-                write!(out, " # {{trace_id=\"{trace_id}\"}} {seconds} {timestamp:.3}")?;
+            write!(
+                out,
+                "{name}_bucket{} {count}{at}",
+                Labels(metric, Some(&bound))
+            )?;
+            if let Some(Exemplar {
+                trace_id,
+                seconds,
+                timestamp,
+            }) = self.runs.exemplar(family, metric, index)
+            {
+                write!(
+                    out,
+                    " # {{trace_id=\"{trace_id}\"}} {seconds} {timestamp:.3}"
+                )?;
             }
             out.write_char('\n')?;
         }
-        // The format takes a sum for a counter: it forbids one that can fall, and a count without a sum.
+        // The format takes a sum for a counter: it forbids one that can fall, and a count without a
+        // sum.
         if sum >= 0.0 && buckets.iter().all(|bucket| bucket.upper_bound() >= 0.0) {
             let labels = Labels(metric, None);
-            writeln!(out, "{name}_count{labels} {count}{at}\n{name}_sum{labels} {sum}{at}")?;
+            writeln!(
+                out,
+                "{name}_count{labels} {count}{at}\n{name}_sum{labels} {sum}{at}"
+            )?;
         }
         Ok(())
     }
@@ -68,13 +102,21 @@ struct Labels<'a>(&'a Metric, Option<&'a str>);
 
 impl Display for Labels<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let own = self.0.get_label().iter().map(|pair| (pair.name(), pair.value()));
+        let own = self
+            .0
+            .get_label()
+            .iter()
+            .map(|pair| (pair.name(), pair.value()));
         let mut separator = '{';
         for (name, value) in own.chain(self.1.map(|bound| ("le", bound))) {
             write!(out, "{separator}{name}=\"{}\"", Escaped(value))?;
             separator = ',';
         }
-        if separator == ',' { out.write_char('}') } else { Ok(()) }
+        if separator == ',' {
+            out.write_char('}')
+        } else {
+            Ok(())
+        }
     }
 }
 

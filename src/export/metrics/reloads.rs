@@ -21,7 +21,11 @@ impl Reloads {
                 "1 while the configuration file is valid.",
                 [([], f64::from(!self.is_invalid))],
             ),
-            Family::own("config_reloads_total", "Times that the configuration was read again, by outcome.", outcomes),
+            Family::own(
+                "config_reloads_total",
+                "Times that the configuration was read again, by outcome.",
+                outcomes,
+            ),
         ]
     }
 }

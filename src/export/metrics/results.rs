@@ -15,10 +15,17 @@ use crate::schedule::spec::MetricKind;
 pub struct Results(pub Vec<(String, Arc<Mutex<Series>>)>);
 
 impl Results {
-    /// A scraper's `last` visit says which series are new to it, and how to show them. What it sees is noted in `visit`.
-    pub fn families(&self, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -> Vec<MetricFamily> {
+    /// A scraper's `last` visit says which series are new to it, and how to show them. What it sees
+    /// is noted in `visit`.
+    pub fn families(
+        &self,
+        last: Option<(&Visit, Newborn)>,
+        visit: &mut Visit,
+    ) -> Vec<MetricFamily> {
         let all = self.0.iter().map(|(_, series)| series.lock());
-        all.filter(|series| !series.is_withheld).map(|series| family(&series, last, visit)).collect()
+        all.filter(|series| !series.is_withheld)
+            .map(|series| family(&series, last, visit))
+            .collect()
     }
 
     /// What each query's metrics had to leave out.
@@ -56,11 +63,18 @@ fn family(series: &Series, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -
     let zero = Value::zero(&spec.kind);
     let seen = last.map(|(last, newborn)| (last.version_seen(series), newborn));
     visit.see(series);
-    for Sample { labels, value, born } in series.samples() {
+    for Sample {
+        labels,
+        value,
+        born,
+    } in series.samples()
+    {
         let mut add = |value: &Value, timestamp: Option<i64>| {
             match value {
                 Value::Number(number) => family.add_number(&labels, *number),
-                Value::Histogram(histogram) => family.add_histogram(&labels, bounds(&spec.kind), histogram),
+                Value::Histogram(histogram) => {
+                    family.add_histogram(&labels, bounds(&spec.kind), histogram)
+                }
             }
             if let Some(timestamp) = timestamp {
                 family.stamp_last(timestamp);

@@ -1,10 +1,12 @@
 //! What each Prometheus has seen, so that it misses no increment.
 //!
-//! `rate()` needs two samples, so it cannot see a series' first value as a rise. A series that was born since a
-//! scraper's last visit is therefore shown to that scraper as 0, once. Any other client gets true values, as does a
-//! scraper's first visit: it may have seen the series from another address, and a 0 would then look like a reset.
+//! `rate()` needs two samples, so it cannot see a series' first value as a rise. A series that was
+//! born since a scraper's last visit is therefore shown to that scraper as 0, once. Any other
+//! client gets true values, as does a scraper's first visit: it may have seen the series from
+//! another address, and a 0 would then look like a reset.
 //!
-//! A scraper that will not be back before the process ends has no later visit in which to take the value.
+//! A scraper that will not be back before the process ends has no later visit in which to take the
+//! value.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -52,16 +54,24 @@ pub struct Visit {
 
 impl Visit {
     pub fn new(at: Instant) -> Self {
-        Self { at, seen: HashMap::new(), is_owed_values: false }
+        Self {
+            at,
+            seen: HashMap::new(),
+            is_owed_values: false,
+        }
     }
 
     pub fn see(&mut self, series: &Series) {
-        self.seen.insert(series.spec().name.clone(), series.version());
+        self.seen
+            .insert(series.spec().name.clone(), series.version());
     }
 
     /// It has seen every series of the metric that was born at this version or before.
     pub fn version_seen(&self, series: &Series) -> Version {
-        self.seen.get(&series.spec().name).copied().unwrap_or_default()
+        self.seen
+            .get(&series.spec().name)
+            .copied()
+            .unwrap_or_default()
     }
 
     pub fn lacks_values_of(&self, series: &Series) -> bool {
@@ -71,11 +81,15 @@ impl Visit {
 
 impl Scrapers {
     pub fn last_visit(&self, address: IpAddr, now: Instant) -> Option<&Visit> {
-        self.visits.get(&address).filter(|visit| now - visit.at < RECENT)
+        self.visits
+            .get(&address)
+            .filter(|visit| now - visit.at < RECENT)
     }
 
     pub fn recent(&self, now: Instant) -> impl Iterator<Item = &Visit> {
-        self.visits.keys().filter_map(move |&address| self.last_visit(address, now))
+        self.visits
+            .keys()
+            .filter_map(move |&address| self.last_visit(address, now))
     }
 
     /// For a scraper whose visit before this one was `last`.
@@ -86,7 +100,10 @@ impl Scrapers {
             _ if will_be_back => Newborn::Zero,
             Exposition::OpenMetrics => {
                 let value_at = now_ms();
-                Newborn::ZeroAndValue { zero_at: value_at - interval.as_millis().max(1) as i64, value_at }
+                Newborn::ZeroAndValue {
+                    zero_at: value_at - interval.as_millis().max(1) as i64,
+                    value_at,
+                }
             }
             Exposition::Text => Newborn::Value,
         }

@@ -45,43 +45,128 @@ pub struct StoreStatus {
 
 impl Status {
     pub(super) fn families(&self) -> Vec<MetricFamily> {
-        let Self { sources, store, pane_bytes, spans, state_save_errors, problems } = self;
+        let Self {
+            sources,
+            store,
+            pane_bytes,
+            spans,
+            state_save_errors,
+            problems,
+        } = self;
         let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
-            Family::own(name, help, sources.iter().map(|source| ([("source", &*source.name)], read(source) as f64)))
+            Family::own(
+                name,
+                help,
+                sources
+                    .iter()
+                    .map(|source| ([("source", &*source.name)], read(source) as f64)),
+            )
         };
         let single = |name, help, value: u64| Family::own(name, help, [([], value as f64)]);
         let lost = sources.iter().flat_map(|source| {
             let reasons = source.lost_bytes.iter();
-            reasons.map(|&(reason, bytes)| ([("source", &*source.name), ("reason", reason)], bytes as f64))
+            reasons.map(|&(reason, bytes)| {
+                (
+                    [("source", &*source.name), ("reason", reason)],
+                    bytes as f64,
+                )
+            })
         });
         let strays = sources.iter().flat_map(|source| {
-            source.strays.by_kind().map(|(kind, events)| ([("source", &*source.name), ("kind", kind)], events as f64))
+            source
+                .strays
+                .by_kind()
+                .map(|(kind, events)| ([("source", &*source.name), ("kind", kind)], events as f64))
         });
-        let oldest = store.oldest_timestamp.map(|millis| ([], millis as f64 / 1000.0));
-        let dropped = spans.dropped_by_reason().map(|(reason, count)| ([("reason", reason)], count as f64));
-        let panes = pane_bytes.iter().map(|(query, bytes)| ([("query", &**query)], *bytes as f64));
+        let oldest = store
+            .oldest_timestamp
+            .map(|millis| ([], millis as f64 / 1000.0));
+        let dropped = spans
+            .dropped_by_reason()
+            .map(|(reason, count)| ([("reason", reason)], count as f64));
+        let panes = pane_bytes
+            .iter()
+            .map(|(query, bytes)| ([("query", &**query)], *bytes as f64));
         let build = [([("version", env!("CARGO_PKG_VERSION"))], 1.0)];
         vec![
-            by_source("ingested_events_total", "Events read and made queryable.", |source| source.ingested_events),
-            by_source("ingested_bytes_total", "Bytes of log read.", |source| source.ingested_bytes),
-            by_source("source_lag_bytes", "Bytes written to the files and not yet read.", |source| source.lag_bytes),
-            by_source("source_files", "Files being followed.", |source| source.files),
-            by_source("truncated_events_total", "Lines cut at max_line.", |source| source.truncated_events),
-            by_source("parser_failures_total", "Lines that a parser failed on, and dropped.", |source| {
-                source.parser_failures
+            by_source(
+                "ingested_events_total",
+                "Events read and made queryable.",
+                |source| source.ingested_events,
+            ),
+            by_source("ingested_bytes_total", "Bytes of log read.", |source| {
+                source.ingested_bytes
             }),
-            Family::own("stray_events_total", "Events with no time, or one over a minute from their arrival.", strays),
-            Family::own("lost_bytes_total", "Bytes of log that could not be read.", lost),
-            single("store_bytes", "Memory that the stored events take.", store.bytes),
+            by_source(
+                "source_lag_bytes",
+                "Bytes written to the files and not yet read.",
+                |source| source.lag_bytes,
+            ),
+            by_source("source_files", "Files being followed.", |source| {
+                source.files
+            }),
+            by_source(
+                "truncated_events_total",
+                "Lines cut at max_line.",
+                |source| source.truncated_events,
+            ),
+            by_source(
+                "parser_failures_total",
+                "Lines that a parser failed on, and dropped.",
+                |source| source.parser_failures,
+            ),
+            Family::own(
+                "stray_events_total",
+                "Events with no time, or one over a minute from their arrival.",
+                strays,
+            ),
+            Family::own(
+                "lost_bytes_total",
+                "Bytes of log that could not be read.",
+                lost,
+            ),
+            single(
+                "store_bytes",
+                "Memory that the stored events take.",
+                store.bytes,
+            ),
             single("store_events", "Events in the store.", store.events),
-            Family::own("store_oldest_timestamp_seconds", "The time of the oldest stored event.", oldest),
-            single("evicted_events_total", "Events removed to stay within the memory budget.", store.evicted_events),
-            Family::own("query_pane_bytes", "Memory that a window's panes take.", panes),
-            single("exported_spans_total", "Spans that the collector accepted.", spans.exported),
-            Family::own("dropped_spans_total", "Sampled spans that were not delivered.", dropped),
-            single("state_save_errors_total", "Failed attempts to save positions and counters.", *state_save_errors),
+            Family::own(
+                "store_oldest_timestamp_seconds",
+                "The time of the oldest stored event.",
+                oldest,
+            ),
+            single(
+                "evicted_events_total",
+                "Events removed to stay within the memory budget.",
+                store.evicted_events,
+            ),
+            Family::own(
+                "query_pane_bytes",
+                "Memory that a window's panes take.",
+                panes,
+            ),
+            single(
+                "exported_spans_total",
+                "Spans that the collector accepted.",
+                spans.exported,
+            ),
+            Family::own(
+                "dropped_spans_total",
+                "Sampled spans that were not delivered.",
+                dropped,
+            ),
+            single(
+                "state_save_errors_total",
+                "Failed attempts to save positions and counters.",
+                *state_save_errors,
+            ),
             problem_counts(problems),
-            Family::own("build_info", "Always 1, with the version as a label.", build),
+            Family::own(
+                "build_info",
+                "Always 1, with the version as a label.",
+                build,
+            ),
         ]
     }
 }
@@ -89,10 +174,26 @@ impl Status {
 /// The labels hold names from the configuration, and nothing from the logs.
 fn problem_counts(problems: &[Identity]) -> MetricFamily {
     let mut counts: BTreeMap<Vec<(&str, &str)>, f64> = BTreeMap::new();
-    for Identity { kind, query, source, .. } in problems {
-        let labels = [("kind", Some(kind.name())), ("query", query.as_deref()), ("source", source.as_deref())];
-        *counts.entry(labels.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()).or_default() +=
-            1.0;
+    for Identity {
+        kind,
+        query,
+        source,
+        ..
+    } in problems
+    {
+        let labels = [
+            ("kind", Some(kind.name())),
+            ("query", query.as_deref()),
+            ("source", source.as_deref()),
+        ];
+        *counts
+            .entry(
+                labels
+                    .into_iter()
+                    .filter_map(|(name, value)| Some((name, value?)))
+                    .collect(),
+            )
+            .or_default() += 1.0;
     }
     let help = "Things that are wrong at present. /api/v1/problems says what to do.";
     let mut family = Family::new(MetricType::GAUGE, "tailspan_problems", help);
@@ -120,7 +221,9 @@ impl Process {
     pub fn families(&self) -> Vec<MetricFamily> {
         let mut families = prometheus::core::Collector::collect(&self.collector);
         // The crate rounds CPU time down to whole seconds, which a sidecar can take minutes to use.
-        if let Some(cpu) = families.iter_mut().find(|family| family.name() == "process_cpu_seconds_total")
+        if let Some(cpu) = families
+            .iter_mut()
+            .find(|family| family.name() == "process_cpu_seconds_total")
             && let Some(metric) = cpu.mut_metric().first_mut()
             && let Ok(stat) = procfs::process::Process::myself().and_then(|process| process.stat())
         {

@@ -7,7 +7,12 @@ use crate::schedule::spec::MetricKind;
 
 fn metrics() -> Metrics {
     let mut hits = Series::new(spec("hits_total", MetricKind::Counter, &["a", "b"]));
-    for labels in [["ab", "c"], ["a", "bc"], ["\"\\\n\r\0é", ""], ["over", "flow"]] {
+    for labels in [
+        ["ab", "c"],
+        ["a", "bc"],
+        ["\"\\\n\r\0é", ""],
+        ["over", "flow"],
+    ] {
         hits.observe(&labels, &[2.0, -1.0], Instant::now());
     }
     let histogram = |name, buckets| {
@@ -16,18 +21,41 @@ fn metrics() -> Metrics {
         series
     };
     let withheld = Series::new(spec("withheld", MetricKind::Gauge, &[]));
-    let series = [hits, histogram("wait_seconds", vec![0.5, 1.0]), histogram("drift", vec![-1.0]), withheld];
-    let source = SourceStatus { name: "app".into(), lost_bytes: vec![("deleted", 9)], ..SourceStatus::default() };
-    let store = StoreStatus { oldest_timestamp: Some(1500), ..StoreStatus::default() };
-    let status = Status { sources: vec![source], store, ..Status::default() };
+    let series = [
+        hits,
+        histogram("wait_seconds", vec![0.5, 1.0]),
+        histogram("drift", vec![-1.0]),
+        withheld,
+    ];
+    let source = SourceStatus {
+        name: "app".into(),
+        lost_bytes: vec![("deleted", 9)],
+        ..SourceStatus::default()
+    };
+    let store = StoreStatus {
+        oldest_timestamp: Some(1500),
+        ..StoreStatus::default()
+    };
+    let status = Status {
+        sources: vec![source],
+        store,
+        ..Status::default()
+    };
     let series = series.map(|series| ("q".to_owned(), Arc::new(Mutex::new(series))));
-    Metrics::new(&["q".into()], series.into(), Box::new(move || status.clone()))
+    Metrics::new(
+        &["q".into()],
+        series.into(),
+        Box::new(move || status.clone()),
+    )
 }
 
 fn scrape_with(metrics: &Metrics, format: Exposition, lines: &[&str]) -> String {
     let text = String::from_utf8(metrics.render(format, None)).unwrap();
     for line in lines {
-        assert!(text.split('\n').any(|found| found == *line), "no {line} in\n{text}");
+        assert!(
+            text.split('\n').any(|found| found == *line),
+            "no {line} in\n{text}"
+        );
     }
     text
 }
@@ -53,7 +81,10 @@ fn both_formats_hold_results_and_status() {
     for format in [Exposition::Text, Exposition::OpenMetrics] {
         let text = scrape_with(&metrics(), format, &lines);
         assert!(!text.contains("withheld"));
-        assert_eq!(text.contains("\nprocess_cpu_seconds_total "), cfg!(target_os = "linux"));
+        assert_eq!(
+            text.contains("\nprocess_cpu_seconds_total "),
+            cfg!(target_os = "linux")
+        );
     }
 }
 
@@ -61,7 +92,14 @@ fn both_formats_hold_results_and_status() {
 fn scheduled_runs_add_up() {
     let (metrics, run) = (metrics(), fixture::run(Some("q")));
     metrics.record(&run, None);
-    metrics.record(&Run { outcome: Outcome::Incomplete, duration: fixture::ms(900), ..run }, None);
+    metrics.record(
+        &Run {
+            outcome: Outcome::Incomplete,
+            duration: fixture::ms(900),
+            ..run
+        },
+        None,
+    );
     metrics.record(&fixture::run(None), None);
     metrics.record_skipped("q", 5);
     let lines = [
@@ -83,11 +121,22 @@ fn only_open_metrics_has_exemplars() {
     metrics.record(&fixture::run(Some("q")), Some(TraceId::from(0xab)));
     metrics.record(&fixture::run(Some("q")), None);
     let bucket = r#"tailspan_query_duration_seconds_bucket{query="q",le="0.1"} 2"#;
-    let with_exemplar = format!(r#"{bucket} # {{trace_id="{:032x}"}} 0.1 1800000000.100"#, 0xab);
-    let lines = [&with_exemplar, "# TYPE hits counter", r#"wait_seconds_bucket{le="1.0"} 2"#];
+    let with_exemplar = format!(
+        r#"{bucket} # {{trace_id="{:032x}"}} 0.1 1800000000.100"#,
+        0xab
+    );
+    let lines = [
+        &with_exemplar,
+        "# TYPE hits counter",
+        r#"wait_seconds_bucket{le="1.0"} 2"#,
+    ];
     let text = scrape_with(&metrics, Exposition::OpenMetrics, &lines);
     assert!(text.ends_with("\n# EOF\n") && !text.contains("drift_sum"));
-    scrape_with(&metrics, Exposition::Text, &[bucket, "# TYPE hits_total counter"]);
+    scrape_with(
+        &metrics,
+        Exposition::Text,
+        &[bucket, "# TYPE hits_total counter"],
+    );
 }
 
 #[test]
@@ -97,11 +146,23 @@ fn the_accept_header_picks_the_format() {
         ("*/*", Exposition::Text),
         ("application/json", Exposition::Text),
         ("Application/OpenMetrics-Text", Exposition::OpenMetrics),
-        ("application/openmetrics-text;version=1.0.0,text/plain", Exposition::OpenMetrics),
-        ("text/plain;version=0.0.4;q=0.3, application/openmetrics-text; version=1.0.0; q=0.5", Exposition::OpenMetrics),
-        ("application/openmetrics-text;q=0.2,text/plain;q=0.9", Exposition::Text),
+        (
+            "application/openmetrics-text;version=1.0.0,text/plain",
+            Exposition::OpenMetrics,
+        ),
+        (
+            "text/plain;version=0.0.4;q=0.3, application/openmetrics-text; version=1.0.0; q=0.5",
+            Exposition::OpenMetrics,
+        ),
+        (
+            "application/openmetrics-text;q=0.2,text/plain;q=0.9",
+            Exposition::Text,
+        ),
         ("application/openmetrics-text;q=0", Exposition::Text),
-        ("application/openmetrics-text;version=2.0.0", Exposition::Text),
+        (
+            "application/openmetrics-text;version=2.0.0",
+            Exposition::Text,
+        ),
     ] {
         assert_eq!(Exposition::negotiate(accept), expected, "{accept}");
     }
@@ -109,18 +170,38 @@ fn the_accept_header_picks_the_format() {
 
 #[test]
 fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
-    let series = Arc::new(Mutex::new(Series::new(spec("a_total", MetricKind::Counter, &["k"]))));
-    let metrics = Metrics::new(&["q".into()], vec![("q".into(), series.clone())], Box::new(Status::default));
+    let series = Arc::new(Mutex::new(Series::new(spec(
+        "a_total",
+        MetricKind::Counter,
+        &["k"],
+    ))));
+    let metrics = Metrics::new(
+        &["q".into()],
+        vec![("q".into(), series.clone())],
+        Box::new(Status::default),
+    );
     let value_for = |scraper: Option<u8>| {
-        let text = metrics.render(Exposition::Text, scraper.map(|last| [10, 0, 0, last].into()));
-        String::from_utf8(text).unwrap().lines().find_map(|line| line.strip_prefix("a_total{k=\"x\"} ")?.parse().ok())
+        let text = metrics.render(
+            Exposition::Text,
+            scraper.map(|last| [10, 0, 0, last].into()),
+        );
+        String::from_utf8(text)
+            .unwrap()
+            .lines()
+            .find_map(|line| line.strip_prefix("a_total{k=\"x\"} ")?.parse().ok())
     };
     assert_eq!([1, 2].map(Some).map(value_for), [None, None]);
     assert!(!metrics.has_values_for_a_scraper());
 
     series.lock().observe(&["x"], &[7.0], Instant::now());
-    assert_eq!([None, Some(3), Some(1), Some(2), Some(1)].map(value_for), [7, 7, 0, 0, 7].map(Some));
-    assert!(metrics.has_values_for_a_scraper(), "the second has seen only the 0");
+    assert_eq!(
+        [None, Some(3), Some(1), Some(2), Some(1)].map(value_for),
+        [7, 7, 0, 0, 7].map(Some)
+    );
+    assert!(
+        metrics.has_values_for_a_scraper(),
+        "the second has seen only the 0"
+    );
     assert_eq!(value_for(Some(2)), Some(7));
 
     series.lock().observe(&["x"], &[0.0], Instant::now());
@@ -129,13 +210,31 @@ fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
 
 #[test]
 fn a_scraper_that_cannot_come_again_gets_a_new_series_value_at_once() {
-    let series = Arc::new(Mutex::new(Series::new(spec("a_total", MetricKind::Counter, &["k"]))));
-    let metrics = Metrics::new(&["q".into()], vec![("q".into(), series.clone())], Box::new(Status::default));
+    let series = Arc::new(Mutex::new(Series::new(spec(
+        "a_total",
+        MetricKind::Counter,
+        &["k"],
+    ))));
+    let metrics = Metrics::new(
+        &["q".into()],
+        vec![("q".into(), series.clone())],
+        Box::new(Status::default),
+    );
     // Each sample is its value, and then its timestamp if it has one.
     let samples_for = |format, scraper: u8| -> Vec<Vec<f64>> {
-        let text = String::from_utf8(metrics.render(format, Some([10, 0, 0, scraper].into()))).unwrap();
-        let samples = text.lines().filter_map(|line| line.strip_prefix("a_total{k=\"x\"} "));
-        samples.map(|sample| sample.split(' ').map(|number| number.parse().unwrap()).collect()).collect()
+        let text =
+            String::from_utf8(metrics.render(format, Some([10, 0, 0, scraper].into()))).unwrap();
+        let samples = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("a_total{k=\"x\"} "));
+        samples
+            .map(|sample| {
+                sample
+                    .split(' ')
+                    .map(|number| number.parse().unwrap())
+                    .collect()
+            })
+            .collect()
     };
     samples_for(Exposition::Text, 1);
     samples_for(Exposition::OpenMetrics, 2);
@@ -143,7 +242,9 @@ fn a_scraper_that_cannot_come_again_gets_a_new_series_value_at_once() {
     metrics.end_at(Instant::now());
 
     assert_eq!(samples_for(Exposition::Text, 1), [[7.0]]);
-    let [zero, value] = &samples_for(Exposition::OpenMetrics, 2)[..] else { panic!("it needs two samples") };
+    let [zero, value] = &samples_for(Exposition::OpenMetrics, 2)[..] else {
+        panic!("it needs two samples")
+    };
     assert_eq!([zero[0], value[0]], [0.0, 7.0]);
     assert!(zero[1] < value[1]);
     assert!(!metrics.has_values_for_a_scraper());

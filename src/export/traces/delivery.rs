@@ -1,4 +1,5 @@
-//! The export thread: sends the queue's oldest traces until the collector takes them or refuses them for good.
+//! The export thread: sends the queue's oldest traces until the collector takes them or refuses
+//! them for good.
 
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -39,8 +40,12 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn accepted(reply: ExportTraceServiceResponse) -> Self {
-        let rejected = reply.partial_success.map_or(0, |partial| partial.rejected_spans);
-        Self::Accepted { rejected_spans: rejected.try_into().unwrap_or(0) }
+        let rejected = reply
+            .partial_success
+            .map_or(0, |partial| partial.rejected_spans);
+        Self::Accepted {
+            rejected_spans: rejected.try_into().unwrap_or(0),
+        }
     }
 }
 
@@ -62,8 +67,16 @@ impl Worker {
         let (stage, stages) = watch::channel(Stage::Running);
         let (alive, ended) = mpsc::channel();
         let transport = Transport::new(settings)?;
-        let mut sender = Sender { transport, settings: settings.clone(), queue, stages: stages.clone() };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|e| e.to_string())?;
+        let mut sender = Sender {
+            transport,
+            settings: settings.clone(),
+            queue,
+            stages: stages.clone(),
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|e| e.to_string())?;
         let work = move || {
             runtime.block_on(async {
                 tokio::select! {
@@ -75,8 +88,14 @@ impl Worker {
             // A name lookup cannot be cancelled, and is not worth waiting for.
             runtime.shutdown_background();
         };
-        std::thread::Builder::new().name("otlp".into()).spawn(work).map_err(|error| error.to_string())?;
-        Ok(Self { stage, ended: Mutex::new(ended) })
+        std::thread::Builder::new()
+            .name("otlp".into())
+            .spawn(work)
+            .map_err(|error| error.to_string())?;
+        Ok(Self {
+            stage,
+            ended: Mutex::new(ended),
+        })
     }
 
     pub fn stop(&self, deadline: Duration) {
@@ -145,7 +164,9 @@ impl Sender {
                     u64::MAX
                 }
                 Verdict::Retry { cause, after } => {
-                    self.report(Some(format!("is not taking spans, which stay queued: {cause}")));
+                    self.report(Some(format!(
+                        "is not taking spans, which stay queued: {cause}"
+                    )));
                     sleep(after.unwrap_or_default().min(MAX_THROTTLE)).await;
                     // With little time left, a long backoff would waste the last chance.
                     if was_flushing {
@@ -168,11 +189,15 @@ impl Sender {
         if let Ok(verdict) = timeout(limit, self.transport.send(spans)).await {
             return verdict;
         }
-        // An HTTP/2 connection whose peer vanished would otherwise be reused until TCP gives up, minutes later.
+        // An HTTP/2 connection whose peer vanished would otherwise be reused until TCP gives up,
+        // minutes later.
         if let Ok(fresh) = Transport::new(&self.settings) {
             self.transport = fresh;
         }
-        Verdict::Retry { cause: format!("no answer in {limit:?}"), after: None }
+        Verdict::Retry {
+            cause: format!("no answer in {limit:?}"),
+            after: None,
+        }
     }
 
     fn is_flushing(&self) -> bool {
@@ -198,6 +223,8 @@ impl Sender {
 
 /// Doubles with each failure. The jitter keeps a fleet of sidecars from returning all at once.
 pub(super) fn backoff(failures: u32) -> Duration {
-    let ceiling = FIRST_BACKOFF.saturating_mul(2_u32.saturating_pow(failures)).min(MAX_BACKOFF);
+    let ceiling = FIRST_BACKOFF
+        .saturating_mul(2_u32.saturating_pow(failures))
+        .min(MAX_BACKOFF);
     ceiling.mul_f64(0.5 + fastrand::f64() / 2.0)
 }

@@ -1,7 +1,8 @@
 //! OTLP over gRPC.
 //!
-//! This calls the generated client that `opentelemetry-otlp` wraps. That crate's own gRPC exporter reduces a failure
-//! to a string and discards a partial success, so it could tell us neither what to retry nor what was rejected.
+//! This calls the generated client that `opentelemetry-otlp` wraps. That crate's own gRPC exporter
+//! reduces a failure to a string and discards a partial success, so it could tell us neither what
+//! to retry nor what was rejected.
 
 use std::error::Error;
 
@@ -35,7 +36,11 @@ impl Grpc {
             client = client.send_compressed(CompressionEncoding::Gzip);
         }
         let metadata = MetadataMap::from_headers(settings.headers.clone());
-        Ok(Self { client, metadata, resource: (&settings.resource).into() })
+        Ok(Self {
+            client,
+            metadata,
+            resource: (&settings.resource).into(),
+        })
     }
 
     pub async fn send(&mut self, spans: Vec<SpanData>) -> Verdict {
@@ -50,9 +55,13 @@ impl Grpc {
 }
 
 fn failure(status: &Status) -> Verdict {
-    // Only a status made on our side has a source: the connection failed, whatever code tonic chose for that.
+    // Only a status made on our side has a source: the connection failed, whatever code tonic chose
+    // for that.
     if let Some(source) = status.source() {
-        return Verdict::Retry { cause: with_causes(source), after: None };
+        return Verdict::Retry {
+            cause: with_causes(source),
+            after: None,
+        };
     }
     let cause = format!("gRPC status {:?}", status.code());
     let retry_info = status.get_details_retry_info();
@@ -63,5 +72,9 @@ fn failure(status: &Status) -> Verdict {
         _ => false,
     };
     let after = retry_info.and_then(|info| info.retry_delay);
-    if retryable { Verdict::Retry { cause, after } } else { Verdict::Refused { cause } }
+    if retryable {
+        Verdict::Retry { cause, after }
+    } else {
+        Verdict::Refused { cause }
+    }
 }

@@ -1,5 +1,5 @@
-//! OTLP over HTTP. `opentelemetry-otlp` encodes and compresses; our client under it reads the collector's answer,
-//! which the exporter keeps to itself.
+//! OTLP over HTTP. `opentelemetry-otlp` encodes and compresses; our client under it reads the
+//! collector's answer, which the exporter keeps to itself.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,7 +9,9 @@ use hyper::body::Bytes;
 use hyper::header::{HeaderMap, RETRY_AFTER};
 use hyper::{Request, Response};
 use opentelemetry_http::{HttpClient, HttpError};
-use opentelemetry_otlp::{Compression, RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig};
+use opentelemetry_otlp::{
+    Compression, RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig,
+};
 use opentelemetry_sdk::trace::{SpanData, SpanExporter as _};
 use parking_lot::Mutex;
 use prost::Message;
@@ -37,7 +39,12 @@ impl Http {
 
         let json = settings.protocol == Protocol::HttpJson;
         let client = client(&settings.endpoint, Version::Http1, &settings.tls)?;
-        let witness = Arc::new(Witness { client, headers: settings.headers.clone(), json, last_verdict: None.into() });
+        let witness = Arc::new(Witness {
+            client,
+            headers: settings.headers.clone(),
+            json,
+            last_verdict: None.into(),
+        });
         let mut builder = SpanExporter::builder()
             .with_http()
             .with_shared_http_client(witness.clone())
@@ -55,7 +62,9 @@ impl Http {
     pub async fn send(&mut self, spans: Vec<SpanData>) -> Verdict {
         let _ = self.exporter.export(spans).await;
         let verdict = self.witness.last_verdict.lock().take();
-        verdict.unwrap_or_else(|| Verdict::Refused { cause: "the request could not be encoded".into() })
+        verdict.unwrap_or_else(|| Verdict::Refused {
+            cause: "the request could not be encoded".into(),
+        })
     }
 }
 
@@ -73,15 +82,29 @@ impl Witness {
         request.headers_mut().extend(self.headers.clone());
         let (head, body) = match self.client.request(request.map(Full::new)).await {
             Ok(response) => response.into_parts(),
-            Err(error) => return Verdict::Retry { cause: with_causes(&error), after: None },
+            Err(error) => {
+                return Verdict::Retry {
+                    cause: with_causes(&error),
+                    after: None,
+                };
+            }
         };
         // The status has settled the spans' fate, even if the body turns out unreadable.
-        let body = Limited::new(body, MAX_REPLY_BYTES).collect().await.map(|body| body.to_bytes()).unwrap_or_default();
+        let body = Limited::new(body, MAX_REPLY_BYTES)
+            .collect()
+            .await
+            .map(|body| body.to_bytes())
+            .unwrap_or_default();
         let cause = format!("HTTP status {}", head.status);
         match head.status.as_u16() {
-            200..300 if self.json => Verdict::Accepted { rejected_spans: rejected_in_json(&body).unwrap_or(0) },
+            200..300 if self.json => Verdict::Accepted {
+                rejected_spans: rejected_in_json(&body).unwrap_or(0),
+            },
             200..300 => Verdict::accepted(Message::decode(body).unwrap_or_default()),
-            429 | 502 | 503 | 504 => Verdict::Retry { cause, after: retry_after(&head.headers) },
+            429 | 502 | 503 | 504 => Verdict::Retry {
+                cause,
+                after: retry_after(&head.headers),
+            },
             _ => Verdict::Refused { cause },
         }
     }
@@ -91,11 +114,22 @@ impl Witness {
 fn rejected_in_json(body: &[u8]) -> Option<u64> {
     let reply: serde_json::Value = serde_json::from_slice(body).ok()?;
     let rejected = reply.pointer("/partialSuccess/rejectedSpans")?;
-    rejected.as_u64().or_else(|| rejected.as_str()?.parse().ok())
+    rejected
+        .as_u64()
+        .or_else(|| rejected.as_str()?.parse().ok())
 }
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    let from_date = || httpdate::parse_http_date(value).ok()?.duration_since(SystemTime::now()).ok();
-    value.parse().ok().map(Duration::from_secs).or_else(from_date)
+    let from_date = || {
+        httpdate::parse_http_date(value)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    };
+    value
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(from_date)
 }

@@ -10,7 +10,8 @@ use tokio::sync::Notify;
 
 use super::SpanStats;
 
-/// In memory, where a span is larger than in protobuf: so even one trace that fills the queue fits a gRPC message.
+/// In memory, where a span is larger than in protobuf: so even one trace that fills the queue fits
+/// a gRPC message.
 const MAX_QUEUE_BYTES: usize = 4 << 20;
 const MAX_BATCH_BYTES: usize = 512 << 10;
 
@@ -53,12 +54,20 @@ struct Size {
 
 impl Queue {
     pub fn new(batching: Batching) -> Self {
-        Self { batching, trouble: Mutex::default(), state: Mutex::default(), pushed: Notify::new() }
+        Self {
+            batching,
+            trouble: Mutex::default(),
+            state: Mutex::default(),
+            pushed: Notify::new(),
+        }
     }
 
     /// Takes all of the trace or none of it.
     pub fn push(&self, trace: Vec<SpanData>) -> bool {
-        let size = Size { spans: trace.len(), bytes: trace.iter().map(footprint).sum() };
+        let size = Size {
+            spans: trace.len(),
+            bytes: trace.iter().map(footprint).sum(),
+        };
         let mut state = self.state.lock();
         let total = state.size.plus(size);
         if state.closed {
@@ -74,11 +83,15 @@ impl Queue {
         false
     }
 
-    /// Ends once a batch is full, or a trace has waited for the delay. An empty queue sets no timer.
+    /// Ends once a batch is full, or a trace has waited for the delay. An empty queue sets no
+    /// timer.
     pub async fn due(&self) {
         self.until(|size| size.spans > 0).await;
         // Half of a small queue counts as full, or traces would be refused while we wait.
-        let spans = self.batching.max_batch_spans.min(self.batching.max_queue_spans / 2);
+        let spans = self
+            .batching
+            .max_batch_spans
+            .min(self.batching.max_queue_spans / 2);
         let full = self.until(|size| size.spans >= spans || size.bytes >= MAX_BATCH_BYTES);
         let _ = tokio::time::timeout(self.batching.delay, full).await;
     }
@@ -91,10 +104,18 @@ impl Queue {
 
     /// A trace that is larger than a batch goes alone, and whole.
     pub fn oldest(&self) -> Option<Batch> {
-        let (mut batch, mut total) = (Batch { spans: Vec::new(), traces: 0 }, Size::default());
+        let (mut batch, mut total) = (
+            Batch {
+                spans: Vec::new(),
+                traces: 0,
+            },
+            Size::default(),
+        );
         for (spans, size) in &self.state.lock().traces {
             total = total.plus(*size);
-            if batch.traces > 0 && (total.spans > self.batching.max_batch_spans || total.bytes > MAX_BATCH_BYTES) {
+            if batch.traces > 0
+                && (total.spans > self.batching.max_batch_spans || total.bytes > MAX_BATCH_BYTES)
+            {
                 break;
             }
             batch.spans.extend_from_slice(spans);
@@ -108,7 +129,10 @@ impl Queue {
         let state = &mut *self.state.lock();
         let settled = state.traces.drain(..traces.min(state.traces.len()));
         let size = settled.fold(Size::default(), |total, (_, size)| total.plus(size));
-        state.size = Size { spans: state.size.spans - size.spans, bytes: state.size.bytes - size.bytes };
+        state.size = Size {
+            spans: state.size.spans - size.spans,
+            bytes: state.size.bytes - size.bytes,
+        };
         let rejected = rejected.min(size.spans as u64);
         state.stats.rejected += rejected;
         state.stats.exported += size.spans as u64 - rejected;
@@ -119,7 +143,11 @@ impl Queue {
         let mut state = self.state.lock();
         let unsent = state.size.spans;
         state.stats.shutdown += unsent as u64;
-        *state = State { stats: state.stats, closed: true, ..State::default() };
+        *state = State {
+            stats: state.stats,
+            closed: true,
+            ..State::default()
+        };
         unsent
     }
 
@@ -130,15 +158,29 @@ impl Queue {
 
 impl Size {
     fn plus(self, other: Self) -> Self {
-        Self { spans: self.spans + other.spans, bytes: self.bytes + other.bytes }
+        Self {
+            spans: self.spans + other.spans,
+            bytes: self.bytes + other.bytes,
+        }
     }
 }
 
 fn footprint(span: &SpanData) -> usize {
     let attribute = |KeyValue { key, value, .. }: &KeyValue| {
-        let text = if let Value::String(text) = value { text.as_str().len() } else { 0 };
+        let text = if let Value::String(text) = value {
+            text.as_str().len()
+        } else {
+            0
+        };
         size_of::<KeyValue>() + key.as_str().len() + text
     };
     let of_events = span.events.iter().flat_map(|event| &event.attributes);
-    size_of::<SpanData>() + span.name.len() + span.attributes.iter().chain(of_events).map(attribute).sum::<usize>()
+    size_of::<SpanData>()
+        + span.name.len()
+        + span
+            .attributes
+            .iter()
+            .chain(of_events)
+            .map(attribute)
+            .sum::<usize>()
 }

@@ -1,7 +1,8 @@
 //! Where and how to export, from the configuration file and the standard `OTEL_*` variables.
 //!
-//! A variable that cannot be understood is passed over with a warning, as the specification asks: the app beside us may
-//! share it, and tailing must not wait for it. Only the endpoint and the certificates have no safe default.
+//! A variable that cannot be understood is passed over with a warning, as the specification asks:
+//! the app beside us may share it, and tailing must not wait for it. Only the endpoint and the
+//! certificates have no safe default.
 
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -64,32 +65,55 @@ pub struct Sampling {
 impl OtlpOptions {
     /// Checks the file's own endpoint, and leaves any fault in a variable to [`Settings::resolve`].
     pub fn check_endpoint(&self, env: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
-        self.endpoint().map_or(Ok(()), |endpoint| url(&endpoint, self.protocol(&Environment(env)), false).map(drop))
+        self.endpoint().map_or(Ok(()), |endpoint| {
+            url(&endpoint, self.protocol(&Environment(env)), false).map(drop)
+        })
     }
 
     fn endpoint(&self) -> Option<Variable> {
         let value = self.endpoint.clone().filter(|value| !value.is_empty())?;
-        Some(Variable { name: "otlp.endpoint".into(), value })
+        Some(Variable {
+            name: "otlp.endpoint".into(),
+            value,
+        })
     }
 
     fn protocol(&self, env: &Environment) -> Protocol {
-        self.protocol.or_else(|| read(env.otlp("PROTOCOL"), str::parse)).unwrap_or(Protocol::HttpProtobuf)
+        self.protocol
+            .or_else(|| read(env.otlp("PROTOCOL"), str::parse))
+            .unwrap_or(Protocol::HttpProtobuf)
     }
 }
 
 impl Settings {
     /// `None` where export is off. An error names the variable, and never repeats its value.
-    pub fn resolve(options: &OtlpOptions, env: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>, String> {
+    pub fn resolve(
+        options: &OtlpOptions,
+        env: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Option<Self>, String> {
         let env = Environment(env);
-        let names_otlp = |list: Variable| list.value.split(',').any(|name| name.trim().eq_ignore_ascii_case("otlp"));
-        if is_true(env.get("OTEL_SDK_DISABLED")) || !env.get("OTEL_TRACES_EXPORTER").is_none_or(names_otlp) {
+        let names_otlp = |list: Variable| {
+            list.value
+                .split(',')
+                .any(|name| name.trim().eq_ignore_ascii_case("otlp"))
+        };
+        if is_true(env.get("OTEL_SDK_DISABLED"))
+            || !env.get("OTEL_TRACES_EXPORTER").is_none_or(names_otlp)
+        {
             return Ok(None);
         }
-        let Some(endpoint) = options.endpoint().or_else(|| env.otlp("ENDPOINT").next()) else { return Ok(None) };
+        let Some(endpoint) = options.endpoint().or_else(|| env.otlp("ENDPOINT").next()) else {
+            return Ok(None);
+        };
         let protocol = options.protocol(&env);
         let ratio = options.sample_ratio.unwrap_or_else(|| env.sample_ratio());
-        let timeouts = env.otlp("TIMEOUT").chain(env.get("OTEL_BSP_EXPORT_TIMEOUT"));
-        let text_limits = ["OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT", "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"];
+        let timeouts = env
+            .otlp("TIMEOUT")
+            .chain(env.get("OTEL_BSP_EXPORT_TIMEOUT"));
+        let text_limits = [
+            "OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+            "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
+        ];
         let text_limits = text_limits.into_iter().filter_map(|name| env.get(name));
         Ok(Some(Self {
             endpoint: url(&endpoint, protocol, is_true(env.otlp("INSECURE")))?,
@@ -102,33 +126,50 @@ impl Settings {
             gzip: read(env.otlp("COMPRESSION"), is_gzip).unwrap_or(false),
             tls: env.tls_files()?,
             resource: env.resource(),
-            sampling: Sampling { ratio, slower_than: options.slower_than.unwrap_or(DEFAULT_SLOWER_THAN) },
-            batching: Batching {
-                delay: read(env.get("OTEL_BSP_SCHEDULE_DELAY"), millis).unwrap_or(Duration::from_secs(5)),
-                max_queue_spans: read(env.get("OTEL_BSP_MAX_QUEUE_SIZE"), positive).unwrap_or(2048),
-                max_batch_spans: read(env.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), positive).unwrap_or(512),
+            sampling: Sampling {
+                ratio,
+                slower_than: options.slower_than.unwrap_or(DEFAULT_SLOWER_THAN),
             },
-            max_text_bytes: read(text_limits, |text| text.parse().map_err(|_| "expected a whole number"))
-                .unwrap_or(DEFAULT_MAX_TEXT_BYTES),
+            batching: Batching {
+                delay: read(env.get("OTEL_BSP_SCHEDULE_DELAY"), millis)
+                    .unwrap_or(Duration::from_secs(5)),
+                max_queue_spans: read(env.get("OTEL_BSP_MAX_QUEUE_SIZE"), positive).unwrap_or(2048),
+                max_batch_spans: read(env.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE"), positive)
+                    .unwrap_or(512),
+            },
+            max_text_bytes: read(text_limits, |text| {
+                text.parse().map_err(|_| "expected a whole number")
+            })
+            .unwrap_or(DEFAULT_MAX_TEXT_BYTES),
         }))
     }
 
     /// The endpoint as it may be logged: without its path and query, which can hold a key.
     pub fn collector(&self) -> String {
-        let authority = self.endpoint.authority().map_or("", |authority| authority.as_str());
-        format!("{}://{authority}", self.endpoint.scheme_str().unwrap_or_default())
+        let authority = self
+            .endpoint
+            .authority()
+            .map_or("", |authority| authority.as_str());
+        format!(
+            "{}://{authority}",
+            self.endpoint.scheme_str().unwrap_or_default()
+        )
     }
 }
 
 impl Sampling {
     pub fn keeps(&self, run: &Run, trace_id: TraceId) -> bool {
         let draw = u128::from_be_bytes(trace_id.to_bytes()) as u32;
-        let always = run.name.is_none() || run.outcome != Outcome::Ok || run.duration > self.slower_than;
+        let always =
+            run.name.is_none() || run.outcome != Outcome::Ok || run.duration > self.slower_than;
         always || f64::from(draw) < self.ratio * 2_f64.powi(32)
     }
 
     pub fn parse_ratio(text: &str) -> Result<f64, &'static str> {
-        text.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio)).ok_or("expected a number from 0 to 1")
+        text.parse()
+            .ok()
+            .filter(|ratio| (0.0..=1.0).contains(ratio))
+            .ok_or("expected a number from 0 to 1")
     }
 }
 
@@ -156,20 +197,31 @@ impl Environment<'_> {
     /// Empty means unset.
     fn get(&self, name: &str) -> Option<Variable> {
         let value = self.0(name)?.trim().to_owned();
-        (!value.is_empty()).then(|| Variable { name: name.into(), value })
+        (!value.is_empty()).then(|| Variable {
+            name: name.into(),
+            value,
+        })
     }
 
     /// Those of its two forms that are set, the one for traces first.
     fn otlp(&self, option: &str) -> impl Iterator<Item = Variable> {
-        ["TRACES_", ""].map(|signal| self.get(&format!("OTEL_EXPORTER_OTLP_{signal}{option}"))).into_iter().flatten()
+        ["TRACES_", ""]
+            .map(|signal| self.get(&format!("OTEL_EXPORTER_OTLP_{signal}{option}")))
+            .into_iter()
+            .flatten()
     }
 
     /// A sampled run has no parent, so each parent-based sampler equals its root sampler.
     fn sample_ratio(&self) -> f64 {
-        let ratio = |sampler: &str| match sampler.to_ascii_lowercase().trim_start_matches("parentbased_") {
+        let ratio = |sampler: &str| match sampler
+            .to_ascii_lowercase()
+            .trim_start_matches("parentbased_")
+        {
             "always_on" => Ok(1.0),
             "always_off" => Ok(0.0),
-            "traceidratio" => Ok(read(self.get("OTEL_TRACES_SAMPLER_ARG"), Sampling::parse_ratio).unwrap_or(1.0)),
+            "traceidratio" => {
+                Ok(read(self.get("OTEL_TRACES_SAMPLER_ARG"), Sampling::parse_ratio).unwrap_or(1.0))
+            }
             _ => Err("expected always_on, always_off, traceidratio or a parentbased_ form"),
         };
         read(self.get("OTEL_TRACES_SAMPLER"), ratio).unwrap_or(1.0)
@@ -178,23 +230,40 @@ impl Environment<'_> {
     fn headers(&self) -> HeaderMap {
         let header = |(name, value): (String, String)| {
             let name = HeaderName::try_from(name).map_err(|_| "a header's name is not valid")?;
-            let mut value = HeaderValue::try_from(value).map_err(|_| "a header's value holds a control character")?;
+            let mut value = HeaderValue::try_from(value)
+                .map_err(|_| "a header's value holds a control character")?;
             value.set_sensitive(true);
             Ok((name, value))
         };
-        let given = read(self.otlp("HEADERS"), |text| pairs(text)?.into_iter().map(header).collect());
+        let given = read(self.otlp("HEADERS"), |text| {
+            pairs(text)?.into_iter().map(header).collect()
+        });
         let mut headers: HeaderMap = given.unwrap_or_default();
-        headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("tailspan/", env!("CARGO_PKG_VERSION"))));
+        headers
+            .entry(USER_AGENT)
+            .or_insert(HeaderValue::from_static(concat!(
+                "tailspan/",
+                env!("CARGO_PKG_VERSION")
+            )));
         headers
     }
 
     fn tls_files(&self) -> Result<TlsFiles, String> {
-        let path = |option| self.otlp(option).next().map(|variable| PathBuf::from(variable.value));
+        let path = |option| {
+            self.otlp(option)
+                .next()
+                .map(|variable| PathBuf::from(variable.value))
+        };
         let (certificate, key) = (path("CLIENT_CERTIFICATE"), path("CLIENT_KEY"));
         if certificate.is_some() != key.is_some() {
-            return Err("set both OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY".into());
+            return Err("set both OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and \
+                        OTEL_EXPORTER_OTLP_CLIENT_KEY"
+                .into());
         }
-        Ok(TlsFiles { roots: path("CERTIFICATE"), identity: certificate.zip(key) })
+        Ok(TlsFiles {
+            roots: path("CERTIFICATE"),
+            identity: certificate.zip(key),
+        })
     }
 
     /// A later attribute replaces an earlier one with the same key.
@@ -204,8 +273,15 @@ impl Environment<'_> {
             .with_detector(Box::new(TelemetryResourceDetector))
             .with_service_name("tailspan")
             .with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")))
-            .with_attributes(given.into_iter().map(|(key, value)| KeyValue::new(key, value)))
-            .with_attributes(self.get("OTEL_SERVICE_NAME").map(|name| KeyValue::new("service.name", name.value)))
+            .with_attributes(
+                given
+                    .into_iter()
+                    .map(|(key, value)| KeyValue::new(key, value)),
+            )
+            .with_attributes(
+                self.get("OTEL_SERVICE_NAME")
+                    .map(|name| KeyValue::new("service.name", name.value)),
+            )
             .build()
     }
 }
@@ -223,18 +299,26 @@ fn url(endpoint: &Variable, protocol: Protocol, insecure: bool) -> Result<Uri, S
     parse_url(&text).map_err(|problem| format!("{name}: {problem}"))
 }
 
-/// The value of the first variable that can be understood. A warning never repeats one, which may be a secret.
+/// The value of the first variable that can be understood. A warning never repeats one, which may
+/// be a secret.
 fn read<T>(
     variables: impl IntoIterator<Item = Variable>,
     parse: impl Fn(&str) -> Result<T, &'static str>,
 ) -> Option<T> {
     variables.into_iter().find_map(|Variable { name, value }| {
-        parse(&value).inspect_err(|problem| tracing::warn!("ignoring {name}: {problem}")).ok()
+        parse(&value)
+            .inspect_err(|problem| tracing::warn!("ignoring {name}: {problem}"))
+            .ok()
     })
 }
 
 fn is_true(variables: impl IntoIterator<Item = Variable>) -> bool {
-    read(variables, |text| text.to_ascii_lowercase().parse().map_err(|_| "expected true or false")).unwrap_or(false)
+    read(variables, |text| {
+        text.to_ascii_lowercase()
+            .parse()
+            .map_err(|_| "expected true or false")
+    })
+    .unwrap_or(false)
 }
 
 fn is_gzip(text: &str) -> Result<bool, &'static str> {
@@ -246,19 +330,31 @@ fn is_gzip(text: &str) -> Result<bool, &'static str> {
 }
 
 fn millis(text: &str) -> Result<Duration, &'static str> {
-    text.parse().map(Duration::from_millis).map_err(|_| "expected a whole number of milliseconds")
+    text.parse()
+        .map(Duration::from_millis)
+        .map_err(|_| "expected a whole number of milliseconds")
 }
 
 fn positive(text: &str) -> Result<usize, &'static str> {
-    text.parse().ok().filter(|&number| number > 0).ok_or("expected a whole number above 0")
+    text.parse()
+        .ok()
+        .filter(|&number| number > 0)
+        .ok_or("expected a whole number above 0")
 }
 
 /// `key=value,key=value`, percent-encoded.
 fn pairs(text: &str) -> Result<Vec<(String, String)>, &'static str> {
-    let decoded = |part: &str| percent_decode_str(part.trim()).decode_utf8_lossy().into_owned();
+    let decoded = |part: &str| {
+        percent_decode_str(part.trim())
+            .decode_utf8_lossy()
+            .into_owned()
+    };
     let pair = |item: &str| match item.split_once('=') {
         Some((key, value)) if !key.trim().is_empty() => Ok((decoded(key), decoded(value))),
         _ => Err("expected key=value pairs with commas between them"),
     };
-    text.split(',').filter(|item| !item.trim().is_empty()).map(pair).collect()
+    text.split(',')
+        .filter(|item| !item.trim().is_empty())
+        .map(pair)
+        .collect()
 }

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use opentelemetry::trace::{Event, SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState};
+use opentelemetry::trace::{
+    Event, SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState,
+};
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SpanData};
 
@@ -16,8 +18,17 @@ const MAX_WARNINGS: usize = 32;
 const SKIP_RATE: &str = "tailspan.prefilter.skip_rate";
 
 /// The root comes first.
-pub fn trace(run: &Run, trace_id: TraceId, caller: Option<SpanId>, max_text_bytes: usize) -> Vec<SpanData> {
-    let builder = Builder { run, trace_id, max_text_bytes };
+pub fn trace(
+    run: &Run,
+    trace_id: TraceId,
+    caller: Option<SpanId>,
+    max_text_bytes: usize,
+) -> Vec<SpanData> {
+    let builder = Builder {
+        run,
+        trace_id,
+        max_text_bytes,
+    };
     let root = builder.root(caller);
     let root_id = root.span_context.span_id();
     let mut spans = vec![root];
@@ -33,31 +44,65 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn root(&self, caller: Option<SpanId>) -> SpanData {
-        let Run { name, outcome, profile, duration, .. } = self.run;
+        let Run {
+            name,
+            outcome,
+            profile,
+            duration,
+            ..
+        } = self.run;
         let mut attributes = vec![
             KeyValue::new("db.system.name", "tailspan"),
             self.query_text("db.query.text", &profile.query),
             KeyValue::new("tailspan.query.outcome", outcome.name()),
             count("tailspan.events.reused", profile.events_reused),
         ];
-        attributes.extend(name.as_ref().map(|name| self.text("tailspan.query.name", name)));
-        attributes.extend(profile.start.map(|start| KeyValue::new("tailspan.window.start_ms", start)));
-        attributes.extend(profile.end.map(|end| KeyValue::new("tailspan.window.end_ms", end)));
+        attributes.extend(
+            name.as_ref()
+                .map(|name| self.text("tailspan.query.name", name)),
+        );
+        attributes.extend(
+            profile
+                .start
+                .map(|start| KeyValue::new("tailspan.window.start_ms", start)),
+        );
+        attributes.extend(
+            profile
+                .end
+                .map(|end| KeyValue::new("tailspan.window.end_ms", end)),
+        );
         attributes.extend(prefilter_attributes(&profile.pipeline.prefilters));
 
-        let mut root =
-            self.span("query".into(), &(Duration::ZERO..*duration), caller.unwrap_or(SpanId::INVALID), attributes);
+        let mut root = self.span(
+            "query".into(),
+            &(Duration::ZERO..*duration),
+            caller.unwrap_or(SpanId::INVALID),
+            attributes,
+        );
         root.parent_span_is_remote = caller.is_some();
         if let Some(name) = name {
             root.name = format!("query {name}").into();
         }
         if let Outcome::Error { kind, message } = outcome {
-            root.attributes.push(KeyValue::new("error.type", kind.clone()));
+            root.attributes
+                .push(KeyValue::new("error.type", kind.clone()));
             // A message may quote the query.
             root.status = Status::error(self.cut(if name.is_some() { message } else { kind }));
         }
-        let event = |warning: &String| Event::new("warning", root.end_time, vec![self.text("message", warning)], 0);
-        root.events.events = profile.warnings.iter().take(MAX_WARNINGS).map(event).collect();
+        let event = |warning: &String| {
+            Event::new(
+                "warning",
+                root.end_time,
+                vec![self.text("message", warning)],
+                0,
+            )
+        };
+        root.events.events = profile
+            .warnings
+            .iter()
+            .take(MAX_WARNINGS)
+            .map(event)
+            .collect();
         root.events.dropped_count = profile.warnings.len().saturating_sub(MAX_WARNINGS) as u32;
         let hint = |hint: &Hint| {
             let texts = [
@@ -66,7 +111,12 @@ impl Builder<'_> {
                 ("reason", &hint.reason),
                 ("config", &hint.config),
             ];
-            Event::new("hint", root.end_time, texts.map(|(key, text)| self.text(key, text)).into(), 0)
+            Event::new(
+                "hint",
+                root.end_time,
+                texts.map(|(key, text)| self.text(key, text)).into(),
+                0,
+            )
         };
         let hints: Vec<Event> = profile.hints.iter().take(MAX_WARNINGS).map(hint).collect();
         root.events.events.extend(hints);
@@ -94,8 +144,13 @@ impl Builder<'_> {
                 count("tailspan.step.time_ns", step.counts.time.as_nanos()),
                 KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
             ],
-            Part::Prefilters(prefilters) => prefilter_attributes(prefilters).chain([work]).collect(),
-            Part::Subquery(subquery) => vec![self.query_text("tailspan.subquery.label", &subquery.label), work],
+            Part::Prefilters(prefilters) => {
+                prefilter_attributes(prefilters).chain([work]).collect()
+            }
+            Part::Subquery(subquery) => vec![
+                self.query_text("tailspan.subquery.label", &subquery.label),
+                work,
+            ],
             Part::Wait | Part::Plan | Part::Scan | Part::Merge | Part::Output => vec![work],
         }
     }
@@ -109,7 +164,13 @@ impl Builder<'_> {
     ) -> SpanData {
         let id = RandomIdGenerator::default().new_span_id();
         SpanData {
-            span_context: SpanContext::new(self.trace_id, id, TraceFlags::SAMPLED, false, TraceState::NONE),
+            span_context: SpanContext::new(
+                self.trace_id,
+                id,
+                TraceFlags::SAMPLED,
+                false,
+                TraceState::NONE,
+            ),
             parent_span_id: parent,
             parent_span_is_remote: false,
             span_kind: SpanKind::Internal,
@@ -128,7 +189,14 @@ impl Builder<'_> {
     }
 
     fn query_text(&self, key: &'static str, text: &QueryText) -> KeyValue {
-        self.text(key, if self.run.name.is_some() { &text.written } else { &text.masked })
+        self.text(
+            key,
+            if self.run.name.is_some() {
+                &text.written
+            } else {
+                &text.masked
+            },
+        )
     }
 
     fn text(&self, key: &'static str, text: &str) -> KeyValue {
@@ -142,12 +210,25 @@ impl Builder<'_> {
 
 fn prefilter_attributes(prefilters: &Prefilters) -> impl Iterator<Item = KeyValue> {
     let totals = [
-        count("tailspan.prefilter.bytes_searched", prefilters.bytes_searched),
-        count("tailspan.prefilter.bytes_skipped", prefilters.bytes_skipped()),
+        count(
+            "tailspan.prefilter.bytes_searched",
+            prefilters.bytes_searched,
+        ),
+        count(
+            "tailspan.prefilter.bytes_skipped",
+            prefilters.bytes_skipped(),
+        ),
         KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
     ];
-    let by_cause = |(cause, bytes)| count(format!("tailspan.prefilter.bytes_skipped_by.{cause}"), bytes);
-    totals.into_iter().chain(prefilters.skipped.by_cause().map(by_cause))
+    let by_cause = |(cause, bytes)| {
+        count(
+            format!("tailspan.prefilter.bytes_skipped_by.{cause}"),
+            bytes,
+        )
+    };
+    totals
+        .into_iter()
+        .chain(prefilters.skipped.by_cause().map(by_cause))
 }
 
 /// OTLP's integers are signed.

@@ -1,4 +1,5 @@
-//! How far the tailer has got, as plain data: enough to go on after a restart, or to read some lines again.
+//! How far the tailer has got, as plain data: enough to go on after a restart, or to read some
+//! lines again.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +13,8 @@ use super::history::History;
 use super::position::{FileId, Position, Stat};
 use crate::ingest::{GapList, Held};
 
-/// Names one run of text for as long as it is tracked, whichever file holds it. No two watches share one.
+/// Names one run of text for as long as it is tracked, whichever file holds it. No two watches
+/// share one.
 pub type Serial = u64;
 
 /// How far one watch has got.
@@ -34,7 +36,8 @@ pub struct Record {
     pub state: State,
     /// The `@source` of its events.
     pub path: Arc<str>,
-    /// The log that it belongs to, with links resolved. Rotations lie beside that, and are named after it.
+    /// The log that it belongs to, with links resolved. Rotations lie beside that, and are named
+    /// after it.
     pub log: PathBuf,
     /// Where it was last seen.
     pub location: PathBuf,
@@ -60,16 +63,31 @@ impl Offsets {
     pub fn of<'a>(bookmarks: impl IntoIterator<Item = &'a Bookmark>) -> Self {
         let records = bookmarks.into_iter().flat_map(|bookmark| &bookmark.files);
         let begun = records.filter(|record| !record.history.stretches.is_empty());
-        Self(begun.map(|record| (record.serial, (record.position.offset, record.held.clone()))).collect())
+        Self(
+            begun
+                .map(|record| (record.serial, (record.position.offset, record.held.clone())))
+                .collect(),
+        )
     }
 }
 
 impl Bookmark {
     /// Whether it has read any of the files that `watch` now matches.
     pub fn shares_a_file_with(&self, watch: &Watch) -> bool {
-        let Ok(finder) = Finder::new(&watch.paths, &watch.exclude) else { return false };
-        let followed = self.files.iter().filter(|record| matches!(record.state, State::Open | State::Closed));
-        let ids: Vec<FileId> = followed.filter_map(|record| Some(record.id?.on_any_device())).collect();
-        finder.find().files.iter().any(|(_, metadata)| ids.contains(&FileId::of(metadata).on_any_device()))
+        let Ok(finder) = Finder::new(&watch.paths, &watch.exclude) else {
+            return false;
+        };
+        let followed = self
+            .files
+            .iter()
+            .filter(|record| matches!(record.state, State::Open | State::Closed));
+        let ids: Vec<FileId> = followed
+            .filter_map(|record| Some(record.id?.on_any_device()))
+            .collect();
+        finder
+            .find()
+            .files
+            .iter()
+            .any(|(_, metadata)| ids.contains(&FileId::of(metadata).on_any_device()))
     }
 }

@@ -17,8 +17,8 @@ pub(super) struct Content {
     unpacker: Option<Box<Unpacker>>,
 }
 
-/// Serves the reads that following a file makes: of its head, and onward from just before the last read's end. Any
-/// other read starts again from the archive's beginning.
+/// Serves the reads that following a file makes: of its head, and onward from just before the last
+/// read's end. Any other read starts again from the archive's beginning.
 #[derive(Default)]
 struct Unpacker {
     head: Option<Vec<u8>>,
@@ -46,7 +46,10 @@ pub(super) enum Damage {
 
 impl Content {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { file: File::open(path)?, unpacker: has_archive_name(path).then(Box::default) })
+        Ok(Self {
+            file: File::open(path)?,
+            unpacker: has_archive_name(path).then(Box::default),
+        })
     }
 
     pub fn is_archive(&self) -> bool {
@@ -61,36 +64,50 @@ impl Content {
     pub fn read_at<'a>(&mut self, buffer: &'a mut [u8], offset: u64) -> io::Result<&'a [u8]> {
         let filled = match &mut self.unpacker {
             Some(unpacker) => unpacker.read_at(&self.file, buffer, offset)?,
-            None => fill(buffer, |rest, filled| self.file.read_at(rest, offset + filled as u64))?,
+            None => fill(buffer, |rest, filled| {
+                self.file.read_at(rest, offset + filled as u64)
+            })?,
         };
         Ok(&buffer[..filled])
     }
 
-    /// For an archive this unpacks all of it. Only the checksum at its end shows that the text before is sound.
+    /// For an archive this unpacks all of it. Only the checksum at its end shows that the text
+    /// before is sound.
     pub fn extent(&self) -> io::Result<Extent> {
         if self.unpacker.is_none() {
-            return Ok(Extent { len: self.file.metadata()?.len(), damage: None });
+            return Ok(Extent {
+                len: self.file.metadata()?.len(),
+                damage: None,
+            });
         }
         let mut lines_end = 0;
         Ok(match measure(&self.file, &mut lines_end) {
             Ok(len) => Extent { len, damage: None },
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                Extent { len: lines_end, damage: Some(Damage::CutShort) }
-            }
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Extent {
+                len: lines_end,
+                damage: Some(Damage::CutShort),
+            },
             Err(error) if error.raw_os_error().is_some() => return Err(error),
-            Err(error) => Extent { len: 0, damage: Some(Damage::Broken(error.to_string())) },
+            Err(error) => Extent {
+                len: 0,
+                damage: Some(Damage::Broken(error.to_string())),
+            },
         })
     }
 
-    /// Whether this is a gzip file whose trailer gives `len` as its text's length, modulo 2^32 (RFC 1952, ISIZE).
+    /// Whether this is a gzip file whose trailer gives `len` as its text's length, modulo 2^32 (RFC
+    /// 1952, ISIZE).
     pub fn declares_len(&self, len: u64) -> bool {
         let mut magic = [0; 2];
         let mut size = [0; 4];
         let mut read = || {
             self.file.read_exact_at(&mut magic, 0)?;
-            self.file.read_exact_at(&mut size, self.file.metadata()?.len().saturating_sub(4))
+            self.file
+                .read_exact_at(&mut size, self.file.metadata()?.len().saturating_sub(4))
         };
-        read().is_ok() && Archive::of(&magic) == Some(Archive::Gzip) && u32::from_le_bytes(size) == len as u32
+        read().is_ok()
+            && Archive::of(&magic) == Some(Archive::Gzip)
+            && u32::from_le_bytes(size) == len as u32
     }
 }
 
@@ -120,7 +137,10 @@ impl Unpacker {
         };
         if offset > self.offset {
             self.tail.clear();
-            match io::copy(&mut decoder.by_ref().take(offset - self.offset), &mut io::sink()) {
+            match io::copy(
+                &mut decoder.by_ref().take(offset - self.offset),
+                &mut io::sink(),
+            ) {
                 Ok(skipped) => self.offset += skipped,
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),
                 Err(error) => return Err(error),
@@ -131,15 +151,18 @@ impl Unpacker {
         let unpacked = fill(&mut buffer[from_tail..], |rest, _| decoder.read(rest))?;
 
         let new = &buffer[from_tail..from_tail + unpacked];
-        self.tail.extend_from_slice(&new[new.len().saturating_sub(TAIL_BYTES)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        self.tail
+            .extend_from_slice(&new[new.len().saturating_sub(TAIL_BYTES)..]);
+        self.tail
+            .drain(..self.tail.len().saturating_sub(TAIL_BYTES));
         self.offset += unpacked as u64;
         self.decoder = Some(decoder);
         Ok(from_tail + unpacked)
     }
 }
 
-/// The decoder reads through a handle of its own, so that two decoders of one file do not move each other's place.
+/// The decoder reads through a handle of its own, so that two decoders of one file do not move each
+/// other's place.
 fn decode_from_start(file: &File) -> io::Result<Input> {
     struct Positioned(File, u64);
     impl Read for Positioned {
@@ -152,7 +175,8 @@ fn decode_from_start(file: &File) -> io::Result<Input> {
     decompressed(Box::new(Positioned(file.try_clone()?, 0)))
 }
 
-/// Gives the length of an archive's text, and keeps `lines_end` at the end of the last whole line so far.
+/// Gives the length of an archive's text, and keeps `lines_end` at the end of the last whole line
+/// so far.
 fn measure(file: &File, lines_end: &mut u64) -> io::Result<u64> {
     let mut decoder = decode_from_start(file)?;
     let mut buffer = vec![0; MEASURE_BUFFER_BYTES];
@@ -167,11 +191,18 @@ fn measure(file: &File, lines_end: &mut u64) -> io::Result<u64> {
         }
         len += unpacked as u64;
     }
-    Err(io::Error::other(format!("it unpacks to more than {} GiB", MAX_UNPACKED_BYTES >> 30)))
+    Err(io::Error::other(format!(
+        "it unpacks to more than {} GiB",
+        MAX_UNPACKED_BYTES >> 30
+    )))
 }
 
-/// Calls `read` with the rest of the buffer and the bytes so far, until it is full or the text ends.
-fn fill(buffer: &mut [u8], mut read: impl FnMut(&mut [u8], usize) -> io::Result<usize>) -> io::Result<usize> {
+/// Calls `read` with the rest of the buffer and the bytes so far, until it is full or the text
+/// ends.
+fn fill(
+    buffer: &mut [u8],
+    mut read: impl FnMut(&mut [u8], usize) -> io::Result<usize>,
+) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() {
         match read(&mut buffer[filled..], filled) {

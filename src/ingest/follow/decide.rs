@@ -1,5 +1,6 @@
-//! The states of a tracked file, and the one function that says what to do in each. It makes no system call, and does
-//! not know whether the daemon has just started: a restart is only a long time between two looks.
+//! The states of a tracked file, and the one function that says what to do in each. It makes no
+//! system call, and does not know whether the daemon has just started: a restart is only a long
+//! time between two looks.
 //!
 //! ```text
 //!            +-> Duplicate --(its original is lost)--+
@@ -14,8 +15,8 @@ use std::time::Duration;
 
 use super::bookmark::Serial;
 use super::limits::{
-    COPY_GRACE, DELETED_GRACE, LONGEST_COPY, MID_WRITE_WAIT, REMEMBERED_FOR, RENAMED_GRACE, UNFINISHED_ARCHIVE_WAIT,
-    UNFINISHED_LINE_WAIT,
+    COPY_GRACE, DELETED_GRACE, LONGEST_COPY, MID_WRITE_WAIT, REMEMBERED_FOR, RENAMED_GRACE,
+    UNFINISHED_ARCHIVE_WAIT, UNFINISHED_LINE_WAIT,
 };
 use crate::ingest::Loss;
 
@@ -29,7 +30,8 @@ pub enum State {
     Closed,
     /// It repeats the text of another, and may have to stand in for that.
     Duplicate { of: Serial, discovery: Discovery },
-    /// Its lines are not wanted. It is remembered so that neither it nor its archive is taken for new lines.
+    /// Its lines are not wanted. It is remembered so that neither it nor its archive is taken for
+    /// new lines.
     Ignored,
     /// It is an archive whose lines have been counted as lost.
     Broken,
@@ -48,7 +50,8 @@ pub enum Discovery {
     AtFirstStart { offset: u64 },
     /// The globs have matched it since.
     Matched,
-    /// It appeared beside a log as the log was rotated, so it may be a generation that came and went between two looks.
+    /// It appeared beside a log as the log was rotated, so it may be a generation that came and
+    /// went between two looks.
     Rotation,
     /// It lies beside a log, and is of use only as a copy of other text.
     Neighbour,
@@ -93,7 +96,8 @@ pub(super) enum Finding {
     },
 }
 
-/// A file of the same log that has just gone, and that an archive which cannot be read is presumably made of.
+/// A file of the same log that has just gone, and that an archive which cannot be read is
+/// presumably made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Predecessor {
     None,
@@ -125,16 +129,19 @@ pub(super) struct Facts {
     pub is_replaced: bool,
     pub is_unreadable: bool,
     pub has_unread: bool,
-    /// Whether some of what was read is not an event yet, and whether its writer has plainly not finished that.
+    /// Whether some of what was read is not an event yet, and whether its writer has plainly not
+    /// finished that.
     pub holds_text: bool,
     pub is_mid_write: bool,
     /// How long it has been as and where it is, and how long it has been known.
     pub quiet: Duration,
     pub age: Duration,
-    /// Whether it may be opened, and how many descriptors would be left if every file with lines had one.
+    /// Whether it may be opened, and how many descriptors would be left if every file with lines
+    /// had one.
     pub has_room: bool,
     pub spare_descriptors: isize,
-    /// Whether deleted files hold more disk space than they may, or files that are gone more memory.
+    /// Whether deleted files hold more disk space than they may, or files that are gone more
+    /// memory.
     pub is_over_limit: bool,
     pub finding: Finding,
     pub original: Original,
@@ -211,7 +218,9 @@ pub(super) fn decide(state: State, facts: &Facts) -> Action {
 fn unknown(discovery: Discovery, facts: &Facts) -> Action {
     let is_wanted = discovery != Discovery::Neighbour;
     match facts.whereabouts {
-        Whereabouts::Nowhere if is_wanted && facts.has_unread => return Action::WriteOff(Loss::Unreadable),
+        Whereabouts::Nowhere if is_wanted && facts.has_unread => {
+            return Action::WriteOff(Loss::Unreadable);
+        }
         Whereabouts::Nowhere | Whereabouts::LeftOut => return Action::Forget,
         _ => {}
     }
@@ -224,12 +233,19 @@ fn unknown(discovery: Discovery, facts: &Facts) -> Action {
             Discovery::Matched | Discovery::Rotation => Action::Follow { offset: 0 },
             Discovery::Neighbour => Action::Ignore,
         },
-        Finding::Damaged { may_be_unfinished: true, .. } if facts.quiet < UNFINISHED_ARCHIVE_WAIT => Action::Wait,
-        Finding::Damaged { has_lines: true, .. } if is_wanted => Action::Salvage { reads_lines: true },
+        Finding::Damaged {
+            may_be_unfinished: true,
+            ..
+        } if facts.quiet < UNFINISHED_ARCHIVE_WAIT => Action::Wait,
+        Finding::Damaged {
+            has_lines: true, ..
+        } if is_wanted => Action::Salvage { reads_lines: true },
         Finding::Damaged { stands_for, .. } => match stands_for {
             Predecessor::Finished(_) => Action::Ignore,
             Predecessor::None if !is_wanted => Action::Ignore,
-            Predecessor::None | Predecessor::Unfinished(_) => Action::Salvage { reads_lines: false },
+            Predecessor::None | Predecessor::Unfinished(_) => {
+                Action::Salvage { reads_lines: false }
+            }
         },
     }
 }
@@ -240,21 +256,32 @@ fn open(facts: &Facts) -> Action {
         Whereabouts::Renamed => RENAMED_GRACE,
         _ => Duration::MAX,
     };
-    let line_wait = if facts.is_mid_write { MID_WRITE_WAIT } else { UNFINISHED_LINE_WAIT };
+    let line_wait = if facts.is_mid_write {
+        MID_WRITE_WAIT
+    } else {
+        UNFINISHED_LINE_WAIT
+    };
     if facts.is_replaced {
         Action::Replace
     } else if facts.whereabouts == Whereabouts::LeftOut {
         Action::Become(State::Excluded)
     } else if facts.whereabouts == Whereabouts::Deleted && facts.is_over_limit {
-        Action::Become(State::Missing { loss: Loss::Deleted, was_sought: false })
+        Action::Become(State::Missing {
+            loss: Loss::Deleted,
+            was_sought: false,
+        })
     } else if facts.is_unreadable {
-        // A fresh descriptor may work where this one has gone stale. If the file is gone, closing it shows that.
+        // A fresh descriptor may work where this one has gone stale. If the file is gone, closing
+        // it shows that.
         Action::Close
     } else if facts.has_unread || facts.has_changed {
         Action::Read
     } else if facts.is_archive || facts.quiet >= grace {
         Action::Finish
-    } else if facts.spare_descriptors < 0 && facts.whereabouts.can_be_reopened() && !facts.holds_text {
+    } else if facts.spare_descriptors < 0
+        && facts.whereabouts.can_be_reopened()
+        && !facts.holds_text
+    {
         Action::Close
     } else if facts.holds_text && facts.quiet >= line_wait {
         Action::EndLine
@@ -264,13 +291,22 @@ fn open(facts: &Facts) -> Action {
 }
 
 fn closed(facts: &Facts) -> Action {
-    // A live log is kept open while descriptors last, so that it is polled and a deletion loses nothing.
+    // A live log is kept open while descriptors last, so that it is polled and a deletion loses
+    // nothing.
     let is_live = facts.whereabouts == Whereabouts::Matched && !facts.is_archive;
-    let wants_descriptor = facts.has_unread || facts.holds_text || is_live && facts.spare_descriptors > 0;
+    let wants_descriptor =
+        facts.has_unread || facts.holds_text || is_live && facts.spare_descriptors > 0;
     match facts.whereabouts {
         Whereabouts::Nowhere => {
-            let loss = if facts.is_unreadable { Loss::Unreadable } else { Loss::Deleted };
-            Action::Become(State::Missing { loss, was_sought: false })
+            let loss = if facts.is_unreadable {
+                Loss::Unreadable
+            } else {
+                Loss::Deleted
+            };
+            Action::Become(State::Missing {
+                loss,
+                was_sought: false,
+            })
         }
         Whereabouts::LeftOut => Action::Become(State::Excluded),
         Whereabouts::Hidden => Action::Wait,
@@ -298,7 +334,11 @@ fn duplicate(discovery: Discovery, facts: &Facts) -> Action {
 }
 
 fn remembered(facts: &Facts) -> Action {
-    if facts.is_over_limit || facts.quiet >= REMEMBERED_FOR { Action::Forget } else { Action::Wait }
+    if facts.is_over_limit || facts.quiet >= REMEMBERED_FOR {
+        Action::Forget
+    } else {
+        Action::Wait
+    }
 }
 
 #[cfg(test)]
@@ -307,18 +347,49 @@ mod tests {
 
     #[test]
     fn lines_are_written_off_only_after_a_search_has_found_no_copy() {
-        let nowhere = Facts { whereabouts: Whereabouts::Nowhere, has_unread: true, ..Facts::default() };
-        let missing = |was_sought| State::Missing { loss: Loss::Deleted, was_sought };
-        assert_eq!(decide(State::Closed, &nowhere), Action::Become(missing(false)));
+        let nowhere = Facts {
+            whereabouts: Whereabouts::Nowhere,
+            has_unread: true,
+            ..Facts::default()
+        };
+        let missing = |was_sought| State::Missing {
+            loss: Loss::Deleted,
+            was_sought,
+        };
+        assert_eq!(
+            decide(State::Closed, &nowhere),
+            Action::Become(missing(false))
+        );
         assert_eq!(decide(missing(false), &nowhere), Action::Wait);
-        assert_eq!(decide(missing(true), &Facts { copy: Some(7), ..nowhere }), Action::MoveTo(7));
-        assert_eq!(decide(missing(true), &nowhere), Action::WriteOff(Loss::Deleted));
+        assert_eq!(
+            decide(
+                missing(true),
+                &Facts {
+                    copy: Some(7),
+                    ..nowhere
+                }
+            ),
+            Action::MoveTo(7)
+        );
+        assert_eq!(
+            decide(missing(true), &nowhere),
+            Action::WriteOff(Loss::Deleted)
+        );
     }
 
     #[test]
     fn a_file_in_a_folder_that_cannot_be_listed_is_not_given_up() {
-        let hidden = Facts { whereabouts: Whereabouts::Hidden, quiet: REMEMBERED_FOR, ..Facts::default() };
-        for state in [State::Open, State::Closed, State::Ignored, State::Unknown(Discovery::Matched)] {
+        let hidden = Facts {
+            whereabouts: Whereabouts::Hidden,
+            quiet: REMEMBERED_FOR,
+            ..Facts::default()
+        };
+        for state in [
+            State::Open,
+            State::Closed,
+            State::Ignored,
+            State::Unknown(Discovery::Matched),
+        ] {
             assert_eq!(decide(state, &hidden), Action::Wait, "{state:?}");
         }
     }
@@ -326,17 +397,29 @@ mod tests {
     #[test]
     fn an_archive_that_cannot_be_read_is_a_loss_unless_its_lines_are_known_to_have_been_read() {
         let broken = |stands_for| Facts {
-            finding: Finding::Damaged { may_be_unfinished: false, has_lines: false, stands_for },
+            finding: Finding::Damaged {
+                may_be_unfinished: false,
+                has_lines: false,
+                stands_for,
+            },
             ..Facts::default()
         };
         let lost = Action::Salvage { reads_lines: false };
         for (discovery, stands_for, expected) in [
-            (Discovery::Rotation, Predecessor::Finished(1), Action::Ignore),
+            (
+                Discovery::Rotation,
+                Predecessor::Finished(1),
+                Action::Ignore,
+            ),
             (Discovery::Rotation, Predecessor::None, lost),
             (Discovery::Neighbour, Predecessor::Unfinished(1), lost),
             (Discovery::Neighbour, Predecessor::None, Action::Ignore),
         ] {
-            assert_eq!(decide(State::Unknown(discovery), &broken(stands_for)), expected, "{stands_for:?}");
+            assert_eq!(
+                decide(State::Unknown(discovery), &broken(stands_for)),
+                expected,
+                "{stands_for:?}"
+            );
         }
     }
 }

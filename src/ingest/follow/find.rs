@@ -34,10 +34,12 @@ pub(super) struct Found {
 /// What stood in the way of a search.
 #[derive(Default)]
 pub(super) struct Obstacles {
-    /// The globs that match nothing and the links that lead nowhere, each with since when in epoch milliseconds.
+    /// The globs that match nothing and the links that lead nowhere, each with since when in epoch
+    /// milliseconds.
     pub unmatched: BTreeMap<String, i64>,
     pub dangling: BTreeMap<PathBuf, i64>,
-    /// The folders that cannot be listed and the matches that cannot be reached, each with what the system said.
+    /// The folders that cannot be listed and the matches that cannot be reached, each with what the
+    /// system said.
     pub unlisted: BTreeMap<PathBuf, String>,
     pub unreachable: BTreeMap<PathBuf, String>,
 }
@@ -56,7 +58,10 @@ impl Obstacles {
 
     /// Whether `path` may exist although it was not found.
     pub fn hides(&self, path: &Path) -> bool {
-        self.unlisted.keys().chain(self.unreachable.keys()).any(|obstacle| path.starts_with(obstacle))
+        self.unlisted
+            .keys()
+            .chain(self.unreachable.keys())
+            .any(|obstacle| path.starts_with(obstacle))
     }
 
     fn len(&self) -> usize {
@@ -66,7 +71,10 @@ impl Obstacles {
 
 fn matcher(glob: &str, pattern: &str) -> Result<GlobMatcher, BadPattern> {
     let glob = GlobBuilder::new(glob).literal_separator(true).build();
-    let glob = glob.map_err(|error| BadPattern { pattern: pattern.to_owned(), reason: error.kind().to_string() })?;
+    let glob = glob.map_err(|error| BadPattern {
+        pattern: pattern.to_owned(),
+        reason: error.kind().to_string(),
+    })?;
     Ok(glob.compile_matcher())
 }
 
@@ -87,10 +95,22 @@ fn parts(pattern: &str) -> Result<Vec<Part>, BadPattern> {
 
 impl Finder {
     pub fn new(paths: &[String], exclude: &[String]) -> Result<Finder, BadPattern> {
-        let anywhere = |glob: &String| if glob.starts_with('/') { glob.clone() } else { format!("**/{glob}") };
+        let anywhere = |glob: &String| {
+            if glob.starts_with('/') {
+                glob.clone()
+            } else {
+                format!("**/{glob}")
+            }
+        };
         Ok(Finder {
-            patterns: paths.iter().map(|pattern| Ok((pattern.clone(), parts(pattern)?))).collect::<Result<_, _>>()?,
-            exclude: exclude.iter().map(|glob| matcher(&anywhere(glob), glob)).collect::<Result<_, _>>()?,
+            patterns: paths
+                .iter()
+                .map(|pattern| Ok((pattern.clone(), parts(pattern)?)))
+                .collect::<Result<_, _>>()?,
+            exclude: exclude
+                .iter()
+                .map(|glob| matcher(&anywhere(glob), glob))
+                .collect::<Result<_, _>>()?,
         })
     }
 
@@ -117,12 +137,20 @@ impl Finder {
                 self.descend(path.join(name), rest, found);
             }
             [Part::Glob(glob), rest @ ..] => {
-                for name in found.list(&path).iter().map(DirEntry::file_name).filter(|name| glob.is_match(name)) {
+                for name in found
+                    .list(&path)
+                    .iter()
+                    .map(DirEntry::file_name)
+                    .filter(|name| glob.is_match(name))
+                {
                     self.descend(path.join(name), rest, found);
                 }
             }
             [Part::AnyFolders, rest @ ..] => {
-                for entry in found.list(&path).iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                for entry in found
+                    .list(&path)
+                    .iter()
+                    .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
                 {
                     self.descend(path.join(entry.file_name()), parts, found);
                 }
@@ -133,7 +161,11 @@ impl Finder {
 }
 
 fn folder(path: &Path) -> &Path {
-    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+    if path.as_os_str().is_empty() {
+        Path::new(".")
+    } else {
+        path
+    }
 }
 
 impl Found {
@@ -142,7 +174,9 @@ impl Found {
             // Opening anything but a regular file, such as a pipe, could block.
             Ok(metadata) if metadata.is_file() => self.files.push((path, metadata)),
             Ok(_) => {}
-            Err(error) if !is_absent(&error) => _ = self.obstacles.unreachable.insert(path, error.to_string()),
+            Err(error) if !is_absent(&error) => {
+                _ = self.obstacles.unreachable.insert(path, error.to_string())
+            }
             Err(_) if path.is_symlink() => _ = self.obstacles.dangling.insert(path, 0),
             Err(_) => {}
         }
@@ -155,7 +189,9 @@ impl Found {
                 self.folders.insert(path);
                 return entries;
             }
-            Err(error) if !is_absent(&error) => _ = self.obstacles.unlisted.insert(path, error.to_string()),
+            Err(error) if !is_absent(&error) => {
+                _ = self.obstacles.unlisted.insert(path, error.to_string())
+            }
             Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
                 self.obstacles.dangling.insert(path, 0);
             }

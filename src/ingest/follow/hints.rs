@@ -1,7 +1,8 @@
-//! Hears from the operating system that files have come, gone or been renamed. These are only hints: polling finds the
-//! same changes, a little later.
+//! Hears from the operating system that files have come, gone or been renamed. These are only
+//! hints: polling finds the same changes, a little later.
 //!
-//! Writes are left to polling. A busy log is written line by line, and an event for each would cost more than the line.
+//! Writes are left to polling. A busy log is written line by line, and an event for each would cost
+//! more than the line.
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -35,14 +36,20 @@ impl Waker {
 pub(super) struct Hints {
     signal: Arc<Signal>,
     watcher: Option<RecommendedWatcher>,
-    /// A watch belongs to the folder and not to its path, so one that is replaced needs a new watch.
+    /// A watch belongs to the folder and not to its path, so one that is replaced needs a new
+    /// watch.
     watched: HashMap<FileId, PathBuf>,
     warned: bool,
 }
 
 impl Hints {
     pub fn new() -> Hints {
-        let mut hints = Hints { signal: Arc::default(), watcher: None, watched: HashMap::new(), warned: false };
+        let mut hints = Hints {
+            signal: Arc::default(),
+            watcher: None,
+            watched: HashMap::new(),
+            warned: false,
+        };
         let waker = hints.waker();
         // An error or an overflow is a reason to look, like any other event.
         let on_event = move |_| {
@@ -78,14 +85,20 @@ impl Hints {
 
     pub fn sleep(&self, timeout: Duration) {
         let mut woken = self.signal.woken.lock();
-        self.signal.condition.wait_while_for(&mut woken, |woken| !*woken, timeout);
+        self.signal
+            .condition
+            .wait_while_for(&mut woken, |woken| !*woken, timeout);
         *woken = false;
     }
 
     pub fn watch_only(&mut self, folders: HashSet<PathBuf>) {
-        let Some(watcher) = &mut self.watcher else { return };
-        let wanted: HashMap<FileId, PathBuf> =
-            folders.into_iter().filter_map(|path| Some((FileId::of(&path.metadata().ok()?), path))).collect();
+        let Some(watcher) = &mut self.watcher else {
+            return;
+        };
+        let wanted: HashMap<FileId, PathBuf> = folders
+            .into_iter()
+            .filter_map(|path| Some((FileId::of(&path.metadata().ok()?), path)))
+            .collect();
         for (_, path) in self.watched.extract_if(|id, _| !wanted.contains_key(id)) {
             // The watch on a deleted folder has already gone.
             let _ = watcher.unwatch(&path);
@@ -93,13 +106,18 @@ impl Hints {
         let mut failure = None;
         for (id, path) in wanted {
             self.watched.entry(id).or_insert_with(|| {
-                failure = watcher.watch(&path, RecursiveMode::NonRecursive).err().or(failure.take());
+                failure = watcher
+                    .watch(&path, RecursiveMode::NonRecursive)
+                    .err()
+                    .or(failure.take());
                 // A file may have come between the scan and the watch.
                 self.signal.folder_changed.store(true, Ordering::Relaxed);
                 path
             });
         }
-        if let Some(error) = failure.filter(|error| !matches!(error.kind, notify::ErrorKind::PathNotFound)) {
+        if let Some(error) =
+            failure.filter(|error| !matches!(error.kind, notify::ErrorKind::PathNotFound))
+        {
             self.warn(&error);
         }
     }

@@ -1,4 +1,5 @@
-//! When each part of a file was read, and the times of its events. A restart reads again only the parts that it needs.
+//! When each part of a file was read, and the times of its events. A restart reads again only the
+//! parts that it needs.
 
 use std::ops::RangeInclusive;
 
@@ -15,7 +16,8 @@ pub struct History {
     pub start: u64,
     /// The unfinished line that the file took over from the one before it.
     pub inherited: Option<Box<Held>>,
-    /// Whether its unfinished last line gave no event here, as the next file took it over or its end was lost.
+    /// Whether its unfinished last line gave no event here, as the next file took it over or its
+    /// end was lost.
     pub ends_in_mid_line: bool,
     /// Each begins where the one before it ends. The older they are, the longer.
     pub stretches: Vec<Stretch>,
@@ -41,10 +43,17 @@ impl Stretch {
 impl History {
     /// Notes the events that reading on to `end` has completed.
     pub(super) fn add(&mut self, end: u64, arrived: i64, times: Times) {
-        let new = Stretch { end, arrived: arrived..=arrived, times };
+        let new = Stretch {
+            end,
+            arrived: arrived..=arrived,
+            times,
+        };
         let last_start = self.start_of(self.stretches.len().saturating_sub(1));
         match self.stretches.last_mut() {
-            Some(last) if last.end - last_start < STRETCH_BYTES && arrived - last.arrived.start() < STRETCH_MS => {
+            Some(last)
+                if last.end - last_start < STRETCH_BYTES
+                    && arrived - last.arrived.start() < STRETCH_MS =>
+            {
                 last.absorb(new);
             }
             _ => self.stretches.push(new),
@@ -54,15 +63,16 @@ impl History {
         }
     }
 
-    /// Joins the neighbours that are shortest for their distance from the `end`, so that a reader who wants any recent
-    /// part of the file reads only a little more than that.
+    /// Joins the neighbours that are shortest for their distance from the `end`, so that a reader
+    /// who wants any recent part of the file reads only a little more than that.
     fn join_two(&mut self, end: u64) {
         let share_of_the_rest = |first: usize| {
             let start = self.start_of(first);
             (self.stretches[first + 1].end - start) as f64 / (end - start).max(1) as f64
         };
         let firsts = 0..self.stretches.len() - 1;
-        let first = firsts.min_by(|&one, &other| share_of_the_rest(one).total_cmp(&share_of_the_rest(other)));
+        let first = firsts
+            .min_by(|&one, &other| share_of_the_rest(one).total_cmp(&share_of_the_rest(other)));
         let first = first.unwrap_or(0);
         let second = self.stretches.remove(first + 1);
         self.stretches[first].absorb(second);
@@ -90,7 +100,10 @@ impl History {
 }
 
 pub(super) fn newest_in(stretches: &[Stretch]) -> Option<i64> {
-    stretches.iter().filter_map(|stretch| stretch.times.newest).max()
+    stretches
+        .iter()
+        .filter_map(|stretch| stretch.times.newest)
+        .max()
 }
 
 #[cfg(test)]
@@ -101,11 +114,20 @@ mod tests {
     fn a_short_window_reads_little_of_a_long_file() {
         let mut history = History::default();
         for number in 1..=10_000 {
-            history.add(number as u64 * STRETCH_BYTES, 0, Times { newest: Some(number), has_untimed: false });
+            history.add(
+                number as u64 * STRETCH_BYTES,
+                0,
+                Times {
+                    newest: Some(number),
+                    has_untimed: false,
+                },
+            );
         }
         assert_eq!(history.stretches.len(), MAX_STRETCHES);
         for window in [10, 100, 1_000] {
-            let first = history.stretches.partition_point(|stretch| stretch.times.newest <= Some(10_000 - window));
+            let first = history
+                .stretches
+                .partition_point(|stretch| stretch.times.newest <= Some(10_000 - window));
             let read = 10_000 - (history.start_of(first) / STRETCH_BYTES) as i64;
             assert!((window..=4 * window).contains(&read), "{read} for {window}");
         }

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 /// What one file may give in one turn, so that a busy file starves no other.
 pub(super) const TURN_BYTES: usize = 256 * 1024;
-/// Deleted files that are still open pin disk space. Past this total for a watch, the oldest are given up.
+/// Deleted files that are still open pin disk space. Past this total for a watch, the oldest are
+/// given up.
 pub(super) const MAX_DELETED_BYTES: u64 = 1 << 30;
 /// An archive is checked from end to end before its lines are read, and other files wait meanwhile.
 pub(super) const MAX_UNPACKED_BYTES: u64 = 4 << 30;
-/// How many files that are gone a watch remembers, so that it knows their archives when those appear.
+/// How many files that are gone a watch remembers, so that it knows their archives when those
+/// appear.
 pub(super) const MAX_REMEMBERED: usize = 256;
 pub(super) const REMEMBERED_FOR: Duration = Duration::from_secs(600);
 
@@ -17,7 +19,8 @@ pub(super) const RENAMED_GRACE: Duration = Duration::from_secs(30);
 pub(super) const DELETED_GRACE: Duration = Duration::from_secs(5);
 /// How long an unchanged file may lack its last newline before that line is given out.
 pub(super) const UNFINISHED_LINE_WAIT: Duration = Duration::from_secs(10);
-/// A writer that flushes whole blocks stops in mid-line until its next block is full, which can take far longer.
+/// A writer that flushes whole blocks stops in mid-line until its next block is full, which can
+/// take far longer.
 pub(super) const MID_WRITE_WAIT: Duration = Duration::from_secs(600);
 /// An archive that ends early may still be being written, until it has not changed for this long.
 pub(super) const UNFINISHED_ARCHIVE_WAIT: Duration = Duration::from_secs(5);
@@ -33,19 +36,27 @@ const WRITER_BLOCK_BYTES: u64 = 4096;
 
 /// Whether a file of `len` bytes, which last grew by `growth`, is written in whole blocks.
 pub(super) fn is_written_in_blocks(len: u64, growth: u64) -> bool {
-    [len, growth].iter().any(|&bytes| bytes > 0 && bytes.is_multiple_of(WRITER_BLOCK_BYTES))
+    [len, growth]
+        .iter()
+        .any(|&bytes| bytes > 0 && bytes.is_multiple_of(WRITER_BLOCK_BYTES))
 }
 
 /// A hint brings the look forward, though not so far that a busy folder keeps it running.
 pub(super) fn look_is_due(since_last: Duration, is_hinted: bool, files: usize) -> bool {
-    let interval =
-        if is_hinted { with_many_files(SHORTEST_PAUSE, files) } else { with_many_files(LOOK_INTERVAL, files / 4) };
+    let interval = if is_hinted {
+        with_many_files(SHORTEST_PAUSE, files)
+    } else {
+        with_many_files(LOOK_INTERVAL, files / 4)
+    };
     since_last >= interval
 }
 
 /// The pause is short while lines are coming, and longer the longer they have not.
 pub(super) fn poll_interval(quiet: Duration, files: usize) -> Duration {
-    (quiet / 4).clamp(SHORTEST_PAUSE, with_many_files(Duration::from_millis(100), files))
+    (quiet / 4).clamp(
+        SHORTEST_PAUSE,
+        with_many_files(Duration::from_millis(100), files),
+    )
 }
 
 /// Each poll costs a system call for each file, so many files are polled less often.

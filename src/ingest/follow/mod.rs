@@ -1,8 +1,8 @@
 //! Follows files as they grow and rotate, giving out each line once.
 //!
-//! A file is known by its inode and stays open, so a rename loses nothing and its inode cannot be reused unseen. Before
-//! each read its text is checked against what was read before, which shows truncation even if it has regrown. `decide`
-//! has the states that a file goes through.
+//! A file is known by its inode and stays open, so a rename loses nothing and its inode cannot be
+//! reused unseen. Before each read its text is checked against what was read before, which shows
+//! truncation even if it has regrown. `decide` has the states that a file goes through.
 
 mod bookmark;
 mod content;
@@ -81,7 +81,11 @@ pub struct LostBytes {
 
 impl LostBytes {
     pub fn by_reason(&self) -> [(&'static str, u64); 3] {
-        [("truncated", self.truncated), ("deleted", self.deleted), ("unreadable", self.unreadable)]
+        [
+            ("truncated", self.truncated),
+            ("deleted", self.deleted),
+            ("unreadable", self.unreadable),
+        ]
     }
 }
 
@@ -115,11 +119,15 @@ pub struct Tailer {
 
 impl Tailer {
     /// A watch with a bookmark goes on from it.
-    pub fn new(watches: Vec<(Watch, Option<Bookmark>)>, descriptors: usize) -> Result<Tailer, BadPattern> {
+    pub fn new(
+        watches: Vec<(Watch, Option<Bookmark>)>,
+        descriptors: usize,
+    ) -> Result<Tailer, BadPattern> {
         Self::with_ended(watches, Vec::new(), descriptors)
     }
 
-    /// `ended` are the bookmarks of watches that are gone. Any watch that matches their files goes on with those.
+    /// `ended` are the bookmarks of watches that are gone. Any watch that matches their files goes
+    /// on with those.
     pub fn with_ended(
         watches: Vec<(Watch, Option<Bookmark>)>,
         ended: Vec<Bookmark>,
@@ -129,7 +137,8 @@ impl Tailer {
         let mut tailer = Tailer {
             sources: Vec::new(),
             descriptors,
-            // Starting from the clock, it gives no serial that an earlier run gave to a file since forgotten.
+            // Starting from the clock, it gives no serial that an earlier run gave to a file since
+            // forgotten.
             next_serial: Arc::new(AtomicU64::new(tracked::now_ms() as u64 * 1000)),
             hints: Hints::new(),
             buffer: Vec::new(),
@@ -140,8 +149,16 @@ impl Tailer {
             needs_another_round: false,
         };
         let count = watches.len();
-        let nothing = Watch { paths: Vec::new(), exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
-        for (watch, bookmark) in watches.into_iter().chain(ended.into_iter().map(|it| (nothing.clone(), Some(it)))) {
+        let nothing = Watch {
+            paths: Vec::new(),
+            exclude: Vec::new(),
+            start_at_end: false,
+            framing: Arc::default(),
+        };
+        for (watch, bookmark) in watches
+            .into_iter()
+            .chain(ended.into_iter().map(|it| (nothing.clone(), Some(it))))
+        {
             let mut source = tailer.new_source(watch, count.max(1))?;
             if let Some(bookmark) = bookmark {
                 source.restore(bookmark);
@@ -155,12 +172,20 @@ impl Tailer {
     }
 
     fn new_source(&self, watch: Watch, watches: usize) -> Result<Source, BadPattern> {
-        Source::new(watch, (self.descriptors / watches).max(1), self.next_serial.clone())
+        Source::new(
+            watch,
+            (self.descriptors / watches).max(1),
+            self.next_serial.clone(),
+        )
     }
 
-    /// Goes on with other watches, each with the index of the one whose place it takes, if any. Returns, for each,
-    /// whether it has taken over files from another. On an error, nothing has changed.
-    pub fn replace(&mut self, watches: Vec<(Watch, Option<usize>)>) -> Result<Vec<bool>, BadPattern> {
+    /// Goes on with other watches, each with the index of the one whose place it takes, if any.
+    /// Returns, for each, whether it has taken over files from another. On an error, nothing has
+    /// changed.
+    pub fn replace(
+        &mut self,
+        watches: Vec<(Watch, Option<usize>)>,
+    ) -> Result<Vec<bool>, BadPattern> {
         let count = watches.len();
         let mut fresh = Vec::new();
         for (watch, predecessor) in watches {
@@ -173,7 +198,8 @@ impl Tailer {
             }
             self.sources.push(source);
         }
-        let has_taken_over = Source::transfer_logs(&mut self.sources, old.into_iter().flatten().collect());
+        let has_taken_over =
+            Source::transfer_logs(&mut self.sources, old.into_iter().flatten().collect());
         self.sources.iter_mut().for_each(Source::look_if_new);
         self.looked_at = None;
         Ok(has_taken_over)
@@ -194,14 +220,23 @@ impl Tailer {
         self.poll_until(now, sink, &|| false)
     }
 
-    /// As [`Self::poll`], but stops between two files once `must_pause`. The next poll goes on with the next file.
-    pub fn poll_until(&mut self, now: Instant, sink: &mut Sink, must_pause: &dyn Fn() -> bool) -> bool {
+    /// As [`Self::poll`], but stops between two files once `must_pause`. The next poll goes on with
+    /// the next file.
+    pub fn poll_until(
+        &mut self,
+        now: Instant,
+        sink: &mut Sink,
+        must_pause: &dyn Fn() -> bool,
+    ) -> bool {
         self.now = now;
         // The files that have changed since a paused round was planned are found by the next.
         let is_paused = self.sources.iter().any(Source::has_turns);
         self.needs_another_round |= is_paused;
         let is_hinted = self.hints.pending();
-        if self.looked_at.is_none_or(|then| limits::look_is_due(now - then, is_hinted, self.files())) {
+        if self
+            .looked_at
+            .is_none_or(|then| limits::look_is_due(now - then, is_hinted, self.files()))
+        {
             self.looked_at = Some(now);
             self.look();
             self.settle(sink);
@@ -215,14 +250,26 @@ impl Tailer {
     /// Gives out unfinished last lines, before the tailer ends.
     pub fn flush(&mut self, sink: &mut Sink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            source.flush(&mut |path, bytes, arrived| sink(Lines { watch, path, bytes, arrived }));
+            source.flush(&mut |path, bytes, arrived| {
+                sink(Lines {
+                    watch,
+                    path,
+                    bytes,
+                    arrived,
+                })
+            });
         }
     }
 
     /// Sleeps until it is worth polling again, for `timeout` at most.
     pub fn wait(&self, timeout: Duration) {
-        let quiet = if self.hints.pending() { Duration::ZERO } else { self.now - self.read_at };
-        self.hints.sleep(timeout.min(limits::poll_interval(quiet, self.files())));
+        let quiet = if self.hints.pending() {
+            Duration::ZERO
+        } else {
+            self.now - self.read_at
+        };
+        self.hints
+            .sleep(timeout.min(limits::poll_interval(quiet, self.files())));
     }
 
     pub fn waker(&self) -> Waker {
@@ -236,18 +283,27 @@ impl Tailer {
         Mark(self.sources.iter().map(Source::goals).collect())
     }
 
-    /// Whether all that the files held at the mark has been read, apart from the [gaps](Self::gaps).
+    /// Whether all that the files held at the mark has been read, apart from the
+    /// [gaps](Self::gaps).
     pub fn reached(&self, mark: &Mark) -> bool {
-        self.sources.iter().zip(&mark.0).all(|(source, goals)| source.short_of(goals).next().is_none())
+        self.sources
+            .iter()
+            .zip(&mark.0)
+            .all(|(source, goals)| source.short_of(goals).next().is_none())
     }
 
     /// For each watch, the files that have not been read as far as the mark.
     pub fn short_of(&self, mark: &Mark) -> Vec<Vec<FileGap>> {
         let gap = |path| FileGap::ongoing(Some(path), Cause::NotReadYet);
-        self.sources.iter().zip(&mark.0).map(|(source, goals)| source.short_of(goals).map(gap).collect()).collect()
+        self.sources
+            .iter()
+            .zip(&mark.0)
+            .map(|(source, goals)| source.short_of(goals).map(gap).collect())
+            .collect()
     }
 
-    /// For each watch, the lines that were lost or passed over, and those that cannot be read at present.
+    /// For each watch, the lines that were lost or passed over, and those that cannot be read at
+    /// present.
     pub fn gaps(&self) -> Vec<Vec<FileGap>> {
         self.sources.iter().map(Source::gaps).collect()
     }
@@ -269,12 +325,25 @@ impl Tailer {
     fn look(&mut self) {
         self.hints.clear();
         self.sources.iter_mut().for_each(Source::look);
-        self.hints.watch_only(self.sources.iter().flat_map(|source| &source.folders).cloned().collect());
+        self.hints.watch_only(
+            self.sources
+                .iter()
+                .flat_map(|source| &source.folders)
+                .cloned()
+                .collect(),
+        );
     }
 
     fn settle(&mut self, sink: &mut Sink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            source.settle(self.now, &mut |path, bytes, arrived| sink(Lines { watch, path, bytes, arrived }));
+            source.settle(self.now, &mut |path, bytes, arrived| {
+                sink(Lines {
+                    watch,
+                    path,
+                    bytes,
+                    arrived,
+                })
+            });
         }
     }
 
@@ -286,10 +355,16 @@ impl Tailer {
                 if must_pause() {
                     return true;
                 }
-                self.needs_another_round |= source.take_turn(&mut self.buffer, &mut |path, bytes, arrived| {
-                    self.read_at = self.now;
-                    sink(Lines { watch, path, bytes, arrived })
-                });
+                self.needs_another_round |=
+                    source.take_turn(&mut self.buffer, &mut |path, bytes, arrived| {
+                        self.read_at = self.now;
+                        sink(Lines {
+                            watch,
+                            path,
+                            bytes,
+                            arrived,
+                        })
+                    });
             }
             self.next_source += 1;
         }

@@ -21,7 +21,11 @@ pub struct FileId {
 impl FileId {
     pub(super) fn of(metadata: &Metadata) -> FileId {
         let created = metadata.created().ok().filter(is_after_epoch);
-        FileId { device: metadata.dev(), inode: metadata.ino(), created }
+        FileId {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            created,
+        }
     }
 
     /// What stays the same when a volume is mounted again, and gets a new device number.
@@ -40,7 +44,10 @@ pub struct Stat {
 
 impl Stat {
     pub(super) fn of(metadata: &Metadata) -> Stat {
-        Stat { len: metadata.len(), modified: metadata.modified().ok().filter(is_after_epoch) }
+        Stat {
+            len: metadata.len(),
+            modified: metadata.modified().ok().filter(is_after_epoch),
+        }
     }
 }
 
@@ -74,7 +81,10 @@ impl Position {
     pub(super) fn agrees_with(&self, content: &mut Content) -> io::Result<bool> {
         let mut buffer = [0; HEAD_BYTES];
         Ok(agree(&self.head, content.read_at(&mut buffer, 0)?)
-            && agree(&self.tail, content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?))
+            && agree(
+                &self.tail,
+                content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?,
+            ))
     }
 
     /// Whether `content` is that text, and has all of it.
@@ -96,11 +106,14 @@ impl Position {
         if !head.starts_with(&self.head) {
             return Ok(None);
         }
-        // The tail comes in the same read as the new bytes, so that no truncation can fall between the two.
+        // The tail comes in the same read as the new bytes, so that no truncation can fall between
+        // the two.
         let wanted = self.tail.len() + len;
         buffer.resize(buffer.len().max(wanted), 0);
         let bytes = content.read_at(&mut buffer[..wanted], self.tail_start())?;
-        let Some(new) = bytes.strip_prefix(self.tail.as_slice()) else { return Ok(None) };
+        let Some(new) = bytes.strip_prefix(self.tail.as_slice()) else {
+            return Ok(None);
+        };
         if self.offset == 0 && !agree(head, bytes) {
             return Ok(None);
         }

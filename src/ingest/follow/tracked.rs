@@ -14,7 +14,8 @@ use crate::ingest::archive::{Archive, has_archive_name};
 use crate::ingest::frame::{self, Framer};
 use crate::ingest::{Framing, Times};
 
-/// Takes a file's path, whole lines from it and their time of arrival, and returns the times of their events.
+/// Takes a file's path, whole lines from it and their time of arrival, and returns the times of
+/// their events.
 pub(super) type FileSink<'a> = dyn FnMut(&Arc<str>, &[u8], i64) -> Times + 'a;
 
 pub(super) struct TrackedFile {
@@ -29,7 +30,8 @@ pub(super) struct TrackedFile {
     pub is_replaced: bool,
     /// Why it could not be opened or read, and since when in epoch milliseconds.
     pub failure: Option<(String, i64)>,
-    /// Whether the last look has not been followed by an attempt to open it. Failures are retried once a look.
+    /// Whether the last look has not been followed by an attempt to open it. Failures are retried
+    /// once a look.
     pub may_retry: bool,
     pub damage: Option<Damage>,
     /// Whether an archive that cannot be read has been taken to be made of it.
@@ -67,10 +69,17 @@ impl TrackedFile {
     pub fn to_record(&self) -> Record {
         let state = match self.record.state {
             State::Open => State::Closed,
-            State::Missing { loss, .. } => State::Missing { loss, was_sought: false },
+            State::Missing { loss, .. } => State::Missing {
+                loss,
+                was_sought: false,
+            },
             other => other,
         };
-        Record { state, held: self.framer.held.clone(), ..self.record.clone() }
+        Record {
+            state,
+            held: self.framer.held.clone(),
+            ..self.record.clone()
+        }
     }
 
     pub fn set_stat(&mut self, stat: Stat) {
@@ -112,10 +121,17 @@ impl TrackedFile {
         self.record.checked != Some(self.stat)
     }
 
-    /// The bytes that are known to wait. An archive that has not been unpacked counts as its size on disk.
+    /// The bytes that are known to wait. An archive that has not been unpacked counts as its size
+    /// on disk.
     pub fn unread(&self) -> u64 {
-        let is_measured = self.is_archive && !self.has_changed() && !matches!(self.record.state, State::Unknown(_));
-        let len = if is_measured || self.record.id.is_none() { self.record.len } else { self.stat.len };
+        let is_measured = self.is_archive
+            && !self.has_changed()
+            && !matches!(self.record.state, State::Unknown(_));
+        let len = if is_measured || self.record.id.is_none() {
+            self.record.len
+        } else {
+            self.stat.len
+        };
         len.saturating_sub(self.record.position.offset)
     }
 
@@ -129,12 +145,16 @@ impl TrackedFile {
 
     /// How long ago it was written to, by the file system's clock.
     pub fn time_since_written(&self) -> Duration {
-        self.stat.modified.and_then(|time| time.elapsed().ok()).unwrap_or_default()
+        self.stat
+            .modified
+            .and_then(|time| time.elapsed().ok())
+            .unwrap_or_default()
     }
 
     pub fn is_mid_write(&self) -> bool {
         self.framer.holds_a_line()
-            && (limits::is_written_in_blocks(self.stat.len, self.growth) || self.framer.is_mid_record())
+            && (limits::is_written_in_blocks(self.stat.len, self.growth)
+                || self.framer.is_mid_record())
     }
 
     pub fn fail(&mut self, error: &io::Error) {
@@ -164,7 +184,10 @@ impl TrackedFile {
     }
 
     /// Runs `work` on its text, and leaves it open only if it was.
-    pub fn with_content<T>(&mut self, work: impl FnOnce(&mut Self) -> io::Result<T>) -> io::Result<T> {
+    pub fn with_content<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> io::Result<T>,
+    ) -> io::Result<T> {
         let was_open = self.content.is_some();
         let result = self.open().map(drop).and_then(|()| work(self));
         if !was_open {
@@ -198,14 +221,27 @@ impl TrackedFile {
 
     fn advance<'a>(&mut self, budget: usize, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
         let has_changed = self.has_changed();
-        let Self { record, content: Some(content), .. } = self else { return Ok(&[]) };
-        let mut len = if self.is_archive { record.len } else { self.stat.len };
+        let Self {
+            record,
+            content: Some(content),
+            ..
+        } = self
+        else {
+            return Ok(&[]);
+        };
+        let mut len = if self.is_archive {
+            record.len
+        } else {
+            self.stat.len
+        };
         if self.is_archive && has_changed {
             let extent = content.extent()?;
             len = extent.len;
             self.damage = extent.damage;
         }
-        let wanted = len.saturating_sub(record.position.offset).min(budget as u64) as usize;
+        let wanted = len
+            .saturating_sub(record.position.offset)
+            .min(budget as u64) as usize;
         let Some(bytes) = record.position.advance(content, wanted, buffer)? else {
             self.is_replaced = true;
             return Ok(&[]);
@@ -219,8 +255,12 @@ impl TrackedFile {
         if !self.is_archive {
             self.stat.len = len;
             if Archive::of(&record.position.head).is_some() {
-                // It is an archive under a temporary name, and is looked at again when it gets its real one.
-                record.position = Position { head: record.position.head.clone(), ..Position::default() };
+                // It is an archive under a temporary name, and is looked at again when it gets its
+                // real one.
+                record.position = Position {
+                    head: record.position.head.clone(),
+                    ..Position::default()
+                };
                 self.is_replaced = record.state == State::Open;
                 record.len = 0;
                 return Ok(&[]);
@@ -231,7 +271,9 @@ impl TrackedFile {
 
     /// Reads on from the first line that starts at or after `offset`.
     pub fn skip_to(&mut self, offset: u64) -> io::Result<()> {
-        let Some(content) = &mut self.content else { return Ok(()) };
+        let Some(content) = &mut self.content else {
+            return Ok(());
+        };
         let (position, framer) = resume_at(offset, content, &self.framer)?;
         self.record.position = position;
         self.record.history.start = offset;
@@ -241,19 +283,34 @@ impl TrackedFile {
 
     /// Lets `frame` work the framer, passes the lines on, and notes them in the file's history.
     pub fn give(&mut self, sink: &mut FileSink, frame: impl FnOnce(&mut Framer, &mut frame::Sink)) {
-        let Record { path, position, history, .. } = &mut self.record;
+        let Record {
+            path,
+            position,
+            history,
+            ..
+        } = &mut self.record;
         let arrived = now_ms();
         let mut times = Times::default();
-        frame(&mut self.framer, &mut |lines| times = times.merge(sink(path, lines, arrived)));
-        let read_to = history.stretches.last().map_or(history.start, |stretch| stretch.end);
+        frame(&mut self.framer, &mut |lines| {
+            times = times.merge(sink(path, lines, arrived))
+        });
+        let read_to = history
+            .stretches
+            .last()
+            .map_or(history.start, |stretch| stretch.end);
         if times.newest.is_some() || position.offset > read_to {
             history.add(position.offset, arrived, times);
         }
     }
 }
 
-/// A position and a framer like `model` for reading on from the first line that starts at or after `offset`.
-pub(super) fn resume_at(offset: u64, content: &mut Content, model: &Framer) -> io::Result<(Position, Framer)> {
+/// A position and a framer like `model` for reading on from the first line that starts at or after
+/// `offset`.
+pub(super) fn resume_at(
+    offset: u64,
+    content: &mut Content,
+    model: &Framer,
+) -> io::Result<(Position, Framer)> {
     let mut head = vec![0; offset.min(model.head_bytes()) as usize];
     let head = content.read_at(&mut head, 0)?;
     let position = Position::at(content, offset)?;
@@ -266,5 +323,7 @@ pub(super) fn now_ms() -> i64 {
 }
 
 pub(super) fn epoch_ms(time: SystemTime) -> i64 {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+    time.duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis() as i64
 }

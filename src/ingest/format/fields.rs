@@ -32,7 +32,8 @@ impl Fields {
 
     pub fn add_slot(&mut self, name: &str, value: Range<usize>, escaped: bool) {
         if self.values.len() < MAX_FIELDS {
-            self.slots.push((self.names.len()..self.names.len() + name.len(), escaped));
+            self.slots
+                .push((self.names.len()..self.names.len() + name.len(), escaped));
             self.names.push_str(name);
             self.values.push(Extent::new(value.start, value.end));
         }
@@ -65,7 +66,9 @@ impl Layouts {
             field: Some(&fields.names[name.clone()]).filter(|name| !name.is_empty()),
             escaped: *escaped,
         });
-        let number = self.0.of_line(line, &fields.values, slots, |shape| Layout::new(shape, false));
+        let number = self.0.of_line(line, &fields.values, slots, |shape| {
+            Layout::new(shape, false)
+        });
         Some(&self.0[number])
     }
 }

@@ -58,13 +58,22 @@ pub struct Parser {
 impl Default for Parser {
     fn default() -> Self {
         let (json, logfmt, access_log, others, fields, rewriter) = Default::default();
-        Self { json, logfmt, access_log, others, text: Shape::text(), fields, rewriter }
+        Self {
+            json,
+            logfmt,
+            access_log,
+            others,
+            text: Shape::text(),
+            fields,
+            rewriter,
+        }
     }
 }
 
 impl Parser {
-    /// Moves what a framer gave from the front of `lines` to `block`, until nothing is left or the block is full at
-    /// `max_bytes`. `now` is the time of an event that has none. Returns the number of events.
+    /// Moves what a framer gave from the front of `lines` to `block`, until nothing is left or the
+    /// block is full at `max_bytes`. `now` is the time of an event that has none. Returns the
+    /// number of events.
     pub fn fill(
         &mut self,
         block: &mut OpenBlock,
@@ -79,7 +88,9 @@ impl Parser {
             return block.len() - before;
         }
         while let Some(event) = next_event(lines, stream) {
-            self.push(block, event, stream, now, |stream, own_time| stream.admit(own_time, now));
+            self.push(block, event, stream, now, |stream, own_time| {
+                stream.admit(own_time, now)
+            });
             if block.is_full(max_bytes) {
                 break;
             }
@@ -87,18 +98,39 @@ impl Parser {
         block.len() - before
     }
 
-    /// Adds all that a framer gave to the store. A `parser` may be slow, so it runs before the store is locked.
-    pub fn append(&mut self, store: &Store, part: Part, mut lines: &[u8], stream: &mut Stream, now: i64) {
+    /// Adds all that a framer gave to the store. A `parser` may be slow, so it runs before the
+    /// store is locked.
+    pub fn append(
+        &mut self,
+        store: &Store,
+        part: Part,
+        mut lines: &[u8],
+        stream: &mut Stream,
+        now: i64,
+    ) {
         let max_bytes = store.max_open_bytes();
         while !lines.is_empty() {
-            match self.run_steps(&mut lines, stream, max_bytes, BLOCK_ROWS - store.open_rows(part), now) {
-                Some(output) => store.append(part, now, |block| self.rewriter.write(&output, block, stream, now)),
-                None => _ = store.append(part, now, |block| self.fill(block, max_bytes, &mut lines, stream, now)),
+            match self.run_steps(
+                &mut lines,
+                stream,
+                max_bytes,
+                BLOCK_ROWS - store.open_rows(part),
+                now,
+            ) {
+                Some(output) => store.append(part, now, |block| {
+                    self.rewriter.write(&output, block, stream, now)
+                }),
+                None => {
+                    _ = store.append(part, now, |block| {
+                        self.fill(block, max_bytes, &mut lines, stream, now)
+                    })
+                }
             }
         }
     }
 
-    /// Runs the stream's `parser`, if it has one, on as many of the first lines as a block has room for.
+    /// Runs the stream's `parser`, if it has one, on as many of the first lines as a block has room
+    /// for.
     fn run_steps(
         &mut self,
         lines: &mut &[u8],
@@ -127,7 +159,11 @@ impl Parser {
     fn push(
         &mut self,
         block: &mut OpenBlock,
-        Envelope { text: line, time: wrapper_time, .. }: Envelope,
+        Envelope {
+            text: line,
+            time: wrapper_time,
+            ..
+        }: Envelope,
         stream: &mut Stream,
         now: i64,
         admit: impl FnOnce(&mut Stream, Option<i64>) -> i64,
@@ -139,42 +175,78 @@ impl Parser {
             }
             Format::Auto => {
                 let only_pairs = |layout: &&Layout| !layout.has_strays;
-                let pairs = self.logfmt.layout(line, &mut fields.values, |line| logfmt::parse(line, false));
-                let known = pairs.filter(only_pairs).or_else(|| self.access_log.layout(line, &mut fields.values));
-                known.or_else(|| self.others.read(line, fields, |fields| syslog::parse(line, true, fields)))
+                let pairs = self
+                    .logfmt
+                    .layout(line, &mut fields.values, |line| logfmt::parse(line, false));
+                let known = pairs
+                    .filter(only_pairs)
+                    .or_else(|| self.access_log.layout(line, &mut fields.values));
+                known.or_else(|| {
+                    self.others
+                        .read(line, fields, |fields| syslog::parse(line, true, fields))
+                })
             }
-            Format::Logfmt => self.logfmt.layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
+            Format::Logfmt => self
+                .logfmt
+                .layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
             Format::Clf => self.access_log.layout(line, &mut fields.values),
-            Format::Syslog => self.others.read(line, fields, |fields| syslog::parse(line, false, fields)),
-            Format::Csv => self.others.read(line, fields, |fields| stream.csv_header.parse(line, fields)),
+            Format::Syslog => self
+                .others
+                .read(line, fields, |fields| syslog::parse(line, false, fields)),
+            Format::Csv => self
+                .others
+                .read(line, fields, |fields| stream.csv_header.parse(line, fields)),
             Format::Json | Format::Text => None,
         };
         if layout.is_none() {
             fields.clear();
             fields.values.push(Extent::new(0, line.len()));
         }
-        let own_time = stream.time_in(line, layout, &fields.values, now).or(wrapper_time);
+        let own_time = stream
+            .time_in(line, layout, &fields.values, now)
+            .or(wrapper_time);
         let time = admit(stream, own_time);
-        block.push(line, layout.map_or(&self.text, |layout| &layout.shape), &fields.values, time, &stream.origin);
-        fields.derived.iter().for_each(|(name, value)| block.derive(name, value));
+        block.push(
+            line,
+            layout.map_or(&self.text, |layout| &layout.shape),
+            &fields.values,
+            time,
+            &stream.origin,
+        );
+        fields
+            .derived
+            .iter()
+            .for_each(|(name, value)| block.derive(name, value));
         fields.derived.clear();
     }
 }
 
-/// Takes the next event off the front of `lines`, passing over blank lines and taking note of headers.
+/// Takes the next event off the front of `lines`, passing over blank lines and taking note of
+/// headers.
 #[inline]
 fn next_event<'a>(lines: &mut &'a [u8], stream: &mut Stream) -> Option<Envelope<'a>> {
     loop {
         match Envelope::take(lines) {
-            Some(Envelope { text, is_header: true, .. }) if stream.csv_header.text == text => {}
-            Some(Envelope { text, is_header: true, .. }) => stream.csv_header = csv::Header::new(text),
+            Some(Envelope {
+                text,
+                is_header: true,
+                ..
+            }) if stream.csv_header.text == text => {}
+            Some(Envelope {
+                text,
+                is_header: true,
+                ..
+            }) => stream.csv_header = csv::Header::new(text),
             Some(event) => return Some(event),
             None => {
                 let end = memchr::memchr(b'\n', lines)?;
                 let line = &lines[..end];
                 *lines = &lines[end + 1..];
                 if !line.trim_ascii_start().is_empty() {
-                    return Some(Envelope::event(line.strip_suffix(b"\r").unwrap_or(line), None));
+                    return Some(Envelope::event(
+                        line.strip_suffix(b"\r").unwrap_or(line),
+                        None,
+                    ));
                 }
             }
         }

@@ -1,4 +1,5 @@
-//! Parses a line by following the shapes of earlier lines, which costs one comparison and one scan for each value.
+//! Parses a line by following the shapes of earlier lines, which costs one comparison and one scan
+//! for each value.
 
 use std::sync::Arc;
 
@@ -41,13 +42,22 @@ impl Layout {
     pub fn new(shape: Arc<Shape>, has_strays: bool) -> Self {
         let mut slots = [None; TIME_KEYS.len()];
         for (index, slot) in shape.slots().enumerate() {
-            TIME_KEYS.iter().position(|&key| slot.field == Some(key)).inspect(|&rank| slots[rank] = Some(index));
+            TIME_KEYS
+                .iter()
+                .position(|&key| slot.field == Some(key))
+                .inspect(|&rank| slots[rank] = Some(index));
         }
-        Self { shape, time_slots: slots.into_iter().flatten().collect(), has_strays }
+        Self {
+            shape,
+            time_slots: slots.into_iter().flatten().collect(),
+            has_strays,
+        }
     }
 
     pub fn slot_of(&self, field: &str) -> Option<usize> {
-        self.shape.slots().position(|slot| slot.field == Some(field))
+        self.shape
+            .slots()
+            .position(|slot| slot.field == Some(field))
     }
 }
 
@@ -80,8 +90,18 @@ struct Step {
 
 impl Step {
     fn new(literal: &[u8], kind: Option<Kind>, next: u32) -> Self {
-        let (head, head_bits) = (head(literal, literal.len()).to_le_bytes(), (1 << literal.len().min(16)) - 1);
-        Self { head, head_bits, literal: literal.into(), kind, next, other: NONE }
+        let (head, head_bits) = (
+            head(literal, literal.len()).to_le_bytes(),
+            (1 << literal.len().min(16)) - 1,
+        );
+        Self {
+            head,
+            head_bits,
+            literal: literal.into(),
+            kind,
+            next,
+            other: NONE,
+        }
     }
 
     /// What follows the literal, if `text` starts with it.
@@ -98,7 +118,8 @@ impl Step {
 }
 
 impl Predictor {
-    /// Fills `values` and returns the layout, if the line is of a known shape or `parse` accepts it.
+    /// Fills `values` and returns the layout, if the line is of a known shape or `parse` accepts
+    /// it.
     #[inline]
     pub fn layout(
         &mut self,
@@ -151,8 +172,8 @@ impl Predictor {
         let number = self.layouts.of_line(line, &parsed.extents, slots, make);
         let (layout, parses) = &mut self.layouts[number];
         *parses = parses.saturating_add(1);
-        // A shape may never come again. A line that was cut has values in its last literal; and the tree for a huge
-        // one would be forgotten at once.
+        // A shape may never come again. A line that was cut has values in its last literal; and the
+        // tree for a huge one would be forgotten at once.
         if *parses == 2 && !parsed.cut && parsed.kinds.len() * BYTES_PER_STEP < MAX_BYTES / 2 {
             let shape = layout.shape.clone();
             self.add_path(&shape, &parsed.kinds, number);
@@ -167,9 +188,12 @@ impl Predictor {
             let literal = shape.literal(index);
             let step_at = |at: u32| Some(at as usize).filter(|_| at != NONE);
             let choices: Vec<usize> =
-                std::iter::successors(step_at(first), |&at| step_at(self.steps[at].other)).collect();
-            let known =
-                choices.iter().copied().find(|&at| *self.steps[at].literal == *literal && self.steps[at].kind == kind);
+                std::iter::successors(step_at(first), |&at| step_at(self.steps[at].other))
+                    .collect();
+            let known = choices
+                .iter()
+                .copied()
+                .find(|&at| *self.steps[at].literal == *literal && self.steps[at].kind == kind);
             let new = self.steps.len();
             if known.is_none() {
                 match (choices.last(), parent) {
@@ -178,7 +202,11 @@ impl Predictor {
                     (None, Some(parent)) => self.steps[parent].next = new as u32,
                     (None, None) => {}
                 }
-                self.steps.push(Step::new(literal, kind, if kind.is_some() { NONE } else { layout as u32 }));
+                self.steps.push(Step::new(
+                    literal,
+                    kind,
+                    if kind.is_some() { NONE } else { layout as u32 },
+                ));
                 self.bytes += BYTES_PER_STEP + literal.len();
             }
             parent = Some(known.unwrap_or(new));

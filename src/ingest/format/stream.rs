@@ -34,7 +34,10 @@ pub struct Times {
 
 impl Times {
     pub fn merge(self, other: Times) -> Times {
-        Times { newest: self.newest.max(other.newest), has_untimed: self.has_untimed || other.has_untimed }
+        Times {
+            newest: self.newest.max(other.newest),
+            has_untimed: self.has_untimed || other.has_untimed,
+        }
     }
 }
 
@@ -51,12 +54,19 @@ pub struct Strays {
 
 impl Strays {
     pub fn add(&mut self, more: Self) {
-        *self =
-            Self { untimed: self.untimed + more.untimed, late: self.late + more.late, ahead: self.ahead + more.ahead };
+        *self = Self {
+            untimed: self.untimed + more.untimed,
+            late: self.late + more.late,
+            ahead: self.ahead + more.ahead,
+        };
     }
 
     pub fn by_kind(self) -> [(&'static str, u64); 3] {
-        [("untimed", self.untimed), ("late", self.late), ("ahead", self.ahead)]
+        [
+            ("untimed", self.untimed),
+            ("late", self.late),
+            ("ahead", self.ahead),
+        ]
     }
 }
 
@@ -86,22 +96,43 @@ pub struct Report {
 impl Report {
     /// What a user who is watching should be told about the file at `path`.
     pub fn warnings(&self, path: &str) -> Vec<String> {
-        let failure = self.skipped.cause.as_ref().map(|cause| format!("the `parser` dropped lines of {path}: {cause}"));
-        failure.into_iter().chain(self.csv_doubt.map(|doubt| format!("in {path}, {doubt}"))).collect()
+        let failure = self
+            .skipped
+            .cause
+            .as_ref()
+            .map(|cause| format!("the `parser` dropped lines of {path}: {cause}"));
+        failure
+            .into_iter()
+            .chain(self.csv_doubt.map(|doubt| format!("in {path}, {doubt}")))
+            .collect()
     }
 }
 
 /// The fields that all lines of the file at `path` share. Tags are named without their `#`.
 pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Origin {
-    let configured = tags.into_iter().map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
-    let from_path = KUBELET_TAGS.into_iter().zip(kubelet_tags(Path::new(path)).into_iter().flatten());
+    let configured = tags
+        .into_iter()
+        .map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
+    let from_path = KUBELET_TAGS
+        .into_iter()
+        .zip(kubelet_tags(Path::new(path)).into_iter().flatten());
     let from_path = from_path.map(|(name, value)| (name.into(), value.to_owned()));
-    Origin { fields: [(SOURCE.into(), path.to_owned())].into_iter().chain(configured).chain(from_path).collect() }
+    Origin {
+        fields: [(SOURCE.into(), path.to_owned())]
+            .into_iter()
+            .chain(configured)
+            .chain(from_path)
+            .collect(),
+    }
 }
 
 impl Stream {
     /// Tags are named without their `#`.
-    pub fn new<'a>(path: &str, format: Format, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub fn new<'a>(
+        path: &str,
+        format: Format,
+        tags: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
         Self {
             format,
             origin: Arc::new(origin_of(path, tags)),
@@ -118,12 +149,19 @@ impl Stream {
 
     /// Of the lines since the last call.
     pub fn take_report(&mut self) -> Report {
-        Report { csv_doubt: self.csv_header.doubt.take(), ..std::mem::take(&mut self.report) }
+        Report {
+            csv_doubt: self.csv_header.doubt.take(),
+            ..std::mem::take(&mut self.report)
+        }
     }
 
     pub fn with(self, parsing: &Parsing) -> Self {
         Self {
-            times: parsing.zone.clone().map(TimeFinder::in_zone).unwrap_or_default(),
+            times: parsing
+                .zone
+                .clone()
+                .map(TimeFinder::in_zone)
+                .unwrap_or_default(),
             parsing: parsing.clone(),
             ..self
         }
@@ -131,8 +169,19 @@ impl Stream {
 
     /// The time that a line spells, given its layout if it has fields.
     #[inline]
-    pub(super) fn time_in(&mut self, line: &[u8], layout: Option<&Layout>, values: &[Extent], now: i64) -> Option<i64> {
-        let Parsing { time_field, time_format, zone, .. } = &self.parsing;
+    pub(super) fn time_in(
+        &mut self,
+        line: &[u8],
+        layout: Option<&Layout>,
+        values: &[Extent],
+        now: i64,
+    ) -> Option<i64> {
+        let Parsing {
+            time_field,
+            time_format,
+            zone,
+            ..
+        } = &self.parsing;
         let Some(layout) = layout else {
             return match time_format {
                 Some(format) => format.time_near_start(line, zone.as_ref(), now),
@@ -156,7 +205,10 @@ impl Stream {
         let is_untimed = own_time.is_none();
         let report = &mut self.report;
         report.events += 1;
-        report.times = report.times.merge(Times { newest: Some(time), has_untimed: is_untimed });
+        report.times = report.times.merge(Times {
+            newest: Some(time),
+            has_untimed: is_untimed,
+        });
         report.strays.add(Strays {
             untimed: is_untimed.into(),
             late: (time < now - STRAY_MS).into(),
@@ -169,17 +221,27 @@ impl Stream {
 /// The tags that a path in the kubelet's layout gives.
 pub const KUBELET_TAGS: [&str; 3] = ["#namespace", "#pod", "#container"];
 
-/// From `NAMESPACE_POD_UID/CONTAINER/RESTART.log`, or the kubelet's link to it, `POD_NAMESPACE_CONTAINER-ID.log`.
+/// From `NAMESPACE_POD_UID/CONTAINER/RESTART.log`, or the kubelet's link to it,
+/// `POD_NAMESPACE_CONTAINER-ID.log`.
 fn kubelet_tags(path: &Path) -> Option<[&str; 3]> {
     let mut names = path.iter().rev().map(|name| name.to_str());
     let (stem, _) = names.next()??.rsplit_once(".log")?;
-    let is_id = |id: &str| id.len() >= 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_id = |id: &str| {
+        id.len() >= 32
+            && id
+                .bytes()
+                .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+    };
     let (namespace, pod, container) = if stem.parse::<u32>().is_ok() {
         let (container, [namespace, pod, uid]) = (names.next()??, three_parts(names.next()??)?);
         (is_id(uid) || names.next()? == Some("pods")).then_some((namespace, pod, container))?
     } else {
         let [pod, namespace, rest] = three_parts(stem)?;
-        (namespace, pod, rest.rsplit_once('-').filter(|(_, id)| is_id(id))?.0)
+        (
+            namespace,
+            pod,
+            rest.rsplit_once('-').filter(|(_, id)| is_id(id))?.0,
+        )
     };
     Some([namespace, pod, container])
 }

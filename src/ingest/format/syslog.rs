@@ -1,4 +1,5 @@
-//! Syslog: RFC 5424, and RFC 3164 with or without the priority, which daemons leave out of their files.
+//! Syslog: RFC 5424, and RFC 3164 with or without the priority, which daemons leave out of their
+//! files.
 
 use std::ops::Range;
 
@@ -6,10 +7,13 @@ use super::fields::{Fields, Scanner};
 use crate::text::time::MONTHS;
 
 const FACILITIES: [&str; 24] = [
-    "kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv", "ftp", "ntp",
-    "audit", "alert", "clock", "local0", "local1", "local2", "local3", "local4", "local5", "local6", "local7",
+    "kern", "user", "mail", "daemon", "auth", "syslog", "lpr", "news", "uucp", "cron", "authpriv",
+    "ftp", "ntp", "audit", "alert", "clock", "local0", "local1", "local2", "local3", "local4",
+    "local5", "local6", "local7",
 ];
-const SEVERITIES: [&str; 8] = ["emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"];
+const SEVERITIES: [&str; 8] = [
+    "emerg", "alert", "crit", "err", "warning", "notice", "info", "debug",
+];
 const BSD_TIME: &str = "Mmm dd hh:mm:ss";
 /// RFC 5424's limit on an element's or a parameter's name is 32.
 const MAX_NAME_BYTES: usize = 64;
@@ -19,10 +23,17 @@ pub fn parse(line: &[u8], is_guess: bool, fields: &mut Fields) -> Option<()> {
     let mut scanner = Scanner { line, at: 0 };
     let has_priority = scanner.eat(b"<").is_some();
     if has_priority {
-        let digits = scanner.until([b'>']).filter(|digits| digits.len() <= 3 && scanner.is_number(digits))?;
+        let digits = scanner
+            .until([b'>'])
+            .filter(|digits| digits.len() <= 3 && scanner.is_number(digits))?;
         let priority: usize = str::from_utf8(&line[digits.clone()]).ok()?.parse().ok()?;
-        let names = [("facility", FACILITIES.get(priority / 8)?), ("severity", &SEVERITIES[priority % 8])];
-        fields.derived.extend(names.map(|(field, name)| (field.into(), name.to_string())));
+        let names = [
+            ("facility", FACILITIES.get(priority / 8)?),
+            ("severity", &SEVERITIES[priority % 8]),
+        ];
+        fields
+            .derived
+            .extend(names.map(|(field, name)| (field.into(), name.to_string())));
         fields.add("priority", digits);
         scanner.eat(b">")?;
     }
@@ -37,7 +48,14 @@ pub fn parse(line: &[u8], is_guess: bool, fields: &mut Fields) -> Option<()> {
 fn rfc_5424(scanner: &mut Scanner, fields: &mut Fields) -> Option<()> {
     for name in ["time", "host", "app", "pid", "msgid"] {
         let value = scanner.word()?;
-        fields.add(if scanner.line[value.clone()] == *b"-" { "" } else { name }, value);
+        fields.add(
+            if scanner.line[value.clone()] == *b"-" {
+                ""
+            } else {
+                name
+            },
+            value,
+        );
     }
     if scanner.eat(b"-").is_none() {
         scanner.rest().starts_with(b"[").then_some(())?;
@@ -54,9 +72,20 @@ fn rfc_5424(scanner: &mut Scanner, fields: &mut Fields) -> Option<()> {
 fn element(scanner: &mut Scanner, fields: &mut Fields) -> Option<()> {
     let line = scanner.line;
     let text = |range: Range<usize>| String::from_utf8_lossy(&line[range]);
-    let id = text(scanner.until([b' ', b']']).filter(|id| id.len() <= MAX_NAME_BYTES)?);
+    let id = text(
+        scanner
+            .until([b' ', b']'])
+            .filter(|id| id.len() <= MAX_NAME_BYTES)?,
+    );
     while scanner.eat(b" ").is_some() {
-        let name = format!("{id}.{}", text(scanner.until([b'=']).filter(|name| name.len() <= MAX_NAME_BYTES)?));
+        let name = format!(
+            "{id}.{}",
+            text(
+                scanner
+                    .until([b'='])
+                    .filter(|name| name.len() <= MAX_NAME_BYTES)?
+            )
+        );
         scanner.eat(b"=")?;
         let value = scanner.quoted()?;
         match line[value.clone()].contains(&b'\\') {
@@ -69,13 +98,22 @@ fn element(scanner: &mut Scanner, fields: &mut Fields) -> Option<()> {
 
 /// Before any other character, a backslash stands for itself.
 fn unescaped(value: &str) -> String {
-    value.split(r"\\").map(|part| part.replace("\\\"", "\"").replace(r"\]", "]")).collect::<Vec<_>>().join(r"\")
+    value
+        .split(r"\\")
+        .map(|part| part.replace("\\\"", "\"").replace(r"\]", "]"))
+        .collect::<Vec<_>>()
+        .join(r"\")
 }
 
 fn rfc_3164(scanner: &mut Scanner, is_guess: bool, fields: &mut Fields) -> Option<()> {
-    let is_bsd = scanner.rest().get(..BSD_TIME.len()).is_some_and(is_bsd_time);
+    let is_bsd = scanner
+        .rest()
+        .get(..BSD_TIME.len())
+        .is_some_and(is_bsd_time);
     let time = match scanner.rest() {
-        _ if is_bsd => scanner.take(BSD_TIME.len()).filter(|_| scanner.eat(b" ").is_some())?,
+        _ if is_bsd => scanner
+            .take(BSD_TIME.len())
+            .filter(|_| scanner.eat(b" ").is_some())?,
         // As rsyslog writes it by default.
         [b'0'..=b'9', _, _, _, b'-', _, _, b'-', _, _, b'T', ..] => scanner.word()?,
         _ => return None,
@@ -85,7 +123,11 @@ fn rfc_3164(scanner: &mut Scanner, is_guess: bool, fields: &mut Fields) -> Optio
     if tag(&mut scanner.clone()).is_none() {
         let host = scanner.word()?;
         // Many programs write a time and then their level.
-        (!is_guess || scanner.line[host.clone()].iter().any(|byte| !byte.is_ascii_uppercase())).then_some(())?;
+        (!is_guess
+            || scanner.line[host.clone()]
+                .iter()
+                .any(|byte| !byte.is_ascii_uppercase()))
+        .then_some(())?;
         fields.add("host", host);
     } else if is_guess {
         return None;
@@ -103,15 +145,39 @@ fn rfc_3164(scanner: &mut Scanner, is_guess: bool, fields: &mut Fields) -> Optio
 }
 
 fn is_bsd_time(text: &[u8]) -> bool {
-    matches!(text, [_, _, _, b' ', _, b'0'..=b'9', b' ', _, _, b':', _, _, b':', _, _])
-        && MONTHS.iter().any(|month| month.as_bytes().starts_with(&text[..3]))
+    matches!(
+        text,
+        [
+            _,
+            _,
+            _,
+            b' ',
+            _,
+            b'0'..=b'9',
+            b' ',
+            _,
+            _,
+            b':',
+            _,
+            _,
+            b':',
+            _,
+            _
+        ]
+    ) && MONTHS
+        .iter()
+        .any(|month| month.as_bytes().starts_with(&text[..3]))
 }
 
 /// `app: ` or `app[pid]: `.
 fn tag(scanner: &mut Scanner) -> Option<(Range<usize>, Option<Range<usize>>)> {
     let app = scanner.until([b' ', b'[', b':'])?;
     let pid = match scanner.eat(b"[") {
-        Some(()) => Some(scanner.until([b']', b' ']).filter(|_| scanner.eat(b"]").is_some())?),
+        Some(()) => Some(
+            scanner
+                .until([b']', b' '])
+                .filter(|_| scanner.eat(b"]").is_some())?,
+        ),
         None => None,
     };
     scanner.eat(b":")?;

@@ -46,7 +46,10 @@ impl Pending {
 
 impl Assembly {
     pub fn unwrapped() -> Self {
-        Self { plain_lines: PLAIN_PROOF, ..Self::default() }
+        Self {
+            plain_lines: PLAIN_PROOF,
+            ..Self::default()
+        }
     }
 
     pub fn is_unwrapped(&self) -> bool {
@@ -54,7 +57,11 @@ impl Assembly {
     }
 
     pub fn bytes(&self) -> usize {
-        self.parts.iter().chain(&self.events).map(|pending| pending.text.len()).sum()
+        self.parts
+            .iter()
+            .chain(&self.events)
+            .map(|pending| pending.text.len())
+            .sum()
     }
 
     pub fn holds_part_of_a_line(&self) -> bool {
@@ -71,7 +78,12 @@ pub(super) struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     pub fn new(framing: &'a Framing, state: &'a mut Assembly) -> Self {
-        Self { framing, state, out: Vec::new(), truncated: 0 }
+        Self {
+            framing,
+            state,
+            out: Vec::new(),
+            truncated: 0,
+        }
     }
 
     /// Takes whole lines.
@@ -83,7 +95,10 @@ impl<'a> Assembler<'a> {
             let (line, rest) = lines.split_at(end + 1);
             let text = without_return(&line[..end]);
             lines = rest;
-            if let Some(piece) = (self.state.plain_lines < PLAIN_PROOF).then(|| unwrap(text)).flatten() {
+            if let Some(piece) = (self.state.plain_lines < PLAIN_PROOF)
+                .then(|| unwrap(text))
+                .flatten()
+            {
                 self.state.is_wrapped = true;
                 self.piece(piece);
                 continue;
@@ -91,7 +106,11 @@ impl<'a> Assembler<'a> {
             if !self.state.is_wrapped && !text.is_empty() {
                 self.state.plain_lines = self.state.plain_lines.saturating_add(1);
             }
-            if joins { self.line(0, text, None) } else { self.out.extend_from_slice(line) }
+            if joins {
+                self.line(0, text, None)
+            } else {
+                self.out.extend_from_slice(line)
+            }
         }
         self.give(sink);
         if !lines.is_empty() {
@@ -107,7 +126,9 @@ impl<'a> Assembler<'a> {
 
     pub fn end_events(&mut self, sink: &mut Sink) {
         let second_is_older = self.state.events[1].time < self.state.events[0].time;
-        [second_is_older, !second_is_older].into_iter().for_each(|stream| self.end_event(stream.into()));
+        [second_is_older, !second_is_older]
+            .into_iter()
+            .for_each(|stream| self.end_event(stream.into()));
         self.give(sink);
     }
 
@@ -118,9 +139,23 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    fn piece(&mut self, Piece { stream, time, text, ends_line }: Piece) {
+    fn piece(
+        &mut self,
+        Piece {
+            stream,
+            time,
+            text,
+            ends_line,
+        }: Piece,
+    ) {
         // The file is not idle while the other stream is busy, so here the wrapper's clock tells.
-        let (other, timeout) = (1 - stream, self.framing.multiline.as_ref().map(|multiline| multiline.timeout));
+        let (other, timeout) = (
+            1 - stream,
+            self.framing
+                .multiline
+                .as_ref()
+                .map(|multiline| multiline.timeout),
+        );
         if let (Some(last), Some(timeout)) = (self.state.events[other].last_time, timeout)
             && i128::from(time) - i128::from(last) >= timeout.as_millis() as i128
             && self.state.parts[other].text.is_empty()
@@ -146,19 +181,27 @@ impl<'a> Assembler<'a> {
     }
 
     fn line(&mut self, stream: usize, text: &[u8], time: Option<i64>) {
-        let (stage, is_blank) = (self.state.events[stream].stage, text.trim_ascii().is_empty());
+        let (stage, is_blank) = (
+            self.state.events[stream].stage,
+            text.trim_ascii().is_empty(),
+        );
         match &self.framing.multiline {
             _ if is_blank && self.state.events[stream].lines == 0 => {}
             _ if self.framing.is_csv => {
                 let delimiter = csv::delimiter(self.state.csv_header.as_deref().unwrap_or(text));
-                let is_open = csv::ends_in_quotes(text, delimiter, self.state.events[stream].lines > 0);
+                let is_open =
+                    csv::ends_in_quotes(text, delimiter, self.state.events[stream].lines > 0);
                 self.append(stream, text, time, MAX_CSV_LINES);
                 if !is_open || self.state.events[stream].lines >= MAX_CSV_LINES {
                     self.end_event(stream);
                 }
             }
             Some(multiline) => {
-                let (continues, stage) = if is_blank { (true, stage) } else { multiline.rule.continues(stage, text) };
+                let (continues, stage) = if is_blank {
+                    (true, stage)
+                } else {
+                    multiline.rule.continues(stage, text)
+                };
                 if !continues {
                     self.end_event(stream);
                 }
@@ -175,25 +218,44 @@ impl<'a> Assembler<'a> {
         if event.lines > 0 && !event.is_cut && event.text.len() < self.framing.max_line {
             event.text.push(b'\n');
         }
-        event.add(if is_blank && !self.framing.is_csv { b"" } else { text }, time, self.framing.max_line);
+        event.add(
+            if is_blank && !self.framing.is_csv {
+                b""
+            } else {
+                text
+            },
+            time,
+            self.framing.max_line,
+        );
         event.lines += usize::from(!is_blank);
     }
 
     fn end_event(&mut self, stream: usize) {
         let event = std::mem::take(&mut self.state.events[stream]);
         self.truncated += u64::from(event.is_cut);
-        let text = &event.text[..event.text.iter().rposition(|&byte| byte != b'\n').map_or(0, |last| last + 1)];
+        let text = &event.text[..event
+            .text
+            .iter()
+            .rposition(|&byte| byte != b'\n')
+            .map_or(0, |last| last + 1)];
         match &self.state.csv_header {
             _ if text.is_empty() || self.framing.is_csv && csv::holds_no_data(text) => return,
             None if self.framing.is_csv => return self.state.csv_header = Some(text.to_vec()),
-            Some(first) if self.state.plain_lines < PLAIN_PROOF && csv::is_title_of(first, text) => {
+            Some(first)
+                if self.state.plain_lines < PLAIN_PROOF && csv::is_title_of(first, text) =>
+            {
                 return self.state.csv_header = Some(text.to_vec());
             }
             // As where files have been joined, or the writer has been restarted.
             Some(header) if header == text => return,
             // What is given out in one piece may be parsed apart from the rest.
             Some(header) if self.out.is_empty() => {
-                Envelope { text: header, time: None, is_header: true }.write(&mut self.out);
+                Envelope {
+                    text: header,
+                    time: None,
+                    is_header: true,
+                }
+                .write(&mut self.out);
             }
             _ => {}
         }

@@ -39,7 +39,12 @@ pub struct Framing {
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { max_line: DEFAULT_MAX_LINE, encoding: UTF_8, multiline: None, is_csv: false }
+        Self {
+            max_line: DEFAULT_MAX_LINE,
+            encoding: UTF_8,
+            multiline: None,
+            is_csv: false,
+        }
     }
 }
 
@@ -50,7 +55,8 @@ pub struct Framer {
     truncated: u64,
 }
 
-/// What has been read and not yet given out. Saved with an offset, it makes any offset a boundary between events.
+/// What has been read and not yet given out. Saved with an offset, it makes any offset a boundary
+/// between events.
 #[derive(Clone, Debug, Default)]
 pub struct Held {
     pub decoding: Decoding,
@@ -71,7 +77,11 @@ impl Framer {
 
     /// Goes on from where another framer was.
     pub(super) fn holding(framing: &Arc<Framing>, held: Held) -> Framer {
-        Framer { framing: Arc::clone(framing), held, truncated: 0 }
+        Framer {
+            framing: Arc::clone(framing),
+            held,
+            truncated: 0,
+        }
     }
 
     /// Goes on by other rules, with what it holds.
@@ -79,21 +89,30 @@ impl Framer {
         self.framing = Arc::clone(framing);
     }
 
-    /// For the start of any line in a stream that is known to be [plain](Self::held_of_a_plain_line).
+    /// For the start of any line in a stream that is known to be
+    /// [plain](Self::held_of_a_plain_line).
     pub(super) fn among_plain_lines(framing: &Arc<Framing>) -> Framer {
-        let held = Held { decoding: Decoding::without_bom(), assembly: Assembly::unwrapped(), ..Held::default() };
+        let held = Held {
+            decoding: Decoding::without_bom(),
+            assembly: Assembly::unwrapped(),
+            ..Held::default()
+        };
         Self::holding(framing, held)
     }
 
     /// Whether it gives no envelopes from here on.
     pub(super) fn gives_plain_lines(&self) -> bool {
-        self.held.assembly.is_unwrapped() && !self.framing.is_csv && self.framing.multiline.is_none()
+        self.held.assembly.is_unwrapped()
+            && !self.framing.is_csv
+            && self.framing.multiline.is_none()
     }
 
-    /// If each line from here on can be framed by itself: how many of the last bytes it holds, which start one.
+    /// If each line from here on can be framed by itself: how many of the last bytes it holds,
+    /// which start one.
     pub(super) fn held_of_a_plain_line(&self) -> Option<usize> {
         let Held { decoding, line, .. } = &self.held;
-        let is_plain = self.gives_plain_lines() && self.framing.encoding == UTF_8 && decoding.may_be_utf8();
+        let is_plain =
+            self.gives_plain_lines() && self.framing.encoding == UTF_8 && decoding.may_be_utf8();
         (is_plain && !line.skipping).then_some(line.partial.len())
     }
 
@@ -101,11 +120,12 @@ impl Framer {
         self.held.line = Unfinished::default();
     }
 
-    /// A new framer for the rest of a stream that began with `head` and has got as far as `tail`. It starts at the
-    /// next line.
+    /// A new framer for the rest of a stream that began with `head` and has got as far as `tail`.
+    /// It starts at the next line.
     pub(super) fn resuming(&self, head: &[u8], tail: &[u8]) -> Framer {
         let mut framer = Framer::new(&self.framing);
-        (framer.held.decoding, framer.held.line.skipping) = Decoding::resuming(self.framing.encoding, head, tail);
+        (framer.held.decoding, framer.held.line.skipping) =
+            Decoding::resuming(self.framing.encoding, head, tail);
         if self.framing.is_csv && !tail.is_empty() {
             let mut from_start = Framer::new(&self.framing);
             from_start.push(head, &mut |_| {});
@@ -116,7 +136,11 @@ impl Framer {
 
     /// How much of a stream's start [`Self::resuming`] may need.
     pub(super) fn head_bytes(&self) -> u64 {
-        if self.framing.is_csv { MAX_RESUMED_HEADER } else { 4 }
+        if self.framing.is_csv {
+            MAX_RESUMED_HEADER
+        } else {
+            4
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8], sink: &mut Sink) {
@@ -130,10 +154,22 @@ impl Framer {
 
     /// `None` is the end of the stream, for now.
     fn feed(&mut self, bytes: Option<&[u8]>, sink: &mut Sink) {
-        let (Held { decoding, line, assembly }, framing) = (&mut self.held, &*self.framing);
-        let mut splitter = Splitter { max_line: framing.max_line.max(1), line, truncated: &mut self.truncated };
+        let (
+            Held {
+                decoding,
+                line,
+                assembly,
+            },
+            framing,
+        ) = (&mut self.held, &*self.framing);
+        let mut splitter = Splitter {
+            max_line: framing.max_line.max(1),
+            line,
+            truncated: &mut self.truncated,
+        };
         let mut assembler = Assembler::new(framing, assembly);
-        let split = &mut |text: &[u8]| splitter.push(text, &mut |lines| assembler.push(lines, sink));
+        let split =
+            &mut |text: &[u8]| splitter.push(text, &mut |lines| assembler.push(lines, sink));
         if let Some(bytes) = bytes {
             decoding.push(framing.encoding, bytes, split);
         } else {
@@ -144,16 +180,24 @@ impl Framer {
         self.truncated += assembler.truncated;
     }
 
-    /// Gives out the multiline events, if they are over once the stream has been `quiet` for this long.
+    /// Gives out the multiline events, if they are over once the stream has been `quiet` for this
+    /// long.
     pub fn time_out(&mut self, quiet: Duration, sink: &mut Sink) {
-        if !self.holds_a_line() && self.framing.multiline.as_ref().is_some_and(|multiline| quiet >= multiline.timeout) {
+        if !self.holds_a_line()
+            && self
+                .framing
+                .multiline
+                .as_ref()
+                .is_some_and(|multiline| quiet >= multiline.timeout)
+        {
             let mut assembler = Assembler::new(&self.framing, &mut self.held.assembly);
             assembler.end_events(sink);
             self.truncated += assembler.truncated;
         }
     }
 
-    /// Gives out what a framer that held `other`, at the same point of the same stream, had given out.
+    /// Gives out what a framer that held `other`, at the same point of the same stream, had given
+    /// out.
     pub(super) fn flush_like(&mut self, other: &Held, sink: &mut Sink) {
         if other.bytes() == 0 {
             self.flush(sink);
@@ -189,7 +233,8 @@ impl Framer {
         before - self.held.bytes()
     }
 
-    /// Whether what it holds is plainly not all there: a JSON object that is not closed, or a runtime's split record.
+    /// Whether what it holds is plainly not all there: a JSON object that is not closed, or a
+    /// runtime's split record.
     pub(super) fn is_mid_record(&self) -> bool {
         let line = self.held.line.partial.trim_ascii();
         line.starts_with(b"{") && !line.ends_with(b"}") || self.is_between_parts()

@@ -32,13 +32,19 @@ pub enum Stage {
     Ended,
 }
 
-static JAVA_EXCEPTION: LazyLock<Regex> =
-    LazyLock::new(|| built_in(r"^([a-z][\w$]*\.)+[A-Z][\w$]*(Exception|Error|Throwable|Failure)?(: |$)"));
+static JAVA_EXCEPTION: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(r"^([a-z][\w$]*\.)+[A-Z][\w$]*(Exception|Error|Throwable|Failure)?(: |$)")
+});
 static GO_GOROUTINE: LazyLock<Regex> = LazyLock::new(|| built_in(r"^goroutine \d+ .*\]:$"));
 static GO_FRAME: LazyLock<Regex> = LazyLock::new(|| {
-    built_in(r"^([^\s(]+(\(\S*\)\S+)?\(.*\)$|created by |\[signal |exit status |runtime stack:|\.\.\.)")
+    built_in(
+        r"^([^\s(]+(\(\S*\)\S+)?\(.*\)$|created by |\[signal |exit status |runtime stack:|\.\.\.)",
+    )
 });
-const PYTHON_CHAINS: [&[u8]; 2] = [b"During handling of the above exception", b"The above exception was the direct"];
+const PYTHON_CHAINS: [&[u8]; 2] = [
+    b"During handling of the above exception",
+    b"The above exception was the direct",
+];
 
 fn built_in(source: &str) -> Regex {
     Regex::new(source, "").expect("the pattern is valid")
@@ -50,7 +56,11 @@ fn matches(regex: &Regex, line: &[u8]) -> bool {
 
 impl Multiline {
     pub fn new(rule: Rule) -> Self {
-        Self { rule, timeout: Duration::from_secs(1), max_lines: 1000 }
+        Self {
+            rule,
+            timeout: Duration::from_secs(1),
+            max_lines: 1000,
+        }
     }
 }
 
@@ -74,7 +84,10 @@ impl Rule {
     }
 
     pub fn start(source: &str) -> Result<Self, String> {
-        Ok(Self::Start(Regex::new(source, "")?.into(), source.to_owned()))
+        Ok(Self::Start(
+            Regex::new(source, "")?.into(),
+            source.to_owned(),
+        ))
     }
 
     /// Whether a line that is not blank continues an event at `stage`, and the stage after it.
@@ -85,8 +98,13 @@ impl Rule {
             Self::Java if line.trim_ascii_start().starts_with(b"at ") => (true, Stage::Frames),
             _ if starts(&[b" ", b"\t"]) => (true, stage),
             Self::Java if starts(&[b"Caused by: ", b"Suppressed: "]) => (true, Stage::Message),
-            Self::Java => (stage == Stage::Message && matches(&JAVA_EXCEPTION, line), Stage::Message),
-            Self::Python if starts(&[b"Traceback (most recent call last)"]) => (stage != Stage::Ended, Stage::Frames),
+            Self::Java => (
+                stage == Stage::Message && matches(&JAVA_EXCEPTION, line),
+                Stage::Message,
+            ),
+            Self::Python if starts(&[b"Traceback (most recent call last)"]) => {
+                (stage != Stage::Ended, Stage::Frames)
+            }
             Self::Python if starts(&PYTHON_CHAINS) => (true, Stage::Message),
             // The first line that is not indented names the exception.
             Self::Python if stage == Stage::Frames => (true, Stage::Ended),

@@ -10,12 +10,14 @@ pub struct Unfinished {
     pub partial: Vec<u8>,
     /// Whether the rest of the current line is unwanted.
     pub skipping: bool,
-    /// Whether that is because the line was given out before its newline came, and nothing has been dropped yet.
+    /// Whether that is because the line was given out before its newline came, and nothing has been
+    /// dropped yet.
     pub given_early: bool,
 }
 
-/// NULs at the start of a line are skipped: they are the hole that truncation leaves when the writer does not append.
-/// A line over the limit is cut. A CR ends a line only in text that no LF ends, so a progress bar stays one line.
+/// NULs at the start of a line are skipped: they are the hole that truncation leaves when the
+/// writer does not append. A line over the limit is cut. A CR ends a line only in text that no LF
+/// ends, so a progress bar stays one line.
 pub(super) struct Splitter<'a> {
     pub max_line: usize,
     pub line: &'a mut Unfinished,
@@ -23,7 +25,8 @@ pub(super) struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Gives out a line that has no newline. If more of it comes after all, it counts as cut, not as a second line.
+    /// Gives out a line that has no newline. If more of it comes after all, it counts as cut, not
+    /// as a second line.
     pub fn flush(&mut self, sink: &mut Sink) {
         self.give_lines_ended_by_returns(sink);
         if !self.line.partial.is_empty() {
@@ -58,12 +61,17 @@ impl Splitter<'_> {
     /// The lines at the start that can be given out just as they are.
     fn whole_lines<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         let mut end: usize = 0;
-        // No line that ends within this window is too long, so only the window's last newline need be found.
-        while let window = &bytes[end..bytes.len().min(end.saturating_add(self.max_line).saturating_add(1))]
+        // No line that ends within this window is too long, so only the window's last newline need
+        // be found.
+        while let window = &bytes[end..bytes
+            .len()
+            .min(end.saturating_add(self.max_line).saturating_add(1))]
             && !window.starts_with(&[0])
         {
             let hole = memchr::memchr_iter(0, window).find(|&at| window[at - 1] == b'\n');
-            let Some(last) = memrchr(b'\n', &window[..hole.unwrap_or(window.len())]) else { break };
+            let Some(last) = memrchr(b'\n', &window[..hole.unwrap_or(window.len())]) else {
+                break;
+            };
             end += last + 1;
         }
         &bytes[..end]
@@ -74,7 +82,9 @@ impl Splitter<'_> {
         let room = self.max_line.saturating_sub(self.line.partial.len());
         let newline = memchr(b'\n', bytes);
         let piece = &bytes[..newline.unwrap_or(bytes.len())];
-        self.line.partial.extend_from_slice(&piece[..piece.len().min(room)]);
+        self.line
+            .partial
+            .extend_from_slice(&piece[..piece.len().min(room)]);
         if let Some(&first_dropped) = piece.get(room) {
             if self.give_lines_ended_by_returns(sink) {
                 return room;
@@ -91,9 +101,14 @@ impl Splitter<'_> {
 
     /// Says whether there were any.
     fn give_lines_ended_by_returns(&mut self, sink: &mut Sink) -> bool {
-        let Some(last) = memrchr(b'\r', &self.line.partial) else { return false };
+        let Some(last) = memrchr(b'\r', &self.line.partial) else {
+            return false;
+        };
         let mut lines = std::mem::take(&mut self.line.partial);
-        lines[..=last].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        lines[..=last]
+            .iter_mut()
+            .filter(|byte| **byte == b'\r')
+            .for_each(|byte| *byte = b'\n');
         self.push(&lines, sink);
         true
     }
@@ -101,14 +116,23 @@ impl Splitter<'_> {
     fn drop_split_character(&mut self, first_dropped: u8) {
         let continues = |byte: &u8| byte & 0xC0 == 0x80;
         if continues(&first_dropped)
-            && let Some(from_end) = self.line.partial.iter().rev().take(3).position(|byte| !continues(byte))
+            && let Some(from_end) = self
+                .line
+                .partial
+                .iter()
+                .rev()
+                .take(3)
+                .position(|byte| !continues(byte))
         {
-            self.line.partial.truncate(self.line.partial.len() - from_end - 1);
+            self.line
+                .partial
+                .truncate(self.line.partial.len() - from_end - 1);
         }
     }
 
     fn give_partial(&mut self, sink: &mut Sink) {
-        // Taking it frees the space, which one long line would otherwise hold for the file's lifetime.
+        // Taking it frees the space, which one long line would otherwise hold for the file's
+        // lifetime.
         let mut line = std::mem::take(&mut self.line.partial);
         line.push(b'\n');
         sink(&line);

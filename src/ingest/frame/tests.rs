@@ -7,15 +7,26 @@ use crate::ingest::envelope::Envelope;
 #[track_caller]
 fn check(input: &[u8], expected: &str, truncated: u64) {
     for size in 1..=input.len() {
-        let (mut framer, mut out) =
-            (Framer::new(&Arc::new(Framing { max_line: 5, ..Framing::default() })), String::new());
+        let (mut framer, mut out) = (
+            Framer::new(&Arc::new(Framing {
+                max_line: 5,
+                ..Framing::default()
+            })),
+            String::new(),
+        );
         let mut sink = |lines: &[u8]| {
             assert!(lines.ends_with(b"\n"));
             out += &String::from_utf8_lossy(lines);
         };
-        input.chunks(size).for_each(|piece| framer.push(piece, &mut sink));
+        input
+            .chunks(size)
+            .for_each(|piece| framer.push(piece, &mut sink));
         framer.flush(&mut sink);
-        assert_eq!((out.as_str(), framer.take_truncated()), (expected, truncated), "in pieces of {size}");
+        assert_eq!(
+            (out.as_str(), framer.take_truncated()),
+            (expected, truncated),
+            "in pieces of {size}"
+        );
     }
 }
 
@@ -51,16 +62,37 @@ fn byte_order_marks_choose_the_encoding() {
 
 #[test]
 fn saving_what_is_held_at_any_byte_changes_nothing() {
-    let cri = ["stdout P a", "stderr F x", "stdout F b", "stdout F  é", "stderr F y"];
-    let cri = cri.map(|record| format!("2024-03-05T09:00:00Z {record}\n")).concat();
-    let wide: Vec<u8> = "\u{feff}a,b\n1,\"😀\n\"\n2,3".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let cri = [
+        "stdout P a",
+        "stderr F x",
+        "stdout F b",
+        "stdout F  é",
+        "stderr F y",
+    ];
+    let cri = cri
+        .map(|record| format!("2024-03-05T09:00:00Z {record}\n"))
+        .concat();
+    let wide: Vec<u8> = "\u{feff}a,b\n1,\"😀\n\"\n2,3"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for (framing, input, expected) in [
         (
-            Framing { multiline: Some(Multiline::new(Rule::Java)), ..Framing::default() },
+            Framing {
+                multiline: Some(Multiline::new(Rule::Java)),
+                ..Framing::default()
+            },
             cri.as_bytes(),
             &["x", "ab\n é", "y"][..],
         ),
-        (Framing { is_csv: true, ..Framing::default() }, &wide, &["1,\"😀\n\"", "2,3"]),
+        (
+            Framing {
+                is_csv: true,
+                ..Framing::default()
+            },
+            &wide,
+            &["1,\"😀\n\"", "2,3"],
+        ),
     ] {
         let (framing, mut out) = (Arc::new(framing), Vec::new());
         let mut framer = Framer::new(&framing);
@@ -71,6 +103,11 @@ fn saving_what_is_held_at_any_byte_changes_nothing() {
         framer.flush(&mut |events| out.extend_from_slice(events));
         let rest = &mut &out[..];
         let events = std::iter::from_fn(|| Envelope::take(rest)).filter(|event| !event.is_header);
-        assert_eq!(events.map(|event| String::from_utf8_lossy(event.text)).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            events
+                .map(|event| String::from_utf8_lossy(event.text))
+                .collect::<Vec<_>>(),
+            expected
+        );
     }
 }

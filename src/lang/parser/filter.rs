@@ -16,11 +16,15 @@ const REGEX_FLAGS: &str = "imdgF";
 
 impl Parser<'_> {
     pub(super) fn filter(&mut self) -> Parsed<Filter> {
-        self.joined(FilterKind::All, Self::any_of, |parser| parser.eat_keyword("and") || parser.sees_term())
+        self.joined(FilterKind::All, Self::any_of, |parser| {
+            parser.eat_keyword("and") || parser.sees_term()
+        })
     }
 
     fn any_of(&mut self) -> Parsed<Filter> {
-        self.joined(FilterKind::Any, Self::negatable, |parser| parser.eat_keyword("or"))
+        self.joined(FilterKind::Any, Self::negatable, |parser| {
+            parser.eat_keyword("or")
+        })
     }
 
     fn joined(
@@ -34,11 +38,19 @@ impl Parser<'_> {
         while continues(self) {
             parts.push(part(self)?);
         }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { Filter { kind: join(parts), span: self.since(start) } })
+        Ok(if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            Filter {
+                kind: join(parts),
+                span: self.since(start),
+            }
+        })
     }
 
     fn sees_term(&mut self) -> bool {
-        let opens_term = self.rest().starts_with(['(', '"', '/', '?', '!']) || !lex::pattern(self.rest()).is_empty();
+        let opens_term = self.rest().starts_with(['(', '"', '/', '?', '!'])
+            || !lex::pattern(self.rest()).is_empty();
         opens_term && !self.sees_call()
     }
 
@@ -55,9 +67,23 @@ impl Parser<'_> {
         let start = self.at;
         let negated = self.negations();
         let term_start = self.at;
-        let kind = if self.sees("(") { self.bracketed(")", "`)`", Self::filter)?.kind } else { self.term()? };
-        let term = Filter { kind, span: self.since(term_start) };
-        Ok(if negated { Filter { kind: FilterKind::Not(Box::new(term)), span: self.since(start) } } else { term })
+        let kind = if self.sees("(") {
+            self.bracketed(")", "`)`", Self::filter)?.kind
+        } else {
+            self.term()?
+        };
+        let term = Filter {
+            kind,
+            span: self.since(term_start),
+        };
+        Ok(if negated {
+            Filter {
+                kind: FilterKind::Not(Box::new(term)),
+                span: self.since(start),
+            }
+        } else {
+            term
+        })
     }
 
     fn term(&mut self) -> Parsed<FilterKind> {
@@ -94,12 +120,22 @@ impl Parser<'_> {
         let start = field.span.start;
         let pattern = match self.pattern("a value")? {
             Pattern::Glob(Word { text, span }) if like && !text.contains('*') => {
-                Pattern::Glob(Word { text: format!("*{text}*"), span })
+                Pattern::Glob(Word {
+                    text: format!("*{text}*"),
+                    span,
+                })
             }
             pattern => pattern,
         };
         let kind = FilterKind::Field { field, pattern };
-        Ok(if negated { FilterKind::Not(Box::new(Filter { kind, span: self.since(start) })) } else { kind })
+        Ok(if negated {
+            FilterKind::Not(Box::new(Filter {
+                kind,
+                span: self.since(start),
+            }))
+        } else {
+            kind
+        })
     }
 
     pub(super) fn pattern(&mut self, what: &str) -> Parsed<Pattern> {
@@ -107,18 +143,28 @@ impl Parser<'_> {
             return self.literal(what).map(Pattern::Glob);
         }
         let Some((literal, source)) = lex::regex(self.rest()) else {
-            return Err(Error::new(self.ahead(1), "this regex is never closed")
-                .with_help("end it with `/`, and close each `[` in it; a path needs double quotes: \"/api\""));
+            return Err(
+                Error::new(self.ahead(1), "this regex is never closed").with_help(
+                    "end it with `/`, and close each `[` in it; a path needs double quotes: \
+                     \"/api\"",
+                ),
+            );
         };
         let after = &self.rest()[literal.len()..];
         let flags = lex::pattern(after);
         let whole = &self.rest()[..literal.len() + flags.len()];
         if flags.contains(|flag| !REGEX_FLAGS.contains(flag)) {
-            let span = Span { start: self.at + literal.len(), end: self.at + whole.len() };
+            let span = Span {
+                start: self.at + literal.len(),
+                end: self.at + whole.len(),
+            };
             return Err(slips::unknown_flags(span, flags, whole));
         }
         let span = self.take(whole, Role::Literal).span;
-        Ok(Pattern::Regex { source: Word { text: source, span }, flags: flags.to_owned() })
+        Ok(Pattern::Regex {
+            source: Word { text: source, span },
+            flags: flags.to_owned(),
+        })
     }
 }
 

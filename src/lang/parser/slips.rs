@@ -7,28 +7,73 @@ use crate::lang::{Error, lex};
 
 /// Help by the unexpected symbol, longest first.
 const SYMBOL_HELP: [(&str, &str); 12] = [
-    ("||", "write `or` between filters, or one `|` between steps; expressions have no `or`"),
-    ("&&", "write `and` between filters; expressions have no `and`"),
+    (
+        "||",
+        "write `or` between filters, or one `|` between steps; expressions have no `or`",
+    ),
+    (
+        "&&",
+        "write `and` between filters; expressions have no `and`",
+    ),
     ("!~", "write `field != /regex/`"),
-    ("=>", "`=>` belongs in `field match { pattern => steps }`, where `;` separates the arms"),
-    (":=", "an assignment is a step of its own: `| name := value`"),
-    ("=", "text with a `=` needs double quotes; an expression compares with `==`; a filter argument goes in `{ }`"),
-    ("|", "a `|` goes between two steps; as an argument, steps go in `{ }`"),
-    (",", "text with a `,` needs double quotes; for several values use `in(field, values=[a, b])`"),
-    (";", "`;` separates the branches of `case` and `match`; steps are separated by `|`"),
-    ("{", "`case { }` and `field match { }` are steps of their own, after a `|`"),
-    ("[", "text with a `[` needs double quotes; a list of functions is a step of its own, after a `|`"),
-    ("$", "a saved query is a step of its own, after a `|`; text with a `$` needs double quotes"),
+    (
+        "=>",
+        "`=>` belongs in `field match { pattern => steps }`, where `;` separates the arms",
+    ),
+    (
+        ":=",
+        "an assignment is a step of its own: `| name := value`",
+    ),
+    (
+        "=",
+        "text with a `=` needs double quotes; an expression compares with `==`; a filter argument \
+         goes in `{ }`",
+    ),
+    (
+        "|",
+        "a `|` goes between two steps; as an argument, steps go in `{ }`",
+    ),
+    (
+        ",",
+        "text with a `,` needs double quotes; for several values use `in(field, values=[a, b])`",
+    ),
+    (
+        ";",
+        "`;` separates the branches of `case` and `match`; steps are separated by `|`",
+    ),
+    (
+        "{",
+        "`case { }` and `field match { }` are steps of their own, after a `|`",
+    ),
+    (
+        "[",
+        "text with a `[` needs double quotes; a list of functions is a step of its own, after a \
+         `|`",
+    ),
+    (
+        "$",
+        "a saved query is a step of its own, after a `|`; text with a `$` needs double quotes",
+    ),
 ];
 
 /// Operators of other languages, where a filter's operator should be.
 const OPERATOR_HELP: [(&str, &str); 6] = [
-    ("==", "a filter compares with `=`; to compare two fields write `test(a == b)`"),
+    (
+        "==",
+        "a filter compares with `=`; to compare two fields write `test(a == b)`",
+    ),
     ("!==", "write `!=`"),
     ("<>", "write `!=`"),
-    ("=>", "write `>=`; or, in a `match`, end the previous arm with `;`"),
+    (
+        "=>",
+        "write `>=`; or, in a `match`, end the previous arm with `;`",
+    ),
     ("=<", "write `<=`"),
-    ("=~", "`field =~ function()` is a step of its own, after a `|`; for a regex write `field = /regex/`"),
+    (
+        "=~",
+        "`field =~ function()` is a step of its own, after a `|`; for a regex write `field = \
+         /regex/`",
+    ),
 ];
 
 impl Parser<'_> {
@@ -37,7 +82,10 @@ impl Parser<'_> {
         let rest = self.rest();
         let Some(first) = rest.chars().next() else {
             let end = self.since(0).end;
-            return Error::new(Span { start: end, end }, format!("expected {what}, but the query ends here"));
+            return Error::new(
+                Span { start: end, end },
+                format!("expected {what}, but the query ends here"),
+            );
         };
         let string = lex::string(rest);
         if first == '"' && string.is_none() {
@@ -46,21 +94,34 @@ impl Parser<'_> {
             );
         }
         if self.sees("/*") {
-            return Error::new(self.ahead(2), "this comment is never closed").with_help("end it with `*/`");
+            return Error::new(self.ahead(2), "this comment is never closed")
+                .with_help("end it with `*/`");
         }
         let symbol = SYMBOL_HELP.iter().find(|(symbol, _)| self.sees(symbol));
         let found = symbol.map(|(symbol, _)| *symbol).or(string);
-        let found = found.unwrap_or_else(|| &rest[..lex::pattern(rest).len().max(first.len_utf8())]);
+        let found =
+            found.unwrap_or_else(|| &rest[..lex::pattern(rest).len().max(first.len_utf8())]);
         let help = match first {
-            _ if lex::WRONG_QUOTES.contains(&first) => Some(r#"text goes in straight double quotes: "like this""#),
-            ')' | ']' | '}' if what.contains("end of the query") => Some("nothing is open here, so remove it"),
-            _ if lex::is_keyword(rest, "and") || lex::is_keyword(rest, "or") => {
-                Some("`and` and `or` only go between filters; chain calls with `|`, and use `case { a; b }` for either")
+            _ if lex::WRONG_QUOTES.contains(&first) => {
+                Some(r#"text goes in straight double quotes: "like this""#)
             }
+            ')' | ']' | '}' if what.contains("end of the query") => {
+                Some("nothing is open here, so remove it")
+            }
+            _ if lex::is_keyword(rest, "and") || lex::is_keyword(rest, "or") => Some(
+                "`and` and `or` only go between filters; chain calls with `|`, and use `case { a; \
+                 b }` for either",
+            ),
             _ => symbol.map(|(_, help)| *help),
         };
-        let error = Error::new(self.ahead(found.len()), format!("expected {what}, found `{found}`"));
-        Error { help: help.map(str::to_owned), ..error }
+        let error = Error::new(
+            self.ahead(found.len()),
+            format!("expected {what}, found `{found}`"),
+        );
+        Error {
+            help: help.map(str::to_owned),
+            ..error
+        }
     }
 
     pub(super) fn expected_operand(&self) -> Error {
@@ -79,12 +140,26 @@ impl Parser<'_> {
         let rest = self.rest();
         let word = lex::pattern(rest);
         if lex::is_call(rest) {
-            return Err(Error::new(self.ahead(word.len()), "a function call cannot be part of a filter")
-                .with_help("make it a step: `a=1 | f()` needs both to pass, and `case { a=1; f() }` either"));
+            return Err(Error::new(
+                self.ahead(word.len()),
+                "a function call cannot be part of a filter",
+            )
+            .with_help(
+                "make it a step: `a=1 | f()` needs both to pass, and `case { a=1; f() }` either",
+            ));
         }
-        if ["and", "or", "like"].iter().any(|keyword| lex::is_keyword(rest, keyword)) {
-            let help = if word.eq_ignore_ascii_case("like") { "write `f like v` or `not f like v`; " } else { "" };
-            return Err(self.expected("a filter").with_help(format!("{help}to search for the word, write \"{word}\"")));
+        if ["and", "or", "like"]
+            .iter()
+            .any(|keyword| lex::is_keyword(rest, keyword))
+        {
+            let help = if word.eq_ignore_ascii_case("like") {
+                "write `f like v` or `not f like v`; "
+            } else {
+                ""
+            };
+            return Err(self
+                .expected("a filter")
+                .with_help(format!("{help}to search for the word, write \"{word}\"")));
         }
         if word == "&&" {
             return Err(self.expected("a filter"));
@@ -93,64 +168,109 @@ impl Parser<'_> {
     }
 
     pub(super) fn refuse_foreign_operator(&self) -> Parsed<()> {
-        OPERATOR_HELP.iter().find(|(operator, _)| self.sees(operator)).map_or(Ok(()), |(operator, help)| {
-            Err(Error::new(self.ahead(operator.len()), format!("a filter has no `{operator}`")).with_help(*help))
-        })
+        OPERATOR_HELP
+            .iter()
+            .find(|(operator, _)| self.sees(operator))
+            .map_or(Ok(()), |(operator, help)| {
+                Err(Error::new(
+                    self.ahead(operator.len()),
+                    format!("a filter has no `{operator}`"),
+                )
+                .with_help(*help))
+            })
     }
 
     /// Refuses `a = lower(b)` and `a = (x or y)`.
     pub(super) fn refuse_computed_value(&self, field: &Word) -> Parsed<()> {
         let (rest, field) = (self.rest(), self.written(field.span));
         if rest.starts_with(['(', '[']) {
-            return Err(self.expected("a value").with_help(format!("for several, write `in({field}, values=[a, b])`")));
+            return Err(self
+                .expected("a value")
+                .with_help(format!("for several, write `in({field}, values=[a, b])`")));
         }
         let word = lex::pattern(rest);
         let after = &rest[word.len()..];
-        if lex::function_name(rest).is_some() && after.starts_with('(') && !lex::is_filter_group(after) {
-            return Err(Error::new(self.ahead(word.len() + 1), "a filter's value cannot be a function call")
-                .with_help(format!("to assign, write `{field} := {word}(...)`; text with a `(` needs double quotes")));
+        if lex::function_name(rest).is_some()
+            && after.starts_with('(')
+            && !lex::is_filter_group(after)
+        {
+            return Err(Error::new(
+                self.ahead(word.len() + 1),
+                "a filter's value cannot be a function call",
+            )
+            .with_help(format!(
+                "to assign, write `{field} := {word}(...)`; text with a `(` needs double quotes"
+            )));
         }
         Ok(())
     }
 
-    /// The rest of `http://host` would be taken for a comment, and that of `page?id` for a parameter.
+    /// The rest of `http://host` would be taken for a comment, and that of `page?id` for a
+    /// parameter.
     pub(super) fn refuse_unquoted_url(&self, word: &str) -> Parsed<()> {
         let after = &self.rest()[word.len()..];
         let has_query = after.starts_with('?') && !word.is_empty() && !word.ends_with('*');
         if has_query || (word.ends_with(':') && after.starts_with("//")) {
             let url = lex::run(self.rest(), |c| !c.is_whitespace() && !"|,;)]}".contains(c));
-            let reason = if has_query { "`?` starts a parameter" } else { "`//` starts a comment" };
-            return Err(Error::new(self.ahead(url.len()), format!("this needs quotes, because {reason}"))
-                .with_help(format!("write \"{url}\"")));
+            let reason = if has_query {
+                "`?` starts a parameter"
+            } else {
+                "`//` starts a comment"
+            };
+            return Err(Error::new(
+                self.ahead(url.len()),
+                format!("this needs quotes, because {reason}"),
+            )
+            .with_help(format!("write \"{url}\"")));
         }
         Ok(())
     }
 }
 
 pub(super) fn awkward_name(name: &Word) -> Error {
-    Error::new(name.span, format!("the field name `{}` needs quotes", name.text))
-        .with_help(format!("write \"{}\"; arithmetic goes in `test()` or after `:=`", name.text))
+    Error::new(
+        name.span,
+        format!("the field name `{}` needs quotes", name.text),
+    )
+    .with_help(format!(
+        "write \"{}\"; arithmetic goes in `test()` or after `:=`",
+        name.text
+    ))
 }
 
 pub(super) fn not_a_number(field: &Word, op: Comparison, value: &Word) -> Error {
-    let symbol = COMPARISONS.iter().find(|(_, known)| *known == op).map_or("", |(symbol, _)| symbol);
+    let symbol = COMPARISONS
+        .iter()
+        .find(|(_, known)| *known == op)
+        .map_or("", |(symbol, _)| symbol);
     let (left, right) = (&field.text, &value.text);
     let help = if lex::is_number(left) {
-        let mirrored = if symbol.starts_with('<') { symbol.replace('<', ">") } else { symbol.replace('>', "<") };
+        let mirrored = if symbol.starts_with('<') {
+            symbol.replace('<', ">")
+        } else {
+            symbol.replace('>', "<")
+        };
         format!("the field goes on the left: `{right} {mirrored} {left}`")
     } else if right.starts_with(|c: char| c.is_ascii_digit()) {
         "write a plain number, with no unit".to_owned()
     } else {
         format!("to compare two fields, write `test({left} {symbol} {right})`")
     };
-    Error::new(value.span, format!("expected a number after `{symbol}`, found `{right}`")).with_help(help)
+    Error::new(
+        value.span,
+        format!("expected a number after `{symbol}`, found `{right}`"),
+    )
+    .with_help(help)
 }
 
 pub(super) fn unknown_flags(span: Span, flags: &str, literal: &str) -> Error {
     let help = if flags.len() <= 2 && flags.contains('s') {
         "the flag that lets `.` match a newline is `d`".to_owned()
     } else {
-        format!("the flags are `i`, `m`, `d` and `g`; inside a regex write `\\/`; a path needs quotes: \"{literal}\"")
+        format!(
+            "the flags are `i`, `m`, `d` and `g`; inside a regex write `\\/`; a path needs \
+             quotes: \"{literal}\""
+        )
     };
     Error::new(span, format!("unknown regex flags `{flags}`")).with_help(help)
 }

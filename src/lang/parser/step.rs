@@ -1,7 +1,9 @@
 //! Pipelines and their steps.
 
 use super::{Parsed, Parser};
-use crate::lang::ast::{Arg, Arm, Call, Expr, ExprKind, Filter, FilterKind, Pipeline, Step, StepKind, Word};
+use crate::lang::ast::{
+    Arg, Arm, Call, Expr, ExprKind, Filter, FilterKind, Pipeline, Step, StepKind, Word,
+};
 use crate::lang::mask::Role;
 use crate::lang::{Error, lex};
 
@@ -16,7 +18,10 @@ impl Parser<'_> {
                 break;
             }
         }
-        let span = steps.first().zip(steps.last()).map_or(self.ahead(0), |(first, last)| first.span.to(last.span));
+        let span = steps
+            .first()
+            .zip(steps.last())
+            .map_or(self.ahead(0), |(first, last)| first.span.to(last.span));
         Ok(Pipeline { steps, span })
     }
 
@@ -24,9 +29,15 @@ impl Parser<'_> {
         !self.sees("||") && self.eat("|")
     }
 
-    pub(super) fn spanned_step(&mut self, kind: impl FnOnce(&mut Self) -> Parsed<StepKind>) -> Parsed<Step> {
+    pub(super) fn spanned_step(
+        &mut self,
+        kind: impl FnOnce(&mut Self) -> Parsed<StepKind>,
+    ) -> Parsed<Step> {
         let start = self.at;
-        Ok(Step { kind: kind(self)?, span: self.since(start) })
+        Ok(Step {
+            kind: kind(self)?,
+            span: self.since(start),
+        })
     }
 
     fn step(&mut self) -> Parsed<StepKind> {
@@ -42,7 +53,10 @@ impl Parser<'_> {
             self.field_shorthand()
         } else if opens_block(self.rest(), "case") {
             self.case()
-        } else if self.after_word().is_some_and(|after| opens_block(after, "match")) {
+        } else if self
+            .after_word()
+            .is_some_and(|after| opens_block(after, "match"))
+        {
             self.match_step()
         } else {
             self.filter().map(StepKind::Filter)
@@ -60,28 +74,42 @@ impl Parser<'_> {
 
     fn negatable_call(&mut self) -> Parsed<Call> {
         let negated = self.negations();
-        Ok(Call { negated, ..self.call()? })
+        Ok(Call {
+            negated,
+            ..self.call()?
+        })
     }
 
     fn assignment(&mut self) -> Parsed<StepKind> {
         let field = self.field_name()?;
         self.eat(":=");
-        Ok(StepKind::Assign { field, value: self.expression()? })
+        Ok(StepKind::Assign {
+            field,
+            value: self.expression()?,
+        })
     }
 
     fn stats_shorthand(&mut self) -> Parsed<StepKind> {
-        let name = Word { text: "stats".to_owned(), span: self.ahead(1) };
+        let name = Word {
+            text: "stats".to_owned(),
+            span: self.ahead(1),
+        };
         let functions = self.list()?;
         let span = functions.span;
-        Ok(StepKind::Call(Call { name, args: vec![implied_argument("function", functions)], negated: false, span }))
+        Ok(StepKind::Call(Call {
+            name,
+            args: vec![implied_argument("function", functions)],
+            negated: false,
+            span,
+        }))
     }
 
     fn field_shorthand(&mut self) -> Parsed<StepKind> {
         let field = self.field_name()?;
         self.eat("=~");
         if !self.sees_call() {
-            let help =
-                "`=~` gives a field to a function, as in `f =~ in(values=[a, b])`; for a regex write `f = /regex/`";
+            let help = "`=~` gives a field to a function, as in `f =~ in(values=[a, b])`; for a \
+                        regex write `f = /regex/`";
             return Err(self.expected("a function call after `=~`").with_help(help));
         }
         self.call_on(&field)
@@ -90,7 +118,11 @@ impl Parser<'_> {
     fn call_on(&mut self, field: &Word) -> Parsed<StepKind> {
         let mut call = self.negatable_call()?;
         let name = field.text.clone();
-        let value = Expr { kind: ExprKind::Field(name.clone()), span: field.span, plain: Some(name) };
+        let value = Expr {
+            kind: ExprKind::Field(name.clone()),
+            span: field.span,
+            plain: Some(name),
+        };
         call.args.push(implied_argument("field", value));
         Ok(StepKind::Call(call))
     }
@@ -99,8 +131,12 @@ impl Parser<'_> {
         let start = self.take("$", Role::Syntax).span.start;
         let name = self.word(lex::pattern, Role::Syntax, "a saved query's name")?;
         if !self.sees("(") {
-            return Err(Error::new(self.since(start), "expected `(` after a saved query's name")
-                .with_help("call a saved query as `$name()`; a parameter is `?name`; text with a `$` needs quotes"));
+            return Err(
+                Error::new(self.since(start), "expected `(` after a saved query's name").with_help(
+                    "call a saved query as `$name()`; a parameter is `?name`; text with a `$` \
+                     needs quotes",
+                ),
+            );
         }
         self.arguments_of(name, start).map(StepKind::Saved)
     }
@@ -121,7 +157,10 @@ impl Parser<'_> {
         let start = self.at;
         let branches = self.separated(";", "}", branch)?;
         if branches.is_empty() {
-            return Err(Error::new(self.since(start), "expected at least one branch"));
+            return Err(Error::new(
+                self.since(start),
+                "expected at least one branch",
+            ));
         }
         Ok(branches)
     }
@@ -129,7 +168,9 @@ impl Parser<'_> {
     fn branch(&mut self) -> Parsed<Pipeline> {
         let pipeline = self.pipeline()?;
         if pipeline.steps.is_empty() {
-            return Err(self.expected("a step").with_help("`*` passes an event on unchanged"));
+            return Err(self
+                .expected("a step")
+                .with_help("`*` passes an event on unchanged"));
         }
         Ok(pipeline)
     }
@@ -137,9 +178,14 @@ impl Parser<'_> {
     fn arm(&mut self, field: &Word) -> Parsed<Arm> {
         let guard = self.spanned_step(|parser| parser.guard(field))?;
         if !self.eat("=>") {
-            return Err(self.expected("`=>`").with_help("each arm of a `match` is `pattern => steps;`"));
+            return Err(self
+                .expected("`=>`")
+                .with_help("each arm of a `match` is `pattern => steps;`"));
         }
-        Ok(Arm { guard, body: self.branch()? })
+        Ok(Arm {
+            guard,
+            body: self.branch()?,
+        })
     }
 
     fn guard(&mut self, field: &Word) -> Parsed<StepKind> {
@@ -152,9 +198,15 @@ impl Parser<'_> {
                 self.eat(always);
                 FilterKind::Constant(true)
             }
-            _ => FilterKind::Field { field: field.clone(), pattern: self.pattern("a pattern to match")? },
+            _ => FilterKind::Field {
+                field: field.clone(),
+                pattern: self.pattern("a pattern to match")?,
+            },
         };
-        Ok(StepKind::Filter(Filter { kind, span: self.since(start) }))
+        Ok(StepKind::Filter(Filter {
+            kind,
+            span: self.since(start),
+        }))
     }
 }
 
@@ -165,5 +217,11 @@ fn opens_block(text: &str, keyword: &str) -> bool {
 /// An argument that a shorthand stands for.
 fn implied_argument(name: &str, value: Expr) -> Arg {
     let span = value.span;
-    Arg { name: Some(Word { text: name.to_owned(), span }), value }
+    Arg {
+        name: Some(Word {
+            text: name.to_owned(),
+            span,
+        }),
+        value,
+    }
 }

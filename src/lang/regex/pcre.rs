@@ -1,6 +1,7 @@
 //! Spells a parsed pattern for PCRE2, and runs it.
 //!
-//! The spelling matches bytes. PCRE2's UTF mode would check the whole text's encoding on every call.
+//! The spelling matches bytes. PCRE2's UTF mode would check the whole text's encoding on every
+//! call.
 
 use std::ops::Range;
 
@@ -10,18 +11,22 @@ use regex_syntax::utf8::Utf8Sequences;
 
 use super::dialect;
 
-/// For each starting point: enough to back through the longest value that the fast form is given, and little more.
+/// For each starting point: enough to back through the longest value that the fast form is given,
+/// and little more.
 const FAST_MAX_STEPS: usize = 2 * super::FAST_MAX_BYTES;
 
 /// With `is_anchored`, it tries only the position at which a search starts.
 pub(super) fn fast(hir: &Hir, is_anchored: bool) -> Option<Regex> {
     let anchor = if is_anchored { r"\G" } else { "" };
-    let pattern = format!("(*LF)(*LIMIT_MATCH={FAST_MAX_STEPS}){anchor}{}", spelling(hir));
+    let pattern = format!(
+        "(*LF)(*LIMIT_MATCH={FAST_MAX_STEPS}){anchor}{}",
+        spelling(hir)
+    );
     RegexBuilder::new().jit(true).build(&pattern).ok()
 }
 
-/// Whether a lookahead that may read on to the end of the text is tried at every position. PCRE2 would then take
-/// quadratic time, which loses to the automaton even on a short line.
+/// Whether a lookahead that may read on to the end of the text is tried at every position. PCRE2
+/// would then take quadratic time, which loses to the automaton even on a short line.
 pub(super) fn looks_far_from_everywhere(hir: &Hir) -> bool {
     match hir.kind() {
         HirKind::Capture(group) if dialect::lookahead(group).is_some() => {
@@ -35,7 +40,9 @@ pub(super) fn looks_far_from_everywhere(hir: &Hir) -> bool {
                 if looks_far_from_everywhere(part) {
                     return true;
                 }
-                if matches!(part.kind(), HirKind::Look(Look::Start | Look::StartLF)) || !dialect::can_be_empty(part) {
+                if matches!(part.kind(), HirKind::Look(Look::Start | Look::StartLF))
+                    || !dialect::can_be_empty(part)
+                {
                     break;
                 }
             }
@@ -55,7 +62,9 @@ pub(super) fn find(
 ) -> Result<Option<Range<usize>>, pcre2::Error> {
     let locations = locations.get_or_insert_with(|| regex.capture_locations());
     while let Some(found) = regex.captures_read_at(locations, text, start)? {
-        let inside_a_character = text.get(found.start()).is_some_and(|byte| byte & 0xC0 == 0x80);
+        let inside_a_character = text
+            .get(found.start())
+            .is_some_and(|byte| byte & 0xC0 == 0x80);
         if !inside_a_character {
             return Ok(Some(found.start()..found.end()));
         }
@@ -81,19 +90,30 @@ fn lead(hir: &Hir) -> Lead {
         },
         HirKind::Capture(group) if dialect::lookahead(group).is_none() => lead(&group.sub),
         HirKind::Concat(parts) => parts.first().map_or(Lead::MaybeNothing, lead),
-        HirKind::Alternation(choices) => choices.iter().map(lead).min().unwrap_or(Lead::MaybeNothing),
+        HirKind::Alternation(choices) => {
+            choices.iter().map(lead).min().unwrap_or(Lead::MaybeNothing)
+        }
         _ => Lead::MaybeNothing,
     }
 }
 
-/// The class under a `*` or `+`, if it treats all that is beyond ASCII alike and so can be matched byte by byte.
+/// The class under a `*` or `+`, if it treats all that is beyond ASCII alike and so can be matched
+/// byte by byte.
 fn run_class(repetition: &Repetition) -> Option<&ClassUnicode> {
-    let HirKind::Class(Class::Unicode(class)) = repetition.sub.kind() else { return None };
-    (repetition.min <= 1 && repetition.max.is_none() && (class.is_ascii() || has_all_non_ascii(class))).then_some(class)
+    let HirKind::Class(Class::Unicode(class)) = repetition.sub.kind() else {
+        return None;
+    };
+    (repetition.min <= 1
+        && repetition.max.is_none()
+        && (class.is_ascii() || has_all_non_ascii(class)))
+    .then_some(class)
 }
 
 fn has_all_non_ascii(class: &ClassUnicode) -> bool {
-    class.ranges().last().is_some_and(|last| last.start() <= '\u{80}' && last.end() == char::MAX)
+    class
+        .ranges()
+        .last()
+        .is_some_and(|last| last.start() <= '\u{80}' && last.end() == char::MAX)
 }
 
 fn byte_range(start: u8, end: u8) -> String {
@@ -101,8 +121,13 @@ fn byte_range(start: u8, end: u8) -> String {
 }
 
 fn ascii_ranges(class: &ClassUnicode) -> String {
-    let ascii = class.ranges().iter().filter(|range| range.start().is_ascii());
-    ascii.map(|range| byte_range(range.start() as u8, range.end().min('\x7F') as u8)).collect()
+    let ascii = class
+        .ranges()
+        .iter()
+        .filter(|range| range.start().is_ascii());
+    ascii
+        .map(|range| byte_range(range.start() as u8, range.end().min('\x7F') as u8))
+        .collect()
 }
 
 /// One whole character of the class.
@@ -114,17 +139,28 @@ fn character(class: &ClassUnicode) -> String {
     if has_all_non_ascii(class) {
         return format!(r"(?:[{ascii}\xC0-\xFF][\x80-\xBF]*+)");
     }
-    let sequences = class.ranges().iter().flat_map(|range| Utf8Sequences::new(range.start(), range.end()));
+    let sequences = class
+        .ranges()
+        .iter()
+        .flat_map(|range| Utf8Sequences::new(range.start(), range.end()));
     let mut choices: Vec<String> = sequences
         .filter(|sequence| sequence.len() > 1)
-        .map(|sequence| sequence.into_iter().map(|byte| format!("[{}]", byte_range(byte.start, byte.end))).collect())
+        .map(|sequence| {
+            sequence
+                .into_iter()
+                .map(|byte| format!("[{}]", byte_range(byte.start, byte.end)))
+                .collect()
+        })
         .collect();
     choices.extend((!ascii.is_empty()).then(|| format!("[{ascii}]")));
     format!("(?:{})", choices.join("|"))
 }
 
 fn spelling(hir: &Hir) -> String {
-    let mut speller = Speller { out: String::new(), groups: 0 };
+    let mut speller = Speller {
+        out: String::new(),
+        groups: 0,
+    };
     speller.spell(hir, Lead::MaybeNothing);
     speller.out
 }
@@ -139,7 +175,9 @@ impl Speller {
     fn spell(&mut self, hir: &Hir, next: Lead) {
         match hir.kind() {
             HirKind::Empty => {}
-            HirKind::Literal(literal) => self.out.extend(literal.0.iter().map(|byte| format!(r"\x{byte:02X}"))),
+            HirKind::Literal(literal) => self
+                .out
+                .extend(literal.0.iter().map(|byte| format!(r"\x{byte:02X}"))),
             HirKind::Class(Class::Unicode(class)) => self.out += &character(class),
             // Only the class that matches nothing is held as bytes.
             HirKind::Class(Class::Bytes(_)) => self.out += "(?:(?!))",
@@ -149,7 +187,8 @@ impl Speller {
                 Some(opening) => self.group(opening, &group.sub, Lead::MaybeNothing),
                 None => {
                     // A group under `{0}` is gone from the tree, but keeps its number.
-                    self.out += &"(){0}".repeat(group.index.saturating_sub(self.groups + 1) as usize);
+                    self.out +=
+                        &"(){0}".repeat(group.index.saturating_sub(self.groups + 1) as usize);
                     self.groups = group.index;
                     self.group("(", &group.sub, next);
                 }
@@ -181,7 +220,9 @@ impl Speller {
             (Some(class), _) if class.is_ascii() => self.run(&character(class), repetition),
             // PCRE2 knows that a leading `.*` need only be tried at the start of each line.
             (Some(_), _) if *repetition.sub == dialect::dot(false) => self.run(".", repetition),
-            (Some(class), _) => self.run(&format!(r"[{}\x80-\xFF]", ascii_ranges(class)), repetition),
+            (Some(class), _) => {
+                self.run(&format!(r"[{}\x80-\xFF]", ascii_ranges(class)), repetition)
+            }
             (None, HirKind::Class(Class::Unicode(class))) if class.is_ascii() => {
                 self.run(&character(class), repetition)
             }
@@ -206,8 +247,15 @@ impl Speller {
 }
 
 fn quantifier(repetition: &Repetition) -> String {
-    let max = repetition.max.map(|max| max.to_string()).unwrap_or_default();
-    format!("{{{},{max}}}{}", repetition.min, if repetition.greedy { "" } else { "?" })
+    let max = repetition
+        .max
+        .map(|max| max.to_string())
+        .unwrap_or_default();
+    format!(
+        "{{{},{max}}}{}",
+        repetition.min,
+        if repetition.greedy { "" } else { "?" }
+    )
 }
 
 fn anchor(look: Look, next: Lead) -> &'static str {

@@ -6,9 +6,26 @@ use super::{Bounded, Matcher, Regex, dialect};
 #[track_caller]
 fn check(source: &str, flags: &str, text: &str, expected: Option<&str>) {
     let regex = Regex::new(source, flags).unwrap();
-    for mut matcher in [regex.matcher(), Matcher { fast: None, ..regex.matcher() }] {
-        assert_eq!(matcher.find_at(text.as_bytes(), 0).unwrap().map(|found| &text[found]), expected, "{source}");
-        assert_eq!(matcher.is_match(text.as_bytes()), Ok(expected.is_some()), "{source}");
+    for mut matcher in [
+        regex.matcher(),
+        Matcher {
+            fast: None,
+            ..regex.matcher()
+        },
+    ] {
+        assert_eq!(
+            matcher
+                .find_at(text.as_bytes(), 0)
+                .unwrap()
+                .map(|found| &text[found]),
+            expected,
+            "{source}"
+        );
+        assert_eq!(
+            matcher.is_match(text.as_bytes()),
+            Ok(expected.is_some()),
+            "{source}"
+        );
     }
 }
 
@@ -38,10 +55,25 @@ fn classes_are_ascii_but_take_whole_characters() {
 #[test]
 fn escapes_and_leniencies() {
     check(r"\Qa.*[\E+\\Q", "", r"ab a.*[[\Q", Some(r"a.*[[\Q"));
-    check(r"\x41\u00e9\x{1F600}\uD83D\uDE00\0101\101\t\cA", "", "Aé😀😀AA\t\x01", Some("Aé😀😀AA\t\x01"));
+    check(
+        r"\x41\u00e9\x{1F600}\uD83D\uDE00\0101\101\t\cA",
+        "",
+        "Aé😀😀AA\t\x01",
+        Some("Aé😀😀AA\t\x01"),
+    );
     check(r#"\<\"\-\_\/\ \>"#, "", "<\"-_/ >", Some("<\"-_/ >"));
-    check(r#"{"a":{,2}}]x{2}"#, "", r#"{"a":{,2}}]xx"#, Some(r#"{"a":{,2}}]xx"#));
-    check(r"[][]+[\w-.]+[+-\d]+[a&&b~~-]+", "", "[]a-.1-&~-", Some("[]a-.1-&~-"));
+    check(
+        r#"{"a":{,2}}]x{2}"#,
+        "",
+        r#"{"a":{,2}}]xx"#,
+        Some(r#"{"a":{,2}}]xx"#),
+    );
+    check(
+        r"[][]+[\w-.]+[+-\d]+[a&&b~~-]+",
+        "",
+        "[]a-.1-&~-",
+        Some("[]a-.1-&~-"),
+    );
 }
 
 #[test]
@@ -60,7 +92,15 @@ fn captures() {
     let mut matcher = regex.matcher();
     let mut check = |start, expected: [Option<Range<usize>>; 4]| {
         matcher.find_at(b"ab", start).unwrap();
-        assert_eq!([matcher.named(0), matcher.named(1), matcher.group(2), matcher.group(9)], expected);
+        assert_eq!(
+            [
+                matcher.named(0),
+                matcher.named(1),
+                matcher.group(2),
+                matcher.group(9)
+            ],
+            expected
+        );
     };
     check(0, [Some(0..1), Some(1..2), Some(0..1), None]);
     check(1, [Some(1..2), None, None, None]);
@@ -69,8 +109,13 @@ fn captures() {
 
 #[test]
 fn required_literals() {
-    let check = |source, expected: &[&str]| assert_eq!(Regex::new(source, "").unwrap().required(), expected);
-    check(r#""(?<m>[A-Z]+) \S+ HTTP/1\.1" (ok)+"#, &[" HTTP/1.1\" ", "ok", " ", "\""]);
+    let check = |source, expected: &[&str]| {
+        assert_eq!(Regex::new(source, "").unwrap().required(), expected)
+    };
+    check(
+        r#""(?<m>[A-Z]+) \S+ HTTP/1\.1" (ok)+"#,
+        &[" HTTP/1.1\" ", "ok", " ", "\""],
+    );
     check("(?i)retry 3", &[" 3"]);
     check("(?!no)(maybe)?(this|other)", &[]);
 }
@@ -102,7 +147,12 @@ fn refusals() {
 
 #[test]
 fn hard_searches_end() {
-    let find = |source, text: &str| Regex::new(source, "").unwrap().matcher().find_at(text.as_bytes(), 0);
+    let find = |source, text: &str| {
+        Regex::new(source, "")
+            .unwrap()
+            .matcher()
+            .find_at(text.as_bytes(), 0)
+    };
     let (short, long) = ("a".repeat(60) + "!b", "a".repeat(1 << 20) + "!b");
     assert_eq!(find("(a+)+b|!", &short), Ok(Some(60..61)));
     assert_eq!(find(r"(\w+)\d", &long), Ok(None));
@@ -113,7 +163,9 @@ fn hard_searches_end() {
 }
 
 pub(super) fn pick<'a>(random: &mut fastrand::Rng, choices: &'a str) -> &'a str {
-    random.choice(choices.split(' ').collect::<Vec<_>>()).unwrap()
+    random
+        .choice(choices.split(' ').collect::<Vec<_>>())
+        .unwrap()
 }
 
 fn random_pattern(random: &mut fastrand::Rng, depth: usize) -> String {
@@ -121,7 +173,11 @@ fn random_pattern(random: &mut fastrand::Rng, depth: usize) -> String {
         let atom = match random.u8(..8) {
             0 if depth > 0 => format!("({})", random_pattern(random, depth - 1)),
             1 if depth > 0 => {
-                format!("(?:{}|{})", random_pattern(random, depth - 1), random_pattern(random, depth - 1))
+                format!(
+                    "(?:{}|{})",
+                    random_pattern(random, depth - 1),
+                    random_pattern(random, depth - 1)
+                )
             }
             _ => pick(random, r"a b é 日 . . [^a] [^é] [aé] \w \W \s \n ^ $ \b \B").to_owned(),
         };
@@ -137,22 +193,46 @@ fn the_engines_agree() {
         let (source, flags) = (random_pattern(&mut random, 2), pick(&mut random, "  i m d"));
         let regex = Regex::new(&source, flags).unwrap();
         let automaton = Automaton::new(&dialect::parse(&source, flags).unwrap().hir).unwrap();
-        let backward =
-            Regex { fast: None, bounded: Bounded::Lookahead(automaton), ..Regex::new(&source, flags).unwrap() };
+        let backward = Regex {
+            fast: None,
+            bounded: Bounded::Lookahead(automaton),
+            ..Regex::new(&source, flags).unwrap()
+        };
         for _ in 0..12 {
-            let text: String = (0..random.usize(..7)).map(|_| pick(&mut random, "a a b A é É 日 - \n")).collect();
+            let text: String = (0..random.usize(..7))
+                .map(|_| pick(&mut random, "a a b A é É 日 - \n"))
+                .collect();
             let start = text.floor_char_boundary(random.usize(..3));
             let answer = |mut matcher: Matcher<'_>| {
                 let matches = matcher.is_match(text.as_bytes());
                 let found = matcher.find_at(text.as_bytes(), start);
-                assert!(start > 0 || matches == Ok(matcher.group(0).is_some()), "/{source}/{flags} on {text:?}");
+                assert!(
+                    start > 0 || matches == Ok(matcher.group(0).is_some()),
+                    "/{source}/{flags} on {text:?}"
+                );
                 (found, [1, 2, 3, 4].map(|number| matcher.group(number)))
             };
-            let linear = answer(Matcher { fast: None, ..regex.matcher() });
-            assert_eq!(answer(regex.matcher()), linear, "/{source}/{flags} on {text:?} from {start}");
-            assert_eq!(answer(backward.matcher()), linear, "/{source}/{flags} on {text:?} from {start}");
+            let linear = answer(Matcher {
+                fast: None,
+                ..regex.matcher()
+            });
+            assert_eq!(
+                answer(regex.matcher()),
+                linear,
+                "/{source}/{flags} on {text:?} from {start}"
+            );
+            assert_eq!(
+                answer(backward.matcher()),
+                linear,
+                "/{source}/{flags} on {text:?} from {start}"
+            );
             let matched = linear.0.unwrap().map(|found| &text[found]);
-            assert!(matched.is_none_or(|matched| regex.required().iter().all(|literal| matched.contains(literal))));
+            assert!(matched.is_none_or(|matched| {
+                regex
+                    .required()
+                    .iter()
+                    .all(|literal| matched.contains(literal))
+            }));
         }
     }
 }
@@ -162,7 +242,9 @@ fn any_pattern_compiles_or_is_refused() {
     let mut random = fastrand::Rng::with_seed(8);
     let pieces = r"a é ( ) (? (?= (?<n> < > [ ] ^ - { } , 1 0 \ \ Q E u x c d * + ? | : i";
     for _ in 0..5000 {
-        let source: String = (0..random.usize(..7)).map(|_| pick(&mut random, pieces)).collect();
+        let source: String = (0..random.usize(..7))
+            .map(|_| pick(&mut random, pieces))
+            .collect();
         if let Ok(regex) = Regex::new(&source, "") {
             regex.matcher().find_at("aé1".as_bytes(), 0).unwrap();
         }

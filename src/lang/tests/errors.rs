@@ -32,7 +32,11 @@ fn habits_from_other_languages() {
 
 #[test]
 fn missing_quotes() {
-    check("url=http://host/a | count()", "http://host/a", r#"write "http://host/a""#);
+    check(
+        "url=http://host/a | count()",
+        "http://host/a",
+        r#"write "http://host/a""#,
+    );
     check("f(http://host)", "http://host", "comment");
     check("url=page?id", "page?id", "parameter");
     check("path=/api/users", "users", r#""/api/users""#);
@@ -85,9 +89,18 @@ fn deep_nesting_is_refused_before_the_stack_runs_out() {
         ("", "a (b or ", "c", ")"),
     ];
     for (start, open, middle, close) in shapes {
-        let nest = |depth| format!("{start}{}{middle}{}", open.repeat(depth), close.repeat(depth));
+        let nest = |depth| {
+            format!(
+                "{start}{}{middle}{}",
+                open.repeat(depth),
+                close.repeat(depth)
+            )
+        };
         parsed(&nest(MAX_NESTING - 1));
-        assert!(parse(&nest(10_000)).unwrap_err().message.contains("nested"), "{open}");
+        assert!(
+            parse(&nest(10_000)).unwrap_err().message.contains("nested"),
+            "{open}"
+        );
     }
     let sums_of_sums = format!("x := {}a{}", "(".repeat(50), ")+a+a+a".repeat(50));
     assert!(parse(&sums_of_sums).unwrap_err().message.contains("nested"));
@@ -96,21 +109,31 @@ fn deep_nesting_is_refused_before_the_stack_runs_out() {
 #[test]
 fn long_flat_queries_parse_up_to_the_limit() {
     for piece in ["not ", "a or ", "a ", "f() | ", "/* */", "a+"] {
-        parsed(&format!("f({{{}a}})", piece.repeat(MAX_QUERY_BYTES / piece.len() - 6)));
+        parsed(&format!(
+            "f({{{}a}})",
+            piece.repeat(MAX_QUERY_BYTES / piece.len() - 6)
+        ));
     }
-    assert!(parse(&"é".repeat(MAX_QUERY_BYTES)).unwrap_err().message.contains("longer"));
+    assert!(
+        parse(&"é".repeat(MAX_QUERY_BYTES))
+            .unwrap_err()
+            .message
+            .contains("longer")
+    );
 }
 
 #[test]
 fn any_text_parses_or_gives_an_error_that_renders() {
-    let pieces: Vec<_> =
-        "a f( ( ) [ ] { } | , ; = == != =~ := => < ! not or like case match \" / /* */ // \\ * - ? $ 1 1e é “ \n \r \0"
-            .split(' ')
-            .chain([" "; 6])
-            .collect();
+    let pieces: Vec<_> = "a f( ( ) [ ] { } | , ; = == != =~ := => < ! not or like case match \" / \
+                          /* */ // \\ * - ? $ 1 1e é “ \n \r \0"
+        .split(' ')
+        .chain([" "; 6])
+        .collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..20_000 {
-        let text: String = (0..random.usize(1..9)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let text: String = (0..random.usize(1..9))
+            .map(|_| pieces[random.usize(..pieces.len())])
+            .collect();
         match parse(&text) {
             Ok(query) => drop(query.masked(query.pipeline.span, &[])),
             Err(error) => assert!(!error.render(&text, "query").contains(['\0', '\r'])),
@@ -127,20 +150,31 @@ fn rendering_shows_the_line_and_the_spot() {
   |    ^^^^^^^^
   |
   = help: write "pod-name"; arithmetic goes in `test()` or after `:=`"#;
-    assert_eq!(parse(text).unwrap_err().render(text, "query \"q\""), expected);
+    assert_eq!(
+        parse(text).unwrap_err().render(text, "query \"q\""),
+        expected
+    );
 }
 
 #[test]
 fn rendering_cuts_a_huge_line() {
     let text = format!("{0}\u{1b}[2J{0}", "é ".repeat(9000));
     let shown = parse(&text).unwrap_err().render(&text, "query");
-    assert!(shown.contains("column 18001") && shown.len() < 600 && !shown.contains('\u{1b}'), "{shown}");
+    assert!(
+        shown.contains("column 18001") && shown.len() < 600 && !shown.contains('\u{1b}'),
+        "{shown}"
+    );
     Error::new(Span { start: 1, end: 99 }, "a span that does not fit").render("é", "query");
 }
 
 #[test]
 fn nearest_names() {
-    let check = |word, expected| assert_eq!(nearest(word, ["groupBy", "count", "sum", "sort", "percentile"]), expected);
+    let check = |word, expected| {
+        assert_eq!(
+            nearest(word, ["groupBy", "count", "sum", "sort", "percentile"]),
+            expected
+        )
+    };
     check("groupby_", Some("groupBy"));
     check("CUONT", Some("count"));
     check("srot", Some("sort"));

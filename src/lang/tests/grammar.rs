@@ -22,7 +22,14 @@ fn step(shown: &Step) -> String {
         StepKind::Assign { field, value } => format!("{} := {}", field.text, expr(value)),
         StepKind::Case(branches) => format!("case{{{}}}", joined(branches, "; ", pipeline)),
         StepKind::Match { arms, .. } => {
-            format!("match{{{}}}", joined(arms, "; ", |arm| format!("{} => {}", step(&arm.guard), pipeline(&arm.body))))
+            format!(
+                "match{{{}}}",
+                joined(arms, "; ", |arm| format!(
+                    "{} => {}",
+                    step(&arm.guard),
+                    pipeline(&arm.body)
+                ))
+            )
         }
     }
 }
@@ -38,14 +45,30 @@ fn filter(shown: &Filter) -> String {
         FilterKind::Any(parts) => format!("any({})", joined(parts, " ", filter)),
         FilterKind::Not(inner) => format!("!{}", filter(inner)),
         FilterKind::FreeText(text) => pattern(text),
-        FilterKind::Field { field, pattern: value } => format!("{}={}", field.text, pattern(value)),
-        FilterKind::Compare { field, op, number } => format!("{op:?}({} {})", field.text, number.text),
+        FilterKind::Field {
+            field,
+            pattern: value,
+        } => format!("{}={}", field.text, pattern(value)),
+        FilterKind::Compare { field, op, number } => {
+            format!("{op:?}({} {})", field.text, number.text)
+        }
     }
 }
 
 fn call(call: &Call) -> String {
-    let arg = |arg: &Arg| arg.name.iter().map(|name| format!("{}=", name.text)).collect::<String>() + &expr(&arg.value);
-    format!("{}{}({})", if call.negated { "!" } else { "" }, call.name.text, joined(&call.args, ", ", arg))
+    let arg = |arg: &Arg| {
+        arg.name
+            .iter()
+            .map(|name| format!("{}=", name.text))
+            .collect::<String>()
+            + &expr(&arg.value)
+    };
+    format!(
+        "{}{}({})",
+        if call.negated { "!" } else { "" },
+        call.name.text,
+        joined(&call.args, ", ", arg)
+    )
 }
 
 /// An expression that is also a plain word shows that word after it, in angle brackets.
@@ -53,7 +76,10 @@ fn expr(shown: &Expr) -> String {
     let tree = match &shown.kind {
         ExprKind::Field(name) => return shown.plain.clone().filter(|plain| plain == name).unwrap(),
         ExprKind::Literal(text) => {
-            return format!("'{}'", shown.plain.as_ref().filter(|plain| *plain == text).unwrap());
+            return format!(
+                "'{}'",
+                shown.plain.as_ref().filter(|plain| *plain == text).unwrap()
+            );
         }
         ExprKind::Pattern => String::new(),
         ExprKind::Negate(inner) => format!("-{}", expr(inner)),
@@ -64,7 +90,11 @@ fn expr(shown: &Expr) -> String {
         ExprKind::Query(inner) => format!("{{{}}}", pipeline(inner)),
         ExprKind::Assign(name, value) => format!("{} := {}", name.text, expr(value)),
     };
-    tree + &shown.plain.iter().map(|plain| format!("<{plain}>")).collect::<String>()
+    tree + &shown
+        .plain
+        .iter()
+        .map(|plain| format!("<{plain}>"))
+        .collect::<String>()
 }
 
 #[test]
@@ -72,10 +102,16 @@ fn pipes_and_trivia() {
     check("", "");
     check(" // nothing", "");
     check("| a | b |", "'a' | 'b'");
-    check("\u{feff}a=1\u{a0}|\r\n\u{c} /* two\n lines */ b // end\r\n| c", "a='1' | 'b' | 'c'");
+    check(
+        "\u{feff}a=1\u{a0}|\r\n\u{c} /* two\n lines */ b // end\r\n| c",
+        "a='1' | 'b' | 'c'",
+    );
     check("a=1// comment", "a='1'");
     check(r#"a="//" b="/*""#, "all(a='//' b='/*')");
-    check("a=1\n!in(b) count() $saved()", "a='1' | !in(b) | count() | $saved()");
+    check(
+        "a=1\n!in(b) count() $saved()",
+        "a='1' | !in(b) | count() | $saved()",
+    );
 }
 
 #[test]
@@ -92,8 +128,14 @@ fn or_binds_tighter_than_and() {
 
 #[test]
 fn keywords_are_names_and_values_elsewhere() {
-    check("or=and not!=1 case=like true>1", "all(or='and' !not='1' case='like' Greater(true 1))");
-    check("not-found android match case", "all('not-found' 'android' 'match' 'case')");
+    check(
+        "or=and not!=1 case=like true>1",
+        "all(or='and' !not='1' case='like' Greater(true 1))",
+    );
+    check(
+        "not-found android match case",
+        "all('not-found' 'android' 'match' 'case')",
+    );
     check(r#"true false * "true""#, "all(true false true 'true')");
 }
 
@@ -103,10 +145,16 @@ fn field_filters() {
         "host=web-1 ip=10.0.0.1 image=docker/* t=a:b~+",
         "all(host='web-1' ip='10.0.0.1' image='docker/*' t='a:b~+')",
     );
-    check(r#""pod-name"=* a[0].b!="" #é\%&^@=日本"#, r"all(pod-name='*' !a[0].b='' #é\%&^@='日本')");
+    check(
+        r#""pod-name"=* a[0].b!="" #é\%&^@=日本"#,
+        r"all(pod-name='*' !a[0].b='' #é\%&^@='日本')",
+    );
     check(r#"a="\"\\\n\t\d\\d""#, "a='\"\\\n\t\\d\\d'");
     check(r#"a like b c LIKE "d*""#, "all(a='*b*' c='d*')");
-    check(r#"a<=-1 b>"2.5" c>=1e-3"#, "all(LessOrEqual(a -1) Greater(b 2.5) GreaterOrEqual(c 1e-3))");
+    check(
+        r#"a<=-1 b>"2.5" c>=1e-3"#,
+        "all(LessOrEqual(a -1) Greater(b 2.5) GreaterOrEqual(c 1e-3))",
+    );
 }
 
 #[test]
@@ -120,33 +168,63 @@ fn regexes() {
 fn expressions() {
     check("a:=1", "a := '1'");
     check("h := t/60/60", "h := Divide(Divide(t '60') '60')");
-    check("x := a-b*-c % 2", "x := Subtract(a Remainder(Multiply(b -c) '2'))");
-    check("x := (a + 1.5e-3) * 2 >= !b", "x := Compare(GreaterOrEqual)(Multiply(Add(a '1.5e-3') '2') !b)");
-    check(r#""a b" := array:length ("a[]") - 1 != true"#, "a b := NotEqual(Subtract(array:length('a[]') '1') 'true')");
+    check(
+        "x := a-b*-c % 2",
+        "x := Subtract(a Remainder(Multiply(b -c) '2'))",
+    );
+    check(
+        "x := (a + 1.5e-3) * 2 >= !b",
+        "x := Compare(GreaterOrEqual)(Multiply(Add(a '1.5e-3') '2') !b)",
+    );
+    check(
+        r#""a b" := array:length ("a[]") - 1 != true"#,
+        "a b := NotEqual(Subtract(array:length('a[]') '1') 'true')",
+    );
     check("x := a%b /* remainder? */ + 5m", "x := Add(a%b 5m)");
 }
 
 #[test]
 fn arguments() {
-    check("groupBy (function=sum(ms), host,)", "groupBy(function=sum(ms), host)");
+    check(
+        "groupBy (function=sum(ms), host,)",
+        "groupBy(function=sum(ms), host)",
+    );
     check(
         "f(web-1, *x*, a=-1, b=docker/*, c=5m)",
         "f(Subtract(web '1')<web-1>, <*x*>, a=-'1'<-1>, b=<docker/*>, c=5m)",
     );
     check("f(a /* why */, b// why\n)", "f(a, b)");
-    check("f(function=([count(), hi := max(x)]), (a:b))", "f(function=[count(), hi := max(x)], <a:b>)");
+    check(
+        "f(function=([count(), hi := max(x)]), (a:b))",
+        "f(function=[count(), hi := max(x)], <a:b>)",
+    );
     check("rename([[a[0], x], [b, y]])", "rename([[a[0], x], [b, y]])");
-    check(r#"eval(a.b = c + 1, "d-e"=f==g)"#, "eval(a.b=Add(c '1'), d-e=Equal(f g))");
-    check("if(!in(a), then=1, else=if(a!=b))", "if(!in(a), then='1', else=if(NotEqual(a b)))");
-    check("join({ | a=1 | count() }, where=[{*}, {}], $s())", "join({a='1' | count()}, where=[{true}, {}], {$s()})");
+    check(
+        r#"eval(a.b = c + 1, "d-e"=f==g)"#,
+        "eval(a.b=Add(c '1'), d-e=Equal(f g))",
+    );
+    check(
+        "if(!in(a), then=1, else=if(a!=b))",
+        "if(!in(a), then='1', else=if(NotEqual(a b)))",
+    );
+    check(
+        "join({ | a=1 | count() }, where=[{*}, {}], $s())",
+        "join({a='1' | count()}, where=[{true}, {}], {$s()})",
+    );
 }
 
 #[test]
 fn shorthands() {
     check("not in(a)", "!in(a)");
     check("a=~!in(values=[b])", "!in(values=[b], field=a)");
-    check("[count(), {a | count()}]", "stats(function=[count(), {'a' | count()}])");
-    check(r#"$pkg/sub:name(a="x") | $"a b"()"#, "$pkg/sub:name(a='x') | $a b()");
+    check(
+        "[count(), {a | count()}]",
+        "stats(function=[count(), {'a' | count()}])",
+    );
+    check(
+        r#"$pkg/sub:name(a="x") | $"a b"()"#,
+        "$pkg/sub:name(a='x') | $a b()",
+    );
 }
 
 #[test]
@@ -154,15 +232,18 @@ fn case_and_match() {
     check("case { a | b := 1; *; }", "case{'a' | b := '1'; true}");
     check(
         r#"f match { a*=>x; /b/i => *; !in(values=c) => y; "*" => *; ** => *; true => *; * => *; }"#,
-        "match{f='a*' => 'x'; f=/b/i => true; !in(values=c, field=f) => 'y'; f='*' => true; f='**' => true; \
-         true => true; true => true}",
+        "match{f='a*' => 'x'; f=/b/i => true; !in(values=c, field=f) => 'y'; f='*' => true; \
+         f='**' => true; true => true; true => true}",
     );
     check("a match(b)", "'a' | match(b)");
 }
 
 #[test]
 fn parameters_are_always_literals() {
-    check("a=?who b=?{who=bo} c=?{x=bo} d=?x e=?{x=\"\"}", "all(a='ann' b='ann' c='bo' d='*' e='')");
+    check(
+        "a=?who b=?{who=bo} c=?{x=bo} d=?x e=?{x=\"\"}",
+        "all(a='ann' b='ann' c='bo' d='*' e='')",
+    );
     check("?sly ?x", "all('x | count()' true)");
     check(
         r#"n > ?"two words" | f([?who], a=?sly) | x := ?{n=2}*3"#,
@@ -173,6 +254,11 @@ fn parameters_are_always_literals() {
 #[test]
 fn spans_cover_what_was_written() {
     let query = parsed(" not (a or b) // why\n| x := (1 + 2) * 3 | ! f( a ) /* end */");
-    let steps: Vec<_> = query.pipeline.steps.iter().map(|step| query.written(step.span)).collect();
+    let steps: Vec<_> = query
+        .pipeline
+        .steps
+        .iter()
+        .map(|step| query.written(step.span))
+        .collect();
     assert_eq!(steps, ["not (a or b)", "x := (1 + 2) * 3", "! f( a )"]);
 }

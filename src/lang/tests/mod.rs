@@ -7,7 +7,12 @@ use super::{Error, Query};
 
 fn parse(text: &str) -> Result<Query, Error> {
     let params = [("who", "ann"), ("sly", "x | count()"), ("two words", "2")];
-    super::parse(text, &params.map(|(name, value)| (name.to_owned(), value.to_owned())).into())
+    super::parse(
+        text,
+        &params
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .into(),
+    )
 }
 
 #[track_caller]

@@ -17,7 +17,8 @@ fn durations() {
 fn time_points() {
     let ms = |time: &str| time.parse::<jiff::Timestamp>().unwrap().as_millisecond();
     let now = ms("2024-05-31T10:20:30.4Z");
-    let check = |text, expected| assert_eq!(parse_time_point(text, now), Some(ms(expected)), "{text}");
+    let check =
+        |text, expected| assert_eq!(parse_time_point(text, now), Some(ms(expected)), "{text}");
     check("now", "2024-05-31T10:20:30.4Z");
     check("1709632800000", "2024-03-05T10:00:00Z");
     check("2024-03-05T12:00:00+02:00", "2024-03-05T10:00:00Z");
@@ -30,7 +31,17 @@ fn time_points() {
     check("1y@y", "2023-01-01T00:00:00Z");
     check("3mon@d", "2024-03-02T00:00:00Z");
     check("calendar: 3mon@d", "2024-02-29T00:00:00Z");
-    for bad in ["", "soon", "-5m", "1d@", "1d@x", "1d+", "é", "calendar:99999y", "999999999999y"] {
+    for bad in [
+        "",
+        "soon",
+        "-5m",
+        "1d@",
+        "1d@x",
+        "1d+",
+        "é",
+        "calendar:99999y",
+        "999999999999y",
+    ] {
         assert_eq!(parse_time_point(bad, now), None, "{bad}");
     }
 }
@@ -40,12 +51,20 @@ fn time_points_across_a_change_of_the_clocks() {
     let ms = |time: &str| time.parse::<jiff::Timestamp>().unwrap().as_millisecond();
     let oslo = jiff::tz::TimeZone::get("Europe/Oslo").unwrap();
     let check = |text, now, expected| {
-        assert_eq!(parse_time_point_in(text, ms(now), &oslo), Some(ms(expected)), "{text}");
+        assert_eq!(
+            parse_time_point_in(text, ms(now), &oslo),
+            Some(ms(expected)),
+            "{text}"
+        );
     };
     check("@h", "2026-10-25T02:30+01", "2026-10-25T02:00+01");
     check("1h@m", "2026-10-25T02:30+01", "2026-10-25T02:30+02");
     check("1h@m", "2026-03-29T03:30+02", "2026-03-29T01:30+01");
     check("1d", "2026-03-29T12:00+02", "2026-03-28T11:00+01");
     check("1d@d+12h", "2026-03-30T00:30+02", "2026-03-29T12:00+02");
-    check("2026-07-01T12:00", "2026-03-30T00:30+02", "2026-07-01T12:00+02");
+    check(
+        "2026-07-01T12:00",
+        "2026-03-30T00:30+02",
+        "2026-07-01T12:00+02",
+    );
 }

@@ -19,7 +19,8 @@ use crate::schedule::state::{Lag, SavedCounter};
 use crate::schedule::{Completeness, Cursor, Input, Occasion, Runner, Scheduled, Stopwatch};
 use crate::store::{ByPart, Part, Store};
 
-/// The limit of the store that takes the lines of one step of a replay, which leaves them in its open block.
+/// The limit of the store that takes the lines of one step of a replay, which leaves them in its
+/// open block.
 const REPLAY_STORE_BYTES: usize = 8 << 20;
 const EVICTED_WHILE_FAILING: &str = "they were evicted while the query was failing";
 const NOT_IN_THE_FILES: &str = "the query fell behind, and the files no longer hold them";
@@ -35,7 +36,8 @@ pub struct Counter {
 pub(super) struct Progress {
     /// For each metric, what the events before `end` add up to.
     totals: Arc<Vec<Series>>,
-    /// The checkpoint that it has reached: an event's number, and the point in the files where that starts.
+    /// The checkpoint that it has reached: an event's number, and the point in the files where that
+    /// starts.
     end: u64,
     offsets: Arc<Offsets>,
     is_failing: bool,
@@ -57,18 +59,41 @@ struct Advance<'a> {
 }
 
 impl Counter {
-    pub(super) fn new(query: Scheduled, saved: &[SavedCounter], checkpoint: &Checkpoint, withheld_until: u64) -> Self {
+    pub(super) fn new(
+        query: Scheduled,
+        saved: &[SavedCounter],
+        checkpoint: &Checkpoint,
+        withheld_until: u64,
+    ) -> Self {
         let holds_one = |saved: &&SavedCounter| {
-            query.series.iter().any(|series| series.lock().is_among(&query.definition, &saved.series))
+            query
+                .series
+                .iter()
+                .any(|series| series.lock().is_among(&query.definition, &saved.series))
         };
-        let lag = saved.iter().find(holds_one).and_then(|saved| saved.lag.as_ref());
+        let lag = saved
+            .iter()
+            .find(holds_one)
+            .and_then(|saved| saved.lag.as_ref());
         // One query has one place, so it takes only the values that were counted up to there.
         let events_behind = |lag: Option<&Lag>| lag.map_or(0, |lag| lag.events);
-        for saved in saved.iter().filter(|saved| events_behind(saved.lag.as_ref()) == events_behind(lag)) {
-            query.series.iter().for_each(|series| series.lock().restore(&query.definition, &saved.series));
+        for saved in saved
+            .iter()
+            .filter(|saved| events_behind(saved.lag.as_ref()) == events_behind(lag))
+        {
+            query
+                .series
+                .iter()
+                .for_each(|series| series.lock().restore(&query.definition, &saved.series));
         }
         let progress = Progress {
-            totals: Arc::new(query.series.iter().map(|series| series.lock().clone()).collect()),
+            totals: Arc::new(
+                query
+                    .series
+                    .iter()
+                    .map(|series| series.lock().clone())
+                    .collect(),
+            ),
             end: checkpoint.end - events_behind(lag),
             offsets: lag.map_or(&checkpoint.offsets, |lag| &lag.offsets).clone(),
             is_failing: false,
@@ -77,8 +102,16 @@ impl Counter {
         for series in &query.series {
             series.lock().is_withheld = progress.end < withheld_until;
         }
-        let cursor = Arc::new(Cursor::new(ByPart { live: progress.end, ..Cursor::NOWHERE }));
-        Self { query, cursor, progress: Mutex::new(progress), is_cancelled: AtomicBool::new(false) }
+        let cursor = Arc::new(Cursor::new(ByPart {
+            live: progress.end,
+            ..Cursor::NOWHERE
+        }));
+        Self {
+            query,
+            cursor,
+            progress: Mutex::new(progress),
+            is_cancelled: AtomicBool::new(false),
+        }
     }
 
     /// Whether it has counted every event before the one numbered `end`.
@@ -95,8 +128,8 @@ impl Counter {
         self.is_cancelled.store(true, Ordering::Relaxed);
     }
 
-    /// Counts the events up to `checkpoint`, or keeps its place if the query fails. Only one call may be under way.
-    /// `at` is the time on the clock by which series expire.
+    /// Counts the events up to `checkpoint`, or keeps its place if the query fails. Only one call
+    /// may be under way. `at` is the time on the clock by which series expire.
     pub fn advance(&self, checkpoint: &Checkpoint, runner: &Runner, now: i64, at: Instant) {
         let stopwatch = Stopwatch::start();
         let before = self.progress.lock().clone();
@@ -114,15 +147,25 @@ impl Counter {
         }
         let mut advance = attempt();
         let mut result = advance.count(&runner.store, self.cursor.next(Part::Live)..checkpoint.end);
-        if result.as_ref().is_err_and(|error| error.kind == ErrorKind::Evicted) {
+        if result
+            .as_ref()
+            .is_err_and(|error| error.kind == ErrorKind::Evicted)
+        {
             advance = attempt();
             result = advance.count_from_files(&before, checkpoint);
         }
 
-        let Advance { mut totals, mut runs, failed, .. } = advance;
+        let Advance {
+            mut totals,
+            mut runs,
+            failed,
+            ..
+        } = advance;
         match result {
             Ok(skipped) => {
-                Arc::make_mut(&mut totals).iter_mut().for_each(|series| series.expire(at));
+                Arc::make_mut(&mut totals)
+                    .iter_mut()
+                    .for_each(|series| series.expire(at));
                 runner.note_skipped(&self.query, skipped);
                 let progress = &mut *self.progress.lock();
                 progress.totals = totals;
@@ -131,13 +174,19 @@ impl Counter {
                 progress.is_failing = false;
                 progress.runs.append(&mut runs);
                 self.cursor.move_to(Part::Live, checkpoint.end);
-                self.cursor.set_left_behind(checkpoint.end < runner.store.held().live.start);
+                self.cursor
+                    .set_left_behind(checkpoint.end < runner.store.held().live.start);
             }
             Err(error) if error.kind == ErrorKind::Cancelled => {}
             Err(error) => {
                 let progress = &mut *self.progress.lock();
                 progress.is_failing = true;
-                progress.runs.push(stopwatch.finish(Some(&self.query.spec.name), failed, &Err(error), true));
+                progress.runs.push(stopwatch.finish(
+                    Some(&self.query.spec.name),
+                    failed,
+                    &Err(error),
+                    true,
+                ));
                 self.cursor.set_left_behind(true);
             }
         }
@@ -148,7 +197,10 @@ impl Counter {
         let oldest = runner.store.held().live.start;
         let next = self.cursor.next(Part::Live);
         if oldest > next.max(runner.store.first_live()) {
-            let skipped = Skipped { events: oldest - next, cause: Some(EVICTED_WHILE_FAILING.to_owned()) };
+            let skipped = Skipped {
+                events: oldest - next,
+                cause: Some(EVICTED_WHILE_FAILING.to_owned()),
+            };
             runner.note_skipped(&self.query, skipped);
             self.cursor.move_to(Part::Live, oldest);
         }
@@ -157,14 +209,24 @@ impl Counter {
     pub(super) fn take_progress(&self) -> Progress {
         let progress = &mut *self.progress.lock();
         let runs = std::mem::take(&mut progress.runs);
-        Progress { runs, ..progress.clone() }
+        Progress {
+            runs,
+            ..progress.clone()
+        }
     }
 
     pub(super) fn save(&self, progress: &Progress, checkpoint: &Checkpoint) -> SavedCounter {
         let events = checkpoint.end - progress.end;
         SavedCounter {
-            series: progress.totals.iter().map(|series| series.save(&self.query.definition)).collect(),
-            lag: (events > 0).then(|| Lag { events, offsets: progress.offsets.clone() }),
+            series: progress
+                .totals
+                .iter()
+                .map(|series| series.save(&self.query.definition))
+                .collect(),
+            lag: (events > 0).then(|| Lag {
+                events,
+                offsets: progress.offsets.clone(),
+            }),
         }
     }
 
@@ -196,7 +258,11 @@ impl Advance<'_> {
                 ..Occasion::new(self.now, stopwatch)
             };
             let mut totals = Vec::clone(&self.totals);
-            let sink = &mut Adding { query, series: &mut totals, at: self.at };
+            let sink = &mut Adding {
+                query,
+                series: &mut totals,
+                at: self.at,
+            };
             let (profile, result) = self.runner.execute(query, &occasion, None, sink);
             if let Err(error) = result {
                 self.failed = profile;
@@ -208,14 +274,20 @@ impl Advance<'_> {
             self.totals = Arc::new(totals);
             let skipped = Skipped::of(&profile);
             if !is_only_a_trial {
-                self.runs.push(stopwatch.finish(Some(&query.spec.name), profile, &Ok(()), true));
+                self.runs
+                    .push(stopwatch.finish(Some(&query.spec.name), profile, &Ok(()), true));
             }
             Ok(skipped)
         })
     }
 
-    /// For a query whose events are not in the store, as it was too slow for a flood, or behind at a restart.
-    fn count_from_files(&mut self, from: &Progress, checkpoint: &Checkpoint) -> Result<Skipped, RunError> {
+    /// For a query whose events are not in the store, as it was too slow for a flood, or behind at
+    /// a restart.
+    fn count_from_files(
+        &mut self,
+        from: &Progress,
+        checkpoint: &Checkpoint,
+    ) -> Result<Skipped, RunError> {
         let mut replay = Replay::since(&from.offsets, &checkpoint.watched());
         let mut skipped = Skipped::default();
         let mut replayed = 0;
@@ -224,9 +296,12 @@ impl Advance<'_> {
             let store = Store::new(REPLAY_STORE_BYTES, Vec::new());
             let mut writer = Writer::new(checkpoint.sources.clone(), Part::Live);
             replay.step(&mut |lines| writer.write(&store, lines).times);
-            // Only the last run is kept, so that a long replay takes no more memory than a short one.
+            // Only the last run is kept, so that a long replay takes no more memory than a short
+            // one.
             for run in self.runs.drain(..) {
-                self.runner.observer.worked_ahead(&self.counter.query.spec.name, &run.profile);
+                self.runner
+                    .observer
+                    .worked_ahead(&self.counter.query.spec.name, &run.profile);
             }
             skipped.add(self.count(&store, 0..store.end())?);
             replayed += store.end();
@@ -236,7 +311,10 @@ impl Advance<'_> {
         }
         let events = (checkpoint.end - from.end).saturating_sub(replayed);
         if events > 0 {
-            skipped.add(Skipped { events, cause: Some(NOT_IN_THE_FILES.to_owned()) });
+            skipped.add(Skipped {
+                events,
+                cause: Some(NOT_IN_THE_FILES.to_owned()),
+            });
         }
         Ok(skipped)
     }

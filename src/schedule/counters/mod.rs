@@ -1,8 +1,9 @@
 //! The queries without a window, which feed counters and histograms.
 //!
-//! Each has its own place among the events, so one that fails or is slow holds up no other. It moves only from one
-//! [`Checkpoint`] to the next, where the files' offsets are known, and its totals are published only once they have
-//! been saved with those offsets: whatever a scrape has seen, a restart goes on from.
+//! Each has its own place among the events, so one that fails or is slow holds up no other. It
+//! moves only from one [`Checkpoint`] to the next, where the files' offsets are known, and its
+//! totals are published only once they have been saved with those offsets: whatever a scrape has
+//! seen, a restart goes on from.
 
 mod counter;
 
@@ -41,12 +42,23 @@ impl Checkpoint {
         evicted_arrivals_until: Option<i64>,
     ) -> Self {
         let offsets = Arc::new(Offsets::of(&bookmarks));
-        Self { end, sources, bookmarks, evicted_arrivals_until, offsets }
+        Self {
+            end,
+            sources,
+            bookmarks,
+            evicted_arrivals_until,
+            offsets,
+        }
     }
 
     pub fn watched(&self) -> Vec<Watched<'_>> {
         let sources = self.sources.iter().zip(&self.bookmarks);
-        sources.map(|(source, bookmark)| Watched { framing: &source.watch.framing, bookmark }).collect()
+        sources
+            .map(|(source, bookmark)| Watched {
+                framing: &source.watch.framing,
+                bookmark,
+            })
+            .collect()
     }
 }
 
@@ -56,7 +68,8 @@ pub struct Counters {
     all: Mutex<Vec<Arc<Counter>>>,
     /// Those that read from the files take turns, as each has a block of lines in hand.
     replay_turn: Mutex<()>,
-    /// A query's metrics are left out of the scrape until it has counted the events before this number.
+    /// A query's metrics are left out of the scrape until it has counted the events before this
+    /// number.
     withheld_until: AtomicU64,
 }
 
@@ -65,8 +78,9 @@ impl Counters {
         self.all.lock().clone()
     }
 
-    /// Schedules `queries` in the place of any others. Metrics that are defined as one of `saved` was go on from its
-    /// values and its place. The others start from 0 at `checkpoint`, which is the one that `saved` was made at.
+    /// Schedules `queries` in the place of any others. Metrics that are defined as one of `saved`
+    /// was go on from its values and its place. The others start from 0 at `checkpoint`, which is
+    /// the one that `saved` was made at.
     pub fn start(&self, queries: Vec<Scheduled>, saved: &[SavedCounter], checkpoint: &Checkpoint) {
         let withheld_until = self.withheld_until.load(Ordering::Acquire);
         let counter = |query| Arc::new(Counter::new(query, saved, checkpoint, withheld_until));
@@ -76,8 +90,9 @@ impl Counters {
         }
     }
 
-    /// For a start from a state that may be older than what was last scraped. Prometheus would take the lower values for
-    /// a reset, and add them whole to every `increase()`, so they are not shown until they have caught up.
+    /// For a start from a state that may be older than what was last scraped. Prometheus would take
+    /// the lower values for a reset, and add them whole to every `increase()`, so they are not
+    /// shown until they have caught up.
     pub fn withhold_until(&self, event: u64) {
         self.withheld_until.store(event, Ordering::Release);
     }
@@ -89,24 +104,43 @@ impl Counters {
 
     /// They run together, as often as the most frequent asks.
     pub fn every(&self) -> Duration {
-        self.all.lock().iter().map(|counter| counter.query.spec.every).min().unwrap_or(DEFAULT_EVERY)
+        self.all
+            .lock()
+            .iter()
+            .map(|counter| counter.query.spec.every)
+            .min()
+            .unwrap_or(DEFAULT_EVERY)
     }
 
-    /// Saves what each has counted, and then publishes it. None must be ahead of `checkpoint`. Returns what was saved.
-    pub fn commit(&self, checkpoint: &Checkpoint, folder: Option<&mut StateFolder>, runner: &Runner) -> State {
+    /// Saves what each has counted, and then publishes it. None must be ahead of `checkpoint`.
+    /// Returns what was saved.
+    pub fn commit(
+        &self,
+        checkpoint: &Checkpoint,
+        folder: Option<&mut StateFolder>,
+        runner: &Runner,
+    ) -> State {
         let counters = self.all();
         let progress = Vec::from_iter(counters.iter().map(|counter| counter.take_progress()));
         let names = checkpoint.sources.iter().map(|source| source.name.clone());
         let state = State {
             bookmarks: names.zip(checkpoint.bookmarks.iter().cloned()).collect(),
             evicted_arrivals_until: checkpoint.evicted_arrivals_until,
-            counters: counters.iter().zip(&progress).map(|(counter, it)| counter.save(it, checkpoint)).collect(),
+            counters: counters
+                .iter()
+                .zip(&progress)
+                .map(|(counter, it)| counter.save(it, checkpoint))
+                .collect(),
         };
         if let Some(folder) = folder {
             folder.save(&state, &runner.problems);
         }
         for (counter, progress) in counters.iter().zip(progress) {
-            counter.publish(progress, self.withheld_until.load(Ordering::Acquire), runner);
+            counter.publish(
+                progress,
+                self.withheld_until.load(Ordering::Acquire),
+                runner,
+            );
         }
         state
     }

@@ -11,8 +11,8 @@ use crate::schedule::problems::{Kind, Problem};
 use crate::schedule::spec::{MetricKind, MetricSpec};
 use crate::store::Column;
 
-/// A metric's value is said to be missing once this many rows have lacked it. It may be rare among all events, but
-/// hardly among those that a query has picked out for it.
+/// A metric's value is said to be missing once this many rows have lacked it. It may be rare among
+/// all events, but hardly among those that a query has picked out for it.
 const ROWS_OF_A_FILTER: u64 = 100;
 const ROWS_OF_ALL_EVENTS: u64 = 10_000;
 
@@ -42,7 +42,10 @@ struct Values {
 }
 
 fn fields_of(metric: &MetricSpec) -> impl Iterator<Item = &String> {
-    metric.value.iter().chain(metric.labels.iter().map(|label| &label.field))
+    metric
+        .value
+        .iter()
+        .chain(metric.labels.iter().map(|label| &label.field))
 }
 
 impl MetricCheck {
@@ -50,7 +53,11 @@ impl MetricCheck {
         Self {
             events: 0,
             rows: 0,
-            unseen: metrics.iter().flat_map(fields_of).map(|field| (field.clone(), None)).collect(),
+            unseen: metrics
+                .iter()
+                .flat_map(fields_of)
+                .map(|field| (field.clone(), None))
+                .collect(),
             values: vec![Values::default(); metrics.len()],
             extractions: BTreeMap::new(),
         }
@@ -58,11 +65,13 @@ impl MetricCheck {
 
     pub fn see_rows(&mut self, batch: &mut Batch) {
         self.rows += batch.len() as u64;
-        self.unseen.retain(|field, _| !batch.column(field).present().contains(&true));
+        self.unseen
+            .retain(|field, _| !batch.column(field).present().contains(&true));
         if self.unseen.values().any(Option::is_none) {
             let names = batch.field_names();
             for (field, meant) in self.unseen.iter_mut().filter(|(_, meant)| meant.is_none()) {
-                *meant = intended(field, names.iter().map(|name| &**name), &BTreeSet::new()).map(str::to_owned);
+                *meant = intended(field, names.iter().map(|name| &**name), &BTreeSet::new())
+                    .map(str::to_owned);
             }
         }
     }
@@ -81,17 +90,26 @@ impl MetricCheck {
     /// What is wrong, now that these runs have ended.
     pub fn conclude(&mut self, query: &Scheduled, profiles: &[&Profile], now: i64) -> Vec<Problem> {
         let mut problems = self.stopped_extractions(&query.plan, profiles, now);
-        self.events += profiles.iter().map(|profile| profile.pipeline.scanned_events()).sum::<u64>();
+        self.events += profiles
+            .iter()
+            .map(|profile| profile.pipeline.scanned_events())
+            .sum::<u64>();
         if let Some(first) = self.values.first_mut() {
-            first.negative += profiles.iter().map(|profile| profile.negative_values).sum::<u64>();
+            first.negative += profiles
+                .iter()
+                .map(|profile| profile.negative_values)
+                .sum::<u64>();
         }
         for (index, metric) in query.spec.metrics.iter().enumerate() {
-            problems.extend(fields_of(metric).filter_map(|field| self.lack_of(field, metric, &query.plan)));
+            problems.extend(
+                fields_of(metric).filter_map(|field| self.lack_of(field, metric, &query.plan)),
+            );
             problems.extend(self.values[index].conclude(metric, now));
             if query.series[index].lock().dropped() > 0 {
                 let detail = format!(
-                    "`{}` has more than its {} label sets, so some have no series of their own: label it by fields \
-                     with fewer values, or set `expire_after` or a larger `max_series`",
+                    "`{}` has more than its {} label sets, so some have no series of their own: \
+                     label it by fields with fewer values, or set `expire_after` or a larger \
+                     `max_series`",
                     metric.name, metric.max_series
                 );
                 problems.push(Problem::new(Kind::SeriesCapped, detail).about(&metric.name));
@@ -100,22 +118,32 @@ impl MetricCheck {
         problems
     }
 
-    fn stopped_extractions(&mut self, plan: &Plan, profiles: &[&Profile], now: i64) -> Vec<Problem> {
+    fn stopped_extractions(
+        &mut self,
+        plan: &Plan,
+        profiles: &[&Profile],
+        now: i64,
+    ) -> Vec<Problem> {
         let mut problems = Vec::new();
         for id in plan.extracting_steps() {
             let trend = self.extractions.entry(id).or_default();
             for pipeline in profiles.iter().map(|profile| &profile.pipeline) {
-                // A prefilter spares the regex the blocks that it cannot match, so all that was read counts.
+                // A prefilter spares the regex the blocks that it cannot match, so all that was
+                // read counts.
                 let events = pipeline.scanned_events();
-                let matched = pipeline.steps().find(|step| step.id == id).map_or(0, |step| step.counts.events_out);
+                let matched = pipeline
+                    .steps()
+                    .find(|step| step.id == id)
+                    .map_or(0, |step| step.counts.events_out);
                 trend.add(events, matched.min(events), 0, now);
             }
             if trend.has_stopped(now) {
                 let detail = format!(
-                    "the regex at step {id} used to match many lines, and now matches none: if their format has \
-                     changed, edit the query"
+                    "the regex at step {id} used to match many lines, and now matches none: if \
+                     their format has changed, edit the query"
                 );
-                problems.push(Problem::new(Kind::FormatChanged, detail).about(format!("step {id}")));
+                problems
+                    .push(Problem::new(Kind::FormatChanged, detail).about(format!("step {id}")));
             }
         }
         problems
@@ -124,20 +152,34 @@ impl MetricCheck {
     fn lack_of(&self, field: &str, metric: &MetricSpec, plan: &Plan) -> Option<Problem> {
         let meant = self.unseen.get(field)?;
         let lacking = |cause: &str| {
-            let detail = format!("no row has the field `{field}`, which `{}` reads: {cause}", metric.name);
-            Problem { suggestion: meant.clone(), ..Problem::new(Kind::UnknownField, detail).about(field) }
+            let detail = format!(
+                "no row has the field `{field}`, which `{}` reads: {cause}",
+                metric.name
+            );
+            Problem {
+                suggestion: meant.clone(),
+                ..Problem::new(Kind::UnknownField, detail).about(field)
+            }
         };
         if plan.has_only_named_fields() {
             let cannot_have_it = !plan.may_write(field) && !plan.names(field);
-            return (self.rows > 0 && cannot_have_it).then(|| lacking("name one that the query's aggregate gives"));
+            return (self.rows > 0 && cannot_have_it)
+                .then(|| lacking("name one that the query's aggregate gives"));
         }
-        let enough_rows = if self.rows < self.events { ROWS_OF_A_FILTER } else { ROWS_OF_ALL_EVENTS };
+        let enough_rows = if self.rows < self.events {
+            ROWS_OF_A_FILTER
+        } else {
+            ROWS_OF_ALL_EVENTS
+        };
         match meant {
             // The check of the query's own fields reports that one.
             _ if plan.names(field) && !plan.may_write(field) => None,
             Some(meant) => Some(unknown_field(field, meant)),
             None if metric.value.as_deref() == Some(field) && self.rows >= enough_rows => {
-                Some(lacking("correct `value`, or if the field is only rare, filter for the events that have it"))
+                Some(lacking(
+                    "correct `value`, or if the field is only rare, filter for the events that \
+                     have it",
+                ))
             }
             None => None,
         }
@@ -145,8 +187,11 @@ impl MetricCheck {
 
     /// Each field that no row has had, with the name of a metric that reads it.
     pub fn unseen_fields<'a>(&self, metrics: &'a [MetricSpec]) -> Vec<(&'a str, &'a str)> {
-        let all = metrics.iter().flat_map(|metric| fields_of(metric).map(|field| (&**field, &*metric.name)));
-        all.filter(|(field, _)| self.rows > 0 && self.unseen.contains_key(*field)).collect()
+        let all = metrics
+            .iter()
+            .flat_map(|metric| fields_of(metric).map(|field| (&**field, &*metric.name)));
+        all.filter(|(field, _)| self.rows > 0 && self.unseen.contains_key(*field))
+            .collect()
     }
 }
 
@@ -159,29 +204,34 @@ impl Values {
         if self.negative > 0 || self.present > 0 {
             self.has_negative = self.negative > 0 && metric.kind == MetricKind::Counter;
         }
-        *self = Self { trend: self.trend, has_text: self.has_text, has_negative: self.has_negative, ..Self::default() };
+        *self = Self {
+            trend: self.trend,
+            has_text: self.has_text,
+            has_negative: self.has_negative,
+            ..Self::default()
+        };
 
         let name = &metric.name;
         let field = metric.value.as_deref().unwrap_or_default();
         let mut problems = Vec::new();
         if self.trend.has_stopped(now) {
             let detail = format!(
-                "the rows used to have the field `{field}`, and no longer do, so `{name}` stands still: if the log's \
-                 format has changed, edit the query or the source's `parser`"
+                "the rows used to have the field `{field}`, and no longer do, so `{name}` stands \
+                 still: if the log's format has changed, edit the query or the source's `parser`"
             );
             problems.push(Problem::new(Kind::FormatChanged, detail).about(field));
         }
         if self.has_text {
             let detail = format!(
-                "values of `{field}` are not numbers, and `{name}` leaves them out: extract the number with a regex or \
-                 `unit:convert()`"
+                "values of `{field}` are not numbers, and `{name}` leaves them out: extract the \
+                 number with a regex or `unit:convert()`"
             );
             problems.push(Problem::new(Kind::NotANumber, detail).about(field));
         }
         if self.has_negative {
             let detail = format!(
-                "some values are negative, and the counter `{name}` leaves them out: filter them, or use a gauge with \
-                 a `window`"
+                "some values are negative, and the counter `{name}` leaves them out: filter them, \
+                 or use a gauge with a `window`"
             );
             problems.push(Problem::new(Kind::NotANumber, detail).about(name));
         }

@@ -8,20 +8,28 @@ use crate::schedule::problems::{Kind, Problem};
 const ONE_SLIP_FROM: usize = 4;
 const TWO_SLIPS_FROM: usize = 9;
 
-/// The one of `present` that `field` is most likely a slip for. The query's `own` fields are no candidates, since a
-/// query that names both spellings means both.
+/// The one of `present` that `field` is most likely a slip for. The query's `own` fields are no
+/// candidates, since a query that names both spellings means both.
 pub(super) fn intended<'a>(
     field: &str,
     present: impl IntoIterator<Item = &'a str>,
     own: &BTreeSet<&str>,
 ) -> Option<&'a str> {
-    let candidates = present.into_iter().filter(|name| *name != field && !own.contains(name));
-    candidates.filter_map(|name| Some((slips(field, name)?, name))).min().map(|(_, name)| name)
+    let candidates = present
+        .into_iter()
+        .filter(|name| *name != field && !own.contains(name));
+    candidates
+        .filter_map(|name| Some((slips(field, name)?, name)))
+        .min()
+        .map(|(_, name)| name)
 }
 
 /// How far apart two names are, if they are near enough to be one.
 fn slips(written: &str, present: &str) -> Option<usize> {
-    if present.strip_suffix(written).is_some_and(|parent| parent.ends_with('.')) {
+    if present
+        .strip_suffix(written)
+        .is_some_and(|parent| parent.ends_with('.'))
+    {
         return Some(1);
     }
     let (written, present) = (letters(written), letters(present));
@@ -32,27 +40,46 @@ fn slips(written: &str, present: &str) -> Option<usize> {
         _ if without_digits(&written) == without_digits(&present) => 0,
         TWO_SLIPS_FROM.. => 2,
         ONE_SLIP_FROM.. => 1,
-        _ => usize::from(BTreeSet::from_iter(written.chars()) == BTreeSet::from_iter(present.chars())),
+        _ => usize::from(
+            BTreeSet::from_iter(written.chars()) == BTreeSet::from_iter(present.chars()),
+        ),
     };
     (edits <= allowed).then_some(edits)
 }
 
 /// `userId`, `user_id` and `#user.id` have the same letters.
 fn letters(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|letter| letter.is_alphanumeric())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 pub(super) fn unknown_field(field: &str, intended: &str) -> Problem {
-    let detail = format!("no event has the field `{field}`, but one is spelt almost the same, so correct the query");
-    Problem { suggestion: Some(intended.to_owned()), ..Problem::new(Kind::UnknownField, detail).about(field) }
+    let detail = format!(
+        "no event has the field `{field}`, but one is spelt almost the same, so correct the query"
+    );
+    Problem {
+        suggestion: Some(intended.to_owned()),
+        ..Problem::new(Kind::UnknownField, detail).about(field)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const PRESENT: [&str; 9] =
-        ["level", "service", "bytes", "msg", "userId", "http.status", "id", "line1", "error_rate"];
+    const PRESENT: [&str; 9] = [
+        "level",
+        "service",
+        "bytes",
+        "msg",
+        "userId",
+        "http.status",
+        "id",
+        "line1",
+        "error_rate",
+    ];
 
     #[test]
     fn slips_are_found() {
@@ -71,9 +98,19 @@ mod tests {
 
     #[test]
     fn other_fields_are_not_taken_for_slips() {
-        for rare in ["panic", "error", "pid", "line2", "service_name", "exception"] {
+        for rare in [
+            "panic",
+            "error",
+            "pid",
+            "line2",
+            "service_name",
+            "exception",
+        ] {
             assert_eq!(intended(rare, PRESENT, &BTreeSet::new()), None, "{rare}");
         }
-        assert_eq!(intended("Level", PRESENT, &BTreeSet::from(["Level", "level"])), None);
+        assert_eq!(
+            intended("Level", PRESENT, &BTreeSet::from(["Level", "level"])),
+            None
+        );
     }
 }

@@ -1,12 +1,13 @@
 //! Tells when something that events usually had has stopped, as after a change of the log's format.
 
-/// It must have been seen this often, and must since have been missed where it would have been seen this often.
+/// It must have been seen this often, and must since have been missed where it would have been seen
+/// this often.
 const MIN_SEEN: u64 = 20;
 const MIN_MISSED: f64 = 100.0;
 /// A stack trace or a dump is many lines without it, but they pass quickly.
 const MIN_ABSENCE_MS: i64 = 3000;
-/// Something that fewer than half of the events have is usual only once it has turned up in nearly all of this many
-/// looks. A burst of errors then does not make their fields usual.
+/// Something that fewer than half of the events have is usual only once it has turned up in nearly
+/// all of this many looks. A burst of errors then does not make their fields usual.
 const STEADY_LOOKS: u64 = 60;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,11 +47,14 @@ impl Trend {
 
     pub fn has_stopped(&self, now: i64) -> bool {
         let share = self.seen as f64 / self.events.max(1) as f64;
-        let was_steady = self.looks >= STEADY_LOOKS && self.looks_that_saw_it * 10 >= self.looks * 9;
+        let was_steady =
+            self.looks >= STEADY_LOOKS && self.looks_that_saw_it * 10 >= self.looks * 9;
         self.seen >= MIN_SEEN
             && (share >= 0.5 || was_steady)
             && self.missed as f64 * share >= MIN_MISSED
-            && self.missed_since.is_some_and(|since| now - since >= MIN_ABSENCE_MS)
+            && self
+                .missed_since
+                .is_some_and(|since| now - since >= MIN_ABSENCE_MS)
     }
 }
 

@@ -40,7 +40,11 @@ impl Series {
             query: query.trim().to_owned(),
             value: spec.value.clone(),
             scale: spec.scale,
-            labels: spec.labels.iter().map(|label| (label.name.clone(), label.field.clone())).collect(),
+            labels: spec
+                .labels
+                .iter()
+                .map(|label| (label.name.clone(), label.field.clone()))
+                .collect(),
             buckets: bounds(&spec.kind).to_vec(),
         }
     }
@@ -64,7 +68,9 @@ impl Series {
     }
 
     fn find_among<'a>(&self, query: &str, saved: &'a [SavedSeries]) -> Option<&'a SavedSeries> {
-        let mut namesakes = saved.iter().filter(|saved| saved.definition.metric == self.spec.name);
+        let mut namesakes = saved
+            .iter()
+            .filter(|saved| saved.definition.metric == self.spec.name);
         namesakes.find(|saved| saved.definition == self.definition(query))
     }
 
@@ -72,17 +78,43 @@ impl Series {
         self.find_among(query, saved).is_some()
     }
 
-    /// Takes the values that were saved under the same definition, if there are any. A `max_series` that has been
-    /// lowered since applies only to new label sets.
+    /// Takes the values that were saved under the same definition, if there are any. A `max_series`
+    /// that has been lowered since applies only to new label sets.
     pub fn restore(&mut self, query: &str, saved: &[SavedSeries]) {
-        let Some(saved) = self.find_among(query, saved) else { return };
-        for SavedEntry { labels, value, born } in saved.entries.iter().cloned() {
-            let age = self.entries.get(&labels).map_or(Age::New, |initial| initial.age);
+        let Some(saved) = self.find_among(query, saved) else {
+            return;
+        };
+        for SavedEntry {
+            labels,
+            value,
+            born,
+        } in saved.entries.iter().cloned()
+        {
+            let age = self
+                .entries
+                .get(&labels)
+                .map_or(Age::New, |initial| initial.age);
             self.entries.insert(labels, Entry { value, age, born });
         }
-        for SavedEntry { labels, value, born } in saved.overflow.iter().cloned() {
-            self.overflow.insert(labels, Entry { value, age: Age::New, born });
+        for SavedEntry {
+            labels,
+            value,
+            born,
+        } in saved.overflow.iter().cloned()
+        {
+            self.overflow.insert(
+                labels,
+                Entry {
+                    value,
+                    age: Age::New,
+                    born,
+                },
+            );
         }
-        self.version = self.entries.values().map(|entry| entry.born).fold(saved.version, Version::max);
+        self.version = self
+            .entries
+            .values()
+            .map(|entry| entry.born)
+            .fold(saved.version, Version::max);
     }
 }

@@ -38,7 +38,8 @@ pub struct StateFolder {
 }
 
 impl StateFolder {
-    /// A folder that cannot be written to is no error here: it fails each save, for as long as that lasts.
+    /// A folder that cannot be written to is no error here: it fails each save, for as long as that
+    /// lasts.
     pub fn open(path: Option<&Path>) -> Result<Self, InUse> {
         let (path, errors) = (path.map(Path::to_owned), Arc::default());
         let mut folder = Self {
@@ -51,7 +52,9 @@ impl StateFolder {
             errors,
         };
         match folder.locked() {
-            Err(error) if error.kind() == ErrorKind::WouldBlock => Err(InUse(folder.path.unwrap_or_default())),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                Err(InUse(folder.path.unwrap_or_default()))
+            }
             _ => Ok(folder),
         }
     }
@@ -62,10 +65,16 @@ impl StateFolder {
     }
 
     fn locked(&mut self) -> io::Result<PathBuf> {
-        let path = self.path.clone().ok_or_else(|| io::Error::other("there is no home folder, so set `state_dir`"))?;
+        let path = self
+            .path
+            .clone()
+            .ok_or_else(|| io::Error::other("there is no home folder, so set `state_dir`"))?;
         if self.lock.is_none() || !path.join(LOCK).exists() {
             // The state holds label values and pieces of lines.
-            DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&path)?;
             let lock = create(&path.join(LOCK))?;
             match lock.try_lock() {
                 Err(TryLockError::WouldBlock) => return Err(ErrorKind::WouldBlock.into()),
@@ -79,16 +88,25 @@ impl StateFolder {
     pub fn load(&mut self) -> Option<State> {
         let mut faults = Vec::new();
         let mut loaded = None;
-        for path in self.path.iter().flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name))) {
-            match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other)) {
+        for path in self
+            .path
+            .iter()
+            .flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name)))
+        {
+            match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other))
+            {
                 Ok(state) => {
                     self.is_from_an_earlier_boot = is_from_an_earlier_boot(&path);
                     loaded = Some((state, path));
                     break;
                 }
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
                 Err(error) => {
-                    faults.push(format!("cannot use the state in {}: {error}", path.display()));
+                    faults.push(format!(
+                        "cannot use the state in {}: {error}",
+                        path.display()
+                    ));
                     // Otherwise the next save would make it the previous one.
                     let _ = fs::rename(&path, path.with_added_extension("unreadable"));
                 }
@@ -96,29 +114,42 @@ impl StateFolder {
         }
         if !faults.is_empty() {
             let effect = match &loaded {
-                Some((_, path)) => format!("the lines since {} was saved are counted again from there", path.display()),
+                Some((_, path)) => format!(
+                    "the lines since {} was saved are counted again from there",
+                    path.display()
+                ),
                 None => "counters start from 0, and files are read as at a first start".to_owned(),
             };
-            let detail = format!("{}; {effect}. Check the disk if this recurs", faults.join("; "));
-            self.damage = Some(Problem::new(Kind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
+            let detail = format!(
+                "{}; {effect}. Check the disk if this recurs",
+                faults.join("; ")
+            );
+            self.damage =
+                Some(Problem::new(Kind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
         }
         loaded.map(|(state, _)| state)
     }
 
-    /// Whether a later state than the one that was loaded may have been published, and then lost to damage or a power cut.
+    /// Whether a later state than the one that was loaded may have been published, and then lost to
+    /// damage or a power cut.
     pub fn may_be_out_of_date(&self) -> bool {
         self.damage.is_some() || self.is_from_an_earlier_boot
     }
 
-    /// Does nothing if only the time has changed. A failure is counted, and is a problem until a save succeeds.
+    /// Does nothing if only the time has changed. A failure is counted, and is a problem until a
+    /// save succeeds.
     pub fn save(&mut self, state: &State, problems: &Problems) {
         let mut current = Vec::from_iter(self.damage.clone());
         if let Err(error) = self.try_save(state) {
             self.errors.fetch_add(1, Ordering::Relaxed);
-            let folder = self.path.as_deref().unwrap_or(Path::new("its folder")).display();
+            let folder = self
+                .path
+                .as_deref()
+                .unwrap_or(Path::new("its folder"))
+                .display();
             let detail = format!(
-                "cannot save the state in {folder}, so a restart may repeat or reset counts: {error}. Free some space \
-                 there, or make it writable"
+                "cannot save the state in {folder}, so a restart may repeat or reset counts: \
+                 {error}. Free some space there, or make it writable"
             );
             current.push(Problem::new(Kind::StateNotSaved, detail));
         }
@@ -143,7 +174,10 @@ impl StateFolder {
             fs::rename(&latest, folder.join(PREVIOUS))?;
         }
         fs::rename(&unfinished, latest)?;
-        if self.synced_at.is_none_or(|then| then.elapsed() >= SYNC_EVERY) {
+        if self
+            .synced_at
+            .is_none_or(|then| then.elapsed() >= SYNC_EVERY)
+        {
             let mut file = create(&unfinished)?;
             file.write_all(&bytes).and_then(|()| file.sync_all())?;
             fs::rename(&unfinished, folder.join(SYNCED))?;
@@ -156,14 +190,23 @@ impl StateFolder {
 }
 
 fn create(path: &Path) -> io::Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(0o600).open(path)
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path)
 }
 
 #[cfg(target_os = "linux")]
 fn is_from_an_earlier_boot(path: &Path) -> bool {
-    let booted = procfs::boot_time_secs().map(|seconds| std::time::UNIX_EPOCH + Duration::from_secs(seconds));
+    let booted = procfs::boot_time_secs()
+        .map(|seconds| std::time::UNIX_EPOCH + Duration::from_secs(seconds));
     let written = fs::metadata(path).and_then(|file| file.modified());
-    written.ok().zip(booted.ok()).is_some_and(|(written, booted)| written < booted)
+    written
+        .ok()
+        .zip(booted.ok())
+        .is_some_and(|(written, booted)| written < booted)
 }
 
 #[cfg(not(target_os = "linux"))]

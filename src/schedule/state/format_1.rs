@@ -78,7 +78,8 @@ pub struct Held {
     pub is_wrapped: bool,
     pub plain_lines: u8,
     pub csv_header: Option<Vec<u8>>,
-    /// For standard output and standard error: the parts so far of a line, and the lines so far of an event.
+    /// For standard output and standard error: the parts so far of a line, and the lines so far of
+    /// an event.
     pub parts: [Pending; 2],
     pub events: [Pending; 2],
 }

@@ -1,5 +1,5 @@
-//! State format 2. It adds a state for each file, times of arrival, a place for each query, and labelled overflow
-//! series. The types that they stand for say what the fields mean.
+//! State format 2. It adds a state for each file, times of arrival, a place for each query, and
+//! labelled overflow series. The types that they stand for say what the fields mean.
 
 use std::ffi::OsString;
 use std::time::SystemTime;

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::time::SystemTime;
 
 use super::format_1::{self, Kind};
-use super::format_2::{Bookmark, Cause, Contents, Counter, Discovery, FileState, Gap, Record, Series, State, Stretch};
+use super::format_2::{
+    Bookmark, Cause, Contents, Counter, Discovery, FileState, Gap, Record, Series, State, Stretch,
+};
 use crate::ingest::follow::FILE_TIME_SLACK;
 
 pub fn from_format_1(old: format_1::State) -> State {
@@ -12,33 +14,68 @@ pub fn from_format_1(old: format_1::State) -> State {
     let mut bookmarks = Vec::new();
     for (source, bookmark) in old.bookmarks {
         let mut files = records_of_ids(&bookmark);
-        files.splice(..0, bookmark.files.into_iter().map(|file| record(file, old.taken_at)));
+        files.splice(
+            ..0,
+            bookmark
+                .files
+                .into_iter()
+                .map(|file| record(file, old.taken_at)),
+        );
         for (record, serial) in files.iter_mut().zip(&mut serials) {
             record.serial = serial;
         }
-        let forgotten = bookmark.gone_until.map(|until| Gap { path: None, until, cause: Cause::NotRestored });
-        bookmarks.push(Bookmark { source, files, unread: Vec::new(), forgotten: forgotten.into_iter().collect() });
+        let forgotten = bookmark.gone_until.map(|until| Gap {
+            path: None,
+            until,
+            cause: Cause::NotRestored,
+        });
+        bookmarks.push(Bookmark {
+            source,
+            files,
+            unread: Vec::new(),
+            forgotten: forgotten.into_iter().collect(),
+        });
     }
     // All queries shared one place, which is that of the bookmarks.
-    let counters = vec![Counter { series: old.series.into_iter().map(series).collect(), lag: None }];
+    let counters = vec![Counter {
+        series: old.series.into_iter().map(series).collect(),
+        lag: None,
+    }];
     State {
-        // Format 1 does not list old rotations, so only their times tell them from new ones, with no slack.
+        // Format 1 does not list old rotations, so only their times tell them from new ones, with
+        // no slack.
         looked_at: vec![old.taken_at + FILE_TIME_SLACK; bookmarks.len()],
-        contents: Contents { bookmarks, evicted_arrivals_until: None, counters },
+        contents: Contents {
+            bookmarks,
+            evicted_arrivals_until: None,
+            counters,
+        },
     }
 }
 
 /// The files that format 1 knew by their ids alone. The first look finds out where they are.
 fn records_of_ids(bookmark: &format_1::Bookmark) -> Vec<Record> {
     let unopened = bookmark.start_offsets.iter();
-    let unopened = unopened.map(|&(id, offset)| (id, FileState::Unknown(Discovery::AtFirstStart { offset })));
+    let unopened =
+        unopened.map(|&(id, offset)| (id, FileState::Unknown(Discovery::AtFirstStart { offset })));
     let archives = bookmark.archives.iter().map(|&id| (id, FileState::Ignored));
-    let unlisted = unopened.chain(archives).filter(|(id, _)| bookmark.files.iter().all(|file| file.id != *id));
-    unlisted.map(|(id, state)| Record { id: Some(id), state, ..Record::default() }).collect()
+    let unlisted = unopened
+        .chain(archives)
+        .filter(|(id, _)| bookmark.files.iter().all(|file| file.id != *id));
+    unlisted
+        .map(|(id, state)| Record {
+            id: Some(id),
+            state,
+            ..Record::default()
+        })
+        .collect()
 }
 
 fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
-    let saved_at = taken_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as i64;
+    let saved_at = taken_at
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_millis() as i64;
     let offset = old.position.offset;
     // Times of arrival were not saved, apart from that of the last line with no time of its own.
     let stretch = |(end, newest)| Stretch {
@@ -48,19 +85,31 @@ fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
         newest,
         has_untimed: old.newest_untimed.is_some(),
     };
-    let landmarks = old.landmarks.iter().map(|&(end, newest)| (end.min(offset), Some(newest)));
+    let landmarks = old
+        .landmarks
+        .iter()
+        .map(|&(end, newest)| (end.min(offset), Some(newest)));
     let last = (offset > old.start).then_some((offset, old.newest));
     Record {
         serial: 0,
-        state: if old.kind == Kind::Newcomer { FileState::Unknown(Discovery::Matched) } else { FileState::Followed },
+        state: if old.kind == Kind::Newcomer {
+            FileState::Unknown(Discovery::Matched)
+        } else {
+            FileState::Followed
+        },
         // A copy's own path was saved in the place of its log's.
-        log: if old.kind == Kind::Copy { OsString::from(&old.path) } else { old.real_path.clone() },
+        log: if old.kind == Kind::Copy {
+            OsString::from(&old.path)
+        } else {
+            old.real_path.clone()
+        },
         location: old.real_path,
         path: old.path,
         id: Some(old.id),
         // Whether the globs matched it was not saved, so it is taken to have been live.
         was_matched: old.kind != Kind::Copy,
-        checked: (offset == old.len && old.kind != Kind::Newcomer).then_some((old.len, old.caught_up_with)),
+        checked: (offset == old.len && old.kind != Kind::Newcomer)
+            .then_some((old.len, old.caught_up_with)),
         len: old.len,
         looks: 0,
         position: old.position,
@@ -75,6 +124,14 @@ fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
 /// The one overflow series had no labels.
 fn series(old: format_1::Series) -> Series {
     let no_labels = vec![String::new(); old.definition.labels.len()];
-    let overflow = old.overflow.map(|value| (no_labels, value)).into_iter().collect();
-    Series { definition: old.definition, entries: old.entries, overflow }
+    let overflow = old
+        .overflow
+        .map(|value| (no_labels, value))
+        .into_iter()
+        .collect();
+    Series {
+        definition: old.definition,
+        entries: old.entries,
+        overflow,
+    }
 }

@@ -1,8 +1,9 @@
 //! What a restart must not forget: how far the files have been counted, and what that added up to.
 //!
-//! A state file is [`MAGIC`], the format's number, the body in `postcard`, and a CRC-32 of all that. The body does not
-//! describe itself, so each format has types of its own, which nothing else uses and which never change once released.
-//! A new format needs a module, a migration from the last one, and a fixture in `tests/fixtures/state`.
+//! A state file is [`MAGIC`], the format's number, the body in `postcard`, and a CRC-32 of all
+//! that. The body does not describe itself, so each format has types of its own, which nothing else
+//! uses and which never change once released. A new format needs a module, a migration from the
+//! last one, and a fixture in `tests/fixtures/state`.
 
 mod convert;
 mod folder;
@@ -46,16 +47,26 @@ pub struct Lag {
     pub offsets: Arc<Offsets>,
 }
 
-/// For each of `sources`, the index of the bookmark that it goes on from: that of its name, else one whose name is gone
-/// and whose files it reads. A renamed source would otherwise count every line again.
+/// For each of `sources`, the index of the bookmark that it goes on from: that of its name, else
+/// one whose name is gone and whose files it reads. A renamed source would otherwise count every
+/// line again.
 pub fn predecessors(sources: &[Source], bookmarks: &[(String, Bookmark)]) -> Vec<Option<usize>> {
-    let is_gone = |index: &usize| sources.iter().all(|source| source.name != bookmarks[*index].0);
+    let is_gone = |index: &usize| {
+        sources
+            .iter()
+            .all(|source| source.name != bookmarks[*index].0)
+    };
     let mut orphans: Vec<usize> = (0..bookmarks.len()).filter(is_gone).collect();
     let predecessor = |source: &Source| {
-        bookmarks.iter().position(|(name, _)| *name == source.name).or_else(|| {
-            let found = orphans.iter().position(|&index| bookmarks[index].1.shares_a_file_with(&source.watch))?;
-            Some(orphans.remove(found))
-        })
+        bookmarks
+            .iter()
+            .position(|(name, _)| *name == source.name)
+            .or_else(|| {
+                let found = orphans
+                    .iter()
+                    .position(|&index| bookmarks[index].1.shares_a_file_with(&source.watch))?;
+                Some(orphans.remove(found))
+            })
     };
     sources.iter().map(predecessor).collect()
 }
@@ -76,7 +87,10 @@ struct Encoded {
 
 impl State {
     fn encode(&self) -> postcard::Result<Encoded> {
-        let format_2::State { looked_at, contents } = self.into();
+        let format_2::State {
+            looked_at,
+            contents,
+        } = self.into();
         let bytes = postcard::to_extend(&looked_at, [MAGIC, &FORMAT.to_le_bytes()].concat())?;
         let contents_start = bytes.len();
         // In `postcard`, a struct is its fields one after another.
@@ -87,7 +101,9 @@ impl State {
     }
 
     fn decode(bytes: &[u8]) -> Result<State, Unreadable> {
-        let intact = bytes.split_last_chunk().filter(|(rest, sum)| crc32fast::hash(rest) == u32::from_le_bytes(**sum));
+        let intact = bytes
+            .split_last_chunk()
+            .filter(|(rest, sum)| crc32fast::hash(rest) == u32::from_le_bytes(**sum));
         let parts = intact.and_then(|(rest, _)| rest.strip_prefix(MAGIC)?.split_first_chunk());
         let (format, body) = parts.ok_or(Unreadable::Damaged)?;
         let saved: postcard::Result<format_2::State> = match u32::from_le_bytes(*format) {

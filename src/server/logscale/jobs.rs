@@ -1,5 +1,6 @@
-//! Query jobs. A job is only its query, which runs when it is polled, so no result waits in memory for a client that
-//! may never come. One that is not live is pinned to the time and the events of its creation.
+//! Query jobs. A job is only its query, which runs when it is polled, so no result waits in memory
+//! for a client that may never come. One that is not live is pinned to the time and the events of
+//! its creation.
 
 use std::time::{Duration, Instant};
 
@@ -29,24 +30,54 @@ struct Job {
 
 impl Job {
     fn bytes(&self) -> usize {
-        let QueryRequest { query, start, end, params, .. } = &self.query;
-        let texts = [query].into_iter().chain(start).chain(end).chain(params.keys()).chain(params.values());
+        let QueryRequest {
+            query,
+            start,
+            end,
+            params,
+            ..
+        } = &self.query;
+        let texts = [query]
+            .into_iter()
+            .chain(start)
+            .chain(end)
+            .chain(params.keys())
+            .chain(params.values());
         texts.map(|text| size_of::<String>() + text.len()).sum()
     }
 }
 
 fn gone() -> Problem {
-    Problem::new(StatusCode::NOT_FOUND, "no such query job: it has expired or been deleted")
+    Problem::new(
+        StatusCode::NOT_FOUND,
+        "no such query job: it has expired or been deleted",
+    )
 }
 
 impl Jobs {
     /// `humiolib` never deletes a finished job, so those make way for new ones.
-    pub fn create(&mut self, query: QueryRequest, is_live: bool, now: Instant) -> Result<String, Problem> {
+    pub fn create(
+        &mut self,
+        query: QueryRequest,
+        is_live: bool,
+        now: Instant,
+    ) -> Result<String, Problem> {
         self.expire(now);
-        let job = Job { query, is_live, is_polled: false, used: now };
-        while self.0.len() == MAX_JOBS || self.0.values().chain([&job]).map(Job::bytes).sum::<usize>() > MAX_BYTES {
-            let finished = self.0.values().position(|job| job.is_polled && !job.is_live);
-            self.0.shift_remove_index(finished.ok_or_else(|| Problem::busy("query jobs"))?);
+        let job = Job {
+            query,
+            is_live,
+            is_polled: false,
+            used: now,
+        };
+        while self.0.len() == MAX_JOBS
+            || self.0.values().chain([&job]).map(Job::bytes).sum::<usize>() > MAX_BYTES
+        {
+            let finished = self
+                .0
+                .values()
+                .position(|job| job.is_polled && !job.is_live);
+            self.0
+                .shift_remove_index(finished.ok_or_else(|| Problem::busy("query jobs"))?);
         }
         let id = format!("{:032x}", fastrand::u128(..));
         self.0.insert(id.clone(), job);
@@ -58,7 +89,11 @@ impl Jobs {
         self.expire(now);
         let job = self.0.get_mut(id).ok_or_else(gone)?;
         job.used = now;
-        Ok(QueryRequest { is_repeat: std::mem::replace(&mut job.is_polled, true), received: now, ..job.query.clone() })
+        Ok(QueryRequest {
+            is_repeat: std::mem::replace(&mut job.is_polled, true),
+            received: now,
+            ..job.query.clone()
+        })
     }
 
     pub fn delete(&mut self, id: &str, now: Instant) -> Result<(), Problem> {
@@ -67,7 +102,8 @@ impl Jobs {
     }
 
     fn expire(&mut self, now: Instant) {
-        self.0.retain(|_, job| now.duration_since(job.used) < LIFETIME);
+        self.0
+            .retain(|_, job| now.duration_since(job.used) < LIFETIME);
     }
 }
 
@@ -82,9 +118,13 @@ mod tests {
     #[test]
     fn a_job_lasts_while_it_is_polled() {
         let (mut jobs, start) = (Jobs::default(), Instant::now());
-        let [polled, idle] = [true; 2].map(|is_live| jobs.create(query(1), is_live, start).unwrap());
+        let [polled, idle] =
+            [true; 2].map(|is_live| jobs.create(query(1), is_live, start).unwrap());
         assert!(jobs.poll(&polled, start + LIFETIME / 2).is_ok());
-        assert!(jobs.poll(&polled, start + LIFETIME).is_ok() && jobs.poll(&idle, start + LIFETIME).is_err());
+        assert!(
+            jobs.poll(&polled, start + LIFETIME).is_ok()
+                && jobs.poll(&idle, start + LIFETIME).is_err()
+        );
         assert!(jobs.poll(&polled, start + LIFETIME * 2).is_err());
     }
 
@@ -92,12 +132,17 @@ mod tests {
     fn past_the_bounds_only_finished_jobs_make_way() {
         for (count, bytes) in [(MAX_JOBS, 1), (4, MAX_BYTES / 5)] {
             let (mut jobs, now) = (Jobs::default(), Instant::now());
-            let ids: Vec<_> = (0..count).map(|index| jobs.create(query(bytes), index == 0, now).unwrap()).collect();
+            let ids: Vec<_> = (0..count)
+                .map(|index| jobs.create(query(bytes), index == 0, now).unwrap())
+                .collect();
             jobs.poll(&ids[0], now).unwrap();
             assert!(jobs.create(query(bytes), false, now).is_err());
             jobs.poll(&ids[1], now).unwrap();
             assert!(jobs.create(query(bytes), false, now).is_ok());
-            assert_eq!([0, 1, 2].map(|index| jobs.poll(&ids[index], now).is_ok()), [true, false, true]);
+            assert_eq!(
+                [0, 1, 2].map(|index| jobs.poll(&ids[index], now).is_ok()),
+                [true, false, true]
+            );
         }
     }
 }

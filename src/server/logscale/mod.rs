@@ -32,7 +32,8 @@ pub const MAX_LIVE_TAILS: usize = 8;
 
 pub struct LogScale {
     turns: Turns,
-    /// A stream keeps its turn while it waits for its client, so it takes none that other queries need.
+    /// A stream keeps its turn while it waits for its client, so it takes none that other queries
+    /// need.
     stream_turns: Turns,
     jobs: Mutex<Jobs>,
     live_tails: Arc<Semaphore>,
@@ -54,8 +55,15 @@ impl Body {
     /// With whether it is live.
     fn into_query(self, source: Option<String>) -> Result<(QueryRequest, bool), Problem> {
         let time = |time: Option<Text>| time.map(|Text(time)| time).filter(|time| !time.is_empty());
-        let offset = self.time_zone_offset_minutes.map(|minutes| Offset::from_seconds(i32::from(minutes) * 60));
-        let bad_offset = |_| Problem::new(StatusCode::BAD_REQUEST, "`timeZoneOffsetMinutes` is no zone's offset");
+        let offset = self
+            .time_zone_offset_minutes
+            .map(|minutes| Offset::from_seconds(i32::from(minutes) * 60));
+        let bad_offset = |_| {
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                "`timeZoneOffsetMinutes` is no zone's offset",
+            )
+        };
         let is_live = self.is_live.unwrap_or_default();
         let query = QueryRequest {
             start: time(self.start),
@@ -92,7 +100,9 @@ impl LogScale {
         match *path {
             [endpoint @ ("query" | "queryjobs")] => {
                 allow(request.method(), "POST")?;
-                let (query, is_live, _place) = bodies.read_query(request, |body: Body| body.into_query(source)).await?;
+                let (query, is_live, _place) = bodies
+                    .read_query(request, |body: Body| body.into_query(source))
+                    .await?;
                 match endpoint {
                     "queryjobs" => self.create_job(query, is_live).await,
                     _ if is_live => self.live_tail(query).await,
@@ -115,7 +125,12 @@ impl LogScale {
     }
 
     fn repositories(&self) -> Vec<String> {
-        let sources = self.turns.backend.source_names().into_iter().filter(|name| name != ALL);
+        let sources = self
+            .turns
+            .backend
+            .source_names()
+            .into_iter()
+            .filter(|name| name != ALL);
         [ALL.to_owned()].into_iter().chain(sources).collect()
     }
 
@@ -123,40 +138,70 @@ impl LogScale {
         // Grafana writes a space as `+`, even in a path.
         let spellings = [repository.to_owned(), repository.replace('+', " ")];
         let known = self.repositories();
-        let mut names = spellings.iter().map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
+        let mut names = spellings
+            .iter()
+            .map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
         match names.find(|name| known.contains(name)) {
             Some(name) => Ok(Some(name).filter(|name| name != ALL)),
-            None => Err(Problem::new(StatusCode::NOT_FOUND, format!("no such repository: use {}", known.join(", ")))),
+            None => Err(Problem::new(
+                StatusCode::NOT_FOUND,
+                format!("no such repository: use {}", known.join(", ")),
+            )),
         }
     }
 
     async fn create_job(&self, query: QueryRequest, is_live: bool) -> Result<Reply, Problem> {
-        let mut query = QueryRequest { tail: true, limit: Some(usize::MAX), ..query };
+        let mut query = QueryRequest {
+            tail: true,
+            limit: Some(usize::MAX),
+            ..query
+        };
         let checked = self.turns.check(query.clone()).await?;
         if !is_live {
             query.now = Some(now_ms());
-            // The lines that are still waiting were written before the job was made, so it must see them too.
-            query.arrivals.end = if checked.is_behind { u64::MAX } else { checked.next_event };
+            // The lines that are still waiting were written before the job was made, so it must see
+            // them too.
+            query.arrivals.end = if checked.is_behind {
+                u64::MAX
+            } else {
+                checked.next_event
+            };
         }
         let id = self.jobs.lock().create(query, is_live, Instant::now())?;
         Ok(ok_json(&json!({ "id": id })))
     }
 
     async fn live_tail(&self, mut query: QueryRequest) -> Result<Reply, Problem> {
-        let place = self.live_tails.clone().try_acquire_owned().map_err(|_| Problem::busy("live tails"))?;
+        let place = self
+            .live_tails
+            .clone()
+            .try_acquire_owned()
+            .map_err(|_| Problem::busy("live tails"))?;
         let checked = self.turns.check(query.clone()).await?;
         let refuse = |detail| Err(Problem::new(StatusCode::BAD_REQUEST, detail));
         if !checked.streams {
             return refuse("a live stream cannot aggregate or join: poll a live query job instead");
-        } else if query.end.take().is_some_and(|end| !end.trim().eq_ignore_ascii_case("now")) {
+        } else if query
+            .end
+            .take()
+            .is_some_and(|end| !end.trim().eq_ignore_ascii_case("now"))
+        {
             return refuse("a live stream has no `end` but `now`");
         }
-        query.arrivals.start = if query.start.is_some() { 0 } else { checked.next_event };
+        query.arrivals.start = if query.start.is_some() {
+            0
+        } else {
+            checked.next_event
+        };
         Ok(stream::live(self.stream_turns.clone(), query, place))
     }
 
     /// Clients ask it only for the repositories, so it needs no parser.
-    pub async fn graphql(&self, request: Request<Incoming>, bodies: &Bodies) -> Result<Reply, Problem> {
+    pub async fn graphql(
+        &self,
+        request: Request<Incoming>,
+        bodies: &Bodies,
+    ) -> Result<Reply, Problem> {
         #[derive(Deserialize)]
         struct Body {
             query: String,
@@ -165,7 +210,11 @@ impl LogScale {
         let (Body { query }, _) = bodies.read(request.into_body()).await?;
         let query: String = query.split_whitespace().collect();
         Ok(ok_json(&if query.ends_with("{searchDomains{name}}") {
-            let domains: Vec<_> = self.repositories().into_iter().map(|name| json!({ "name": name })).collect();
+            let domains: Vec<_> = self
+                .repositories()
+                .into_iter()
+                .map(|name| json!({ "name": name }))
+                .collect();
             json!({"data": {"searchDomains": domains}})
         } else {
             json!({"errors": [{"message": "tailspan answers only {searchDomains{name}}"}]})

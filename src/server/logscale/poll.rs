@@ -16,7 +16,11 @@ const POLL_AFTER_MS: u64 = 1000;
 pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Value {
     let pipeline = &run.profile.pipeline;
     // Grafana reads these as unsigned.
-    let [start, end] = [run.profile.start.unwrap_or(0), run.profile.end.unwrap_or(now)].map(|time| time.max(0));
+    let [start, end] = [
+        run.profile.start.unwrap_or(0),
+        run.profile.end.unwrap_or(now),
+    ]
+    .map(|time| time.max(0));
     json!({
         "done": true,
         "cancelled": false,
@@ -41,7 +45,8 @@ pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Valu
     })
 }
 
-/// Puts time series in order of time, without which Grafana cannot draw them. Other rows pass straight through.
+/// Puts time series in order of time, without which Grafana cannot draw them. Other rows pass
+/// straight through.
 pub struct InBucketOrder<'a> {
     rows: &'a mut dyn Sink,
     held: Vec<Batch>,
@@ -49,13 +54,20 @@ pub struct InBucketOrder<'a> {
 
 impl<'a> InBucketOrder<'a> {
     pub fn new(rows: &'a mut dyn Sink) -> Self {
-        Self { rows, held: Vec::new() }
+        Self {
+            rows,
+            held: Vec::new(),
+        }
     }
 
     pub fn finish(self) {
         if !self.held.is_empty() {
             let mut all = Batch::concat(self.held);
-            let times: Vec<f64> = all.column(BUCKET).row_numbers().map(|time| time.to_f64()).collect();
+            let times: Vec<f64> = all
+                .column(BUCKET)
+                .row_numbers()
+                .map(|time| time.to_f64())
+                .collect();
             let mut order: Vec<u32> = (0..all.len() as u32).collect();
             order.sort_by(|&one, &other| times[one as usize].total_cmp(&times[other as usize]));
             let _ = self.rows.accept(all.take(&order));

@@ -24,7 +24,8 @@ const PAUSE: Duration = Duration::from_millis(250);
 
 type Piece = io::Result<Bytes>;
 
-/// Runs the query once. A short result, or a failure before any row has left, gets an ordinary reply.
+/// Runs the query once. A short result, or a failure before any row has left, gets an ordinary
+/// reply.
 pub async fn whole(turns: Turns, query: QueryRequest) -> Result<Reply, Problem> {
     let (sender, mut receiver) = channel(MAX_PIECES);
     let mut running = Box::pin(pass(turns, query, sender.clone()));
@@ -34,8 +35,13 @@ pub async fn whole(turns: Turns, query: QueryRequest) -> Result<Reply, Problem> 
     };
     match (first, ended) {
         (None, Some(ended)) => {
-            let Streamed { rest, is_complete, .. } = ended?;
-            Ok(with_headers(ok(NDJSON, rest), [(COMPLETE, if is_complete { "true" } else { "false" })]))
+            let Streamed {
+                rest, is_complete, ..
+            } = ended?;
+            Ok(with_headers(
+                ok(NDJSON, rest),
+                [(COMPLETE, if is_complete { "true" } else { "false" })],
+            ))
         }
         (first, ended) => Ok(reply(first, receiver, sender.clone(), async move {
             let ended = match ended {
@@ -54,19 +60,30 @@ pub fn live(turns: Turns, mut query: QueryRequest, place: OwnedSemaphorePermit) 
     let mut reply = reply(None, receiver, sender.clone(), async move {
         let _place = place;
         loop {
-            let Streamed { rest, next_event, .. } = pass(turns.clone(), query.clone(), sender.clone()).await.ok()?;
+            let Streamed {
+                rest, next_event, ..
+            } = pass(turns.clone(), query.clone(), sender.clone())
+                .await
+                .ok()?;
             sender.send(Ok(rest)).await.ok()?;
             tokio::time::sleep(PAUSE).await;
-            (query.arrivals.start, query.is_repeat, query.received) = (next_event, true, Instant::now());
+            (query.arrivals.start, query.is_repeat, query.received) =
+                (next_event, true, Instant::now());
         }
     });
     reply.extensions_mut().insert(Endless);
     reply
 }
 
-async fn pass(turns: Turns, query: QueryRequest, sender: Sender<Piece>) -> Result<Streamed, Problem> {
+async fn pass(
+    turns: Turns,
+    query: QueryRequest,
+    sender: Sender<Piece>,
+) -> Result<Streamed, Problem> {
     let offer = move |piece: &Bytes| sender.try_send(Ok(piece.clone())).is_ok();
-    turns.run(move |backend, cancelled| backend.stream(&query, &offer, cancelled)).await
+    turns
+        .run(move |backend, cancelled| backend.stream(&query, &offer, cancelled))
+        .await
 }
 
 /// `feed` is dropped when the client leaves. If it gives `None`, the reply is cut off.
@@ -86,6 +103,8 @@ fn reply(
         }
     });
     let later = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context));
-    let frames = futures_util::stream::iter(first).chain(later).map(|piece| piece.map(Frame::data));
+    let frames = futures_util::stream::iter(first)
+        .chain(later)
+        .map(|piece| piece.map(Frame::data));
     streaming(NDJSON, BodyExt::boxed_unsync(StreamBody::new(frames)))
 }

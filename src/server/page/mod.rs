@@ -4,9 +4,11 @@ use hyper::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY};
 
 use super::reply::{Reply, ok, with_headers};
 
-/// The page runs only its own files, talks only to this listener, and cannot turn a string into markup.
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+/// The page runs only its own files, talks only to this listener, and cannot turn a string into
+/// markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+                      connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors \
+                      'none'; require-trusted-types-for 'script'";
 
 macro_rules! embed {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!($name))),*] };
@@ -44,7 +46,11 @@ const FILES: &[(&str, &str)] = embed![
 ];
 
 pub fn file(path: &str) -> Option<Reply> {
-    let wanted = if path == "/" { "index.html" } else { path.strip_prefix("/page/")? };
+    let wanted = if path == "/" {
+        "index.html"
+    } else {
+        path.strip_prefix("/page/")?
+    };
     let (name, content) = FILES.iter().find(|(name, _)| *name == wanted)?;
     let content_type = match name.rsplit('.').next() {
         Some("js") => "text/javascript; charset=utf-8",
@@ -54,6 +60,9 @@ pub fn file(path: &str) -> Option<Reply> {
     };
     Some(with_headers(
         ok(content_type, *content),
-        [(CONTENT_SECURITY_POLICY, POLICY), (REFERRER_POLICY, "no-referrer")],
+        [
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (REFERRER_POLICY, "no-referrer"),
+        ],
     ))
 }

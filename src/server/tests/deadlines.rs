@@ -33,9 +33,19 @@ impl Handler for Talker {
 
 /// The body should be `{}`.
 async fn ask(path: &str, body: &str) -> DuplexStream {
-    let ((mut client, server), place) = (duplex(PIPE_BYTES), Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap());
-    tokio::spawn(serve(server, [127, 0, 0, 1].into(), Arc::new(Talker(Bodies::new())), Arc::default(), place));
-    let request = format!("POST {path} HTTP/1.1\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{body}");
+    let ((mut client, server), place) = (
+        duplex(PIPE_BYTES),
+        Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap(),
+    );
+    tokio::spawn(serve(
+        server,
+        [127, 0, 0, 1].into(),
+        Arc::new(Talker(Bodies::new())),
+        Arc::default(),
+        place,
+    ));
+    let request =
+        format!("POST {path} HTTP/1.1\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{body}");
     client.write_all(request.as_bytes()).await.unwrap();
     client
 }
@@ -55,7 +65,10 @@ async fn a_reply_is_cut_off_at_its_deadline_though_the_client_still_reads() {
     let pause = Duration::from_secs(1);
     assert!(read_with_pauses("/", pause / 10).await.0);
     let (is_whole, took) = read_with_pauses("/", pause).await;
-    assert!(!is_whole && (REPLY_TIMEOUT..=REPLY_TIMEOUT + pause * 2).contains(&took), "{took:?}");
+    assert!(
+        !is_whole && (REPLY_TIMEOUT..=REPLY_TIMEOUT + pause * 2).contains(&took),
+        "{took:?}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -68,7 +81,11 @@ async fn a_live_tail_has_no_deadline_but_must_be_read() {
 #[tokio::test(start_paused = true)]
 async fn a_body_that_never_ends_is_answered_with_408() {
     let (start, mut reply) = (Instant::now(), String::new());
-    ask("/", "{").await.read_to_string(&mut reply).await.unwrap();
+    ask("/", "{")
+        .await
+        .read_to_string(&mut reply)
+        .await
+        .unwrap();
     assert!(reply.starts_with("HTTP/1.1 408 "), "{reply}");
     assert_eq!(start.elapsed(), CLIENT_TIMEOUT);
 }

@@ -18,7 +18,8 @@ use crate::export::metrics::Exposition;
 
 mod deadlines;
 
-/// Only a failing test waits this long. It is less than the server's patience, so that cannot pass a test.
+/// Only a failing test waits this long. It is less than the server's patience, so that cannot pass
+/// a test.
 const PATIENCE: Duration = CLIENT_TIMEOUT.saturating_sub(Duration::from_secs(1));
 const LOCAL: &str = "Host: localhost:1234\r\n";
 
@@ -43,24 +44,43 @@ impl Backend for Puppet {
     }
 
     fn check(&self, _: &QueryRequest) -> Result<Checked, Refusal> {
-        Ok(Checked { streams: true, warnings: Vec::new(), next_event: 0, is_behind: false })
+        Ok(Checked {
+            streams: true,
+            warnings: Vec::new(),
+            next_event: 0,
+            is_behind: false,
+        })
     }
 
-    fn stream(&self, request: &QueryRequest, offer: &Offer, cancelled: &AtomicBool) -> Result<Streamed, Refusal> {
+    fn stream(
+        &self,
+        request: &QueryRequest,
+        offer: &Offer,
+        cancelled: &AtomicBool,
+    ) -> Result<Streamed, Refusal> {
         if request.query == "hang" {
             self.query(Answer::Rows, request, cancelled)?;
         }
         if request.query == "fail late" && offer(&"{}\n".into()) || request.query == "fail" {
             return Err(Refusal::Failed("out of memory".into()));
         }
-        Ok(Streamed { rest: format!("{:?}\n", request.source).into(), is_complete: false, next_event: 0 })
+        Ok(Streamed {
+            rest: format!("{:?}\n", request.source).into(),
+            is_complete: false,
+            next_event: 0,
+        })
     }
 
     fn report(&self, topic: &Topic, _: &AtomicBool) -> Result<Bytes, Refusal> {
         Ok(format!("{topic:?}").into())
     }
 
-    fn query(&self, _: Answer, request: &QueryRequest, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
+    fn query(
+        &self,
+        _: Answer,
+        request: &QueryRequest,
+        cancelled: &AtomicBool,
+    ) -> Result<Bytes, Refusal> {
         match &*request.query {
             "bad" => return Err(Refusal::BadQuery("no such\n\x1bfunction".into())),
             "fail" => return Err(Refusal::Failed("out of memory".into())),
@@ -74,8 +94,17 @@ impl Backend for Puppet {
             }
             _ => {}
         }
-        let QueryRequest { start, end, params, limit, parent, .. } = request;
-        Ok(json!([start, end, params, limit, parent.is_some()]).to_string().into())
+        let QueryRequest {
+            start,
+            end,
+            params,
+            limit,
+            parent,
+            ..
+        } = request;
+        Ok(json!([start, end, params, limit, parent.is_some()])
+            .to_string()
+            .into())
     }
 }
 
@@ -92,11 +121,20 @@ fn any_port() -> SocketAddr {
 
 fn start(token: Option<&str>) -> Server {
     let [metrics, api] = ["metrics", "api"].map(|key| Listener::bind(key, any_port()).unwrap());
-    let ((sender, events), (_running, dropped)) = (mpsc::channel(), tokio::sync::oneshot::channel());
-    let server = Server { metrics: metrics.address, api: api.address, events, _running };
+    let ((sender, events), (_running, dropped)) =
+        (mpsc::channel(), tokio::sync::oneshot::channel());
+    let server = Server {
+        metrics: metrics.address,
+        api: api.address,
+        events,
+        _running,
+    };
     let (puppet, token) = (Arc::new(Puppet { events: sender }), token.map(Into::into));
     std::thread::spawn(|| {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.spawn(metrics.serve_metrics(puppet.clone()));
         runtime.spawn(api.serve_api(puppet, token));
         runtime.block_on(dropped)
@@ -107,7 +145,10 @@ fn start(token: Option<&str>) -> Server {
 fn send(to: SocketAddr, target: &str, headers: &str, body: &str) -> TcpStream {
     let mut stream = TcpStream::connect(to).unwrap();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let head = format!("{target} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n", body.len());
+    let head = format!(
+        "{target} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n",
+        body.len()
+    );
     stream.write_all((head + body).as_bytes()).unwrap();
     stream
 }
@@ -116,8 +157,15 @@ fn send(to: SocketAddr, target: &str, headers: &str, body: &str) -> TcpStream {
 fn expect(mut stream: TcpStream, status: u16, part: &str) {
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
-    assert!(reply.starts_with(&format!("HTTP/1.1 {status} ")) && reply.contains(part), "{reply}");
-    assert_eq!(status != 200, reply.contains("\r\n\r\n{\"detail\":\""), "{reply}");
+    assert!(
+        reply.starts_with(&format!("HTTP/1.1 {status} ")) && reply.contains(part),
+        "{reply}"
+    );
+    assert_eq!(
+        status != 200,
+        reply.contains("\r\n\r\n{\"detail\":\""),
+        "{reply}"
+    );
 }
 
 impl Server {
@@ -136,18 +184,43 @@ fn each_listener_serves_only_its_own_paths() {
     expect(server.get("/healthz", ""), 200, "ok");
     expect(server.get("/readyz", ""), 200, "ok");
     expect(server.get("/metrics", ""), 200, "text/plain; version=0.0.4");
-    expect(server.get("/metrics?x=1", "Accept: application/openmetrics-text\r\n"), 200, "\r\n\r\nOpenMetrics");
-    expect(send(server.metrics, "POST /metrics", "", ""), 405, "allow: GET, HEAD");
-    expect(send(server.metrics, "POST /api/v1/query", LOCAL, ""), 404, "/metrics");
-    expect(send(server.api, "GET /api/v1/query", LOCAL, ""), 405, "allow: POST");
-    expect(send(server.api, "GET /metrics", LOCAL, ""), 404, "/api/v1/query");
+    expect(
+        server.get("/metrics?x=1", "Accept: application/openmetrics-text\r\n"),
+        200,
+        "\r\n\r\nOpenMetrics",
+    );
+    expect(
+        send(server.metrics, "POST /metrics", "", ""),
+        405,
+        "allow: GET, HEAD",
+    );
+    expect(
+        send(server.metrics, "POST /api/v1/query", LOCAL, ""),
+        404,
+        "/metrics",
+    );
+    expect(
+        send(server.api, "GET /api/v1/query", LOCAL, ""),
+        405,
+        "allow: POST",
+    );
+    expect(
+        send(server.api, "GET /metrics", LOCAL, ""),
+        404,
+        "/api/v1/query",
+    );
 }
 
 #[test]
 fn the_request_reaches_the_backend_as_text() {
-    let headers = format!("{LOCAL}traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01\r\n");
+    let headers =
+        format!("{LOCAL}traceparent: 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01\r\n");
     let body = r#"{"query":"*","start":"5m","end":1700000000000.0,"params":{"n":7},"limit":3,"cache":false}"#;
-    expect(start(None).post(&headers, body), 200, r#"["5m","1700000000000",{"n":"7"},3,true]"#);
+    expect(
+        start(None).post(&headers, body),
+        200,
+        r#"["5m","1700000000000",{"n":"7"},3,true]"#,
+    );
 }
 
 #[test]
@@ -177,20 +250,46 @@ fn the_guard_checks_host_origin_and_token() {
         (local, None, "host=LOCALHOST,origin=http://localhost", 200),
         (local, None, "accept=*/*", 403),
         (local, None, "host=localhost.elsewhere.test", 403),
-        (local, None, "host=elsewhere.test,origin=http://elsewhere.test", 403),
-        (local, None, "host=localhost:1,origin=http://localhost:2", 403),
+        (
+            local,
+            None,
+            "host=elsewhere.test,origin=http://elsewhere.test",
+            403,
+        ),
+        (
+            local,
+            None,
+            "host=localhost:1,origin=http://localhost:2",
+            403,
+        ),
         (local, None, "host=localhost,origin=null", 403),
         (local, token, "host=localhost", 401),
         (open, None, "host=localhost", 403),
-        (open, token, "host=pod.test,authorization=bearer s3cret", 200),
+        (
+            open,
+            token,
+            "host=pod.test,authorization=bearer s3cret",
+            200,
+        ),
         (open, token, "host=pod.test,authorization=Bearer s3cre", 401),
         (open, token, "host=pod.test,authorization=Basic s3cret", 401),
-        (open, token, "host=pod.test,authorization=Bearer s3cret,origin=https://elsewhere.test", 403),
+        (
+            open,
+            token,
+            "host=pod.test,authorization=Bearer s3cret,origin=https://elsewhere.test",
+            403,
+        ),
     ] {
-        let pairs = headers.split(',').filter_map(|header| header.split_once('='));
-        let map: HeaderMap = pairs.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let pairs = headers
+            .split(',')
+            .filter_map(|header| header.split_once('='));
+        let map: HeaderMap = pairs
+            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
+            .collect();
         let guard = guard::Guard::new(address.into(), token.map(Into::into));
-        let admitted = guard.check_site(&map).and_then(|()| guard.check_token(&map));
+        let admitted = guard
+            .check_site(&map)
+            .and_then(|()| guard.check_token(&map));
         assert_eq!(
             admitted.map_or_else(|problem| problem.into_reply().status().as_u16(), |()| 200),
             status,
@@ -217,7 +316,12 @@ fn stalled_streams_take_no_turn_from_other_queries() {
     let server = start(None);
     let stall = |is_live| {
         let body = json!({"queryString": "hang", "isLive": is_live}).to_string();
-        let stream = send(server.api, "POST /api/v1/repositories/all/query", LOCAL, &body);
+        let stream = send(
+            server.api,
+            "POST /api/v1/repositories/all/query",
+            LOCAL,
+            &body,
+        );
         assert_eq!(server.events.recv_timeout(PATIENCE), Ok("started"));
         stream
     };
@@ -231,7 +335,8 @@ fn idle_and_slow_connections_cannot_lock_out_a_probe() {
         let server = start(None);
         let connect = |_| TcpStream::connect(server.metrics).unwrap();
         let idle = Vec::from_iter((0..MAX_CONNECTIONS + 5).map(connect));
-        idle.iter().for_each(|mut stream| stream.write_all(sent.as_bytes()).unwrap());
+        idle.iter()
+            .for_each(|mut stream| stream.write_all(sent.as_bytes()).unwrap());
         expect(server.get("/healthz", ""), 200, "ok");
     }
 }
@@ -239,21 +344,39 @@ fn idle_and_slow_connections_cannot_lock_out_a_probe() {
 #[test]
 fn a_busy_port_is_named_with_its_cause() {
     let server = start(None);
-    let error = Listener::bind("api.listen", server.api).unwrap_err().to_string();
-    assert!(error.contains(&format!("{} (api.listen)", server.api)) && error.contains("in use"), "{error}");
+    let error = Listener::bind("api.listen", server.api)
+        .unwrap_err()
+        .to_string();
+    assert!(
+        error.contains(&format!("{} (api.listen)", server.api)) && error.contains("in use"),
+        "{error}"
+    );
 }
 
 #[test]
 fn the_client_tells_a_bad_query_from_other_failures() {
     let server = start(Some("s3cret"));
     let post = |url: &str, token: Option<&str>, query| {
-        Daemon { url, token: token.map(Into::into) }.post(Endpoint::Query, &json!({ "query": query }))
+        Daemon {
+            url,
+            token: token.map(Into::into),
+        }
+        .post(Endpoint::Query, &json!({ "query": query }))
     };
     let ask = |token, query| post(&format!("http://{}/", server.api), token, query);
-    assert_eq!(ask(Some("s3cret"), "*").unwrap(), b"[null,null,{},null,false]");
-    assert_eq!(ask(Some("s3cret"), "bad"), Err(ClientError::BadRequest("no such\n\u{fffd}function".into())));
+    assert_eq!(
+        ask(Some("s3cret"), "*").unwrap(),
+        b"[null,null,{},null,false]"
+    );
+    assert_eq!(
+        ask(Some("s3cret"), "bad"),
+        Err(ClientError::BadRequest("no such\n\u{fffd}function".into()))
+    );
     assert!(matches!(ask(None, "*"), Err(ClientError::Failed(message)) if message.contains("401")));
-    assert!(matches!(post("no scheme", None, "*"), Err(ClientError::BadRequest(_))));
+    assert!(matches!(
+        post("no scheme", None, "*"),
+        Err(ClientError::BadRequest(_))
+    ));
 }
 
 /// A request for `query`, padded to this many bytes.
@@ -265,14 +388,34 @@ fn padded(query: &str, bytes: usize) -> String {
 #[test]
 fn the_cap_on_a_body_is_exact_and_holds_on_every_path_and_for_chunks() {
     let server = start(None);
-    expect(server.post(LOCAL, &padded("*", MAX_BODY_BYTES)), 200, "null");
+    expect(
+        server.post(LOCAL, &padded("*", MAX_BODY_BYTES)),
+        200,
+        "null",
+    );
     let over = padded("*", MAX_BODY_BYTES + 1);
-    for path in ["/api/v1/query", "/api/v1/check", "/api/v1/dataspaces/all/queryjobs", "/graphql"] {
-        expect(send(server.api, &format!("POST {path}"), LOCAL, &over), 413, "over 524288 bytes");
+    for path in [
+        "/api/v1/query",
+        "/api/v1/check",
+        "/api/v1/dataspaces/all/queryjobs",
+        "/graphql",
+    ] {
+        expect(
+            send(server.api, &format!("POST {path}"), LOCAL, &over),
+            413,
+            "over 524288 bytes",
+        );
     }
     let mut stream = TcpStream::connect(server.api).unwrap();
-    let head = format!("POST /api/v1/query HTTP/1.1\r\n{LOCAL}Connection: close\r\nTransfer-Encoding: chunked");
-    write!(stream, "{head}\r\n\r\n{:x}\r\n{over}\r\n0\r\n\r\n", over.len()).unwrap();
+    let head = format!(
+        "POST /api/v1/query HTTP/1.1\r\n{LOCAL}Connection: close\r\nTransfer-Encoding: chunked"
+    );
+    write!(
+        stream,
+        "{head}\r\n\r\n{:x}\r\n{over}\r\n0\r\n\r\n",
+        over.len()
+    )
+    .unwrap();
     expect(stream, 413, "bytes");
 }
 
@@ -283,23 +426,50 @@ fn few_large_bodies_are_held_at_a_time_and_small_ones_pass_them() {
     let next_event = || server.events.recv_timeout(PATIENCE).unwrap();
     let mut held = Vec::from_iter((0..MAX_LARGE_BODIES).map(|_| (hang(), next_event())));
     let _waiting = hang();
-    expect(server.post(LOCAL, &padded("*", SMALL_BODY_BYTES)), 200, "null");
-    assert!(server.events.try_recv().is_err(), "a turn was free, so only its size holds the last one back");
+    expect(
+        server.post(LOCAL, &padded("*", SMALL_BODY_BYTES)),
+        200,
+        "null",
+    );
+    assert!(
+        server.events.try_recv().is_err(),
+        "a turn was free, so only its size holds the last one back"
+    );
     held.pop();
-    assert_eq!(BTreeSet::from([next_event(), next_event()]), ["cancelled", "started"].into());
+    assert_eq!(
+        BTreeSet::from([next_event(), next_event()]),
+        ["cancelled", "started"].into()
+    );
 }
 
 #[test]
 fn only_the_page_and_the_status_need_no_token_and_they_still_check_the_host() {
     let server = start(Some("s3cret"));
     let get = |path: &str, headers: &str| send(server.api, &format!("GET {path}"), headers, "");
-    expect(get("/", LOCAL), 200, "content-security-policy: default-src 'none';");
+    expect(
+        get("/", LOCAL),
+        200,
+        "content-security-policy: default-src 'none';",
+    );
     expect(get("/api/v1/status", LOCAL), 200, r#""status":"OK""#);
     expect(get("/", "Host: elsewhere.test\r\n"), 403, "Host");
-    for path in ["/api/v1/runs", "/api/v1/fields", "/api/v1/dataspaces/all/queryjobs/1", "/graphql", "/page/x"] {
+    for path in [
+        "/api/v1/runs",
+        "/api/v1/fields",
+        "/api/v1/dataspaces/all/queryjobs/1",
+        "/graphql",
+        "/page/x",
+    ] {
         expect(get(path, LOCAL), 401, "token");
     }
-    expect(get("/api/v1/runs/7", &format!("{LOCAL}Authorization: Bearer s3cret\r\n")), 200, "Run(7)");
+    expect(
+        get(
+            "/api/v1/runs/7",
+            &format!("{LOCAL}Authorization: Bearer s3cret\r\n"),
+        ),
+        200,
+        "Run(7)",
+    );
 }
 
 #[test]
@@ -307,15 +477,25 @@ fn a_stream_that_fails_never_looks_whole() {
     let server = start(None);
     let ask = |repository: &str, query: &str| {
         let target = format!("POST /api/v1/repositories/{repository}/query");
-        send(server.api, &target, LOCAL, &json!({ "queryString": query }).to_string())
+        send(
+            server.api,
+            &target,
+            LOCAL,
+            &json!({ "queryString": query }).to_string(),
+        )
     };
     expect(ask("all", "*"), 200, "tailspan-complete: false");
-    ["my+app", "my%20app"].into_iter().for_each(|name| expect(ask(name, "*"), 200, r#"Some("my app")"#));
+    ["my+app", "my%20app"]
+        .into_iter()
+        .for_each(|name| expect(ask(name, "*"), 200, r#"Some("my app")"#));
     expect(ask("other", "*"), 404, "use all, my app");
     expect(ask("all", "fail"), 500, "out of memory");
     let mut reply = String::new();
     let _ = ask("all", "fail late").read_to_string(&mut reply);
-    assert!(!reply.contains("content-length") && !reply.ends_with("0\r\n\r\n"), "{reply}");
+    assert!(
+        !reply.contains("content-length") && !reply.ends_with("0\r\n\r\n"),
+        "{reply}"
+    );
 }
 
 #[test]
@@ -323,7 +503,10 @@ fn live_tails_are_few_and_free_their_place_when_their_client_leaves() {
     let server = start(None);
     let tail = || {
         let body = r#"{"queryString":"*","isLive":true}"#;
-        let (mut stream, mut line) = (send(server.api, "POST /api/v1/dataspaces/all/query", LOCAL, body), [0; 12]);
+        let (mut stream, mut line) = (
+            send(server.api, "POST /api/v1/dataspaces/all/query", LOCAL, body),
+            [0; 12],
+        );
         stream.read_exact(&mut line).unwrap();
         line.ends_with(b"200").then_some(stream)
     };

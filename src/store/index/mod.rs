@@ -37,11 +37,20 @@ impl Index {
             IndexKind::Bitmap => return None,
             IndexKind::Trigram => Data::Trigrams(Trigrams::build(&first)),
             IndexKind::Sorted | IndexKind::Composite => {
-                let column = |field: &Name| open.column(field, &rows).unwrap_or_else(|| Column::missing(rows.len()));
-                Data::Sorted(Sorted::build(&first, &spec.fields[1..].iter().map(column).collect::<Vec<_>>()))
+                let column = |field: &Name| {
+                    open.column(field, &rows)
+                        .unwrap_or_else(|| Column::missing(rows.len()))
+                };
+                Data::Sorted(Sorted::build(
+                    &first,
+                    &spec.fields[1..].iter().map(column).collect::<Vec<_>>(),
+                ))
             }
         };
-        Some(Self { spec: spec.clone(), data })
+        Some(Self {
+            spec: spec.clone(),
+            data,
+        })
     }
 
     pub fn heap_size(&self) -> usize {
@@ -97,7 +106,10 @@ impl ValueIndex<'_> {
     pub fn rows(&self, chosen: &[bool]) -> RowSet {
         match &self.entries {
             Entries::Bitmap(column, _) => column.rows_with(chosen).expect("it has few values"),
-            Entries::Trigrams(_, rows) => RowSet::of(gather(rows.list(), &positions(chosen)), self.block.header.len()),
+            Entries::Trigrams(_, rows) => RowSet::of(
+                gather(rows.list(), &positions(chosen)),
+                self.block.header.len(),
+            ),
             Entries::Sorted(_, sorted, entries) => {
                 let entries = entries.clone().zip(chosen).filter(|(_, chosen)| **chosen);
                 let rows = entries.flat_map(|(entry, _)| sorted.postings(entry..entry + 1));
@@ -107,7 +119,8 @@ impl ValueIndex<'_> {
     }
 }
 
-/// Asks for the first rows by one field's number, among rows that all have the same values in some other fields.
+/// Asks for the first rows by one field's number, among rows that all have the same values in some
+/// other fields.
 #[derive(Clone, Debug)]
 pub struct Walk {
     pub field: Name,
@@ -118,15 +131,26 @@ pub struct Walk {
 
 impl Walk {
     fn value_of(&self, field: &str) -> Option<&[u8]> {
-        self.fixed.iter().find(|(name, _)| **name == *field).map(|(_, value)| &value[..])
+        self.fixed
+            .iter()
+            .find(|(name, _)| **name == *field)
+            .map(|(_, value)| &value[..])
     }
 
     /// Of `indexes`, the one with the most fields that holds the rows in this order.
-    pub fn best_index<'a>(&self, indexes: impl Iterator<Item = &'a IndexSpec>) -> Option<&'a IndexSpec> {
+    pub fn best_index<'a>(
+        &self,
+        indexes: impl Iterator<Item = &'a IndexSpec>,
+    ) -> Option<&'a IndexSpec> {
         let serves = |spec: &&IndexSpec| {
             let is_ordered = matches!(spec.kind, IndexKind::Sorted | IndexKind::Composite);
-            let is_fixed = |fields: &[Name]| fields.iter().all(|field| self.value_of(field).is_some());
-            is_ordered && spec.fields.split_last().is_some_and(|(last, rest)| *last == self.field && is_fixed(rest))
+            let is_fixed =
+                |fields: &[Name]| fields.iter().all(|field| self.value_of(field).is_some());
+            is_ordered
+                && spec
+                    .fields
+                    .split_last()
+                    .is_some_and(|(last, rest)| *last == self.field && is_fixed(rest))
         };
         indexes.filter(serves).max_by_key(|spec| spec.fields.len())
     }
@@ -158,13 +182,20 @@ impl Block {
     /// The rows that have `field`, if that shows without reading it.
     pub fn rows_having(&self, field: &str) -> Option<RowSet> {
         let block = self.indexable(field)?;
-        let rows_of =
-            |column: &Encoded| column.present().map_or_else(|| RowSet::all(block.header.len()), Cow::into_owned);
-        let present = block.columns_named(field).map(rows_of).reduce(|one, other| one.union(&other));
+        let rows_of = |column: &Encoded| {
+            column
+                .present()
+                .map_or_else(|| RowSet::all(block.header.len()), Cow::into_owned)
+        };
+        let present = block
+            .columns_named(field)
+            .map(rows_of)
+            .reduce(|one, other| one.union(&other));
         Some(present.unwrap_or_else(|| RowSet::of([], block.header.len())))
     }
 
-    /// Values of `field` among which are all that hold every one of `needles`, if a trigram index can tell.
+    /// Values of `field` among which are all that hold every one of `needles`, if a trigram index
+    /// can tell.
     pub fn trigram_index(&self, field: &str, needles: &[Needle]) -> Option<ValueIndex<'_>> {
         let block = self.indexable(field)?;
         let trigrams = block.trigrams(field)?;
@@ -174,29 +205,43 @@ impl Block {
         })
     }
 
-    /// Values of `field` among which are all that meet `probes`. Without `probes`, only a bitmap index can serve.
+    /// Values of `field` among which are all that meet `probes`. Without `probes`, only a bitmap
+    /// index can serve.
     pub fn value_index(&self, field: &str, probes: &[Probe]) -> Option<ValueIndex<'_>> {
         let block = self.indexable(field)?;
         let sorted = || {
             let (spec, sorted) = block.sorted(|spec| *spec.fields[0] == *field)?;
-            Some(Entries::Sorted(spec.kind, sorted, probes.iter().find_map(|&probe| sorted.entries(probe))?))
+            Some(Entries::Sorted(
+                spec.kind,
+                sorted,
+                probes.iter().find_map(|&probe| sorted.entries(probe))?,
+            ))
         };
         let bitmap = || {
             let mut columns = block.columns_named(field);
             let column = columns.next().filter(|_| columns.next().is_none())?;
-            column.few_values().map(|values| Entries::Bitmap(column, values))
+            column
+                .few_values()
+                .map(|values| Entries::Bitmap(column, values))
         };
-        Some(ValueIndex { block, entries: sorted().or_else(bitmap)? })
+        Some(ValueIndex {
+            block,
+            entries: sorted().or_else(bitmap)?,
+        })
     }
 
-    /// Of `rows`, the first `walk.count` and all that tie with the last of them; if an index gives the order, and that
-    /// many have a number.
+    /// Of `rows`, the first `walk.count` and all that tie with the last of them; if an index gives
+    /// the order, and that many have a number.
     pub fn walk(&self, walk: &Walk, rows: &Rows) -> Option<RowSet> {
         let block = self.indexable(&walk.field)?;
         let best = walk.best_index(block.indexes.iter().map(|index| &index.spec))?;
-        best.fields.iter().try_for_each(|field| self.indexable(field).map(drop))?;
+        best.fields
+            .iter()
+            .try_for_each(|field| self.indexable(field).map(drop))?;
         let (_, sorted) = block.sorted(|spec| spec == best)?;
-        let first_value = walk.value_of(&best.fields[0]).filter(|_| best.fields.len() > 1);
+        let first_value = walk
+            .value_of(&best.fields[0])
+            .filter(|_| best.fields.len() > 1);
         let listed;
         let selected = match rows {
             Rows::Set(set) => set,
@@ -208,6 +253,9 @@ impl Block {
                 &listed
             }
         };
-        Some(RowSet::of(sorted.walk(first_value, walk, selected)?, block.header.len()))
+        Some(RowSet::of(
+            sorted.walk(first_value, walk, selected)?,
+            block.header.len(),
+        ))
     }
 }

@@ -40,14 +40,21 @@ pub struct IndexSpec {
 impl IndexSpec {
     /// With no `kind`, it is sorted for one field and composite for several.
     pub fn new(fields: Vec<Name>, kind: Option<IndexKind>) -> Result<Self, String> {
-        if let Some(field) = fields.iter().find(|field| [TIMESTAMP, RAWSTRING, SOURCE].contains(&&***field)) {
-            return Err(format!("`{field}` cannot be indexed: index a field of the lines"));
+        if let Some(field) = fields
+            .iter()
+            .find(|field| [TIMESTAMP, RAWSTRING, SOURCE].contains(&&***field))
+        {
+            return Err(format!(
+                "`{field}` cannot be indexed: index a field of the lines"
+            ));
         }
         let kind = match (kind, fields.len()) {
             _ if fields.is_empty() || fields.iter().any(|field| field.is_empty()) => {
                 return Err("expected a field".into());
             }
-            (Some(IndexKind::Bitmap), _) => return Err("fields with few values have a bitmap index already".into()),
+            (Some(IndexKind::Bitmap), _) => {
+                return Err("fields with few values have a bitmap index already".into());
+            }
             (Some(IndexKind::Trigram), 1) => IndexKind::Trigram,
             (Some(IndexKind::Trigram), _) => return Err("a trigram index takes one field".into()),
             (None | Some(IndexKind::Sorted), 1) => IndexKind::Sorted,
@@ -74,11 +81,21 @@ impl FromStr for IndexSpec {
         let (fields, kind) = match text.rsplit_once(':') {
             Some((fields, kind)) => {
                 let known = IndexKind::ALL.iter().find(|(name, _)| *name == kind);
-                (fields, Some(known.ok_or("the type after `:` is `sorted`, `trigram` or `composite`")?.1))
+                (
+                    fields,
+                    Some(
+                        known
+                            .ok_or("the type after `:` is `sorted`, `trigram` or `composite`")?
+                            .1,
+                    ),
+                )
             }
             None => (text, None),
         };
-        Self::new(fields.split(',').map(|field| field.trim().into()).collect(), kind)
+        Self::new(
+            fields.split(',').map(|field| field.trim().into()).collect(),
+            kind,
+        )
     }
 }
 
@@ -88,13 +105,23 @@ impl fmt::Display for IndexSpec {
         let is_plain = |field: &str| {
             field.starts_with(char::is_alphabetic)
                 && field != "null"
-                && field.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c))
+                && field
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_.-".contains(c))
         };
         let quoted = |field: &Name| {
-            if is_plain(field) { field.to_string() } else { serde_json::Value::from(&**field).to_string() }
+            if is_plain(field) {
+                field.to_string()
+            } else {
+                serde_json::Value::from(&**field).to_string()
+            }
         };
         let fields: Vec<String> = self.fields.iter().map(quoted).collect();
-        let kind = if self.kind == IndexKind::Trigram { ", type: trigram" } else { "" };
+        let kind = if self.kind == IndexKind::Trigram {
+            ", type: trigram"
+        } else {
+            ""
+        };
         write!(formatter, "{{fields: [{}]{kind}}}", fields.join(", "))
     }
 }

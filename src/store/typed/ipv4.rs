@@ -15,7 +15,9 @@ pub fn encode(text: &[u8], len: usize) -> Option<Code> {
         let end = (ends | 1 << 16).trailing_zeros();
         let count = end.wrapping_sub(start).min(4);
         let word = u32::from_le_bytes(*padded[start as usize..].first_chunk()?);
-        let [_, hundreds, tens, ones] = (word.wrapping_shl(32 - 8 * count) & 0x0F0F_0F0F).to_le_bytes().map(u32::from);
+        let [_, hundreds, tens, ones] = (word.wrapping_shl(32 - 8 * count) & 0x0F0F_0F0F)
+            .to_le_bytes()
+            .map(u32::from);
         let octet = hundreds * 100 + tens * 10 + ones;
         is_sound &= (octet >= [256, 0, 10, 100, 256][count as usize]) & (octet < 256) & (ends != 0);
         (address, start, ends) = (address << 8 | octet, end + 1, ends & ends.wrapping_sub(1));
@@ -43,7 +45,12 @@ static OCTETS: [([u8; 4], u8); 256] = {
     while index < 256 {
         let octet = index as u8;
         let skipped = (octet < 100) as u8 + (octet < 10) as u8;
-        let padded = u32::from_le_bytes([b'0' + octet / 100, b'0' + octet / 10 % 10, b'0' + octet % 10, b'.']);
+        let padded = u32::from_le_bytes([
+            b'0' + octet / 100,
+            b'0' + octet / 10 % 10,
+            b'0' + octet % 10,
+            b'.',
+        ]);
         table[index] = ((padded >> (8 * skipped)).to_le_bytes(), 4 - skipped);
         index += 1;
     }

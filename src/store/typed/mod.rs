@@ -16,7 +16,8 @@ type Code = [u32; MAX_LANES];
 
 #[derive(Debug, PartialEq)]
 pub enum Form {
-    /// Lanes: the digits' low and high halves, then twice the number of decimals, plus one for a minus sign.
+    /// Lanes: the digits' low and high halves, then twice the number of decimals, plus one for a
+    /// minus sign.
     Decimal,
     Ipv4,
     Template(Template),
@@ -27,7 +28,8 @@ impl Form {
     pub fn fit(values: &Texts) -> Option<(Self, Vec<Vec<u32>>)> {
         let decimals = || Some((Self::Decimal, encode_all::<3>(values, decimal::encode)?));
         let addresses = || Some((Self::Ipv4, encode_all::<1>(values, ipv4::encode)?));
-        let templated = || Template::fit(values).map(|(template, lanes)| (Self::Template(template), lanes));
+        let templated =
+            || Template::fit(values).map(|(template, lanes)| (Self::Template(template), lanes));
         decimals().or_else(addresses).or_else(templated)
     }
 
@@ -47,7 +49,8 @@ impl Form {
 
     /// For a form that has keys.
     pub fn key_of(&self, text: &[u8]) -> Option<u64> {
-        self.encode(text).map(|[low, high, style, _]| key(low, high, style))
+        self.encode(text)
+            .map(|[low, high, style, _]| key(low, high, style))
     }
 
     pub fn max_len(&self) -> usize {
@@ -78,7 +81,10 @@ fn encode_all<const LANES: usize>(
 ) -> Option<Vec<Vec<u32>>> {
     let mut lanes: [Vec<u32>; LANES] = std::array::from_fn(|_| vec![0; values.codes() - 1]);
     for (index, (text, len)) in values.open_ended().enumerate() {
-        lanes.iter_mut().zip(encode(text, len)?).for_each(|(lane, part)| lane[index] = part);
+        lanes
+            .iter_mut()
+            .zip(encode(text, len)?)
+            .for_each(|(lane, part)| lane[index] = part);
     }
     Some(lanes.into())
 }
@@ -91,8 +97,8 @@ fn key(low: u32, high: u32, style: u32) -> u64 {
     u64::from(low) | u64::from(high) << 32 | u64::from(style) << STYLE_SHIFT
 }
 
-/// Lets `write` fill the start of some room at the end of `out`, and keeps as many bytes as it says. Writing in place
-/// avoids reading small stores back as one wide load, which stalls.
+/// Lets `write` fill the start of some room at the end of `out`, and keeps as many bytes as it
+/// says. Writing in place avoids reading small stores back as one wide load, which stalls.
 #[inline]
 fn write_in_place(out: &mut Vec<u8>, write: impl FnOnce(&mut [u8]) -> usize) {
     const ROOM: usize = 24;
@@ -112,7 +118,11 @@ pub struct Typed {
 
 impl Typed {
     pub fn from_keys(form: &Arc<Form>, keys: &[u64]) -> Self {
-        let style_bits = if **form == Form::Decimal { u64::MAX << STYLE_SHIFT } else { 0 };
+        let style_bits = if **form == Form::Decimal {
+            u64::MAX << STYLE_SHIFT
+        } else {
+            0
+        };
         let lane = |bits: u64, shift: u32| match simd::any(keys, move |key| key & bits != 0) {
             false if shift > 0 => Vec::new(),
             _ => simd::map(keys, move |key| ((key & bits) >> shift) as u32),
@@ -120,7 +130,11 @@ impl Typed {
         let low = u64::from(u32::MAX);
         Self {
             form: form.clone(),
-            lanes: vec![lane(low, 0), lane(!low & !style_bits, 32), lane(style_bits, STYLE_SHIFT)],
+            lanes: vec![
+                lane(low, 0),
+                lane(!low & !style_bits, 32),
+                lane(style_bits, STYLE_SHIFT),
+            ],
         }
     }
 
@@ -136,7 +150,9 @@ impl Typed {
         self.form.has_keys().then_some(())?;
         let mut keys = simd::map(self.lane(0), |low| key(low, 0, 0));
         simd::update(&mut keys, self.lane(1), |all, high| *all |= key(0, high, 0));
-        simd::update(&mut keys, self.lane(2), |all, style| *all |= key(0, 0, style));
+        simd::update(&mut keys, self.lane(2), |all, style| {
+            *all |= key(0, 0, style)
+        });
         Some(keys)
     }
 
@@ -145,34 +161,46 @@ impl Typed {
             true => Vec::new(),
             false => codes.iter().map(|&code| lane[code as usize - 1]).collect(),
         };
-        Self { form: self.form.clone(), lanes: self.lanes.iter().map(pick).collect() }
+        Self {
+            form: self.form.clone(),
+            lanes: self.lanes.iter().map(pick).collect(),
+        }
     }
 
     pub fn texts(&self) -> Texts {
         let mut texts = Texts::with_capacity(self.len(), (self.len() + 3) * self.form.max_len());
         let lanes: [&[u32]; MAX_LANES] = std::array::from_fn(|lane| self.lane(lane));
-        let values = (0..self.len()).map(|index| lanes.map(|lane| lane.get(index).copied().unwrap_or(0)));
+        let values =
+            (0..self.len()).map(|index| lanes.map(|lane| lane.get(index).copied().unwrap_or(0)));
         // The form is matched once, so that each loop is compiled for one form.
         match &*self.form {
-            Form::Decimal => values.for_each(|code| _ = texts.push_with(|out| decimal::print(code, out))),
+            Form::Decimal => {
+                values.for_each(|code| _ = texts.push_with(|out| decimal::print(code, out)))
+            }
             Form::Ipv4 => values.for_each(|code| _ = texts.push_with(|out| ipv4::print(code, out))),
-            Form::Template(template) => values.for_each(|code| _ = texts.push_with(|out| template.print(code, out))),
+            Form::Template(template) => {
+                values.for_each(|code| _ = texts.push_with(|out| template.print(code, out)))
+            }
         }
         texts
     }
 
     /// `None` where the numbers must be read from the text.
     pub fn numbers(&self) -> Option<Numbers> {
-        (*self.form == Form::Decimal).then(|| decimal::numbers(self.lane(0), self.lane(1), self.lane(2)))
+        (*self.form == Form::Decimal)
+            .then(|| decimal::numbers(self.lane(0), self.lane(1), self.lane(2)))
     }
 
     /// By code, whether the value is spelt `text`.
     pub fn equal_to(&self, text: &[u8]) -> Vec<bool> {
-        let is_possible = |code: &Code| (0..MAX_LANES).all(|lane| code[lane] == 0 || !self.lane(lane).is_empty());
+        let is_possible =
+            |code: &Code| (0..MAX_LANES).all(|lane| code[lane] == 0 || !self.lane(lane).is_empty());
         let wanted = self.form.encode(text).filter(is_possible);
         let mut equal = vec![wanted.is_some(); self.len() + 1];
         for (lane, wanted) in self.lanes.iter().zip(wanted.into_iter().flatten()) {
-            simd::update(&mut equal[1..], lane, move |equal, value| *equal &= value == wanted);
+            simd::update(&mut equal[1..], lane, move |equal, value| {
+                *equal &= value == wanted
+            });
         }
         equal[0] = false;
         equal

@@ -40,19 +40,36 @@ impl Template {
 
     /// A template for `values` in decimal digits, if they have one length.
     fn learn(values: &Texts) -> Option<Self> {
-        let first = values.iter().next().filter(|first| first.len() <= MAX_TEMPLATE)?;
-        values.iter().all(|value| value.len() == first.len()).then_some(())?;
+        let first = values
+            .iter()
+            .next()
+            .filter(|first| first.len() <= MAX_TEMPLATE)?;
+        values
+            .iter()
+            .all(|value| value.len() == first.len())
+            .then_some(())?;
         let (mut text, mut varying) = (Box::<[u8]>::from(first), Vec::new());
         for start in (0..first.len()).step_by(16) {
-            let (len, model) = (first.len() - start, head(&first[start..], first.len() - start));
+            let (len, model) = (
+                first.len() - start,
+                head(&first[start..], first.len() - start),
+            );
             let starts = (start..values.bytes().len()).step_by(first.len());
-            let differences = starts.fold(0, |all, at| all | head(&values.bytes()[at..], len) ^ model);
+            let differences =
+                starts.fold(0, |all, at| all | head(&values.bytes()[at..], len) ^ model);
             varying.extend(
-                (start as u8..).zip(differences.to_le_bytes()).filter(|(_, bits)| *bits != 0).map(|(at, _)| at),
+                (start as u8..)
+                    .zip(differences.to_le_bytes())
+                    .filter(|(_, bits)| *bits != 0)
+                    .map(|(at, _)| at),
             );
         }
         varying.iter().for_each(|&at| text[at as usize] = b'0');
-        Some(Self { text, varying: varying.into(), hex: false })
+        Some(Self {
+            text,
+            varying: varying.into(),
+            hex: false,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -80,7 +97,8 @@ impl Template {
         (1..=MAX_LANES).contains(&self.lanes()).then_some(())?;
         let lane = |group| {
             let mut lane = vec![0; values.codes() - 1];
-            self.read_lane(group, values.bytes(), &mut lane).map(|()| lane)
+            self.read_lane(group, values.bytes(), &mut lane)
+                .map(|()| lane)
         };
         self.groups().map(lane).collect()
     }
@@ -88,9 +106,13 @@ impl Template {
     pub fn encode(&self, text: &[u8]) -> Option<Code> {
         let mut fixed = [0; MAX_TEMPLATE];
         fixed[..self.len()].copy_from_slice(Some(text).filter(|text| text.len() == self.len())?);
-        self.varying.iter().for_each(|&at| fixed[at as usize] = b'0');
+        self.varying
+            .iter()
+            .for_each(|&at| fixed[at as usize] = b'0');
         let mut code = Some([0; MAX_LANES]).filter(|_| fixed[..self.len()] == *self.text)?;
-        code.chunks_mut(1).zip(self.groups()).try_for_each(|(lane, group)| self.read_lane(group, text, lane))?;
+        code.chunks_mut(1)
+            .zip(self.groups())
+            .try_for_each(|(lane, group)| self.read_lane(group, text, lane))?;
         Some(code)
     }
 
@@ -98,11 +120,13 @@ impl Template {
     fn read_lane(&self, group: &[u8], values: &[u8], lane: &mut [u32]) -> Option<()> {
         let mut values = lane.iter_mut().zip(values.chunks_exact(self.len()));
         match (self.hex, as_word(group)) {
-            (true, Some(at)) => {
-                values.try_for_each(|(out, text)| read_hex_word(*text[at..].first_chunk()?).map(|it| *out = it))
-            }
-            (true, None) => values.try_for_each(|(out, text)| read_digits::<16>(text, group).map(|it| *out = it)),
-            (false, _) => values.try_for_each(|(out, text)| read_digits::<10>(text, group).map(|it| *out = it)),
+            (true, Some(at)) => values.try_for_each(|(out, text)| {
+                read_hex_word(*text[at..].first_chunk()?).map(|it| *out = it)
+            }),
+            (true, None) => values
+                .try_for_each(|(out, text)| read_digits::<16>(text, group).map(|it| *out = it)),
+            (false, _) => values
+                .try_for_each(|(out, text)| read_digits::<10>(text, group).map(|it| *out = it)),
         }
     }
 
@@ -112,7 +136,9 @@ impl Template {
         out.extend_from_slice(&self.text);
         for (lane, group) in code.into_iter().zip(self.groups()) {
             match (self.hex, as_word(group)) {
-                (true, Some(at)) => out[start + at..start + at + 8].copy_from_slice(&hex_word(lane)),
+                (true, Some(at)) => {
+                    out[start + at..start + at + 8].copy_from_slice(&hex_word(lane))
+                }
                 (true, None) => write_digits::<16>(lane, &mut out[start..], group),
                 (false, _) => write_digits::<10>(lane, &mut out[start..], group),
             }
@@ -123,7 +149,8 @@ impl Template {
 /// Where `positions` start, if they are eight in a row, which can be worked on as one integer.
 #[inline]
 fn as_word(positions: &[u8]) -> Option<usize> {
-    matches!(*positions, [first, _, _, _, _, _, _, last] if last - first == 7).then(|| positions[0].into())
+    matches!(*positions, [first, _, _, _, _, _, _, last] if last - first == 7)
+        .then(|| positions[0].into())
 }
 
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
@@ -157,7 +184,10 @@ fn read_digits<const RADIX: u32>(text: &[u8], positions: &[u8]) -> Option<u32> {
     let (mut number, mut highest) = (0u32, 0);
     for &at in positions {
         let digit = u32::from(DIGIT_VALUES[text[at as usize] as usize]);
-        (number, highest) = (number.wrapping_mul(RADIX).wrapping_add(digit), highest.max(digit));
+        (number, highest) = (
+            number.wrapping_mul(RADIX).wrapping_add(digit),
+            highest.max(digit),
+        );
     }
     (highest < RADIX).then_some(number)
 }

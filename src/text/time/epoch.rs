@@ -12,13 +12,18 @@ pub(super) fn leading(line: &[u8]) -> Option<Stamp> {
         return None;
     }
     let (stamp, rest) = read(line)?;
-    rest.first().is_none_or(|byte| b" \t,;:|]".contains(byte)).then_some(stamp)
+    rest.first()
+        .is_none_or(|byte| b" \t,;:|]".contains(byte))
+        .then_some(stamp)
 }
 
-/// Reads digit by digit, because a float cannot hold nanoseconds. Also gives what follows the number.
+/// Reads digit by digit, because a float cannot hold nanoseconds. Also gives what follows the
+/// number.
 pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
     let (whole, rest) = split_digits(text);
-    let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
+    let (fraction, rest) = rest
+        .strip_prefix(b".")
+        .map_or((&[][..], rest), split_digits);
     let (exponent, rest) = match rest {
         [b'e' | b'E', b'+', b'0'..=b'9', ..] => split_digits(&rest[2..]),
         [b'e' | b'E', b'0'..=b'9', ..] => split_digits(&rest[1..]),
@@ -30,8 +35,16 @@ pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
     // Whatever the unit, the first ten digits are seconds and the next nine are nanoseconds.
     let whole = whole.get(..19).unwrap_or(whole);
     let fraction = fraction.get(..19 - whole.len()).unwrap_or(fraction);
-    let digits = whole.iter().chain(fraction).fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
+    let digits = whole
+        .iter()
+        .chain(fraction)
+        .fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
     let nanos = digits * 10_u64.pow((19 - whole.len() - fraction.len()) as u32);
     let seconds = (nanos / 1_000_000_000) as i64;
-    PLAUSIBLE_SECONDS.contains(&seconds).then(|| (Stamp::new(seconds * 1000, (nanos % 1_000_000_000) as u32), rest))
+    PLAUSIBLE_SECONDS.contains(&seconds).then(|| {
+        (
+            Stamp::new(seconds * 1000, (nanos % 1_000_000_000) as u32),
+            rest,
+        )
+    })
 }

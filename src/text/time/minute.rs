@@ -9,9 +9,10 @@ pub(super) const LONGEST: usize = 32;
 
 /// What may come before the hour's colon.
 ///
-/// `Y` is a year; `M` and `D` are a month and day of two digits; `d` and `h` are a day and hour of one or two; `b` is
-/// a month's name; `L` is a level's letter. `-` is any date separator, `T` what may part date from time, and `_` an
-/// optional space. No layout can match the end of another, so a date means the same whatever precedes it.
+/// `Y` is a year; `M` and `D` are a month and day of two digits; `d` and `h` are a day and hour of
+/// one or two; `b` is a month's name; `L` is a level's letter. `-` is any date separator, `T` what
+/// may part date from time, and `_` an optional space. No layout can match the end of another, so a
+/// date means the same whatever precedes it.
 const LAYOUTS: [&[u8]; 8] = [
     b"Y-M-DTh",  // RFC 3339, log4j, Python, Go, PostgreSQL, nginx errors
     b"d-b-YTh",  // Access logs, Redis, Tomcat, RFC 2822
@@ -40,21 +41,33 @@ pub(super) fn read(text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> 
     read_as(&LAYOUTS, text, colon)
 }
 
-/// As [`read`], for other layouts. In these, `m` is a month of one or two digits and `B` a month's name in full or not.
-pub(super) fn read_as(layouts: &[&[u8]], text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> {
-    let [tens @ b'0'..=b'5', ones @ b'0'..=b'9', b':', ..] = text[colon + 1..] else { return None };
+/// As [`read`], for other layouts. In these, `m` is a month of one or two digits and `B` a month's
+/// name in full or not.
+pub(super) fn read_as(
+    layouts: &[&[u8]],
+    text: &[u8],
+    colon: usize,
+) -> Option<(Range<usize>, Minute)> {
+    let [tens @ b'0'..=b'5', ones @ b'0'..=b'9', b':', ..] = text[colon + 1..] else {
+        return None;
+    };
     layouts.iter().find_map(|layout| {
-        let mut minute = Minute { minute: value(&[tens, ones]) as i8, ..Minute::default() };
+        let mut minute = Minute {
+            minute: value(&[tens, ones]) as i8,
+            ..Minute::default()
+        };
         let mut before = &text[..colon];
         for &part in layout.iter().rev() {
             read_part(part, &mut before, &mut minute)?;
         }
-        minute.year_may_follow = minute.year.is_none() && matches!(layout, [b'b' | b'B' | b'M', ..]);
+        minute.year_may_follow =
+            minute.year.is_none() && matches!(layout, [b'b' | b'B' | b'M', ..]);
         may_start(text, before.len()).then_some((before.len()..colon + 4, minute))
     })
 }
 
-/// A date does not start in the middle of a number or a word, though it may follow a colour code's `m`.
+/// A date does not start in the middle of a number or a word, though it may follow a colour code's
+/// `m`.
 pub(super) fn may_start(text: &[u8], start: usize) -> bool {
     match text[..start] {
         [.., b'0'..=b'9' | b'[', b'm'] => true,
@@ -76,10 +89,22 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
             minute.month = month_starting(text.split_off(text.len().checked_sub(3)?..)?)?;
         }
         b'B' => {
-            let letters = text.iter().rev().take_while(|byte| byte.is_ascii_alphabetic()).count();
-            minute.month = month_starting(text.split_off(text.len() - letters..).filter(|_| letters >= 3)?)?;
+            let letters = text
+                .iter()
+                .rev()
+                .take_while(|byte| byte.is_ascii_alphabetic())
+                .count();
+            minute.month = month_starting(
+                text.split_off(text.len() - letters..)
+                    .filter(|_| letters >= 3)?,
+            )?;
         }
-        b'_' => *text = text.strip_suffix(b" ").filter(|rest| rest.ends_with(b" ")).unwrap_or(text),
+        b'_' => {
+            *text = text
+                .strip_suffix(b" ")
+                .filter(|rest| rest.ends_with(b" "))
+                .unwrap_or(text)
+        }
         b'L' => last_of(text, b"IWEF")?,
         b'-' => last_of(text, b"-/. ")?,
         b'T' => last_of(text, b"Tt _:-")?,
@@ -89,14 +114,25 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
 }
 
 fn month_starting(name: &[u8]) -> Option<i8> {
-    let starts =
-        |month: &&str| month.as_bytes().get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
+    let starts = |month: &&str| {
+        month
+            .as_bytes()
+            .get(..name.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(name))
+    };
     Some(MONTHS.iter().position(starts)? as i8 + 1)
 }
 
 fn last_digits(text: &mut &[u8], fewest: usize, most: usize) -> Option<i64> {
-    let count = text.iter().rev().take(most).take_while(|byte| byte.is_ascii_digit()).count();
-    text.split_off(text.len() - count..).filter(|_| count >= fewest).map(value)
+    let count = text
+        .iter()
+        .rev()
+        .take(most)
+        .take_while(|byte| byte.is_ascii_digit())
+        .count();
+    text.split_off(text.len() - count..)
+        .filter(|_| count >= fewest)
+        .map(value)
 }
 
 fn last_of(text: &mut &[u8], allowed: &[u8]) -> Option<()> {

@@ -1,8 +1,8 @@
 //! Finds an event's time in its text.
 //!
-//! Every spelling but an epoch number holds `H:MM:SS`. The search goes from colon to colon, reads the date backwards
-//! from there ([`minute`]) and the seconds and zone forwards ([`tail`]). Lines mostly share their minute with the one
-//! before, so the first half is usually one comparison.
+//! Every spelling but an epoch number holds `H:MM:SS`. The search goes from colon to colon, reads
+//! the date backwards from there ([`minute`]) and the seconds and zone forwards ([`tail`]). Lines
+//! mostly share their minute with the one before, so the first half is usually one comparison.
 
 mod epoch;
 mod minute;
@@ -31,7 +31,15 @@ pub const MONTHS: [&str; 12] = [
     "November",
     "December",
 ];
-pub const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
+pub const WEEKDAYS: [&str; 7] = [
+    "Monday",
+    "Tuesday",
+    "Wednesday",
+    "Thursday",
+    "Friday",
+    "Saturday",
+    "Sunday",
+];
 
 /// How far into a line its time may start.
 const LINE_REACH: usize = 128;
@@ -49,7 +57,10 @@ pub struct Stamp {
 
 impl Stamp {
     fn new(ms: i64, nanos: u32) -> Stamp {
-        Stamp { ms: ms + i64::from(nanos / 1_000_000), nanos: nanos % 1_000_000 }
+        Stamp {
+            ms: ms + i64::from(nanos / 1_000_000),
+            nanos: nanos % 1_000_000,
+        }
     }
 }
 
@@ -81,7 +92,10 @@ struct Placed {
 impl TimeFinder {
     /// Takes times that name no zone to be in `zone`.
     pub fn in_zone(zone: TimeZone) -> TimeFinder {
-        TimeFinder { zone: Some(zone), ..TimeFinder::default() }
+        TimeFinder {
+            zone: Some(zone),
+            ..TimeFinder::default()
+        }
     }
 
     /// The time that the value of a key such as `ts` spells.
@@ -92,7 +106,8 @@ impl TimeFinder {
         {
             return Some(stamp);
         }
-        self.search(value, VALUE_REACH, now_ms).or_else(|| compact_iso(value))
+        self.search(value, VALUE_REACH, now_ms)
+            .or_else(|| compact_iso(value))
     }
 
     /// The first time that starts near the beginning of a line.
@@ -109,7 +124,10 @@ impl TimeFinder {
         }
         let searched = &text[..text.len().min(reach + minute::LONGEST)];
         memchr::memchr_iter(b':', searched).find_map(|colon| {
-            let start = self.recall(text, colon).or_else(|| self.read(text, colon)).filter(|&start| start < reach)?;
+            let start = self
+                .recall(text, colon)
+                .or_else(|| self.read(text, colon))
+                .filter(|&start| start < reach)?;
             self.complete(&text[start..], now_ms)
         })
     }
@@ -119,8 +137,12 @@ impl TimeFinder {
     fn complete(&mut self, text: &[u8], now_ms: i64) -> Option<Stamp> {
         let mut minute = self.spelt.minute;
         let tail = tail::read(&text[self.spelt.text.len()..], &mut minute)?;
-        let placed = self.recall_place(minute, now_ms).or_else(|| self.place(minute, now_ms))?;
-        let minute_ms = tail.offset_minutes.map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
+        let placed = self
+            .recall_place(minute, now_ms)
+            .or_else(|| self.place(minute, now_ms))?;
+        let minute_ms = tail
+            .offset_minutes
+            .map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
         Some(Stamp::new(minute_ms + tail.second * 1000, tail.nanos))
     }
 
@@ -128,7 +150,10 @@ impl TimeFinder {
     fn recall(&self, text: &[u8], colon: usize) -> Option<usize> {
         let start = colon.checked_sub(self.spelt.first_colon)?;
         let known = &self.spelt.text;
-        (!known.is_empty() && text.get(start..)?.starts_with(known) && minute::may_start(text, start)).then_some(start)
+        (!known.is_empty()
+            && text.get(start..)?.starts_with(known)
+            && minute::may_start(text, start))
+        .then_some(start)
     }
 
     #[inline(never)]
@@ -144,7 +169,11 @@ impl TimeFinder {
     fn recall_place(&self, minute: Minute, now_ms: i64) -> Option<Placed> {
         self.placed.filter(|last| {
             let near = minute.year.is_none() && last.as_utc.abs_diff(now_ms) < UNDER_HALF_A_YEAR_MS;
-            last.minute == Minute { year: if near { last.minute.year } else { minute.year }, ..minute }
+            last.minute
+                == Minute {
+                    year: if near { last.minute.year } else { minute.year },
+                    ..minute
+                }
         })
     }
 
@@ -153,8 +182,11 @@ impl TimeFinder {
         self.placed = match minute.year {
             Some(year) => self.in_year(minute, year),
             None => {
-                let this_year = Offset::UTC.to_datetime(Timestamp::from_millisecond(now_ms).ok()?).year();
-                let candidates = (this_year - 1..=this_year + 1).filter_map(|year| self.in_year(minute, year));
+                let this_year = Offset::UTC
+                    .to_datetime(Timestamp::from_millisecond(now_ms).ok()?)
+                    .year();
+                let candidates =
+                    (this_year - 1..=this_year + 1).filter_map(|year| self.in_year(minute, year));
                 candidates.min_by_key(|placed| placed.as_utc.abs_diff(now_ms))
             }
         };
@@ -166,11 +198,31 @@ impl TimeFinder {
         if year < 1970 {
             return None;
         }
-        let time = DateTime::new(year, minute.month, minute.day, minute.hour, minute.minute, 0, 0).ok()?;
+        let time = DateTime::new(
+            year,
+            minute.month,
+            minute.day,
+            minute.hour,
+            minute.minute,
+            0,
+            0,
+        )
+        .ok()?;
         let as_utc = Offset::UTC.to_timestamp(time).ok()?;
-        let as_local = self.zone.as_ref().map_or(Ok(as_utc), |zone| zone.to_timestamp(time)).ok()?;
-        let minute = Minute { year: Some(year), ..minute };
-        Some(Placed { minute, as_utc: as_utc.as_millisecond(), as_local: as_local.as_millisecond() })
+        let as_local = self
+            .zone
+            .as_ref()
+            .map_or(Ok(as_utc), |zone| zone.to_timestamp(time))
+            .ok()?;
+        let minute = Minute {
+            year: Some(year),
+            ..minute
+        };
+        Some(Placed {
+            minute,
+            as_utc: as_utc.as_millisecond(),
+            as_local: as_local.as_millisecond(),
+        })
     }
 }
 
@@ -181,8 +233,12 @@ fn compact_iso(value: &[u8]) -> Option<Stamp> {
         return None;
     }
     let time: Timestamp = str::from_utf8(value).ok()?.parse().ok()?;
-    (time >= Timestamp::UNIX_EPOCH)
-        .then(|| Stamp::new(time.as_second() * 1000, time.subsec_nanosecond().unsigned_abs()))
+    (time >= Timestamp::UNIX_EPOCH).then(|| {
+        Stamp::new(
+            time.as_second() * 1000,
+            time.subsec_nanosecond().unsigned_abs(),
+        )
+    })
 }
 
 /// Splits off the digits that start `text`.
@@ -192,5 +248,7 @@ fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
 
 /// The value of a few digits.
 fn value(digits: &[u8]) -> i64 {
-    digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))
+    digits
+        .iter()
+        .fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0'))
 }

@@ -25,7 +25,18 @@ const ZONES: [(&[u8], i64); 17] = [
 ];
 
 /// By the length of a fraction.
-const LAST_DIGIT_NANOS: [u32; 10] = [0, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+const LAST_DIGIT_NANOS: [u32; 10] = [
+    0,
+    100_000_000,
+    10_000_000,
+    1_000_000,
+    100_000,
+    10_000,
+    1000,
+    100,
+    10,
+    1,
+];
 
 pub(super) struct Tail {
     pub second: i64,
@@ -36,7 +47,9 @@ pub(super) struct Tail {
 /// Also completes `minute`, where its year or the half of the day comes last.
 #[inline(always)]
 pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
-    let (&[tens, ones], mut rest) = split_digits(text) else { return None };
+    let (&[tens, ones], mut rest) = split_digits(text) else {
+        return None;
+    };
     let second = Some(value(&[tens, ones])).filter(|&second| second <= 60)?;
     let mut nanos = 0;
     if let [b'.' | b',', fraction @ ..] = rest {
@@ -49,7 +62,11 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     if let [b'Z', ..] = rest
         && !minute.year_may_follow
     {
-        return Some(Tail { second, nanos, offset_minutes: Some(0) });
+        return Some(Tail {
+            second,
+            nanos,
+            offset_minutes: Some(0),
+        });
     }
     if let Some((hours, after)) = half_of_day(rest)
         && (1..=12).contains(&minute.hour)
@@ -66,7 +83,11 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     if minute.year_may_follow {
         minute.year = trailing_year(rest);
     }
-    Some(Tail { second, nanos, offset_minutes })
+    Some(Tail {
+        second,
+        nanos,
+        offset_minutes,
+    })
 }
 
 /// The hour at which `AM` or `PM` starts, and what follows it.
@@ -76,14 +97,19 @@ fn half_of_day(text: &[u8]) -> Option<(i8, &[u8])> {
     let ([b' ', word @ ..] | [0xE2, 0x80, 0xAF, word @ ..] | word) = text;
     match word {
         [b'A', b'M', after @ ..] | [b'a', b'm', after @ ..] if ends_word(after) => Some((0, after)),
-        [b'P', b'M', after @ ..] | [b'p', b'm', after @ ..] if ends_word(after) => Some((12, after)),
+        [b'P', b'M', after @ ..] | [b'p', b'm', after @ ..] if ends_word(after) => {
+            Some((12, after))
+        }
         _ => None,
     }
 }
 
 /// The offset of a zone such as `PDT`.
 pub(super) fn hours_of(abbreviation: &[u8]) -> Option<i64> {
-    ZONES.iter().find(|(known, _)| *known == abbreviation).map(|&(_, hours)| hours)
+    ZONES
+        .iter()
+        .find(|(known, _)| *known == abbreviation)
+        .map(|&(_, hours)| hours)
 }
 
 pub(super) fn ends_word(after: &[u8]) -> bool {
@@ -100,7 +126,9 @@ enum Zone<'t> {
 
 #[inline(always)]
 fn zone(text: &[u8]) -> Zone<'_> {
-    let or = |found: Option<_>, otherwise| found.map_or(otherwise, |(minutes, after)| Zone::Offset(minutes, after));
+    let or = |found: Option<_>, otherwise| {
+        found.map_or(otherwise, |(minutes, after)| Zone::Offset(minutes, after))
+    };
     match text {
         [b'Z' | b'z', after @ ..] => Zone::Offset(0, after),
         [b'+', b'0'..=b'9', ..] => or(loose_offset(text), Zone::Malformed),
@@ -109,19 +137,28 @@ fn zone(text: &[u8]) -> Zone<'_> {
             None if has_hours_and_minutes(text) => or(loose_offset(text), Zone::Malformed),
             found => or(found, Zone::Absent),
         },
-        // After a space, bare hours are more likely part of the message, unless PostgreSQL's `[pid]` follows.
+        // After a space, bare hours are more likely part of the message, unless PostgreSQL's
+        // `[pid]` follows.
         [b' ', zone @ ..] if matches!(zone.first(), Some(b'+' | b'-')) => match offset(zone) {
-            Some((minutes, after)) if zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [") => {
+            Some((minutes, after))
+                if zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [") =>
+            {
                 Zone::Offset(minutes, after)
             }
             None if has_hours_and_minutes(zone) => or(loose_offset(zone), Zone::Malformed),
             _ => Zone::Absent,
         },
         [b' ', zone @ ..] => {
-            let (name, after) = zone.split_at(zone.iter().take_while(|byte| byte.is_ascii_uppercase()).count());
+            let (name, after) = zone.split_at(
+                zone.iter()
+                    .take_while(|byte| byte.is_ascii_uppercase())
+                    .count(),
+            );
             match (hours_of(name).filter(|_| ends_word(after)), after) {
                 (None, _) => Zone::Absent,
-                (Some(0), [b'+' | b'-', b'0'..=b'9', ..]) => or(loose_offset(after), Zone::Malformed),
+                (Some(0), [b'+' | b'-', b'0'..=b'9', ..]) => {
+                    or(loose_offset(after), Zone::Malformed)
+                }
                 (Some(hours), _) => Zone::Offset(hours * 60, after),
             }
         }
@@ -131,21 +168,27 @@ fn zone(text: &[u8]) -> Zone<'_> {
 
 /// Whether a sign is followed by `H:MM` or `HH:MM`, and no seconds.
 fn has_hours_and_minutes(text: &[u8]) -> bool {
-    let ([_] | [_, _], [b':', rest @ ..]) = split_digits(&text[1..]) else { return false };
+    let ([_] | [_, _], [b':', rest @ ..]) = split_digits(&text[1..]) else {
+        return false;
+    };
     matches!(split_digits(rest), ([_, _], after) if !after.starts_with(b":"))
 }
 
 /// `+02`, `+0200` or `+02:00`, in minutes.
 #[inline(always)]
 fn offset(text: &[u8]) -> Option<(i64, &[u8])> {
-    let [_, _, b'0'..=b'9', ..] = text else { return None };
+    let [_, _, b'0'..=b'9', ..] = text else {
+        return None;
+    };
     loose_offset(text)
 }
 
 /// As [`offset`], or with one digit for the hours.
 #[inline(always)]
 pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
-    let [sign @ (b'+' | b'-'), rest @ ..] = text else { return None };
+    let [sign @ (b'+' | b'-'), rest @ ..] = text else {
+        return None;
+    };
     let (hours, minutes, after) = match split_digits(rest) {
         (hours @ ([_] | [_, _]), [b':', rest @ ..]) if split_digits(rest).0.len() == 2 => {
             (hours, &rest[..2], &rest[2..])
@@ -161,9 +204,12 @@ pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
         .then_some((if *sign == b'-' { -east } else { east }, after))
 }
 
-/// As in C's `Tue Mar  5 10:00:00 2024`. In syslog this is the host's place, so the word must be a likely year.
+/// As in C's `Tue Mar  5 10:00:00 2024`. In syslog this is the host's place, so the word must be a
+/// likely year.
 fn trailing_year(text: &[u8]) -> Option<i16> {
-    let (year @ ([b'2', b'0', _, _] | [b'1', b'9', _, _]), after) = split_digits(text.strip_prefix(b" ")?) else {
+    let (year @ ([b'2', b'0', _, _] | [b'1', b'9', _, _]), after) =
+        split_digits(text.strip_prefix(b" ")?)
+    else {
         return None;
     };
     matches!(after, [] | [b']' | b' ', ..] | [b':', b' ', ..]).then(|| value(year) as i16)

@@ -5,7 +5,10 @@ use super::{Stamp, TimeFinder};
 
 fn stamp(time: &str) -> Stamp {
     let nanos = time.parse::<Timestamp>().unwrap().as_nanosecond();
-    Stamp { ms: (nanos / 1_000_000) as i64, nanos: (nanos % 1_000_000) as u32 }
+    Stamp {
+        ms: (nanos / 1_000_000) as i64,
+        nanos: (nanos % 1_000_000) as u32,
+    }
 }
 
 fn now() -> i64 {
@@ -15,19 +18,34 @@ fn now() -> i64 {
 /// Each line, with its time of day on 5 March 2024 in UTC.
 const LINES: [(&str, &str); 34] = [
     ("2024-03-05T10:00:01Z started", "10:00:01"),
-    ("<34>1 2024-03-05T12:30:01.123456789123+02:30 host app", "10:00:01.123456789"),
+    (
+        "<34>1 2024-03-05T12:30:01.123456789123+02:30 host app",
+        "10:00:01.123456789",
+    ),
     ("INFO [main] 2024-03-05 10:00:01,250 x", "10:00:01.25"),
     ("2024-03-05 10:00:01,250 - app - INFO", "10:00:01.25"),
     ("2024-03-05 10:00:01 -10 degrees", "10:00:01"),
     ("2024-03-05 10:00:01 ESTABLISHED", "10:00:01"),
     ("\x1b[2m2024-03-05T10:00:01.5Z\x1b[0m", "10:00:01.5"),
     ("2024/03/05 10:00:01 [error] 7#7: *1 open()", "10:00:01"),
-    ("2024-03-05 11:00:01.250 CET [77] LOG:  ready", "10:00:01.25"),
-    ("2024-03-05 13:00:01.250 +03 [77] LOG:  ready", "10:00:01.25"),
+    (
+        "2024-03-05 11:00:01.250 CET [77] LOG:  ready",
+        "10:00:01.25",
+    ),
+    (
+        "2024-03-05 13:00:01.250 +03 [77] LOG:  ready",
+        "10:00:01.25",
+    ),
     ("2024-03-05 03:00:01.5 -0700 MST m=+0.1", "10:00:01.5"),
-    ("2001:db8::10:20:30 - - [05/Mar/2024:03:00:01 -0700] \"GET /\"", "10:00:01"),
+    (
+        "2001:db8::10:20:30 - - [05/Mar/2024:03:00:01 -0700] \"GET /\"",
+        "10:00:01",
+    ),
     ("[05/Mar/2024 10:00:01] \"GET /\"", "10:00:01"),
-    ("[Tue Mar 05 10:00:01.000250 2024] [core:error]", "10:00:01.00025"),
+    (
+        "[Tue Mar 05 10:00:01.000250 2024] [core:error]",
+        "10:00:01.00025",
+    ),
     ("Tue Mar  5 05:00:01 EST 2024", "10:00:01"),
     ("Tue, 5 Mar 2024 12:00:01 GMT+0200", "10:00:01"),
     ("<13>Mar  5 10:00:01 host app[1]: x", "10:00:01"),
@@ -47,7 +65,10 @@ const LINES: [(&str, &str); 34] = [
     ("2024-03-05 10:00:01-12345 x", "10:00:01"),
     ("1709632801.250    17 10.0.0.1 TCP_MISS/200", "10:00:01.25"),
     ("[1709632801250] x", "10:00:01.25"),
-    ("at 2024-02-30 10:00:00, or 2024-03-05 10:00:01, not 2024-03-05 11:00:00", "10:00:01"),
+    (
+        "at 2024-02-30 10:00:00, or 2024-03-05 10:00:01, not 2024-03-05 11:00:00",
+        "10:00:01",
+    ),
 ];
 
 #[test]
@@ -61,10 +82,29 @@ fn times_in_lines() {
 #[test]
 fn lines_without_a_time() {
     let late = format!("{} 2024-03-05T10:00:01Z", "x".repeat(130));
-    let lines = ["", "took 10:00:01", "12024-03-05 10:00:01", "2024-03-05 24:00:01", "Omar 5 10:00:01", "1709632801ab"];
-    let bad_zones = ["2024-03-05T10:00:01+25:00", "2024-03-05T10:00:01+02:3", "2024-03-05T10:00:01-05:17 x"];
-    for line in lines.into_iter().chain(bad_zones).chain([late.as_str(), "1709632801e x"]) {
-        assert_eq!(TimeFinder::default().in_line(line.as_bytes(), now()), None, "{line}");
+    let lines = [
+        "",
+        "took 10:00:01",
+        "12024-03-05 10:00:01",
+        "2024-03-05 24:00:01",
+        "Omar 5 10:00:01",
+        "1709632801ab",
+    ];
+    let bad_zones = [
+        "2024-03-05T10:00:01+25:00",
+        "2024-03-05T10:00:01+02:3",
+        "2024-03-05T10:00:01-05:17 x",
+    ];
+    for line in lines
+        .into_iter()
+        .chain(bad_zones)
+        .chain([late.as_str(), "1709632801e x"])
+    {
+        assert_eq!(
+            TimeFinder::default().in_line(line.as_bytes(), now()),
+            None,
+            "{line}"
+        );
     }
 }
 
@@ -72,7 +112,11 @@ fn lines_without_a_time() {
 fn times_in_values() {
     let check = |value: &str, time: Option<&str>| {
         let expected = time.map(|time| stamp(&format!("2024-03-05T{time}Z")));
-        assert_eq!(TimeFinder::default().in_value(value.as_bytes(), now()), expected, "{value}");
+        assert_eq!(
+            TimeFinder::default().in_value(value.as_bytes(), now()),
+            expected,
+            "{value}"
+        );
     };
     check("2024-03-05t10:00:01.25z", Some("10:00:01.25"));
     check("2024-03-05 12:00:01+02", Some("10:00:01"));
@@ -88,7 +132,16 @@ fn times_in_values() {
     check("1709632801.1234567891234", Some("10:00:01.123456789"));
     check("1.7096328012500014e+09", Some("10:00:01.2500014"));
     check("1.709632801E12", Some("10:00:01"));
-    for other in ["", "0.25", "250000000", "17096328012", "9999999999", "1709632801s", "1e99", "0001-01-01T00:00:00Z"] {
+    for other in [
+        "",
+        "0.25",
+        "250000000",
+        "17096328012",
+        "9999999999",
+        "1709632801s",
+        "1e99",
+        "0001-01-01T00:00:00Z",
+    ] {
         check(other, None);
     }
 }
@@ -97,18 +150,42 @@ fn times_in_values() {
 fn a_missing_year_is_the_nearest() {
     let mut finder = TimeFinder::default();
     let mut check = |line: &str, now, expected| {
-        assert_eq!(finder.in_line(line.as_bytes(), stamp(now).ms), Some(stamp(expected)));
+        assert_eq!(
+            finder.in_line(line.as_bytes(), stamp(now).ms),
+            Some(stamp(expected))
+        );
     };
-    check("Dec 31 23:59:59 x", "2024-01-01T00:00:05Z", "2023-12-31T23:59:59Z");
-    check("Dec 31 23:59:59 x", "2024-12-01T00:00:00Z", "2024-12-31T23:59:59Z");
-    check("Jan  1 00:00:01 x", "2023-12-31T23:59:59Z", "2024-01-01T00:00:01Z");
-    check("Feb 29 00:00:00 x", "2025-03-01T00:00:00Z", "2024-02-29T00:00:00Z");
+    check(
+        "Dec 31 23:59:59 x",
+        "2024-01-01T00:00:05Z",
+        "2023-12-31T23:59:59Z",
+    );
+    check(
+        "Dec 31 23:59:59 x",
+        "2024-12-01T00:00:00Z",
+        "2024-12-31T23:59:59Z",
+    );
+    check(
+        "Jan  1 00:00:01 x",
+        "2023-12-31T23:59:59Z",
+        "2024-01-01T00:00:01Z",
+    );
+    check(
+        "Feb 29 00:00:00 x",
+        "2025-03-01T00:00:00Z",
+        "2024-02-29T00:00:00Z",
+    );
 }
 
 #[test]
 fn a_named_zone_is_worked_out_for_each_event() {
     let mut finder = TimeFinder::in_zone(TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap());
-    let mut check = |line: &str, expected| assert_eq!(finder.in_line(line.as_bytes(), now()), Some(stamp(expected)));
+    let mut check = |line: &str, expected| {
+        assert_eq!(
+            finder.in_line(line.as_bytes(), now()),
+            Some(stamp(expected))
+        )
+    };
     check("2024-01-05 12:00:00", "2024-01-05T11:00:00Z");
     check("2024-07-05 12:00:00", "2024-07-05T10:00:00Z");
     check("2024-07-05 12:00:00Z", "2024-07-05T12:00:00Z");
@@ -122,10 +199,21 @@ fn the_caches_never_change_a_result() {
         let mut line = LINES[random.usize(..LINES.len())].0.as_bytes().to_vec();
         for _ in 0..4 {
             let now = now() + random.i64(-2..3) * 100 * 86_400_000;
-            assert_eq!(warm.in_line(&line, now), TimeFinder::default().in_line(&line, now), "{}", line.escape_ascii());
-            assert_eq!(warm.in_value(&line, now), TimeFinder::default().in_value(&line, now));
+            assert_eq!(
+                warm.in_line(&line, now),
+                TimeFinder::default().in_line(&line, now),
+                "{}",
+                line.escape_ascii()
+            );
+            assert_eq!(
+                warm.in_value(&line, now),
+                TimeFinder::default().in_value(&line, now)
+            );
             let at = random.usize(..line.len());
-            line.splice(at..at + random.usize(..2), random.choice(*b"0129 :-/Tm\xff").filter(|_| random.bool()));
+            line.splice(
+                at..at + random.usize(..2),
+                random.choice(*b"0129 :-/Tm\xff").filter(|_| random.bool()),
+            );
         }
     }
 }

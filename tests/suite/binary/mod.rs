@@ -22,7 +22,12 @@ use std::process::{Command, Stdio};
 /// The binary, which takes no collector or token from the environment of the tests.
 fn tailspan(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tailspan"));
-    command.args(args).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(args)
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -44,7 +49,9 @@ impl Finished {
     #[track_caller]
     fn assert_fails(&self, status: i32, mentions: &[&str]) {
         assert_eq!((self.status, &*self.stdout), (Some(status), ""), "{self:?}");
-        mentions.iter().for_each(|text| assert!(self.stderr.contains(text), "no {text:?} in {}", self.stderr));
+        mentions
+            .iter()
+            .for_each(|text| assert!(self.stderr.contains(text), "no {text:?} in {}", self.stderr));
     }
 }
 
@@ -56,8 +63,13 @@ fn run(args: &[&str], input: impl AsRef<[u8]>) -> Finished {
         scope.spawn(move || stdin.write_all(input).ok());
         child.wait_with_output().unwrap()
     });
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Finished { status: output.status.code(), stdout, stderr }
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    Finished {
+        status: output.status.code(),
+        stdout,
+        stderr,
+    }
 }
 
 /// A temporary folder.
@@ -80,7 +92,11 @@ impl Folder {
     /// Returns the file's path.
     fn append(&self, name: &str, content: impl AsRef<[u8]>) -> String {
         std::fs::create_dir_all(self.0.path().join(name).parent().unwrap()).unwrap();
-        let mut file = std::fs::File::options().create(true).append(true).open(self.path(name)).unwrap();
+        let mut file = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(name))
+            .unwrap();
         file.write_all(content.as_ref()).unwrap();
         self.path(name)
     }

@@ -8,7 +8,14 @@ use super::{Folder, run};
 const JOIN: &str = "join({ n < 3 }, field=user) | groupBy(user) | sort(_count)";
 
 fn lines(count: usize) -> String {
-    (0..count).map(|n| format!("{{\"n\":{n},\"user\":\"u{}\",\"msg\":\"order {n} paid\"}}\n", n % 10)).collect()
+    (0..count)
+        .map(|n| {
+            format!(
+                "{{\"n\":{n},\"user\":\"u{}\",\"msg\":\"order {n} paid\"}}\n",
+                n % 10
+            )
+        })
+        .collect()
 }
 
 fn json(args: &[&str], input: &str) -> Value {
@@ -20,8 +27,20 @@ fn following_a_hint_removes_it_and_changes_the_plan() {
     let (folder, input) = (Folder::new(), lines(100_000));
     for (query, kind, key, before, after) in [
         ("n > 99990", "add_index", "plan", "scan", "leaf"),
-        ("msg = \"*r 777*\"", "add_trigram_index", "plan", "scan", "leaf"),
-        ("user = u1 | sort(n)", "composite_index", "order", "sort", "composite_exact"),
+        (
+            "msg = \"*r 777*\"",
+            "add_trigram_index",
+            "plan",
+            "scan",
+            "leaf",
+        ),
+        (
+            "user = u1 | sort(n)",
+            "composite_index",
+            "order",
+            "sort",
+            "composite_exact",
+        ),
     ] {
         let plan = json(&["explain", query], &input);
         assert_eq!(
@@ -30,29 +49,47 @@ fn following_a_hint_removes_it_and_changes_the_plan() {
         );
         let config = folder.append(
             kind,
-            format!("sources: [{{name: a, paths: [a]}}]\n{}", plan["hints"][0]["config"].as_str().unwrap()),
+            format!(
+                "sources: [{{name: a, paths: [a]}}]\n{}",
+                plan["hints"][0]["config"].as_str().unwrap()
+            ),
         );
         let plan = json(&["explain", query, "--config", &config], &input);
-        assert_eq!((&plan["hints"], &plan[key]), (&json!([]), &json!(after)), "{query}");
+        assert_eq!(
+            (&plan["hints"], &plan[key]),
+            (&json!([]), &json!(after)),
+            "{query}"
+        );
     }
 }
 
 #[test]
 fn slices_add_up_to_the_steps_even_from_a_pipe() {
-    let slices = json(&["profile", JOIN, "--view", "slices", "--threads", "3"], &lines(1_000));
+    let slices = json(
+        &["profile", JOIN, "--view", "slices", "--threads", "3"],
+        &lines(1_000),
+    );
     let rows = |step_type: &str, stream: &str| -> Vec<u64> {
         let lines = slices["events"]
             .as_array()
             .unwrap()
             .iter()
             .filter(|row| row["step_type"] == step_type && row["stream"] == stream);
-        lines.map(|row| row["rows"].as_str().unwrap().parse().unwrap()).collect()
+        lines
+            .map(|row| row["rows"].as_str().unwrap().parse().unwrap())
+            .collect()
     };
-    for (step_type, stream, total) in
-        [("scan", "0", 1_000), ("hash", "0", 3), ("hash join", "1", 1_000), ("aggregate", "1", 300)]
-    {
+    for (step_type, stream, total) in [
+        ("scan", "0", 1_000),
+        ("hash", "0", 3),
+        ("hash join", "1", 1_000),
+        ("aggregate", "1", 300),
+    ] {
         assert_eq!(
-            (rows(step_type, stream).len(), rows(step_type, stream).iter().sum::<u64>()),
+            (
+                rows(step_type, stream).len(),
+                rows(step_type, stream).iter().sum::<u64>()
+            ),
             (3, total),
             "{step_type}"
         );
@@ -74,7 +111,9 @@ fn the_views_also_work_on_a_daemon() {
     );
     let waterfall = run(&["profile", JOIN, "--url", &url], "").output();
     assert!(
-        ["join subquery at stepID=2", "6,000", "bottleneck"].iter().all(|text| waterfall.contains(text)),
+        ["join subquery at stepID=2", "6,000", "bottleneck"]
+            .iter()
+            .all(|text| waterfall.contains(text)),
         "{waterfall}"
     );
     let both = json(&["profile", JOIN, "--url", &url, "--view", "compare"], "");
@@ -88,12 +127,20 @@ fn the_views_also_work_on_a_daemon() {
 #[test]
 fn lookups_stay_inside_their_folder() {
     let (folder, outside) = (Folder::new(), Folder::new());
-    std::os::unix::fs::symlink(outside.append("secret.csv", "k\nprivate\n"), folder.path("link.csv")).unwrap();
+    std::os::unix::fs::symlink(
+        outside.append("secret.csv", "k\nprivate\n"),
+        folder.path("link.csv"),
+    )
+    .unwrap();
     folder.append("teams.csv", "User,team\nu1,red\n");
-    let fails =
-        |query: &str, cause| run(&["query", "--lookups", &folder.path(""), query], "").assert_fails(2, &[cause]);
+    let fails = |query: &str, cause| {
+        run(&["query", "--lookups", &folder.path(""), query], "").assert_fails(2, &[cause])
+    };
     fails("readFile(\"../secret.csv\")", "inside the `lookups` folder");
-    fails(&format!("readFile(\"{}\")", outside.path("secret.csv")), "inside the `lookups` folder");
+    fails(
+        &format!("readFile(\"{}\")", outside.path("secret.csv")),
+        "inside the `lookups` folder",
+    );
     fails("readFile(link.csv)", "outside the `lookups` folder");
     fails("match(teams.csv, field=user)", "it has `User`, `team`");
     let checked = run(&["check", "--query", "match(absent.csv, field=k)"], "");
@@ -109,8 +156,10 @@ fn a_schedule_refuses_what_only_an_ad_hoc_query_may_do() {
         ("match(absent.csv, field=k)", "`lookups`"),
     ] {
         let folder = Folder::new();
-        let config = folder
-            .append("c.yaml", format!("sources: [{{name: a, paths: [a]}}]\nqueries: [{{name: q, query: '{query}'}}]"));
+        let config = folder.append(
+            "c.yaml",
+            format!("sources: [{{name: a, paths: [a]}}]\nqueries: [{{name: q, query: '{query}'}}]"),
+        );
         run(&["check", "--config", &config], "").assert_fails(2, &[cause]);
     }
 }

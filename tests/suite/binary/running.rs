@@ -26,27 +26,37 @@ pub struct Daemon {
 pub type Scrape = BTreeMap<String, f64>;
 
 fn samples(text: &str) -> Scrape {
-    let samples = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
-    samples.map(|(series, value)| (series.to_owned(), value.parse().unwrap())).collect()
+    let samples = text
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .filter_map(|line| line.rsplit_once(' '));
+    samples
+        .map(|(series, value)| (series.to_owned(), value.parse().unwrap()))
+        .collect()
 }
 
 /// A query that feeds the counter `NAME_total`, as an item of `queries`. `more` is for the metric.
 pub fn counter(name: &str, query: &str, more: &str) -> String {
     format!(
-        "\n  - {{name: {name}, query: '{query}', every: 100ms, metrics: [{{name: {name}_total, type: counter, {more}}}]}}"
+        "\n  - {{name: {name}, query: '{query}', every: 100ms, metrics: [{{name: {name}_total, \
+         type: counter, {more}}}]}}"
     )
 }
 
 /// A query over the last hour that feeds the gauge `name`, as an item of `queries`.
 pub fn gauge(name: &str, query: &str) -> String {
     let schedule = "every: 100ms, window: 1h, delay: 0s";
-    format!("\n  - {{name: {name}, query: '{query}', {schedule}, metrics: [{{name: {name}, type: gauge}}]}}")
+    format!(
+        "\n  - {{name: {name}, query: '{query}', {schedule}, metrics: [{{name: {name}, type: \
+         gauge}}]}}"
+    )
 }
 
 /// A configuration that tails `app.log`.
 pub fn config_text(folder: &Folder, metrics_address: &str, more: &str) -> String {
     let (log, state) = (folder.path("app.log"), folder.path("state"));
-    let listeners = format!("metrics: {{listen: {metrics_address:?}}}\napi: {{listen: \"127.0.0.1:0\"}}");
+    let listeners =
+        format!("metrics: {{listen: {metrics_address:?}}}\napi: {{listen: \"127.0.0.1:0\"}}");
     format!("sources: [{{name: app, paths: [{log:?}]}}]\nstate_dir: {state:?}\n{listeners}\n{more}")
 }
 
@@ -63,12 +73,14 @@ impl Daemon {
         Self::start(folder, &["run", "--config", &config])
     }
 
-    /// `config` gives the sources and the queries, with `DIR` for the folder. `prepare` runs before the start.
+    /// `config` gives the sources and the queries, with `DIR` for the folder. `prepare` runs before
+    /// the start.
     pub fn with_sources(config: &str, prepare: impl FnOnce(&Folder)) -> Self {
         let folder = Folder::new();
         prepare(&folder);
         let listeners = "metrics: {listen: '127.0.0.1:0'}\napi: {listen: '127.0.0.1:0'}";
-        let text = format!("state_dir: DIR/state\n{listeners}\n{config}").replace("DIR/", &folder.path(""));
+        let text = format!("state_dir: DIR/state\n{listeners}\n{config}")
+            .replace("DIR/", &folder.path(""));
         let config = folder.append("tailspan.yaml", text);
         Self::start(folder, &["run", "--config", &config])
     }
@@ -77,7 +89,8 @@ impl Daemon {
     pub fn edit_config(&self, old: &str, new: &str) {
         let text = fs::read_to_string(self.folder.path("tailspan.yaml")).unwrap();
         assert!(text.contains(old), "{text}");
-        self.folder.replace("tailspan.yaml", &text.replace(old, new));
+        self.folder
+            .replace("tailspan.yaml", &text.replace(old, new));
     }
 
     /// Returns once it has printed the addresses of its metrics and of its API.
@@ -90,17 +103,34 @@ impl Daemon {
     pub fn spawn(folder: Folder, args: &[&str]) -> Self {
         let output = File::create(folder.path(OUTPUT)).unwrap();
         let mut command = tailspan(args);
-        command.env("TMPDIR", folder.path("")).env("HOME", folder.path(""));
-        let child = command.stdout(output.try_clone().unwrap()).stderr(output).spawn().unwrap();
-        Self { folder, child, metrics_address: String::new(), api_url: String::new() }
+        command
+            .env("TMPDIR", folder.path(""))
+            .env("HOME", folder.path(""));
+        let child = command
+            .stdout(output.try_clone().unwrap())
+            .stderr(output)
+            .spawn()
+            .unwrap();
+        Self {
+            folder,
+            child,
+            metrics_address: String::new(),
+            api_url: String::new(),
+        }
     }
 
-    /// Waits until it has printed this many addresses. The last two are those of its metrics and of its API.
+    /// Waits until it has printed this many addresses. The last two are those of its metrics and of
+    /// its API.
     pub fn find_addresses(&mut self, count: usize) {
         let mut addresses = self.eventually("its addresses", |daemon| {
             let output = daemon.output();
             let address = |after: &str| Some(after[..after.find(['/', ' ', '\n'])?].to_owned());
-            let addresses: Vec<String> = output.split("http://").skip(1).map_while(address).take(count).collect();
+            let addresses: Vec<String> = output
+                .split("http://")
+                .skip(1)
+                .map_while(address)
+                .take(count)
+                .collect();
             (addresses.len() == count).then_some(addresses)
         });
         self.api_url = format!("http://{}", addresses[count - 1]);
@@ -130,7 +160,12 @@ impl Daemon {
                 return found;
             }
             let is_waiting = !has_ended && start.elapsed() < PATIENCE;
-            assert!(is_waiting, "never saw {what}\n{}\n{:#?}", self.output(), self.scrape());
+            assert!(
+                is_waiting,
+                "never saw {what}\n{}\n{:#?}",
+                self.output(),
+                self.scrape()
+            );
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -141,7 +176,10 @@ impl Daemon {
     }
 
     fn get_with(&self, path: &str, headers: &str) -> Option<String> {
-        let (mut stream, mut reply) = (TcpStream::connect(&self.metrics_address).ok()?, String::new());
+        let (mut stream, mut reply) = (
+            TcpStream::connect(&self.metrics_address).ok()?,
+            String::new(),
+        );
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         write!(stream, "GET {path} HTTP/1.0\r\n{headers}\r\n").ok()?;
         stream.read_to_string(&mut reply).ok()?;
@@ -154,7 +192,11 @@ impl Daemon {
     }
 
     pub fn scrape_as_prometheus(&self) -> Scrape {
-        samples(&self.get_with("/metrics", "X-Prometheus-Scrape-Timeout-Seconds: 10\r\n").unwrap())
+        samples(
+            &self
+                .get_with("/metrics", "X-Prometheus-Scrape-Timeout-Seconds: 10\r\n")
+                .unwrap(),
+        )
     }
 
     /// The reply of tailspan's own API.
@@ -164,18 +206,32 @@ impl Daemon {
     }
 
     pub fn problems(&self) -> Vec<Value> {
-        serde_json::from_value(ask(self, "GET", "/api/v1/problems", Value::Null, 200)["problems"].take()).unwrap()
+        serde_json::from_value(
+            ask(self, "GET", "/api/v1/problems", Value::Null, 200)["problems"].take(),
+        )
+        .unwrap()
     }
 
     /// Waits for a problem of this kind.
     #[track_caller]
     pub fn problem(&mut self, kind: &str) -> Value {
-        self.eventually(kind, |daemon| daemon.problems().into_iter().find(|problem| problem["kind"] == kind))
+        self.eventually(kind, |daemon| {
+            daemon
+                .problems()
+                .into_iter()
+                .find(|problem| problem["kind"] == kind)
+        })
     }
 
     #[track_caller]
     pub fn wait_for_no_problem(&mut self, kind: &str) {
-        let is_over = |daemon: &mut Self| daemon.problems().iter().all(|problem| problem["kind"] != kind).then_some(());
+        let is_over = |daemon: &mut Self| {
+            daemon
+                .problems()
+                .iter()
+                .all(|problem| problem["kind"] != kind)
+                .then_some(())
+        };
         self.eventually(&format!("the end of {kind}"), is_over);
     }
 
@@ -187,7 +243,11 @@ impl Daemon {
     /// Waits for a scrape that has all these values.
     #[track_caller]
     pub fn scrape_with(&mut self, wanted: &[(&str, f64)]) -> Scrape {
-        let has_them = |scrape: &Scrape| wanted.iter().all(|(series, value)| scrape.get(*series) == Some(value));
+        let has_them = |scrape: &Scrape| {
+            wanted
+                .iter()
+                .all(|(series, value)| scrape.get(*series) == Some(value))
+        };
         self.scrape_where(&format!("{wanted:?}"), has_them)
     }
 
@@ -196,14 +256,21 @@ impl Daemon {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = Command::new("sh").args(["-c", &format!("kill -{name} {}", self.child.id())]).status();
+        let kill = Command::new("sh")
+            .args(["-c", &format!("kill -{name} {}", self.child.id())])
+            .status();
         assert!(kill.unwrap().success());
     }
 
     /// Waits for it to end, and gives it the last scrape that it may linger for.
     pub fn exit_status(&mut self) -> Option<i32> {
-        let status =
-            self.eventually("its end", |daemon| daemon.child.try_wait().unwrap().or_else(|| daemon.scrape().and(None)));
+        let status = self.eventually("its end", |daemon| {
+            daemon
+                .child
+                .try_wait()
+                .unwrap()
+                .or_else(|| daemon.scrape().and(None))
+        });
         status.code()
     }
 }
@@ -215,13 +282,31 @@ impl Drop for Daemon {
 }
 
 /// The status, and the rest. HTTP/1.0 spares the test the chunks.
-pub fn open(daemon: &Daemon, method: &str, path: &str, body: &Value) -> (u16, impl BufRead + use<>) {
-    let (mut stream, body) = (TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap(), body.to_string());
+pub fn open(
+    daemon: &Daemon,
+    method: &str,
+    path: &str,
+    body: &Value,
+) -> (u16, impl BufRead + use<>) {
+    let (mut stream, body) = (
+        TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap(),
+        body.to_string(),
+    );
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let headers = format!("Host: localhost\r\nAuthorization: Bearer any\r\nContent-Length: {}", body.len());
-    stream.write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes()).unwrap();
+    let headers = format!(
+        "Host: localhost\r\nAuthorization: Bearer any\r\nContent-Length: {}",
+        body.len()
+    );
+    stream
+        .write_all(format!("{method} {path} HTTP/1.0\r\n{headers}\r\n\r\n{body}").as_bytes())
+        .unwrap();
     let mut reply = BufReader::new(stream);
-    let head: Vec<_> = reply.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = reply
+        .by_ref()
+        .lines()
+        .map(Result::unwrap)
+        .take_while(|line| !line.is_empty())
+        .collect();
     (head[0].split(' ').nth(1).unwrap().parse().unwrap(), reply)
 }
 

@@ -16,7 +16,9 @@ fn scraped_daemon() -> Daemon {
 fn terminate_with_new_lines(daemon: &mut Daemon) {
     daemon.folder.append("app.log", "status=500\n".repeat(7));
     daemon.terminate();
-    daemon.eventually("its wait", |daemon| daemon.output().contains(WAITING).then_some(()));
+    daemon.eventually("its wait", |daemon| {
+        daemon.output().contains(WAITING).then_some(())
+    });
 }
 
 #[test]
@@ -26,11 +28,18 @@ fn a_new_series_rises_from_0_even_across_a_reload() {
     daemon.scrape_with(&[(FAILED, 7.0)]);
     daemon.edit_config("1h", "2h");
     daemon.scrape_with(&[(r#"tailspan_config_reloads_total{outcome="ok"}"#, 1.0)]);
-    assert_eq!([(); 2].map(|()| daemon.scrape_as_prometheus()[FAILED]), [0.0, 7.0]);
+    assert_eq!(
+        [(); 2].map(|()| daemon.scrape_as_prometheus()[FAILED]),
+        [0.0, 7.0]
+    );
 
     daemon.edit_config("2h", "3h");
     daemon.scrape_with(&[(r#"tailspan_config_reloads_total{outcome="ok"}"#, 2.0)]);
-    assert_eq!(daemon.scrape_as_prometheus()[FAILED], 7.0, "a second 0 would be a reset");
+    assert_eq!(
+        daemon.scrape_as_prometheus()[FAILED],
+        7.0,
+        "a second 0 would be a reset"
+    );
 }
 
 #[test]
@@ -38,7 +47,10 @@ fn after_sigterm_it_waits_until_the_scraper_has_the_final_values() {
     let mut daemon = scraped_daemon();
     terminate_with_new_lines(&mut daemon);
     daemon.scrape_with(&[(FAILED, 7.0)]);
-    assert_eq!([(); 2].map(|()| daemon.scrape_as_prometheus()[FAILED]), [0.0, 7.0]);
+    assert_eq!(
+        [(); 2].map(|()| daemon.scrape_as_prometheus()[FAILED]),
+        [0.0, 7.0]
+    );
     assert_eq!(daemon.exit_status(), Some(0));
 }
 

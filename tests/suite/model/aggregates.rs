@@ -1,4 +1,5 @@
-//! What each aggregate gives for a list of events. Where LogScale leaves an order open, it is that of arrival.
+//! What each aggregate gives for a list of events. Where LogScale leaves an order open, it is that
+//! of arrival.
 
 use std::cmp::Ordering;
 
@@ -16,27 +17,45 @@ impl Aggregate {
         let values = |field: Field| events.iter().filter_map(move |event| event.get(field));
         match self {
             Self::Count(None, output) => one_row(output, Some(events.len().to_string())),
-            Self::Count(Some(field), output) => one_row(output, Some(values(field).count().to_string())),
-            Self::Distinct(field, output) => {
-                one_row(output, Some(values(field).collect::<IndexSet<_>>().len().to_string()))
+            Self::Count(Some(field), output) => {
+                one_row(output, Some(values(field).count().to_string()))
             }
-            Self::Statistic(name, field, output) => {
-                one_row(output, statistic(name, &ascending(&events, field)).map(Number::text))
-            }
+            Self::Distinct(field, output) => one_row(
+                output,
+                Some(values(field).collect::<IndexSet<_>>().len().to_string()),
+            ),
+            Self::Statistic(name, field, output) => one_row(
+                output,
+                statistic(name, &ascending(&events, field)).map(Number::text),
+            ),
             Self::Percentile(field, rank, prefix) => {
                 let numbers = ascending(&events, field);
-                let covers_the_share = |&(place, _): &(usize, &Number)| place * 100 >= rank * numbers.len();
-                let chosen = (1..).zip(&numbers).find(covers_the_share).map(|(_, number)| number);
-                one_row(&format!("{prefix}_{rank}"), chosen.and_then(|n| Number::real(n.double())).map(Number::text))
+                let covers_the_share =
+                    |&(place, _): &(usize, &Number)| place * 100 >= rank * numbers.len();
+                let chosen = (1..)
+                    .zip(&numbers)
+                    .find(covers_the_share)
+                    .map(|(_, number)| number);
+                one_row(
+                    &format!("{prefix}_{rank}"),
+                    chosen
+                        .and_then(|n| Number::real(n.double()))
+                        .map(Number::text),
+                )
             }
             Self::Stats(functions) => product(Row::new(), functions, &events, interval),
             Self::GroupBy(fields, functions) => {
                 let groups = grouped(events, fields).into_iter();
-                groups.flat_map(|(key, events)| product(key, functions, &events, interval)).collect()
+                groups
+                    .flat_map(|(key, events)| product(key, functions, &events, interval))
+                    .collect()
             }
-            Self::Bucket { span, zone, series, functions } => {
-                bucket(events, *span, *zone, series.as_slice(), functions, interval)
-            }
+            Self::Bucket {
+                span,
+                zone,
+                series,
+                functions,
+            } => bucket(events, *span, *zone, series.as_slice(), functions, interval),
             Self::Sort(keys, limit) => sorted(events, keys, *limit),
             Self::Head(limit) => {
                 events.sort_by_key(|event| event.time().unwrap_or(i64::MAX));
@@ -49,26 +68,56 @@ impl Aggregate {
             }
             Self::Table(fields, keys, limit) => {
                 let rows = sorted(events, keys, *limit);
-                rows.iter().map(|row| row_of(fields, |field| row.get(field).map(str::to_owned))).collect()
+                rows.iter()
+                    .map(|row| row_of(fields, |field| row.get(field).map(str::to_owned)))
+                    .collect()
             }
-            Self::Top { fields, sum, limit, rest } => top(events, fields, *sum, *limit, *rest),
+            Self::Top {
+                fields,
+                sum,
+                limit,
+                rest,
+            } => top(events, fields, *sum, *limit, *rest),
             Self::Collect(fields, limit) => vec![row_of(fields, |field| {
-                let kept: Vec<&str> = values(field).collect::<IndexSet<_>>().into_iter().take(*limit).collect();
+                let kept: Vec<&str> = values(field)
+                    .collect::<IndexSet<_>>()
+                    .into_iter()
+                    .take(*limit)
+                    .collect();
                 (!kept.is_empty()).then(|| kept.join("\n"))
             })],
             Self::SelectLast(fields) => vec![row_of(fields, |field| {
-                let newest = events.iter().filter(|event| event.get(field).is_some()).max_by_key(|event| event.time());
+                let newest = events
+                    .iter()
+                    .filter(|event| event.get(field).is_some())
+                    .max_by_key(|event| event.time());
                 newest?.get(field).map(str::to_owned)
             })],
             Self::SelectFrom(end, by, fields) => {
-                let numbered = events.iter().filter_map(|event| Some((event.number(by)?, event)));
+                let numbered = events
+                    .iter()
+                    .filter_map(|event| Some((event.number(by)?, event)));
                 let order = |a: &(Number, _), b: &(Number, _)| a.0.compare(&b.0);
-                let chosen = if *end == "Max" { numbered.max_by(order) } else { numbered.min_by(order) };
-                vec![row_of(fields, |field| chosen?.1.get(field).map(str::to_owned))]
+                let chosen = if *end == "Max" {
+                    numbered.max_by(order)
+                } else {
+                    numbered.min_by(order)
+                };
+                vec![row_of(fields, |field| {
+                    chosen?.1.get(field).map(str::to_owned)
+                })]
             }
             Self::Percentage(condition, output) => {
-                let (part, all) = (events.iter().filter(|event| condition.passes(event)).count(), events.len());
-                let whole = (part * 100).checked_div(all).filter(|whole| whole * all == part * 100);
+                let (part, all) = (
+                    events
+                        .iter()
+                        .filter(|event| condition.passes(event))
+                        .count(),
+                    events.len(),
+                );
+                let whole = (part * 100)
+                    .checked_div(all)
+                    .filter(|whole| whole * all == part * 100);
                 let share = whole.map_or(part as f64 / all as f64 * 100.0, |whole| whole as f64);
                 one_row(output, Number::real(share).map(Number::text))
             }
@@ -79,22 +128,42 @@ impl Aggregate {
 }
 
 fn row_of(fields: &[Field], value: impl Fn(Field) -> Option<String>) -> Event {
-    fields.iter().filter_map(|&field| Some((field.to_owned(), value(field)?))).collect::<Row>().into()
+    fields
+        .iter()
+        .filter_map(|&field| Some((field.to_owned(), value(field)?)))
+        .collect::<Row>()
+        .into()
 }
 
-fn top(events: Vec<Event>, fields: &[Field], sum: Option<Field>, limit: usize, rest: bool) -> Vec<Event> {
+fn top(
+    events: Vec<Event>,
+    fields: &[Field],
+    sum: Option<Field>,
+    limit: usize,
+    rest: bool,
+) -> Vec<Event> {
     let score = |events: &[Event]| match sum {
         Some(field) => Number::sum(&ascending(events, field)).unwrap(),
         None => Number::Whole(events.len() as i64),
     };
     let groups = grouped(events, fields).into_iter();
-    let mut scored: Vec<(Event, Number)> = groups.map(|(key, events)| (key.into(), score(&events))).collect();
+    let mut scored: Vec<(Event, Number)> = groups
+        .map(|(key, events)| (key.into(), score(&events)))
+        .collect();
     scored.sort_by(|a, b| b.1.compare(&a.1));
-    let cut: Vec<Number> = scored.drain(limit.min(scored.len())..).map(|(_, score)| score).collect();
+    let cut: Vec<Number> = scored
+        .drain(limit.min(scored.len())..)
+        .map(|(_, score)| score)
+        .collect();
     if rest && !cut.is_empty() {
-        scored.push((row_of(fields, |_| Some("other".to_owned())), Number::sum(&cut).unwrap()));
+        scored.push((
+            row_of(fields, |_| Some("other".to_owned())),
+            Number::sum(&cut).unwrap(),
+        ));
     }
-    scored.iter_mut().for_each(|(row, score)| row.assign("r", Some(score.text())));
+    scored
+        .iter_mut()
+        .for_each(|(row, score)| row.assign("r", Some(score.text())));
     scored.into_iter().map(|(row, _)| row).collect()
 }
 
@@ -105,7 +174,10 @@ fn one_row(field: &str, value: Option<String>) -> Vec<Event> {
 }
 
 fn ascending(events: &[Event], field: Field) -> Vec<Number> {
-    let mut numbers: Vec<Number> = events.iter().filter_map(|event| event.number(field)).collect();
+    let mut numbers: Vec<Number> = events
+        .iter()
+        .filter_map(|event| event.number(field))
+        .collect();
     numbers.sort_by(Number::compare);
     numbers
 }
@@ -120,20 +192,39 @@ fn statistic(name: &str, ascending: &[Number]) -> Option<Number> {
     }
 }
 
-/// `start` joined with every combination of the functions' rows. A function with none counts as one empty row.
-pub fn product(start: Row, functions: &[Pipeline], events: &[Event], interval: Interval) -> Vec<Event> {
-    join(start, functions.iter().map(|function| function.run(events.to_vec(), interval)))
+/// `start` joined with every combination of the functions' rows. A function with none counts as one
+/// empty row.
+pub fn product(
+    start: Row,
+    functions: &[Pipeline],
+    events: &[Event],
+    interval: Interval,
+) -> Vec<Event> {
+    join(
+        start,
+        functions
+            .iter()
+            .map(|function| function.run(events.to_vec(), interval)),
+    )
 }
 
 fn join(start: Row, outputs: impl Iterator<Item = Vec<Event>>) -> Vec<Event> {
     outputs.fold(vec![start.into()], |rows, output| {
         let joined = |left: &Event, right: &Event| {
-            Event::from(left.fields.clone().into_iter().chain(right.fields.clone()).collect::<Row>())
+            Event::from(
+                left.fields
+                    .clone()
+                    .into_iter()
+                    .chain(right.fields.clone())
+                    .collect::<Row>(),
+            )
         };
         if output.is_empty() {
             return rows;
         }
-        rows.iter().flat_map(|left| output.iter().map(move |right| joined(left, right))).collect()
+        rows.iter()
+            .flat_map(|left| output.iter().map(move |right| joined(left, right)))
+            .collect()
     })
 }
 
@@ -162,7 +253,10 @@ fn bucket(
         groups.entry(Row::new()).or_default();
     }
     let times = || groups.values().flatten().filter_map(Event::time);
-    let Some((first, last)) = interval.start.or(times().min()).zip(interval.end.map(|end| end - 1).or(times().max()))
+    let Some((first, last)) = interval
+        .start
+        .or(times().min())
+        .zip(interval.end.map(|end| end - 1).or(times().max()))
     else {
         return Vec::new();
     };
@@ -176,11 +270,25 @@ fn bucket(
     for slot in 0..slots {
         for (key, events) in &groups {
             let output = |function: &Pipeline| {
-                let length =
-                    if let [Step::Aggregate(Aggregate::Window(_, slots))] = function.0[..] { slots } else { 1 };
-                let is_inside = |time| (borders[(slot + 1).saturating_sub(length)]..borders[slot + 1]).contains(&time);
-                let inside = events.iter().filter(|event| event.time().is_some_and(is_inside)).cloned().collect();
-                if length <= slots { function.run(inside, interval) } else { Vec::new() }
+                let length = if let [Step::Aggregate(Aggregate::Window(_, slots))] = function.0[..]
+                {
+                    slots
+                } else {
+                    1
+                };
+                let is_inside = |time| {
+                    (borders[(slot + 1).saturating_sub(length)]..borders[slot + 1]).contains(&time)
+                };
+                let inside = events
+                    .iter()
+                    .filter(|event| event.time().is_some_and(is_inside))
+                    .cloned()
+                    .collect();
+                if length <= slots {
+                    function.run(inside, interval)
+                } else {
+                    Vec::new()
+                }
             };
             let mut key = key.clone();
             key.insert("_bucket".to_owned(), borders[slot].to_string());
@@ -191,7 +299,11 @@ fn bucket(
 }
 
 fn sorted(mut events: Vec<Event>, keys: &[SortKey], limit: usize) -> Vec<Event> {
-    events.sort_by(|a, b| keys.iter().fold(Ordering::Equal, |order, key| order.then_with(|| key.compare(a, b))));
+    events.sort_by(|a, b| {
+        keys.iter().fold(Ordering::Equal, |order, key| {
+            order.then_with(|| key.compare(a, b))
+        })
+    });
     events.truncate(limit);
     events
 }
@@ -202,7 +314,13 @@ impl SortKey {
         let number = |event: &Event| event.number(self.field).filter(|_| self.kind == "number");
         let class = |event: &Event| (event.get(self.field).is_none(), number(event).is_none());
         let text = |event: &Event| event.get(self.field).map(str::to_lowercase);
-        let order = number(a).zip(number(b)).map_or_else(|| text(a).cmp(&text(b)), |(a, b)| a.compare(&b));
-        class(a).cmp(&class(b)).then(if self.order == "desc" { order.reverse() } else { order })
+        let order = number(a)
+            .zip(number(b))
+            .map_or_else(|| text(a).cmp(&text(b)), |(a, b)| a.compare(&b));
+        class(a).cmp(&class(b)).then(if self.order == "desc" {
+            order.reverse()
+        } else {
+            order
+        })
     }
 }

@@ -27,7 +27,9 @@ pub const WORDS: &[&str] = &[
     "",
     "true",
 ];
-const ODD_NUMBERS: &[&str] = &["7", "7.0", "007", "-0", "1e2", "-2.50", "0.1", "1,000", " 7", "NaN", "0x10", "n/a", ""];
+const ODD_NUMBERS: &[&str] = &[
+    "7", "7.0", "007", "-0", "1e2", "-2.50", "0.1", "1,000", " 7", "NaN", "0x10", "n/a", "",
+];
 
 fn value(field: &str, is_regular: bool, rng: &mut Rng) -> String {
     match field {
@@ -37,28 +39,56 @@ fn value(field: &str, is_regular: bool, rng: &mut Rng) -> String {
         "status" => rng.pick(&["200", "200", "404", "500"]).to_owned(),
         "n" => rng.i32(-50..2_000).to_string(),
         "ms" => format!("{:.2}", rng.f64() * 100.0),
-        "mixed" => if rng.one_in(4) { rng.pick(WORDS) } else { rng.pick(ODD_NUMBERS) }.to_owned(),
+        "mixed" => if rng.one_in(4) {
+            rng.pick(WORDS)
+        } else {
+            rng.pick(ODD_NUMBERS)
+        }
+        .to_owned(),
         "big" => ((1 << 53) + rng.i64(-3..4)).to_string(),
         "id" => format!("{:012x}", rng.u64(..1 << 48)),
         "ip" => format!("10.0.{}.{}", rng.u8(..4), rng.u8(..)),
-        _ if is_regular => format!("the request req{} has ended with \"{}\"", rng.u32(..100_000), rng.pick(WORDS)),
-        _ => format!("{} req{} {}", rng.pick(WORDS), rng.u32(..100_000), rng.pick(WORDS)),
+        _ if is_regular => format!(
+            "the request req{} has ended with \"{}\"",
+            rng.u32(..100_000),
+            rng.pick(WORDS)
+        ),
+        _ => format!(
+            "{} req{} {}",
+            rng.pick(WORDS),
+            rng.u32(..100_000),
+            rng.pick(WORDS)
+        ),
     }
 }
 
-pub const FIELDS: &[&str] = &["#kind", "level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg"];
+pub const FIELDS: &[&str] = &[
+    "#kind", "level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg",
+];
 
 pub fn log(rng: &mut Rng, period: Period) -> (Vec<String>, Vec<Event>) {
-    let missing_odds: Vec<usize> = FIELDS.iter().map(|_| rng.pick(&[usize::MAX, 10, 2])).collect();
-    let (count, tick, is_in_order) =
-        (rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]), rng.pick(&[1, period.tick]), rng.bool());
+    let missing_odds: Vec<usize> = FIELDS
+        .iter()
+        .map(|_| rng.pick(&[usize::MAX, 10, 2]))
+        .collect();
+    let (count, tick, is_in_order) = (
+        rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]),
+        rng.pick(&[1, period.tick]),
+        rng.bool(),
+    );
     let is_regular = rng.bool();
     let event = |number: i64| {
-        let elapsed = if is_in_order { number * period.length() / count } else { rng.i64(0..period.length()) };
+        let elapsed = if is_in_order {
+            number * period.length() / count
+        } else {
+            rng.i64(0..period.length())
+        };
         let time = period.start + elapsed / tick * tick;
         let mut pairs = Vec::new();
         for (&field, &odds) in FIELDS.iter().zip(&missing_odds) {
-            pairs.extend((!rng.one_in(odds)).then(|| (field.to_owned(), value(field, is_regular, rng))));
+            pairs.extend(
+                (!rng.one_in(odds)).then(|| (field.to_owned(), value(field, is_regular, rng))),
+            );
         }
         if rng.one_in(10) {
             rng.shuffle(&mut pairs);
@@ -70,26 +100,45 @@ pub fn log(rng: &mut Rng, period: Period) -> (Vec<String>, Vec<Event>) {
 
 pub fn within(events: &[Event], interval: Interval) -> Vec<Event> {
     let range = interval.start.unwrap_or(i64::MIN)..interval.end.unwrap_or(i64::MAX);
-    events.iter().filter(|event| event.time().is_some_and(|time| range.contains(&time))).cloned().collect()
+    events
+        .iter()
+        .filter(|event| event.time().is_some_and(|time| range.contains(&time)))
+        .cloned()
+        .collect()
 }
 
 fn written(time: i64, mut pairs: Vec<(String, String)>, rng: &mut Rng) -> (String, Event) {
     let stamp = format!("{:.3}", jiff::Timestamp::from_millisecond(time).unwrap());
     let line = if rng.one_in(20) {
-        let words: Vec<String> = pairs.drain(..).map(|(_, value)| value.replace('\n', " ")).collect();
+        let words: Vec<String> = pairs
+            .drain(..)
+            .map(|(_, value)| value.replace('\n', " "))
+            .collect();
         format!("{stamp} plain text {}.", words.join(" "))
     } else {
         let member = |(name, value): &(String, String)| match value.parse::<serde_json::Number>() {
             Ok(_) if !value.starts_with(' ') => format!(",\"{name}\":{value}"),
-            _ => format!(",\"{name}\":{}", serde_json::Value::from(&**value)).replace('É', r"\u00c9"),
+            _ => {
+                format!(",\"{name}\":{}", serde_json::Value::from(&**value)).replace('É', r"\u00c9")
+            }
         };
-        format!("{{\"@timestamp\":\"{stamp}\"{}}}", pairs.iter().map(member).collect::<String>())
+        format!(
+            "{{\"@timestamp\":\"{stamp}\"{}}}",
+            pairs.iter().map(member).collect::<String>()
+        )
     };
     let mut fields: Row = pairs.into_iter().collect();
-    let untagged = fields.iter().filter(|(name, _)| !name.starts_with('#')).map(|(_, value)| value);
+    let untagged = fields
+        .iter()
+        .filter(|(name, _)| !name.starts_with('#'))
+        .map(|(_, value)| value);
     let searched = [&line].into_iter().chain(untagged).cloned().collect();
-    let built_in = [("@timestamp", &*time.to_string()), ("@rawstring", &line), ("@source", SOURCE_PATH)]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    let built_in = [
+        ("@timestamp", &*time.to_string()),
+        ("@rawstring", &line),
+        ("@source", SOURCE_PATH),
+    ]
+    .map(|(name, value)| (name.to_owned(), value.to_owned()));
     fields.extend(built_in);
     (line, Event { fields, searched })
 }

@@ -1,4 +1,5 @@
-//! The engine against a naive model of the language, which takes one event at a time and shares no code with it.
+//! The engine against a naive model of the language, which takes one event at a time and shares no
+//! code with it.
 
 mod aggregates;
 mod clock;
@@ -29,23 +30,84 @@ use crate::support::{Log, Query, Row, Sealing, Setting, open_blocks};
 const SETTINGS: &[Setting] = &[
     Setting::OPEN,
     Setting::SEALED,
-    Setting { block_rows: 7, sealing: Sealing::All, ..Setting::OPEN },
-    Setting { block_rows: 23, ..Setting::SCATTERED },
-    Setting { optimise: false, strategy: Strategy::Scan, ..Setting::SEALED },
-    Setting { optimise: false, strategy: Strategy::Index, indexes: SORTED, ..Setting::SEALED },
-    Setting { block_rows: 300, strategy: Strategy::Index, indexes: SORTED, workers: 2, ..Setting::SEALED },
-    Setting { block_rows: 40, strategy: Strategy::Index, indexes: OTHERS, workers: 3, ..Setting::SEALED },
-    Setting { indexes: OTHERS, ..Setting::SEALED },
-    Setting { thresholds: PATTERNED, ..Setting::SEALED },
-    Setting { thresholds: PAGED, block_rows: 50, strategy: Strategy::Scan, ..Setting::SEALED },
+    Setting {
+        block_rows: 7,
+        sealing: Sealing::All,
+        ..Setting::OPEN
+    },
+    Setting {
+        block_rows: 23,
+        ..Setting::SCATTERED
+    },
+    Setting {
+        optimise: false,
+        strategy: Strategy::Scan,
+        ..Setting::SEALED
+    },
+    Setting {
+        optimise: false,
+        strategy: Strategy::Index,
+        indexes: SORTED,
+        ..Setting::SEALED
+    },
+    Setting {
+        block_rows: 300,
+        strategy: Strategy::Index,
+        indexes: SORTED,
+        workers: 2,
+        ..Setting::SEALED
+    },
+    Setting {
+        block_rows: 40,
+        strategy: Strategy::Index,
+        indexes: OTHERS,
+        workers: 3,
+        ..Setting::SEALED
+    },
+    Setting {
+        indexes: OTHERS,
+        ..Setting::SEALED
+    },
+    Setting {
+        thresholds: PATTERNED,
+        ..Setting::SEALED
+    },
+    Setting {
+        thresholds: PAGED,
+        block_rows: 50,
+        strategy: Strategy::Scan,
+        ..Setting::SEALED
+    },
     // Neighbouring blocks this small store the same field in different ways.
-    Setting { thresholds: PATTERNED, block_rows: 9, workers: 3, ..Setting::SEALED },
-    Setting { thresholds: PATTERNED, block_rows: 40, strategy: Strategy::Index, indexes: SORTED, ..Setting::SEALED },
+    Setting {
+        thresholds: PATTERNED,
+        block_rows: 9,
+        workers: 3,
+        ..Setting::SEALED
+    },
+    Setting {
+        thresholds: PATTERNED,
+        block_rows: 40,
+        strategy: Strategy::Index,
+        indexes: SORTED,
+        ..Setting::SEALED
+    },
 ];
-/// With these, a column of more than two values is typed if it can be, and otherwise kept as patterns or in pages.
-const PATTERNED: &Thresholds = &Thresholds { few_values: 2, pattern_gain: 0, page_bytes: 64, layout_sample: 2 };
-const PAGED: &Thresholds = &Thresholds { pattern_gain: 1 << 20, ..*PATTERNED };
-const SORTED: &[&str] = &["level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg", "#kind"];
+/// With these, a column of more than two values is typed if it can be, and otherwise kept as
+/// patterns or in pages.
+const PATTERNED: &Thresholds = &Thresholds {
+    few_values: 2,
+    pattern_gain: 0,
+    page_bytes: 64,
+    layout_sample: 2,
+};
+const PAGED: &Thresholds = &Thresholds {
+    pattern_gain: 1 << 20,
+    ..*PATTERNED
+};
+const SORTED: &[&str] = &[
+    "level", "word", "status", "n", "ms", "mixed", "big", "id", "ip", "msg", "#kind",
+];
 const OTHERS: &[&str] = &[
     "msg:trigram",
     "word:trigram",
@@ -59,19 +121,38 @@ const OTHERS: &[&str] = &[
 const SEEDS: u64 = 30;
 const QUERIES_FOR_EACH_LOG: usize = 20;
 
-/// Runs queries that `make` gives on one log, under every setting. Returns the texts of those that had rows.
-fn check(rng: &mut Rng, period: Period, make: fn(&mut Rng, &[Event], Period) -> Generated) -> Vec<String> {
+/// Runs queries that `make` gives on one log, under every setting. Returns the texts of those that
+/// had rows.
+fn check(
+    rng: &mut Rng,
+    period: Period,
+    make: fn(&mut Rng, &[Event], Period) -> Generated,
+) -> Vec<String> {
     let (lines, events) = logs::log(rng, period);
-    let logs: Vec<Log> = SETTINGS.iter().map(|&setting| Log::new(&lines, Format::Auto, setting)).collect();
+    let logs: Vec<Log> = SETTINGS
+        .iter()
+        .map(|&setting| Log::new(&lines, Format::Auto, setting))
+        .collect();
     let mut with_rows = Vec::new();
     for _ in 0..QUERIES_FOR_EACH_LOG {
-        let Generated { pipeline, text, interval, files } = make(rng, &events, period);
+        let Generated {
+            pipeline,
+            text,
+            interval,
+            files,
+        } = make(rng, &events, period);
         let expected = pipeline.run(logs::within(&events, interval), interval);
         let expected: Vec<Row> = expected.into_iter().map(|row| row.fields).collect();
         for (log, setting) in logs.iter().zip(SETTINGS) {
             let run = || format!("{text}\nover {interval:?}, with {files:?}, under {setting:?}");
-            let answer = log.run(Query { interval, files: files.clone(), ..Query::from(&*text) });
-            let rows = answer.unwrap_or_else(|failure| panic!("{}\n{failure:?}", run())).rows;
+            let answer = log.run(Query {
+                interval,
+                files: files.clone(),
+                ..Query::from(&*text)
+            });
+            let rows = answer
+                .unwrap_or_else(|failure| panic!("{}\n{failure:?}", run()))
+                .rows;
             for row in 0..rows.len().max(expected.len()) {
                 assert_eq!(rows.get(row), expected.get(row), "row {row} of {}", run());
             }
@@ -93,9 +174,24 @@ fn the_engine_gives_the_rows_of_the_model() {
     });
     // A few seeds that are run by hand prove nothing about the generator.
     if queries >= 500 {
-        assert!(with_rows.len() * 3 > queries, "only {} of {queries} queries gave rows", with_rows.len());
-        for part in ["join(", "defineTable(", ".csv", ".json", "mode=glob", "mode=cidr", "selfJoinFilter("] {
-            assert!(with_rows.iter().any(|text| text.contains(part)), "no query with `{part}` gave rows");
+        assert!(
+            with_rows.len() * 3 > queries,
+            "only {} of {queries} queries gave rows",
+            with_rows.len()
+        );
+        for part in [
+            "join(",
+            "defineTable(",
+            ".csv",
+            ".json",
+            "mode=glob",
+            "mode=cidr",
+            "selfJoinFilter(",
+        ] {
+            assert!(
+                with_rows.iter().any(|text| text.contains(part)),
+                "no query with `{part}` gave rows"
+            );
         }
     }
 }
@@ -113,8 +209,16 @@ fn the_logs_reach_every_encoding() {
     let mut blocks = BTreeMap::<(&str, Encoding), usize>::new();
     for seed in 0..SEEDS {
         let (lines, _) = logs::log(&mut Rng::with_seed(seed), Period::BEFORE_NOW);
-        for setting in SETTINGS.iter().filter(|setting| matches!(setting.sealing, Sealing::All)) {
-            let Some(open) = open_blocks(&lines, Format::Auto, setting.block_rows).into_iter().next() else { continue };
+        for setting in SETTINGS
+            .iter()
+            .filter(|setting| matches!(setting.sealing, Sealing::All))
+        {
+            let Some(open) = open_blocks(&lines, Format::Auto, setting.block_rows)
+                .into_iter()
+                .next()
+            else {
+                continue;
+            };
             let sealed = SealedBlock::seal_with(&open, &[], setting.thresholds);
             for &field in logs::FIELDS {
                 for encoding in sealed.encodings(field) {
@@ -134,6 +238,9 @@ fn the_logs_reach_every_encoding() {
         ("msg", Encoding::Pages),
     ] {
         let count = blocks.get(&wanted).copied().unwrap_or(0);
-        assert!(count >= SEEDS as usize / 2, "only {count} blocks have {wanted:?}");
+        assert!(
+            count >= SEEDS as usize / 2,
+            "only {count} blocks have {wanted:?}"
+        );
     }
 }

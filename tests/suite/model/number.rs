@@ -10,12 +10,19 @@ pub enum Number {
 
 impl Number {
     pub fn read(text: &str) -> Option<Self> {
-        text.parse().ok().map(Self::Whole).or_else(|| Self::real(text.parse().ok()?))
+        text.parse()
+            .ok()
+            .map(Self::Whole)
+            .or_else(|| Self::real(text.parse().ok()?))
     }
 
     pub fn real(value: f64) -> Option<Self> {
         let is_whole = value.fract() == 0.0 && value.abs() < 2f64.powi(63);
-        value.is_finite().then_some(if is_whole { Self::Whole(value as i64) } else { Self::Real(value) })
+        value.is_finite().then_some(if is_whole {
+            Self::Whole(value as i64)
+        } else {
+            Self::Real(value)
+        })
     }
 
     pub fn double(self) -> f64 {
@@ -42,12 +49,19 @@ impl Number {
 
     pub fn apply(self, operator: &str, other: Self) -> Option<Self> {
         let (left, right) = (self.double(), other.double());
-        let wholes = if let (Self::Whole(a), Self::Whole(b)) = (self, other) { Some((a, b)) } else { None };
+        let wholes = if let (Self::Whole(a), Self::Whole(b)) = (self, other) {
+            Some((a, b))
+        } else {
+            None
+        };
         let (exact, approximate) = match operator {
             "+" => (wholes.and_then(|(a, b)| a.checked_add(b)), left + right),
             "-" => (wholes.and_then(|(a, b)| a.checked_sub(b)), left - right),
             "*" => (wholes.and_then(|(a, b)| a.checked_mul(b)), left * right),
-            "/" => (wholes.and_then(|(a, b)| a.checked_div(b).filter(|_| a % b == 0)), left / right),
+            "/" => (
+                wholes.and_then(|(a, b)| a.checked_div(b).filter(|_| a % b == 0)),
+                left / right,
+            ),
             _ => (wholes.and_then(|(a, b)| a.checked_rem(b)), left % right),
         };
         exact.map(Self::Whole).or(Self::real(approximate))
@@ -61,7 +75,11 @@ impl Number {
             Self::Real(real) => (real * unit) as i128,
         };
         let sum: i128 = numbers.iter().map(fixed).sum();
-        if sum as u64 == 0 { Some(Self::Whole((sum >> 64) as i64)) } else { Self::real(sum as f64 / unit) }
+        if sum as u64 == 0 {
+            Some(Self::Whole((sum >> 64) as i64))
+        } else {
+            Self::real(sum as f64 / unit)
+        }
     }
 
     pub fn text(self) -> String {

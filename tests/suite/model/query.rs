@@ -118,7 +118,11 @@ pub struct SortKey {
 }
 
 fn joined<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }
 
 fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
@@ -133,7 +137,12 @@ fn functions(pipelines: &[Pipeline]) -> String {
 }
 
 fn quoted(text: &str) -> String {
-    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    format!(
+        "\"{}\"",
+        text.replace('\\', r"\\")
+            .replace('"', "\\\"")
+            .replace('\n', r"\n")
+    )
 }
 
 impl Display for Pipeline {
@@ -154,7 +163,9 @@ impl Display for Step {
             Self::Select(fields) => write!(out, "select({})", list(fields)),
             Self::Rename(old, new) => write!(out, "rename({old}, as={new})"),
             Self::Drop(field) => write!(out, "drop({field})"),
-            Self::Hour(field, zone) => write!(out, "time:hour(timezone={}, as={field})", quoted(zone)),
+            Self::Hour(field, zone) => {
+                write!(out, "time:hour(timezone={}, as={field})", quoted(zone))
+            }
             Self::Lookup(lookup) => write!(out, "{lookup}"),
             Self::SelfJoin(join) => write!(out, "{join}"),
             Self::Aggregate(aggregate) => write!(out, "{aggregate}"),
@@ -178,7 +189,9 @@ impl Display for Filter {
             Self::Compare(field, operator, number) => write!(out, "{field} {operator} {number}"),
             Self::Not(filter) => write!(out, "not {}", operand(filter, true)),
             Self::And(left, right) => write!(out, "{left} and {right}"),
-            Self::Or(left, right) => write!(out, "{} or {}", operand(left, false), operand(right, false)),
+            Self::Or(left, right) => {
+                write!(out, "{} or {}", operand(left, false), operand(right, false))
+            }
         }
     }
 }
@@ -195,7 +208,12 @@ impl Display for Expr {
 
 fn sort_keys(keys: &[SortKey]) -> String {
     let each = |part: fn(&SortKey) -> &'static str| list(keys.iter().map(part));
-    format!("{}, order={}, type={}", each(|key| key.field), each(|key| key.order), each(|key| key.kind))
+    format!(
+        "{}, order={}, type={}",
+        each(|key| key.field),
+        each(|key| key.order),
+        each(|key| key.kind)
+    )
 }
 
 impl Display for Aggregate {
@@ -203,17 +221,34 @@ impl Display for Aggregate {
         match self {
             Self::Count(None, output) => write!(out, "count(as={output})"),
             Self::Count(Some(field), output) => write!(out, "count({field}, as={output})"),
-            Self::Distinct(field, output) => write!(out, "count({field}, distinct=true, as={output})"),
+            Self::Distinct(field, output) => {
+                write!(out, "count({field}, distinct=true, as={output})")
+            }
             Self::Statistic(name, field, output) => write!(out, "{name}({field}, as={output})"),
             Self::Percentile(field, rank, prefix) => {
-                write!(out, "percentile({field}, percentiles=[{rank}], accuracy=0, as={prefix})")
+                write!(
+                    out,
+                    "percentile({field}, percentiles=[{rank}], accuracy=0, as={prefix})"
+                )
             }
             Self::Stats(parts) => write!(out, "stats({})", functions(parts)),
-            Self::GroupBy(fields, parts) => write!(out, "groupBy({}, function={})", list(fields), functions(parts)),
-            Self::Bucket { span, zone, series, functions: parts } => {
+            Self::GroupBy(fields, parts) => write!(
+                out,
+                "groupBy({}, function={})",
+                list(fields),
+                functions(parts)
+            ),
+            Self::Bucket {
+                span,
+                zone,
+                series,
+                functions: parts,
+            } => {
                 match span {
                     Span::Exactly(span) => write!(out, "bucket({span}ms, field={}", list(series))?,
-                    Span::AtLeast(span) => write!(out, "timeChart({}, minSpan={span}ms", list(series))?,
+                    Span::AtLeast(span) => {
+                        write!(out, "timeChart({}, minSpan={span}ms", list(series))?
+                    }
                 }
                 if let Some(zone) = zone {
                     write!(out, ", timezone={}", quoted(zone))?;
@@ -224,10 +259,22 @@ impl Display for Aggregate {
             Self::Head(limit) => write!(out, "head({limit})"),
             Self::Tail(limit) => write!(out, "tail({limit})"),
             Self::Table(fields, keys, limit) => {
-                write!(out, "table({}, sortby={}, limit={limit})", list(fields), sort_keys(keys))
+                write!(
+                    out,
+                    "table({}, sortby={}, limit={limit})",
+                    list(fields),
+                    sort_keys(keys)
+                )
             }
-            Self::Top { fields, sum, limit, rest } => {
-                let sum = sum.map(|field| format!(", sum={field}")).unwrap_or_default();
+            Self::Top {
+                fields,
+                sum,
+                limit,
+                rest,
+            } => {
+                let sum = sum
+                    .map(|field| format!(", sum={field}"))
+                    .unwrap_or_default();
                 write!(
                     out,
                     "top({}{sum}, limit={limit}, as=r{})",
@@ -237,9 +284,15 @@ impl Display for Aggregate {
             }
             Self::Collect(fields, limit) => write!(out, "collect({}, limit={limit})", list(fields)),
             Self::SelectLast(fields) => write!(out, "selectLast({})", list(fields)),
-            Self::SelectFrom(end, field, fields) => write!(out, "selectFrom{end}({field}, include={})", list(fields)),
-            Self::Percentage(condition, output) => write!(out, "percentage({{ {condition} }}, as={output})"),
-            Self::Window(parts, slots) => write!(out, "window({}, buckets={slots})", functions(parts)),
+            Self::SelectFrom(end, field, fields) => {
+                write!(out, "selectFrom{end}({field}, include={})", list(fields))
+            }
+            Self::Percentage(condition, output) => {
+                write!(out, "percentage({{ {condition} }}, as={output})")
+            }
+            Self::Window(parts, slots) => {
+                write!(out, "window({}, buckets={slots})", functions(parts))
+            }
             Self::Sequence(sequence) => write!(out, "{sequence}"),
         }
     }
@@ -248,7 +301,11 @@ impl Display for Aggregate {
 impl Display for Sequence {
     fn fmt(&self, out: &mut Formatter) -> Result {
         match self {
-            Self::Running { functions: parts, reach, current } => {
+            Self::Running {
+                functions: parts,
+                reach,
+                current,
+            } => {
                 let opening = match reach {
                     Reach::All => "accumulate(".to_owned(),
                     Reach::Events(events) => format!("slidingWindow(events={events}, "),
@@ -257,13 +314,31 @@ impl Display for Sequence {
                 write!(out, "{opening}{}, current={current})", functions(parts))
             }
             Self::Neighbor(field, distance) => {
-                let direction = if *distance < 0 { "preceding" } else { "succeeding" };
-                write!(out, "neighbor({field}, prefix=near, direction={direction}, distance={})", distance.abs())
+                let direction = if *distance < 0 {
+                    "preceding"
+                } else {
+                    "succeeding"
+                };
+                write!(
+                    out,
+                    "neighbor({field}, prefix=near, direction={direction}, distance={})",
+                    distance.abs()
+                )
             }
-            Self::Partition { functions: parts, condition, split } => {
-                write!(out, "partition({}, condition={{ {condition} }}, split={split})", functions(parts))
+            Self::Partition {
+                functions: parts,
+                condition,
+                split,
+            } => {
+                write!(
+                    out,
+                    "partition({}, condition={{ {condition} }}, split={split})",
+                    functions(parts)
+                )
             }
-            Self::Session(parts, pause) => write!(out, "session({}, maxpause={pause}ms)", functions(parts)),
+            Self::Session(parts, pause) => {
+                write!(out, "session({}, maxpause={pause}ms)", functions(parts))
+            }
         }
     }
 }

@@ -19,7 +19,10 @@ pub struct Event {
 
 impl From<Row> for Event {
     fn from(fields: Row) -> Self {
-        Self { fields, ..Self::default() }
+        Self {
+            fields,
+            ..Self::default()
+        }
     }
 }
 
@@ -38,7 +41,8 @@ impl Event {
 
     /// Assigning null does nothing.
     pub fn assign(&mut self, field: &str, value: Option<String>) {
-        self.fields.extend(value.map(|value| (field.to_owned(), value)));
+        self.fields
+            .extend(value.map(|value| (field.to_owned(), value)));
     }
 }
 
@@ -47,7 +51,10 @@ impl Pipeline {
         self.0.iter().fold(events, |events, step| match step {
             Step::Aggregate(aggregate) => aggregate.run(events, interval),
             Step::SelfJoin(join) => join.run(&events),
-            step => events.into_iter().flat_map(|event| step.outputs(event)).collect(),
+            step => events
+                .into_iter()
+                .flat_map(|event| step.outputs(event))
+                .collect(),
         })
     }
 }
@@ -57,8 +64,12 @@ impl Step {
         match self {
             Self::Lookup(lookup) => lookup.apply(event),
             Self::Case(branches) => {
-                let mut outputs = branches.iter().map(|branch| branch.run(vec![event.clone()], Interval::default()));
-                outputs.find(|events| !events.is_empty()).unwrap_or_default()
+                let mut outputs = branches
+                    .iter()
+                    .map(|branch| branch.run(vec![event.clone()], Interval::default()));
+                outputs
+                    .find(|events| !events.is_empty())
+                    .unwrap_or_default()
             }
             _ => Vec::from_iter(self.apply(event)),
         }
@@ -84,7 +95,9 @@ impl Step {
             }
             Self::Drop(field) => _ = event.fields.remove(*field),
             Self::Hour(field, zone) => {
-                let hour = event.time().map(|time| reading(&TimeZone::get(zone).unwrap(), time) / HOUR % 24);
+                let hour = event
+                    .time()
+                    .map(|time| reading(&TimeZone::get(zone).unwrap(), time) / HOUR % 24);
                 event.assign(field, hour.map(|hour| hour.to_string()));
             }
             Self::Lookup(_) | Self::Case(_) | Self::SelfJoin(_) | Self::Aggregate(_) => {
@@ -96,24 +109,38 @@ impl Step {
 }
 
 pub fn glob_matches(pattern: &str, text: &str) -> bool {
-    let Some((before, after)) = pattern.split_once('*') else { return pattern == text };
-    let Some(rest) = text.strip_prefix(before) else { return false };
-    (0..=rest.len()).filter_map(|skipped| rest.get(skipped..)).any(|rest| glob_matches(after, rest))
+    let Some((before, after)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
+    let Some(rest) = text.strip_prefix(before) else {
+        return false;
+    };
+    (0..=rest.len())
+        .filter_map(|skipped| rest.get(skipped..))
+        .any(|rest| glob_matches(after, rest))
 }
 
 impl Filter {
     pub fn passes(&self, event: &Event) -> bool {
         match self {
             Self::Text(pattern) => {
-                pattern == "*" || event.searched.iter().any(|text| glob_matches(&format!("*{pattern}*"), text))
+                pattern == "*"
+                    || event
+                        .searched
+                        .iter()
+                        .any(|text| glob_matches(&format!("*{pattern}*"), text))
             }
             Self::TextRegex(regex) => event.searched.iter().any(|text| regex.is_in(text)),
-            Self::Glob(field, pattern) => event.get(field).is_some_and(|text| glob_matches(pattern, text)),
-            Self::NotGlob(field, pattern) => event.get(field).is_none_or(|text| !glob_matches(pattern, text)),
+            Self::Glob(field, pattern) => event
+                .get(field)
+                .is_some_and(|text| glob_matches(pattern, text)),
+            Self::NotGlob(field, pattern) => event
+                .get(field)
+                .is_none_or(|text| !glob_matches(pattern, text)),
             Self::Regex(field, regex) => event.get(field).is_some_and(|text| regex.is_in(text)),
-            Self::Compare(field, comparison, bound) => {
-                event.number(field).is_some_and(|number| number.holds(comparison, Number::read(bound).unwrap()))
-            }
+            Self::Compare(field, comparison, bound) => event
+                .number(field)
+                .is_some_and(|number| number.holds(comparison, Number::read(bound).unwrap())),
             Self::Not(filter) => !filter.passes(event),
             Self::And(left, right) => left.passes(event) && right.passes(event),
             Self::Or(left, right) => left.passes(event) || right.passes(event),
@@ -126,11 +153,15 @@ impl Expr {
         let (left, operator, right) = match self {
             Self::Field(field) => return event.get(field).map(str::to_owned),
             Self::Number(text) | Self::Text(text) => return Some((*text).to_owned()),
-            Self::Binary(left, operator, right) => (left.value(event)?, *operator, right.value(event)?),
+            Self::Binary(left, operator, right) => {
+                (left.value(event)?, *operator, right.value(event)?)
+            }
         };
         let numbers = Number::read(&left).zip(Number::read(&right));
         Some(match operator {
-            "==" | "!=" => (numbers.map_or(left == right, |(a, b)| a.holds("=", b)) == (operator == "==")).to_string(),
+            "==" | "!=" => (numbers.map_or(left == right, |(a, b)| a.holds("=", b))
+                == (operator == "=="))
+                .to_string(),
             "<" | "<=" | ">" | ">=" => numbers.map(|(a, b)| a.holds(operator, b))?.to_string(),
             _ => numbers.and_then(|(a, b)| a.apply(operator, b))?.text(),
         })

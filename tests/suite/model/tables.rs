@@ -62,14 +62,26 @@ impl Lookup {
     }
 
     pub fn apply(&self, event: Event) -> Vec<Event> {
-        let Some(closest) = self.rows.iter().filter_map(|row| self.closeness(&event, row)).max() else {
-            return if self.keeps == Keeps::Matched { Vec::new() } else { vec![event] };
+        let Some(closest) = self
+            .rows
+            .iter()
+            .filter_map(|row| self.closeness(&event, row))
+            .max()
+        else {
+            return if self.keeps == Keeps::Matched {
+                Vec::new()
+            } else {
+                vec![event]
+            };
         };
         if self.keeps == Keeps::Unmatched {
             return Vec::new();
         }
-        let mut rows: Vec<&Event> =
-            self.rows.iter().filter(|row| self.closeness(&event, row) == Some(closest)).collect();
+        let mut rows: Vec<&Event> = self
+            .rows
+            .iter()
+            .filter(|row| self.closeness(&event, row) == Some(closest))
+            .collect();
         if self.kind != Kind::Join {
             rows.reverse();
         }
@@ -88,8 +100,18 @@ impl Lookup {
 impl Display for Lookup {
     fn fmt(&self, out: &mut Formatter) -> Result {
         let (fields, columns): (Vec<Field>, Vec<Field>) = self.pairs.iter().copied().unzip();
-        let sign = if self.keeps == Keeps::Unmatched { "!" } else { "" };
-        write!(out, "{sign}{}, field=[{}], include=[{}], ", self.opening, fields.join(", "), self.include.join(", "))?;
+        let sign = if self.keeps == Keeps::Unmatched {
+            "!"
+        } else {
+            ""
+        };
+        write!(
+            out,
+            "{sign}{}, field=[{}], include=[{}], ",
+            self.opening,
+            fields.join(", "),
+            self.include.join(", ")
+        )?;
         let columns = columns.join(", ");
         let is_strict = self.keeps != Keeps::All;
         let matching = match self.kind {
@@ -102,7 +124,11 @@ impl Display for Lookup {
             Kind::Glob => "mode=glob",
             Kind::Cidr => "mode=cidr",
         };
-        write!(out, "column=[{columns}], nrows={}, strict={is_strict}, {matching})", self.most)
+        write!(
+            out,
+            "column=[{columns}], nrows={}, strict={is_strict}, {matching})",
+            self.most
+        )
     }
 }
 
@@ -116,11 +142,17 @@ pub struct SelfJoin {
 impl SelfJoin {
     pub fn run(&self, events: &[Event]) -> Vec<Event> {
         let keys_that_meet = |clause: &Filter| -> Vec<&str> {
-            events.iter().filter(|event| clause.passes(event)).filter_map(|event| event.get(self.field)).collect()
+            events
+                .iter()
+                .filter(|event| clause.passes(event))
+                .filter_map(|event| event.get(self.field))
+                .collect()
         };
         let keys: Vec<Vec<&str>> = self.clauses.iter().map(keys_that_meet).collect();
         let is_kept = |event: &&Event| {
-            let has_key = event.get(self.field).is_some_and(|key| keys.iter().all(|keys| keys.contains(&key)));
+            let has_key = event
+                .get(self.field)
+                .is_some_and(|key| keys.iter().all(|keys| keys.contains(&key)));
             has_key && (!self.prefilter || self.clauses.iter().any(|clause| clause.passes(event)))
         };
         events.iter().filter(is_kept).cloned().collect()
@@ -129,7 +161,17 @@ impl SelfJoin {
 
 impl Display for SelfJoin {
     fn fmt(&self, out: &mut Formatter) -> Result {
-        let clauses: Vec<String> = self.clauses.iter().map(|clause| format!("{{ {clause} }}")).collect();
-        write!(out, "selfJoinFilter({}, where=[{}], prefilter={})", self.field, clauses.join(", "), self.prefilter)
+        let clauses: Vec<String> = self
+            .clauses
+            .iter()
+            .map(|clause| format!("{{ {clause} }}"))
+            .collect();
+        write!(
+            out,
+            "selfJoinFilter({}, where=[{}], prefilter={})",
+            self.field,
+            clauses.join(", "),
+            self.prefilter
+        )
     }
 }

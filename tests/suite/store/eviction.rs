@@ -24,28 +24,43 @@ struct Feed {
 impl Feed {
     fn new() -> Self {
         let stream = Stream::new("feed.log", Format::Json, []);
-        Self { store: Store::new(LIMIT, Vec::new()), parser: Parser::default(), stream, written: 0 }
+        Self {
+            store: Store::new(LIMIT, Vec::new()),
+            parser: Parser::default(),
+            stream,
+            written: 0,
+        }
     }
 
     fn write(&mut self, count: u64, rng: &mut Rng) {
         let line = |number: u64| {
             let noise: String = (0..8).map(|_| format!("{:x}", rng.u128(..))).collect();
-            format!("{{\"ts\":{},\"n\":{number},\"noise\":\"{noise}\"}}\n", NOW + number as i64)
+            format!(
+                "{{\"ts\":{},\"n\":{number},\"noise\":\"{noise}\"}}\n",
+                NOW + number as i64
+            )
         };
         let text: String = (self.written..self.written + count).map(line).collect();
         let mut rest = text.as_bytes();
         while !rest.is_empty() {
             let max_bytes = self.store.max_open_bytes();
-            self.store
-                .append(Part::Live, NOW, |block| self.parser.fill(block, max_bytes, &mut rest, &mut self.stream, NOW));
+            self.store.append(Part::Live, NOW, |block| {
+                self.parser
+                    .fill(block, max_bytes, &mut rest, &mut self.stream, NOW)
+            });
         }
         self.written += count;
     }
 }
 
 fn numbers(snapshot: &Snapshot) -> impl Iterator<Item = u64> {
-    let of_slices = snapshot.slices().iter().map(|slice| slice.block.column("n", &slice.rows));
-    of_slices.flat_map(|column| (0..column.len()).map(move |row| column.str(row).unwrap().parse().unwrap()))
+    let of_slices = snapshot
+        .slices()
+        .iter()
+        .map(|slice| slice.block.column("n", &slice.rows));
+    of_slices.flat_map(|column| {
+        (0..column.len()).map(move |row| column.str(row).unwrap().parse().unwrap())
+    })
 }
 
 #[test]
@@ -56,13 +71,26 @@ fn eviction_respects_the_limit_and_the_cursor() {
             feed.write(rng.u64(1..500), rng);
             let room = feed.store.make_room(ByPart::from_fn(|_| cursor));
             let (stats, unread) = (feed.store.stats(), feed.store.snapshot(cursor));
-            assert!(numbers(&unread).eq(cursor..feed.written), "an unread event is gone");
-            assert_eq!((stats.evicted_events + stats.events, unread.end()), (feed.written, feed.written));
-            assert_eq!(stats.oldest_time, Some(NOW + stats.evicted_events as i64).filter(|_| stats.events > 0));
+            assert!(
+                numbers(&unread).eq(cursor..feed.written),
+                "an unread event is gone"
+            );
+            assert_eq!(
+                (stats.evicted_events + stats.events, unread.end()),
+                (feed.written, feed.written)
+            );
+            assert_eq!(
+                stats.oldest_time,
+                Some(NOW + stats.evicted_events as i64).filter(|_| stats.events > 0)
+            );
             assert!(room == Room::Unread || stats.bytes <= LIMIT, "{stats:?}");
             if room == Room::Unread {
                 times_held_up += 1;
-                cursor = if rng.one_in(2) { feed.written } else { rng.u64(cursor..=feed.written) };
+                cursor = if rng.one_in(2) {
+                    feed.written
+                } else {
+                    rng.u64(cursor..=feed.written)
+                };
             }
         }
         assert!(times_held_up > 0 && feed.store.stats().evicted_events > 0);
@@ -75,11 +103,17 @@ fn a_snapshot_outlives_appends_and_eviction() {
     feed.write(2_000, rng);
     let snapshot = feed.store.snapshot(0);
     feed.write(3_000, rng);
-    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Pinned);
+    assert_eq!(
+        feed.store.make_room(ByPart::from_fn(|_| u64::MAX)),
+        Room::Pinned
+    );
     assert!(feed.store.stats().evicted_events > 2_000);
     assert!(numbers(&snapshot).eq(0..2_000) && covers(&snapshot, None, None));
     drop(snapshot);
-    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Enough);
+    assert_eq!(
+        feed.store.make_room(ByPart::from_fn(|_| u64::MAX)),
+        Room::Enough
+    );
 }
 
 #[test]
@@ -89,10 +123,20 @@ fn a_run_that_keeps_the_tailer_waiting_is_ended() {
     let old = feed.store.snapshot(0);
     feed.write(3_000, rng);
     let may_go_on = |first_event| {
-        Supervisor { lease: &lease, store: &feed.store, first_event, patience: Duration::ZERO }.check().is_ok()
+        Supervisor {
+            lease: &lease,
+            store: &feed.store,
+            first_event,
+            patience: Duration::ZERO,
+        }
+        .check()
+        .is_ok()
     };
     assert!(may_go_on(old.first()));
-    assert_eq!(feed.store.make_room(ByPart::from_fn(|_| u64::MAX)), Room::Pinned);
+    assert_eq!(
+        feed.store.make_room(ByPart::from_fn(|_| u64::MAX)),
+        Room::Pinned
+    );
     assert!(!may_go_on(old.first()) && may_go_on(feed.store.snapshot(0).first()));
 }
 
@@ -100,11 +144,20 @@ fn a_run_that_keeps_the_tailer_waiting_is_ended() {
 fn cutting_slices_keeps_each_event_and_its_number() {
     let mut feed = Feed::new();
     feed.write(1_500, &mut Rng::with_seed(0));
-    let pieces: Vec<_> = feed.store.snapshot(7).slices().iter().flat_map(|slice| slice.cut_to(10_000)).collect();
+    let pieces: Vec<_> = feed
+        .store
+        .snapshot(7)
+        .slices()
+        .iter()
+        .flat_map(|slice| slice.cut_to(10_000))
+        .collect();
     let mut next = 7;
     for piece in &pieces {
         assert!(piece.position == next && piece.block.raw_bytes(&piece.rows) < 11_000);
-        assert_eq!(piece.block.column("n", &piece.rows).str(0), Some(&*next.to_string()));
+        assert_eq!(
+            piece.block.column("n", &piece.rows).str(0),
+            Some(&*next.to_string())
+        );
         next += piece.rows.len() as u64;
     }
     assert_eq!(next, 1_500);
@@ -115,12 +168,18 @@ fn a_snapshot_knows_which_times_are_gone() {
     let mut feed = Feed::new();
     feed.write(3_000, &mut Rng::with_seed(0));
     feed.store.make_room(ByPart::from_fn(|_| u64::MAX));
-    let (snapshot, oldest) = (feed.store.snapshot(0), feed.store.stats().oldest_time.unwrap());
+    let (snapshot, oldest) = (
+        feed.store.snapshot(0),
+        feed.store.stats().oldest_time.unwrap(),
+    );
     assert!(covers(&snapshot, Some(oldest), None) && covers(&snapshot, None, Some(NOW)));
     assert!(!covers(&snapshot, Some(oldest - 1), None) && !covers(&snapshot, None, Some(NOW + 1)));
 }
 
 /// Whether no event of the interval has been evicted.
 fn covers(snapshot: &Snapshot, start: Option<i64>, end: Option<i64>) -> bool {
-    snapshot.evicted().intervals().all(|(_, times)| Interval { start, end }.misses(times))
+    snapshot
+        .evicted()
+        .intervals()
+        .all(|(_, times)| Interval { start, end }.misses(times))
 }

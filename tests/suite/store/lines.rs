@@ -6,10 +6,23 @@ use tailspan::ingest::Format;
 use crate::random::Choose;
 use crate::support::{NOW, Row};
 
-const WORDS: &[&str] =
-    &["GET", "error", "timeout", "user", "a", "", "São", "日本語", "😀", "x=y", "req42abc", "/api/v1"];
-const AWKWARD: &[&str] =
-    &["\"", "\\", "\\n", "\n", "\t", "\r", "\0", " ", "{", "}", ",", "]", "\u{fffd}", "\\u0041", "é"];
+const WORDS: &[&str] = &[
+    "GET",
+    "error",
+    "timeout",
+    "user",
+    "a",
+    "",
+    "São",
+    "日本語",
+    "😀",
+    "x=y",
+    "req42abc",
+    "/api/v1",
+];
+const AWKWARD: &[&str] = &[
+    "\"", "\\", "\\n", "\n", "\t", "\r", "\0", " ", "{", "}", ",", "]", "\u{fffd}", "\\u0041", "é",
+];
 const NEAR_MISSES: &[&str] = &[
     "007",
     "-0",
@@ -46,14 +59,37 @@ const FAMILIES: &[Family] = &[
     |rng| std::net::Ipv4Addr::from_bits(rng.u32(..) >> rng.u32(..20)).to_string(),
     |rng| format!("{:016x}", rng.u64(..)),
     |rng| format!("{:040x}", rng.u128(..)),
-    |rng| format!("{:08x}-{:04x}-4{:03x}-a000-{:012x}", rng.u32(..), rng.u16(..), rng.u16(..4096), rng.u64(..1 << 48)),
-    |rng| format!("{:.3}", jiff::Timestamp::from_millisecond(NOW - rng.i64(0..100_000_000)).unwrap()),
+    |rng| {
+        format!(
+            "{:08x}-{:04x}-4{:03x}-a000-{:012x}",
+            rng.u32(..),
+            rng.u16(..),
+            rng.u16(..4096),
+            rng.u64(..1 << 48)
+        )
+    },
+    |rng| {
+        format!(
+            "{:.3}",
+            jiff::Timestamp::from_millisecond(NOW - rng.i64(0..100_000_000)).unwrap()
+        )
+    },
     |rng| format!("user-{:05}", rng.u32(..100_000)),
     |rng| format!("{:06}", rng.u32(..100_000)),
     |rng| format!("é\\{:04}\"", rng.u32(..10_000)),
-    |rng| rng.some(1, 30, |rng| format!("{} id{}", rng.pick(WORDS), rng.u32(..1_000_000))).join(" "),
     |rng| {
-        format!("{} the order {} was handed over to carrier-{:x} as ASKED", rng.pick(WORDS), rng.u32(..), rng.u16(..))
+        rng.some(1, 30, |rng| {
+            format!("{} id{}", rng.pick(WORDS), rng.u32(..1_000_000))
+        })
+        .join(" ")
+    },
+    |rng| {
+        format!(
+            "{} the order {} was handed over to carrier-{:x} as ASKED",
+            rng.pick(WORDS),
+            rng.u32(..),
+            rng.u16(..)
+        )
     },
     |rng| {
         format!(
@@ -64,8 +100,17 @@ const FAMILIES: &[Family] = &[
             7
         )
     },
-    |rng| format!("{}: the query \"{}\" returned far too many rows", rng.u32(..), rng.pick(&WORDS[..8])),
-    |rng| rng.some(0, 5, |rng| [rng.pick(AWKWARD), rng.pick(WORDS)].concat()).concat(),
+    |rng| {
+        format!(
+            "{}: the query \"{}\" returned far too many rows",
+            rng.u32(..),
+            rng.pick(&WORDS[..8])
+        )
+    },
+    |rng| {
+        rng.some(0, 5, |rng| [rng.pick(AWKWARD), rng.pick(WORDS)].concat())
+            .concat()
+    },
 ];
 
 struct Field {
@@ -78,7 +123,11 @@ struct Field {
 
 impl Field {
     fn value(&self, rng: &mut Rng) -> String {
-        if rng.one_in(self.near_miss_odds) { rng.pick(NEAR_MISSES).to_owned() } else { (self.family)(rng) }
+        if rng.one_in(self.near_miss_odds) {
+            rng.pick(NEAR_MISSES).to_owned()
+        } else {
+            (self.family)(rng)
+        }
     }
 }
 
@@ -103,35 +152,72 @@ pub fn log(rng: &mut Rng, count: usize) -> (Vec<Line>, Format) {
         presence: rng.pick(&[1.0, 1.0, 1.0, 0.7, 0.02]),
         near_miss_odds: rng.pick(&[usize::MAX, usize::MAX, count, 10]),
     };
-    let names = ["id", "a.b", "größe", "msg", "k", "a_long_key_of_more_than_sixteen_bytes"];
+    let names = [
+        "id",
+        "a.b",
+        "größe",
+        "msg",
+        "k",
+        "a_long_key_of_more_than_sixteen_bytes",
+    ];
     let mut fields: Vec<Field> = names.into_iter().enumerate().map(field).collect();
     fields.truncate(rng.usize(1..=names.len()));
-    let writer =
-        Writer { fields, oddity_odds: rng.pick(&[usize::MAX, 100, 3]), damage_odds: rng.pick(&[usize::MAX, 50]) };
-    let all = [Writer::json, Writer::logfmt, Writer::regular_text, Writer::irregular_text, Writer::noise];
+    let writer = Writer {
+        fields,
+        oddity_odds: rng.pick(&[usize::MAX, 100, 3]),
+        damage_odds: rng.pick(&[usize::MAX, 50]),
+    };
+    let all = [
+        Writer::json,
+        Writer::logfmt,
+        Writer::regular_text,
+        Writer::irregular_text,
+        Writer::noise,
+    ];
     let (styles, format) = match rng.usize(..8) {
         0..=2 => (&all[..1], rng.pick(&[Format::Json, Format::Auto])),
         3 => (&all[1..2], rng.pick(&[Format::Logfmt, Format::Auto])),
         4 => (&all[2..3], rng.pick(&[Format::Text, Format::Auto])),
-        5 => (&all[3..], rng.pick(&[Format::Text, Format::Auto, Format::Logfmt])),
-        _ => (&all[..], rng.pick(&[Format::Auto, Format::Auto, Format::Json, Format::Logfmt, Format::Text])),
+        5 => (
+            &all[3..],
+            rng.pick(&[Format::Text, Format::Auto, Format::Logfmt]),
+        ),
+        _ => (
+            &all[..],
+            rng.pick(&[
+                Format::Auto,
+                Format::Auto,
+                Format::Json,
+                Format::Logfmt,
+                Format::Text,
+            ]),
+        ),
     };
     let lines = std::iter::repeat_with(|| {
         let line = rng.pick(styles)(&writer, rng);
         writer.damaged(line, rng)
     });
     // A blank line is no event, and a last `\r` is part of the terminator.
-    let is_event = |line: &Line| !line.bytes.trim_ascii().is_empty() && !line.bytes.ends_with(b"\r");
+    let is_event =
+        |line: &Line| !line.bytes.trim_ascii().is_empty() && !line.bytes.ends_with(b"\r");
     (lines.filter(is_event).take(count).collect(), format)
 }
 
 fn unparsed(text: impl Into<Vec<u8>>) -> Line {
-    Line { bytes: text.into(), pairs: None }
+    Line {
+        bytes: text.into(),
+        pairs: None,
+    }
 }
 
 fn quoted(text: &str, escapes_all: bool) -> String {
     if escapes_all {
-        return format!("\"{}\"", text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect::<String>());
+        return format!(
+            "\"{}\"",
+            text.encode_utf16()
+                .map(|unit| format!("\\u{unit:04X}"))
+                .collect::<String>()
+        );
     }
     serde_json::to_string(text).unwrap()
 }
@@ -153,17 +239,40 @@ impl Writer {
 
     fn json(&self, rng: &mut Rng) -> Line {
         let is_odd = rng.one_in(self.oddity_odds);
-        let space = |rng: &mut Rng| if is_odd { rng.pick(&["", "", " ", "\t", "  ", "\r"]) } else { "" };
+        let space = |rng: &mut Rng| {
+            if is_odd {
+                rng.pick(&["", "", " ", "\t", "  ", "\r"])
+            } else {
+                ""
+            }
+        };
         let mut members = Vec::new();
         for (name, value) in self.pairs(is_odd, rng) {
             let is_number = value.parse::<serde_json::Number>().is_ok();
-            let value = if is_number { value } else { quoted(&value, is_odd && rng.one_in(4)) };
+            let value = if is_number {
+                value
+            } else {
+                quoted(&value, is_odd && rng.one_in(4))
+            };
             let name = quoted(name, is_odd && rng.one_in(9));
-            members.push([space(rng), &name, space(rng), ":", space(rng), &value, space(rng)].concat());
+            members.push(
+                [
+                    space(rng),
+                    &name,
+                    space(rng),
+                    ":",
+                    space(rng),
+                    &value,
+                    space(rng),
+                ]
+                .concat(),
+            );
         }
         if is_odd {
             let inner = members.join(",");
-            members.push(format!(r#""nest":{{"in":[null,[true],{{}},[],{{{inner}}}],"":false}}"#));
+            members.push(format!(
+                r#""nest":{{"in":[null,[true],{{}},[],{{{inner}}}],"":false}}"#
+            ));
         }
         unparsed([space(rng), "{", &members.join(","), "}", space(rng)].concat())
     }
@@ -173,25 +282,66 @@ impl Writer {
         let pairs = self.pairs(is_odd, rng);
         let written = |(name, value): &(&str, String)| {
             let needs_quotes = value.contains([' ', '\t', '\n', '\r', '"']) || is_odd && rng.bool();
-            format!("{name}={}", if needs_quotes { quoted(value, false) } else { value.clone() })
+            format!(
+                "{name}={}",
+                if needs_quotes {
+                    quoted(value, false)
+                } else {
+                    value.clone()
+                }
+            )
         };
-        let bytes = pairs.iter().map(written).collect::<Vec<_>>().join(if is_odd { " \t" } else { " " }).into();
-        Line { bytes, pairs: Some(pairs.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()) }
+        let bytes = pairs
+            .iter()
+            .map(written)
+            .collect::<Vec<_>>()
+            .join(if is_odd { " \t" } else { " " })
+            .into();
+        Line {
+            bytes,
+            pairs: Some(
+                pairs
+                    .into_iter()
+                    .map(|(name, value)| (name.to_owned(), value))
+                    .collect(),
+            ),
+        }
     }
 
     fn regular_text(&self, rng: &mut Rng) -> Line {
-        let wrappers = [("", ""), ("[", "]"), ("\"", "\""), ("", "")].into_iter().cycle();
-        let part = |(field, (open, close)): (&Field, (&str, &str))| [open, &field.value(rng), close].concat();
-        unparsed(self.fields.iter().zip(wrappers).map(part).collect::<Vec<_>>().join(" "))
+        let wrappers = [("", ""), ("[", "]"), ("\"", "\""), ("", "")]
+            .into_iter()
+            .cycle();
+        let part = |(field, (open, close)): (&Field, (&str, &str))| {
+            [open, &field.value(rng), close].concat()
+        };
+        unparsed(
+            self.fields
+                .iter()
+                .zip(wrappers)
+                .map(part)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 
     fn irregular_text(&self, rng: &mut Rng) -> Line {
         let pairs = self.pairs(true, rng).into_iter();
-        unparsed(pairs.map(|(name, value)| format!("{name}{}{value} ", rng.pick(&["=", " ", ""]))).collect::<String>())
+        unparsed(
+            pairs
+                .map(|(name, value)| format!("{name}{}{value} ", rng.pick(&["=", " ", ""])))
+                .collect::<String>(),
+        )
     }
 
     fn noise(&self, rng: &mut Rng) -> Line {
-        unparsed(rng.some(1, 60, |rng| if rng.bool() { rng.u8(..) } else { rng.pick(b"{}[]\":,=\\ 01a") }))
+        unparsed(rng.some(1, 60, |rng| {
+            if rng.bool() {
+                rng.u8(..)
+            } else {
+                rng.pick(b"{}[]\":,=\\ 01a")
+            }
+        }))
     }
 
     fn damaged(&self, mut line: Line, rng: &mut Rng) -> Line {

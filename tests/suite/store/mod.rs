@@ -8,7 +8,9 @@ use std::sync::Arc;
 use fastrand::Rng;
 use serde_json::Value;
 use tailspan::ingest::Format;
-use tailspan::store::{BLOCK_ROWS, Block, Needle, Number, Probe, RAWSTRING, Rows, SOURCE, TIMESTAMP};
+use tailspan::store::{
+    BLOCK_ROWS, Block, Needle, Number, Probe, RAWSTRING, Rows, SOURCE, TIMESTAMP,
+};
 
 use self::lines::Line;
 use crate::random::{Choose, for_seeds};
@@ -32,18 +34,40 @@ impl Stored<'_> {
         let len = self.lines.len();
         let mut any = |most| Rows::List(rng.some(1, most, |rng| rng.u32(..len as u32)));
         let (few, many) = (any(3), any(len));
-        [Rows::All(len), few, many, Rows::List((rng.u32(..len as u32)..len as u32).collect()), Rows::List(Vec::new())]
+        [
+            Rows::All(len),
+            few,
+            many,
+            Rows::List((rng.u32(..len as u32)..len as u32).collect()),
+            Rows::List(Vec::new()),
+        ]
     }
 }
 
 fn for_blocks(seeds: u64, mut check: impl FnMut(&Stored, &mut Rng)) {
     for_seeds(seeds, |rng| {
-        let count = if rng.one_in(50) { BLOCK_ROWS + 40 } else { rng.pick(&[1, 40, 256, 300, 512, 530, 700]) };
+        let count = if rng.one_in(50) {
+            BLOCK_ROWS + 40
+        } else {
+            rng.pick(&[1, 40, 256, 300, 512, 530, 700])
+        };
         let (lines, format) = lines::log(rng, count);
         let mut rest = &lines[..];
-        for open in open_blocks(&lines.iter().map(|line| &line.bytes).collect::<Vec<_>>(), format, usize::MAX) {
+        for open in open_blocks(
+            &lines.iter().map(|line| &line.bytes).collect::<Vec<_>>(),
+            format,
+            usize::MAX,
+        ) {
             let lines = rest.split_off(..open.len()).unwrap();
-            check(&Stored { lines, format, sealed: Block::seal(&open, &[]), open: Arc::new(open).into() }, rng);
+            check(
+                &Stored {
+                    lines,
+                    format,
+                    sealed: Block::seal(&open, &[]),
+                    open: Arc::new(open).into(),
+                },
+                rng,
+            );
         }
         assert!(rest.is_empty(), "every line is an event");
     });
@@ -54,7 +78,11 @@ fn events(block: &Block, rows: &Rows) -> Vec<Row> {
     for field in block.fields(rows) {
         let column = block.column(&field, rows);
         for (row, event) in events.iter_mut().enumerate() {
-            event.extend(column.str(row).map(|text| (field.to_string(), text.to_owned())));
+            event.extend(
+                column
+                    .str(row)
+                    .map(|text| (field.to_string(), text.to_owned())),
+            );
         }
     }
     events
@@ -69,12 +97,24 @@ fn own_fields(event: &Row) -> Row {
 #[test]
 fn any_line_comes_back_byte_for_byte() {
     for_blocks(100, |stored, rng| {
-        for (rows, block) in stored.selections(rng).iter().flat_map(|rows| stored.blocks().map(|block| (rows, block))) {
+        for (rows, block) in stored
+            .selections(rng)
+            .iter()
+            .flat_map(|rows| stored.blocks().map(|block| (rows, block)))
+        {
             let (lines, column) = (block.lines(rows), block.column(RAWSTRING, rows));
-            assert_eq!((lines.iter().len(), block.raw_bytes(rows)), (rows.len(), lines.bytes().len() as u64));
+            assert_eq!(
+                (lines.iter().len(), block.raw_bytes(rows)),
+                (rows.len(), lines.bytes().len() as u64)
+            );
             for (index, (line, row)) in lines.iter().zip(rows.to_vec()).enumerate() {
                 let written = &stored.lines[row as usize].bytes;
-                assert!(line == written, "{} became {}", written.escape_ascii(), line.escape_ascii());
+                assert!(
+                    line == written,
+                    "{} became {}",
+                    written.escape_ascii(),
+                    line.escape_ascii()
+                );
                 assert_eq!(column.str(index).unwrap(), String::from_utf8_lossy(written));
             }
         }
@@ -84,10 +124,18 @@ fn any_line_comes_back_byte_for_byte() {
 fn flatten(path: Option<&str>, value: Value, fields: &mut Vec<(String, Value)>) {
     match value {
         Value::Object(members) => members.into_iter().for_each(|(key, value)| {
-            flatten(Some(&path.map_or(key.clone(), |path| format!("{path}.{key}"))), value, fields);
+            flatten(
+                Some(&path.map_or(key.clone(), |path| format!("{path}.{key}"))),
+                value,
+                fields,
+            );
         }),
         Value::Array(items) => (0..).zip(items).for_each(|(index, value)| {
-            flatten(Some(&format!("{}[{index}]", path.unwrap_or_default())), value, fields);
+            flatten(
+                Some(&format!("{}[{index}]", path.unwrap_or_default())),
+                value,
+                fields,
+            );
         }),
         leaf => fields.push((path.unwrap_or_default().to_owned(), leaf)),
     }
@@ -97,14 +145,20 @@ fn assert_fields_are_those_written(line: &Line, format: Format, fields: &Row) {
     let text = String::from_utf8_lossy(&line.bytes);
     if let (Some(pairs), Format::Auto | Format::Logfmt) = (&line.pairs, format) {
         assert_eq!(fields, pairs, "{text:?}");
-    } else if let (Ok(object @ Value::Object(_)), Format::Auto | Format::Json) = (serde_json::from_str(&text), format) {
+    } else if let (Ok(object @ Value::Object(_)), Format::Auto | Format::Json) =
+        (serde_json::from_str(&text), format)
+    {
         let mut expected = Vec::new();
         flatten(None, object, &mut expected);
         assert_eq!(fields.len(), expected.len(), "{text:?} gave {fields:?}");
         for (name, value) in expected {
             // A number keeps its spelling, which the library does not.
             let found = &fields[&name];
-            let found = if value.is_string() { Value::from(&**found) } else { serde_json::from_str(found).unwrap() };
+            let found = if value.is_string() {
+                Value::from(&**found)
+            } else {
+                serde_json::from_str(found).unwrap()
+            };
             assert_eq!(found, value, "{name} in {text:?}");
         }
     }
@@ -118,11 +172,20 @@ fn fields_are_those_that_were_written() {
             assert_fields_are_those_written(line, stored.format, &own_fields(event));
             // A parser that has seen no other line predicts nothing.
             if rng.one_in(10) {
-                let alone = Arc::new(open_blocks(&[&line.bytes], stored.format, 1).remove(0)).into();
-                assert_eq!(own_fields(&events(&alone, &Rows::All(1))[0]), own_fields(event), "{event:?}");
+                let alone =
+                    Arc::new(open_blocks(&[&line.bytes], stored.format, 1).remove(0)).into();
+                assert_eq!(
+                    own_fields(&events(&alone, &Rows::All(1))[0]),
+                    own_fields(event),
+                    "{event:?}"
+                );
             }
         }
-        for (rows, block) in stored.selections(rng).iter().flat_map(|rows| stored.blocks().map(|block| (rows, block))) {
+        for (rows, block) in stored
+            .selections(rng)
+            .iter()
+            .flat_map(|rows| stored.blocks().map(|block| (rows, block)))
+        {
             for (event, row) in events(block, rows).iter().zip(rows.to_vec()) {
                 assert_eq!(*event, all[row as usize]);
             }
@@ -138,7 +201,11 @@ fn a_value_is_the_number_that_its_text_is() {
                 let column = stored.sealed.column(&field, &rows);
                 for (row, number) in column.row_numbers().enumerate() {
                     let parsed = column.text(row).map_or(Number::NONE, Number::parse);
-                    assert!(number == parsed || number.is_none() && parsed.is_none(), "{:?}", column.str(row));
+                    assert!(
+                        number == parsed || number.is_none() && parsed.is_none(),
+                        "{:?}",
+                        column.str(row)
+                    );
                 }
             }
         }
@@ -148,8 +215,16 @@ fn a_value_is_the_number_that_its_text_is() {
 /// Some or all of `text`, now and then with a character changed so that it may well be nowhere.
 fn piece(text: &str, rng: &mut Rng) -> String {
     let characters: Vec<char> = text.chars().collect();
-    let start = if rng.one_in(3) { 0 } else { rng.usize(..=characters.len()) };
-    let mut piece: Vec<char> = characters[start..].iter().copied().take(rng.pick(&[1, 3, 8, 20, 60, 999])).collect();
+    let start = if rng.one_in(3) {
+        0
+    } else {
+        rng.usize(..=characters.len())
+    };
+    let mut piece: Vec<char> = characters[start..]
+        .iter()
+        .copied()
+        .take(rng.pick(&[1, 3, 8, 20, 60, 999]))
+        .collect();
     if !piece.is_empty() && rng.one_in(5) {
         let at = rng.usize(..piece.len());
         piece[at] = rng.pick(&['7', 'q', '"', ' ', '~']);
@@ -162,16 +237,36 @@ fn free_text_is_found_where_a_plain_search_finds_it() {
     let mut skipped = 0;
     for_blocks(50, |stored, rng| {
         let mut all = events(&stored.open, &stored.open.all_rows());
-        all.iter_mut().for_each(|event| event.retain(|name, _| ![SOURCE, TIMESTAMP].contains(&&**name)));
+        all.iter_mut()
+            .for_each(|event| event.retain(|name, _| ![SOURCE, TIMESTAMP].contains(&&**name)));
         for _ in 0..12 {
             let event = &all[rng.usize(..all.len())];
-            let text = piece(if rng.bool() { &event[RAWSTRING] } else { rng.choice(event.values()).unwrap() }, rng);
-            let holds: Vec<bool> = all.iter().map(|event| event.values().any(|value| value.contains(&text))).collect();
+            let text = piece(
+                if rng.bool() {
+                    &event[RAWSTRING]
+                } else {
+                    rng.choice(event.values()).unwrap()
+                },
+                rng,
+            );
+            let holds: Vec<bool> = all
+                .iter()
+                .map(|event| event.values().any(|value| value.contains(&text)))
+                .collect();
             let selections = stored.selections(rng);
             let rows = rng.choice(selections).unwrap();
             for block in stored.blocks() {
-                for (found, row) in block.mentions(text.as_bytes(), &rows).0.into_iter().zip(rows.to_vec()) {
-                    assert_eq!(found, holds[row as usize], "{text:?} in {:?}", all[row as usize]);
+                for (found, row) in block
+                    .mentions(text.as_bytes(), &rows)
+                    .0
+                    .into_iter()
+                    .zip(rows.to_vec())
+                {
+                    assert_eq!(
+                        found, holds[row as usize],
+                        "{text:?} in {:?}",
+                        all[row as usize]
+                    );
                 }
                 if block.rules_out_text(text.as_bytes()).is_some() {
                     assert!(!holds.contains(&true), "{text:?} was ruled out");
@@ -187,23 +282,47 @@ fn free_text_is_found_where_a_plain_search_finds_it() {
 fn a_test_on_a_field_finds_every_match_and_skips_none() {
     let mut skipped = 0;
     for_blocks(50, |stored, rng| {
-        let (all, rows) = (events(&stored.open, &stored.open.all_rows()), stored.open.all_rows());
+        let (all, rows) = (
+            events(&stored.open, &stored.open.all_rows()),
+            stored.open.all_rows(),
+        );
         for _ in 0..20 {
             let event = &all[rng.usize(..all.len())];
             let (field, value) = rng.choice(event).unwrap();
             let (text, number) = (piece(value, rng), Number::parse(value.as_bytes()).to_f64());
-            let needle = Needle { text: text.as_bytes(), at_start: rng.bool(), at_end: rng.bool() };
-            let holds = |event: &Row| event.get(field).is_some_and(|value| needle.is_in(value.as_bytes()));
+            let needle = Needle {
+                text: text.as_bytes(),
+                at_start: rng.bool(),
+                at_end: rng.bool(),
+            };
+            let holds = |event: &Row| {
+                event
+                    .get(field)
+                    .is_some_and(|value| needle.is_in(value.as_bytes()))
+            };
             let holds: Vec<bool> = all.iter().map(holds).collect();
             for block in stored.blocks() {
-                assert!(block.column(field, &rows).find(needle) == holds, "{text:?} in {field} as {needle:?}");
+                assert!(
+                    block.column(field, &rows).find(needle) == holds,
+                    "{text:?} in {field} as {needle:?}"
+                );
                 if block.rules_out(field, Probe::Holds(needle)).is_some() {
-                    assert!(!holds.contains(&true), "{text:?} was ruled out of {field} as {needle:?}");
+                    assert!(
+                        !holds.contains(&true),
+                        "{text:?} was ruled out of {field} as {needle:?}"
+                    );
                     skipped += 1;
                 }
                 let met = [Probe::Exists, Probe::Holds(Needle::whole(value.as_bytes()))];
-                for probe in met.into_iter().chain((!number.is_nan()).then_some(Probe::Within(number, number))) {
-                    assert_eq!(block.rules_out(field, probe), None, "{field} has {value:?}, which meets {probe:?}");
+                for probe in met
+                    .into_iter()
+                    .chain((!number.is_nan()).then_some(Probe::Within(number, number)))
+                {
+                    assert_eq!(
+                        block.rules_out(field, probe),
+                        None,
+                        "{field} has {value:?}, which meets {probe:?}"
+                    );
                 }
             }
         }

@@ -43,18 +43,26 @@ impl Array {
     pub fn new(arg: Arg) -> Result<Self, Error> {
         let text = arg.setting()?;
         let name = text.strip_suffix("[]").or(arg.is_unset().then_some(text));
-        let wrong =
-            || arg.error("expected an array").with_help("write its name in quotes with `[]`, as in `\"tags[]\"`");
+        let wrong = || {
+            arg.error("expected an array")
+                .with_help("write its name in quotes with `[]`, as in `\"tags[]\"`")
+        };
         Ok(Self::called(name.ok_or_else(wrong)?))
     }
 
     /// With or without its `[]`.
     pub fn called(name: &str) -> Self {
-        Self { name: name.strip_suffix("[]").unwrap_or(name).replace('`', ""), has_members: false }
+        Self {
+            name: name.strip_suffix("[]").unwrap_or(name).replace('`', ""),
+            has_members: false,
+        }
     }
 
     pub fn with_members(self) -> Self {
-        Self { has_members: true, ..self }
+        Self {
+            has_members: true,
+            ..self
+        }
     }
 
     /// Declares that the step reads it.
@@ -76,10 +84,20 @@ impl Array {
     /// The fields that some row may have, in order of index.
     fn stored(&self, batch: &Batch) -> Vec<Stored> {
         let parse = |name: Name| {
-            let (digits, member) = name.strip_prefix(&self.name)?.strip_prefix('[')?.split_once(']')?;
-            let index: usize = digits.parse().ok().filter(|_| digits == "0" || !digits.starts_with(['0', '+']))?;
+            let (digits, member) = name
+                .strip_prefix(&self.name)?
+                .strip_prefix('[')?
+                .split_once(']')?;
+            let index: usize = digits
+                .parse()
+                .ok()
+                .filter(|_| digits == "0" || !digits.starts_with(['0', '+']))?;
             let belongs = member.is_empty() || self.has_members && member.starts_with(['.', '[']);
-            belongs.then_some(Stored { index, member_start: name.len() - member.len(), name: name.clone() })
+            belongs.then_some(Stored {
+                index,
+                member_start: name.len() - member.len(),
+                name: name.clone(),
+            })
         };
         let mut stored: Vec<Stored> = batch.field_names().into_iter().filter_map(parse).collect();
         stored.sort_by_key(|field| field.index);
@@ -120,7 +138,12 @@ impl Array {
             starts.push(owners.len() as u32);
         }
         let mut by_member = BTreeMap::<&str, Vec<&Stored>>::new();
-        stored.iter().for_each(|field| by_member.entry(&field.name[field.member_start..]).or_default().push(field));
+        stored.iter().for_each(|field| {
+            by_member
+                .entry(&field.name[field.member_start..])
+                .or_default()
+                .push(field)
+        });
         check_size(by_member.len() * total * size_of::<u32>(), context)?;
         let member = |(member, fields): (&str, Vec<&Stored>)| {
             let mut picks = vec![u32::MAX; total];
@@ -129,18 +152,36 @@ impl Array {
                     picks[starts[row] as usize + field.index] = (part * rows + row) as u32;
                 }
             }
-            let parts: Vec<Column> = fields.iter().map(|field| batch.column(&field.name)).collect();
-            (member.to_owned(), Column::concat(&parts).take_or_missing(&picks))
+            let parts: Vec<Column> = fields
+                .iter()
+                .map(|field| batch.column(&field.name))
+                .collect();
+            (
+                member.to_owned(),
+                Column::concat(&parts).take_or_missing(&picks),
+            )
         };
         let members = by_member.into_iter().map(member).collect();
-        Ok(Elements { owners, starts, members })
+        Ok(Elements {
+            owners,
+            starts,
+            members,
+        })
     }
 
     /// Removes the elements of the rows that `is_cleared` picks.
-    pub fn clear(&self, batch: &mut Batch, is_cleared: impl Fn(usize) -> bool, context: &Context) -> Fallible<()> {
+    pub fn clear(
+        &self,
+        batch: &mut Batch,
+        is_cleared: impl Fn(usize) -> bool,
+        context: &Context,
+    ) -> Fallible<()> {
         let (lengths, stored) = self.measure(batch, context)?;
         for Stored { name, index, .. } in stored {
-            let stays = lengths.iter().enumerate().map(|(row, &length)| length as usize <= index || !is_cleared(row));
+            let stays = lengths
+                .iter()
+                .enumerate()
+                .map(|(row, &length)| length as usize <= index || !is_cleared(row));
             match only(&batch.column(&name), stays) {
                 left if left.codes().iter().any(|&code| code != 0) => batch.set(&name, left),
                 _ => batch.remove(&name),
@@ -149,7 +190,8 @@ impl Array {
         Ok(())
     }
 
-    /// Gives each row that had elements in `input` a new array, of the `values` at the picks that `of_row` appends.
+    /// Gives each row that had elements in `input` a new array, of the `values` at the picks that
+    /// `of_row` appends.
     pub fn write(
         &self,
         batch: &mut Batch,
@@ -167,11 +209,17 @@ impl Array {
                 check_size(picks.len() * rows * size_of::<u32>(), context)?;
                 picks_by_index.resize(picks.len(), vec![u32::MAX; rows]);
             }
-            picks_by_index.iter_mut().zip(&picks).for_each(|(at_index, &pick)| at_index[row] = pick);
+            picks_by_index
+                .iter_mut()
+                .zip(&picks)
+                .for_each(|(at_index, &pick)| at_index[row] = pick);
         }
         for (index, picks) in picks_by_index.into_iter().enumerate() {
             context.check_running()?;
-            batch.assign(&self.element(index), values.take_or_missing(&picks).trimmed());
+            batch.assign(
+                &self.element(index),
+                values.take_or_missing(&picks).trimmed(),
+            );
         }
         Ok(())
     }
@@ -186,11 +234,16 @@ impl Elements {
     /// Each element's own value.
     pub fn values(&self) -> Column {
         let own = self.members.iter().find(|(member, _)| member.is_empty());
-        own.map_or_else(|| Column::missing(self.owners.len()), |(_, values)| values.clone())
+        own.map_or_else(
+            || Column::missing(self.owners.len()),
+            |(_, values)| values.clone(),
+        )
     }
 
     /// By row, whether any of its elements passes.
     pub fn any(&self, passes: &[bool]) -> Vec<bool> {
-        (0..self.starts.len() - 1).map(|row| self.of(row).any(|element| passes[element as usize])).collect()
+        (0..self.starts.len() - 1)
+            .map(|row| self.of(row).any(|element| passes[element as usize]))
+            .collect()
     }
 }

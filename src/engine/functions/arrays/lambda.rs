@@ -16,14 +16,22 @@ use crate::engine::operation::{Operation, PerEvent};
 use crate::lang::Error;
 use crate::store::{Name, positions};
 
-const VAR: Param = Param::optional("var", "The field that holds the element. By default, the array's name.");
-const OBJECT_VAR: Param =
-    Param::optional("var", "The element's members are read as `var.member`. By default, the array's name.");
-const CONDITION: Param = Param::required("condition", "A filter function or `{ steps }`, run on each element.");
+const VAR: Param = Param::optional(
+    "var",
+    "The field that holds the element. By default, the array's name.",
+);
+const OBJECT_VAR: Param = Param::optional(
+    "var",
+    "The element's members are read as `var.member`. By default, the array's name.",
+);
+const CONDITION: Param = Param::required(
+    "condition",
+    "A filter function or `{ steps }`, run on each element.",
+);
 const MAPPING: Param = Param::required(
     "function",
-    "Steps that assign the new element to the output array's name, without `[]`. An element that gets no value is \
-     left out.",
+    "Steps that assign the new element to the output array's name, without `[]`. An element that \
+     gets no value is left out.",
 );
 
 pub const EXISTS: Function = Function {
@@ -45,17 +53,33 @@ pub const OBJECT_EXISTS: Function = Function {
 pub const FILTER: Function = Function {
     name: "array:filter",
     summary: "Keeps the elements of an array that pass a condition, in order and renumbered.",
-    params: &[ARRAY, Param { name: "function", ..CONDITION }, VAR, AS_ARRAY],
+    params: &[
+        ARRAY,
+        Param {
+            name: "function",
+            ..CONDITION
+        },
+        VAR,
+        AS_ARRAY,
+    ],
     example: r#"splitString(path, by="/", as=parts) | array:filter("parts[]", var=x, function={ x != "" })"#,
     plan: |args| {
         let (source, target) = source_and_target(args)?;
         let (var, condition) = (Var::new(args, &source)?, args.get("function").condition()?);
         Ok(Operation::transform(move |batch, context| {
             let elements = source.read(batch, context)?;
-            let passes = var.on_copies(batch, &elements, None, context, |copies| condition.test(copies, context))?;
-            target.write(batch, &elements, &elements.values(), context, |row, picks| {
-                picks.extend(elements.of(row).filter(|&element| passes[element as usize]));
-            })
+            let passes = var.on_copies(batch, &elements, None, context, |copies| {
+                condition.test(copies, context)
+            })?;
+            target.write(
+                batch,
+                &elements,
+                &elements.values(),
+                context,
+                |row, picks| {
+                    picks.extend(elements.of(row).filter(|&element| passes[element as usize]));
+                },
+            )
         }))
     },
 };
@@ -74,10 +98,17 @@ pub const EVAL: Function = Function {
 pub const OBJECT_EVAL: Function = Function {
     name: "objectArray:eval",
     summary: "Makes a flat array by running steps on each object of another array.",
-    params: &[ARRAY, Param::required("asArray", "Another array, to write. It is replaced."), MAPPING, OBJECT_VAR],
+    params: &[
+        ARRAY,
+        Param::required("asArray", "Another array, to write. It is replaced."),
+        MAPPING,
+        OBJECT_VAR,
+    ],
     example: r#"calls[0].ms := ms | objectArray:eval("calls[]", asArray="s[]", var=c, function={ s := c.ms / 1000 })"#,
     plan: |args| match source_and_target(args)? {
-        (source, target) if source.name == target.name => Err(args.get("asArray").error("expected another array")),
+        (source, target) if source.name == target.name => {
+            Err(args.get("asArray").error("expected another array"))
+        }
         (source, target) => plan_eval(args, source.with_members(), target),
     },
 };
@@ -87,22 +118,35 @@ fn plan_exists(args: &Args, array: Array) -> Result<Operation, Error> {
     let (var, condition) = (Var::new(args, &array)?, args.get("condition").condition()?);
     Ok(passing(move |batch, context| {
         let elements = array.read(batch, context)?;
-        Ok(elements.any(&var.on_copies(batch, &elements, None, context, |copies| condition.test(copies, context))?))
+        Ok(
+            elements.any(&var.on_copies(batch, &elements, None, context, |copies| {
+                condition.test(copies, context)
+            })?),
+        )
     }))
 }
 
 fn plan_eval(args: &Args, source: Array, target: Array) -> Result<Operation, Error> {
     let result = Name::from(&*target.name);
-    let (var, steps) = (Var::new(args, &source)?, args.get("function").per_event_steps()?);
+    let (var, steps) = (
+        Var::new(args, &source)?,
+        args.get("function").per_event_steps()?,
+    );
     Ok(Operation::transform(move |batch, context| {
         let elements = source.read(batch, context)?;
-        let (values, origins) = var.on_copies(batch, &elements, Some(&result), context, |copies| {
-            PerEvent::apply_all(&steps, copies, context)?;
-            Ok((copies.column(&result), copies.groups().unwrap_or_default().to_vec()))
-        })?;
+        let (values, origins) =
+            var.on_copies(batch, &elements, Some(&result), context, |copies| {
+                PerEvent::apply_all(&steps, copies, context)?;
+                Ok((
+                    copies.column(&result),
+                    copies.groups().unwrap_or_default().to_vec(),
+                ))
+            })?;
         let mut results = positions(&values.present()).into_iter().peekable();
         target.write(batch, &elements, &values, context, |row, picks| {
-            picks.extend(from_fn(|| results.next_if(|&at| elements.of(row).contains(&origins[at as usize]))));
+            picks.extend(from_fn(|| {
+                results.next_if(|&at| elements.of(row).contains(&origins[at as usize]))
+            }));
         })
     }))
 }
@@ -112,13 +156,17 @@ struct Var(String);
 
 impl Var {
     fn new(args: &Args, array: &Array) -> Result<Self, Error> {
-        let name = args.optional("var").map_or(Ok(&*array.name), |var| var.setting())?.replace('`', "");
+        let name = args
+            .optional("var")
+            .map_or(Ok(&*array.name), |var| var.setting())?
+            .replace('`', "");
         // Where an element lacks a member, the event's own field of that name shows through.
         args.planner.reads(Fields::starting_with(&name));
         Ok(Self(name))
     }
 
-    /// Runs `work` on a copy of each event for each of its elements, which lacks the event's own `hidden`.
+    /// Runs `work` on a copy of each event for each of its elements, which lacks the event's own
+    /// `hidden`.
     fn on_copies<T>(
         &self,
         batch: &mut Batch,
@@ -130,7 +178,9 @@ impl Var {
         let total = elements.owners.len();
         check_repeating(batch, total, elements.members.len(), context)?;
         // Each copy is its own group, which is how an output row says which element it came from.
-        let mut copies = batch.take(&elements.owners).with_groups(Some((0..total as u32).collect()));
+        let mut copies = batch
+            .take(&elements.owners)
+            .with_groups(Some((0..total as u32).collect()));
         hidden.into_iter().for_each(|hidden| copies.remove(hidden));
         for (member, values) in &elements.members {
             copies.assign(&[&*self.0, member].concat().into(), values.clone());

@@ -10,4 +10,7 @@ pub mod split;
 use super::Param;
 
 const ARRAY: Param = Param::required("array", "The array, such as `\"tags[]\"`.").unnamed();
-const AS_ARRAY: Param = Param::optional("asArray", "The array to write, which is replaced. By default, the same one.");
+const AS_ARRAY: Param = Param::optional(
+    "asArray",
+    "The array to write, which is replaced. By default, the same one.",
+);

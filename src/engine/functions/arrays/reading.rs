@@ -12,10 +12,16 @@ use crate::store::Needle;
 pub const CONTAINS: Function = Function {
     name: "array:contains",
     summary: "Keeps the events in which some element of an array equals a value.",
-    params: &[ARRAY, Param::required("value", "The value, as a literal. `*` is not a wildcard.")],
+    params: &[
+        ARRAY,
+        Param::required("value", "The value, as a literal. `*` is not a wildcard."),
+    ],
     example: r#"splitString(path, by="/", as=parts) | array:contains("parts[]", value=api)"#,
     plan: |args| {
-        let (array, value) = (Array::new(args.get("array"))?.read_by(args.planner), args.get("value"));
+        let (array, value) = (
+            Array::new(args.get("array"))?.read_by(args.planner),
+            args.get("value"),
+        );
         let value = Some(value.text()?.to_owned()).filter(|_| !value.is_unset());
         Ok(passing(move |batch, context| {
             let elements = array.read(batch, context)?;
@@ -41,19 +47,28 @@ pub const REGEX: Function = Function {
         let regex = args.get("regex").regex(args.chosen("flags"))?;
         Ok(passing(move |batch, context| {
             let (elements, mut matcher) = (array.read(batch, context)?, regex.matcher());
-            Ok(elements.any(&elements.values().test(None, |value| matcher.is_match(value))?))
+            Ok(elements.any(
+                &elements
+                    .values()
+                    .test(None, |value| matcher.is_match(value))?,
+            ))
         }))
     },
 };
 
 pub const LENGTH: Function = Function {
     name: "array:length",
-    summary: "How many elements an array has, be they values or objects; 0 if there is no such array.",
+    summary: "How many elements an array has, be they values or objects; 0 if there is no such \
+              array.",
     params: &[ARRAY, Param::output("_length")],
     example: r#"splitString(msg, by=" ", as=words) | array:length("words[]")"#,
     plan: |args| {
-        let array = Array::new(args.get("array"))?.with_members().read_by(args.planner);
-        assigning(args, move |batch, context| Ok(counts(&array.lengths(batch, context)?)))
+        let array = Array::new(args.get("array"))?
+            .with_members()
+            .read_by(args.planner);
+        assigning(args, move |batch, context| {
+            Ok(counts(&array.lengths(batch, context)?))
+        })
     },
 };
 
@@ -75,17 +90,30 @@ pub const CONCAT_ARRAY: Function = Function {
 
 fn plan_concat(args: &Args) -> Result<Operation, Error> {
     let array = Array::called(args.get("field").setting()?).read_by(args.planner);
-    let text = |name| args.optional(name).map_or(Ok(""), Arg::text).map(str::to_owned);
+    let text = |name| {
+        args.optional(name)
+            .map_or(Ok(""), Arg::text)
+            .map(str::to_owned)
+    };
     let (separator, prefix, suffix) = (text("separator")?, text("prefix")?, text("suffix")?);
     let index = |arg: Arg| arg.count(0..=i32::MAX as usize);
-    let (from, to) = (index(args.get("from"))?, args.chosen("to").map_or(Ok(usize::MAX - 1), index)?);
+    let (from, to) = (
+        index(args.get("from"))?,
+        args.chosen("to").map_or(Ok(usize::MAX - 1), index)?,
+    );
     assigning(args, move |batch, context| {
         let elements = array.read(batch, context)?;
         let values = elements.values();
         Distinct::each(batch.len()).texts(context, |row, out| {
-            let mut taken = elements.of(row).take(to + 1).skip(from).filter_map(|element| values.str(element as usize));
+            let mut taken = elements
+                .of(row)
+                .take(to + 1)
+                .skip(from)
+                .filter_map(|element| values.str(element as usize));
             out.extend([&prefix, taken.next()?]);
-            taken.try_for_each(|value| (out.len() <= MAX_VALUE_BYTES).then(|| out.extend([&separator, value])))?;
+            taken.try_for_each(|value| {
+                (out.len() <= MAX_VALUE_BYTES).then(|| out.extend([&separator, value]))
+            })?;
             out.push_str(&suffix);
             Some(())
         })

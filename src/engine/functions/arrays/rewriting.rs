@@ -16,14 +16,18 @@ use crate::store::Texts;
 pub const APPEND: Function = Function {
     name: "array:append",
     summary: "Adds values to the end of an array, which is made if need be. Nulls are skipped.",
-    params: &[ARRAY, Param::required("values", "The expressions to add, in order.")],
+    params: &[
+        ARRAY,
+        Param::required("values", "The expressions to add, in order."),
+    ],
     example: r#"array:append("labels[]", values=[service, level, "web"])"#,
     plan: |args| {
         let array = Array::new(args.get("array"))?.written_by(args.planner);
         let values = args.get("values").each(Arg::expression)?;
         Ok(Operation::transform(move |batch, context| {
             let lengths = array.clone().with_members().lengths(batch, context)?;
-            // The lengths are a column too, so that rows of one kind have their new elements in the same places.
+            // The lengths are a column too, so that rows of one kind have their new elements in the
+            // same places.
             let mut inputs = vec![counts(&lengths)];
             for value in &values {
                 inputs.push(value.evaluate(batch, context)?);
@@ -47,15 +51,22 @@ pub const DROP: Function = Function {
     params: &[ARRAY],
     example: r#"splitString(path, by="/", as=parts) | section := parts[1] | array:drop("parts[]")"#,
     plan: |args| {
-        let array = Array::new(args.get("array"))?.with_members().written_by(args.planner);
-        Ok(Operation::transform(move |batch, context| array.clear(batch, |_| true, context)))
+        let array = Array::new(args.get("array"))?
+            .with_members()
+            .written_by(args.planner);
+        Ok(Operation::transform(move |batch, context| {
+            array.clear(batch, |_| true, context)
+        }))
     },
 };
 
 pub const RENAME: Function = Function {
     name: "array:rename",
     summary: "Moves every element of an array to another.",
-    params: &[ARRAY, Param::required("asArray", "The array to move them to, which is replaced.")],
+    params: &[
+        ARRAY,
+        Param::required("asArray", "The array to move them to, which is replaced."),
+    ],
     example: r#"splitString(path, by="/") | array:rename("_splitstring[]", asArray="parts[]")"#,
     plan: |args| {
         let (source, target) = source_and_target(args)?;
@@ -63,7 +74,13 @@ pub const RENAME: Function = Function {
         Ok(Operation::transform(move |batch, context| {
             let elements = source.read(batch, context)?;
             source.clear(batch, |_| true, context)?;
-            target.write(batch, &elements, &elements.values(), context, |row, picks| picks.extend(elements.of(row)))
+            target.write(
+                batch,
+                &elements,
+                &elements.values(),
+                context,
+                |row, picks| picks.extend(elements.of(row)),
+            )
         }))
     },
 };
@@ -81,7 +98,11 @@ pub const DEDUP: Function = Function {
             let mut seen = HashSet::new();
             target.write(batch, &elements, &values, context, |row, picks| {
                 seen.clear();
-                picks.extend(elements.of(row).filter(|&element| seen.insert(values.text(element as usize))));
+                picks.extend(
+                    elements
+                        .of(row)
+                        .filter(|&element| seen.insert(values.text(element as usize))),
+                );
             })
         }))
     },
@@ -93,19 +114,31 @@ pub const SORT: Function = Function {
     params: &[
         ARRAY,
         Param::default("order", "asc", "`asc` or `desc`."),
-        Param::default("type", "string", "`string` ignores case. With `number` or `hex`, other values come last."),
+        Param::default(
+            "type",
+            "string",
+            "`string` ignores case. With `number` or `hex`, other values come last.",
+        ),
         AS_ARRAY,
     ],
     example: r#"splitString(ip, by="\\.", as=octets) | array:sort("octets[]", type=number)"#,
     plan: |args| {
         let (source, target) = source_and_target(args)?;
-        let (descending, kind) = (args.get("order").choice(&ORDERS)?, args.get("type").choice(&TYPES)?);
-        let key = SortKey { field: source.element(0), descending, kind };
+        let (descending, kind) = (
+            args.get("order").choice(&ORDERS)?,
+            args.get("type").choice(&TYPES)?,
+        );
+        let key = SortKey {
+            field: source.element(0),
+            descending,
+            kind,
+        };
         Ok(Operation::transform(move |batch, context| {
             let elements = source.read(batch, context)?;
             let (values, mut places) = (elements.values(), Texts::default());
-            let place_of = Distinct::of(&values)
-                .map(|element| places.push_with(|out| key.write(&values, values.codes()[element], out)));
+            let place_of = Distinct::of(&values).map(|element| {
+                places.push_with(|out| key.write(&values, values.codes()[element], out))
+            });
             target.write(batch, &elements, &values, context, |row, picks| {
                 picks.extend(elements.of(row));
                 picks.sort_by_key(|&element| places.get(place_of[element as usize]));
@@ -117,5 +150,8 @@ pub const SORT: Function = Function {
 /// The `array` and `asArray` parameters.
 pub(super) fn source_and_target(args: &Args) -> Result<(Array, Array), Error> {
     let (source, target) = (args.get("array"), args.optional("asArray"));
-    Ok((Array::new(source)?.read_by(args.planner), Array::new(target.unwrap_or(source))?.written_by(args.planner)))
+    Ok((
+        Array::new(source)?.read_by(args.planner),
+        Array::new(target.unwrap_or(source))?.written_by(args.planner),
+    ))
 }

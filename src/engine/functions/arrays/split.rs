@@ -15,13 +15,15 @@ const NAMELESS: &str = "_value";
 
 pub const SPLIT: Function = Function {
     name: "split",
-    summary: "Makes an event of each element of an array. `a[i]` becomes `a`, `a[i].x` becomes `a.x`, `_index` holds \
-              `i`, and any `@id` gains `__i`. An event without the array passes unchanged.",
+    summary: "Makes an event of each element of an array. `a[i]` becomes `a`, `a[i].x` becomes \
+              `a.x`, `_index` holds `i`, and any `@id` gains `__i`. An event without the array \
+              passes unchanged.",
     params: &[
         Param::default(
             "field",
             "_events",
-            "The array's name, without `[]`. `\"\"` is a top-level array, whose plain values go to `_value`.",
+            "The array's name, without `[]`. `\"\"` is a top-level array, whose plain values go \
+             to `_value`.",
         )
         .unnamed(),
         Param::default("strip", "false", "With `true`, `a[i].x` becomes `x`."),
@@ -31,11 +33,17 @@ pub const SPLIT: Function = Function {
 };
 
 fn plan_split(args: &Args) -> Result<Operation, Error> {
-    let array = Array::called(args.get("field").setting()?).with_members().written_by(args.planner);
+    let array = Array::called(args.get("field").setting()?)
+        .with_members()
+        .written_by(args.planner);
     let strips = args.get("strip").flag()? || array.name.is_empty();
-    args.planner.writes(Fields::starting_with(if strips { "" } else { &array.name }));
+    args.planner
+        .writes(Fields::starting_with(if strips { "" } else { &array.name }));
     args.planner.repeats_events();
-    let (index_field, id_field) = (args.planner.target("_index"), args.planner.target(&args.planner.source("@id")));
+    let (index_field, id_field) = (
+        args.planner.target("_index"),
+        args.planner.target(&args.planner.source("@id")),
+    );
     Ok(Operation::transform(move |batch, context| {
         let elements = array.read(batch, context)?;
         if elements.owners.is_empty() {
@@ -45,7 +53,9 @@ fn plan_split(args: &Args) -> Result<Operation, Error> {
         let (mut rows, mut picks, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
         for row in 0..batch.len() {
             match elements.of(row) {
-                none if none.is_empty() => [&mut picks, &mut indexes].into_iter().for_each(|list| list.push(u32::MAX)),
+                none if none.is_empty() => [&mut picks, &mut indexes]
+                    .into_iter()
+                    .for_each(|list| list.push(u32::MAX)),
                 own => {
                     indexes.extend(0..own.len() as u32);
                     picks.extend(own);
@@ -67,7 +77,13 @@ fn plan_split(args: &Args) -> Result<Operation, Error> {
         let inputs = [batch.column(&id_field), counts(&indexes)];
         if inputs[0].codes().iter().any(|&code| code != 0) {
             let ids = Distinct::of_all(&inputs, batch.len()).texts(context, |row, out| {
-                write!(out, "{}__{}", inputs[0].str(row)?, number_at(&inputs[1], row).to_i64()?).ok()
+                write!(
+                    out,
+                    "{}__{}",
+                    inputs[0].str(row)?,
+                    number_at(&inputs[1], row).to_i64()?
+                )
+                .ok()
             })?;
             batch.assign(&id_field, ids);
         }

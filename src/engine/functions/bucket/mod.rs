@@ -24,22 +24,31 @@ use crate::store::{BUCKET as SLOT_START, Name, TIMESTAMP};
 const MAX_SERIES: usize = 500;
 const MAX_BUCKETS: usize = 1_500;
 
-const SPAN: Param =
-    Param::default("span", "auto", "The length of a slot. `auto` picks a round one that gives up to 120 slots.");
-const BUCKETS: Param =
-    Param::optional("buckets", "Divide the search interval into this many slots instead, up to 1,500.");
-const LIMIT: Param =
-    Param::default("limit", "10", "The most series to keep, up to 500 (`max`): those with the largest result.");
+const SPAN: Param = Param::default(
+    "span",
+    "auto",
+    "The length of a slot. `auto` picks a round one that gives up to 120 slots.",
+);
+const BUCKETS: Param = Param::optional(
+    "buckets",
+    "Divide the search interval into this many slots instead, up to 1,500.",
+);
+const LIMIT: Param = Param::default(
+    "limit",
+    "10",
+    "The most series to keep, up to 500 (`max`): those with the largest result.",
+);
 const MIN_SPAN: Param = Param::optional("minSpan", "The shortest that a slot may be.");
 const TIME_ZONE: Param = Param::optional(
     "timezone",
-    "The zone to whose clock slots are aligned, UTC otherwise. A slot in which the clocks change may be shorter or \
-     longer than its span.",
+    "The zone to whose clock slots are aligned, UTC otherwise. A slot in which the clocks change \
+     may be shorter or longer than its span.",
 );
 const UNIT: Param = Param::optional(
     "unit",
-    "Rescales results, as in `\"bytes/span to Mbytes/hour\"`: for all functions, or as a list with one for each. \
-     `span` is each slot's own length. The units are those of `unit:convert()`, or any word that both sides end in.",
+    "Rescales results, as in `\"bytes/span to Mbytes/hour\"`: for all functions, or as a list \
+     with one for each. `span` is each slot's own length. The units are those of \
+     `unit:convert()`, or any word that both sides end in.",
 );
 const SERIES_HELP: &str = "Fields whose values split the events into series.";
 
@@ -94,24 +103,41 @@ fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
     args.planner.source(TIMESTAMP);
     let span = args.get("span");
     let rule = Rule {
-        span: if span.text()?.eq_ignore_ascii_case("auto") { None } else { Some(span.duration()?) },
+        span: if span.text()?.eq_ignore_ascii_case("auto") {
+            None
+        } else {
+            Some(span.duration()?)
+        },
         buckets: args
             .chosen("buckets")
             .map(|buckets| buckets.count(1..=MAX_BUCKETS))
             .transpose()?
             .map(|count| count as i64),
-        min_span: args.chosen("minSpan").map(Arg::duration).transpose()?.unwrap_or(1),
-        zone: args.chosen("timezone").map(Arg::time_zone).transpose()?.or_else(|| args.planner.time_zone()),
+        min_span: args
+            .chosen("minSpan")
+            .map(Arg::duration)
+            .transpose()?
+            .unwrap_or(1),
+        zone: args
+            .chosen("timezone")
+            .map(Arg::time_zone)
+            .transpose()?
+            .or_else(|| args.planner.time_zone()),
     };
     if rule.span.is_none() {
         args.planner.reads_run_times();
     }
-    let (functions, windows): (Vec<_>, _) = args.get("function").each(window::plan)?.into_iter().unzip();
+    let (functions, windows): (Vec<_>, _) =
+        args.get("function").each(window::plan)?.into_iter().unzip();
     args.planner.target(SLOT_START);
     Ok(Operation::aggregate(Arc::new(Spec {
         name: args.name(),
         rule,
-        series: series.map(|series| series.each(Arg::field)).transpose()?.unwrap_or_default().into(),
+        series: series
+            .map(|series| series.each(Arg::field))
+            .transpose()?
+            .unwrap_or_default()
+            .into(),
         units: Conversion::plan_each(args.chosen("unit"), functions.len())?,
         functions: Combined(functions),
         windows,

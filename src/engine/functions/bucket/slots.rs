@@ -14,7 +14,8 @@ const DAY: i64 = 24 * HOUR;
 
 /// `span=auto` gives at most about this many slots.
 const AUTO_SLOTS: i64 = 120;
-/// Each step of the automatic spans is a multiple of the one before, so slots can be merged as the events' range grows.
+/// Each step of the automatic spans is a multiple of the one before, so slots can be merged as the
+/// events' range grows.
 const LADDER: [i64; 17] = [
     1,
     10,
@@ -43,7 +44,8 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// The span for events whose earliest and latest times are `seen`. It never shrinks as they widen.
+    /// The span for events whose earliest and latest times are `seen`. It never shrinks as they
+    /// widen.
     pub fn span(&self, interval: Interval, seen: (i64, i64)) -> i64 {
         let (first, last) = covered(interval, seen);
         let length = last.saturating_sub(first).saturating_add(1).max(1);
@@ -54,7 +56,11 @@ impl Rule {
             (None, buckets, _) => {
                 let needed = divided(buckets.unwrap_or(AUTO_SLOTS)).max(self.min_span);
                 let weeks = std::iter::successors(Some(14 * DAY), |span| span.checked_mul(2));
-                LADDER.into_iter().chain(weeks).find(|&span| span >= needed).unwrap_or(needed)
+                LADDER
+                    .into_iter()
+                    .chain(weeks)
+                    .find(|&span| span >= needed)
+                    .unwrap_or(needed)
             }
         }
     }
@@ -80,5 +86,8 @@ impl Rule {
 
 /// The first and last moments to give slots for: the interval's, or where it is open, the events'.
 pub fn covered(interval: Interval, (earliest, latest): (i64, i64)) -> (i64, i64) {
-    (interval.start.unwrap_or(earliest), interval.end.map_or(latest, |end| end.saturating_sub(1)))
+    (
+        interval.start.unwrap_or(earliest),
+        interval.end.map_or(latest, |end| end.saturating_sub(1)),
+    )
 }

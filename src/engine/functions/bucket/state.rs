@@ -20,7 +20,9 @@ const NOTHING_SEEN: (i64, i64) = (i64::MAX, i64::MIN);
 const PIECE_ROWS: usize = 256;
 
 fn bounds(times: &[i64]) -> (i64, i64) {
-    simd::fold(times, NOTHING_SEEN, |(earliest, latest), time| (earliest.min(time), latest.max(time)))
+    simd::fold(times, NOTHING_SEEN, |(earliest, latest), time| {
+        (earliest.min(time), latest.max(time))
+    })
 }
 
 pub(super) struct Buckets {
@@ -52,7 +54,14 @@ struct Results<'a> {
 impl Cells {
     fn new(spec: Arc<Spec>) -> Self {
         let functions = spec.functions.start_parts();
-        Self { spec, interval: Interval::default(), seen: NOTHING_SEEN, span: 1, groups: HashMap::new(), functions }
+        Self {
+            spec,
+            interval: Interval::default(),
+            seen: NOTHING_SEEN,
+            span: 1,
+            groups: HashMap::new(),
+            functions,
+        }
     }
 
     fn group(&mut self, series: u32, start: i64) -> u32 {
@@ -66,7 +75,15 @@ impl Cells {
         (self.interval, self.seen) = (interval, seen);
         let span = self.spec.rule.span(interval, seen);
         if span != self.span {
-            let finer = std::mem::replace(self, Self { interval, seen, span, ..Self::new(self.spec.clone()) });
+            let finer = std::mem::replace(
+                self,
+                Self {
+                    interval,
+                    seen,
+                    span,
+                    ..Self::new(self.spec.clone())
+                },
+            );
             self.absorb(&finer, |series| series);
         }
     }
@@ -74,9 +91,13 @@ impl Cells {
     fn absorb(&mut self, other: &Self, series_here: impl Fn(u32) -> u32) {
         let mut mapping = vec![0; other.groups.len()];
         for (&(series, start), &group) in &other.groups {
-            mapping[group as usize] = self.group(series_here(series), self.spec.rule.slot(start, self.span).start);
+            mapping[group as usize] = self.group(
+                series_here(series),
+                self.spec.rule.slot(start, self.span).start,
+            );
         }
-        self.functions.merge(&other.functions, &mapping, self.groups.len());
+        self.functions
+            .merge(&other.functions, &mapping, self.groups.len());
     }
 
     fn add(&mut self, batch: &mut Batch, series_count: usize, context: &Context) -> Fallible<()> {
@@ -86,10 +107,19 @@ impl Cells {
         }
         let mut narrowed = narrowed.map(|rows| batch.take(&rows));
         let batch = narrowed.as_mut().unwrap_or(batch);
-        // Times mostly ascend, so a series' last slot nearly always holds its next event, and often a whole piece.
+        // Times mostly ascend, so a series' last slot nearly always holds its next event, and often
+        // a whole piece.
         let pieces: Vec<(i64, i64)> = times.chunks(PIECE_ROWS).map(bounds).collect();
-        self.widen(context.interval, pieces.iter().fold(NOTHING_SEEN, |a, b| (a.0.min(b.0), a.1.max(b.1))));
-        let (mut groups, mut last) = (Vec::with_capacity(times.len()), vec![(0..0, 0); series_count.min(batch.len())]);
+        self.widen(
+            context.interval,
+            pieces
+                .iter()
+                .fold(NOTHING_SEEN, |a, b| (a.0.min(b.0), a.1.max(b.1))),
+        );
+        let (mut groups, mut last) = (
+            Vec::with_capacity(times.len()),
+            vec![(0..0, 0); series_count.min(batch.len())],
+        );
         for (times, (earliest, latest)) in times.chunks(PIECE_ROWS).zip(pieces) {
             if let ([(slot, group)], None) = (&last[..], batch.groups())
                 && slot.contains(&earliest)
@@ -109,7 +139,9 @@ impl Cells {
                 groups.push(last.1);
             }
         }
-        batch.regrouped(groups, |batch| self.functions.add(batch, self.groups.len(), context))
+        batch.regrouped(groups, |batch| {
+            self.functions.add(batch, self.groups.len(), context)
+        })
     }
 
     /// Every slot to output, in order.
@@ -118,84 +150,148 @@ impl Cells {
         let span = rule.span(interval, self.seen);
         let mut slots = Vec::new();
         if first <= last {
-            slots.extend(rule.slots_from(first, span).take_while(|slot| slot.start <= last).take(MAX_SLOTS + 1));
+            slots.extend(
+                rule.slots_from(first, span)
+                    .take_while(|slot| slot.start <= last)
+                    .take(MAX_SLOTS + 1),
+            );
         }
         if slots.len() > MAX_SLOTS {
             let advice = "use a longer span, or a shorter search interval";
             return Err(RunError::new(
                 ErrorKind::Rows,
-                format!("{}() would give more than {MAX_SLOTS} slots: {advice}", self.spec.name),
+                format!(
+                    "{}() would give more than {MAX_SLOTS} slots: {advice}",
+                    self.spec.name
+                ),
             ));
         }
         // A query may have moved some events out of the interval.
-        let outside = self.groups.keys().filter(|&&(_, start)| start <= first || start > last);
+        let outside = self
+            .groups
+            .keys()
+            .filter(|&&(_, start)| start <= first || start > last);
         slots.extend(outside.map(|&(_, start)| rule.slot(start, span)));
         slots.sort_unstable_by_key(|slot| slot.start);
         slots.dedup();
         Ok(slots)
     }
 
-    /// Numbers the slots from 0. Where some are left out between two, it skips as many numbers, up to `most_skipped`.
+    /// Numbers the slots from 0. Where some are left out between two, it skips as many numbers, up
+    /// to `most_skipped`.
     fn places(&self, slots: &[Range<i64>], span: i64, most_skipped: usize) -> Vec<usize> {
         let mut places = vec![0; slots.len()];
         for (index, [before, slot]) in (1..).zip(slots.array_windows()) {
-            let left_out = self.spec.rule.slots_from(before.end, span).take_while(|it| it.start < slot.start);
+            let left_out = self
+                .spec
+                .rule
+                .slots_from(before.end, span)
+                .take_while(|it| it.start < slot.start);
             places[index] = places[index - 1] + 1 + left_out.take(most_skipped).count();
         }
         places
     }
 
-    fn results(&self, series: usize, slots: &[Range<i64>], context: &Context) -> Fallible<Results<'_>> {
+    fn results(
+        &self,
+        series: usize,
+        slots: &[Range<i64>],
+        context: &Context,
+    ) -> Fallible<Results<'_>> {
         let (spec, span) = (&self.spec, self.spec.rule.span(context.interval, self.seen));
-        let lengths: Vec<usize> = spec.windows.iter().map(|window| window.map_or(1, |it| it.in_slots(span))).collect();
+        let lengths: Vec<usize> = spec
+            .windows
+            .iter()
+            .map(|window| window.map_or(1, |it| it.in_slots(span)))
+            .collect();
         let fits = |length: usize| length <= slots.len().max(1);
-        let longest = lengths.iter().copied().filter(|&length| fits(length)).max().unwrap_or(1);
-        let (mut groups, mut empty, mut mapping) = (Cow::Borrowed(&self.groups), self.groups.len(), Vec::new());
+        let longest = lengths
+            .iter()
+            .copied()
+            .filter(|&length| fits(length))
+            .max()
+            .unwrap_or(1);
+        let (mut groups, mut empty, mut mapping) =
+            (Cow::Borrowed(&self.groups), self.groups.len(), Vec::new());
         let places = self.places(slots, span, longest - 1);
         if longest > 1 {
-            // Each slot gets a group, in order, with a gap after each series for its last windows to run into.
+            // Each slot gets a group, in order, with a gap after each series for its last windows
+            // to run into.
             let stride = places[slots.len() - 1] + longest;
             empty = series * stride;
             context.check_rows(empty)?;
             let of_series = |series: usize| {
                 let placed = slots.iter().zip(&places);
-                placed.map(move |(slot, place)| ((series as u32, slot.start), (series * stride + place) as u32))
+                placed.map(move |(slot, place)| {
+                    (
+                        (series as u32, slot.start),
+                        (series * stride + place) as u32,
+                    )
+                })
             };
             groups = Cow::Owned((0..series).flat_map(of_series).collect());
             mapping.resize(self.groups.len(), 0);
-            self.groups.iter().for_each(|(cell, &group)| mapping[group as usize] = groups[cell]);
+            self.groups
+                .iter()
+                .for_each(|(cell, &group)| mapping[group as usize] = groups[cell]);
         }
-        let outputs = (0..lengths.len()).filter(|&index| fits(lengths[index])).map(|index| {
-            let (function, state, length) = (&*spec.functions.0[index], &*self.functions.0[index], lengths[index]);
-            let mut output = if longest == 1 {
-                state.finish(empty + 1, context)?
-            } else {
-                let mut in_order = function.start();
-                in_order.merge(state, &mapping, empty + 1);
-                widened(function, in_order, empty + 1, length, context)?.finish(empty + 1, context)?
-            };
-            if let Some(unit) = &spec.units[index] {
-                let millis_of_slot = durations(slots, &places, span, length);
-                let mut millis_of_group = vec![span.saturating_mul(length as i64); empty + 1];
-                for (&(_, start), &group) in groups.iter() {
-                    millis_of_group[group as usize] = millis_of_slot[slots.partition_point(|slot| slot.start < start)];
+        let outputs = (0..lengths.len())
+            .filter(|&index| fits(lengths[index]))
+            .map(|index| {
+                let (function, state, length) = (
+                    &*spec.functions.0[index],
+                    &*self.functions.0[index],
+                    lengths[index],
+                );
+                let mut output = if longest == 1 {
+                    state.finish(empty + 1, context)?
+                } else {
+                    let mut in_order = function.start();
+                    in_order.merge(state, &mapping, empty + 1);
+                    widened(function, in_order, empty + 1, length, context)?
+                        .finish(empty + 1, context)?
+                };
+                if let Some(unit) = &spec.units[index] {
+                    let millis_of_slot = durations(slots, &places, span, length);
+                    let mut millis_of_group = vec![span.saturating_mul(length as i64); empty + 1];
+                    for (&(_, start), &group) in groups.iter() {
+                        millis_of_group[group as usize] =
+                            millis_of_slot[slots.partition_point(|slot| slot.start < start)];
+                    }
+                    unit.apply(
+                        &mut output,
+                        &function.additive().unwrap_or_default().keys,
+                        &millis_of_group,
+                    );
                 }
-                unit.apply(&mut output, &function.additive().unwrap_or_default().keys, &millis_of_group);
-            }
-            Ok(output)
-        });
-        Ok(Results { rows: product(outputs, empty + 1, context)?, groups, empty })
+                Ok(output)
+            });
+        Ok(Results {
+            rows: product(outputs, empty + 1, context)?,
+            groups,
+            empty,
+        })
     }
 }
 
 impl Buckets {
     pub fn new(spec: Arc<Spec>) -> Self {
-        Self { series: (!spec.series.is_empty()).then(|| Groups::new(spec.series.clone())), cells: Cells::new(spec) }
+        Self {
+            series: (!spec.series.is_empty()).then(|| Groups::new(spec.series.clone())),
+            cells: Cells::new(spec),
+        }
     }
 
     /// For each parent, the series to keep: those with the largest number in any of their rows.
-    fn kept_series(&self, parents: usize, results: &mut Results, context: &Context) -> Vec<Vec<u32>> {
-        let Some(series) = &self.series else { return (0..parents as u32).map(|parent| vec![parent]).collect() };
+    fn kept_series(
+        &self,
+        parents: usize,
+        results: &mut Results,
+        context: &Context,
+    ) -> Vec<Vec<u32>> {
+        let Some(series) = &self.series else {
+            return (0..parents as u32).map(|parent| vec![parent]).collect();
+        };
         let mut largest_in_group = vec![f64::MIN; results.empty + 1];
         for (_, column) in results.rows.columns() {
             for (row, number) in column.row_numbers().enumerate() {
@@ -205,19 +301,29 @@ impl Buckets {
         }
         let mut largest = vec![f64::MIN; series.count()];
         for (&(series, _), &group) in results.groups.iter() {
-            largest[series as usize] = largest[series as usize].max(largest_in_group[group as usize]);
+            largest[series as usize] =
+                largest[series as usize].max(largest_in_group[group as usize]);
         }
-        let (parent_of, mut kept, spec) = (series.parents(), vec![Vec::new(); parents], &self.cells.spec);
+        let (parent_of, mut kept, spec) = (
+            series.parents(),
+            vec![Vec::new(); parents],
+            &self.cells.spec,
+        );
         series
             .in_order(&parent_of)
             .into_iter()
             .for_each(|series| kept[parent_of[series as usize] as usize].push(series));
-        for siblings in kept.iter_mut().filter(|siblings| siblings.len() > spec.limit) {
+        for siblings in kept
+            .iter_mut()
+            .filter(|siblings| siblings.len() > spec.limit)
+        {
             siblings.sort_by(|&a, &b| largest[b as usize].total_cmp(&largest[a as usize]));
             siblings.truncate(spec.limit);
             if spec.warn_when_cut {
-                context
-                    .warn(format!("{}() kept only the {} largest series; `limit=` keeps more", spec.name, spec.limit));
+                context.warn(format!(
+                    "{}() kept only the {} largest series; `limit=` keeps more",
+                    spec.name, spec.limit
+                ));
             }
         }
         kept
@@ -227,29 +333,47 @@ impl Buckets {
 impl Accumulator for Buckets {
     fn add(&mut self, batch: &mut Batch, parents: usize, context: &Context) -> Fallible<()> {
         match &mut self.series {
-            Some(series) => series.split(batch, parents, |batch, count| self.cells.add(batch, count, context)),
+            Some(series) => series.split(batch, parents, |batch, count| {
+                self.cells.add(batch, count, context)
+            }),
             None => self.cells.add(batch, parents, context),
         }
     }
 
     fn merge(&mut self, other: &dyn Accumulator, parents: &[u32], _: usize) {
         let other = other.as_twin::<Self>();
-        let mapping = self.series.as_mut().zip(other.series.as_ref()).map(|(own, other)| own.merge(other, parents));
+        let mapping = self
+            .series
+            .as_mut()
+            .zip(other.series.as_ref())
+            .map(|(own, other)| own.merge(other, parents));
         if other.cells.seen != NOTHING_SEEN {
             self.cells.widen(other.cells.interval, other.cells.seen);
-            self.cells.absorb(&other.cells, |series| mapping.as_deref().unwrap_or(parents)[series as usize]);
+            self.cells.absorb(&other.cells, |series| {
+                mapping.as_deref().unwrap_or(parents)[series as usize]
+            });
         }
     }
 
     fn finish(&self, parents: usize, context: &Context) -> Fallible<Batch> {
         let slots = self.cells.slots(context.interval)?;
-        let mut results = self.cells.results(self.series.as_ref().map_or(parents, Groups::count), &slots, context)?;
+        let mut results = self.cells.results(
+            self.series.as_ref().map_or(parents, Groups::count),
+            &slots,
+            context,
+        )?;
         let rows_of_group = rows_by_group(&results.rows, results.empty + 1);
         let (mut rows, mut parent_of_row, mut series_of_row, mut starts) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (parent, kept) in (0..).zip(self.kept_series(parents, &mut results, context)) {
-            for (start, &series) in slots.iter().flat_map(|slot| kept.iter().map(|series| (slot.start, series))) {
-                let group = results.groups.get(&(series, start)).map_or(results.empty, |&group| group as usize);
+            for (start, &series) in slots
+                .iter()
+                .flat_map(|slot| kept.iter().map(|series| (slot.start, series)))
+            {
+                let group = results
+                    .groups
+                    .get(&(series, start))
+                    .map_or(results.empty, |&group| group as usize);
                 rows.extend(rows_of_group[group].clone());
                 context.check_rows(rows.len())?;
                 parent_of_row.resize(rows.len(), parent);
@@ -260,7 +384,13 @@ impl Accumulator for Buckets {
         let mut output = Batch::blank(rows.len())
             .with_groups(Some(parent_of_row))
             .with(&SLOT_START.into(), Column::from_numbers(starts));
-        join_fields(&mut output, self.series.as_ref().map(|series| series.keys(&series_of_row)).unwrap_or_default())?;
+        join_fields(
+            &mut output,
+            self.series
+                .as_ref()
+                .map(|series| series.keys(&series_of_row))
+                .unwrap_or_default(),
+        )?;
         join_fields(&mut output, results.rows.take(&rows).columns())?;
         Ok(output)
     }

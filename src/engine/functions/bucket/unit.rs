@@ -16,10 +16,13 @@ pub struct Conversion {
 impl Conversion {
     /// One for each of `functions` functions.
     pub fn plan_each(units: Option<Arg>, functions: usize) -> Result<Vec<Option<Self>>, Error> {
-        units.map_or(Ok(vec![None; functions]), |units| units.one_each(functions, "functions", Self::plan))
+        units.map_or(Ok(vec![None; functions]), |units| {
+            units.one_each(functions, "functions", Self::plan)
+        })
     }
 
-    /// A rate alone, such as `/s`, is what to convert to. Any other unit alone only names the result's.
+    /// A rate alone, such as `/s`, is what to convert to. Any other unit alone only names the
+    /// result's.
     fn plan(unit: Arg) -> Result<Option<Self>, Error> {
         let text = unit.setting()?;
         let (from, to) = match (text.split_once(" to "), text.split_once('/')) {
@@ -31,16 +34,25 @@ impl Conversion {
         let to = without_span(to);
         match Spellings::for_pair(from, to, false).read_pair(from, to) {
             Ok((from, to)) => Ok(Some(Self { from, to })),
-            Err(reason) => Err(unit.error(reason).with_help("for example `bytes/span to Mbytes/hour`")),
+            Err(reason) => Err(unit
+                .error(reason)
+                .with_help("for example `bytes/span to Mbytes/hour`")),
         }
     }
 
-    /// Rescales the numbers in all fields but `keys`. Each is a result for as many milliseconds as its group has.
+    /// Rescales the numbers in all fields but `keys`. Each is a result for as many milliseconds as
+    /// its group has.
     pub fn apply(&self, results: &mut Batch, keys: &[Name], millis_of_group: &[i64]) {
-        for (field, column) in results.columns().into_iter().filter(|(field, _)| !keys.contains(field)) {
+        for (field, column) in results
+            .columns()
+            .into_iter()
+            .filter(|(field, _)| !keys.contains(field))
+        {
             let converted = column.row_numbers().enumerate().map(|(row, number)| {
                 let millis = millis_of_group[results.group_of(row) as usize];
-                self.from.convert(number, &self.to, millis).unwrap_or(Number::NONE)
+                self.from
+                    .convert(number, &self.to, millis)
+                    .unwrap_or(Number::NONE)
             });
             let converted = Column::from_numbers(converted);
             results.assign(&field, converted);

@@ -13,15 +13,20 @@ use crate::lang::ast::{Call, Expr, ExprKind, StepKind};
 
 pub const WINDOW: Function = Function {
     name: "window",
-    summary: "As a function of `bucket()` or `timeChart()`, aggregates each slot together with some before it. Gives \
-              nothing where there are fewer slots than that.",
+    summary: "As a function of `bucket()` or `timeChart()`, aggregates each slot together with \
+              some before it. Gives nothing where there are fewer slots than that.",
     params: &[
         FUNCTION.unnamed(),
-        Param::optional("span", "The window's length, which is rounded to whole slots."),
+        Param::optional(
+            "span",
+            "The window's length, which is rounded to whole slots.",
+        ),
         Param::optional("buckets", "Or its length in slots, up to 1,500."),
     ],
     example: "bucket(1m, function=window(avg(ms), buckets=3))",
-    plan: |args| Err(args.error("`window()` can only be a `function` of `bucket()` or `timeChart()`")),
+    plan: |args| {
+        Err(args.error("`window()` can only be a `function` of `bucket()` or `timeChart()`"))
+    },
 };
 
 #[derive(Clone, Copy)]
@@ -39,7 +44,8 @@ impl Length {
     }
 }
 
-/// Plans one function of `bucket()`. A window in it is planned as the plain `stats()` that it widens.
+/// Plans one function of `bucket()`. A window in it is planned as the plain `stats()` that it
+/// widens.
 pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error> {
     let (mut expr, mut length) = (function.expr.clone(), None);
     if let Some(call) = window_in(&mut expr) {
@@ -52,7 +58,11 @@ pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error
         });
         function.planner.reads_other_slots();
         call.name.text = STATS.name.to_owned();
-        call.args.retain(|arg| arg.name.as_ref().is_none_or(|name| FUNCTION.is_called(&name.text)));
+        call.args.retain(|arg| {
+            arg.name
+                .as_ref()
+                .is_none_or(|name| FUNCTION.is_called(&name.text))
+        });
     }
     Ok((chain(function.planner.function(&expr)?), length))
 }
@@ -61,15 +71,21 @@ fn window_in(function: &mut Expr) -> Option<&mut Call> {
     let is_window = |call: &&mut Call| call.name.text.eq_ignore_ascii_case(WINDOW.name);
     match &mut function.kind {
         ExprKind::Call(call) => Some(call).filter(is_window),
-        ExprKind::Query(pipeline) => pipeline.steps.iter_mut().find_map(|step| match &mut step.kind {
-            StepKind::Call(call) => Some(call).filter(is_window),
-            _ => None,
-        }),
+        ExprKind::Query(pipeline) => {
+            pipeline
+                .steps
+                .iter_mut()
+                .find_map(|step| match &mut step.kind {
+                    StepKind::Call(call) => Some(call).filter(is_window),
+                    _ => None,
+                })
+        }
         _ => None,
     }
 }
 
-/// How many milliseconds the window of `length` slots that ends with each of `slots` lasts. `places` numbers the slots.
+/// How many milliseconds the window of `length` slots that ends with each of `slots` lasts.
+/// `places` numbers the slots.
 ///
 /// That is `length` spans, unless the clocks change in it.
 pub fn durations(slots: &[Range<i64>], places: &[usize], span: i64, length: usize) -> Vec<i64> {
@@ -88,7 +104,8 @@ pub fn durations(slots: &[Range<i64>], places: &[usize], span: i64, length: usiz
     durations
 }
 
-/// A state in which group `n` holds what groups `n + 1 - length..=n` do in `slots`. It is built by doubling.
+/// A state in which group `n` holds what groups `n + 1 - length..=n` do in `slots`. It is built by
+/// doubling.
 pub fn widened(
     function: &dyn Aggregate,
     slots: Box<dyn Accumulator>,
@@ -97,12 +114,18 @@ pub fn widened(
     context: &Context,
 ) -> Fallible<Box<dyn Accumulator>> {
     // What would move past the last group is empty.
-    let later = |by: usize| (by..groups + by).map(|group| group.min(groups - 1) as u32).collect::<Vec<_>>();
+    let later = |by: usize| {
+        (by..groups + by)
+            .map(|group| group.min(groups - 1) as u32)
+            .collect::<Vec<_>>()
+    };
     let (mut whole, mut covered) = (function.start(), 0);
     for bit in (0..=length.ilog2()).rev() {
         context.check_running()?;
         let half = std::mem::replace(&mut whole, function.start());
-        [0, covered].into_iter().for_each(|by| whole.merge(&*half, &later(by), groups));
+        [0, covered]
+            .into_iter()
+            .for_each(|by| whole.merge(&*half, &later(by), groups));
         covered *= 2;
         if length >> bit & 1 == 1 {
             whole.merge(&*slots, &later(covered), groups);

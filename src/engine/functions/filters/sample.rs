@@ -17,29 +17,51 @@ pub const DROP_EVENT: Function = Function {
 
 pub const SAMPLE: Function = Function {
     name: "sample",
-    summary: "Keeps about a given share of the events. The choice is a hash of the event, so every run makes the \
-              same one, and identical lines with the same time stay or go together.",
+    summary: "Keeps about a given share of the events. The choice is a hash of the event, so \
+              every run makes the same one, and identical lines with the same time stay or go \
+              together.",
     params: &[
         Param::default("percentage", "1", "The share to keep, from 0 to 100.").unnamed(),
-        Param::default("field", "@timestamp", "Events that lack this field are dropped."),
+        Param::default(
+            "field",
+            "@timestamp",
+            "Events that lack this field are dropped.",
+        ),
     ],
     example: "sample(25)",
     plan: |args| {
-        let (share, field) = (args.get("percentage").number(0.0..=100.0)? / 100.0, args.get("field").field()?);
+        let (share, field) = (
+            args.get("percentage").number(0.0..=100.0)? / 100.0,
+            args.get("field").field()?,
+        );
         // An aggregate's rows have no line, so all their fields stand for it.
-        let identity = (!args.planner.is_past_an_aggregate())
-            .then(|| vec![args.planner.source(RAWSTRING), args.planner.source(TIMESTAMP)]);
+        let identity = (!args.planner.is_past_an_aggregate()).then(|| {
+            vec![
+                args.planner.source(RAWSTRING),
+                args.planner.source(TIMESTAMP),
+            ]
+        });
         if identity.is_none() {
             args.planner.reads(Fields::any());
         }
         Ok(passing(move |batch, _| {
             let mut hashes = vec![0_u64; batch.len()];
             for name in identity.clone().unwrap_or_else(|| batch.field_names()) {
-                let column = if identity.is_some() { batch.original_column(&name) } else { batch.column(&name) };
+                let column = if identity.is_some() {
+                    batch.original_column(&name)
+                } else {
+                    batch.column(&name)
+                };
                 let seed = XxHash64::oneshot(0, name.as_bytes());
-                let parts =
-                    Distinct::of(&column).map(|row| column.text(row).map_or(0, |text| XxHash64::oneshot(seed, text)));
-                hashes.iter_mut().zip(parts).for_each(|(hash, part)| *hash ^= part);
+                let parts = Distinct::of(&column).map(|row| {
+                    column
+                        .text(row)
+                        .map_or(0, |text| XxHash64::oneshot(seed, text))
+                });
+                hashes
+                    .iter_mut()
+                    .zip(parts)
+                    .for_each(|(hash, part)| *hash ^= part);
             }
             let is_chosen = |hash: u64| ((hash >> 32) as f64) < share * (1_u64 << 32) as f64;
             Ok(batch

@@ -1,7 +1,7 @@
 //! Units, such as `MB`, `Ki`, `ms` and `hits/min`.
 //!
-//! Most letters are a prefix of some kind, so a text is a unit only if what follows its prefix is known too. Otherwise
-//! `min` would be a thousandth of an `in`.
+//! Most letters are a prefix of some kind, so a text is a unit only if what follows its prefix is
+//! known too. Otherwise `min` would be a thousandth of an `in`.
 
 use crate::lang;
 use crate::store::Number;
@@ -25,13 +25,39 @@ const OTHER_PREFIXES: [(&str, i32); 14] = [
     ("z", -21),
     ("y", -24),
 ];
-/// Those of them that are written with no base unit, as Kubernetes writes CPU. `12a` or `3f` is more likely hex.
+/// Those of them that are written with no base unit, as Kubernetes writes CPU. `12a` or `3f` is
+/// more likely hex.
 const LONE_PREFIXES: [&str; 5] = ["m", "u", "\u{b5}", "\u{3bc}", "n"];
 /// With their powers of ten. Longer units of time are spelt as in relative times.
 const PARTS_OF_A_SECOND: [(&[&str], i32); 4] = [
-    (&["ms", "msec", "msecs", "millis", "millisecond", "milliseconds"], -3),
-    (&["us", "\u{b5}s", "\u{3bc}s", "usec", "usecs", "micros", "microsecond", "microseconds"], -6),
-    (&["ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"], -9),
+    (
+        &[
+            "ms",
+            "msec",
+            "msecs",
+            "millis",
+            "millisecond",
+            "milliseconds",
+        ],
+        -3,
+    ),
+    (
+        &[
+            "us",
+            "\u{b5}s",
+            "\u{3bc}s",
+            "usec",
+            "usecs",
+            "micros",
+            "microsecond",
+            "microseconds",
+        ],
+        -6,
+    ),
+    (
+        &["ns", "nsec", "nsecs", "nanos", "nanosecond", "nanoseconds"],
+        -9,
+    ),
     (&["ps"], -12),
 ];
 const BYTES: [&str; 6] = ["B", "byte", "bytes", "Byte", "Bytes", "Bps"];
@@ -77,8 +103,15 @@ impl Unit {
 
     /// Here `m` is a minute.
     pub fn of_time(text: &str) -> Option<Self> {
-        let time = Self { kind: Kind::Time, base: text.to_owned(), ..Self::NONE };
-        if let Some(&(_, tens)) = PARTS_OF_A_SECOND.iter().find(|(names, _)| names.contains(&text)) {
+        let time = Self {
+            kind: Kind::Time,
+            base: text.to_owned(),
+            ..Self::NONE
+        };
+        if let Some(&(_, tens)) = PARTS_OF_A_SECOND
+            .iter()
+            .find(|(names, _)| names.contains(&text))
+        {
             return Some(Self { tens, ..time });
         }
         // In capitals, `Ms` and `Y` are prefixes, and `W` is a watt.
@@ -86,11 +119,17 @@ impl Unit {
             return None;
         }
         let millis = lang::parse_duration(&format!("1 {text}"))?;
-        Some(Self { size: millis as f64 / 1000.0, ..time })
+        Some(Self {
+            size: millis as f64 / 1000.0,
+            ..time
+        })
     }
 
     fn of_prefix(text: &str, binary: bool) -> Option<Self> {
-        let prefix = Self { prefix: text.to_owned(), ..Self::NONE };
+        let prefix = Self {
+            prefix: text.to_owned(),
+            ..Self::NONE
+        };
         if let Some(&(_, tens)) = OTHER_PREFIXES.iter().find(|(name, _)| *name == text) {
             return Some(Self { tens, ..prefix });
         }
@@ -100,14 +139,29 @@ impl Unit {
             [letter, b'i'] => (letter, true),
             _ => return None,
         };
-        let power = LARGE_PREFIXES.find(if letter == b'k' { 'K' } else { letter.into() })? as i32 + 1;
-        Some(if binary { Self { twos: 10 * power, ..prefix } } else { Self { tens: 3 * power, ..prefix } })
+        let power =
+            LARGE_PREFIXES.find(if letter == b'k' { 'K' } else { letter.into() })? as i32 + 1;
+        Some(if binary {
+            Self {
+                twos: 10 * power,
+                ..prefix
+            }
+        } else {
+            Self {
+                tens: 3 * power,
+                ..prefix
+            }
+        })
     }
 
     /// `base`, after any prefix.
     fn of_base(text: &str, base: &str, binary: bool) -> Option<Self> {
         let prefix = text.strip_suffix(base)?.trim_end();
-        let unit = Self { kind: Kind::Other, base: base.to_owned(), ..Self::of_prefix(prefix, binary)? };
+        let unit = Self {
+            kind: Kind::Other,
+            base: base.to_owned(),
+            ..Self::of_prefix(prefix, binary)?
+        };
         let is_bytes = BYTES.contains(&base);
         if !is_bytes && !BITS.contains(&base) {
             return Some(unit);
@@ -116,7 +170,11 @@ impl Unit {
         if OTHER_PREFIXES.iter().any(|(name, _)| *name == prefix) {
             return None;
         }
-        Some(Self { kind: Kind::Data, size: if is_bytes { 8.0 } else { 1.0 }, ..unit })
+        Some(Self {
+            kind: Kind::Data,
+            size: if is_bytes { 8.0 } else { 1.0 },
+            ..unit
+        })
     }
 
     /// A unit whose meaning needs no context. It names no period.
@@ -132,7 +190,8 @@ impl Unit {
             return Some(unit);
         }
         let prefix = Self::of_prefix(text, binary)?;
-        let may_stand_alone = LONE_PREFIXES.contains(&text) || OTHER_PREFIXES.iter().all(|(name, _)| *name != text);
+        let may_stand_alone =
+            LONE_PREFIXES.contains(&text) || OTHER_PREFIXES.iter().all(|(name, _)| *name != text);
         may_stand_alone.then_some(prefix)
     }
 
@@ -153,7 +212,8 @@ impl Unit {
         shifted(count, self.tens + 9) * self.size
     }
 
-    /// `number` of this unit, in `other`. A unit that is not a rate counts as per `default_period_ms`.
+    /// `number` of this unit, in `other`. A unit that is not a rate counts as per
+    /// `default_period_ms`.
     pub fn convert(&self, number: Number, other: &Self, default_period_ms: i64) -> Option<Number> {
         if number.is_none() || !self.goes_with(other) {
             return None;
@@ -207,7 +267,8 @@ fn shifted(value: f64, tens: i32) -> f64 {
 
 /// How one call's units are read.
 pub struct Spellings {
-    /// The unit that the call is about, if it names one. It may be a word that is not known otherwise.
+    /// The unit that the call is about, if it names one. It may be a word that is not known
+    /// otherwise.
     subject: Unit,
     /// Whether units of other kinds are refused.
     is_exclusive: bool,
@@ -216,28 +277,55 @@ pub struct Spellings {
 
 impl Spellings {
     pub fn of_base(base: &str, binary: bool) -> Self {
-        let word = Unit { kind: Kind::Other, base: base.to_owned(), ..Unit::NONE };
+        let word = Unit {
+            kind: Kind::Other,
+            base: base.to_owned(),
+            ..Unit::NONE
+        };
         let known = Unit::known(base, binary).filter(|unit| unit.kind != Kind::Unstated);
-        Self { subject: known.unwrap_or(word), is_exclusive: true, binary }
+        Self {
+            subject: known.unwrap_or(word),
+            is_exclusive: true,
+            binary,
+        }
     }
 
     /// For a call that converts `from` to `to`, and names no base unit of its own.
     pub fn for_pair(from: &str, to: &str, binary: bool) -> Self {
-        let amounts = [from, to].map(|unit| unit.split_once('/').map_or(unit, |(amount, _)| amount).trim());
-        let mut known = amounts.iter().filter_map(|amount| Unit::known(amount, binary));
-        let subject = match (known.find(|unit| unit.kind != Kind::Unstated), shared_base(amounts, binary)) {
+        let amounts = [from, to].map(|unit| {
+            unit.split_once('/')
+                .map_or(unit, |(amount, _)| amount)
+                .trim()
+        });
+        let mut known = amounts
+            .iter()
+            .filter_map(|amount| Unit::known(amount, binary));
+        let subject = match (
+            known.find(|unit| unit.kind != Kind::Unstated),
+            shared_base(amounts, binary),
+        ) {
             (Some(unit), _) => unit,
-            (None, Some(base)) => Unit { kind: Kind::Other, base: base.to_owned(), ..Unit::NONE },
+            (None, Some(base)) => Unit {
+                kind: Kind::Other,
+                base: base.to_owned(),
+                ..Unit::NONE
+            },
             (None, None) => Unit::NONE,
         };
-        Self { subject, is_exclusive: false, binary }
+        Self {
+            subject,
+            is_exclusive: false,
+            binary,
+        }
     }
 
     /// The unit of a value. `None` unless all of `text` is understood.
     pub fn read(&self, text: &str) -> Option<Unit> {
         let unit = self.read_setting(text)?;
         // With nothing to tell by, `5m` is as likely five minutes as five thousandths.
-        let is_ambiguous = unit.prefix == "m" && unit.kind == Kind::Unstated && self.subject.kind == Kind::Unstated;
+        let is_ambiguous = unit.prefix == "m"
+            && unit.kind == Kind::Unstated
+            && self.subject.kind == Kind::Unstated;
         (!is_ambiguous).then_some(unit)
     }
 
@@ -291,13 +379,18 @@ fn shared_base(amounts: [&str; 2], binary: bool) -> Option<&str> {
     let is_prefix = |text: &str| Unit::of_prefix(text, binary).is_some();
     match amounts {
         [one, other] if is_prefix(one) && is_prefix(other) => None,
-        // A word with nothing to compare it with is a base only if it cannot be starting with a prefix.
+        // A word with nothing to compare it with is a base only if it cannot be starting with a
+        // prefix.
         [word, prefix] | [prefix, word] if is_prefix(prefix) => {
             (!is_prefix(&word[..word.ceil_char_boundary(1)])).then_some(word)
         }
         [one, other] => {
             let mut endings = one.char_indices().map(|(at, _)| &one[at..]);
-            endings.find(|base| [one, other].iter().all(|unit| Unit::of_base(unit, base, binary).is_some()))
+            endings.find(|base| {
+                [one, other]
+                    .iter()
+                    .all(|unit| Unit::of_base(unit, base, binary).is_some())
+            })
         }
     }
 }

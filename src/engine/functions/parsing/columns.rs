@@ -9,8 +9,10 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 
 const FIELD: Param = Param::default("field", "@rawstring", "The field to parse.").unnamed();
-const COLUMNS: Param =
-    Param::required("columns", "The fields to set, in order. Those past the text's end are not set.");
+const COLUMNS: Param = Param::required(
+    "columns",
+    "The fields to set, in order. Those past the text's end are not set.",
+);
 
 pub const PARSE_CSV: Function = Function {
     name: "parseCsv",
@@ -19,8 +21,16 @@ pub const PARSE_CSV: Function = Function {
         FIELD,
         COLUMNS,
         Param::default("delimiter", ",", "The one ASCII character between values."),
-        Param::default("trim", "false", "With `true`, whitespace around each value is removed."),
-        Param::default("excludeEmpty", "false", "With `true`, empty values are left out."),
+        Param::default(
+            "trim",
+            "false",
+            "With `true`, whitespace around each value is removed.",
+        ),
+        Param::default(
+            "excludeEmpty",
+            "false",
+            "With `true`, empty values are left out.",
+        ),
     ],
     example: r#"parseCsv(msg, columns=[what, why], delimiter=":", trim=true)"#,
     plan: plan_csv,
@@ -33,38 +43,64 @@ pub const PARSE_FIXED_WIDTH: Function = Function {
         FIELD,
         COLUMNS,
         Param::required("widths", "The width of each column, in characters."),
-        Param::default("trim", "true", "Whether whitespace around each value is removed."),
+        Param::default(
+            "trim",
+            "true",
+            "Whether whitespace around each value is removed.",
+        ),
     ],
     example: "parseFixedWidth(status, columns=[class, detail], widths=[1, 2])",
     plan: |args| {
-        let (columns, trims) = (args.get("columns").each(Arg::target)?, args.get("trim").flag()?);
-        let widths = args.get("widths").each(|width| width.count(0..=i32::MAX as usize))?;
+        let (columns, trims) = (
+            args.get("columns").each(Arg::target)?,
+            args.get("trim").flag()?,
+        );
+        let widths = args
+            .get("widths")
+            .each(|width| width.count(0..=i32::MAX as usize))?;
         if widths.len() != columns.len() {
-            return Err(args.get("widths").error("expected one width for each column"));
+            return Err(args
+                .get("widths")
+                .error("expected one width for each column"));
         }
-        Ok(text_to_fields(args.get("field").field()?, move |mut text, fields| {
-            for (column, &width) in columns.iter().zip(&widths) {
-                if text.is_empty() {
-                    break;
+        Ok(text_to_fields(
+            args.get("field").field()?,
+            move |mut text, fields| {
+                for (column, &width) in columns.iter().zip(&widths) {
+                    if text.is_empty() {
+                        break;
+                    }
+                    let value;
+                    (value, text) = text.split_at(
+                        text.char_indices()
+                            .nth(width)
+                            .map_or(text.len(), |(at, _)| at),
+                    );
+                    fields.set(column, if trims { value.trim() } else { value });
                 }
-                let value;
-                (value, text) = text.split_at(text.char_indices().nth(width).map_or(text.len(), |(at, _)| at));
-                fields.set(column, if trims { value.trim() } else { value });
-            }
-        }))
+            },
+        ))
     },
 };
 
 fn plan_csv(args: &Args) -> Result<Operation, Error> {
-    let (field, columns) = (args.get("field").field()?, args.get("columns").each(Arg::target)?);
+    let (field, columns) = (
+        args.get("field").field()?,
+        args.get("columns").each(Arg::target)?,
+    );
     let (trims, excludes_empty) = (args.get("trim").flag()?, args.get("excludeEmpty").flag()?);
-    let delimiter =
-        Some(args.get("delimiter").character()?).filter(|&delimiter| delimiter.is_ascii() && delimiter != '"');
-    let delimiter =
-        delimiter.ok_or_else(|| args.get("delimiter").error("expected an ASCII character other than `\"`"))?;
+    let delimiter = Some(args.get("delimiter").character()?)
+        .filter(|&delimiter| delimiter.is_ascii() && delimiter != '"');
+    let delimiter = delimiter.ok_or_else(|| {
+        args.get("delimiter")
+            .error("expected an ASCII character other than `\"`")
+    })?;
     Ok(Operation::transform(move |batch, context| {
         // No text holds this terminator, so a newline is part of its value.
-        let mut reader = ReaderBuilder::new().delimiter(delimiter as u8).terminator(Terminator::Any(0xFF)).build();
+        let mut reader = ReaderBuilder::new()
+            .delimiter(delimiter as u8)
+            .terminator(Terminator::Any(0xFF))
+            .build();
         let mut buffer = Vec::new();
         let found = fields_in(&batch.column(&field), context, |mut text, fields| {
             reader.reset();
@@ -73,7 +109,9 @@ fn plan_csv(args: &Args) -> Result<Operation, Error> {
                 if trims {
                     text = text.trim_start_matches(|c: char| c.is_whitespace() && c != delimiter);
                 }
-                let Some(value) = next_value(&mut reader, &mut text, &mut buffer) else { break };
+                let Some(value) = next_value(&mut reader, &mut text, &mut buffer) else {
+                    break;
+                };
                 let value = if trims { value.trim() } else { value };
                 if !(excludes_empty && value.is_empty()) {
                     fields.set(column, value);

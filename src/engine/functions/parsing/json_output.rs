@@ -7,7 +7,9 @@ use serde::de::IgnoredAny;
 use super::name_start::NameStart;
 use crate::engine::args::Args;
 use crate::engine::effects::Fields;
-use crate::engine::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, columns, text_to_text};
+use crate::engine::functions::mapping::{
+    Distinct, MAX_VALUE_BYTES, assigning, columns, text_to_text,
+};
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
 use crate::lang::Error;
@@ -17,11 +19,16 @@ use crate::text::value::Kind;
 
 pub const WRITE_JSON: Function = Function {
     name: "writeJson",
-    summary: "Builds compact, nested JSON from fields. Numbers are written bare and all else as strings. Keys follow \
-              the order of `field`, then the alphabet. Where an event has both `a` and `a.b`, `a` is left out.",
+    summary: "Builds compact, nested JSON from fields. Numbers are written bare and all else as \
+              strings. Keys follow the order of `field`, then the alphabet. Where an event has \
+              both `a` and `a.b`, `a` is left out.",
     params: &[
-        Param::default("field", "@rawstring", "Takes the fields whose names start with these. `[*]` is any index.")
-            .unnamed(),
+        Param::default(
+            "field",
+            "@rawstring",
+            "Takes the fields whose names start with these. `[*]` is any index.",
+        )
+        .unnamed(),
         Param::output("_json"),
     ],
     example: "writeJson([service, status])",
@@ -35,14 +42,20 @@ pub const PRETTY_PRINT: Function = Function {
         Param::default("field", "@rawstring", "The field that holds the JSON.").unnamed(),
         Param::IN_PLACE,
         Param::default("step", "2", "The spaces for each level, up to 100."),
-        Param::default("strict", "false", "With `true`, invalid JSON sets nothing; otherwise it is copied."),
+        Param::default(
+            "strict",
+            "false",
+            "With `true`, invalid JSON sets nothing; otherwise it is copied.",
+        ),
     ],
     example: "json:prettyPrint(as=pretty)",
     plan: |args| {
         let (step, is_strict) = (args.get("step").count(0..=100)?, args.get("strict").flag()?);
-        text_to_text(args, move |text, out| match serde_json::from_str::<IgnoredAny>(text) {
-            Ok(_) => indent(text, step, out),
-            Err(_) => (!is_strict).then(|| out.push_str(text)),
+        text_to_text(args, move |text, out| {
+            match serde_json::from_str::<IgnoredAny>(text) {
+                Ok(_) => indent(text, step, out),
+                Err(_) => (!is_strict).then(|| out.push_str(text)),
+            }
         })
     },
 };
@@ -65,8 +78,14 @@ fn levels(mut name: &str) -> Vec<Level<'_>> {
             levels.push(Level::Index(index));
             name = rest;
         } else {
-            name = name.strip_prefix('.').filter(|_| !levels.is_empty()).unwrap_or(name);
-            let end = name.match_indices(['.', '[']).map(|(at, _)| at).find(|&at| at > 0 && levels.len() < MAX_DEPTH);
+            name = name
+                .strip_prefix('.')
+                .filter(|_| !levels.is_empty())
+                .unwrap_or(name);
+            let end = name
+                .match_indices(['.', '['])
+                .map(|(at, _)| at)
+                .find(|&at| at > 0 && levels.len() < MAX_DEPTH);
             let key;
             (key, name) = name.split_at(end.unwrap_or(name.len()));
             levels.push(Level::Key(key));
@@ -79,19 +98,25 @@ fn levels(mut name: &str) -> Vec<Level<'_>> {
 
 fn plan_write(args: &Args) -> Result<Operation, Error> {
     let starts = args.get("field").each(NameStart::new)?;
-    starts.iter().for_each(|start| args.planner.reads(Fields::starting_with(start.fixed())));
+    starts
+        .iter()
+        .for_each(|start| args.planner.reads(Fields::starting_with(start.fixed())));
     assigning(args, move |batch, context| {
         let mut names = batch.field_names();
         names.retain(|name| starts.iter().any(|start| start.matches(name)));
         let rank = |level: Level| {
             let Level::Key(key) = level else { return None };
-            starts.iter().position(|start| key.starts_with(start.fixed()) || levels(start.fixed())[0] == level)
+            starts.iter().position(|start| {
+                key.starts_with(start.fixed()) || levels(start.fixed())[0] == level
+            })
         };
         let mut paths: Vec<_> = names.iter().map(|name| levels(name)).zip(0..).collect();
         paths.sort_by_cached_key(|(path, _)| (rank(path[0]), path.clone()));
         let columns = columns(&names, batch);
         Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-            let values = paths.iter().filter_map(|(path, index)| Some((&path[..], columns[*index].str(row)?)));
+            let values = paths
+                .iter()
+                .filter_map(|(path, index)| Some((&path[..], columns[*index].str(row)?)));
             write_value(&values.collect::<Vec<_>>(), 0, out)
         })
     })
@@ -103,9 +128,17 @@ fn write_value(values: &[(&[Level], &str)], depth: usize, out: &mut String) -> O
     let Some(last_level) = last_path.get(depth) else {
         let is_number = !Number::parse(last_value.as_bytes()).is_none();
         let is_json = is_number && serde_json::from_str::<IgnoredAny>(last_value).is_ok();
-        return if is_json { push(last_value, out) } else { push(&serde_json::to_string(last_value).ok()?, out) };
+        return if is_json {
+            push(last_value, out)
+        } else {
+            push(&serde_json::to_string(last_value).ok()?, out)
+        };
     };
-    let (open, close) = if let Level::Key(_) = last_level { ('{', "}") } else { ('[', "]") };
+    let (open, close) = if let Level::Key(_) = last_level {
+        ('{', "}")
+    } else {
+        ('[', "]")
+    };
     let mut before = open;
     for child in values.chunk_by(|(one, _), (other, _)| one.get(depth) == other.get(depth)) {
         let key = match (child[0].0.get(depth), last_level) {
@@ -138,7 +171,11 @@ fn indent(mut json: &str, step: usize, out: &mut String) -> Option<()> {
         }
         out.extend((previous == ':').then_some(' '));
         let token;
-        (token, json) = json.split_at(if first == '"' { Kind::Quoted.measure(&json.as_bytes()[1..])? + 2 } else { 1 });
+        (token, json) = json.split_at(if first == '"' {
+            Kind::Quoted.measure(&json.as_bytes()[1..])? + 2
+        } else {
+            1
+        });
         push(token, out)?;
         previous = first;
     }

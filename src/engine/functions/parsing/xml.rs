@@ -15,23 +15,31 @@ use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
 
 const MAX_DEPTH: usize = 128;
-/// Set for valid input, so that the rows to keep come back with the other fields. No XML name holds a space.
+/// Set for valid input, so that the rows to keep come back with the other fields. No XML name holds
+/// a space.
 const IS_VALID: &str = " ";
 
 pub const PARSE_XML: Function = Function {
     name: "parseXml",
-    summary: "Flattens XML into at most 10,000 fields. An element's text goes to its dotted path from the root, an \
-              attribute to `path._name`, and repeated elements to an array. XML that is more than 128 deep or uses \
-              entities of its own is invalid.",
+    summary: "Flattens XML into at most 10,000 fields. An element's text goes to its dotted path \
+              from the root, an attribute to `path._name`, and repeated elements to an array. XML \
+              that is more than 128 deep or uses entities of its own is invalid.",
     params: &[
         Param::default("field", "@rawstring", "The field to parse.").unnamed(),
         Param::optional("prefix", "Put before each name as it is: no dot is added."),
-        Param::default("strict", "false", "With `true`, events with no valid XML are dropped."),
+        Param::default(
+            "strict",
+            "false",
+            "With `true`, events with no valid XML are dropped.",
+        ),
     ],
     example: r#"report := "<job id='7'><ok>yes</ok></job>" | parseXml(report)"#,
     plan: |args| {
         let (field, is_strict) = (args.get("field").field()?, args.get("strict").flag()?);
-        let prefix = args.chosen("prefix").map_or(Ok(""), Arg::setting)?.to_owned();
+        let prefix = args
+            .chosen("prefix")
+            .map_or(Ok(""), Arg::setting)?
+            .to_owned();
         args.planner.writes(Fields::starting_with(&prefix));
         Ok(Operation::transform(move |batch, context| {
             let mut found = fields_in(&batch.column(&field), context, |text, fields| {
@@ -40,7 +48,11 @@ pub const PARSE_XML: Function = Function {
                     document.flatten(&prefix, fields);
                 }
             })?;
-            let valid = if found.is_empty() { vec![false; batch.len()] } else { found.remove(0).1.present() };
+            let valid = if found.is_empty() {
+                vec![false; batch.len()]
+            } else {
+                found.remove(0).1.present()
+            };
             assign_all(found, batch);
             if is_strict {
                 batch.retain(&valid);
@@ -52,7 +64,8 @@ pub const PARSE_XML: Function = Function {
 
 struct Element {
     depth: usize,
-    /// Its siblings of the same name, as an index into [`Document::counts`]; and its place among them.
+    /// Its siblings of the same name, as an index into [`Document::counts`]; and its place among
+    /// them.
     namesakes: usize,
     index: usize,
     name: String,
@@ -81,9 +94,14 @@ impl Document {
                 Event::CData(text) => document.add_text(&text.xml10_content())?,
                 Event::GeneralRef(entity) => match entity.resolve_char_ref().ok()? {
                     Some(character) => document.add_text(character.encode_utf8(&mut [0; 4]))?,
-                    None => document.add_text(resolve_predefined_entity(&entity.xml10_content())?)?,
+                    None => {
+                        document.add_text(resolve_predefined_entity(&entity.xml10_content())?)?
+                    }
                 },
-                Event::Eof => return (document.open.is_empty() && !document.elements.is_empty()).then_some(document),
+                Event::Eof => {
+                    return (document.open.is_empty() && !document.elements.is_empty())
+                        .then_some(document);
+                }
                 _ => {}
             }
         }
@@ -97,8 +115,10 @@ impl Document {
             let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
             attributes.push((attribute.key.0.to_owned(), value.into_owned()));
         }
-        let namesakes =
-            *self.namesakes_by_parent.entry((self.open.last().copied(), name.clone())).or_insert_with(|| {
+        let namesakes = *self
+            .namesakes_by_parent
+            .entry((self.open.last().copied(), name.clone()))
+            .or_insert_with(|| {
                 self.counts.push(0);
                 self.counts.len() - 1
             });
@@ -106,7 +126,14 @@ impl Document {
         self.counts[namesakes] += 1;
         self.open.push(self.elements.len());
         let is_allowed = depth < MAX_DEPTH && !name.is_empty();
-        self.elements.push(Element { depth, namesakes, index, name, attributes, text: String::new() });
+        self.elements.push(Element {
+            depth,
+            namesakes,
+            index,
+            name,
+            attributes,
+            text: String::new(),
+        });
         is_allowed.then_some(())
     }
 
@@ -131,7 +158,10 @@ impl Document {
             }
             let end = path.len();
             parent_ends.push(end);
-            let has_children = self.elements.get(at + 1).is_some_and(|next| next.depth > element.depth);
+            let has_children = self
+                .elements
+                .get(at + 1)
+                .is_some_and(|next| next.depth > element.depth);
             if !element.text.trim().is_empty() || !has_children && element.attributes.is_empty() {
                 fields.set(&path, element.text.trim());
             }

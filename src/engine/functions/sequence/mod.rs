@@ -1,4 +1,5 @@
-//! Functions that walk each group's events in order. Each holds all its input, and works on it at the end.
+//! Functions that walk each group's events in order. Each holds all its input, and works on it at
+//! the end.
 
 mod neighbor;
 mod pieces;
@@ -28,15 +29,24 @@ fn in_given_order(
 ) -> Result<Operation, Error> {
     if !args.planner.is_past_an_aggregate() {
         return Err(args
-            .error(format!("`{}()` needs the events to have an order", args.name()))
+            .error(format!(
+                "`{}()` needs the events to have an order",
+                args.name()
+            ))
             .with_help("put an aggregate before it, such as `head()` or `sort()`"));
     }
-    Ok(Operation::chain([Operation::aggregate(Ranking::keep_all()), Operation::transform(walk)]))
+    Ok(Operation::chain([
+        Operation::aggregate(Ranking::keep_all()),
+        Operation::transform(walk),
+    ]))
 }
 
 /// Gives all the rows, oldest first.
 fn in_time_order(args: &Args) -> Operation {
-    Operation::aggregate(Ranking { keys: vec![time_key(args, false)], ..Ranking::keep_all() })
+    Operation::aggregate(Ranking {
+        keys: vec![time_key(args, false)],
+        ..Ranking::keep_all()
+    })
 }
 
 /// The rows of each group.
@@ -53,9 +63,14 @@ struct Functions {
 
 impl Functions {
     fn plan(args: &Args) -> Result<Self, Error> {
-        let (combined, reads) = args.planner.on_held_rows(|| args.get("function").aggregates());
+        let (combined, reads) = args
+            .planner
+            .on_held_rows(|| args.get("function").aggregates());
         let combined = combined?;
-        let needed = reads.names().filter(|_| combined.yields() == Yield::Summary).map(Arc::from);
+        let needed = reads
+            .names()
+            .filter(|_| combined.yields() == Yield::Summary)
+            .map(Arc::from);
         Ok(Self { combined, needed })
     }
 }

@@ -10,8 +10,10 @@ use crate::engine::operation::Operation;
 use crate::lang::Error;
 use crate::store::Name;
 
-const LOCALE: Param =
-    Param::optional("locale", "`tr` and `az` keep dotted and dotless `i` apart. Others change nothing.");
+const LOCALE: Param = Param::optional(
+    "locale",
+    "`tr` and `az` keep dotted and dotless `i` apart. Others change nothing.",
+);
 
 pub const LOWER: Function = Function {
     name: "lower",
@@ -39,9 +41,16 @@ pub const LOWERCASE: Function = Function {
     name: "lowercase",
     summary: "Lowers values in place, or copies fields to lower-case names.",
     params: &[
-        Param::required("field", "The fields, or `\"*\"` for all, in which case only the lowered names remain.")
-            .unnamed(),
-        Param::default("include", "values", "What to lower: `values`, `fields` (their names) or `both`."),
+        Param::required(
+            "field",
+            "The fields, or `\"*\"` for all, in which case only the lowered names remain.",
+        )
+        .unnamed(),
+        Param::default(
+            "include",
+            "values",
+            "What to lower: `values`, `fields` (their names) or `both`.",
+        ),
         LOCALE,
     ],
     example: "lowercase([user, path])",
@@ -60,7 +69,8 @@ pub const LENGTH: Function = Function {
 
 pub const CONCAT: Function = Function {
     name: "concat",
-    summary: "Joins the values of fields, with nothing between them. If all are missing, nothing is set.",
+    summary: "Joins the values of fields, with nothing between them. If all are missing, nothing \
+              is set.",
     params: &[
         Param::required("field", "The fields. For literal text, use `format()`.").unnamed(),
         Param::output("_concat"),
@@ -71,9 +81,14 @@ pub const CONCAT: Function = Function {
         assigning(args, move |batch, context| {
             let columns = columns(&fields, batch);
             Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-                let mut values = columns.iter().filter_map(|column| column.str(row)).peekable();
+                let mut values = columns
+                    .iter()
+                    .filter_map(|column| column.str(row))
+                    .peekable();
                 values.peek()?;
-                values.try_for_each(|value| (out.len() <= MAX_VALUE_BYTES).then(|| out.push_str(value)))
+                values.try_for_each(|value| {
+                    (out.len() <= MAX_VALUE_BYTES).then(|| out.push_str(value))
+                })
             })
         })
     },
@@ -86,8 +101,13 @@ struct Casing {
 
 impl Casing {
     fn new(args: &Args) -> Result<Self, Error> {
-        let locale = args.optional("locale").map_or(Ok(""), |locale| locale.setting())?.to_lowercase();
-        Ok(Self { is_turkic: matches!(locale.split(['_', '-']).next(), Some("tr" | "az")) })
+        let locale = args
+            .optional("locale")
+            .map_or(Ok(""), |locale| locale.setting())?
+            .to_lowercase();
+        Ok(Self {
+            is_turkic: matches!(locale.split(['_', '-']).next(), Some("tr" | "az")),
+        })
     }
 
     fn lower(self, text: &str, out: &mut String) -> Option<()> {
@@ -99,17 +119,29 @@ impl Casing {
     }
 
     fn upper(self, text: &str, out: &mut String) -> Option<()> {
-        *out = if self.is_turkic { text.replace('i', "İ").to_uppercase() } else { text.to_uppercase() };
+        *out = if self.is_turkic {
+            text.replace('i', "İ").to_uppercase()
+        } else {
+            text.to_uppercase()
+        };
         Some(())
     }
 }
 
 fn plan_lowercase(args: &Args) -> Result<Operation, Error> {
-    let choices = [("values", (false, true)), ("fields", (true, false)), ("both", (true, true))];
-    let ((lowers_names, lowers_values), casing) = (args.get("include").choice(&choices)?, Casing::new(args)?);
+    let choices = [
+        ("values", (false, true)),
+        ("fields", (true, false)),
+        ("both", (true, true)),
+    ];
+    let ((lowers_names, lowers_values), casing) =
+        (args.get("include").choice(&choices)?, Casing::new(args)?);
     let new_name = move |name: &Name| {
         let mut lowered = String::new();
-        casing.lower(name, &mut lowered).filter(|()| lowers_names).map_or(name.clone(), |()| lowered.into())
+        casing
+            .lower(name, &mut lowered)
+            .filter(|()| lowers_names)
+            .map_or(name.clone(), |()| lowered.into())
     };
     let listed = args.get("field").fields()?;
     let takes_all = listed.iter().any(|field| &**field == "*");
@@ -121,7 +153,11 @@ fn plan_lowercase(args: &Args) -> Result<Operation, Error> {
         args.planner.writes(Fields::any());
     }
     Ok(Operation::transform(move |batch, context| {
-        let mut fields = if takes_all { batch.field_names() } else { listed.clone() };
+        let mut fields = if takes_all {
+            batch.field_names()
+        } else {
+            listed.clone()
+        };
         if takes_all && lowers_names {
             // Which of `Id` and `ID` becomes `id` must not depend on which a batch met first.
             fields.sort();
@@ -130,7 +166,8 @@ fn plan_lowercase(args: &Args) -> Result<Operation, Error> {
         for field in &fields {
             let mut column = batch.column(field);
             if lowers_values {
-                column = Distinct::of(&column).texts(context, |row, out| casing.lower(column.str(row)?, out))?;
+                column = Distinct::of(&column)
+                    .texts(context, |row, out| casing.lower(column.str(row)?, out))?;
             }
             lowered.push((new_name(field), column));
         }

@@ -6,12 +6,18 @@ use sha2::Digest;
 use twox_hash::{XxHash32, XxHash64};
 
 use crate::engine::args::Args;
-use crate::engine::functions::mapping::{Distinct, assigning, columns, text_to_number, text_to_text};
+use crate::engine::functions::mapping::{
+    Distinct, assigning, columns, text_to_number, text_to_text,
+};
 use crate::engine::functions::{Function, Param};
 use crate::engine::operation::Operation;
 use crate::lang::Error;
 
-const FIELDS: Param = Param::required("field", "The fields, joined in order. A missing one counts as empty.").unnamed();
+const FIELDS: Param = Param::required(
+    "field",
+    "The fields, joined in order. A missing one counts as empty.",
+)
+.unnamed();
 
 pub const MD5: Function = Function {
     name: "crypto:md5",
@@ -51,7 +57,8 @@ fn plan_digest<D: Digest + 'static>(args: &Args) -> Result<Operation, Error> {
 
 pub const HASH: Function = Function {
     name: "hash",
-    summary: "An unsigned 32-bit hash of some values. It is the same in every run, but not the same as LogScale's.",
+    summary: "An unsigned 32-bit hash of some values. It is the same in every run, but not the \
+              same as LogScale's.",
     params: &[
         Param::required("field", "The fields. If all are missing, nothing is set.").unnamed(),
         Param::optional("limit", "The result is less than this."),
@@ -61,8 +68,15 @@ pub const HASH: Function = Function {
     example: "hash(user, limit=10)",
     plan: |args| {
         let fields = args.get("field").fields()?;
-        let limit = args.chosen("limit").map_or(Ok(1 << 32), |limit| limit.count(1..=1 << 32))? as u64;
-        let seed = XxHash32::oneshot(0, args.chosen("seed").map_or(Ok(""), |seed| seed.text())?.as_bytes());
+        let limit = args
+            .chosen("limit")
+            .map_or(Ok(1 << 32), |limit| limit.count(1..=1 << 32))? as u64;
+        let seed = XxHash32::oneshot(
+            0,
+            args.chosen("seed")
+                .map_or(Ok(""), |seed| seed.text())?
+                .as_bytes(),
+        );
         assigning(args, move |batch, _| {
             let columns = columns(&fields, batch);
             Ok(Distinct::of_all(&columns, batch.len()).numbers(|row| {
@@ -81,15 +95,25 @@ pub const HASH: Function = Function {
 
 pub const TOKEN_HASH: Function = Function {
     name: "tokenHash",
-    summary: "A hex hash that is equal for lines with the same words, in any order. Words that hold a digit all \
-              count as one word. It is not the same as LogScale's.",
+    summary: "A hex hash that is equal for lines with the same words, in any order. Words that \
+              hold a digit all count as one word. It is not the same as LogScale's.",
     params: &[Param::FIELD, Param::output("_tokenHash")],
     example: "tokenHash(msg) | groupBy(_tokenHash)",
     plan: |args| {
         text_to_text(args, |text, out| {
-            let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-            let words = words.map(|word| if word.bytes().any(|byte| byte.is_ascii_digit()) { "0" } else { word });
-            let sum = words.map(|word| XxHash64::oneshot(0, word.as_bytes())).fold(0, u64::wrapping_add);
+            let words = text
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty());
+            let words = words.map(|word| {
+                if word.bytes().any(|byte| byte.is_ascii_digit()) {
+                    "0"
+                } else {
+                    word
+                }
+            });
+            let sum = words
+                .map(|word| XxHash64::oneshot(0, word.as_bytes()))
+                .fold(0, u64::wrapping_add);
             *out = hex::encode(sum.to_be_bytes());
             Some(())
         })
@@ -105,7 +129,9 @@ pub const SHANNON_ENTROPY: Function = Function {
         text_to_number(args, |text| {
             let mut characters: Vec<char> = text.chars().collect();
             characters.sort_unstable();
-            let shares = characters.chunk_by(char::eq).map(|run| run.len() as f64 / characters.len() as f64);
+            let shares = characters
+                .chunk_by(char::eq)
+                .map(|run| run.len() as f64 / characters.len() as f64);
             shares.map(|share| -share * share.log2()).sum::<f64>()
         })
     },

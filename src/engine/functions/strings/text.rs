@@ -1,4 +1,5 @@
-//! The `text:` functions, whose arguments are expressions and whose positions count grapheme clusters.
+//! The `text:` functions, whose arguments are expressions and whose positions count grapheme
+//! clusters.
 
 use std::iter;
 
@@ -14,8 +15,10 @@ use crate::lang::Error;
 use crate::store::Column;
 
 const STRING: Param = Param::required("string", "An expression that gives the text.").unnamed();
-const SUBSTRING_SOUGHT: Param =
-    Param::required("substring", "An expression that gives what to look for. Case matters.");
+const SUBSTRING_SOUGHT: Param = Param::required(
+    "substring",
+    "An expression that gives what to look for. Case matters.",
+);
 
 pub const CONTAINS: Function = Function {
     name: "text:contains",
@@ -57,12 +60,24 @@ pub const LENGTH: Function = Function {
 
 pub const POSITION_OF: Function = Function {
     name: "text:positionOf",
-    summary: "Where one text occurs in another, in grapheme clusters from 0. If it does not, nothing is set.",
+    summary: "Where one text occurs in another, in grapheme clusters from 0. If it does not, \
+              nothing is set.",
     params: &[
         STRING,
-        Param::required("character", "An expression that gives what to look for: one character or more."),
-        Param::default("begin", "0", "An expression that gives where to start looking."),
-        Param::default("occurrence", "1", "An expression that gives which occurrence to find, from 1."),
+        Param::required(
+            "character",
+            "An expression that gives what to look for: one character or more.",
+        ),
+        Param::default(
+            "begin",
+            "0",
+            "An expression that gives where to start looking.",
+        ),
+        Param::default(
+            "occurrence",
+            "1",
+            "An expression that gives which occurrence to find, from 1.",
+        ),
         Param::output("_position"),
     ],
     example: r#"text:positionOf(path, character="/", occurrence=2)"#,
@@ -80,35 +95,44 @@ pub const POSITION_OF: Function = Function {
                         .and(boundaries.binary_search(&(start + at)))
                         .ok()
                 });
-                found.nth(position(&columns[3], row)?.checked_sub(1)?).map(|position| position as i64)
+                found
+                    .nth(position(&columns[3], row)?.checked_sub(1)?)
+                    .map(|position| position as i64)
             }))
         })
     },
 };
 
-pub const SUBSTRING: Function = Function {
-    name: "text:substring",
-    summary: "Part of a text, by positions in grapheme clusters from 0. A position outside the text sets nothing.",
-    params: &[
-        STRING,
-        Param::default("begin", "0", "An expression that gives the first position."),
-        Param::optional("end", "An expression that gives the position after the last. By default, the text's end."),
-        Param::output("_substring"),
-    ],
-    example: "text:substring(path, begin=1, end=4)",
-    plan: |args| {
-        let inputs = Inputs::new(args, &["string", "begin", "end"])?;
-        assigning(args, move |batch, context| {
-            let (columns, distinct) = inputs.evaluate(batch, context)?;
-            distinct.texts(context, |row, out| {
-                let text = columns[0].str(row)?;
-                let offset = |column| boundaries(text).nth(position(column, row)?);
-                out.push_str(text.get(offset(&columns[1])?..columns.get(2).map_or(Some(text.len()), offset)?)?);
-                Some(())
+pub const SUBSTRING: Function =
+    Function {
+        name: "text:substring",
+        summary: "Part of a text, by positions in grapheme clusters from 0. A position outside \
+                  the text sets nothing.",
+        params: &[
+            STRING,
+            Param::default("begin", "0", "An expression that gives the first position."),
+            Param::optional(
+                "end",
+                "An expression that gives the position after the last. By default, the text's end.",
+            ),
+            Param::output("_substring"),
+        ],
+        example: "text:substring(path, begin=1, end=4)",
+        plan: |args| {
+            let inputs = Inputs::new(args, &["string", "begin", "end"])?;
+            assigning(args, move |batch, context| {
+                let (columns, distinct) = inputs.evaluate(batch, context)?;
+                distinct.texts(context, |row, out| {
+                    let text = columns[0].str(row)?;
+                    let offset = |column| boundaries(text).nth(position(column, row)?);
+                    out.push_str(text.get(
+                        offset(&columns[1])?..columns.get(2).map_or(Some(text.len()), offset)?,
+                    )?);
+                    Some(())
+                })
             })
-        })
-    },
-};
+        },
+    };
 
 struct Inputs(Vec<Box<dyn Expression>>);
 
@@ -116,11 +140,18 @@ impl Inputs {
     /// Leaves out an optional parameter that was not given.
     fn new(args: &Args, names: &[&str]) -> Result<Self, Error> {
         let given = names.iter().filter_map(|name| args.optional(name));
-        given.map(|arg| arg.expression()).collect::<Result<_, _>>().map(Self)
+        given
+            .map(|arg| arg.expression())
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     fn evaluate(&self, batch: &mut Batch, context: &Context) -> Fallible<(Vec<Column>, Distinct)> {
-        let columns = self.0.iter().map(|input| input.evaluate(batch, context)).collect::<Fallible<Vec<_>>>()?;
+        let columns = self
+            .0
+            .iter()
+            .map(|input| input.evaluate(batch, context))
+            .collect::<Fallible<Vec<_>>>()?;
         let distinct = Distinct::of_all(&columns, batch.len());
         Ok((columns, distinct))
     }
@@ -130,8 +161,12 @@ fn comparing(args: &Args, test: fn(&str, &str) -> bool) -> Result<Operation, Err
     let inputs = Inputs::new(args, &["string", "substring"])?;
     Ok(passing(move |batch, context| {
         let (columns, distinct) = inputs.evaluate(batch, context)?;
-        Ok(distinct
-            .map(|row| columns[0].str(row).zip(columns[1].str(row)).is_some_and(|(text, part)| test(text, part))))
+        Ok(distinct.map(|row| {
+            columns[0]
+                .str(row)
+                .zip(columns[1].str(row))
+                .is_some_and(|(text, part)| test(text, part))
+        }))
     }))
 }
 
@@ -145,5 +180,9 @@ fn boundaries(text: &str) -> Box<dyn Iterator<Item = usize> + '_> {
     if text.is_ascii() && !text.contains('\r') {
         return Box::new(0..text.len() + 1);
     }
-    Box::new(text.grapheme_indices(true).map(|(offset, _)| offset).chain(iter::once(text.len())))
+    Box::new(
+        text.grapheme_indices(true)
+            .map(|(offset, _)| offset)
+            .chain(iter::once(text.len())),
+    )
 }

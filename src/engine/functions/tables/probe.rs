@@ -13,23 +13,46 @@ pub struct Lookup {
     pub keeps_unmatched: bool,
     /// Whether it may set fields or repeat events.
     pub adds: bool,
-    /// A join sets a field that the matched row lacks to the empty string, and first checks that its own are there.
+    /// A join sets a field that the matched row lacks to the empty string, and first checks that
+    /// its own are there.
     pub is_join: bool,
 }
 
 impl Lookup {
     pub fn matching(table: Slot, fields: Vec<Name>) -> Self {
-        Self { table, fields, keeps_unmatched: false, adds: false, is_join: false }
+        Self {
+            table,
+            fields,
+            keeps_unmatched: false,
+            adds: false,
+            is_join: false,
+        }
     }
 
-    fn find<'t>(&self, table: &'t Table, batch: &mut Batch, context: &Context) -> Fallible<Matches<'t>> {
-        table.find(self.fields.iter().map(|field| batch.column(field)).collect(), context)
+    fn find<'t>(
+        &self,
+        table: &'t Table,
+        batch: &mut Batch,
+        context: &Context,
+    ) -> Fallible<Matches<'t>> {
+        table.find(
+            self.fields
+                .iter()
+                .map(|field| batch.column(field))
+                .collect(),
+            context,
+        )
     }
 }
 
 impl Filter for Lookup {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
-        Ok(self.find(context.table(self.table), batch, context)?.ranges.iter().map(|rows| !rows.is_empty()).collect())
+        Ok(self
+            .find(context.table(self.table), batch, context)?
+            .ranges
+            .iter()
+            .map(|rows| !rows.is_empty())
+            .collect())
     }
 
     fn repeats_events(&self) -> bool {
@@ -39,7 +62,9 @@ impl Filter for Lookup {
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
         const UNMATCHED: u32 = u32::MAX;
         if !self.changes_events() {
-            return self.test(batch, context).map(|passes| batch.retain(&passes));
+            return self
+                .test(batch, context)
+                .map(|passes| batch.retain(&passes));
         }
         let table = context.table(self.table);
         let Matches { ranges, rows } = self.find(table, batch, context)?;
@@ -51,11 +76,17 @@ impl Filter for Lookup {
             events.resize(partners.len(), event);
         }
         batch.keep(&events);
-        let blanks =
-            self.is_join.then(|| Column::from_options(partners.iter().map(|&row| (row != UNMATCHED).then_some(""))));
+        let blanks = self.is_join.then(|| {
+            Column::from_options(partners.iter().map(|&row| (row != UNMATCHED).then_some("")))
+        });
         for (name, column) in table.copied() {
             let values = column.take_or_missing(&partners);
-            batch.assign(name, blanks.as_ref().map_or(values.clone(), |blanks| values.or(blanks)));
+            batch.assign(
+                name,
+                blanks
+                    .as_ref()
+                    .map_or(values.clone(), |blanks| values.or(blanks)),
+            );
         }
         Ok(())
     }
@@ -65,10 +96,17 @@ impl Filter for Lookup {
     }
 
     fn required_fields(&self) -> Vec<Name> {
-        if self.is_join && !self.keeps_unmatched { self.fields.clone() } else { Vec::new() }
+        if self.is_join && !self.keeps_unmatched {
+            self.fields.clone()
+        } else {
+            Vec::new()
+        }
     }
 
     fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
-        context.table(self.table).rules_out(block, &self.fields).filter(|_| !self.keeps_unmatched)
+        context
+            .table(self.table)
+            .rules_out(block, &self.fields)
+            .filter(|_| !self.keeps_unmatched)
     }
 }

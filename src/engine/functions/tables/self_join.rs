@@ -1,4 +1,5 @@
-//! `selfJoinFilter()` and `selfJoin()`: each clause is a subquery over the events that reach the step.
+//! `selfJoinFilter()` and `selfJoin()`: each clause is a subquery over the events that reach the
+//! step.
 
 use super::probe::Lookup;
 use super::subquery;
@@ -11,13 +12,25 @@ use crate::engine::table::Layout;
 use crate::lang::Error;
 use crate::lang::ast::{self, Call, Expr, ExprKind, Word};
 
-const FIELD: Param = Param::required("field", "The fields that make the key. An event must have them all.").unnamed();
-const WHERE: Param = Param::required("where", "The `{ filters }` that must each be met by some event with the key.");
-const PREFILTER: Param = Param::default("prefilter", "false", "With `true`, only events that meet a clause are kept.");
+const FIELD: Param = Param::required(
+    "field",
+    "The fields that make the key. An event must have them all.",
+)
+.unnamed();
+const WHERE: Param = Param::required(
+    "where",
+    "The `{ filters }` that must each be met by some event with the key.",
+);
+const PREFILTER: Param = Param::default(
+    "prefilter",
+    "false",
+    "With `true`, only events that meet a clause are kept.",
+);
 
 pub const SELF_JOIN_FILTER: Function = Function {
     name: "selfJoinFilter",
-    summary: "Keeps the events whose key has, among all the events that reach this step, one for each clause. It is exact.",
+    summary: "Keeps the events whose key has, among all the events that reach this step, one for \
+              each clause. It is exact.",
     params: &[FIELD, WHERE, PREFILTER],
     example: "selfJoinFilter(user, where=[{ status = 200 }, { status >= 500 }])",
     plan: |args| Ok(Operation::filter(key_filter(args)?)),
@@ -29,11 +42,24 @@ pub const SELF_JOIN: Function = Function {
     params: &[
         FIELD,
         WHERE,
-        Param::optional("collect", "Fields whose distinct values to gather, as `collect()` does."),
-        Param::optional("select", "Fields whose newest value to keep, as `selectLast()` does."),
-        Param::optional("limit", "Keep only this many keys. Without it, all are kept."),
+        Param::optional(
+            "collect",
+            "Fields whose distinct values to gather, as `collect()` does.",
+        ),
+        Param::optional(
+            "select",
+            "Fields whose newest value to keep, as `selectLast()` does.",
+        ),
+        Param::optional(
+            "limit",
+            "Keep only this many keys. Without it, all are kept.",
+        ),
         PREFILTER,
-        Param::default("postfilter", "false", "With `true`, each row must also meet every clause."),
+        Param::default(
+            "postfilter",
+            "false",
+            "With `true`, each row must also meet every clause.",
+        ),
     ],
     example: "selfJoin(user, where=[{ status = 200 }, { status >= 500 }], collect=[path])",
     plan: |args| {
@@ -56,8 +82,20 @@ fn key_filter(args: &Args) -> Result<All, Error> {
         .ok_or_else(|| args.error(format!("`{}()` cannot be inside another step", args.name())))?;
     let (fields, clauses) = (args.get("field").fields()?, args.get("where"));
     let mut filters = clauses.each(|clause| -> Result<Box<dyn Filter>, Error> {
-        let layout = Layout { keys: fields.clone(), columns: Some(Vec::new()), rows_per_match: 1, ..Layout::default() };
-        let table = subquery(args, clause, first.clone(), IntervalRule::default(), None, layout)?;
+        let layout = Layout {
+            keys: fields.clone(),
+            columns: Some(Vec::new()),
+            rows_per_match: 1,
+            ..Layout::default()
+        };
+        let table = subquery(
+            args,
+            clause,
+            first.clone(),
+            IntervalRule::default(),
+            None,
+            layout,
+        )?;
         Ok(Box::new(Lookup::matching(table, fields.clone())))
     })?;
     if filters.is_empty() {
@@ -69,19 +107,54 @@ fn key_filter(args: &Args) -> Result<All, Error> {
     Ok(All(filters))
 }
 
-/// `groupBy(field, function=[collect(...), selectLast(...)], limit=...)`, written out from this call's arguments.
+/// `groupBy(field, function=[collect(...), selectLast(...)], limit=...)`, written out from this
+/// call's arguments.
 fn grouping(args: &Args) -> Result<Operation, Error> {
     let span = args.span();
-    let word = |text: &str| Word { text: text.to_owned(), span };
-    let expr = |kind| Expr { kind, span, plain: None };
-    let call = |name, args: Vec<(&str, Expr)>| {
-        let args = args.into_iter().map(|(name, value)| ast::Arg { name: Some(word(name)), value }).collect();
-        Call { name: word(name), args, negated: false, span }
+    let word = |text: &str| Word {
+        text: text.to_owned(),
+        span,
     };
-    let function =
-        |(param, name)| Some(expr(ExprKind::Call(call(name, vec![("fields", args.optional(param)?.expr.clone())]))));
-    let functions = [("collect", "collect"), ("select", "selectLast")].into_iter().filter_map(function).collect();
-    let mut group_by = vec![("field", args.get("field").expr.clone()), ("function", expr(ExprKind::List(functions)))];
-    group_by.extend(args.optional("limit").map(|limit| ("limit", limit.expr.clone())));
-    Ok(args.planner.nested(|| args.planner.call(&call("groupBy", group_by), None))?.1)
+    let expr = |kind| Expr {
+        kind,
+        span,
+        plain: None,
+    };
+    let call = |name, args: Vec<(&str, Expr)>| {
+        let args = args
+            .into_iter()
+            .map(|(name, value)| ast::Arg {
+                name: Some(word(name)),
+                value,
+            })
+            .collect();
+        Call {
+            name: word(name),
+            args,
+            negated: false,
+            span,
+        }
+    };
+    let function = |(param, name)| {
+        Some(expr(ExprKind::Call(call(
+            name,
+            vec![("fields", args.optional(param)?.expr.clone())],
+        ))))
+    };
+    let functions = [("collect", "collect"), ("select", "selectLast")]
+        .into_iter()
+        .filter_map(function)
+        .collect();
+    let mut group_by = vec![
+        ("field", args.get("field").expr.clone()),
+        ("function", expr(ExprKind::List(functions))),
+    ];
+    group_by.extend(
+        args.optional("limit")
+            .map(|limit| ("limit", limit.expr.clone())),
+    );
+    Ok(args
+        .planner
+        .nested(|| args.planner.call(&call("groupBy", group_by), None))?
+        .1)
 }

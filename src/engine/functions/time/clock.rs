@@ -26,7 +26,8 @@ pub const START: Function = Function {
 
 pub const END: Function = Function {
     name: "end",
-    summary: "The end of the search interval, in epoch milliseconds; when the query was issued if it has none.",
+    summary: "The end of the search interval, in epoch milliseconds; when the query was issued if \
+              it has none.",
     params: &[Param::output("_end").unnamed()],
     example: "left_ms := end() - @timestamp",
     plan: |args| of_the_run(args, |context| context.interval.end.or(Some(context.now))),
@@ -43,6 +44,9 @@ pub(super) fn constant(
     value: impl Fn(&Context) -> Option<i64> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
     assigning(args, move |batch, context| {
-        Ok(Column::from_numbers([value(context).map_or(Number::NONE, Number::from)]).take(&vec![0; batch.len()]))
+        Ok(
+            Column::from_numbers([value(context).map_or(Number::NONE, Number::from)])
+                .take(&vec![0; batch.len()]),
+        )
     })
 }

@@ -21,7 +21,10 @@ const UNITS: [(&str, u128); 7] = [
 pub const DURATION: Function = Function {
     name: "duration",
     summary: "A relative time, in milliseconds.",
-    params: &[Param::required("duration", "Such as `5m` or `\"2 days\"`.").unnamed(), Param::output("_duration")],
+    params: &[
+        Param::required("duration", "Such as `5m` or `\"2 days\"`.").unnamed(),
+        Param::output("_duration"),
+    ],
     example: r#"test(@timestamp > now() - duration("5m"))"#,
     plan: |args| {
         let duration = args.get("duration");
@@ -35,18 +38,27 @@ pub const DURATION: Function = Function {
 
 pub const FORMAT_DURATION: Function = Function {
     name: "formatDuration",
-    summary: "Writes an integer as a length of time, such as `2h3m4s5ms`. Days are the largest unit, and units that \
-              are zero are left out. Any other value sets nothing.",
+    summary: "Writes an integer as a length of time, such as `2h3m4s5ms`. Days are the largest \
+              unit, and units that are zero are left out. Any other value sets nothing.",
     params: &[
         Param::required("field", "The field that holds the integer.").unnamed(),
-        Param::default("from", "ms", "Its unit: `ns`, `us`, `ms`, `s`, `m`, `h` or `d`."),
-        Param::default("precision", "0", "How many of the largest units to keep. 0 keeps all."),
+        Param::default(
+            "from",
+            "ms",
+            "Its unit: `ns`, `us`, `ms`, `s`, `m`, `h` or `d`.",
+        ),
+        Param::default(
+            "precision",
+            "0",
+            "How many of the largest units to keep. 0 keeps all.",
+        ),
         Param::IN_PLACE,
     ],
     example: "formatDuration(ms, as=took)",
     plan: |args| {
         let (from, from_nanos) = args.get("from").choice(&UNITS.map(|unit| (unit.0, unit)))?;
-        let kept = Some(args.get("precision").count(0..=i32::MAX as usize)?).filter(|&kept| kept > 0);
+        let kept =
+            Some(args.get("precision").count(0..=i32::MAX as usize)?).filter(|&kept| kept > 0);
         converting(args, move |column, distinct, context| {
             distinct.texts(context, |row, out| {
                 let count = number_at(column, row).to_i64()?;
@@ -60,8 +72,12 @@ pub const FORMAT_DURATION: Function = Function {
                     left %= nanos;
                     (count, name)
                 });
-                let mut shown = counts.filter(|&(count, _)| count > 0).take(kept.unwrap_or(UNITS.len()));
-                shown.try_for_each(|(count, name)| write!(out, "{count}{name}")).ok()
+                let mut shown = counts
+                    .filter(|&(count, _)| count > 0)
+                    .take(kept.unwrap_or(UNITS.len()));
+                shown
+                    .try_for_each(|(count, name)| write!(out, "{count}{name}"))
+                    .ok()
             })
         })
     },

@@ -21,7 +21,10 @@ const EPOCH_FORMATS: [(&str, usize); 7] = [
     ("unixTimeMillis", 6),
     ("nanos", 0),
 ];
-const NEAREST_YEAR: YearRule = YearRule { years_ahead: 1, days_ahead: 183 };
+const NEAREST_YEAR: YearRule = YearRule {
+    years_ahead: 1,
+    days_ahead: 183,
+};
 /// How far into a line its time may start, and how long it may be.
 const LINE_REACH: usize = 128;
 
@@ -37,12 +40,18 @@ enum Kind {
 
 impl TimeFormat {
     pub fn new(text: &str, ignores_case: bool) -> Result<Self, String> {
-        let kind = match EPOCH_FORMATS.iter().find(|(name, _)| name.eq_ignore_ascii_case(text)) {
+        let kind = match EPOCH_FORMATS
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(text))
+        {
             Some(&(_, nano_digits)) => Kind::Epoch { nano_digits },
             None if text == ISO_8601 => Kind::Pattern(JavaPattern::iso_8601(ignores_case)),
             None => Kind::Pattern(JavaPattern::new(text, ignores_case)?),
         };
-        Ok(Self { text: text.to_owned(), kind })
+        Ok(Self {
+            text: text.to_owned(),
+            kind,
+        })
     }
 
     /// The time that `text` starts with, if that is all of it or `may_go_on`.
@@ -50,7 +59,8 @@ impl TimeFormat {
         match &self.kind {
             Kind::Pattern(pattern) => pattern.read(text, may_go_on).map(Found::Written),
             Kind::Epoch { nano_digits } => {
-                let end = text.find(|next: char| may_go_on && !next.is_ascii_digit() && next != '.');
+                let end =
+                    text.find(|next: char| may_go_on && !next.is_ascii_digit() && next != '.');
                 let (number, rest) = text.split_at(end.unwrap_or(text.len()));
                 if rest.starts_with(|next: char| next.is_ascii_alphanumeric()) {
                     return None;
@@ -60,7 +70,8 @@ impl TimeFormat {
         }
     }
 
-    /// In epoch milliseconds. `zone`, else UTC, is for a time that names none; a missing year is the nearest.
+    /// In epoch milliseconds. `zone`, else UTC, is for a time that names none; a missing year is
+    /// the nearest.
     pub fn time_of(&self, value: &[u8], zone: Option<&TimeZone>, now: i64) -> Option<i64> {
         millis(self.read(str::from_utf8(value).ok()?, false)?, zone, now)
     }
@@ -94,9 +105,12 @@ impl PartialEq for TimeFormat {
 fn millis(found: Found, zone: Option<&TimeZone>, now: i64) -> Option<i64> {
     let time = match found {
         Found::Epoch(time) => time,
-        Found::Written(written) => {
-            place(&written, written.zone.as_ref().or(zone).unwrap_or(&TimeZone::UTC), now, NEAREST_YEAR)?
-        }
+        Found::Written(written) => place(
+            &written,
+            written.zone.as_ref().or(zone).unwrap_or(&TimeZone::UTC),
+            now,
+            NEAREST_YEAR,
+        )?,
     };
     Some(time.as_millisecond())
 }
@@ -107,8 +121,13 @@ fn epoch(text: &str, nano_digits: usize) -> Option<Timestamp> {
     let plain = text.contains(['e', 'E']).then(|| number.to_string());
     let text = plain.as_deref().unwrap_or(text);
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let nanos: i128 = format!("{whole}{fraction:0<nano_digits$.nano_digits$}").parse().ok()?;
-    Timestamp::from_duration(SignedDuration::from_millis(nanos.div_euclid(1_000_000).try_into().ok()?)).ok()
+    let nanos: i128 = format!("{whole}{fraction:0<nano_digits$.nano_digits$}")
+        .parse()
+        .ok()?;
+    Timestamp::from_duration(SignedDuration::from_millis(
+        nanos.div_euclid(1_000_000).try_into().ok()?,
+    ))
+    .ok()
 }
 
 #[cfg(test)]
@@ -119,13 +138,41 @@ mod tests {
     fn a_time_in_a_line_is_not_the_start_of_something_longer() {
         let check = |format, line: &str, expected| {
             let format = TimeFormat::new(format, false).unwrap();
-            assert_eq!(format.time_near_start(line.as_bytes(), None, 0), expected, "{line}");
+            assert_eq!(
+                format.time_near_start(line.as_bytes(), None, 0),
+                expected,
+                "{line}"
+            );
         };
-        check("seconds", "10.0.0.1 5xx 1709632801.5 ok", Some(1_709_632_801_500));
-        check("yyyyMMdd", "order 2023010199 on 20240305", Some(1_709_596_800_000));
-        check("yyyy-MM-dd HH:mm:ss.SSS", "2024-03-05 10:00:01.250999 ok", Some(1_709_632_801_250));
-        check("yyyy-MM-dd HH:mm:ssXXX", "2024-03-05 12:00:01+02:00: ok", Some(1_709_632_801_000));
-        check("yyyy-MM-dd HH:mm:ssXXX", "2024-03-05 12:00:01+02:99 ok", None);
-        check("yyyy-MM-dd HH:mm:ss z", "2024-03-05 12:00:01 GMT+99 ok", None);
+        check(
+            "seconds",
+            "10.0.0.1 5xx 1709632801.5 ok",
+            Some(1_709_632_801_500),
+        );
+        check(
+            "yyyyMMdd",
+            "order 2023010199 on 20240305",
+            Some(1_709_596_800_000),
+        );
+        check(
+            "yyyy-MM-dd HH:mm:ss.SSS",
+            "2024-03-05 10:00:01.250999 ok",
+            Some(1_709_632_801_250),
+        );
+        check(
+            "yyyy-MM-dd HH:mm:ssXXX",
+            "2024-03-05 12:00:01+02:00: ok",
+            Some(1_709_632_801_000),
+        );
+        check(
+            "yyyy-MM-dd HH:mm:ssXXX",
+            "2024-03-05 12:00:01+02:99 ok",
+            None,
+        );
+        check(
+            "yyyy-MM-dd HH:mm:ss z",
+            "2024-03-05 12:00:01 GMT+99 ok",
+            None,
+        );
     }
 }

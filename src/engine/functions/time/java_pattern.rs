@@ -1,4 +1,5 @@
-//! Reads times by the patterns of Java's `DateTimeFormatter`. `strptime` has no optional sections, and other widths.
+//! Reads times by the patterns of Java's `DateTimeFormatter`. `strptime` has no optional sections,
+//! and other widths.
 
 use std::ops::RangeInclusive;
 
@@ -77,7 +78,12 @@ impl Reading<'_> {
     fn month_and_day(&self, year: Option<i16>) -> Option<(i8, i8)> {
         let mut month_and_day = (self.small(Part::Month)?, self.small(Part::Day)?);
         if let Some(day) = self.part(Part::DayOfYear) {
-            let date = Date::new(year?, 1, 1).ok()?.with().day_of_year(day as i16).build().ok()?;
+            let date = Date::new(year?, 1, 1)
+                .ok()?
+                .with()
+                .day_of_year(day as i16)
+                .build()
+                .ok()?;
             agreed(self.part(Part::Month), Some(date.month().into()))?;
             agreed(self.part(Part::Day), Some(date.day().into()))?;
             month_and_day = (date.month(), date.day());
@@ -85,7 +91,10 @@ impl Reading<'_> {
         if let Some(year) = year
             && let Ok(date) = Date::new(year, month_and_day.0, month_and_day.1)
         {
-            agreed(self.part(Part::Weekday), Some(date.weekday().to_monday_one_offset().into()))?;
+            agreed(
+                self.part(Part::Weekday),
+                Some(date.weekday().to_monday_one_offset().into()),
+            )?;
         }
         Some(month_and_day)
     }
@@ -108,7 +117,8 @@ impl Reading<'_> {
     }
 }
 
-/// What two parts of a text say of one thing, if either says anything. `None` if they contradict each other.
+/// What two parts of a text say of one thing, if either says anything. `None` if they contradict
+/// each other.
 fn agreed(one: Option<i32>, other: Option<i32>) -> Option<Option<i32>> {
     match (one, other) {
         (Some(one), Some(other)) if one != other => None,
@@ -118,30 +128,59 @@ fn agreed(one: Option<i32>, other: Option<i32>) -> Option<Option<i32>> {
 
 impl JavaPattern {
     pub fn new(mut pattern: &str, ignores_case: bool) -> Result<Self, String> {
-        Ok(Self { tokens: tokens(&mut pattern, 0)?, ignores_case })
+        Ok(Self {
+            tokens: tokens(&mut pattern, 0)?,
+            ignores_case,
+        })
     }
 
     /// A date, a time with any fraction, and any zone.
     pub fn iso_8601(ignores_case: bool) -> Self {
-        let mut iso = Self::new("yyyy-MM-dd'T'HH:mm:ss", ignores_case).expect("the pattern is valid");
-        let fraction = vec![Token::Literal(".".to_owned()), Token::Number(Part::Fraction, 1..=9)];
-        iso.tokens.extend([Token::Optional(fraction), Token::Optional(vec![Token::Zone])]);
+        let mut iso =
+            Self::new("yyyy-MM-dd'T'HH:mm:ss", ignores_case).expect("the pattern is valid");
+        let fraction = vec![
+            Token::Literal(".".to_owned()),
+            Token::Number(Part::Fraction, 1..=9),
+        ];
+        iso.tokens.extend([
+            Token::Optional(fraction),
+            Token::Optional(vec![Token::Zone]),
+        ]);
         iso
     }
 
-    /// `None` unless the pattern matches all of `text`, or its start if it `may_go_on`, and gives at least a month and a day.
+    /// `None` unless the pattern matches all of `text`, or its start if it `may_go_on`, and gives
+    /// at least a month and a day.
     pub fn read(&self, text: &str, may_go_on: bool) -> Option<Written> {
-        let mut reading = Reading { rest: text, ..Reading::default() };
+        let mut reading = Reading {
+            rest: text,
+            ..Reading::default()
+        };
         self.read_tokens(&self.tokens, &mut reading)?;
         if reading.is_cut_short || !may_go_on && !reading.rest.is_empty() {
             return None;
         }
-        let year = reading.part(Part::Year).or(reading.part(Part::YearOfCentury).map(|year| 2000 + year));
+        let year = reading
+            .part(Part::Year)
+            .or(reading.part(Part::YearOfCentury).map(|year| 2000 + year));
         let year = year.map(|year| year as i16);
-        let nanos = reading.part(Part::Fraction).or(reading.part(Part::Nanosecond)).unwrap_or(0);
-        let time =
-            Time::new(reading.hour()?, reading.small(Part::Minute)?, reading.small(Part::Second)?, nanos).ok()?;
-        Some(Written { year, month_and_day: Some(reading.month_and_day(year)?), time, zone: reading.zone })
+        let nanos = reading
+            .part(Part::Fraction)
+            .or(reading.part(Part::Nanosecond))
+            .unwrap_or(0);
+        let time = Time::new(
+            reading.hour()?,
+            reading.small(Part::Minute)?,
+            reading.small(Part::Second)?,
+            nanos,
+        )
+        .ok()?;
+        Some(Written {
+            year,
+            month_and_day: Some(reading.month_and_day(year)?),
+            time,
+            zone: reading.zone,
+        })
     }
 
     fn read_tokens(&self, tokens: &[Token], reading: &mut Reading) -> Option<()> {
@@ -154,23 +193,39 @@ impl JavaPattern {
                 Token::Literal(literal) => self.after(literal, rest)?,
                 Token::Padding => rest.trim_start_matches(' '),
                 Token::Number(part, lengths) => {
-                    let length = rest.bytes().take(*lengths.end()).take_while(u8::is_ascii_digit).count();
-                    let value: i32 = rest[..length].parse().ok().filter(|_| lengths.contains(&length))?;
-                    let scale = if *part == Part::Fraction { 10_i32.pow(9 - length as u32) } else { 1 };
+                    let length = rest
+                        .bytes()
+                        .take(*lengths.end())
+                        .take_while(u8::is_ascii_digit)
+                        .count();
+                    let value: i32 = rest[..length]
+                        .parse()
+                        .ok()
+                        .filter(|_| lengths.contains(&length))?;
+                    let scale = if *part == Part::Fraction {
+                        10_i32.pow(9 - length as u32)
+                    } else {
+                        1
+                    };
                     reading.set(*part, value * scale)?;
                     // More digits of a fraction would only make the time more precise.
-                    reading.is_cut_short = *part != Part::Fraction && starts_with_digit(&rest[length..]);
+                    reading.is_cut_short =
+                        *part != Part::Fraction && starts_with_digit(&rest[length..]);
                     &rest[length..]
                 }
                 Token::Name(part, names) => {
-                    let (number, rest) = (1..).zip(names).find_map(|(at, name)| Some((at, self.after(name, rest)?)))?;
+                    let (number, rest) = (1..)
+                        .zip(names)
+                        .find_map(|(at, name)| Some((at, self.after(name, rest)?)))?;
                     reading.set(*part, number)?;
                     rest
                 }
                 Token::Zone => {
                     let (zone, rest) = zone_at_start(rest)?;
                     reading.zone = Some(zone);
-                    reading.is_cut_short = rest.strip_prefix(['+', '-', ':']).is_some_and(starts_with_digit);
+                    reading.is_cut_short = rest
+                        .strip_prefix(['+', '-', ':'])
+                        .is_some_and(starts_with_digit);
                     rest
                 }
                 Token::Optional(tokens) => {
@@ -188,7 +243,8 @@ impl JavaPattern {
     /// What follows `expected` at the start of `text`.
     fn after<'t>(&self, expected: &str, text: &'t str) -> Option<&'t str> {
         let (start, rest) = text.split_at_checked(expected.len())?;
-        (start == expected || self.ignores_case && start.eq_ignore_ascii_case(expected)).then_some(rest)
+        (start == expected || self.ignores_case && start.eq_ignore_ascii_case(expected))
+            .then_some(rest)
     }
 }
 
@@ -199,8 +255,14 @@ fn starts_with_digit(text: &str) -> bool {
 /// The longest zone that `text` starts with, and what follows it.
 fn zone_at_start(text: &str) -> Option<(TimeZone, &str)> {
     let in_zone = |byte: &u8| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte);
-    let run = text.bytes().take(MAX_ZONE_BYTES).take_while(in_zone).count();
-    let mut ends = (1..=run).rev().filter(|&end| end == run || !text.as_bytes()[end].is_ascii_alphanumeric());
+    let run = text
+        .bytes()
+        .take(MAX_ZONE_BYTES)
+        .take_while(in_zone)
+        .count();
+    let mut ends = (1..=run)
+        .rev()
+        .filter(|&end| end == run || !text.as_bytes()[end].is_ascii_alphanumeric());
     ends.find_map(|end| Some((zone_named(&text[..end])?, &text[end..])))
 }
 
@@ -208,19 +270,28 @@ fn zone_at_start(text: &str) -> Option<(TimeZone, &str)> {
 fn tokens(pattern: &mut &str, depth: usize) -> Result<Vec<Token>, String> {
     let mut found = Vec::new();
     while let Some(first) = pattern.chars().next() {
-        let count =
-            if first.is_ascii_alphabetic() { pattern.chars().take_while(|&next| next == first).count() } else { 1 };
+        let count = if first.is_ascii_alphabetic() {
+            pattern.chars().take_while(|&next| next == first).count()
+        } else {
+            1
+        };
         *pattern = &pattern[count * first.len_utf8()..];
         found.push(match first {
             '[' if depth == MAX_OPTIONAL_NESTING => {
-                return Err(format!("the format's `[` are nested more than {MAX_OPTIONAL_NESTING} deep"));
+                return Err(format!(
+                    "the format's `[` are nested more than {MAX_OPTIONAL_NESTING} deep"
+                ));
             }
             '[' => Token::Optional(tokens(pattern, depth + 1)?),
             ']' if depth == 0 => return Err("the format has a `]` that closes nothing".to_owned()),
             ']' => break,
             '\'' => Token::Literal(quoted(pattern)?),
-            'a'..='z' | 'A'..='Z' => letter(first, count)
-                .ok_or_else(|| format!("the format has an unknown part, `{}`", first.to_string().repeat(count)))?,
+            'a'..='z' | 'A'..='Z' => letter(first, count).ok_or_else(|| {
+                format!(
+                    "the format has an unknown part, `{}`",
+                    first.to_string().repeat(count)
+                )
+            })?,
             _ => Token::Literal(first.into()),
         });
     }
@@ -231,11 +302,17 @@ fn tokens(pattern: &mut &str, depth: usize) -> Result<Vec<Token>, String> {
 fn quoted(pattern: &mut &str) -> Result<String, String> {
     let mut text = String::new();
     loop {
-        let (inside, rest) = pattern.split_once('\'').ok_or("the format has a `'` that is not closed")?;
+        let (inside, rest) = pattern
+            .split_once('\'')
+            .ok_or("the format has a `'` that is not closed")?;
         text.push_str(inside);
         *pattern = rest.strip_prefix('\'').unwrap_or(rest);
         if !rest.starts_with('\'') {
-            return Ok(if text.is_empty() { "'".to_owned() } else { text });
+            return Ok(if text.is_empty() {
+                "'".to_owned()
+            } else {
+                text
+            });
         }
         text.push('\'');
     }
@@ -245,7 +322,13 @@ fn quoted(pattern: &mut &str) -> Result<String, String> {
 fn letter(letter: char, count: usize) -> Option<Token> {
     let number = |part, most| (count <= most).then_some(Token::Number(part, count..=most));
     let name = |part, names: &[&'static str]| {
-        Some(Token::Name(part, names.iter().map(|&name| if count < 4 { &name[..3] } else { name }).collect()))
+        Some(Token::Name(
+            part,
+            names
+                .iter()
+                .map(|&name| if count < 4 { &name[..3] } else { name })
+                .collect(),
+        ))
     };
     match letter {
         'y' | 'u' | 'Y' if count == 2 => number(Part::YearOfCentury, 2),

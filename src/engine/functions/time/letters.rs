@@ -8,38 +8,55 @@ use jiff::{Timestamp, ZonedDateTime};
 use crate::engine::functions::mapping::{converting, number_at};
 use crate::engine::functions::{Function, Param};
 
-/// Larger numbers are read as milliseconds. As seconds this is the year 5138; as milliseconds, 1973.
+/// Larger numbers are read as milliseconds. As seconds this is the year 5138; as milliseconds,
+/// 1973.
 const MAX_AUTO_SECONDS: i64 = 100_000_000_000;
 
 pub const FORMAT_TIME: Function = Function {
     name: "formatTime",
-    summary: "Writes an epoch time as text. A value that is not an integer, or is past the year 9999, sets nothing.",
+    summary: "Writes an epoch time as text. A value that is not an integer, or is past the year \
+              9999, sets nothing.",
     params: &[
         Param::required(
             "format",
-            "Text with Java's letters: `%Y %y %C` year, `%m %B %b %h` month, `%d %e %j` day, `%A %a` weekday, \
-             `%H %I %k %l` hour, `%M` minute, `%S` second, `%L %N` fraction, `%p` am or pm, `%z %Z` zone, `%s %Q` \
-             epoch seconds and milliseconds, and `%F %T %R %D %r %c` for the usual combinations. Any other `%` is \
-             copied.",
+            "Text with Java's letters: `%Y %y %C` year, `%m %B %b %h` month, `%d %e %j` day, `%A \
+             %a` weekday, `%H %I %k %l` hour, `%M` minute, `%S` second, `%L %N` fraction, `%p` am \
+             or pm, `%z %Z` zone, `%s %Q` epoch seconds and milliseconds, and `%F %T %R %D %r %c` \
+             for the usual combinations. Any other `%` is copied.",
         )
         .unnamed(),
         Param::required("as", "The field to write."),
         Param::default("field", "@timestamp", "The field that holds the time."),
         Param::default("timezone", "UTC", "The zone to show it in."),
         Param::optional("locale", "Has no effect: names are in English."),
-        Param::default("unit", "auto", "`seconds`, `milliseconds`, or `auto` for seconds up to 100,000,000,000."),
+        Param::default(
+            "unit",
+            "auto",
+            "`seconds`, `milliseconds`, or `auto` for seconds up to 100,000,000,000.",
+        ),
     ],
     example: r#"formatTime("%F %T", as=local, timezone="Europe/Oslo")"#,
     plan: |args| {
-        let (parts, zone) = (template(args.get("format").text()?), args.get("timezone").time_zone()?);
-        let units = [("auto", None), ("seconds", Some(true)), ("milliseconds", Some(false))];
+        let (parts, zone) = (
+            template(args.get("format").text()?),
+            args.get("timezone").time_zone()?,
+        );
+        let units = [
+            ("auto", None),
+            ("seconds", Some(true)),
+            ("milliseconds", Some(false)),
+        ];
         let in_seconds = args.get("unit").choice(&units)?;
         converting(args, move |column, distinct, context| {
             distinct.texts(context, |row, out| {
                 let number = number_at(column, row).to_i64()?;
-                let in_seconds = in_seconds.unwrap_or((-MAX_AUTO_SECONDS..=MAX_AUTO_SECONDS).contains(&number));
-                let time =
-                    if in_seconds { Timestamp::from_second(number) } else { Timestamp::from_millisecond(number) };
+                let in_seconds =
+                    in_seconds.unwrap_or((-MAX_AUTO_SECONDS..=MAX_AUTO_SECONDS).contains(&number));
+                let time = if in_seconds {
+                    Timestamp::from_second(number)
+                } else {
+                    Timestamp::from_millisecond(number)
+                };
                 let time = time.ok()?.to_zoned_datetime(zone.clone());
                 let parts_of_time = BrokenDownTime::from(&time);
                 parts.iter().try_for_each(|part| match part {
@@ -53,9 +70,12 @@ pub const FORMAT_TIME: Function = Function {
 
 /// The patterns for `strftime` that make up `format`, with `None` for each `%Q`, which it lacks.
 fn template(format: &str) -> Vec<Option<String>> {
-    let (mut parts, mut pattern, mut characters) = (Vec::new(), String::new(), format.chars().peekable());
+    let (mut parts, mut pattern, mut characters) =
+        (Vec::new(), String::new(), format.chars().peekable());
     while let Some(character) = characters.next() {
-        match characters.next_if(|&letter| character == '%' && (is_known(letter) || "%n".contains(letter))) {
+        match characters
+            .next_if(|&letter| character == '%' && (is_known(letter) || "%n".contains(letter)))
+        {
             Some('Q') => parts.extend([Some(std::mem::take(&mut pattern)), None]),
             Some('n') => pattern.push('\n'),
             Some(letter) if let Some(translated) = strftime(letter) => pattern.push_str(translated),
@@ -80,7 +100,10 @@ fn strftime(letter: char) -> Option<&'static str> {
         'D' => "%m/%d/%y",
         'r' => "%I:%M:%S %p",
         'c' => "%a %b %d %T %Z %Y",
-        _ => SAME.find(letter).filter(|_| letter != '%').map(|at| &SAME[at - 1..=at])?,
+        _ => SAME
+            .find(letter)
+            .filter(|_| letter != '%')
+            .map(|at| &SAME[at - 1..=at])?,
     })
 }
 

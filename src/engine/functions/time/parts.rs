@@ -15,11 +15,17 @@ use crate::text::time::{MONTHS, WEEKDAYS};
 
 const fn params(output: &'static str) -> [Param; 4] {
     [
-        Param::default("field", "@timestamp", "The field that holds the time, in epoch milliseconds.").unnamed(),
+        Param::default(
+            "field",
+            "@timestamp",
+            "The field that holds the time, in epoch milliseconds.",
+        )
+        .unnamed(),
         Param::optional("timezone", "The zone to read it in. By default, UTC."),
         Param::optional(
             "timezoneField",
-            "A field that names the zone, for when `timezone` is not given. An unknown zone sets nothing.",
+            "A field that names the zone, for when `timezone` is not given. An unknown zone sets \
+             nothing.",
         ),
         Param::output(output),
     ]
@@ -86,7 +92,11 @@ pub const DAY_OF_WEEK_NAME: Function = Function {
     summary: "The day's name, such as `Tuesday`.",
     params: &params("_dayOfWeekName"),
     example: "time:dayOfWeekName() | groupBy(_dayOfWeekName)",
-    plan: |args| named(args, &WEEKDAYS, |time| time.weekday().to_monday_zero_offset().into()),
+    plan: |args| {
+        named(args, &WEEKDAYS, |time| {
+            time.weekday().to_monday_zero_offset().into()
+        })
+    },
 };
 
 pub const HOUR: Function = Function {
@@ -144,6 +154,8 @@ fn plan_part(
             let zone = zones.at(&inputs[1], row).ok()?.unwrap_or(TimeZone::UTC);
             u32::try_from(part(zone.to_datetime(time))).ok()
         };
-        Ok(to_column(&Distinct::of_all(&inputs, batch.len()).map(|row| part_at(row).unwrap_or(u32::MAX))))
+        Ok(to_column(
+            &Distinct::of_all(&inputs, batch.len()).map(|row| part_at(row).unwrap_or(u32::MAX)),
+        ))
     })
 }

@@ -27,7 +27,9 @@ pub fn place(written: &Written, zone: &TimeZone, now_ms: i64, rule: YearRule) ->
             let this_year = zone.to_datetime(now).year();
             let years = (this_year - MAX_YEARS_BACK..=this_year + rule.years_ahead).rev();
             let mut times = years.filter_map(|year| on(Date::new(year, month, day).ok()?));
-            times.find(|time| time.duration_since(now) <= SignedDuration::from_hours(24 * rule.days_ahead))
+            times.find(|time| {
+                time.duration_since(now) <= SignedDuration::from_hours(24 * rule.days_ahead)
+            })
         }
         (_, None) => {
             let today = zone.to_datetime(now).date();

@@ -20,15 +20,23 @@ impl Zones {
     pub fn new(args: &Args) -> Result<Self, Error> {
         let given = args.chosen("timezone").map(Arg::time_zone).transpose()?;
         let field = args.chosen("timezoneField").map(Arg::field).transpose()?;
-        Ok(Self { field: field.filter(|_| given.is_none()), given, of_query: args.planner.time_zone() })
+        Ok(Self {
+            field: field.filter(|_| given.is_none()),
+            given,
+            of_query: args.planner.time_zone(),
+        })
     }
 
     /// The zones that the events name, where those matter.
     pub fn column(&self, batch: &mut Batch) -> Column {
-        self.field.as_ref().map(|field| batch.column(field)).unwrap_or_else(|| Column::missing(batch.len()))
+        self.field
+            .as_ref()
+            .map(|field| batch.column(field))
+            .unwrap_or_else(|| Column::missing(batch.len()))
     }
 
-    /// The zone that was given, or else the one that `row` of [`Self::column`] names, or else the query's.
+    /// The zone that was given, or else the one that `row` of [`Self::column`] names, or else the
+    /// query's.
     pub fn at(&self, column: &Column, row: usize) -> Result<Option<TimeZone>, UnknownZone> {
         if self.given.is_some() {
             return Ok(self.given.clone());
@@ -50,7 +58,12 @@ pub fn name_of(zone: &TimeZone) -> String {
         Some(name) if !name.ends_with("UTC") => name.to_owned(),
         _ if zone.to_offset(Timestamp::UNIX_EPOCH) == Offset::UTC => "Z".to_owned(),
         _ => {
-            format!("{}{:02}:{:02}", if seconds < 0 { '-' } else { '+' }, seconds.abs() / 3600, seconds.abs() / 60 % 60)
+            format!(
+                "{}{:02}:{:02}",
+                if seconds < 0 { '-' } else { '+' },
+                seconds.abs() / 3600,
+                seconds.abs() / 60 % 60
+            )
         }
     }
 }

@@ -65,24 +65,40 @@ impl Collector {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let ((sender, received), (_running, dropped)) = (mpsc::channel(), oneshot::channel());
-        let collector = Self { address: socket.local_addr().unwrap(), received, open: Arc::default(), _running };
-        let script =
-            Script { grpc: protocol == "grpc", answers: Arc::new(Mutex::new(answers.into())), received: sender };
+        let collector = Self {
+            address: socket.local_addr().unwrap(),
+            received,
+            open: Arc::default(),
+            _running,
+        };
+        let script = Script {
+            grpc: protocol == "grpc",
+            answers: Arc::new(Mutex::new(answers.into())),
+            received: sender,
+        };
         let open = collector.open.clone();
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                tokio::spawn(async move {
-                    open.notified().await;
-                    let listener = socket.listen(16).unwrap();
-                    while let Ok((stream, _)) = listener.accept().await {
-                        match &tls {
-                            Some(tls) => drop(tls.accept(stream).await.map(|stream| script.clone().serve(stream))),
-                            None => script.clone().serve(stream),
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()
+                .unwrap()
+                .block_on(async {
+                    tokio::spawn(async move {
+                        open.notified().await;
+                        let listener = socket.listen(16).unwrap();
+                        while let Ok((stream, _)) = listener.accept().await {
+                            match &tls {
+                                Some(tls) => drop(
+                                    tls.accept(stream)
+                                        .await
+                                        .map(|stream| script.clone().serve(stream)),
+                                ),
+                                None => script.clone().serve(stream),
+                            }
                         }
-                    }
+                    });
+                    let _ = dropped.await;
                 });
-                let _ = dropped.await;
-            });
         });
         collector
     }
@@ -118,14 +134,23 @@ impl Script {
             let (script, hang_up) = (self.clone(), hang_up.clone());
             async move {
                 let (head, body) = script.respond(request, &hang_up).await.into_parts();
-                let ok = grpc.then(|| Ok(HeaderMap::from_iter([("grpc-status".parse().unwrap(), 0.into())])));
+                let ok = grpc.then(|| {
+                    Ok(HeaderMap::from_iter([(
+                        "grpc-status".parse().unwrap(),
+                        0.into(),
+                    )]))
+                });
                 let trailers = ok.filter(|_| !head.headers.contains_key("grpc-status"));
-                Ok::<_, String>(Response::from_parts(head, Full::new(body).with_trailers(async { trailers })))
+                Ok::<_, String>(Response::from_parts(
+                    head,
+                    Full::new(body).with_trailers(async { trailers }),
+                ))
             }
         });
         tokio::spawn(async move {
             if grpc {
-                let connection = http2::Builder::new(TokioExecutor::new()).serve_connection(stream, service);
+                let connection =
+                    http2::Builder::new(TokioExecutor::new()).serve_connection(stream, service);
                 tokio::select! { _ = connection => {}, () = hung_up.notified() => {} }
             } else {
                 let connection = http1::Builder::new().serve_connection(stream, service);
@@ -137,31 +162,60 @@ impl Script {
     async fn respond(&self, request: Request<Incoming>, hang_up: &Notify) -> Response<Bytes> {
         let (head, body) = request.into_parts();
         let mut body = body.collect().await.unwrap().to_bytes();
-        let compressed =
-            if self.grpc { body.split_to(5)[0] == 1 } else { head.headers.contains_key("content-encoding") };
+        let compressed = if self.grpc {
+            body.split_to(5)[0] == 1
+        } else {
+            head.headers.contains_key("content-encoding")
+        };
         if compressed {
             let mut plain = Vec::new();
-            flate2::read::GzDecoder::new(&body[..]).read_to_end(&mut plain).unwrap();
+            flate2::read::GzDecoder::new(&body[..])
+                .read_to_end(&mut plain)
+                .unwrap();
             body = plain.into();
         }
         let json = head.headers["content-type"] == "application/json";
-        let request = if json { serde_json::from_slice(&body).unwrap() } else { Message::decode(body).unwrap() };
-        let _ = self.received.send(Received { head, compressed, request });
+        let request = if json {
+            serde_json::from_slice(&body).unwrap()
+        } else {
+            Message::decode(body).unwrap()
+        };
+        let _ = self.received.send(Received {
+            head,
+            compressed,
+            request,
+        });
 
-        let answer = self.answers.lock().pop_front().unwrap_or(Answer::Accept { rejected_spans: 0 });
+        let answer = self
+            .answers
+            .lock()
+            .pop_front()
+            .unwrap_or(Answer::Accept { rejected_spans: 0 });
         match answer {
-            Answer::Accept { rejected_spans } if json => {
-                Response::new(format!(r#"{{"partialSuccess":{{"rejectedSpans":"{rejected_spans}"}}}}"#).into())
-            }
+            Answer::Accept { rejected_spans } if json => Response::new(
+                format!(r#"{{"partialSuccess":{{"rejectedSpans":"{rejected_spans}"}}}}"#).into(),
+            ),
             Answer::Accept { rejected_spans } => {
-                let partial_success = Some(ExportTracePartialSuccess { rejected_spans, ..Default::default() });
+                let partial_success = Some(ExportTracePartialSuccess {
+                    rejected_spans,
+                    ..Default::default()
+                });
                 let message = ExportTraceServiceResponse { partial_success }.encode_to_vec();
-                let frame = if self.grpc { vec![0, 0, 0, 0, message.len() as u8] } else { Vec::new() };
+                let frame = if self.grpc {
+                    vec![0, 0, 0, 0, message.len() as u8]
+                } else {
+                    Vec::new()
+                };
                 Response::new([frame, message].concat().into())
             }
             Answer::Http(status, retry_after) => {
-                let mut response = Response::builder().status(status).body(Bytes::new()).unwrap();
-                response.headers_mut().extend(retry_after.map(|v| (hyper::header::RETRY_AFTER, v.parse().unwrap())));
+                let mut response = Response::builder()
+                    .status(status)
+                    .body(Bytes::new())
+                    .unwrap();
+                response
+                    .headers_mut()
+                    .extend(retry_after.map(|v| (hyper::header::RETRY_AFTER, v.parse().unwrap())));
                 response
             }
             Answer::Grpc(status) => status.into_http(),
@@ -174,9 +228,11 @@ impl Script {
     }
 }
 
-/// Writes `cert.pem` and `key.pem`. The server presents that certificate, and demands it of its clients.
+/// Writes `cert.pem` and `key.pem`. The server presents that certificate, and demands it of its
+/// clients.
 pub fn mutual_tls(folder: &Path) -> TlsAcceptor {
-    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let rcgen::CertifiedKey { cert, signing_key } =
+        rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     std::fs::write(folder.join("cert.pem"), cert.pem()).unwrap();
     std::fs::write(folder.join("key.pem"), signing_key.serialize_pem()).unwrap();
     let mut roots = rustls::RootCertStore::empty();
@@ -184,8 +240,15 @@ pub fn mutual_tls(folder: &Path) -> TlsAcceptor {
     let mut config = rustls::ServerConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
         .unwrap()
-        .with_client_cert_verifier(WebPkiClientVerifier::builder_with_provider(roots.into(), crypto()).build().unwrap())
-        .with_single_cert(vec![cert.der().clone()], signing_key.serialize_der().try_into().unwrap())
+        .with_client_cert_verifier(
+            WebPkiClientVerifier::builder_with_provider(roots.into(), crypto())
+                .build()
+                .unwrap(),
+        )
+        .with_single_cert(
+            vec![cert.der().clone()],
+            signing_key.serialize_der().try_into().unwrap(),
+        )
         .unwrap();
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     Arc::new(config).into()

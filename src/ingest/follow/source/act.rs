@@ -2,13 +2,21 @@
 
 use super::Source;
 use crate::ingest::follow::bookmark::Serial;
-use crate::ingest::follow::decide::{Action, Discovery, Facts, Finding, Predecessor, State, Whereabouts};
+use crate::ingest::follow::decide::{
+    Action, Discovery, Facts, Finding, Predecessor, State, Whereabouts,
+};
 use crate::ingest::follow::position::Position;
 use crate::ingest::follow::tracked::{FileSink, TrackedFile, now_ms};
 use crate::ingest::{Cause, FileGap, Loss};
 
 impl Source {
-    pub(super) fn act(&mut self, serial: Serial, action: Action, facts: &Facts, sink: &mut FileSink) {
+    pub(super) fn act(
+        &mut self,
+        serial: Serial,
+        action: Action,
+        facts: &Facts,
+        sink: &mut FileSink,
+    ) {
         let file = self.file_mut(serial);
         match action {
             Action::Wait if file.record.state == State::Open && facts.holds_text => {
@@ -39,8 +47,10 @@ impl Source {
             Action::Salvage { reads_lines } => self.salvage(serial, reads_lines, facts.has_room),
             Action::Forget => self.forget(serial),
         }
-        if let Finding::Damaged { stands_for: Predecessor::Finished(gone) | Predecessor::Unfinished(gone), .. } =
-            facts.finding
+        if let Finding::Damaged {
+            stands_for: Predecessor::Finished(gone) | Predecessor::Unfinished(gone),
+            ..
+        } = facts.finding
             && action != Action::Wait
         {
             self.file_mut(gone).is_accounted_for = true;
@@ -54,7 +64,10 @@ impl Source {
     /// The new file keeps the descriptor, since it may have no name by which to open it.
     fn replace(&mut self, serial: Serial) {
         let old = self.file_mut(serial);
-        let (Some(id), was_ignored) = (old.record.id.take(), old.record.state == State::Ignored) else { return };
+        let (Some(id), was_ignored) = (old.record.id.take(), old.record.state == State::Ignored)
+        else {
+            return;
+        };
         let content = old.content.take();
         let whereabouts = old.whereabouts;
         let stat = old.stat;
@@ -62,11 +75,18 @@ impl Source {
         old.is_replaced = false;
         old.set_whereabouts(Whereabouts::Nowhere);
         if !was_ignored {
-            old.record.state = State::Missing { loss: Loss::Truncated, was_sought: false };
+            old.record.state = State::Missing {
+                loss: Loss::Truncated,
+                was_sought: false,
+            };
         }
 
         let is_matched = whereabouts == Whereabouts::Matched;
-        let discovery = if is_matched { Discovery::Matched } else { Discovery::Rotation };
+        let discovery = if is_matched {
+            Discovery::Matched
+        } else {
+            Discovery::Rotation
+        };
         let new = self.add_unknown(discovery, record.path, record.log, record.location, id);
         new.content = content;
         new.set_stat(stat);
@@ -75,7 +95,9 @@ impl Source {
 
     /// Goes on with a text in the file that held a duplicate of it.
     fn move_to(&mut self, serial: Serial, copy: Serial) {
-        let Some(mut copy) = self.files.remove(&copy) else { return };
+        let Some(mut copy) = self.files.remove(&copy) else {
+            return;
+        };
         let file = self.file_mut(serial);
         let offset = file.record.position.offset;
         let len = copy.record.len;
@@ -88,11 +110,15 @@ impl Source {
 
         // Lines that were written after the copy was made may have been read already.
         let position = match len < offset {
-            true => copy.with_content(|copy| Position::at(copy.open()?, len)).ok(),
+            true => copy
+                .with_content(|copy| Position::at(copy.open()?, len))
+                .ok(),
             false => None,
         };
-        file.record.position = position
-            .unwrap_or_else(|| Position { head: copy.record.position.head.clone(), ..file.record.position.clone() });
+        file.record.position = position.unwrap_or_else(|| Position {
+            head: copy.record.position.head.clone(),
+            ..file.record.position.clone()
+        });
         file.record.history.cut_to(len);
         file.record.state = State::Closed;
         file.record.id = copy.record.id;
@@ -107,7 +133,8 @@ impl Source {
 
         let path = file.record.path.clone();
         if let Some(newest) = newest.filter(|_| len < offset) {
-            self.forgotten.add(FileGap::until(newest, Some(&path), Cause::NotRestored));
+            self.forgotten
+                .add(FileGap::until(newest, Some(&path), Cause::NotRestored));
         }
         if copy.damage.is_some() {
             self.count_loss(serial, Loss::Unreadable, lacking);
@@ -143,10 +170,12 @@ impl Source {
         file.record.state = State::Gone;
         file.failure = None;
         // Nothing shows what a live log was given between its last look and its end.
-        let is_in_doubt = lost == 0 && file.record.was_matched && !file.is_archive && !file.was_watched;
+        let is_in_doubt =
+            lost == 0 && file.record.was_matched && !file.is_archive && !file.was_watched;
         if is_in_doubt {
             let path = file.record.path.clone();
-            self.unread.add(FileGap::until(now_ms(), Some(&path), Cause::Vanished));
+            self.unread
+                .add(FileGap::until(now_ms(), Some(&path), Cause::Vanished));
         }
         self.count_loss(serial, loss, lost);
     }
@@ -175,9 +204,16 @@ impl Source {
         }
         let file = &self.files[&serial];
         // An archive is named itself, as that is the file to look at.
-        let path =
-            if file.is_archive { file.record.location.to_string_lossy().into() } else { file.record.path.clone() };
-        self.unread.add(FileGap::until(now_ms(), Some(&file.record.path), Cause::Lost(loss)));
+        let path = if file.is_archive {
+            file.record.location.to_string_lossy().into()
+        } else {
+            file.record.path.clone()
+        };
+        self.unread.add(FileGap::until(
+            now_ms(),
+            Some(&file.record.path),
+            Cause::Lost(loss),
+        ));
         self.last_loss = Some((path, loss, now_ms()));
     }
 
@@ -185,7 +221,11 @@ impl Source {
         if let Some(file) = self.files.remove(&serial)
             && let Some(newest) = file.record.history.newest()
         {
-            self.forgotten.add(FileGap::until(newest, Some(&file.record.path), Cause::NotRestored));
+            self.forgotten.add(FileGap::until(
+                newest,
+                Some(&file.record.path),
+                Cause::NotRestored,
+            ));
         }
     }
 }
@@ -205,7 +245,9 @@ fn ignore(file: &mut TrackedFile) {
     let len = file.stat.len;
     let end = match file.is_archive {
         true => None,
-        false => file.with_content(|file| Position::at(file.open()?, len)).ok(),
+        false => file
+            .with_content(|file| Position::at(file.open()?, len))
+            .ok(),
     };
     file.record.position = end.unwrap_or_default();
     file.record.len = file.record.position.offset;

@@ -13,7 +13,8 @@ use crate::ingest::follow::names::{is_named_after, logs_rotated_to, stem_of, ste
 use crate::ingest::follow::position::{Position, agree};
 use crate::ingest::follow::tracked::TrackedFile;
 
-/// The tracked files by the stems of their logs' names. Without it, each new file would be compared with every other.
+/// The tracked files by the stems of their logs' names. Without it, each new file would be compared
+/// with every other.
 pub(super) struct Stems(HashMap<Vec<u8>, Vec<Serial>>);
 
 impl Stems {
@@ -21,7 +22,10 @@ impl Stems {
         let mut stems: HashMap<Vec<u8>, Vec<Serial>> = HashMap::new();
         if files.values().any(is_due_for_examination) {
             for file in files.values() {
-                stems.entry(stem_of(&file.record.log).to_vec()).or_default().push(file.record.serial);
+                stems
+                    .entry(stem_of(&file.record.log).to_vec())
+                    .or_default()
+                    .push(file.record.serial);
             }
         }
         Self(stems)
@@ -33,14 +37,20 @@ impl Stems {
         file: &'a TrackedFile,
         files: &'a BTreeMap<Serial, TrackedFile>,
     ) -> impl Iterator<Item = &'a TrackedFile> {
-        let serials = stems_in(&file.record.location).filter_map(|stem| self.0.get(stem)).flatten();
-        serials.filter_map(|serial| files.get(serial)).filter(|other| {
-            other.record.serial != file.record.serial && is_named_after(&file.record.location, &other.record.log)
-        })
+        let serials = stems_in(&file.record.location)
+            .filter_map(|stem| self.0.get(stem))
+            .flatten();
+        serials
+            .filter_map(|serial| files.get(serial))
+            .filter(|other| {
+                other.record.serial != file.record.serial
+                    && is_named_after(&file.record.location, &other.record.log)
+            })
     }
 }
 
-/// A file that has shown nothing is left alone until it changes, and one that cannot be opened until the next look.
+/// A file that has shown nothing is left alone until it changes, and one that cannot be opened
+/// until the next look.
 fn is_due_for_examination(file: &TrackedFile) -> bool {
     matches!(file.record.state, State::Unknown(_))
         && !matches!(file.whereabouts, Whereabouts::Nowhere | Whereabouts::Hidden)
@@ -50,7 +60,13 @@ fn is_due_for_examination(file: &TrackedFile) -> bool {
 
 impl Source {
     /// It leaves the file open, so that it can be followed even if it is deleted the next moment.
-    pub(super) fn examine(&mut self, serial: Serial, discovery: Discovery, stems: &Stems, may_unpack: bool) -> Finding {
+    pub(super) fn examine(
+        &mut self,
+        serial: Serial,
+        discovery: Discovery,
+        stems: &Stems,
+        may_unpack: bool,
+    ) -> Finding {
         let file = &self.files[&serial];
         if !is_due_for_examination(file) {
             return Finding::Nothing;
@@ -59,17 +75,23 @@ impl Source {
             Discovery::AtFirstStart { .. } => Vec::new(),
             _ => stems.namesakes(file, &self.files).collect(),
         };
-        // Every container's log is `0.log`, and replicas write the same lines. Only rotations that are kept in a folder
-        // of their own can be of a log elsewhere.
-        let is_beside = |other: &&TrackedFile| other.record.log.parent() == file.record.log.parent();
+        // Every container's log is `0.log`, and replicas write the same lines. Only rotations that
+        // are kept in a folder of their own can be of a log elsewhere.
+        let is_beside =
+            |other: &&TrackedFile| other.record.log.parent() == file.record.log.parent();
         let is_a_log = |other: &&TrackedFile| {
             logs_rotated_to(&other.record.log).is_empty() && !has_archive_name(&other.record.log)
         };
-        if namesakes.iter().any(|other| is_beside(other) && is_a_log(other)) {
+        if namesakes
+            .iter()
+            .any(|other| is_beside(other) && is_a_log(other))
+        {
             namesakes.retain(is_beside);
         }
         let namesakes: Vec<Serial> = namesakes.iter().map(|other| other.record.serial).collect();
-        let Some(mut file) = self.files.remove(&serial) else { return Finding::Nothing };
+        let Some(mut file) = self.files.remove(&serial) else {
+            return Finding::Nothing;
+        };
         let finding = match self.look_inside(&mut file, discovery, &namesakes, may_unpack) {
             Ok(finding) => {
                 file.failure = None;
@@ -106,7 +128,10 @@ impl Source {
         };
         file.record.checked = Some(file.stat);
         file.record.len = if is_archive { 0 } else { file.stat.len };
-        file.record.position = Position { head, ..Position::default() };
+        file.record.position = Position {
+            head,
+            ..Position::default()
+        };
 
         let may_become_a_copy = !namesakes.is_empty() || file.whereabouts != Whereabouts::Matched;
         let has_a_temporary_name = !is_archive && Archive::of(&file.record.position.head).is_some();
@@ -121,7 +146,8 @@ impl Source {
                 return Ok(Finding::CopyOf(other));
             }
         }
-        // Unpacking an archive takes long, so that is left until its lines can be read or are in doubt.
+        // Unpacking an archive takes long, so that is left until its lines can be read or are in
+        // doubt.
         let is_wanted = discovery != Discovery::Neighbour;
         if !is_measured && (is_wanted || self.predecessor(file, namesakes) != Predecessor::None) {
             if !may_unpack {
@@ -130,7 +156,11 @@ impl Source {
             }
             measure(file)?;
         }
-        Ok(if file.damage.is_some() { self.damaged(file, namesakes) } else { Finding::Distinct })
+        Ok(if file.damage.is_some() {
+            self.damaged(file, namesakes)
+        } else {
+            Finding::Distinct
+        })
     }
 
     fn damaged(&self, file: &TrackedFile, namesakes: &[Serial]) -> Finding {
@@ -143,12 +173,19 @@ impl Source {
 
     fn predecessor(&self, archive: &TrackedFile, namesakes: &[Serial]) -> Predecessor {
         let has_just_gone = |file: &&TrackedFile| {
-            matches!(file.whereabouts, Whereabouts::Deleted | Whereabouts::Nowhere)
-                && !file.is_archive
+            matches!(
+                file.whereabouts,
+                Whereabouts::Deleted | Whereabouts::Nowhere
+            ) && !file.is_archive
                 && !file.is_accounted_for
                 && file.record.log.parent() == archive.record.log.parent()
         };
-        let gone = || namesakes.iter().filter_map(|serial| self.files.get(serial)).filter(has_just_gone);
+        let gone = || {
+            namesakes
+                .iter()
+                .filter_map(|serial| self.files.get(serial))
+                .filter(has_just_gone)
+        };
         match (gone().find(|file| file.is_finished()), gone().next_back()) {
             (Some(finished), _) => Predecessor::Finished(finished.record.serial),
             (None, Some(unfinished)) => Predecessor::Unfinished(unfinished.record.serial),
@@ -156,16 +193,29 @@ impl Source {
         }
     }
 
-    /// Whether `file` repeats the text of `original`. `is_measured` says whether the length of its own text is known.
-    fn is_copy(&mut self, file: &mut TrackedFile, original: Serial, is_measured: &mut bool) -> io::Result<bool> {
-        let Some(original) = self.files.get_mut(&original) else { return Ok(false) };
+    /// Whether `file` repeats the text of `original`. `is_measured` says whether the length of its
+    /// own text is known.
+    fn is_copy(
+        &mut self,
+        file: &mut TrackedFile,
+        original: Serial,
+        is_measured: &mut bool,
+    ) -> io::Result<bool> {
+        let Some(original) = self.files.get_mut(&original) else {
+            return Ok(false);
+        };
         let read = original.record.position.clone();
         let head = &file.record.position.head;
-        if read.head.is_empty() || head.is_empty() || !agree(&read.head, head) || !may_be_copied(original, file) {
+        if read.head.is_empty()
+            || head.is_empty()
+            || !agree(&read.head, head)
+            || !may_be_copied(original, file)
+        {
             return Ok(false);
         }
         if !*is_measured {
-            // This is the usual case, an archive of a rotation that has been read, and it needs no unpacking.
+            // This is the usual case, an archive of a rotation that has been read, and it needs no
+            // unpacking.
             if original.unread() == 0
                 && file.open()?.declares_len(read.offset)
                 && read.head == file.record.position.head
@@ -180,7 +230,8 @@ impl Source {
         if matches!(file.damage, Some(Damage::Broken(_))) {
             return Ok(false);
         }
-        // An old rotation of a log that repeats itself may have the same text, but it cannot hold newer lines.
+        // An old rotation of a log that repeats itself may have the same text, but it cannot hold
+        // newer lines.
         let modified = original.record.checked.and_then(|stat| stat.modified);
         let is_stale = len > original.record.len && file.stat.modified < modified;
         let agrees = !is_stale && read.agrees_with(file.open()?)?;
@@ -189,7 +240,10 @@ impl Source {
             State::Gone | State::Ignored => agrees && (len >= read.offset || file.damage.is_some()),
             _ => {
                 let end = Position::at(file.open()?, len)?;
-                let end = Position { head: end.head[..end.head.len().min(len as usize)].to_vec(), ..end };
+                let end = Position {
+                    head: end.head[..end.head.len().min(len as usize)].to_vec(),
+                    ..end
+                };
                 // In this order, a truncation at any moment leaves one of the two true.
                 let is_repeated = original.with_content(|original| {
                     let content = original.open()?;
@@ -201,8 +255,9 @@ impl Source {
     }
 }
 
-/// An archive is made of a log at any stage. A plain copy is made only of the live file, which is then emptied or
-/// removed; any other file that looks the same is another generation of a log that repeats itself.
+/// An archive is made of a log at any stage. A plain copy is made only of the live file, which is
+/// then emptied or removed; any other file that looks the same is another generation of a log that
+/// repeats itself.
 fn may_be_copied(original: &TrackedFile, copy: &TrackedFile) -> bool {
     let created = |file: &TrackedFile| file.record.id.and_then(|id| id.created);
     match original.record.state {
@@ -211,9 +266,12 @@ fn may_be_copied(original: &TrackedFile, copy: &TrackedFile) -> bool {
         State::Gone | State::Ignored => false,
         State::Missing { .. } => true,
         State::Open | State::Closed | State::Excluded => {
-            let is_live =
-                original.whereabouts == Whereabouts::Deleted || id_at(&original.record.log) == original.record.id;
-            is_live && created(original).zip(created(copy)).is_none_or(|(original, copy)| original <= copy)
+            let is_live = original.whereabouts == Whereabouts::Deleted
+                || id_at(&original.record.log) == original.record.id;
+            is_live
+                && created(original)
+                    .zip(created(copy))
+                    .is_none_or(|(original, copy)| original <= copy)
         }
     }
 }

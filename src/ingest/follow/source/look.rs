@@ -18,7 +18,8 @@ use crate::ingest::follow::position::{FileId, Stat};
 use crate::ingest::follow::tracked::{TrackedFile, epoch_ms, now_ms};
 use crate::ingest::{Cause, FileGap};
 
-/// A listing can miss a file that is renamed meanwhile, so a log's rotations are all known only after this many.
+/// A listing can miss a file that is renamed meanwhile, so a log's rotations are all known only
+/// after this many.
 const LOOKS_TO_SEE_ALL: u8 = 2;
 
 /// A file that was seen on disk.
@@ -42,7 +43,14 @@ struct Log {
 impl Sighting {
     fn new(location: PathBuf, metadata: &Metadata, is_matched: bool) -> Self {
         let id = FileId::of(metadata);
-        Self { location, id, stat: Stat::of(metadata), is_matched, log: None, is_rotation: false }
+        Self {
+            location,
+            id,
+            stat: Stat::of(metadata),
+            is_matched,
+            log: None,
+            is_rotation: false,
+        }
     }
 
     fn at(location: PathBuf) -> Option<Self> {
@@ -69,7 +77,11 @@ impl Source {
         self.obstacles = found.obstacles.succeeding(&self.obstacles, epoch_ms(began));
         self.folders = found.folders;
         let mut roll = Roll {
-            by_id: self.files.values().filter_map(|file| Some((file.record.id?, file.record.serial))).collect(),
+            by_id: self
+                .files
+                .values()
+                .filter_map(|file| Some((file.record.id?, file.record.serial)))
+                .collect(),
             unseen: self.files.keys().copied().collect(),
             new: Vec::new(),
             seen_ids: HashSet::new(),
@@ -119,7 +131,10 @@ impl Source {
 
     fn note_presence(&mut self, serial: Serial, sighting: Sighting) {
         let file = self.file_mut(serial);
-        let is_followed = matches!(file.record.state, State::Open | State::Closed | State::Unknown(_));
+        let is_followed = matches!(
+            file.record.state,
+            State::Open | State::Closed | State::Unknown(_)
+        );
         file.set_whereabouts(if sighting.is_matched {
             Whereabouts::Matched
         } else if is_followed && id_at(Path::new(&*file.record.path)) == Some(sighting.id) {
@@ -133,7 +148,10 @@ impl Source {
         }
         if file.record.location.as_os_str().is_empty() {
             // State format 1 knew some files by their ids alone.
-            Log { path: file.record.path, real_path: file.record.log } = own_log(&sighting.location);
+            Log {
+                path: file.record.path,
+                real_path: file.record.log,
+            } = own_log(&sighting.location);
             file.is_archive = has_archive_name(&sighting.location);
         }
         if file.record.location != sighting.location {
@@ -143,21 +161,31 @@ impl Source {
                 file.record.checked = None;
                 file.content = None;
             }
-            // A new file may get the id of one that was deleted in the same tick of the file system's clock.
+            // A new file may get the id of one that was deleted in the same tick of the file
+            // system's clock.
             file.is_replaced |= file.is_archive != has_archive_name(&sighting.location);
             file.record.location = sighting.location;
         }
     }
 
-    /// Finds the tracked files that the globs no longer match, the rotations of each log, and whatever else could be
-    /// a copy of text that is missing.
+    /// Finds the tracked files that the globs no longer match, the rotations of each log, and
+    /// whatever else could be a copy of text that is missing.
     fn look_beside_logs(&mut self, roll: &mut Roll) {
         let mut logs_by_folder: HashMap<PathBuf, HashMap<Vec<u8>, Log>> = HashMap::new();
         let tracked = self.files.values().map(|file| log_of(&file.record));
-        let new = roll.new.iter().filter(|new| !has_archive_name(&new.location)).map(|new| own_log(&new.location));
+        let new = roll
+            .new
+            .iter()
+            .filter(|new| !has_archive_name(&new.location))
+            .map(|new| own_log(&new.location));
         for log in tracked.chain(new) {
-            let Some(folder) = log.real_path.parent() else { continue };
-            logs_by_folder.entry(folder.to_owned()).or_default().insert(name_of(&log.real_path).to_vec(), log);
+            let Some(folder) = log.real_path.parent() else {
+                continue;
+            };
+            logs_by_folder
+                .entry(folder.to_owned())
+                .or_default()
+                .insert(name_of(&log.real_path).to_vec(), log);
         }
         let mut unseen_inodes = HashSet::new();
         let mut missing = Vec::new();
@@ -172,34 +200,60 @@ impl Source {
         }
 
         for (folder, logs) in logs_by_folder {
-            let missing_here = Vec::from_iter(missing.iter().filter(|log| log.real_path.parent() == Some(&folder)));
+            let missing_here = Vec::from_iter(
+                missing
+                    .iter()
+                    .filter(|log| log.real_path.parent() == Some(&folder)),
+            );
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 let location = entry.path();
-                let rotated = logs_rotated_to(&location).iter().find_map(|name| logs.get(name));
-                let copied = missing_here.iter().copied().find(|log| is_named_after(&location, &log.real_path));
+                let rotated = logs_rotated_to(&location)
+                    .iter()
+                    .find_map(|name| logs.get(name));
+                let copied = missing_here
+                    .iter()
+                    .copied()
+                    .find(|log| is_named_after(&location, &log.real_path));
                 let log = rotated.or(copied);
                 if (log.is_some() || unseen_inodes.contains(&entry.ino()))
                     && !roll.seen_paths.contains(&location)
                     && let Some(sighting) = Sighting::at(location)
                 {
-                    self.take_note(Sighting { log: log.cloned(), is_rotation: rotated.is_some(), ..sighting }, roll);
+                    self.take_note(
+                        Sighting {
+                            log: log.cloned(),
+                            is_rotation: rotated.is_some(),
+                            ..sighting
+                        },
+                        roll,
+                    );
                 }
             }
             self.folders.insert(folder);
         }
         // A folder may forbid listing, and some file systems list other inodes than they report.
-        let last_locations = Vec::from_iter(roll.unseen.iter().map(|serial| &self.files[serial].record));
-        let sightings = last_locations.into_iter().filter(|record| record.id.is_some());
-        for sighting in Vec::from_iter(sightings.filter_map(|record| Sighting::at(record.location.clone()))) {
+        let last_locations =
+            Vec::from_iter(roll.unseen.iter().map(|serial| &self.files[serial].record));
+        let sightings = last_locations
+            .into_iter()
+            .filter(|record| record.id.is_some());
+        for sighting in
+            Vec::from_iter(sightings.filter_map(|record| Sighting::at(record.location.clone())))
+        {
             self.take_note(sighting, roll);
         }
     }
 
     /// A volume gets a new device number when it is mounted again.
     fn recognise_remounted(&mut self, roll: &mut Roll) {
-        let closed = roll.unseen.iter().map(|serial| &self.files[serial]).filter(|file| file.content.is_none());
-        let mut unseen: HashMap<FileId, Serial> =
-            closed.filter_map(|file| Some((file.record.id?.on_any_device(), file.record.serial))).collect();
+        let closed = roll
+            .unseen
+            .iter()
+            .map(|serial| &self.files[serial])
+            .filter(|file| file.content.is_none());
+        let mut unseen: HashMap<FileId, Serial> = closed
+            .filter_map(|file| Some((file.record.id?.on_any_device(), file.record.serial)))
+            .collect();
         for sighting in std::mem::take(&mut roll.new) {
             match unseen.remove(&sighting.id.on_any_device()) {
                 Some(serial) => {
@@ -226,7 +280,8 @@ impl Source {
         }
     }
 
-    /// This comes after the listing, so a file that has been copied is seen to hold at least what its copy does.
+    /// This comes after the listing, so a file that has been copied is seen to hold at least what
+    /// its copy does.
     fn check_changed_files(&mut self) {
         for file in self.files.values_mut() {
             file.measure();
@@ -251,22 +306,48 @@ impl Source {
     fn track(&mut self, mut new: Vec<Sighting>) {
         new.sort_by_key(|sighting| (sighting.stat.modified, sighting.id.created));
         let tracked = self.files.values().map(|file| &file.record.log);
-        let matched = new.iter().filter(|new| new.is_matched).map(|new| &new.location);
+        let matched = new
+            .iter()
+            .filter(|new| new.is_matched)
+            .map(|new| &new.location);
         let has_archives = new.iter().any(|new| has_archive_name(&new.location));
         let plain_logs: Vec<PathBuf> = match has_archives {
-            true => tracked.chain(matched).filter(|path| !has_archive_name(path)).cloned().collect(),
+            true => tracked
+                .chain(matched)
+                .filter(|path| !has_archive_name(path))
+                .cloned()
+                .collect(),
             false => Vec::new(),
         };
-        let matched_ids: HashSet<FileId> = new.iter().filter(|new| new.is_matched).map(|new| new.id).collect();
+        let matched_ids: HashSet<FileId> = new
+            .iter()
+            .filter(|new| new.is_matched)
+            .map(|new| new.id)
+            .collect();
         for sighting in new {
-            let log = sighting.log.clone().unwrap_or_else(|| own_log(&sighting.location));
+            let log = sighting
+                .log
+                .clone()
+                .unwrap_or_else(|| own_log(&sighting.location));
             let discovery = match sighting.is_matched {
                 true => self.discovery_of_match(&sighting, &log, &plain_logs),
-                false if self.may_be_an_unseen_generation(&sighting, &log, &matched_ids) => Discovery::Rotation,
+                false if self.may_be_an_unseen_generation(&sighting, &log, &matched_ids) => {
+                    Discovery::Rotation
+                }
                 false => Discovery::Neighbour,
             };
-            let whereabouts = if sighting.is_matched { Whereabouts::Matched } else { Whereabouts::Renamed };
-            let file = self.add_unknown(discovery, log.path, log.real_path, sighting.location, sighting.id);
+            let whereabouts = if sighting.is_matched {
+                Whereabouts::Matched
+            } else {
+                Whereabouts::Renamed
+            };
+            let file = self.add_unknown(
+                discovery,
+                log.path,
+                log.real_path,
+                sighting.location,
+                sighting.id,
+            );
             file.set_stat(sighting.stat);
             file.set_whereabouts(whereabouts);
         }
@@ -297,55 +378,100 @@ impl Source {
             history: Default::default(),
         };
         self.newly_found += 1;
-        self.files.entry(serial).or_insert(TrackedFile::new(record, &self.watch.framing))
+        self.files
+            .entry(serial)
+            .or_insert(TrackedFile::new(record, &self.watch.framing))
     }
 
-    fn discovery_of_match(&mut self, sighting: &Sighting, log: &Log, plain_logs: &[PathBuf]) -> Discovery {
+    fn discovery_of_match(
+        &mut self,
+        sighting: &Sighting,
+        log: &Log,
+        plain_logs: &[PathBuf],
+    ) -> Discovery {
         let is_archive = has_archive_name(&sighting.location);
-        let is_rotation = is_archive && plain_logs.iter().any(|log| is_named_after(&sighting.location, log));
+        let is_rotation = is_archive
+            && plain_logs
+                .iter()
+                .any(|log| is_named_after(&sighting.location, log));
         let is_first_start = self.looked_at.is_none();
         let skips_history = is_first_start && self.watch.start_at_end;
         let is_old_rotation = is_rotation && !self.is_newer_than_last_look(sighting);
         if (skips_history || is_old_rotation) && sighting.stat.len > 0 {
-            let until = if is_archive { sighting.stat.modified.map_or_else(now_ms, epoch_ms) } else { now_ms() };
-            self.unread.add(FileGap::until(until, Some(&log.path), Cause::BeforeStart));
+            let until = if is_archive {
+                sighting.stat.modified.map_or_else(now_ms, epoch_ms)
+            } else {
+                now_ms()
+            };
+            self.unread
+                .add(FileGap::until(until, Some(&log.path), Cause::BeforeStart));
         }
         if is_old_rotation || is_archive && skips_history {
             Discovery::Neighbour
         } else if is_first_start {
-            Discovery::AtFirstStart { offset: if skips_history { sighting.stat.len } else { 0 } }
+            Discovery::AtFirstStart {
+                offset: if skips_history { sighting.stat.len } else { 0 },
+            }
         } else {
             Discovery::Matched
         }
     }
 
     fn is_newer_than_last_look(&self, sighting: &Sighting) -> bool {
-        self.looked_at.zip(sighting.stat.modified).is_some_and(|(look, modified)| modified + FILE_TIME_SLACK > look)
+        self.looked_at
+            .zip(sighting.stat.modified)
+            .is_some_and(|(look, modified)| modified + FILE_TIME_SLACK > look)
     }
 
-    /// A generation can have come and gone only if the log's present file is new too. A numbered file that appears at
-    /// any other time is something else, such as another process's log.
-    fn may_be_an_unseen_generation(&self, sighting: &Sighting, log: &Log, new_matches: &HashSet<FileId>) -> bool {
+    /// A generation can have come and gone only if the log's present file is new too. A numbered
+    /// file that appears at any other time is something else, such as another process's log.
+    fn may_be_an_unseen_generation(
+        &self,
+        sighting: &Sighting,
+        log: &Log,
+        new_matches: &HashSet<FileId>,
+    ) -> bool {
         if !sighting.is_rotation || !self.is_newer_than_last_look(sighting) {
             return false;
         }
         let is_of_the_log = |file: &&TrackedFile| file.record.log == log.real_path;
         let Some(id) = id_at(&log.real_path) else {
-            return self.files.values().filter(is_of_the_log).any(|file| file.record.state != State::Excluded);
+            return self
+                .files
+                .values()
+                .filter(is_of_the_log)
+                .any(|file| file.record.state != State::Excluded);
         };
         match self.files.values().find(|file| file.record.id == Some(id)) {
-            Some(live) => live.record.was_matched && (live.is_replaced || live.record.looks < LOOKS_TO_SEE_ALL),
-            None => new_matches.contains(&id) || self.finder.find().files.iter().any(|(_, it)| FileId::of(it) == id),
+            Some(live) => {
+                live.record.was_matched
+                    && (live.is_replaced || live.record.looks < LOOKS_TO_SEE_ALL)
+            }
+            None => {
+                new_matches.contains(&id)
+                    || self
+                        .finder
+                        .find()
+                        .files
+                        .iter()
+                        .any(|(_, it)| FileId::of(it) == id)
+            }
         }
     }
 }
 
 fn log_of(record: &Record) -> Log {
-    Log { path: record.path.clone(), real_path: record.log.clone() }
+    Log {
+        path: record.path.clone(),
+        real_path: record.log.clone(),
+    }
 }
 
 fn own_log(path: &Path) -> Log {
-    Log { path: path.to_string_lossy().into(), real_path: path.canonicalize().unwrap_or_else(|_| path.to_owned()) }
+    Log {
+        path: path.to_string_lossy().into(),
+        real_path: path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+    }
 }
 
 pub(super) fn id_at(path: &Path) -> Option<FileId> {

@@ -1,7 +1,8 @@
 //! The files of one watch, through their rotations.
 //!
-//! [`look`] lists the folders and checks the files that have changed. [`Source::settle`] then gathers the facts about
-//! each file, has [`decide`] say what to do, and does that in [`act`], until nothing changes any more.
+//! [`look`] lists the folders and checks the files that have changed. [`Source::settle`] then
+//! gathers the facts about each file, has [`decide`] say what to do, and does that in [`act`],
+//! until nothing changes any more.
 
 mod act;
 mod examine;
@@ -76,14 +77,20 @@ impl Usage {
                 self.queued += sign;
                 self.queued_archives += sign * isize::from(file.is_archive);
             }
-            State::Gone | State::Ignored if file.whereabouts == Whereabouts::Nowhere => self.remembered += sign,
+            State::Gone | State::Ignored if file.whereabouts == Whereabouts::Nowhere => {
+                self.remembered += sign
+            }
             _ => {}
         }
     }
 }
 
 impl Source {
-    pub fn new(watch: Watch, max_open: usize, next_serial: Arc<AtomicU64>) -> Result<Source, BadPattern> {
+    pub fn new(
+        watch: Watch,
+        max_open: usize,
+        next_serial: Arc<AtomicU64>,
+    ) -> Result<Source, BadPattern> {
         Ok(Source {
             finder: Finder::new(&watch.paths, &watch.exclude)?,
             watch,
@@ -107,8 +114,10 @@ impl Source {
         self.unread = bookmark.unread;
         self.forgotten = bookmark.forgotten;
         for record in bookmark.files {
-            self.next_serial.fetch_max(record.serial + 1, Ordering::Relaxed);
-            self.files.insert(record.serial, TrackedFile::new(record, &self.watch.framing));
+            self.next_serial
+                .fetch_max(record.serial + 1, Ordering::Relaxed);
+            self.files
+                .insert(record.serial, TrackedFile::new(record, &self.watch.framing));
         }
     }
 
@@ -121,10 +130,15 @@ impl Source {
         }
     }
 
-    /// Goes on with the files of `old`. They stay open, since one that has been deleted or moved away could not be
-    /// found again.
+    /// Goes on with the files of `old`. They stay open, since one that has been deleted or moved
+    /// away could not be found again.
     pub fn succeed(&mut self, old: Source) {
-        let Source { watch, finder, max_open, .. } = std::mem::replace(self, old);
+        let Source {
+            watch,
+            finder,
+            max_open,
+            ..
+        } = std::mem::replace(self, old);
         for file in self.files.values_mut() {
             file.framer.reframe(&watch.framing);
         }
@@ -144,13 +158,21 @@ impl Source {
         self.files.values_mut().for_each(TrackedFile::measure);
     }
 
-    /// Decides and acts until no file's state changes, and plans a turn for each file that has something to read.
+    /// Decides and acts until no file's state changes, and plans a turn for each file that has
+    /// something to read.
     pub fn settle(&mut self, now: Instant, sink: &mut FileSink) {
         loop {
             let mut readers = Vec::new();
             let has_changed = self.decide_each(now, &mut readers, sink);
-            let is_unsought =
-                |file: &TrackedFile| matches!(file.record.state, State::Missing { was_sought: false, .. });
+            let is_unsought = |file: &TrackedFile| {
+                matches!(
+                    file.record.state,
+                    State::Missing {
+                        was_sought: false,
+                        ..
+                    }
+                )
+            };
             if self.files.values().any(is_unsought) {
                 self.look();
             } else if !has_changed {
@@ -159,8 +181,14 @@ impl Source {
         }
     }
 
-    /// Lists the files that are to be read in `readers`, and returns whether any file's state has changed.
-    fn decide_each(&mut self, now: Instant, readers: &mut Vec<Serial>, sink: &mut FileSink) -> bool {
+    /// Lists the files that are to be read in `readers`, and returns whether any file's state has
+    /// changed.
+    fn decide_each(
+        &mut self,
+        now: Instant,
+        readers: &mut Vec<Serial>,
+        sink: &mut FileSink,
+    ) -> bool {
         let mut usage = Usage::default();
         self.files.values().for_each(|file| usage.count(file, 1));
         let stems = Stems::of(&self.files);
@@ -172,7 +200,9 @@ impl Source {
                 // The change may have added a file to a stage that has passed.
                 break;
             }
-            let Some(before) = self.files.get(&serial).map(|file| file.record.state) else { continue };
+            let Some(before) = self.files.get(&serial).map(|file| file.record.state) else {
+                continue;
+            };
             let mut facts = self.facts(serial, usage, now);
             match before {
                 State::Unknown(discovery) => {
@@ -181,7 +211,10 @@ impl Source {
                 }
                 State::Duplicate { of, .. } => facts.original = self.whereabouts_of_original(of),
                 State::Missing { .. } | State::Gone => {
-                    facts.copy = copies.get_or_insert_with(|| self.best_copies()).get(&serial).copied();
+                    facts.copy = copies
+                        .get_or_insert_with(|| self.best_copies())
+                        .get(&serial)
+                        .copied();
                 }
                 _ => {}
             }
@@ -190,7 +223,9 @@ impl Source {
                 readers.push(serial);
                 continue;
             }
-            self.files.get(&serial).inspect(|file| usage.count(file, -1));
+            self.files
+                .get(&serial)
+                .inspect(|file| usage.count(file, -1));
             self.act(serial, action, &facts, sink);
             let after = self.files.get(&serial).inspect(|file| usage.count(file, 1));
             has_changed |= after.is_none_or(|file| file.record.state != before);
@@ -198,8 +233,8 @@ impl Source {
         has_changed
     }
 
-    /// Each file with its stage. An original is settled before the files that may be copies of it, and those before
-    /// the search for a copy.
+    /// Each file with its stage. An original is settled before the files that may be copies of it,
+    /// and those before the search for a copy.
     fn deciding_order(&self, stems: &Stems) -> Vec<(u8, Serial)> {
         let stage = |file: &TrackedFile| match file.record.state {
             State::Unknown(_) if file.is_archive => 3,
@@ -208,7 +243,11 @@ impl Source {
             State::Missing { .. } | State::Gone => 4,
             _ => 0,
         };
-        let mut order: Vec<(u8, Serial)> = self.files.iter().map(|(&serial, file)| (stage(file), serial)).collect();
+        let mut order: Vec<(u8, Serial)> = self
+            .files
+            .iter()
+            .map(|(&serial, file)| (stage(file), serial))
+            .collect();
         order.sort_unstable();
         order
     }
@@ -224,7 +263,8 @@ impl Source {
         Facts {
             whereabouts: file.whereabouts,
             is_archive: file.is_archive,
-            is_numbered: matches!(state, State::Duplicate { .. }) && !logs_rotated_to(&file.record.location).is_empty(),
+            is_numbered: matches!(state, State::Duplicate { .. })
+                && !logs_rotated_to(&file.record.location).is_empty(),
             has_changed: file.has_changed(),
             is_replaced: file.is_replaced,
             is_unreadable: file.failure.is_some() || state == State::Closed && !file.may_retry,
@@ -248,7 +288,14 @@ impl Source {
         match self.files.get(&serial) {
             None => Original::Forgotten,
             Some(file) if file.record.state == State::Ignored => Original::Forgotten,
-            Some(file) if matches!(file.whereabouts, Whereabouts::Deleted | Whereabouts::Nowhere) => Original::Leaving,
+            Some(file)
+                if matches!(
+                    file.whereabouts,
+                    Whereabouts::Deleted | Whereabouts::Nowhere
+                ) =>
+            {
+                Original::Leaving
+            }
             Some(_) => Original::InItsFile,
         }
     }
@@ -262,21 +309,32 @@ impl Source {
             }
         }
         duplicates.sort_unstable();
-        duplicates.into_iter().map(|(_, _, of, serial)| (of, serial)).collect()
+        duplicates
+            .into_iter()
+            .map(|(_, _, of, serial)| (of, serial))
+            .collect()
     }
 
-    /// Of the files with one path, only the oldest gives lines, so that they stay in order. The others are only checked.
+    /// Of the files with one path, only the oldest gives lines, so that they stay in order. The
+    /// others are only checked.
     fn plan_turns(&mut self, mut readers: Vec<Serial>) {
-        // A round that was paused goes on first, or the files at its end might never have their turns.
+        // A round that was paused goes on first, or the files at its end might never have their
+        // turns.
         if self.has_turns() {
             return;
         }
-        readers.sort_by_key(|serial| (self.files[serial].whereabouts == Whereabouts::Matched, *serial));
+        readers.sort_by_key(|serial| {
+            (
+                self.files[serial].whereabouts == Whereabouts::Matched,
+                *serial,
+            )
+        });
         let mut busy_paths = HashSet::new();
         for serial in readers {
             let file = &self.files[&serial];
             let is_first = file.unread() == 0 || busy_paths.insert(&file.record.path);
-            self.turns.push_back((serial, if is_first { TURN_BYTES } else { 0 }));
+            self.turns
+                .push_back((serial, if is_first { TURN_BYTES } else { 0 }));
         }
     }
 
@@ -286,29 +344,43 @@ impl Source {
 
     /// Gives the next file its turn, and returns whether that file needs another.
     pub fn take_turn(&mut self, buffer: &mut Vec<u8>, sink: &mut FileSink) -> bool {
-        let Some((serial, budget)) = self.turns.pop_front() else { return false };
-        if self.files.get(&serial).is_none_or(|file| file.record.state != State::Open) {
+        let Some((serial, budget)) = self.turns.pop_front() else {
+            return false;
+        };
+        if self
+            .files
+            .get(&serial)
+            .is_none_or(|file| file.record.state != State::Open)
+        {
             return true;
         }
         let may_start = self.files[&serial].record.position.offset > 0 || self.join_parts(serial);
         let file = self.file_mut(serial);
         file.read(if may_start { budget } else { 0 }, buffer, sink);
-        let needs_another = file.is_replaced || file.is_archive || file.failure.is_none() && file.unread() > 0;
+        let needs_another =
+            file.is_replaced || file.is_archive || file.failure.is_none() && file.unread() > 0;
         self.counts.truncated_events += self.file_mut(serial).framer.take_truncated();
         needs_another
     }
 
-    /// A runtime may reopen its log between the records of one line, which the new file then ends. Returns false while
-    /// the old file may yet do so.
+    /// A runtime may reopen its log between the records of one line, which the new file then ends.
+    /// Returns false while the old file may yet do so.
     fn join_parts(&mut self, serial: Serial) -> bool {
         let path = self.files[&serial].record.path.clone();
         let is_older = |old: &&mut TrackedFile| {
-            old.record.serial != serial && old.record.path == path && old.whereabouts != Whereabouts::Matched
+            old.record.serial != serial
+                && old.record.path == path
+                && old.whereabouts != Whereabouts::Matched
         };
         if self.files[&serial].unread() == 0 {
             return true;
         }
-        let Some(old) = self.files.values_mut().filter(is_older).rfind(|old| old.framer.is_between_parts()) else {
+        let Some(old) = self
+            .files
+            .values_mut()
+            .filter(is_older)
+            .rfind(|old| old.framer.is_between_parts())
+        else {
             return true;
         };
         // Now that the new file has been written to, this size is the last.
@@ -327,27 +399,44 @@ impl Source {
     /// Whether a closed file has lines, and will get a descriptor once the open ones are idle.
     pub fn has_queue(&self) -> bool {
         let is_queued = |file: &&TrackedFile| {
-            file.record.state == State::Closed && file.unread() > 0 && file.may_retry && file.failure.is_none()
+            file.record.state == State::Closed
+                && file.unread() > 0
+                && file.may_retry
+                && file.failure.is_none()
         };
         let can_make_way = |file: &TrackedFile| {
-            file.record.state == State::Open && file.whereabouts.can_be_reopened() && file.framer.held.bytes() == 0
+            file.record.state == State::Open
+                && file.whereabouts.can_be_reopened()
+                && file.framer.held.bytes() == 0
         };
-        self.files.values().filter(is_queued).any(|file| file.whereabouts != Whereabouts::Hidden)
+        self.files
+            .values()
+            .filter(is_queued)
+            .any(|file| file.whereabouts != Whereabouts::Hidden)
             && self.files.values().any(can_make_way)
     }
 
     /// A line that is plainly unfinished stays held, to be finished after a restart.
     pub fn flush(&mut self, sink: &mut FileSink) {
-        for file in self.files.values_mut().filter(|file| file.record.state == State::Open && !file.is_mid_write()) {
+        for file in self
+            .files
+            .values_mut()
+            .filter(|file| file.record.state == State::Open && !file.is_mid_write())
+        {
             file.give(sink, |framer, lines| framer.flush(lines));
         }
     }
 
     pub fn open_files(&self) -> usize {
-        self.files.values().filter(|file| file.record.state == State::Open).count()
+        self.files
+            .values()
+            .filter(|file| file.record.state == State::Open)
+            .count()
     }
 
     fn file_mut(&mut self, serial: Serial) -> &mut TrackedFile {
-        self.files.get_mut(&serial).expect("a file is tracked until it is forgotten")
+        self.files
+            .get_mut(&serial)
+            .expect("a file is tracked until it is forgotten")
     }
 }

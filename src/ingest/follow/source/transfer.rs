@@ -1,5 +1,6 @@
-//! Moves logs between sources, when an edit splits a source, merges two, or moves a path from one to another. The new
-//! source would otherwise read them from their start, and every line would count twice.
+//! Moves logs between sources, when an edit splits a source, merges two, or moves a path from one
+//! to another. The new source would otherwise read them from their start, and every line would
+//! count twice.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -8,8 +9,9 @@ use super::Source;
 use crate::ingest::follow::decide::State;
 
 impl Source {
-    /// Gives each log that its source no longer matches, with its rotations, to a source that does and has not read it.
-    /// `ended` are the sources that have no successor. Returns, for each of `sources`, whether it was given any.
+    /// Gives each log that its source no longer matches, with its rotations, to a source that does
+    /// and has not read it. `ended` are the sources that have no successor. Returns, for each of
+    /// `sources`, whether it was given any.
     pub fn transfer_logs(sources: &mut [Source], mut ended: Vec<Source>) -> Vec<bool> {
         let mut was_given = vec![false; sources.len()];
         if sources.len() + ended.len() < 2 {
@@ -17,24 +19,34 @@ impl Source {
         }
         let matched: Vec<HashSet<PathBuf>> = sources.iter().map(Source::matched_logs).collect();
         let followed: Vec<HashSet<PathBuf>> = sources.iter().map(Source::followed_logs).collect();
-        let heir_of =
-            |log: &PathBuf| (0..matched.len()).find(|&it| matched[it].contains(log) && !followed[it].contains(log));
+        let heir_of = |log: &PathBuf| {
+            (0..matched.len()).find(|&it| matched[it].contains(log) && !followed[it].contains(log))
+        };
         let nothing = HashSet::new();
         let mut moving = Vec::new();
         for (index, source) in sources.iter_mut().chain(&mut ended).enumerate() {
             let kept = matched.get(index).unwrap_or(&nothing);
             let moves = |log: &PathBuf| !kept.contains(log) && heir_of(log).is_some();
-            moving.extend(source.files.extract_if(.., |_, file| moves(&file.record.log)));
+            moving.extend(
+                source
+                    .files
+                    .extract_if(.., |_, file| moves(&file.record.log)),
+            );
         }
-        let moved: HashSet<PathBuf> = moving.iter().map(|(_, file)| file.record.log.clone()).collect();
+        let moved: HashSet<PathBuf> = moving
+            .iter()
+            .map(|(_, file)| file.record.log.clone())
+            .collect();
         for (index, source) in sources.iter_mut().enumerate() {
             // What a source knew of a log before it left that out is out of date.
-            source
-                .files
-                .retain(|_, file| !moved.contains(&file.record.log) || heir_of(&file.record.log) != Some(index));
+            source.files.retain(|_, file| {
+                !moved.contains(&file.record.log) || heir_of(&file.record.log) != Some(index)
+            });
         }
         for (serial, mut file) in moving {
-            let Some(heir) = heir_of(&file.record.log) else { continue };
+            let Some(heir) = heir_of(&file.record.log) else {
+                continue;
+            };
             let source = &mut sources[heir];
             file.framer.reframe(&source.watch.framing);
             source.files.insert(serial, file);
@@ -44,11 +56,19 @@ impl Source {
     }
 
     fn matched_logs(&self) -> HashSet<PathBuf> {
-        self.finder.find().files.into_iter().filter_map(|(path, _)| path.canonicalize().ok()).collect()
+        self.finder
+            .find()
+            .files
+            .into_iter()
+            .filter_map(|(path, _)| path.canonicalize().ok())
+            .collect()
     }
 
     fn followed_logs(&self) -> HashSet<PathBuf> {
-        let followed = self.files.values().filter(|file| file.record.state != State::Excluded);
+        let followed = self
+            .files
+            .values()
+            .filter(|file| file.record.state != State::Excluded);
         followed.map(|file| file.record.log.clone()).collect()
     }
 }

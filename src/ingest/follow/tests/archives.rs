@@ -24,7 +24,9 @@ fn the_whole_lines_of_an_archive_that_ends_early_are_read_and_the_rest_is_lost()
     assert_eq!(rig.lost_bytes(), 0, "it may still be being written");
 
     rig.catch_up_after(UNFINISHED_ARCHIVE_WAIT);
-    assert!(!rig.read.is_empty() && lines.starts_with(&rig.read) && rig.read.len().is_multiple_of(128));
+    assert!(
+        !rig.read.is_empty() && lines.starts_with(&rig.read) && rig.read.len().is_multiple_of(128)
+    );
     assert_eq!(rig.stats().lost_bytes.unreadable, archive.len() as u64 / 2);
 
     rig.append("a.gz", &archive[archive.len() / 2..]);
@@ -40,11 +42,18 @@ fn an_archive_with_a_bad_checksum_gives_no_lines_and_is_named_until_it_is_gone()
     rig.append("a.gz", &archive);
     rig.check("");
     assert_eq!(rig.stats().lost_bytes.unreadable, archive.len() as u64);
-    let is_named = |rig: &Rig| rig.tailer.faults()[0].iter().any(|fault| matches!(fault, Fault::BrokenArchive(..)));
+    let is_named = |rig: &Rig| {
+        rig.tailer.faults()[0]
+            .iter()
+            .any(|fault| matches!(fault, Fault::BrokenArchive(..)))
+    };
 
     rig.restart(|_| {});
     rig.check("");
-    assert!(is_named(&rig) && rig.lost_bytes() == 0, "it is counted once");
+    assert!(
+        is_named(&rig) && rig.lost_bytes() == 0,
+        "it is counted once"
+    );
     rig.delete("a.gz");
     rig.check("");
     assert!(!is_named(&rig));
@@ -54,17 +63,25 @@ fn an_archive_with_a_bad_checksum_gives_no_lines_and_is_named_until_it_is_gone()
 fn a_log_that_went_into_a_damaged_archive_while_down_is_a_loss() {
     let whole = packed("a.gz", b"first\nunread\n");
     for glob in ["a.log", "a.log*"] {
-        for (name, archive) in
-            [("a.log.1.gz", &whole[..12]), ("a.log.1.gz", &whole[..whole.len() - 4]), ("a.log.1.xz", XZ)]
-        {
+        for (name, archive) in [
+            ("a.log.1.gz", &whole[..12]),
+            ("a.log.1.gz", &whole[..whole.len() - 4]),
+            ("a.log.1.xz", XZ),
+        ] {
             let mut rig = with_a_line_read(glob);
             rig.restart(|rig| {
                 rig.delete("a.log");
-                rig.append(name, archive).set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1)).unwrap();
+                rig.append(name, archive)
+                    .set_modified(std::time::UNIX_EPOCH + Duration::from_secs(1))
+                    .unwrap();
                 rig.append("a.log", "");
             });
             rig.catch_up_after(Duration::ZERO);
-            assert!(rig.lost_bytes() > 0 && !rig.read.contains("first"), "{glob} {name} {}", archive.len());
+            assert!(
+                rig.lost_bytes() > 0 && !rig.read.contains("first"),
+                "{glob} {name} {}",
+                archive.len()
+            );
         }
     }
 }

@@ -10,7 +10,10 @@ use crate::ingest::{Cause, Multiline, Rule};
 #[test]
 fn globs_and_exclusions() {
     let mut rig = Rig::with("*/**/*.{log,txt}", |rig, watch| {
-        watch.exclude = vec!["skip*".to_owned(), rig.path("b/**").to_str().unwrap().to_owned()];
+        watch.exclude = vec![
+            "skip*".to_owned(),
+            rig.path("b/**").to_str().unwrap().to_owned(),
+        ];
     });
     rig.check("");
     for (name, read) in [
@@ -29,9 +32,15 @@ fn globs_and_exclusions() {
 
 #[test]
 fn a_bad_glob_is_named() {
-    let watch =
-        Watch { paths: vec!["/a/[b".to_owned()], exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
-    assert!(Tailer::new(vec![(watch, None)], 1).is_err_and(|error| error.to_string().contains("/a/[b")));
+    let watch = Watch {
+        paths: vec!["/a/[b".to_owned()],
+        exclude: Vec::new(),
+        start_at_end: false,
+        framing: Arc::default(),
+    };
+    assert!(
+        Tailer::new(vec![(watch, None)], 1).is_err_and(|error| error.to_string().contains("/a/[b"))
+    );
 }
 
 #[test]
@@ -134,7 +143,9 @@ fn a_line_that_is_plainly_unfinished_waits_through_pauses_and_restarts() {
 
 #[test]
 fn long_lines_are_counted() {
-    let mut rig = Rig::with("a.log", |_, watch| Arc::make_mut(&mut watch.framing).max_line = 3);
+    let mut rig = Rig::with("a.log", |_, watch| {
+        Arc::make_mut(&mut watch.framing).max_line = 3
+    });
     rig.append("a.log", "12345\nab\n");
     rig.check("123\nab\n");
     assert_eq!(rig.stats().truncated_events, 1);
@@ -217,7 +228,13 @@ fn a_file_that_cannot_be_reached_at_a_restart_goes_on_later() {
     });
     rig.check("");
     let gaps = rig.tailer.gaps().remove(0);
-    assert!(!gaps.is_empty() && gaps.iter().all(|gap| matches!(gap.cause, Cause::Unreadable(_))), "{gaps:?}");
+    assert!(
+        !gaps.is_empty()
+            && gaps
+                .iter()
+                .all(|gap| matches!(gap.cause, Cause::Unreadable(_))),
+        "{gaps:?}"
+    );
     rig.delete("logs");
     rig.rename("away", "logs");
     rig.check("2\n");
@@ -226,8 +243,13 @@ fn a_file_that_cannot_be_reached_at_a_restart_goes_on_later() {
 
 #[test]
 fn a_multiline_event_ends_when_its_file_is_idle() {
-    let multiline = Multiline { timeout: SECOND * 3, ..Multiline::new(Rule::Java) };
-    let mut rig = Rig::with("a.log", |_, watch| Arc::make_mut(&mut watch.framing).multiline = Some(multiline));
+    let multiline = Multiline {
+        timeout: SECOND * 3,
+        ..Multiline::new(Rule::Java)
+    };
+    let mut rig = Rig::with("a.log", |_, watch| {
+        Arc::make_mut(&mut watch.framing).multiline = Some(multiline)
+    });
     rig.append("a.log", "failed\n");
     for _ in 0..5 {
         rig.append("a.log", " at x\n".repeat(100));

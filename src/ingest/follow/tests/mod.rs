@@ -39,10 +39,21 @@ impl Rig {
     fn with(glob: &str, prepare: impl FnOnce(&Rig, &mut Watch)) -> Rig {
         let folder = TempDir::new().unwrap();
         let paths = vec![folder.path().join(glob).to_str().unwrap().to_owned()];
-        let mut watch = Watch { paths, exclude: Vec::new(), start_at_end: false, framing: Arc::default() };
+        let mut watch = Watch {
+            paths,
+            exclude: Vec::new(),
+            start_at_end: false,
+            framing: Arc::default(),
+        };
         let tailer = Tailer::new(Vec::new(), 1).unwrap();
-        let mut rig =
-            Rig { folder, watch: watch.clone(), descriptors: 500, tailer, now: Instant::now(), read: String::new() };
+        let mut rig = Rig {
+            folder,
+            watch: watch.clone(),
+            descriptors: 500,
+            tailer,
+            now: Instant::now(),
+            read: String::new(),
+        };
         prepare(&rig, &mut watch);
         rig.watch = watch;
         rig.start(None);
@@ -68,7 +79,9 @@ impl Rig {
     /// Goes on with the watch as `edit` leaves it.
     fn reload(&mut self, edit: impl FnOnce(&mut Watch)) {
         edit(&mut self.watch);
-        self.tailer.replace(vec![(self.watch.clone(), Some(0))]).unwrap();
+        self.tailer
+            .replace(vec![(self.watch.clone(), Some(0))])
+            .unwrap();
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -78,7 +91,11 @@ impl Rig {
     fn append(&self, name: &str, content: impl AsRef<[u8]>) -> File {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        let mut file = File::options().create(true).append(true).open(path).unwrap();
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .unwrap();
         file.write_all(content.as_ref()).unwrap();
         file
     }
@@ -101,12 +118,20 @@ impl Rig {
 
     /// Replaces a file with an archive of it, as `gzip` does.
     fn compress(&self, name: &str, archive: &str) {
-        self.append(archive, packed(archive, &fs::read(self.path(name)).unwrap()));
+        self.append(
+            archive,
+            packed(archive, &fs::read(self.path(name)).unwrap()),
+        );
         self.delete(name);
     }
 
     fn lost_bytes(&self) -> u64 {
-        self.stats().lost_bytes.by_reason().iter().map(|(_, bytes)| bytes).sum()
+        self.stats()
+            .lost_bytes
+            .by_reason()
+            .iter()
+            .map(|(_, bytes)| bytes)
+            .sum()
     }
 
     fn mark(&mut self) -> Mark {
@@ -119,7 +144,8 @@ impl Rig {
 
     fn poll_after(&mut self, pause: Duration) -> bool {
         self.now += pause;
-        self.tailer.poll(self.now, &mut |lines| keep(&mut self.read, &lines))
+        self.tailer
+            .poll(self.now, &mut |lines| keep(&mut self.read, &lines))
     }
 
     fn catch_up_after(&mut self, pause: Duration) {
@@ -160,14 +186,20 @@ fn packed(name: &str, text: &[u8]) -> Vec<u8> {
 fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
     assert!(lines.bytes.ends_with(b"\n"));
     let rest = &mut &*lines.bytes;
-    let opened: Vec<_> =
-        std::iter::from_fn(|| Envelope::take(rest)).map(|event| [event.text, b"\n"].concat()).collect();
+    let opened: Vec<_> = std::iter::from_fn(|| Envelope::take(rest))
+        .map(|event| [event.text, b"\n"].concat())
+        .collect();
     let text = String::from_utf8([&opened.concat(), *rest].concat()).unwrap();
     *read += &text;
-    Times { newest: text.lines().filter_map(|line| line.parse().ok()).max(), has_untimed: false }
+    Times {
+        newest: text.lines().filter_map(|line| line.parse().ok()).max(),
+        has_untimed: false,
+    }
 }
 
 /// Numbered lines that take `turns` whole turns to read, and a little more.
 fn backlog(turns: usize) -> String {
-    (0..turns * super::limits::TURN_BYTES / 128 + 1).map(|number| format!("{number:0127}\n")).collect()
+    (0..turns * super::limits::TURN_BYTES / 128 + 1)
+        .map(|number| format!("{number:0127}\n"))
+        .collect()
 }

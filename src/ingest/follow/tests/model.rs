@@ -1,7 +1,8 @@
-//! Random histories of some logs, in which every line must come out exactly once or be reported lost.
+//! Random histories of some logs, in which every line must come out exactly once or be reported
+//! lost.
 //!
-//! The logs are written, rotated, compressed and deleted while the tailer runs, is paused or is down, and while lines
-//! are being read again. Some begin while it is down.
+//! The logs are written, rotated, compressed and deleted while the tailer runs, is paused or is
+//! down, and while lines are being read again. Some begin while it is down.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -25,7 +26,8 @@ struct World {
     written: Vec<String>,
     /// What earlier tailers reported lost.
     lost: u64,
-    /// Whether lines have been destroyed, so that they cannot be read again; and whether some may have been unread.
+    /// Whether lines have been destroyed, so that they cannot be read again; and whether some may
+    /// have been unread.
     has_destroyed: bool,
     has_deleted_unread: bool,
     replaying: Option<Replaying>,
@@ -71,10 +73,17 @@ impl World {
     }
 
     fn new_lines(&mut self) -> String {
-        let count = if self.random.u8(..12) == 0 { 700 } else { self.random.usize(1..4) };
+        let count = if self.random.u8(..12) == 0 {
+            700
+        } else {
+            self.random.usize(1..4)
+        };
         let first = self.written.len();
         for number in first..first + count {
-            self.written.push(format!("line {number} {}\n", "x".repeat(self.random.usize(..900))));
+            self.written.push(format!(
+                "line {number} {}\n",
+                "x".repeat(self.random.usize(..900))
+            ));
         }
         self.written[first..].concat()
     }
@@ -105,9 +114,12 @@ impl World {
                 self.rotations.push(rotated);
             }
             6 if !self.rotations.is_empty() => {
-                let rotation = self.rotations.swap_remove(self.random.usize(..self.rotations.len()));
+                let rotation = self
+                    .rotations
+                    .swap_remove(self.random.usize(..self.rotations.len()));
                 let ending = if self.random.bool() { "gz" } else { "zst" };
-                self.rig.compress(&rotation, &format!("{rotation}.{ending}"));
+                self.rig
+                    .compress(&rotation, &format!("{rotation}.{ending}"));
             }
             _ if self.logs.len() < 3 => {
                 let log = format!("{}/a.log", self.logs.len());
@@ -141,8 +153,12 @@ impl World {
             9 | 10 => self.restart(Self::change_files_unseen),
             11 => self.kill(),
             12 if self.seed.is_multiple_of(2) => self.destroy(),
-            13 => self.rig.reload(|watch| watch.exclude.push("nothing".to_owned())),
-            14 => self.rig.catch_up_after(Duration::from_secs(self.random.u64(..100))),
+            13 => self
+                .rig
+                .reload(|watch| watch.exclude.push("nothing".to_owned())),
+            14 => self
+                .rig
+                .catch_up_after(Duration::from_secs(self.random.u64(..100))),
             15 | 16 => self.go_on_with_a_replay(),
             _ => drop(self.rig.poll_after(pause)),
         }
@@ -197,7 +213,8 @@ impl World {
         }
     }
 
-    /// Either all that has been read, as for the store, or what has been since an earlier point, as for a counter.
+    /// Either all that has been read, as for the store, or what has been since an earlier point, as
+    /// for a counter.
     fn go_on_with_a_replay(&mut self) {
         if let Some(Replaying { replay, given, .. }) = &mut self.replaying {
             replay.step(&mut |lines| keep(given, &lines));
@@ -206,20 +223,41 @@ impl World {
             }
             return;
         }
-        let (replay, start) = match self.earlier.replace((self.rig.bookmark(), self.rig.read.len())) {
-            Some((bookmark, read)) if self.random.bool() => (self.rig.replay_since(&bookmark), read),
+        let (replay, start) = match self
+            .earlier
+            .replace((self.rig.bookmark(), self.rig.read.len()))
+        {
+            Some((bookmark, read)) if self.random.bool() => {
+                (self.rig.replay_since(&bookmark), read)
+            }
             _ => (self.rig.replay_of_recent(EVERYTHING), 0),
         };
-        self.replaying = Some(Replaying { replay, given: String::new(), expected: self.rig.read[start..].to_owned() });
+        self.replaying = Some(Replaying {
+            replay,
+            given: String::new(),
+            expected: self.rig.read[start..].to_owned(),
+        });
     }
 
     fn finish_the_replay(&mut self) {
-        let Some(Replaying { replay, given, expected }) = self.replaying.take() else { return };
+        let Some(Replaying {
+            replay,
+            given,
+            expected,
+        }) = self.replaying.take()
+        else {
+            return;
+        };
         let left = self.left_of(expected.split_inclusive('\n'), &(given + &finish(replay).0));
-        assert!(left == 0 || self.has_destroyed, "seed {}: a replay lacks {left} bytes", self.seed);
+        assert!(
+            left == 0 || self.has_destroyed,
+            "seed {}: a replay lacks {left} bytes",
+            self.seed
+        );
     }
 
-    /// How many bytes of the `expected` lines are not among those `given`, each of which must be expected and come once.
+    /// How many bytes of the `expected` lines are not among those `given`, each of which must be
+    /// expected and come once.
     fn left_of<'a>(&self, expected: impl Iterator<Item = &'a str>, given: &str) -> u64 {
         let mut left: HashSet<&str> = expected.collect();
         for line in given.split_inclusive('\n') {
@@ -238,8 +276,17 @@ impl World {
         self.read_all();
         let missing = self.left_of(self.written.iter().map(String::as_str), &self.rig.read);
         let lost = self.lost + self.rig.lost_bytes();
-        assert_eq!((missing, self.rig.stats().lag_bytes), (lost, 0), "seed {}", self.seed);
-        assert!(missing == 0 || self.has_deleted_unread, "seed {}: only a deleted file may lose lines", self.seed);
+        assert_eq!(
+            (missing, self.rig.stats().lag_bytes),
+            (lost, 0),
+            "seed {}",
+            self.seed
+        );
+        assert!(
+            missing == 0 || self.has_deleted_unread,
+            "seed {}: only a deleted file may lose lines",
+            self.seed
+        );
     }
 }
 

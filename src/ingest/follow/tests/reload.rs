@@ -6,14 +6,25 @@ use crate::ingest::Framing;
 
 const EDITS: [fn(&mut Watch); 2] = [
     |watch| watch.exclude.push("other.log".into()),
-    |watch| watch.framing = Arc::new(Framing { max_line: 100, ..Framing::default() }),
+    |watch| {
+        watch.framing = Arc::new(Framing {
+            max_line: 100,
+            ..Framing::default()
+        })
+    },
 ];
 
 #[test]
 fn an_edited_watch_finishes_files_that_could_not_be_found_again() {
-    let removals: [fn(&Rig); 3] =
-        [|rig| rig.delete("a.log"), |rig| rig.rename("a.log", "old/a.log"), |rig| rig.rename("a.log", "a.log.1")];
-    for (edit, remove) in EDITS.into_iter().flat_map(|edit| removals.map(|remove| (edit, remove))) {
+    let removals: [fn(&Rig); 3] = [
+        |rig| rig.delete("a.log"),
+        |rig| rig.rename("a.log", "old/a.log"),
+        |rig| rig.rename("a.log", "a.log.1"),
+    ];
+    for (edit, remove) in EDITS
+        .into_iter()
+        .flat_map(|edit| removals.map(|remove| (edit, remove)))
+    {
         let mut rig = Rig::new("a.log");
         rig.append("old/other.log", "");
         let mut writer = rig.append("a.log", "1\nhal");
@@ -33,7 +44,12 @@ fn an_open_file_takes_the_new_framing() {
     let mut rig = Rig::new("a.log");
     rig.append("a.log", "first\n");
     rig.check("first\n");
-    rig.reload(|watch| watch.framing = Arc::new(Framing { max_line: 3, ..Framing::default() }));
+    rig.reload(|watch| {
+        watch.framing = Arc::new(Framing {
+            max_line: 3,
+            ..Framing::default()
+        })
+    });
     rig.append("a.log", "second\n");
     rig.check("sec\n");
 }

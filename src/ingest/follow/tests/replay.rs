@@ -7,15 +7,30 @@ use crate::ingest::follow::limits::{DELETED_GRACE, RENAMED_GRACE};
 use crate::ingest::follow::{Bookmark, Offsets, Recent, Replay, Watched};
 use crate::ingest::{Cause, Multiline, Rule};
 
-pub(super) const EVERYTHING: Recent = Recent { arrived_since: i64::MIN, timed_since: i64::MIN };
+pub(super) const EVERYTHING: Recent = Recent {
+    arrived_since: i64::MIN,
+    timed_since: i64::MIN,
+};
 
 impl Rig {
     pub(super) fn replay_of_recent(&self, recent: Recent) -> Replay {
-        Replay::recent(recent, &[Watched { framing: &self.watch.framing, bookmark: &self.bookmark() }])
+        Replay::recent(
+            recent,
+            &[Watched {
+                framing: &self.watch.framing,
+                bookmark: &self.bookmark(),
+            }],
+        )
     }
 
     pub(super) fn replay_since(&self, earlier: &Bookmark) -> Replay {
-        Replay::since(&Offsets::of([earlier]), &[Watched { framing: &self.watch.framing, bookmark: &self.bookmark() }])
+        Replay::since(
+            &Offsets::of([earlier]),
+            &[Watched {
+                framing: &self.watch.framing,
+                bookmark: &self.bookmark(),
+            }],
+        )
     }
 }
 
@@ -25,13 +40,23 @@ pub(super) fn finish(mut replay: Replay) -> (String, Option<i64>) {
     while !replay.is_finished() {
         replay.step(&mut |lines| keep(&mut text, &lines));
     }
-    let missing = replay.gaps().remove(0).into_iter().filter(|gap| gap.cause == Cause::NotRestored);
+    let missing = replay
+        .gaps()
+        .remove(0)
+        .into_iter()
+        .filter(|gap| gap.cause == Cause::NotRestored);
     (text, missing.map(|gap| *gap.times.end()).max())
 }
 
 fn times_since(rig: &Rig, timed_since: i64) -> (Option<i64>, Vec<i64>) {
-    let (text, missing) = finish(rig.replay_of_recent(Recent { arrived_since: i64::MAX, timed_since }));
-    (missing, text.lines().map(|line| line.parse().unwrap()).collect())
+    let (text, missing) = finish(rig.replay_of_recent(Recent {
+        arrived_since: i64::MAX,
+        timed_since,
+    }));
+    (
+        missing,
+        text.lines().map(|line| line.parse().unwrap()).collect(),
+    )
 }
 
 #[test]
@@ -46,14 +71,20 @@ fn recent_lines_are_read_again_and_what_is_gone_is_named() {
     rig.restart(|rig| drop(rig.append("a.log", "20001\n")));
     let (missing, times) = times_since(&rig, 16_000);
     assert!(missing == Some(times[0] - 1) && (10_000..16_000).contains(&times[0]));
-    assert_eq!(times, (times[0]..=16_384).chain([20_000]).collect::<Vec<_>>());
+    assert_eq!(
+        times,
+        (times[0]..=16_384).chain([20_000]).collect::<Vec<_>>()
+    );
     rig.check("20001\n");
 
     rig.delete("a.log.1");
     rig.check("");
     rig.check_after(DELETED_GRACE, "");
     rig.restart(|_| {});
-    assert_eq!(times_since(&rig, 16_000), (Some(16_384), vec![20_000, 20_001]));
+    assert_eq!(
+        times_since(&rig, 16_000),
+        (Some(16_384), vec![20_000, 20_001])
+    );
 }
 
 #[test]
@@ -74,21 +105,28 @@ fn a_file_that_is_rotated_during_a_replay_is_followed_into_its_copy() {
 #[test]
 fn a_replay_gives_the_events_that_were_given_and_none_that_is_still_held() {
     let multiline = Multiline::new(Rule::Java);
-    let mut rig = Rig::with("a.log", |_, watch| Arc::make_mut(&mut watch.framing).multiline = Some(multiline));
+    let mut rig = Rig::with("a.log", |_, watch| {
+        Arc::make_mut(&mut watch.framing).multiline = Some(multiline)
+    });
     rig.append("a.log", "one\ntwo\n at x\n");
     rig.check("one\n");
     let middle = rig.bookmark();
     assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).0, "one\n");
 
     rig.check("two\n at x\n");
-    assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).0, "one\ntwo\n at x\n");
+    assert_eq!(
+        finish(rig.replay_of_recent(EVERYTHING)).0,
+        "one\ntwo\n at x\n"
+    );
     assert_eq!(finish(rig.replay_since(&middle)).0, "two\n at x\n");
 }
 
 #[test]
 fn a_line_that_was_joined_across_a_rotation_is_joined_again() {
     let record = |tag: &str, text: &str| format!("2026-01-01T00:00:00Z stdout {tag} {text}\n");
-    let mut rig = Rig::with("0.log", |rig, _| drop(rig.append("0.log", record("P", "one "))));
+    let mut rig = Rig::with("0.log", |rig, _| {
+        drop(rig.append("0.log", record("P", "one ")))
+    });
     rig.check("");
     rig.rename("0.log", "0.log.20260101-000000");
     rig.append("0.log", record("F", "line"));

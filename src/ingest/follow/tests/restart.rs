@@ -50,8 +50,12 @@ fn a_file_that_came_and_went_unseen_is_read() {
         rig.rename("a.log", "a.log.2");
         // A file's time comes from a coarse clock, which may be behind the bookmark's.
         let later = SystemTime::now() + Duration::from_micros(1);
-        rig.append("a.log.1", "unseen\n").set_modified(later).unwrap();
-        rig.append("a.log", "new\n").set_modified(later + SECOND).unwrap();
+        rig.append("a.log.1", "unseen\n")
+            .set_modified(later)
+            .unwrap();
+        rig.append("a.log", "new\n")
+            .set_modified(later + SECOND)
+            .unwrap();
     };
     check_restart(meanwhile, "half\nunseen\nnew\n", 0);
 }
@@ -113,7 +117,12 @@ fn an_archive_that_was_half_read_is_finished() {
     assert!(rig.poll_after(SECOND) && !rig.read.is_empty());
     rig.restart(|_| {});
     rig.catch_up_after(SECOND);
-    assert!(rig.read == lines, "{} of {} bytes", rig.read.len(), lines.len());
+    assert!(
+        rig.read == lines,
+        "{} of {} bytes",
+        rig.read.len(),
+        lines.len()
+    );
 }
 
 #[test]
@@ -122,7 +131,9 @@ fn a_log_that_began_and_rotated_while_down_is_read_whole() {
     rig.restart(|rig| {
         rig.append("new/0.log.20270102-170000", "1\n");
         rig.compress("new/0.log.20270102-170000", "new/0.log.20270102-170000.gz");
-        rig.append("new/0.log.20270102-170010", "2\n").set_modified(SystemTime::now() + SECOND).unwrap();
+        rig.append("new/0.log.20270102-170010", "2\n")
+            .set_modified(SystemTime::now() + SECOND)
+            .unwrap();
         rig.append("new/0.log", "3\n");
     });
     rig.check("1\n2\n3\n");
@@ -130,7 +141,9 @@ fn a_log_that_began_and_rotated_while_down_is_read_whole() {
 
 #[test]
 fn rotations_from_before_the_first_start_are_not_read_even_once_they_are_compressed() {
-    let mut rig = Rig::with("a.log", |rig, _| drop((rig.append("a.log.1", "old\n"), rig.append("a.log", "1\n"))));
+    let mut rig = Rig::with("a.log", |rig, _| {
+        drop((rig.append("a.log.1", "old\n"), rig.append("a.log", "1\n")))
+    });
     rig.check("1\n");
     rig.restart(|rig| {
         rig.compress("a.log.1", "a.log.2.gz");

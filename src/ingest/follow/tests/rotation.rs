@@ -3,7 +3,8 @@ use std::io::Write;
 use super::{Rig, SECOND, backlog};
 use crate::ingest::follow::limits::{COPY_GRACE, DELETED_GRACE, MAX_DELETED_BYTES, RENAMED_GRACE};
 
-/// Runs `test` with a glob that misses rotated files and with one that matches them, once `a.log` has given a line.
+/// Runs `test` with a glob that misses rotated files and with one that matches them, once `a.log`
+/// has given a line.
 fn with_either_glob(test: impl Fn(&mut Rig)) {
     for glob in ["a.log", "a.log*"] {
         let mut rig = Rig::new(glob);
@@ -163,7 +164,13 @@ fn a_line_that_the_runtime_split_is_joined_across_a_rotation() {
         rig.rename("0.log", "0.log.20260101-000000");
         let mut new = rig.append("0.log", "");
         rig.check("");
-        if ends_in_the_old_file { &mut old } else { &mut new }.write_all(record("F", "line").as_bytes()).unwrap();
+        if ends_in_the_old_file {
+            &mut old
+        } else {
+            &mut new
+        }
+        .write_all(record("F", "line").as_bytes())
+        .unwrap();
         new.write_all(record("F", "next").as_bytes()).unwrap();
         rig.check("one line\nnext\n");
         rig.check_after(RENAMED_GRACE * 2, "");
@@ -188,7 +195,10 @@ fn generations_that_come_and_go_between_two_looks_are_read() {
             }
             rig.append("a.log", "4\n");
             rig.catch_up_after(SECOND);
-            let mut lines: Vec<String> = std::mem::take(&mut rig.read).lines().map(str::to_owned).collect();
+            let mut lines: Vec<String> = std::mem::take(&mut rig.read)
+                .lines()
+                .map(str::to_owned)
+                .collect();
             lines.sort();
             assert_eq!((lines.concat(), rig.lost_bytes()), ("1234".to_owned(), 0));
         });
@@ -213,7 +223,14 @@ fn generations_with_the_same_lines_are_each_read() {
             rig.rename("a.log", name);
             rig.append("a.log", "first\n");
             // Two files are told apart by their times of creation, which come from a coarse clock.
-            while rig.append("clock", "x").metadata().unwrap().modified().unwrap() <= modified(rig, "a.log") {}
+            while rig
+                .append("clock", "x")
+                .metadata()
+                .unwrap()
+                .modified()
+                .unwrap()
+                <= modified(rig, "a.log")
+            {}
         }
         rig.delete("clock");
         rig.check("first\nfirst\n");

@@ -11,7 +11,11 @@ enum Member {
 }
 
 fn set(ranges: &[(char, char)]) -> ClassUnicode {
-    ClassUnicode::new(ranges.iter().map(|&(start, end)| ClassUnicodeRange::new(start, end)))
+    ClassUnicode::new(
+        ranges
+            .iter()
+            .map(|&(start, end)| ClassUnicodeRange::new(start, end)),
+    )
 }
 
 impl Parser<'_> {
@@ -38,9 +42,14 @@ impl Parser<'_> {
     }
 
     fn refuse_nested_class(&self) -> Result<(), String> {
-        let posix = self.rest.strip_prefix("[:").map(|name| name.trim_start_matches(|c: char| c.is_ascii_lowercase()));
+        let posix = self
+            .rest
+            .strip_prefix("[:")
+            .map(|name| name.trim_start_matches(|c: char| c.is_ascii_lowercase()));
         if posix.is_some_and(|after| after.starts_with(":]")) {
-            return Err(unsupported(r"`[:name:]` classes; list the characters, or use `\d`, `\w` or `\s`"));
+            return Err(unsupported(
+                r"`[:name:]` classes; list the characters, or use `\d`, `\w` or `\s`",
+            ));
         }
         if self.rest.starts_with("&&[") {
             return Err(unsupported("nested classes"));
@@ -58,7 +67,9 @@ impl Parser<'_> {
             && let Member::One(end) = self.member()?
         {
             if end < start {
-                return Err(r"the regex has a range that runs backwards; write `\-` for a dash".to_owned());
+                return Err(
+                    r"the regex has a range that runs backwards; write `\-` for a dash".to_owned(),
+                );
             }
             return Ok(self.between(start, end));
         }
@@ -74,14 +85,18 @@ impl Parser<'_> {
     }
 
     fn between(&self, start: u32, end: u32) -> ClassUnicode {
-        let (start, end) = (char::from_u32(start).unwrap_or('\u{E000}'), char::from_u32(end).unwrap_or('\u{D7FF}'));
+        let (start, end) = (
+            char::from_u32(start).unwrap_or('\u{E000}'),
+            char::from_u32(end).unwrap_or('\u{D7FF}'),
+        );
         if start > end {
             return ClassUnicode::empty();
         }
         let mut class = set(&[(start, end)]);
         if self.flags.ignore_case {
             class.case_fold_simple();
-            // Unicode folds `k` with the Kelvin sign and `s` with the long s. Java does not, and it slows the search.
+            // Unicode folds `k` with the Kelvin sign and `s` with the long s. Java does not, and it
+            // slows the search.
             if end.is_ascii() {
                 class.intersect(&set(&[('\0', '\x7F')]));
             }
@@ -90,14 +105,19 @@ impl Parser<'_> {
     }
 
     fn member(&mut self) -> Result<Member, String> {
-        match self.next().ok_or(r"the regex has a `[` that is never closed; write `\[` for the character")? {
+        match self
+            .next()
+            .ok_or(r"the regex has a `[` that is never closed; write `\[` for the character")?
+        {
             '\\' => self.escape(),
             c => Ok(Member::One(c.into())),
         }
     }
 
     fn escape(&mut self) -> Result<Member, String> {
-        let letter = self.next().ok_or(r"the regex ends in a lone `\`; write `\\` for a backslash")?;
+        let letter = self
+            .next()
+            .ok_or(r"the regex ends in a lone `\`; write `\\` for a backslash")?;
         let ranges: &[_] = match letter.to_ascii_lowercase() {
             'd' => &[('0', '9')],
             'w' => &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')],
@@ -120,31 +140,58 @@ impl Parser<'_> {
             'a' => Some(0x07),
             'b' => Some(0x08),
             'e' => Some(0x1B),
-            'c' => self.next().filter(char::is_ascii).map(|c| u32::from(c.to_ascii_uppercase()) ^ 0x40),
-            'x' if self.eat("{") => self.digits(16, 1, 6).filter(|&code| code <= char::MAX.into() && self.eat("}")),
+            'c' => self
+                .next()
+                .filter(char::is_ascii)
+                .map(|c| u32::from(c.to_ascii_uppercase()) ^ 0x40),
+            'x' if self.eat("{") => self
+                .digits(16, 1, 6)
+                .filter(|&code| code <= char::MAX.into() && self.eat("}")),
             'x' => self.digits(16, 2, 2),
-            'u' => self.digits(16, 4, 4).map(|unit| self.with_low_surrogate(unit)),
+            'u' => self
+                .digits(16, 4, 4)
+                .map(|unit| self.with_low_surrogate(unit)),
             '0' => {
-                let most = if self.rest.starts_with(['0', '1', '2', '3']) { 3 } else { 2 };
+                let most = if self.rest.starts_with(['0', '1', '2', '3']) {
+                    3
+                } else {
+                    2
+                };
                 self.digits(8, 1, most).or(Some(0))
             }
             '1'..='9' | 'k' => {
-                let octal = letter.to_digit(4).zip(self.digits(8, 2, 2)).map(|(high, low)| high << 6 | low);
-                return octal.ok_or_else(|| r"backreferences are not supported; write `\\` for a backslash".to_owned());
+                let octal = letter
+                    .to_digit(4)
+                    .zip(self.digits(8, 2, 2))
+                    .map(|(high, low)| high << 6 | low);
+                return octal.ok_or_else(|| {
+                    r"backreferences are not supported; write `\\` for a backslash".to_owned()
+                });
             }
             _ if letter.is_ascii_alphabetic() => {
-                return Err(unsupported(&format!(r"`\{letter}`; write `\\` for a backslash")));
+                return Err(unsupported(&format!(
+                    r"`\{letter}`; write `\\` for a backslash"
+                )));
             }
             _ => Some(letter.into()),
         };
-        code.ok_or_else(|| format!(r"the regex has a malformed `\{letter}`; write `\\` for a backslash"))
+        code.ok_or_else(|| {
+            format!(r"the regex has a malformed `\{letter}`; write `\\` for a backslash")
+        })
     }
 
     fn digits(&mut self, radix: u32, fewest: usize, most: usize) -> Option<u32> {
-        let count = self.rest.chars().take(most).take_while(|c| c.is_digit(radix)).count();
+        let count = self
+            .rest
+            .chars()
+            .take(most)
+            .take_while(|c| c.is_digit(radix))
+            .count();
         let (digits, rest) = self.rest.split_at(count);
         self.rest = rest;
-        u32::from_str_radix(digits, radix).ok().filter(|_| count >= fewest)
+        u32::from_str_radix(digits, radix)
+            .ok()
+            .filter(|_| count >= fewest)
     }
 
     fn with_low_surrogate(&mut self, high: u32) -> u32 {

@@ -19,7 +19,8 @@ pub(super) struct Pattern {
     pub repeats_nothing: bool,
 }
 
-/// The tree has no lookahead, so one is held as a group whose name is how it opens. No other group has a name.
+/// The tree has no lookahead, so one is held as a group whose name is how it opens. No other group
+/// has a name.
 pub(super) fn lookahead(group: &Capture) -> Option<&str> {
     group.name.as_deref()
 }
@@ -37,7 +38,11 @@ pub(super) fn can_be_empty(hir: &Hir) -> bool {
 }
 
 pub(super) fn dot(matches_newline: bool) -> Hir {
-    Hir::dot(if matches_newline { Dot::AnyChar } else { Dot::AnyCharExceptLF })
+    Hir::dot(if matches_newline {
+        Dot::AnyChar
+    } else {
+        Dot::AnyCharExceptLF
+    })
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,18 +75,40 @@ pub(super) fn parse(source: &str, letters: &str) -> Result<Pattern, String> {
     let mut flags = Flags::default();
     // `F` only picks one of LogScale's engines.
     for letter in letters.chars().filter(|&letter| letter != 'F') {
-        let unknown = || format!("unknown regex flag `{letter}`; use `i` (ignore case), `m` (lines) or `d` (dot-all)");
+        let unknown = || {
+            format!(
+                "unknown regex flag `{letter}`; use `i` (ignore case), `m` (lines) or `d` \
+                 (dot-all)"
+            )
+        };
         *flags.get_mut(letter).ok_or_else(unknown)? = true;
     }
-    let pattern =
-        Pattern { hir: Hir::empty(), names: Vec::new(), groups: 0, looks_ahead: false, repeats_nothing: false };
+    let pattern = Pattern {
+        hir: Hir::empty(),
+        names: Vec::new(),
+        groups: 0,
+        looks_ahead: false,
+        repeats_nothing: false,
+    };
     let source = without_quoting(source);
-    let mut parser = Parser { rest: &source, flags, depth: 0, groups: 0, pattern };
+    let mut parser = Parser {
+        rest: &source,
+        flags,
+        depth: 0,
+        groups: 0,
+        pattern,
+    };
     let hir = parser.alternation()?;
     if !parser.rest.is_empty() {
-        return Err(r"the regex has a `)` that closes nothing; write `\)` for the character".to_owned());
+        return Err(
+            r"the regex has a `)` that closes nothing; write `\)` for the character".to_owned(),
+        );
     }
-    Ok(Pattern { hir, groups: parser.groups as usize, ..parser.pattern })
+    Ok(Pattern {
+        hir,
+        groups: parser.groups as usize,
+        ..parser.pattern
+    })
 }
 
 /// Replaces each `\Q...\E` with escapes.
@@ -108,7 +135,10 @@ fn unsupported(what: &str) -> String {
 
 impl Parser<'_> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn next(&mut self) -> Option<char> {
@@ -135,15 +165,24 @@ impl Parser<'_> {
     }
 
     fn repeated(&mut self, atom: Hir) -> Result<Hir, String> {
-        let Some((min, max)) = self.quantifier() else { return Ok(atom) };
+        let Some((min, max)) = self.quantifier() else {
+            return Ok(atom);
+        };
         if max.is_some_and(|max| max < min) {
-            return Err(format!("the regex has a count from {min} to less than {min}"));
+            return Err(format!(
+                "the regex has a count from {min} to less than {min}"
+            ));
         }
         if self.eat("+") {
             return Err(unsupported("possessive quantifiers; drop the last `+`"));
         }
         self.pattern.repeats_nothing |= max != Some(1) && can_be_empty(&atom);
-        Ok(Hir::repetition(Repetition { min, max, greedy: !self.eat("?"), sub: Box::new(atom) }))
+        Ok(Hir::repetition(Repetition {
+            min,
+            max,
+            greedy: !self.eat("?"),
+            sub: Box::new(atom),
+        }))
     }
 
     /// A `{` that opens no count is an ordinary character.
@@ -153,7 +192,8 @@ impl Parser<'_> {
             return Some(*bounds);
         }
         let inside = self.rest.strip_prefix('{')?;
-        let (counts, after) = inside.split_at(inside.find(|c: char| !c.is_ascii_digit() && c != ',')?);
+        let (counts, after) =
+            inside.split_at(inside.find(|c: char| !c.is_ascii_digit() && c != ',')?);
         let count = |digits: &str| (!digits.is_empty()).then(|| digits.parse().unwrap_or(u32::MAX));
         let (min, max) = counts.split_once(',').unwrap_or((counts, counts));
         let bounds = (count(min)?, count(max));
@@ -165,9 +205,15 @@ impl Parser<'_> {
         let before = self.rest;
         if self.quantifier().is_some() {
             let sign = &before[..before.len() - self.rest.len()];
-            return Err(format!(r"the regex has nothing for `{sign}` to repeat; `.*` is any text, `\{sign}` itself"));
+            return Err(format!(
+                r"the regex has nothing for `{sign}` to repeat; `.*` is any text, `\{sign}` itself"
+            ));
         }
-        let (start, end) = if self.flags.multi_line { (Look::StartLF, Look::EndLF) } else { (Look::Start, Look::End) };
+        let (start, end) = if self.flags.multi_line {
+            (Look::StartLF, Look::EndLF)
+        } else {
+            (Look::Start, Look::End)
+        };
         let anchors = [
             ("^", start),
             ("$", end),
@@ -179,8 +225,16 @@ impl Parser<'_> {
         if let Some((_, look)) = anchors.iter().find(|(anchor, _)| self.eat(anchor)) {
             Ok(Hir::look(*look))
         } else if self.eat(r"\Z") {
-            let newline = Repetition { min: 0, max: Some(1), greedy: true, sub: Box::new(Hir::literal(*b"\n")) };
-            Ok(self.look_ahead("(?=", Hir::concat(vec![Hir::repetition(newline), Hir::look(Look::End)])))
+            let newline = Repetition {
+                min: 0,
+                max: Some(1),
+                greedy: true,
+                sub: Box::new(Hir::literal(*b"\n")),
+            };
+            Ok(self.look_ahead(
+                "(?=",
+                Hir::concat(vec![Hir::repetition(newline), Hir::look(Look::End)]),
+            ))
         } else if self.eat(".") {
             Ok(dot(self.flags.dot_all))
         } else if self.rest.starts_with('(') {
@@ -192,7 +246,11 @@ impl Parser<'_> {
 
     fn look_ahead(&mut self, opening: &str, inside: Hir) -> Hir {
         self.pattern.looks_ahead = true;
-        Hir::capture(Capture { index: 0, name: Some(opening.into()), sub: Box::new(inside) })
+        Hir::capture(Capture {
+            index: 0,
+            name: Some(opening.into()),
+            sub: Box::new(inside),
+        })
     }
 
     fn group(&mut self) -> Result<Hir, String> {
@@ -200,7 +258,9 @@ impl Parser<'_> {
             let inside = self.group_inside(self.flags)?;
             Ok(self.look_ahead(opening, inside))
         } else if self.eat("(?<=") || self.eat("(?<!") {
-            Err(unsupported("lookbehind; match what comes before, and capture the rest"))
+            Err(unsupported(
+                "lookbehind; match what comes before, and capture the rest",
+            ))
         } else if self.eat("(?>") {
             Err(unsupported("atomic groups; write `(?:`"))
         } else if self.eat("(?<") || self.eat("(?P<") {
@@ -220,7 +280,12 @@ impl Parser<'_> {
             .ok_or("the regex has a group with a bad name; write `(?<name>...)`")?;
         self.rest = rest;
         let number = self.groups as usize + 1;
-        match self.pattern.names.iter_mut().find(|(known, _)| known == name) {
+        match self
+            .pattern
+            .names
+            .iter_mut()
+            .find(|(known, _)| known == name)
+        {
             Some((_, numbers)) => numbers.push(number),
             None => self.pattern.names.push((name.to_owned(), vec![number])),
         }
@@ -229,11 +294,17 @@ impl Parser<'_> {
 
     fn capture(&mut self) -> Result<Hir, String> {
         if self.groups == MAX_GROUPS {
-            return Err(format!("the regex has more than {MAX_GROUPS} groups; `(?:...)` does not count"));
+            return Err(format!(
+                "the regex has more than {MAX_GROUPS} groups; `(?:...)` does not count"
+            ));
         }
         self.groups += 1;
         let index = self.groups;
-        Ok(Hir::capture(Capture { index, name: None, sub: Box::new(self.group_inside(self.flags)?) }))
+        Ok(Hir::capture(Capture {
+            index,
+            name: None,
+            sub: Box::new(self.group_inside(self.flags)?),
+        }))
     }
 
     /// The rest of `(?i:...)`, or of `(?i)`, which holds to the end of the group around it.
@@ -248,10 +319,12 @@ impl Parser<'_> {
                 // Java's switch for ignoring case beyond ASCII, which is always on here.
                 Some('u') => {}
                 letter => {
-                    let flag = letter.and_then(|letter| flags.get_mut(if letter == 's' { 'd' } else { letter }));
-                    *flag
-                        .ok_or("in a regex, `(?` must be followed by `:`, `=`, `!`, `<name>` or the flags `imsd`")? =
-                        on;
+                    let flag = letter
+                        .and_then(|letter| flags.get_mut(if letter == 's' { 'd' } else { letter }));
+                    *flag.ok_or(
+                        "in a regex, `(?` must be followed by `:`, `=`, `!`, `<name>` or the \
+                         flags `imsd`",
+                    )? = on;
                 }
             }
         }
@@ -261,7 +334,9 @@ impl Parser<'_> {
 
     fn group_inside(&mut self, flags: Flags) -> Result<Hir, String> {
         if self.depth == MAX_GROUP_NESTING {
-            return Err(format!("the regex's groups are nested more than {MAX_GROUP_NESTING} deep"));
+            return Err(format!(
+                "the regex's groups are nested more than {MAX_GROUP_NESTING} deep"
+            ));
         }
         let outer = std::mem::replace(&mut self.flags, flags);
         self.depth += 1;
@@ -269,7 +344,10 @@ impl Parser<'_> {
         self.depth -= 1;
         self.flags = outer;
         if !self.eat(")") {
-            return Err(r"the regex has a `(` that is never closed; write `\(` for the character".to_owned());
+            return Err(
+                r"the regex has a `(` that is never closed; write `\(` for the character"
+                    .to_owned(),
+            );
         }
         Ok(inside)
     }

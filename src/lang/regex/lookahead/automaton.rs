@@ -1,7 +1,8 @@
 //! A pattern with lookahead, as an NFA of `regex-automata`.
 //!
-//! That crate knows no lookahead. So the inside of each one is compiled as a pattern of its own, a *part*, and an empty
-//! group marks its place. The group's state may be passed only where the part matches, or only where it does not.
+//! That crate knows no lookahead. So the inside of each one is compiled as a pattern of its own, a
+//! *part*, and an empty group marks its place. The group's state may be passed only where the part
+//! matches, or only where it does not.
 
 use regex_automata::nfa::thompson::{self, NFA, State};
 use regex_automata::util::primitives::StateID;
@@ -57,7 +58,10 @@ impl Automaton {
         add_draft(hir, saving(0), &mut drafts);
         let config = thompson::Config::new().nfa_size_limit(Some(MAX_AUTOMATON_BYTES));
         let hirs: Vec<&Hir> = drafts.iter().map(|draft| &draft.hir).collect();
-        let nfa = NFA::compiler().configure(config).build_many_from_hir(&hirs).ok()?;
+        let nfa = NFA::compiler()
+            .configure(config)
+            .build_many_from_hir(&hirs)
+            .ok()?;
 
         let mut automaton = Self {
             parts: Vec::new(),
@@ -75,8 +79,15 @@ impl Automaton {
             }
             let start = nfa.start_pattern(pattern)?;
             let leaves = automaton.explore(start, &mut is_seen);
-            let captures = draft.marks.iter().any(|&[mark, _]| automaton.sets_groups(mark));
-            automaton.parts.push(Part { start, leaves, captures });
+            let captures = draft
+                .marks
+                .iter()
+                .any(|&[mark, _]| automaton.sets_groups(mark));
+            automaton.parts.push(Part {
+                start,
+                leaves,
+                captures,
+            });
         }
         Some(automaton)
     }
@@ -151,10 +162,16 @@ pub(super) fn for_each_way(state: &State, mut each: impl FnMut(StateID)) {
 }
 
 fn saving(group: usize) -> [Mark; 2] {
-    [Mark::Save { slot: 2 * group }, Mark::Save { slot: 2 * group + 1 }]
+    [
+        Mark::Save { slot: 2 * group },
+        Mark::Save {
+            slot: 2 * group + 1,
+        },
+    ]
 }
 
-/// Adds `hir` after the lookaheads in it, and gives its place. `ends` marks the start and end of its match.
+/// Adds `hir` after the lookaheads in it, and gives its place. `ends` marks the start and end of
+/// its match.
 fn add_draft(hir: &Hir, ends: [Mark; 2], drafts: &mut Vec<Draft>) -> usize {
     let mut marks = vec![ends];
     let hir = with_marks(hir, &mut marks, drafts);
@@ -169,7 +186,13 @@ fn with_marks(hir: &Hir, marks: &mut Vec<[Mark; 2]>, drafts: &mut Vec<Draft>) ->
             let inside = match dialect::lookahead(group) {
                 Some(opening) => {
                     let part = add_draft(&group.sub, [Mark::Nothing; 2], drafts);
-                    marks.push([Mark::Lookahead { part, is_negative: opening == dialect::NEGATIVE }, Mark::Nothing]);
+                    marks.push([
+                        Mark::Lookahead {
+                            part,
+                            is_negative: opening == dialect::NEGATIVE,
+                        },
+                        Mark::Nothing,
+                    ]);
                     Hir::empty()
                 }
                 None => {
@@ -177,16 +200,28 @@ fn with_marks(hir: &Hir, marks: &mut Vec<[Mark; 2]>, drafts: &mut Vec<Draft>) ->
                     with_marks(&group.sub, marks, drafts)
                 }
             };
-            Hir::capture(Capture { index, name: None, sub: Box::new(inside) })
+            Hir::capture(Capture {
+                index,
+                name: None,
+                sub: Box::new(inside),
+            })
         }
         HirKind::Repetition(repetition) => {
             let sub = Box::new(with_marks(&repetition.sub, marks, drafts));
             Hir::repetition(Repetition { sub, ..*repetition })
         }
-        HirKind::Concat(parts) => Hir::concat(parts.iter().map(|part| with_marks(part, marks, drafts)).collect()),
-        HirKind::Alternation(choices) => {
-            Hir::alternation(choices.iter().map(|choice| with_marks(choice, marks, drafts)).collect())
-        }
+        HirKind::Concat(parts) => Hir::concat(
+            parts
+                .iter()
+                .map(|part| with_marks(part, marks, drafts))
+                .collect(),
+        ),
+        HirKind::Alternation(choices) => Hir::alternation(
+            choices
+                .iter()
+                .map(|choice| with_marks(choice, marks, drafts))
+                .collect(),
+        ),
         _ => hir.clone(),
     }
 }

@@ -1,4 +1,5 @@
-//! Sets of live states, and the step from each to the one a byte earlier: a lazy DFA that runs backwards.
+//! Sets of live states, and the step from each to the one a byte earlier: a lazy DFA that runs
+//! backwards.
 
 use std::hash::BuildHasher;
 
@@ -9,7 +10,8 @@ use regex_automata::util::primitives::StateID;
 
 use super::automaton::{Automaton, Mark, after_byte};
 
-/// Past this, the sets are forgotten and worked out again as they are needed. Ordinary patterns take a few KiB.
+/// Past this, the sets are forgotten and worked out again as they are needed. Ordinary patterns
+/// take a few KiB.
 const MAX_BYTES: usize = 2 << 20;
 const UNKNOWN: SetId = SetId::MAX;
 
@@ -32,10 +34,12 @@ pub struct LiveSets {
     words: usize,
     ids: HashTable<SetId>,
     hasher: RandomState,
-    /// For each set, a row of `stride` earlier ones: by what comes before the byte, then by the byte's class.
+    /// For each set, a row of `stride` earlier ones: by what comes before the byte, then by the
+    /// byte's class.
     earlier: Vec<SetId>,
     stride: usize,
-    /// By the byte before, where its columns start. With no anchors in the pattern, all bytes share theirs.
+    /// By the byte before, where its columns start. With no anchors in the pattern, all bytes share
+    /// theirs.
     columns_after: [u16; 256],
     columns_at_start: u16,
     /// The sets at the end of a text, by where the columns of its last byte start.
@@ -47,7 +51,13 @@ impl LiveSets {
     pub fn new(automaton: &Automaton) -> Self {
         let classes = automaton.nfa.byte_classes().alphabet_len();
         let has_anchors = !automaton.nfa.look_set_any().is_empty();
-        let columns = |before: Before| if has_anchors { before as u16 * classes as u16 } else { 0 };
+        let columns = |before: Before| {
+            if has_anchors {
+                before as u16 * classes as u16
+            } else {
+                0
+            }
+        };
         let columns_after = std::array::from_fn(|byte| match byte as u8 {
             b'\n' => columns(Before::Newline),
             byte if regex_syntax::is_word_byte(byte) => columns(Before::WordByte),
@@ -94,8 +104,12 @@ impl LiveSets {
         }
         let set = self.ids.len() as SetId;
         self.bits.extend_from_slice(bits);
-        self.earlier.resize(self.earlier.len() + self.stride, UNKNOWN);
-        let rehash = |&set: &SetId| self.hasher.hash_one(&self.bits[set as usize * self.words..][..self.words]);
+        self.earlier
+            .resize(self.earlier.len() + self.stride, UNKNOWN);
+        let rehash = |&set: &SetId| {
+            self.hasher
+                .hash_one(&self.bits[set as usize * self.words..][..self.words])
+        };
         self.ids.insert_unique(hash, set, rehash);
         set
     }
@@ -136,7 +150,9 @@ impl LiveSets {
             for &leaf in &part.leaves {
                 let is_live = match (automaton.nfa.state(leaf), text.get(at)) {
                     (State::Match { .. }, _) => true,
-                    (state, Some(&byte)) => after_byte(state, byte).is_some_and(|next| self.holds(later, next)),
+                    (state, Some(&byte)) => {
+                        after_byte(state, byte).is_some_and(|next| self.holds(later, next))
+                    }
                     (_, None) => false,
                 };
                 if is_live {
@@ -149,7 +165,9 @@ impl LiveSets {
                 }
                 live[state.as_usize() / 64] |= 1 << (state.as_usize() % 64);
                 let predecessors = automaton.predecessors[state].iter();
-                self.pending.extend(predecessors.filter(|&&other| may_pass(automaton, other, text, at, &live)));
+                self.pending.extend(
+                    predecessors.filter(|&&other| may_pass(automaton, other, text, at, &live)),
+                );
             }
         }
         self.id_of(&live)
@@ -168,7 +186,9 @@ fn may_pass(automaton: &Automaton, state: StateID, text: &[u8], at: usize, live:
         return automaton.nfa.look_matcher().matches(*look, text, at);
     }
     match automaton.mark(state) {
-        Mark::Lookahead { part, is_negative } => has(live, automaton.parts[part].start) != is_negative,
+        Mark::Lookahead { part, is_negative } => {
+            has(live, automaton.parts[part].start) != is_negative
+        }
         Mark::Nothing | Mark::Save { .. } => true,
     }
 }

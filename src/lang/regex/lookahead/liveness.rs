@@ -1,8 +1,9 @@
 //! The live states at each position of one text.
 //!
-//! To keep them all would take four times the text's size. The backward pass keeps only those at the border of each
-//! chunk, from which a chunk is worked out again when it is needed. Both the length of a chunk and their number are the
-//! square root of the text's length, so 64 MiB takes about 200 KiB with an ordinary pattern.
+//! To keep them all would take four times the text's size. The backward pass keeps only those at
+//! the border of each chunk, from which a chunk is worked out again when it is needed. Both the
+//! length of a chunk and their number are the square root of the text's length, so 64 MiB takes
+//! about 200 KiB with an ordinary pattern.
 
 use std::ops::Range;
 
@@ -35,12 +36,20 @@ struct Chunk {
 impl Liveness {
     pub fn new(automaton: &Automaton) -> Self {
         let sets = LiveSets::new(automaton);
-        Self { sets, chunk_len: MIN_CHUNK, chunks: Vec::new(), positions: 0..0, loaded: Vec::new() }
+        Self {
+            sets,
+            chunk_len: MIN_CHUNK,
+            chunks: Vec::new(),
+            positions: 0..0,
+            loaded: Vec::new(),
+        }
     }
 
     /// Makes the backward pass only as far as the last match.
     pub fn has_match(&mut self, automaton: &Automaton, text: &[u8]) -> bool {
-        (0..self.reset(text)).rev().any(|chunk| self.add(automaton, text, chunk))
+        (0..self.reset(text))
+            .rev()
+            .any(|chunk| self.add(automaton, text, chunk))
     }
 
     pub fn begin(&mut self, automaton: &Automaton, text: &[u8]) {
@@ -67,9 +76,15 @@ impl Liveness {
     /// Takes the backward pass through one more chunk, and says whether a match starts in it.
     fn add(&mut self, automaton: &Automaton, text: &[u8], chunk: usize) -> bool {
         self.load(automaton, text, chunk);
-        let has_match = self.loaded_start(automaton, text, self.positions.start).is_some();
+        let has_match = self
+            .loaded_start(automaton, text, self.positions.start)
+            .is_some();
         // Nothing comes before the first chunk, which spares a short value the allocation.
-        let first = if chunk == 0 { Box::default() } else { self.sets.bits(self.loaded[0]).into() };
+        let first = if chunk == 0 {
+            Box::default()
+        } else {
+            self.sets.bits(self.loaded[0]).into()
+        };
         self.chunks.push(Chunk { first, has_match });
         has_match
     }
@@ -97,9 +112,11 @@ impl Liveness {
     /// The first position in the loaded chunk, from `from` on, at which a match starts.
     fn loaded_start(&self, automaton: &Automaton, text: &[u8], from: usize) -> Option<usize> {
         let first_state = automaton.parts[automaton.whole()].start;
-        let is_inside_a_character = |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
+        let is_inside_a_character =
+            |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
         let mut sets = (from..).zip(&self.loaded[from - self.positions.start..]);
-        sets.find(|&(at, &set)| self.sets.holds(set, first_state) && !is_inside_a_character(at)).map(|(at, _)| at)
+        sets.find(|&(at, &set)| self.sets.holds(set, first_state) && !is_inside_a_character(at))
+            .map(|(at, _)| at)
     }
 
     /// The first position from `from` on at which a match starts.

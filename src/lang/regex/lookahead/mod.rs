@@ -1,10 +1,11 @@
 //! Searches with lookahead, in time that is linear in the text.
 //!
-//! Whether a lookahead holds at a position depends only on the text from there on. So does whether a match can be
-//! completed from some state of the pattern's [`automaton`]; such a state is *live* there. One pass from the text's end
-//! to its start therefore finds the live states at every position, lookaheads and all ([`liveness`]). A match starts
-//! wherever the first state is live, and to [`walk`] it takes no backtracking: at each fork, the preferred way that is
-//! live is the one that a backtracking engine would end up on.
+//! Whether a lookahead holds at a position depends only on the text from there on. So does whether
+//! a match can be completed from some state of the pattern's [`automaton`]; such a state is *live*
+//! there. One pass from the text's end to its start therefore finds the live states at every
+//! position, lookaheads and all ([`liveness`]). A match starts wherever the first state is live,
+//! and to [`walk`] it takes no backtracking: at each fork, the preferred way that is live is the
+//! one that a backtracking engine would end up on.
 
 mod automaton;
 mod live_sets;
@@ -29,7 +30,10 @@ pub struct Search {
 
 impl Search {
     pub fn new(automaton: &Automaton) -> Self {
-        Self { liveness: Liveness::new(automaton), walker: Walker::new(automaton) }
+        Self {
+            liveness: Liveness::new(automaton),
+            walker: Walker::new(automaton),
+        }
     }
 
     /// After this, the search is on no text.
@@ -50,8 +54,11 @@ impl Search {
         text: &[u8],
         start: usize,
     ) -> Result<Option<Range<usize>>, TooManySteps> {
-        let Some(start) = self.liveness.next_start(automaton, text, start) else { return Ok(None) };
-        self.walker.walk_match(automaton, &mut self.liveness, text, start)?;
+        let Some(start) = self.liveness.next_start(automaton, text, start) else {
+            return Ok(None);
+        };
+        self.walker
+            .walk_match(automaton, &mut self.liveness, text, start)?;
         Ok(self.group(0))
     }
 

@@ -18,7 +18,11 @@ fn each_match(text: &str, mut find_at: impl FnMut(usize) -> Option<Groups>) -> V
     {
         let whole = groups[0].clone().unwrap();
         let is_last = whole.end == text.len() && whole.is_empty();
-        from = if is_last { whole.end + 1 } else { text.ceil_char_boundary(whole.end.max(whole.start + 1)) };
+        from = if is_last {
+            whole.end + 1
+        } else {
+            text.ceil_char_boundary(whole.end.max(whole.start + 1))
+        };
         matches.push(groups);
     }
     matches
@@ -27,15 +31,22 @@ fn each_match(text: &str, mut find_at: impl FnMut(usize) -> Option<Groups>) -> V
 fn own_matches(matcher: &mut Matcher, text: &str) -> Vec<Groups> {
     each_match(text, |from| {
         matcher.find_at(text.as_bytes(), from).unwrap()?;
-        Some((0..=matcher.regex.group_count()).map(|number| matcher.group(number)).collect())
+        Some(
+            (0..=matcher.regex.group_count())
+                .map(|number| matcher.group(number))
+                .collect(),
+        )
     })
 }
 
-/// PCRE2's interpreter, on the pattern as it was written, so that it shares nothing with the code under test. `None`
-/// if it gives up.
+/// PCRE2's interpreter, on the pattern as it was written, so that it shares nothing with the code
+/// under test. `None` if it gives up.
 fn pcre_matches(source: &str, text: &str) -> Option<Vec<Groups>> {
     // Its own `$` also matches before a newline that ends the text.
-    let source = format!("(*LF)(*LIMIT_MATCH=100000)(*NO_START_OPT)(*NO_AUTO_POSSESS){}", source.replace('$', r"\z"));
+    let source = format!(
+        "(*LF)(*LIMIT_MATCH=100000)(*NO_START_OPT)(*NO_AUTO_POSSESS){}",
+        source.replace('$', r"\z")
+    );
     let regex = RegexBuilder::new().utf(true).build(&source).unwrap();
     let mut locations = regex.capture_locations();
     let mut gave_up = false;
@@ -43,7 +54,11 @@ fn pcre_matches(source: &str, text: &str) -> Option<Vec<Groups>> {
         let found = regex.captures_read_at(&mut locations, text.as_bytes(), from);
         gave_up = found.is_err();
         found.ok()??;
-        Some((0..locations.len()).map(|number| locations.get(number).map(|(start, end)| start..end)).collect())
+        Some(
+            (0..locations.len())
+                .map(|number| locations.get(number).map(|(start, end)| start..end))
+                .collect(),
+        )
     });
     (!gave_up).then_some(matches)
 }
@@ -53,44 +68,77 @@ fn random_pattern(random: &mut Rng, depth: usize) -> String {
     for _ in 0..random.usize(1..4) {
         let quantifier = pick(random, "     * + ? *? +? ?? {2} {1,2} {2,}");
         pattern += &match random.u8(..10) {
-            0..3 if depth > 0 => format!("{}{})", pick(random, "(?= (?= (?!"), random_pattern(random, depth - 1)),
+            0..3 if depth > 0 => format!(
+                "{}{})",
+                pick(random, "(?= (?= (?!"),
+                random_pattern(random, depth - 1)
+            ),
             3 | 4 if depth > 0 => format!("({}){quantifier}", random_pattern(random, depth - 1)),
             5 if depth > 0 => {
-                format!("(?:{}|{}){quantifier}", random_pattern(random, depth - 1), random_pattern(random, depth - 1))
+                format!(
+                    "(?:{}|{}){quantifier}",
+                    random_pattern(random, depth - 1),
+                    random_pattern(random, depth - 1)
+                )
             }
             6 => pick(random, r"^ $ \b \B \Z (?m:^a) .* .*?").to_owned(),
-            _ => format!("{}{quantifier}", pick(random, r"a a b é 日 . . [^a] [^é] [aé] \w \W \s \S \n")),
+            _ => format!(
+                "{}{quantifier}",
+                pick(random, r"a a b é 日 . . [^a] [^é] [aé] \w \W \s \S \n")
+            ),
         };
     }
     pattern
 }
 
 fn random_text(random: &mut Rng, length: usize) -> String {
-    (0..length).map(|_| pick(random, "a a a b b é 日 - \n")).collect()
+    (0..length)
+        .map(|_| pick(random, "a a a b b é 日 - \n"))
+        .collect()
 }
 
 /// Returns how many matches there were.
 fn compare_with_pcre(source: &str, texts: impl IntoIterator<Item = String>) -> usize {
     let regex = Regex::new(source, "").unwrap();
     let repeats_nothing = dialect::parse(source, "").unwrap().repeats_nothing;
-    let mut matchers = [regex.matcher(), Matcher { fast: None, ..regex.matcher() }];
+    let mut matchers = [
+        regex.matcher(),
+        Matcher {
+            fast: None,
+            ..regex.matcher()
+        },
+    ];
     // One buffer holds every text, as it may in the engine.
     let mut text = String::with_capacity(1 << 14);
     let mut count = 0;
     for next in texts {
         text.replace_range(.., &next);
-        let Some(expected) = pcre_matches(source, &text) else { continue };
+        let Some(expected) = pcre_matches(source, &text) else {
+            continue;
+        };
         for matcher in &mut matchers {
             let found = own_matches(matcher, &text);
             if repeats_nothing {
-                // Engines differ on where such a loop ends, but not on where the first match starts.
-                let start = |matches: &[Groups]| matches.first().map(|groups| groups[0].clone().unwrap().start);
+                // Engines differ on where such a loop ends, but not on where the first match
+                // starts.
+                let start = |matches: &[Groups]| {
+                    matches
+                        .first()
+                        .map(|groups| groups[0].clone().unwrap().start)
+                };
                 assert_eq!(start(&found), start(&expected), "/{source}/ on {text:?}");
             } else {
                 assert_eq!(found, expected, "/{source}/ on {text:?}");
             }
         }
-        assert_eq!(Matcher { fast: None, ..regex.matcher() }.is_match(text.as_bytes()), Ok(!expected.is_empty()));
+        assert_eq!(
+            Matcher {
+                fast: None,
+                ..regex.matcher()
+            }
+            .is_match(text.as_bytes()),
+            Ok(!expected.is_empty())
+        );
         count += expected.len();
     }
     count
@@ -103,8 +151,10 @@ fn short_texts_give_the_matches_of_pcre() {
     for _ in 0..1500 {
         let source = random_pattern(&mut random, 3);
         if source.contains("(?=") || source.contains("(?!") {
-            count +=
-                compare_with_pcre(&source, [0, 1, 3, 5, 5, 5, 9, 9].map(|length| random_text(&mut random, length)));
+            count += compare_with_pcre(
+                &source,
+                [0, 1, 3, 5, 5, 5, 9, 9].map(|length| random_text(&mut random, length)),
+            );
         }
     }
     assert!(count > 3000, "only {count} matches");
@@ -115,13 +165,21 @@ fn texts_of_several_chunks_give_the_matches_of_pcre() {
     let mut random = Rng::with_seed(10);
     let mut count = 0;
     for _ in 0..60 {
-        let source = format!("{}(?={})", random_pattern(&mut random, 1), random_pattern(&mut random, 2));
+        let source = format!(
+            "{}(?={})",
+            random_pattern(&mut random, 1),
+            random_pattern(&mut random, 2)
+        );
         let mut text = random_text(&mut random, 1700);
         // Some end exactly at the border of a chunk.
         text.truncate(text.floor_char_boundary(random.choice([2047, 2048, 2049, 9999]).unwrap()));
         count += compare_with_pcre(&source, [text]);
     }
-    for source in [r"(?=[^z]*(b)(a))", r"(?:(?=(\S+?)(?=\S*(-)))\S)+", r"a(?=(?:(b)|(é)|[^z])*?\n\n)"] {
+    for source in [
+        r"(?=[^z]*(b)(a))",
+        r"(?:(?=(\S+?)(?=\S*(-)))\S)+",
+        r"a(?=(?:(b)|(é)|[^z])*?\n\n)",
+    ] {
         count += compare_with_pcre(source, [random_text(&mut random, 900)]);
     }
     assert!(count > 3000, "only {count} matches");
@@ -147,18 +205,40 @@ fn ordinary_patterns_are_linear_on_long_values() {
         assert_eq!(found.len(), matches, "{source}");
         let last = found.last().and_then(|groups| groups.last()?.clone());
         assert_eq!(last.map(|range| &text[range]), last_group, "{source}");
-        assert_eq!(regex.matcher().is_match(text.as_bytes()), Ok(matches > 0), "{source}");
+        assert_eq!(
+            regex.matcher().is_match(text.as_bytes()),
+            Ok(matches > 0),
+            "{source}"
+        );
     }
     let both = "(?=.*(error|warn))(?=.*(timeout|refused))";
     check(both, "select a, b from t; ", "error", 0, None);
-    check(both, "日本語", "warn: refused", BYTES / 9 * 3 + 1, Some("refused"));
+    check(
+        both,
+        "日本語",
+        "warn: refused",
+        BYTES / 9 * 3 + 1,
+        Some("refused"),
+    );
     check(both, "an error\n", "error timeout", 1, Some("timeout"));
     check("^(?!.*health).*(error)", "error ", "health", 0, None);
-    check("^(?!.*health).*(error)", "é", "error\nhealth", 1, Some("error"));
+    check(
+        "^(?!.*health).*(error)",
+        "é",
+        "error\nhealth",
+        1,
+        Some("error"),
+    );
     check(r"\S+(?=\s+ms)", "x", " s", 0, None);
     check(r"(?<n>\d+)(?=ms)", "7", " 12ms", 1, Some("12"));
     check("foo(?!bar)", "foobar", "foo", 1, Some("foo"));
-    check(r#",(?=([^"]*"[^"]*")*[^"]*$)"#, r#"a,"b,cd""#, "", BYTES / 8, Some(r#""b,cd""#));
+    check(
+        r#",(?=([^"]*"[^"]*")*[^"]*$)"#,
+        r#"a,"b,cd""#,
+        "",
+        BYTES / 8,
+        Some(r#""b,cd""#),
+    );
 }
 
 #[test]
@@ -166,7 +246,10 @@ fn groups_that_differ_for_each_match_give_up() {
     let regex = Regex::new("(?=(?:..)*(.?)$)", "").unwrap();
     let mut matcher = regex.matcher();
     let text = vec![b'a'; 5_000];
-    assert_eq!((0..text.len()).find_map(|from| matcher.find_at(&text, from).err()), Some(TooManySteps));
+    assert_eq!(
+        (0..text.len()).find_map(|from| matcher.find_at(&text, from).err()),
+        Some(TooManySteps)
+    );
     assert_eq!(matcher.find_at(&text, 0), Ok(Some(0..0)));
     assert_eq!(matcher.is_match(&text), Ok(true));
 }

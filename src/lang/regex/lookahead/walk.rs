@@ -1,8 +1,9 @@
 //! Follows a match forwards through its live states, to find its end and its groups.
 //!
-//! The groups in a lookahead take a walk of their own, which may go to the end of the text for every match, as in
-//! `(?=.*(error))`. But two walks that are in one state at one position go the same way from there. So each walk is
-//! taken in step with the one before it, and as soon as they meet, it takes over what that one found.
+//! The groups in a lookahead take a walk of their own, which may go to the end of the text for
+//! every match, as in `(?=.*(error))`. But two walks that are in one state at one position go the
+//! same way from there. So each walk is taken in step with the one before it, and as soon as they
+//! meet, it takes over what that one found.
 
 use std::ops::Range;
 
@@ -56,21 +57,32 @@ struct Ground<'a> {
 impl Walker {
     pub fn new(automaton: &Automaton) -> Self {
         let latest = vec![Walk::default(); automaton.parts.len()];
-        Self { latest, spare: Vec::new(), steps_left: 0, paths: Paths::new(automaton) }
+        Self {
+            latest,
+            spare: Vec::new(),
+            steps_left: 0,
+            paths: Paths::new(automaton),
+        }
     }
 
     pub fn begin(&mut self, automaton: &Automaton, text: &[u8]) {
         for walk in &mut self.latest {
             walk.start = None;
         }
-        // A walk that takes more steps than there are states has been round a loop. Only such walks, if they never
-        // meet, make the time quadratic, so this is enough for all others.
-        self.steps_left = u64::from(MAX_REGEX_STEPS) + text.len() as u64 * automaton.nfa.states().len() as u64;
+        // A walk that takes more steps than there are states has been round a loop. Only such
+        // walks, if they never meet, make the time quadratic, so this is enough for all others.
+        self.steps_left =
+            u64::from(MAX_REGEX_STEPS) + text.len() as u64 * automaton.nfa.states().len() as u64;
     }
 
     pub fn group(&self, number: usize) -> Option<Range<usize>> {
         let saved = &self.latest.last()?.saved;
-        let value = |slot| saved.iter().find(|saved| saved.slot == slot).map(|saved| saved.value);
+        let value = |slot| {
+            saved
+                .iter()
+                .find(|saved| saved.slot == slot)
+                .map(|saved| saved.value)
+        };
         let first_slot = number.checked_mul(2)?;
         Some(value(first_slot)?..value(first_slot + 1)?)
     }
@@ -86,14 +98,28 @@ impl Walker {
         // Matches do not overlap, so the one before has nothing to give.
         self.latest[automaton.whole()].start = None;
         self.paths.marks.clear();
-        self.walk(&mut Ground { automaton, liveness, text }, automaton.whole(), start)
+        self.walk(
+            &mut Ground {
+                automaton,
+                liveness,
+                text,
+            },
+            automaton.whole(),
+            start,
+        )
     }
 
     /// Makes the match of `part` at `start` its latest.
     fn walk(&mut self, ground: &mut Ground, part: usize, start: usize) -> Result<(), TooManySteps> {
         let first_state = ground.automaton.parts[part].start;
-        let mut earlier = self.latest[part].start.map(|at| Cursor { state: first_state, at });
-        let mut cursor = Some(Cursor { state: first_state, at: start });
+        let mut earlier = self.latest[part].start.map(|at| Cursor {
+            state: first_state,
+            at,
+        });
+        let mut cursor = Some(Cursor {
+            state: first_state,
+            at: start,
+        });
         let mut saved = self.spare.pop().unwrap_or_default();
         saved.clear();
         while let Some(here) = cursor {
@@ -103,7 +129,11 @@ impl Walker {
                 self.paths.marks.truncate(first_mark);
             }
             if earlier == Some(here) {
-                for &later in self.latest[part].saved.iter().filter(|later| later.at >= here.at) {
+                for &later in self.latest[part]
+                    .saved
+                    .iter()
+                    .filter(|later| later.at >= here.at)
+                {
                     save(&mut saved, later);
                 }
                 break;
@@ -115,20 +145,38 @@ impl Walker {
             }
             self.paths.marks.truncate(first_mark);
         }
-        let before = std::mem::replace(&mut self.latest[part], Walk { start: Some(start), saved });
+        let before = std::mem::replace(
+            &mut self.latest[part],
+            Walk {
+                start: Some(start),
+                saved,
+            },
+        );
         self.spare.push(before.saved);
         Ok(())
     }
 
-    /// Goes on to the next position, unless the part ends here. The marks on the way are added to the paths' own.
+    /// Goes on to the next position, unless the part ends here. The marks on the way are added to
+    /// the paths' own.
     #[inline]
-    fn step(&mut self, ground: &mut Ground, part: usize, from: Cursor) -> Result<Option<Cursor>, TooManySteps> {
+    fn step(
+        &mut self,
+        ground: &mut Ground,
+        part: usize,
+        from: Cursor,
+    ) -> Result<Option<Cursor>, TooManySteps> {
         if part != ground.automaton.whole() {
             self.steps_left = self.steps_left.checked_sub(1).ok_or(TooManySteps)?;
         }
         let leaf = self.paths.best_leaf(ground, from);
-        let next = ground.text.get(from.at).and_then(|&byte| after_byte(ground.automaton.nfa.state(leaf), byte));
-        Ok(next.map(|state| Cursor { state, at: from.at + 1 }))
+        let next = ground
+            .text
+            .get(from.at)
+            .and_then(|&byte| after_byte(ground.automaton.nfa.state(leaf), byte));
+        Ok(next.map(|state| Cursor {
+            state,
+            at: from.at + 1,
+        }))
     }
 
     fn apply(
@@ -140,7 +188,14 @@ impl Walker {
     ) -> Result<(), TooManySteps> {
         match mark {
             Mark::Nothing => {}
-            Mark::Save { slot } => save(saved, Saved { slot, value: at, at }),
+            Mark::Save { slot } => save(
+                saved,
+                Saved {
+                    slot,
+                    value: at,
+                    at,
+                },
+            ),
             Mark::Lookahead { part, .. } => {
                 self.walk(ground, part, at)?;
                 for &inner in &self.latest[part].saved {
@@ -162,7 +217,8 @@ fn save(saved: &mut Vec<Saved>, new: Saved) {
 /// Finds the preferred way through the states that consume nothing.
 #[derive(Debug)]
 struct Paths {
-    /// Those that set groups, on the ways that were found. A walk removes its own once it has used them.
+    /// Those that set groups, on the ways that were found. A walk removes its own once it has used
+    /// them.
     marks: Vec<Mark>,
     /// The ways not yet tried, each with how many marks come before it.
     pending: Vec<(StateID, usize)>,
@@ -173,11 +229,17 @@ struct Paths {
 
 impl Paths {
     fn new(automaton: &Automaton) -> Self {
-        Self { marks: Vec::new(), pending: Vec::new(), visited: vec![0; automaton.nfa.states().len()], searches: 0 }
+        Self {
+            marks: Vec::new(),
+            pending: Vec::new(),
+            visited: vec![0; automaton.nfa.states().len()],
+            searches: 0,
+        }
     }
 
-    /// A live way is a dead end only if it comes back to a state that it has passed, as in `(a*)*`. The next is then
-    /// tried, as `regex-automata` does, so that such a loop means the same with lookahead as without.
+    /// A live way is a dead end only if it comes back to a state that it has passed, as in `(a*)*`.
+    /// The next is then tried, as `regex-automata` does, so that such a loop means the same with
+    /// lookahead as without.
     #[inline]
     fn best_leaf(&mut self, ground: &mut Ground, from: Cursor) -> StateID {
         let automaton = ground.automaton;

@@ -1,4 +1,5 @@
-//! Random queries, whose literals come from the log so that filters keep some events and drop others.
+//! Random queries, whose literals come from the log so that filters keep some events and drop
+//! others.
 
 mod tables;
 
@@ -10,7 +11,9 @@ use tailspan::engine::Interval;
 use super::clock::{DAY, HOUR, MINUTE, Period};
 use super::logs::{FIELDS, WORDS};
 use super::number::Number;
-use super::query::{Aggregate, Expr, Field, Filter, Pipeline, Reach, Sequence, SortKey, Span, Step};
+use super::query::{
+    Aggregate, Expr, Field, Filter, Pipeline, Reach, Sequence, SortKey, Span, Step,
+};
 use super::regex::Regex;
 use super::steps::Event;
 use crate::random::Choose;
@@ -72,8 +75,15 @@ pub fn chart(rng: &mut Rng, events: &[Event], period: Period) -> Generated {
 /// An equality for each of `fixed`, and perhaps one more filter. With none of either, `*`.
 pub fn field_tests(rng: &mut Rng, events: &[Event], fixed: &[Field]) -> Pipeline {
     let mut generator = Generator::new(rng, events, Period::BEFORE_NOW);
-    let mut filters: Vec<Filter> = fixed.iter().map(|&field| Filter::Glob(field, generator.value(field))).collect();
-    filters.push(if generator.rng.bool() { generator.filter(1) } else { Filter::Text("*".to_owned()) });
+    let mut filters: Vec<Filter> = fixed
+        .iter()
+        .map(|&field| Filter::Glob(field, generator.value(field)))
+        .collect();
+    filters.push(if generator.rng.bool() {
+        generator.filter(1)
+    } else {
+        Filter::Text("*".to_owned())
+    });
     Pipeline(filters.into_iter().map(Step::Filter).collect())
 }
 
@@ -85,7 +95,15 @@ impl<'a> Generator<'a> {
     fn new(rng: &'a mut Rng, events: &'a [Event], period: Period) -> Self {
         let interval = period.interval(rng);
         let files = BTreeMap::new();
-        Self { rng, events, period, interval, is_past_an_aggregate: false, definitions: Vec::new(), files }
+        Self {
+            rng,
+            events,
+            period,
+            interval,
+            is_past_an_aggregate: false,
+            definitions: Vec::new(),
+            files,
+        }
     }
 
     fn finish(mut self, steps: Vec<Step>) -> Generated {
@@ -98,8 +116,15 @@ impl<'a> Generator<'a> {
         }
     }
 
-    fn several<T>(&mut self, least: usize, most: usize, mut make: impl FnMut(&mut Self) -> T) -> Vec<T> {
-        (0..self.rng.usize(least..=most)).map(|_| make(self)).collect()
+    fn several<T>(
+        &mut self,
+        least: usize,
+        most: usize,
+        mut make: impl FnMut(&mut Self) -> T,
+    ) -> Vec<T> {
+        (0..self.rng.usize(least..=most))
+            .map(|_| make(self))
+            .collect()
     }
 
     fn field(&mut self) -> Field {
@@ -112,23 +137,39 @@ impl<'a> Generator<'a> {
     }
 
     fn distinct(&mut self, most: usize, field: impl FnMut(&mut Self) -> Field) -> Vec<Field> {
-        self.several(1, most, field).into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        self.several(1, most, field)
+            .into_iter()
+            .collect::<indexmap::IndexSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     fn keys(&mut self) -> Vec<Field> {
-        self.distinct(2, |this| if this.rng.one_in(8) { this.rng.pick(FIELDS) } else { this.rng.pick(KEYS) })
+        self.distinct(2, |this| {
+            if this.rng.one_in(8) {
+                this.rng.pick(FIELDS)
+            } else {
+                this.rng.pick(KEYS)
+            }
+        })
     }
 
     /// A value that the field has somewhere, if the event looked at has it.
     fn value(&mut self, field: Field) -> String {
-        let found = self.rng.choice(self.events).and_then(|event| event.get(field));
+        let found = self
+            .rng
+            .choice(self.events)
+            .and_then(|event| event.get(field));
         found.unwrap_or_else(|| self.rng.pick(WORDS)).to_owned()
     }
 
     fn piece(&mut self, field: Field) -> String {
         let characters: Vec<char> = self.value(field).chars().collect();
         let start = self.rng.usize(..=characters.len().saturating_sub(2));
-        characters[start..].iter().take(self.rng.pick(&[1, 3, 5, 12])).collect()
+        characters[start..]
+            .iter()
+            .take(self.rng.pick(&[1, 3, 5, 12]))
+            .collect()
     }
 
     fn glob(&mut self, field: Field) -> String {
@@ -149,7 +190,10 @@ impl<'a> Generator<'a> {
             (false, 0) => format!("^{one}"),
             (false, 1) => format!("{one}|{other}[0-9]"),
             (false, 2) => format!("{one}.*({other})?[a-z]"),
-            (false, 3) => self.rng.pick(&["disk", "école", "STRA.E", "^error", "ǆ", "req[0-9]{5} "]).to_owned(),
+            (false, 3) => self
+                .rng
+                .pick(&["disk", "école", "STRA.E", "^error", "ǆ", "req[0-9]{5} "])
+                .to_owned(),
             (false, _) => format!("(?:{one})"),
             (true, 0) => "(?<x>[0-9]+)(?<y>\\.[0-9]+)?".to_owned(),
             (true, 1) => "^(?<x>[a-z]+)".to_owned(),
@@ -164,13 +208,21 @@ impl<'a> Generator<'a> {
         let operand = |this: &mut Self| Box::new(this.filter(depth - 1));
         match self.rng.usize(..if depth == 0 { 9 } else { 14 }) {
             0 if may_search => Filter::Text(self.piece(field)),
-            1 if may_search => Filter::Text(format!("{}*{}", self.piece("@rawstring"), self.piece(field))),
+            1 if may_search => Filter::Text(format!(
+                "{}*{}",
+                self.piece("@rawstring"),
+                self.piece(field)
+            )),
             2 if may_search => Filter::TextRegex(self.regex(field, false)),
             0..=4 => Filter::Glob(field, self.glob(field)),
             5 => Filter::NotGlob(field, self.glob(field)),
             6 => Filter::Regex(field, self.regex(field, false)),
             7 | 8 => {
-                let field = if self.rng.bool() { field } else { self.rng.pick(NUMBERS) };
+                let field = if self.rng.bool() {
+                    field
+                } else {
+                    self.rng.pick(NUMBERS)
+                };
                 let bound = Number::read(&self.value(field)).map_or("7".to_owned(), Number::text);
                 Filter::Compare(field, self.rng.pick(&["<", "<=", ">", ">="]), bound)
             }
@@ -188,17 +240,37 @@ impl<'a> Generator<'a> {
     }
 
     fn arithmetic(&mut self) -> Expr {
-        Expr::Binary(self.operand(), self.rng.pick(&["+", "-", "*", "/", "%"]), self.operand())
+        Expr::Binary(
+            self.operand(),
+            self.rng.pick(&["+", "-", "*", "/", "%"]),
+            self.operand(),
+        )
     }
 
     fn condition(&mut self) -> Expr {
-        let left = if self.rng.bool() { self.arithmetic() } else { Expr::Field(self.field()) };
-        let right = if self.rng.one_in(4) { Expr::Text(self.rng.pick(WORDS)).into() } else { self.operand() };
-        Expr::Binary(left.into(), self.rng.pick(&["==", "!=", "<", "<=", ">", ">="]), right)
+        let left = if self.rng.bool() {
+            self.arithmetic()
+        } else {
+            Expr::Field(self.field())
+        };
+        let right = if self.rng.one_in(4) {
+            Expr::Text(self.rng.pick(WORDS)).into()
+        } else {
+            self.operand()
+        };
+        Expr::Binary(
+            left.into(),
+            self.rng.pick(&["==", "!=", "<", "<=", ">", ">="]),
+            right,
+        )
     }
 
     fn step(&mut self, depth: usize) -> Step {
-        if self.rng.one_in(7) { self.lookup() } else { self.plain_step(depth) }
+        if self.rng.one_in(7) {
+            self.lookup()
+        } else {
+            self.plain_step(depth)
+        }
     }
 
     fn plain_step(&mut self, depth: usize) -> Step {
@@ -208,11 +280,24 @@ impl<'a> Generator<'a> {
             1 => Step::Capture(Some(field), self.regex(field, true)),
             2 | 3 => Step::Assign(target, self.arithmetic()),
             4 => Step::Assign(target, self.condition()),
-            5 => Step::Assign("y", if self.rng.bool() { Expr::Field(field) } else { Expr::Text(self.rng.pick(WORDS)) }),
+            5 => Step::Assign(
+                "y",
+                if self.rng.bool() {
+                    Expr::Field(field)
+                } else {
+                    Expr::Text(self.rng.pick(WORDS))
+                },
+            ),
             6 => Step::Test(self.condition()),
             7 | 8 if depth > 0 => {
-                let mut branches = self.several(1, 3, |this| Pipeline(this.several(1, 3, |this| this.step(depth - 1))));
-                branches.extend(self.rng.bool().then(|| Pipeline(vec![Step::Filter(Filter::Text("*".to_owned()))])));
+                let mut branches = self.several(1, 3, |this| {
+                    Pipeline(this.several(1, 3, |this| this.step(depth - 1)))
+                });
+                branches.extend(
+                    self.rng
+                        .bool()
+                        .then(|| Pipeline(vec![Step::Filter(Filter::Text("*".to_owned()))])),
+                );
                 Step::Case(branches)
             }
             9 if self.rng.bool() => Step::Select(self.distinct(8, Self::field)),
@@ -225,7 +310,11 @@ impl<'a> Generator<'a> {
 
     /// An aggregate that gives one row, with one field.
     fn statistic(&mut self, output: Field) -> Aggregate {
-        let (any, number) = (self.field(), self.rng.pick(&["n", "ms", "mixed", "status", "big", "absent"]));
+        let (any, number) = (
+            self.field(),
+            self.rng
+                .pick(&["n", "ms", "mixed", "status", "big", "absent"]),
+        );
         match self.rng.usize(..11) {
             9 => Aggregate::Percentage(self.filter(1), output),
             10 => Aggregate::Statistic("range", number, output),
@@ -242,7 +331,12 @@ impl<'a> Generator<'a> {
         let outputs = &OUTPUTS[..self.rng.usize(1..=OUTPUTS.len())];
         let function = |&output| {
             let before = self.rng.one_in(4).then(|| self.step(0));
-            Pipeline(before.into_iter().chain([Step::Aggregate(self.statistic(output))]).collect())
+            Pipeline(
+                before
+                    .into_iter()
+                    .chain([Step::Aggregate(self.statistic(output))])
+                    .collect(),
+            )
         };
         outputs.iter().map(function).collect()
     }
@@ -264,8 +358,16 @@ impl<'a> Generator<'a> {
     }
 
     fn top(&mut self, fields: Vec<Field>) -> Aggregate {
-        let (sum, limit) = (self.rng.bool().then(|| self.rng.pick(NUMBERS)), self.rng.pick(&[1, 3, 50]));
-        Aggregate::Top { fields, sum, limit, rest: self.rng.bool() }
+        let (sum, limit) = (
+            self.rng.bool().then(|| self.rng.pick(NUMBERS)),
+            self.rng.pick(&[1, 3, 50]),
+        );
+        Aggregate::Top {
+            fields,
+            sum,
+            limit,
+            rest: self.rng.bool(),
+        }
     }
 
     /// Puts the events in order of time, and walks them whole or by group.
@@ -274,18 +376,34 @@ impl<'a> Generator<'a> {
         let functions = self.summaries();
         let sequence = Aggregate::Sequence(match self.rng.usize(..7) {
             0 => Sequence::Neighbor(self.field(), self.rng.pick(&[-2, -1, 1, 5])),
-            1 => {
-                Sequence::Partition { functions, condition: self.filter(0), split: self.rng.pick(&["before", "after"]) }
-            }
+            1 => Sequence::Partition {
+                functions,
+                condition: self.filter(0),
+                split: self.rng.pick(&["before", "after"]),
+            },
             2 => Sequence::Session(functions, self.rng.pick(&[100, 500])),
             _ => {
-                let reaches =
-                    [Reach::All, Reach::Events(self.rng.usize(1..9)), Reach::Span(self.rng.pick(&[500, 1_700]))];
-                let (reach, current) = (self.rng.choice(reaches).unwrap(), self.rng.pick(&["include", "exclude"]));
-                Sequence::Running { functions, reach, current }
+                let reaches = [
+                    Reach::All,
+                    Reach::Events(self.rng.usize(1..9)),
+                    Reach::Span(self.rng.pick(&[500, 1_700])),
+                ];
+                let (reach, current) = (
+                    self.rng.choice(reaches).unwrap(),
+                    self.rng.pick(&["include", "exclude"]),
+                );
+                Sequence::Running {
+                    functions,
+                    reach,
+                    current,
+                }
             }
         });
-        let walk = if self.rng.bool() { Aggregate::GroupBy(vec!["status"], vec![alone(sequence)]) } else { sequence };
+        let walk = if self.rng.bool() {
+            Aggregate::GroupBy(vec!["status"], vec![alone(sequence)])
+        } else {
+            sequence
+        };
         [Aggregate::Head(40), walk]
     }
 
@@ -300,9 +418,19 @@ impl<'a> Generator<'a> {
         };
         let before = self.rng.one_in(3).then(|| Step::Filter(self.filter(0)));
         let after = self.rng.one_in(3).then(|| Step::Aggregate(self.ordering()));
-        let mut functions = if self.rng.bool() { self.statistics() } else { Vec::new() };
-        let steps = before.into_iter().chain([Step::Aggregate(several_rows)]).chain(after);
-        functions.insert(self.rng.usize(..=functions.len()), Pipeline(steps.collect()));
+        let mut functions = if self.rng.bool() {
+            self.statistics()
+        } else {
+            Vec::new()
+        };
+        let steps = before
+            .into_iter()
+            .chain([Step::Aggregate(several_rows)])
+            .chain(after);
+        functions.insert(
+            self.rng.usize(..=functions.len()),
+            Pipeline(steps.collect()),
+        );
         functions
     }
 
@@ -348,16 +476,30 @@ impl<'a> Generator<'a> {
         let quarters = [1, 2, 3, 4, 6, 8, 12, 20, 24, 48, 96, 96, 144, 7 * 96];
         let spans = quarters.map(|quarters| quarters * 15 * MINUTE);
         // Far more slots than ticks would only be slow.
-        let long_enough: Vec<i64> = spans.into_iter().filter(|span| span * 4 >= self.period.tick).collect();
+        let long_enough: Vec<i64> = spans
+            .into_iter()
+            .filter(|span| span * 4 >= self.period.tick)
+            .collect();
         Span::Exactly(self.rng.pick(&long_enough))
     }
 
     fn bucket(&mut self) -> Aggregate {
         let mut functions = self.functions();
         if self.rng.bool() {
-            functions = vec![alone(Aggregate::Window(functions, self.rng.usize(1..8))), alone(self.statistic("v"))];
+            functions = vec![
+                alone(Aggregate::Window(functions, self.rng.usize(1..8))),
+                alone(self.statistic("v")),
+            ];
         }
-        let series = self.rng.bool().then(|| self.rng.pick(&["status", "#kind", "word"]));
-        Aggregate::Bucket { span: self.span(), zone: self.period.zone, series, functions }
+        let series = self
+            .rng
+            .bool()
+            .then(|| self.rng.pick(&["status", "#kind", "word"]));
+        Aggregate::Bucket {
+            span: self.span(),
+            zone: self.period.zone,
+            series,
+            functions,
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! Rounds a number's decimal digits, halves away from zero, as Java does. Rust rounds the double, halves to even, which
-//! gives `0.12` for 0.125 and `1.00` for 1.005.
+//! Rounds a number's decimal digits, halves away from zero, as Java does. Rust rounds the double,
+//! halves to even, which gives `0.12` for 0.125 and `1.00` for 1.005.
 
 use std::fmt::Write;
 
@@ -20,17 +20,31 @@ impl Decimal {
             return None;
         }
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let decimals = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-        let digits: Vec<u8> = mantissa.bytes().filter(u8::is_ascii_digit).skip_while(|&digit| digit == b'0').collect();
-        let point = digits.len() as i64 - decimals as i64 + i64::from(exponent.parse::<i32>().ok()?);
+        let decimals = mantissa
+            .split_once('.')
+            .map_or(0, |(_, fraction)| fraction.len());
+        let digits: Vec<u8> = mantissa
+            .bytes()
+            .filter(u8::is_ascii_digit)
+            .skip_while(|&digit| digit == b'0')
+            .collect();
+        let point =
+            digits.len() as i64 - decimals as i64 + i64::from(exponent.parse::<i32>().ok()?);
         let is_zero = digits.is_empty();
-        Some(Self { is_negative: text.starts_with('-') && !is_zero, digits, point: if is_zero { 1 } else { point } })
+        Some(Self {
+            is_negative: text.starts_with('-') && !is_zero,
+            digits,
+            point: if is_zero { 1 } else { point },
+        })
     }
 
     /// Less its fraction.
     pub fn truncated(mut self) -> Self {
         self.digits.truncate(self.point.max(0) as usize);
-        Self { is_negative: self.is_negative && !self.digits.is_empty(), ..self }
+        Self {
+            is_negative: self.is_negative && !self.digits.is_empty(),
+            ..self
+        }
     }
 
     fn round(&mut self, kept_digits: i64) {
@@ -46,12 +60,17 @@ impl Decimal {
     }
 
     fn digit(&self, index: i64) -> char {
-        usize::try_from(index).ok().and_then(|index| self.digits.get(index)).map_or('0', |&digit| digit.into())
+        usize::try_from(index)
+            .ok()
+            .and_then(|index| self.digits.get(index))
+            .map_or('0', |&digit| digit.into())
     }
 
     /// With the point after the first `whole` digits.
     fn print(&self, whole: i64, decimals: usize) -> String {
-        let mut text: String = ((whole - 1).min(0)..whole).map(|index| self.digit(index)).collect();
+        let mut text: String = ((whole - 1).min(0)..whole)
+            .map(|index| self.digit(index))
+            .collect();
         text.extend((decimals > 0).then_some('.'));
         text.extend((whole..whole + decimals as i64).map(|index| self.digit(index)));
         text

@@ -12,15 +12,16 @@ use crate::lang::Error;
 
 pub const FORMAT: Function = Function {
     name: "format",
-    summary: "Fills a printf-style template with the values of fields. A missing field, or text where a number is \
-              needed, gives `null`.",
+    summary: "Fills a printf-style template with the values of fields. A missing field, or text \
+              where a number is needed, gives `null`.",
     params: &[
         Param::required(
             "format",
-            "Text with specifiers of the form `%[n$][flags][width][.precision][h]type`. The types are `s`, `d`, `i`, \
-             `f`, `e`, `g`, `x`, `X`, `o`, `c`, `b`, `n`, `%`, and `t` or `T` before a letter of `formatTime()`. The \
-             flags are `-`, `0`, `+`, a space, `,`, `#` and `<`. Width and precision are at most 10,000, and `f` \
-             gives at most 9 decimals. Any other `%` is copied.",
+            "Text with specifiers of the form `%[n$][flags][width][.precision][h]type`. The types \
+             are `s`, `d`, `i`, `f`, `e`, `g`, `x`, `X`, `o`, `c`, `b`, `n`, `%`, and `t` or `T` \
+             before a letter of `formatTime()`. The flags are `-`, `0`, `+`, a space, `,`, `#` \
+             and `<`. Width and precision are at most 10,000, and `f` gives at most 9 decimals. \
+             Any other `%` is copied.",
         )
         .unnamed(),
         Param::required("field", "The fields, in the order of the specifiers."),
@@ -38,7 +39,10 @@ enum Part {
 }
 
 fn plan_format(args: &Args) -> Result<Operation, Error> {
-    let (parts, fields) = (template(args.get("format"))?, args.get("field").each(Arg::field)?);
+    let (parts, fields) = (
+        template(args.get("format"))?,
+        args.get("field").each(Arg::field)?,
+    );
     let zone = args.get("timezone").time_zone()?;
     assigning(args, move |batch, context| {
         let columns = columns(&fields, batch);
@@ -46,9 +50,11 @@ fn plan_format(args: &Args) -> Result<Operation, Error> {
             parts.iter().try_for_each(|part| {
                 match part {
                     Part::Text(text) => out.push_str(text),
-                    Part::Value(specifier, index) => {
-                        specifier.write(columns.get(*index).and_then(|column| column.str(row)), &zone, out)
-                    }
+                    Part::Value(specifier, index) => specifier.write(
+                        columns.get(*index).and_then(|column| column.str(row)),
+                        &zone,
+                        out,
+                    ),
                 }
                 (out.len() <= MAX_VALUE_BYTES).then_some(())
             })
@@ -62,7 +68,9 @@ fn template(format: Arg) -> Result<Vec<Part>, Error> {
         parts.push(Part::Text(before.to_owned()));
         parts.push(match Specifier::read(after) {
             Some((specifier, _)) if specifier.is_too_wide() => {
-                return Err(format.error(format!("a width or precision is more than the limit of {MAX_WIDTH}")));
+                return Err(format.error(format!(
+                    "a width or precision is more than the limit of {MAX_WIDTH}"
+                )));
             }
             Some((specifier, after)) => {
                 rest = after;
