@@ -17,6 +17,8 @@ pub use self::cli::main;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]
+pub mod functions;
+#[doc(hidden)]
 pub mod ingest;
 #[doc(hidden)]
 pub mod lang;

@@ -5,8 +5,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use tailspan::functions::REGISTRY;
 use tailspan::engine::{
-    self, Batch, Execution, Interval, Limits, Options, Plan, Resources, Sink, Stored, Workers,
+    self, Batch, Execution, Interval, Limits, PlanOptions, Plan, Resources, RowSink, StoredEvents, WorkerPool,
 };
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
@@ -47,7 +48,7 @@ static SLICES: LazyLock<Vec<Slice>> = LazyLock::new(|| {
 
 struct ReadAll;
 
-impl Sink for ReadAll {
+impl RowSink for ReadAll {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (_, column) in batch.columns() {
             assert_eq!(column.len(), batch.len());
@@ -58,12 +59,12 @@ impl Sink for ReadAll {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(plan) = Plan::new(text, Options::default()) else {
+    let Ok(plan) = Plan::new(text, REGISTRY, PlanOptions::default()) else {
         return;
     };
     let execution = Execution {
         plan: &plan,
-        events: &Stored {
+        events: &StoredEvents {
             slices: &SLICES,
             indexes: &INDEXES,
         },
@@ -74,10 +75,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             memory: 16 << 20,
             time: Some(Duration::from_secs(1)),
             cancelled: None,
-            warden: None,
+            supervisor: None,
         },
         resources: &Resources {
-            workers: Workers::new(1),
+            workers: WorkerPool::new(1),
             lookups: Arc::new(LookupFolder::new(None)),
         },
         origin: Instant::now(),

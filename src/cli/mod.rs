@@ -20,7 +20,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::config::{self, Config};
 use crate::daemon;
-use crate::engine::{Options, Plan};
+use crate::engine::{Plan, PlanOptions};
+use crate::functions::REGISTRY;
 use crate::ingest::lookups::LookupFolder;
 
 /// Metrics from logs without shipping the logs, and a trace of what each query step costs
@@ -175,8 +176,9 @@ fn run(config: &Path, stay_up: Option<SocketAddr>) -> Result<(), Failure> {
     Ok(daemon::run_file(config, stay_up, ready)?)
 }
 
-fn plan(query: &str, options: Options) -> Result<Plan, Failure> {
-    Plan::new(query, options).map_err(|error| Failure::Invalid(error.render(query, "query")))
+fn plan(query: &str, options: PlanOptions) -> Result<Plan, Failure> {
+    Plan::new(query, REGISTRY, options)
+        .map_err(|error| Failure::Invalid(error.render(query, "query")))
 }
 
 fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
@@ -185,14 +187,14 @@ fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
     if let Some(query) = query {
         let saved_queries = config
             .as_ref()
-            .map_or(Options::default().saved_queries, |config| {
+            .map_or(PlanOptions::default().saved_queries, |config| {
                 &config.saved_queries
             });
         let plan = plan(
             &query,
-            Options {
+            PlanOptions {
                 saved_queries,
-                ..Options::default()
+                ..PlanOptions::default()
             },
         )?;
         let lookups = LookupFolder::new(config.and_then(|config| config.lookups));

@@ -10,7 +10,7 @@ use super::query::Reply;
 use super::request::{Purpose, Request, Target};
 use super::{Failure, tell};
 use crate::daemon::{FLUSH_TIME, start_exporter};
-use crate::engine::{self, Discard};
+use crate::engine::{self, DiscardRows};
 use crate::export::comparison::compare;
 use crate::export::traces::OtlpOptions;
 use crate::profile::compare::Comparison;
@@ -61,7 +61,7 @@ pub fn profile(ProfileArgs { request, view }: &ProfileArgs) -> Result<(), Failur
     }
     let run = match &target {
         Target::Files(local) => Progress::of(&local.files)
-            .during(|| local.run(request.strategy, stopwatch, &mut Discard))?,
+            .during(|| local.run(request.strategy, stopwatch, &mut DiscardRows))?,
         Target::Daemon(remote) => {
             remote
                 .ask::<Reply>(Endpoint::Query, request.strategy)?

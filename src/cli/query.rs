@@ -11,7 +11,7 @@ use super::output::{Escaped, Output, Printer};
 use super::progress::Progress;
 use super::request::{Purpose, Remote, Request, Target};
 use super::{Failure, absent_fields, follow, tell};
-use crate::engine::{Batch, Sink};
+use crate::engine::{Batch, RowSink};
 use crate::profile::Run;
 use crate::schedule::Stopwatch;
 use crate::server::client::Endpoint;

@@ -14,9 +14,10 @@ use super::output::{Output, Screen};
 use crate::config::Config;
 use crate::daemon::{MAX_QUERY_MEMORY, default_threads};
 use crate::engine::{
-    ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink, Strategy,
-    Workers, execute,
+    ErrorKind, Execution, Interval, Limits, Plan, PlanOptions, Resources, RowSink, RunError,
+    Strategy, WorkerPool, execute,
 };
+use crate::functions::REGISTRY;
 use crate::ingest::files::{Files, STDIN};
 use crate::ingest::lookups::LookupFolder;
 use crate::ingest::{Format, Multiline, Rule, encoding_named};
@@ -173,16 +174,16 @@ impl Request {
         let config = self.config.as_deref().map(Config::load).transpose()?;
         let saved_queries = config
             .as_ref()
-            .map_or(Options::default().saved_queries, |config| {
+            .map_or(PlanOptions::default().saved_queries, |config| {
                 &config.saved_queries
             });
         let (plan, now) = (
             super::plan(
                 &self.query,
-                Options {
+                PlanOptions {
                     params: &self.params(),
                     saved_queries,
-                    ..Options::default()
+                    ..PlanOptions::default()
                 },
             )?,
             now_ms(),
@@ -211,7 +212,7 @@ impl Request {
             files.make_repeatable()?;
         }
         let resources = Resources {
-            workers: Workers::new(self.threads.map_or_else(default_threads, usize::from)),
+            workers: WorkerPool::new(self.threads.map_or_else(default_threads, usize::from)),
             lookups: Arc::new(LookupFolder::new(
                 self.lookups
                     .clone()
@@ -252,7 +253,7 @@ impl Local {
                 memory: MAX_QUERY_MEMORY,
                 time: None,
                 cancelled: None,
-                warden: None,
+                supervisor: None,
             },
             resources: &self.resources,
             origin: stopwatch.origin,
@@ -264,7 +265,7 @@ impl Local {
         &self,
         strategy: Strategy,
         stopwatch: Stopwatch,
-        sink: &mut dyn Sink,
+        sink: &mut dyn RowSink,
     ) -> Result<Run, Failure> {
         let (mut profile, result) = execute(&self.execution(strategy, stopwatch), sink);
         profile.planning.start = Default::default();
@@ -284,9 +285,10 @@ impl Remote<'_> {
     pub fn plan(&self) -> Option<Plan> {
         Plan::new(
             &self.request.query,
-            Options {
+            REGISTRY,
+            PlanOptions {
                 params: &self.request.params(),
-                ..Options::default()
+                ..PlanOptions::default()
             },
         )
         .ok()

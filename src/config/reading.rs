@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::document::Scalar;
 use super::schema;
 use super::values::{self, Checked, Reader};
-use crate::engine::functions::TimeFormat;
+use crate::functions::TimeFormat;
 use crate::ingest::{Multiline, Parsing, Rule};
 use crate::text::time::zone_named;
 

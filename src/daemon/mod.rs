@@ -48,7 +48,7 @@ pub use self::tracer::{FLUSH_TIME, start_exporter};
 use self::watch::{Ending, Event, Watch};
 use self::work::Work;
 use crate::config::{self, Config};
-use crate::engine::{Resources, Workers};
+use crate::engine::{Resources, WorkerPool};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::ingest::lookups::LookupFolder;
 use crate::schedule::problems::Problems;
@@ -206,7 +206,7 @@ async fn serve(
     let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
     let threads = default_threads().min(budget.max_threads);
     let resources = || Resources {
-        workers: Workers::new(threads),
+        workers: WorkerPool::new(threads),
         lookups: lookups.clone(),
     };
     let runner = Arc::new(Runner::new(

@@ -1,4 +1,4 @@
-//! What the steps of one run share.
+//! What the steps of one run share: its interval, its limits, its tables and its warnings.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -6,11 +6,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::table::{Slot, Table};
+use super::table::{Table, TableId};
 use super::{ErrorKind, RunError, Skipped};
+use crate::store::Block;
 
 /// The most rows that a step may multiply one batch into.
 pub const MAX_BATCH_ROWS: usize = 4_000_000;
+/// A row of a batch that is being multiplied takes a code in each of a few lists.
+const BYTES_PER_ROW: usize = 4 * size_of::<u32>();
+
+pub type Fallible<T> = Result<T, RunError>;
 
 /// The search interval in epoch milliseconds. `end` is exclusive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,10 +25,17 @@ pub struct Interval {
 }
 
 impl Interval {
-    /// Whether it holds no time from `earliest` to `latest`.
+    /// Returns whether the interval holds no time from `earliest` to `latest`.
     pub fn misses(self, (earliest, latest): (i64, i64)) -> bool {
         self.start.is_some_and(|start| latest < start)
             || self.end.is_some_and(|end| earliest >= end)
+    }
+
+    /// Returns whether `block` may have events in the interval.
+    pub(super) fn touches(self, block: &Block) -> bool {
+        block
+            .time_bounds()
+            .is_some_and(|bounds| !self.misses(bounds))
     }
 
     #[inline]
@@ -34,11 +46,11 @@ impl Interval {
 
 #[derive(Clone, Copy)]
 pub struct Limits<'a> {
-    /// Bytes that aggregates may hold.
+    /// The bytes that aggregates and tables may hold.
     pub memory: usize,
     pub time: Option<Duration>,
     pub cancelled: Option<&'a AtomicBool>,
-    pub warden: Option<&'a dyn Warden>,
+    pub supervisor: Option<&'a dyn RunSupervisor>,
 }
 
 impl Limits<'_> {
@@ -46,57 +58,55 @@ impl Limits<'_> {
         memory: usize::MAX,
         time: None,
         cancelled: None,
-        warden: None,
+        supervisor: None,
     };
 }
 
 /// Speaks for the rest of the process, with which a run shares its memory.
-pub trait Warden: Sync {
-    /// An error ends the run. Asked for every step and batch, so must be quick.
+pub trait RunSupervisor: Sync {
+    /// Returns an error to end the run. This is called for every step and batch, so must be quick.
     fn check(&self) -> Result<(), RunError>;
 
-    /// Whether the run may hold this many bytes yet. It is asked until it agrees, so waits a little
-    /// before it refuses.
+    /// Returns whether the run may hold this many bytes yet. This is called until it agrees, so it
+    /// should wait a little before it refuses.
     fn grant(&self, bytes: usize) -> bool;
 }
-
-pub type Fallible<T> = Result<T, RunError>;
 
 /// What a query shares with its subqueries.
 pub struct RunState<'a> {
     limits: Limits<'a>,
     started: Instant,
-    notes: Mutex<Notes>,
+    notes: Mutex<RunNotes>,
     tables: Vec<OnceLock<Arc<Table>>>,
     table_bytes: AtomicUsize,
 }
 
+/// What steps report besides their rows.
+#[derive(Default)]
+pub struct RunNotes {
+    pub warnings: Vec<String>,
+    pub skipped: Skipped,
+    /// How many values were left out of a sum that feeds a counter.
+    pub negative_values: u64,
+}
+
 impl<'a> RunState<'a> {
-    pub fn new(limits: Limits<'a>, tables: usize) -> Self {
-        let tables = vec![OnceLock::new(); tables];
+    pub fn new(limits: Limits<'a>, table_count: usize) -> Self {
         Self {
             limits,
             started: Instant::now(),
             notes: Mutex::default(),
-            tables,
+            tables: vec![OnceLock::new(); table_count],
             table_bytes: AtomicUsize::new(0),
         }
     }
 
-    pub fn into_notes(self) -> Notes {
+    pub fn into_notes(self) -> RunNotes {
         self.notes.into_inner()
     }
 }
 
-/// What steps report besides their rows.
-#[derive(Default)]
-pub struct Notes {
-    pub warnings: Vec<String>,
-    pub skipped: Skipped,
-    /// Values left out of a sum that feeds a counter.
-    pub negative_values: u64,
-}
-
+/// A step's view of its run.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub interval: Interval,
@@ -110,15 +120,15 @@ impl<'a> Context<'a> {
         Self { interval, now, run }
     }
 
-    /// The context of a subquery.
+    /// Returns the context of the same run over another interval, as for a subquery.
     pub fn over(self, interval: Interval) -> Self {
         Self { interval, ..self }
     }
 
-    /// The text goes into spans, so must hold neither log content nor the query's literals.
+    /// The text goes into spans, so it must hold neither log content nor the query's literals.
     pub fn warn(&self, warning: impl Into<String>) {
-        let warnings = &mut self.run.notes.lock().warnings;
         let warning = warning.into();
+        let warnings = &mut self.run.notes.lock().warnings;
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
@@ -132,33 +142,33 @@ impl<'a> Context<'a> {
         self.run.notes.lock().negative_values += count;
     }
 
-    pub fn table(&self, slot: Slot) -> &'a Table {
-        self.shared_table(slot)
+    pub fn table(&self, id: TableId) -> &'a Table {
+        self.shared_table(id)
     }
 
-    pub fn shared_table(&self, slot: Slot) -> &'a Arc<Table> {
-        self.run.tables[slot.0]
+    pub fn shared_table(&self, id: TableId) -> &'a Arc<Table> {
+        self.run.tables[id.0]
             .get()
             .expect("a pipeline's tables are built before its steps run")
     }
 
     /// From here on, the table counts against the run's memory.
-    pub fn set_table(&self, slot: Slot, table: Arc<Table>) -> Fallible<()> {
+    pub fn set_table(&self, id: TableId, table: Arc<Table>) -> Fallible<()> {
         self.run
             .table_bytes
             .fetch_add(table.heap_size(), Ordering::Relaxed);
-        self.run.tables[slot.0].get_or_init(|| table);
+        self.run.tables[id.0].get_or_init(|| table);
         self.check_memory(0)
     }
 
+    /// Fails if the run has been cancelled, or is out of time.
     pub fn check_running(&self) -> Fallible<()> {
         self.check_running_at(Instant::now())
     }
 
+    /// Does as [`Self::check_running`], for a caller that has just read the clock.
     pub fn check_running_at(&self, now: Instant) -> Fallible<()> {
-        let RunState {
-            limits, started, ..
-        } = self.run;
+        let limits = &self.run.limits;
         if limits
             .cancelled
             .is_some_and(|cancelled| cancelled.load(Ordering::Relaxed))
@@ -168,45 +178,45 @@ impl<'a> Context<'a> {
                 "the query was cancelled",
             ));
         }
-        limits.warden.map_or(Ok(()), Warden::check)?;
-        match limits.time {
-            Some(limit) if now.duration_since(*started) > limit => Err(RunError::new(
-                ErrorKind::Timeout,
-                format!("the query ran for longer than its limit of {limit:?}"),
-            )),
-            _ => Ok(()),
+        if let Some(supervisor) = limits.supervisor {
+            supervisor.check()?;
         }
+        if let Some(limit) = limits.time
+            && now.duration_since(self.run.started) > limit
+        {
+            let message = format!("the query ran for longer than its limit of {limit:?}");
+            return Err(RunError::new(ErrorKind::Timeout, message));
+        }
+        Ok(())
     }
 
+    /// Waits until the run may hold `bytes` besides its tables, or fails if it never may.
     pub fn check_memory(&self, bytes: usize) -> Fallible<()> {
+        let limits = &self.run.limits;
         let bytes = bytes.saturating_add(self.run.table_bytes.load(Ordering::Relaxed));
-        if bytes <= self.run.limits.memory {
-            while self
-                .run
-                .limits
-                .warden
-                .is_some_and(|warden| !warden.grant(bytes))
-            {
+        if bytes > limits.memory {
+            let mebibytes = limits.memory as f64 / f64::from(1 << 20);
+            let message = format!(
+                "the query needs more than its {mebibytes:.1} MiB of memory: filter first, group \
+                 by fields with fewer values, or raise `memory`"
+            );
+            return Err(RunError::new(ErrorKind::Memory, message));
+        }
+        if let Some(supervisor) = limits.supervisor {
+            while !supervisor.grant(bytes) {
                 self.check_running()?;
             }
-            return Ok(());
         }
-        let limit = self.run.limits.memory as f64 / f64::from(1 << 20);
-        let advice = "filter first, group by fields with fewer values, or raise `memory`";
-        Err(RunError::new(
-            ErrorKind::Memory,
-            format!("the query needs more than its {limit:.1} MiB of memory: {advice}"),
-        ))
+        Ok(())
     }
 
-    /// Call before making a batch of this many rows.
+    /// Fails unless a step may make a batch of this many rows.
     pub fn check_rows(&self, rows: usize) -> Fallible<()> {
         if rows > MAX_BATCH_ROWS {
-            return Err(RunError::new(
-                ErrorKind::Rows,
-                format!("a step would multiply its input into more than {MAX_BATCH_ROWS} rows"),
-            ));
+            let message =
+                format!("a step would multiply its input into more than {MAX_BATCH_ROWS} rows");
+            return Err(RunError::new(ErrorKind::Rows, message));
         }
-        self.check_memory(rows * 4 * size_of::<u32>())
+        self.check_memory(rows * BYTES_PER_ROW)
     }
 }

@@ -1,41 +1,47 @@
 //! Plans and runs queries, a batch of rows at a time.
 //!
-//! [`Plan::new`] binds a query to operations. [`execute`] runs them over some [`Events`], in
-//! parallel up to and including the first aggregate, and times and counts every step itself. A
-//! result never depends on the number of workers or on where batches end: aggregates merge exactly,
-//! and ties go by order of arrival.
+//! [`Plan::new`] binds a query to operations, with the functions of the [`Registry`] that it is
+//! given. [`execute`] runs them over some [`Events`], in parallel up to and including the first
+//! aggregate, and times and counts every step itself. A result never depends on the number of
+//! workers or on where batches end: aggregates merge exactly, and ties go by order of arrival.
+//!
+//! The modules form three layers, and none imports from a later one:
+//!
+//! 1. What operations are made of and work on: batches, filters, aggregates and tables.
+//! 2. `plan`, which turns a syntax tree into operations.
+//! 3. `panes`, `execute` and `explain`, which use a plan.
 
-mod aggregate;
-mod args;
-mod batch;
+pub(crate) mod aggregate;
+pub(crate) mod batch;
 mod branch;
-mod context;
-mod effects;
+pub(crate) mod context;
 mod error;
+mod events;
 mod execute;
 mod explain;
-mod expression;
-mod filter;
-pub mod functions;
-mod operation;
+pub(crate) mod expression;
+pub(crate) mod fields;
+pub(crate) mod filter;
+pub(crate) mod operation;
 mod panes;
-mod plan;
+pub(crate) mod plan;
 mod policy;
-mod prefilter;
-mod scan;
-mod table;
+pub(crate) mod table;
 
 pub use aggregate::{Additive, KeyTable};
 pub use batch::Batch;
-pub use context::{Interval, Limits, Warden};
+pub use context::{Interval, Limits, RunSupervisor};
 pub use error::{ErrorClass, ErrorKind, RunError};
+pub use events::{Events, Scan, ScanCursor, StoredEvents};
 pub use execute::{
-    Discard, Execution, Resources, Sink, Workers, execute, execute_reusing, is_advice,
+    DiscardRows, EventSteps, Execution, Resources, RowSink, WorkerPool, execute,
+    execute_with_panes, is_advice,
 };
 pub use explain::{explain, hints};
 pub use filter::Strategy;
-pub use panes::{Grid, Panes, Reuse};
-pub use plan::{EventSteps, Known, Options, Pass, Plan};
+pub use panes::{PaneGrid, PaneUpdate, Panes};
+pub use plan::{
+    Absent, Additivity, Function, KnownField, Param, Pass, Plan, PlanOptions, Presence, Registry,
+};
 pub use policy::{Skipped, take_in};
-pub use scan::{Cursor, Events, Scan, Stored};
-pub use table::{Columns, KEY_COLUMN, Lookups};
+pub use table::{KEY_COLUMN, LookupError, Lookups, NamedColumns};

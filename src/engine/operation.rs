@@ -15,15 +15,15 @@ pub enum Operation {
 
 /// An operation that treats each event by itself.
 pub enum PerEvent {
-    /// Can be negated, and used as a boolean in an expression.
+    /// A filter can be negated, and used as a boolean in an expression.
     Filter(Box<dyn Filter>),
-    /// Assigns one field, or is used as a value in an expression.
+    /// An assignment sets one field, or is used as a value in an expression.
     Assign(Name, Box<dyn Expression>),
     Transform(Box<dyn Transform>),
 }
 
 pub trait Expression: Send + Sync {
-    /// A value for each row. A row without one is null.
+    /// Returns a value for each row. A row without one is null.
     fn evaluate(&self, batch: &mut Batch, context: &Context) -> Fallible<Column>;
 }
 
@@ -34,7 +34,7 @@ impl<F: Fn(&mut Batch, &Context) -> Fallible<Column> + Send + Sync> Expression f
 }
 
 pub trait Transform: Send + Sync {
-    /// May change, drop and repeat rows, but keeps their order.
+    /// Changes, drops or repeats rows, but keeps their order.
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()>;
 }
 
@@ -55,12 +55,7 @@ impl Operation {
         Self::Each(PerEvent::Transform(Box::new(transform)))
     }
 
-    /// What a directive gives, which never runs.
-    pub fn nothing() -> Self {
-        Self::change(|_| {})
-    }
-
-    /// A transform that cannot fail.
+    /// Returns a transform that cannot fail.
     pub fn change(change: impl Fn(&mut Batch) + Send + Sync + 'static) -> Self {
         Self::transform(move |batch, _| {
             change(batch);
@@ -68,22 +63,30 @@ impl Operation {
         })
     }
 
+    /// Returns the operation of a directive, which never runs.
+    pub fn nothing() -> Self {
+        Self::change(|_| {})
+    }
+
     pub fn aggregate(aggregate: impl Aggregate + 'static) -> Self {
         Self::Aggregate(Box::new(aggregate))
     }
 
-    /// One aggregate made of several steps, which run on each group as a `{ pipeline }` does.
+    /// Returns one aggregate made of several steps, which run on each group as a `{ pipeline }`
+    /// does.
     pub fn chain(steps: impl IntoIterator<Item = Self>) -> Self {
         Self::Aggregate(chain(steps))
     }
 
-    /// Runs on all its input at once. `batch`'s rows are in `groups` groups, in order of group.
+    /// Runs on all its input at once. The rows of `batch` are in `groups` groups, in order of
+    /// group.
     pub fn apply_whole(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         match self {
             Self::Each(step) => step.apply_or_skip(batch, context),
-            Self::Aggregate(aggregate) => aggregate
-                .run(batch, groups, context)
-                .map(|output| *batch = output),
+            Self::Aggregate(aggregate) => {
+                *batch = aggregate.run(batch, groups, context)?;
+                Ok(())
+            }
         }
     }
 }
@@ -101,28 +104,34 @@ impl PerEvent {
         }
     }
 
-    /// For a step of a pipeline, which drops the events on which it fails. A step inside another
-    /// leaves that to the outer one, or an event that a branch had failed on would go on to the
-    /// next branch.
+    /// Runs as a step of a pipeline, which drops the events on which it fails. A step inside
+    /// another leaves that to the outer one, or an event that a branch had failed on would go on to
+    /// the next branch.
     pub fn apply_or_skip(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
-        skip_bad_events(batch, context, &|batch| {
-            // Only a transform can fail after it has changed the batch.
-            let before = matches!(self, Self::Transform(_)).then(|| batch.clone());
-            let result = self.apply(batch, context);
-            if let (Err(_), Some(before)) = (&result, before) {
-                *batch = before;
-            }
-            result
-        })
+        skip_bad_events(batch, context, &|batch| self.apply_or_undo(batch, context))
+    }
+
+    /// Leaves `batch` as it was if the step fails.
+    fn apply_or_undo(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        // Only a transform can fail after it has changed the batch.
+        let Self::Transform(transform) = self else {
+            return self.apply(batch, context);
+        };
+        let before = batch.clone();
+        let result = transform.apply(batch, context);
+        if result.is_err() {
+            *batch = before;
+        }
+        result
     }
 
     pub fn apply_all(steps: &[Self], batch: &mut Batch, context: &Context) -> Fallible<()> {
-        steps.iter().try_for_each(|step| {
+        for step in steps {
             if batch.is_empty() {
-                Ok(())
-            } else {
-                step.apply(batch, context)
+                break;
             }
-        })
+            step.apply(batch, context)?;
+        }
+        Ok(())
     }
 }

@@ -3,12 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::ControlFlow;
 
-use crate::engine::{Batch, Sink, Strategy};
+use crate::engine::{Batch, RowSink, Strategy};
 use crate::profile::Run;
 use crate::profile::compare::Comparison;
 
 pub fn compare<E>(
-    run: impl Fn(Strategy, &mut dyn Sink) -> Result<Run, E>,
+    run: impl Fn(Strategy, &mut dyn RowSink) -> Result<Run, E>,
 ) -> Result<Comparison, E> {
     let digested = |strategy| {
         let mut digest = Digest::default();
@@ -27,7 +27,7 @@ pub fn compare<E>(
 #[derive(Default)]
 struct Digest(DefaultHasher);
 
-impl Sink for Digest {
+impl RowSink for Digest {
     fn wants_every_field(&self) -> bool {
         true
     }

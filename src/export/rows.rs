@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::engine::{Batch, Sink};
+use crate::engine::{Batch, RowSink};
 use crate::profile::{Outcome, Run};
 use crate::store::{Name, Number, TIMESTAMP};
 
@@ -188,7 +188,7 @@ impl Ending {
     }
 }
 
-impl<W: Write + Send> Sink for JsonRows<W> {
+impl<W: Write + Send> RowSink for JsonRows<W> {
     fn wants_every_field(&self) -> bool {
         self.max_rows > crate::store::BLOCK_ROWS
     }

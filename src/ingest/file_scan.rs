@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::files::{Files, unreadable};
 use super::read::{Chunk, Reader};
 use super::{Framing, Parser, Report, Stream};
-use crate::engine::{Cursor, RunError, Scan};
+use crate::engine::{RunError, Scan, ScanCursor};
 use crate::store::{Block, OpenBlock, Rows, Slice};
 
 /// Keeps a chunk, its block and what steps make of it inside a core's cache.
@@ -124,7 +124,7 @@ impl Scan for FileScan<'_> {
         None
     }
 
-    fn cursor(&self) -> Box<dyn Cursor + '_> {
+    fn cursor(&self) -> Box<dyn ScanCursor + '_> {
         let (buffer, parser, stream, spare) = Default::default();
         Box::new(FileCursor {
             scan: self,
@@ -148,7 +148,7 @@ struct FileCursor<'a> {
     spare: Arc<OpenBlock>,
 }
 
-impl Cursor for FileCursor<'_> {
+impl ScanCursor for FileCursor<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let Some(Claim {
             chunk,

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::format::csv::{delimiter, holds_no_data};
-use crate::engine::{Columns, Lookups};
+use crate::engine::{LookupError, Lookups, NamedColumns};
 use crate::store::{Column, Texts};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
@@ -24,7 +24,7 @@ const SETTLE_TIME: Duration = Duration::from_millis(250);
 pub struct LookupFolder {
     folder: Mutex<Option<PathBuf>>,
     /// A file stays in memory only while some query's plan holds it.
-    loaded: Mutex<HashMap<PathBuf, (Version, Weak<Columns>)>>,
+    loaded: Mutex<HashMap<PathBuf, (Version, Weak<NamedColumns>)>>,
 }
 
 /// Changes whenever the content does. The inode's own time also moves when a writer puts the old
@@ -47,7 +47,11 @@ impl LookupFolder {
         *self.folder.lock() = folder;
     }
 
-    fn read(&self, folder: &Path, name: &str) -> Result<Arc<Columns>, Box<dyn std::error::Error>> {
+    fn read(
+        &self,
+        folder: &Path,
+        name: &str,
+    ) -> Result<Arc<NamedColumns>, Box<dyn std::error::Error + Send + Sync>> {
         // Links are followed, as a mounted ConfigMap needs, but not out of the folder.
         let (folder, path) = (folder.canonicalize()?, folder.join(name).canonicalize()?);
         let file = path.metadata()?;
@@ -100,19 +104,21 @@ impl LookupFolder {
 }
 
 impl Lookups for LookupFolder {
-    fn load(&self, name: &str) -> Result<Arc<Columns>, String> {
-        let unset = || {
-            format!(
-                "`{name}` is not a defined table, and no `lookups` folder is set to find a file in"
-            )
+    fn load(&self, name: &str) -> Result<Arc<NamedColumns>, LookupError> {
+        let Some(folder) = self.folder.lock().clone() else {
+            return Err(LookupError::NoFolder {
+                name: name.to_owned(),
+            });
         };
-        let folder = self.folder.lock().clone().ok_or_else(unset)?;
         self.read(&folder, name)
-            .map_err(|cause| format!("cannot read the lookup file `{name}`: {cause}"))
+            .map_err(|cause| LookupError::Unreadable {
+                name: name.to_owned(),
+                cause,
+            })
     }
 }
 
-fn from_csv(text: &str) -> Result<Columns, Box<dyn std::error::Error>> {
+fn from_csv(text: &str) -> Result<NamedColumns, Box<dyn std::error::Error + Send + Sync>> {
     let start: usize = text
         .split_inclusive(['\r', '\n'])
         .take_while(|line| holds_no_data(line.trim().as_bytes()))
@@ -176,7 +182,7 @@ fn from_csv(text: &str) -> Result<Columns, Box<dyn std::error::Error>> {
 
 /// An array of flat objects; or an object of them, whose keys become a column that serves as any
 /// key.
-fn from_json(text: &str) -> Result<Columns, Box<dyn std::error::Error>> {
+fn from_json(text: &str) -> Result<NamedColumns, Box<dyn std::error::Error + Send + Sync>> {
     type Object<'a> = IndexMap<String, &'a RawValue>;
     // Anything but a string keeps its spelling.
     let cells = |object: Object| -> IndexMap<String, String> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::engine::{Interval, Known, Pass, Plan};
+use crate::engine::{Interval, KnownField, Pass, Plan};
 use crate::ingest::{Cause, FileGap, KUBELET_TAGS, SOURCE_TAG, Source};
 use crate::store::{Evicted, Origin, SOURCE, Store};
 
@@ -279,9 +279,9 @@ impl TagRules<'_> {
 
     pub fn pass_reads(&self, pass: &Pass, lines: &LineSet) -> bool {
         pass.could_read(&|field| match lines.origin.get(field) {
-            Some(value) => Known::Value(value),
-            None if self.is_absent(field, lines) => Known::Absent,
-            None => Known::Nothing,
+            Some(value) => KnownField::Value(value),
+            None if self.is_absent(field, lines) => KnownField::Absent,
+            None => KnownField::Unknown,
         })
     }
 

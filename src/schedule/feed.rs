@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::series::{DuplicateLabels, Series};
 use super::{Observer, Scheduled};
-use crate::engine::{Batch, KeyTable, Sink};
+use crate::engine::{Batch, KeyTable, RowSink};
 use crate::store::{Column, Number, gather, positions};
 
 /// The rows that have a value for one metric.
@@ -75,10 +75,10 @@ impl Readings {
 pub struct Observed<'a> {
     pub query: &'a str,
     pub observer: &'a dyn Observer,
-    pub sink: &'a mut dyn Sink,
+    pub sink: &'a mut dyn RowSink,
 }
 
-impl Sink for Observed<'_> {
+impl RowSink for Observed<'_> {
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {
         self.observer.gave_rows(self.query, &batch);
         self.sink.accept(batch)
@@ -94,7 +94,7 @@ pub struct Adding<'a> {
     pub at: Instant,
 }
 
-impl Sink for Adding<'_> {
+impl RowSink for Adding<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (readings, series) in Readings::of(self.query, &mut batch)
             .iter()
@@ -139,7 +139,7 @@ impl<'a> Replacing<'a> {
     }
 }
 
-impl Sink for Replacing<'_> {
+impl RowSink for Replacing<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (Readings { labels, values }, held) in Readings::of(self.query, &mut batch)
             .into_iter()

@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use super::numbered::Numbered;
 use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Stopwatch};
 use crate::engine::{
-    Discard, ErrorClass, ErrorKind, Grid, Panes, Reuse, RunError, Sink, Skipped, take_in,
+    DiscardRows, ErrorClass, ErrorKind, PaneGrid, PaneUpdate, Panes, RowSink, RunError, Skipped,
+    take_in,
 };
 use crate::ingest::Cause;
 use crate::profile::Profile;
@@ -20,7 +21,7 @@ const REST_MS: i64 = 5 * 60 * 1000;
 const MAX_ATTEMPTS: usize = 3;
 
 pub struct Incremental {
-    grid: Grid,
+    grid: PaneGrid,
     /// It wants no events while there are no panes.
     pub cursor: Arc<Cursor>,
     state: Mutex<State>,
@@ -68,7 +69,7 @@ struct Fed {
 
 impl Incremental {
     /// `None` if the query cannot keep panes. `start` is that of its first window.
-    pub fn new(query: &Scheduled, grid: Grid, start: i64) -> Option<Self> {
+    pub fn new(query: &Scheduled, grid: PaneGrid, start: i64) -> Option<Self> {
         let panes = Some(Panes::new(&query.plan, grid, start)?);
         let state = State {
             panes,
@@ -104,7 +105,7 @@ impl Incremental {
         window: Range<i64>,
         occasion: Occasion,
         is_whole: &dyn Fn(Vec<Gap>) -> bool,
-        sink: &mut dyn Sink,
+        sink: &mut dyn RowSink,
     ) -> Answer {
         let mut feeding = Feeding {
             incremental: self,
@@ -238,7 +239,7 @@ impl Feeding<'_> {
         events: ByPart<Range<u64>>,
         occasion: Occasion,
         window: Option<Range<i64>>,
-        sink: &mut dyn Sink,
+        sink: &mut dyn RowSink,
     ) -> Fed {
         let Some(panes) = self.state.panes.as_mut() else {
             let result = Err(RunError::new(
@@ -252,7 +253,7 @@ impl Feeding<'_> {
             };
         };
         let may_hold = |bytes| self.runner.ledger.hold_panes(&self.query.spec.name, bytes);
-        let mut reuse = Reuse::new(panes, window, &may_hold);
+        let mut reuse = PaneUpdate::new(panes, window, &may_hold);
         let numbered = Numbered::new(
             &self.runner.store,
             &[events.restored.clone(), events.live.clone()],
@@ -328,7 +329,7 @@ impl Feeding<'_> {
         };
         let Fed {
             profile, result, ..
-        } = self.feed(events, occasion, None, &mut Discard);
+        } = self.feed(events, occasion, None, &mut DiscardRows);
         self.runner
             .observer
             .worked_ahead(&self.query.spec.name, &profile);

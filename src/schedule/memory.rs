@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::engine::{ErrorKind, RunError, Warden};
+use crate::engine::{ErrorKind, RunError, RunSupervisor};
 use crate::store::Store;
 
 /// A run draws memory in steps of this size, so that it seldom has to ask.
@@ -109,7 +109,7 @@ pub struct Supervisor<'a> {
     pub patience: Duration,
 }
 
-impl Warden for Supervisor<'_> {
+impl RunSupervisor for Supervisor<'_> {
     fn check(&self) -> Result<(), RunError> {
         if self
             .store

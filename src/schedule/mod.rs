@@ -33,8 +33,8 @@ pub use self::stopwatch::{Stopwatch, now_ms, parse_interval};
 pub use self::window::Windowed;
 pub use self::windows::Windows;
 use crate::engine::{
-    Batch, Events, Execution, Interval, Limits, Resources, Reuse, RunError, Sink, Skipped, Stored,
-    Strategy, execute_reusing, hints, is_advice,
+    Batch, Events, Execution, Interval, Limits, PaneUpdate, Resources, RowSink, RunError, Skipped,
+    StoredEvents, Strategy, execute_with_panes, hints, is_advice,
 };
 use crate::profile::{Outcome, Profile, Run};
 use crate::store::{ByPart, Room, Slice, Store};
@@ -148,8 +148,8 @@ impl Runner {
         &self,
         query: &Scheduled,
         occasion: &Occasion,
-        reuse: Option<&mut Reuse>,
-        sink: &mut dyn Sink,
+        reuse: Option<&mut PaneUpdate>,
+        sink: &mut dyn RowSink,
     ) -> (Profile, Result<(), RunError>) {
         let &Occasion {
             input,
@@ -162,7 +162,7 @@ impl Runner {
         let indexes = &self.store.indexes();
         let (events, first_pinned): (&dyn Events, _) = match input {
             Input::Snapshot(slices) => (
-                &Stored { slices, indexes },
+                &StoredEvents { slices, indexes },
                 slices.first().map(|slice| slice.position),
             ),
             Input::Numbered(numbered) => (numbered, None),
@@ -184,7 +184,7 @@ impl Runner {
                 memory: self.lane.large,
                 time: time_limit,
                 cancelled,
-                warden: Some(&supervisor),
+                supervisor: Some(&supervisor),
             },
             resources: &self.resources,
             origin: stopwatch.origin,
@@ -194,14 +194,14 @@ impl Runner {
             observer: &*self.observer,
             sink,
         };
-        let (profile, result) = execute_reusing(&execution, reuse, sink);
+        let (profile, result) = execute_with_panes(&execution, reuse, sink);
         let slices = match input {
             Input::Snapshot(slices) => slices,
             Input::Numbered(numbered) => &numbered.slices(),
         };
         (
             Profile {
-                hints: hints(&query.plan, Stored { slices, indexes }, interval),
+                hints: hints(&query.plan, StoredEvents { slices, indexes }, interval),
                 ..profile
             },
             result,
@@ -286,7 +286,7 @@ fn problems_of(query: &Scheduled, run: &Run, completeness: &Completeness) -> Vec
         let detail = format!(
             "it goes on with a lookup file's last good content until the file is mended: {fault}"
         );
-        problems.push(Problem::new(Kind::LookupStale, detail).about(fault));
+        problems.push(Problem::new(Kind::LookupStale, detail).about(fault.message));
     }
     let is_of_skips = |warning: &str| {
         run.profile

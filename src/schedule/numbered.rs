@@ -95,12 +95,12 @@ impl Scan for NumberedScan<'_> {
         Some(self.events.pieces.len())
     }
 
-    fn cursor(&self) -> Box<dyn engine::Cursor + '_> {
+    fn cursor(&self) -> Box<dyn engine::ScanCursor + '_> {
         Box::new(self)
     }
 }
 
-impl engine::Cursor for &NumberedScan<'_> {
+impl engine::ScanCursor for &NumberedScan<'_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let number = self.next.fetch_add(1, Ordering::Relaxed);
         let Some(piece) = self.events.pieces.get(number) else {

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use super::diagnosis::MetricCheck;
 use super::series::Series;
 use super::spec::{MetricKind, MetricSpec, QuerySpec};
-use crate::engine::{Additive, Lookups, Options, Plan};
+use crate::engine::{Additive, Additivity, Lookups, Plan, PlanOptions};
+use crate::functions::REGISTRY;
 use crate::lang;
 
 const DEFAULT_VALUE: &str = "_count";
@@ -39,18 +40,19 @@ impl Scheduled {
         saved_queries: &BTreeMap<String, String>,
         lookups: &dyn Lookups,
     ) -> Result<Self, Fault> {
-        let options = Options {
+        let options = PlanOptions {
             saved_queries,
             feeds_counters: spec.window.is_none(),
-            ..Options::default()
+            ..PlanOptions::default()
         };
-        let plan = Plan::new(&spec.text, options).map_err(Fault::Query)?;
+        let plan = Plan::new(&spec.text, REGISTRY, options).map_err(Fault::Query)?;
         plan.check_schedulable().map_err(Fault::Query)?;
         plan.load_lookups(lookups).map_err(Fault::Query)?;
-        let additive = match plan.additive() {
+        let additive = match plan.additivity() {
             _ if spec.window.is_some() => None,
-            Ok(additive) => additive,
-            Err(span) => {
+            Additivity::PerEvent => None,
+            Additivity::Additive(additive) => Some(additive),
+            Additivity::Blocked(span) => {
                 let error = lang::Error::new(
                     span,
                     "without a window, this step's result would depend on where runs begin and end",
@@ -106,7 +108,7 @@ impl Scheduled {
 
     /// Whether the values of rows that have the same labels can be added up.
     pub(super) fn adds_up(&self, metric: &MetricSpec) -> bool {
-        let Ok(Some(additive)) = self.plan.additive() else {
+        let Additivity::Additive(additive) = self.plan.additivity() else {
             return false;
         };
         additive

@@ -9,7 +9,7 @@ use super::feed::Replacing;
 use super::incremental::{Answer, Incremental};
 use super::spec::Window;
 use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Search, Stopwatch};
-use crate::engine::{ErrorKind, Grid, Interval, RunError, Skipped};
+use crate::engine::{ErrorKind, Interval, PaneGrid, RunError, Skipped};
 use crate::profile::Profile;
 
 const RESTING: &str = "the window's panes do not fit in memory, so it needs all its events in the \
@@ -31,7 +31,7 @@ fn millis(duration: Duration) -> i64 {
 impl Windowed {
     /// Its first run is at `now` or later.
     pub fn new(query: Scheduled, window: Window, now: i64) -> Self {
-        let grid = Grid::new(millis(query.spec.every), millis(window.length));
+        let grid = PaneGrid::new(millis(query.spec.every), millis(window.length));
         let plain = Self {
             query,
             window,

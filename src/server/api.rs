@@ -15,7 +15,8 @@ use super::reply::{JSON, Problem, Reply, allow, ok, ok_json};
 use super::turns::Turns;
 use super::{Answer, Backend, QueryRequest, Topic, page};
 use crate::engine::Strategy;
-use crate::engine::functions::{self, Function, Param, Presence};
+use crate::engine::{Function, Param, Presence};
+use crate::functions::REGISTRY;
 
 const READS: &str = "GET, HEAD";
 
@@ -171,5 +172,5 @@ fn function_list() -> Value {
             .collect();
         json!({"name": name, "summary": summary, "example": example, "params": params})
     };
-    json!({"functions": functions::ALL.iter().map(function).collect::<Vec<_>>()})
+    json!({"functions": REGISTRY.functions.iter().map(function).collect::<Vec<_>>()})
 }

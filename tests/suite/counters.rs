@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use tailspan::engine::{Resources, Workers};
+use tailspan::engine::{Resources, WorkerPool};
 use tailspan::ingest::follow::{Tailer, Watch};
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Source, Writer};
@@ -64,7 +64,7 @@ impl Pod {
         };
         let store = Arc::new(Store::new(0, Vec::new()));
         let resources = Resources {
-            workers: Workers::new(1),
+            workers: WorkerPool::new(1),
             lookups: Arc::new(LookupFolder::new(Some(folder.path().into()))),
         };
         let ledger = Arc::new(Ledger::new(store.clone(), 0));

@@ -1,7 +1,7 @@
 //! What every function's declaration must meet.
 
 use serde_json::json;
-use tailspan::engine::functions::ALL;
+use tailspan::functions::REGISTRY;
 use tailspan::ingest::Format;
 
 use crate::support::{Log, NOW, Setting, assert_no_faults};
@@ -34,7 +34,7 @@ fn sample_log() -> Vec<String> {
 fn every_example_calls_its_function_and_runs() {
     let logs = [Setting::OPEN, Setting::SEALED]
         .map(|setting| Log::new(&sample_log(), Format::Auto, setting));
-    assert_no_faults(ALL.iter().filter_map(|function| {
+    assert_no_faults(REGISTRY.functions.iter().filter_map(|function| {
         if !function.example.contains(&format!("{}(", function.name)) {
             return Some(format!("{}: its example does not call it", function.name));
         }
@@ -47,7 +47,8 @@ fn every_example_calls_its_function_and_runs() {
 
 #[test]
 fn functions_are_listed_once_in_alphabetical_order() {
-    let pairs = ALL
+    let pairs = REGISTRY
+        .functions
         .windows(2)
         .filter(|pair| pair[0].name.to_lowercase() >= pair[1].name.to_lowercase());
     assert_no_faults(pairs.map(|pair| format!("{} is before {}", pair[0].name, pair[1].name)));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
-use tailspan::engine::{Interval, Resources, Workers};
+use tailspan::engine::{Interval, Resources, WorkerPool};
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Cause, Format, Loss, Parser, Stream};
 use tailspan::profile::{Outcome, Profile, Run};
@@ -83,7 +83,7 @@ impl Pod {
         let lookups = tempfile::tempdir().unwrap();
         let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
         let resources = Resources {
-            workers: Workers::new(2),
+            workers: WorkerPool::new(2),
             lookups: folder,
         };
         let ledger = Arc::new(Ledger::new(store.clone(), pane_bytes));

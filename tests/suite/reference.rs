@@ -1,7 +1,7 @@
 //! Writes `docs/functions.md` from the functions' declarations.
 
-use indexmap::IndexMap;
-use tailspan::engine::functions::{ALL, Function, Param, Presence, lacking};
+use tailspan::engine::{Function, Param, Presence};
+use tailspan::functions::REGISTRY;
 
 use crate::support::in_repository;
 
@@ -66,25 +66,29 @@ fn entry(
 }
 
 fn refused() -> String {
-    let mut by_reason = IndexMap::<&str, Vec<String>>::new();
-    lacking::all().for_each(|(name, reason)| {
-        by_reason
-            .entry(reason)
-            .or_default()
-            .push(format!("`{name}`"))
-    });
-    let rows: String = by_reason
-        .iter()
-        .map(|(reason, names)| format!("| {} | {reason} |\n", names.join(", ")))
-        .collect();
+    let mut rows = String::new();
+    for absent in REGISTRY.lacking {
+        let names: Vec<String> = absent
+            .names
+            .iter()
+            .map(|name| format!("`{name}`"))
+            .collect();
+        rows += &format!("| {} | {} |\n", names.join(", "), absent.note);
+    }
     format!(
         "\n## Functions that tailspan lacks\n\n| Function | It is refused because |\n|-|-|\n{rows}"
     )
 }
 
 fn page() -> String {
-    let index = ALL.iter().copied().map(link).collect::<Vec<_>>().join(" ");
-    let entries: String = ALL.iter().copied().map(entry).collect();
+    let index = REGISTRY
+        .functions
+        .iter()
+        .copied()
+        .map(link)
+        .collect::<Vec<_>>()
+        .join(" ");
+    let entries: String = REGISTRY.functions.iter().copied().map(entry).collect();
     let note = format!("<!-- Generated from src/engine/functions by: {REWRITE} -->");
     format!(
         "{note}\n\n# Functions\n\n{INTRODUCTION}\n\n{index}\n{entries}{}",

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tailspan::engine::{
-    Batch, ErrorKind, Execution, Interval, Limits, Options, Plan, Resources, RunError, Sink,
-    Stored, Strategy, Workers, execute,
+    Batch, ErrorKind, Execution, Interval, Limits, Plan, PlanOptions, Resources, RowSink, RunError,
+    StoredEvents, Strategy, WorkerPool, execute,
 };
+use tailspan::functions::REGISTRY;
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::profile::Profile;
@@ -168,7 +169,7 @@ impl Log {
             setting,
             lookups,
             resources: Resources {
-                workers: Workers::new(setting.workers),
+                workers: WorkerPool::new(setting.workers),
                 lookups: folder,
             },
         }
@@ -190,17 +191,17 @@ impl Log {
         for (name, content) in files {
             std::fs::write(self.lookups.path().join(name), content).unwrap();
         }
-        let options = Options {
+        let options = PlanOptions {
             params: &params,
             saved_queries: &saved_queries,
             optimise: self.setting.optimise,
-            ..Options::default()
+            ..PlanOptions::default()
         };
-        let plan = Plan::new(text, options)
+        let plan = Plan::new(text, REGISTRY, options)
             .map_err(|error| Failure::Refused(error.render(text, "query")))?;
         let execution = Execution {
             plan: &plan,
-            events: &Stored {
+            events: &StoredEvents {
                 slices: &self.slices,
                 indexes: &self.indexes,
             },
@@ -212,7 +213,7 @@ impl Log {
                 memory: memory.unwrap_or(1 << 30),
                 time: Some(Duration::from_secs(120)),
                 cancelled: None,
-                warden: None,
+                supervisor: None,
             },
             resources: &self.resources,
             origin: Instant::now(),
@@ -233,7 +234,7 @@ impl Log {
     }
 }
 
-impl Sink for Answer {
+impl RowSink for Answer {
     fn wants_every_field(&self) -> bool {
         true
     }

@@ -16,7 +16,7 @@ use super::output::{Output, Printer};
 use super::query::{Event, batch_of, print_reply};
 use super::request::{Local, Purpose, Remote, Request, Target};
 use super::{Failure, tell};
-use crate::engine::{Execution, Sink, Stored, execute};
+use crate::engine::{Execution, RowSink, StoredEvents, execute};
 use crate::schedule::{Coverage, Gap, Search, Stopwatch, now_ms};
 use crate::server::Checked;
 use crate::server::client::Endpoint;
@@ -61,12 +61,12 @@ fn run_from(
     first: u64,
     growing: &Growing,
     run: Execution,
-    rows: &mut dyn Sink,
+    rows: &mut dyn RowSink,
 ) -> Result<(u64, Vec<String>), Failure> {
     let (snapshot, indexes) = (growing.store.snapshot(first), run.events.indexes());
     let (mut profile, result) = execute(
         &Execution {
-            events: &Stored {
+            events: &StoredEvents {
                 slices: snapshot.slices(),
                 indexes,
             },

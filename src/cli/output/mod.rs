@@ -16,7 +16,7 @@ use self::csv::Csv;
 pub use self::json::{Escaped, print_json};
 pub use self::screen::Screen;
 use self::table::Table;
-use crate::engine::{Batch, Plan, Sink};
+use crate::engine::{Batch, Plan, RowSink};
 use crate::export::layout::Layout;
 use crate::export::rows::{Framing, JsonRows};
 use crate::profile::waterfall::{MARK, waterfall};
@@ -116,7 +116,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-impl Sink for Printer<'_> {
+impl RowSink for Printer<'_> {
     fn wants_every_field(&self) -> bool {
         !matches!(self.writer, Writer::ForPeople(_))
     }

@@ -11,9 +11,11 @@ use super::buffers::{TIME_LIMIT, Waiting};
 use super::of_source::OfSource;
 use super::partial::{WholeSlots, first_whole_slot, refuse_if_short};
 use crate::engine::{
-    Events, Execution, Interval, Limits, Options, Plan, Sink, Stored, Strategy, execute, explain,
+    Events, Execution, Interval, Limits, Plan, PlanOptions, RowSink, StoredEvents, Strategy,
+    execute, explain,
 };
 use crate::export::rows::{Ending, JsonRows};
+use crate::functions::REGISTRY;
 use crate::lang::parse_time_point_in;
 use crate::profile::Run;
 use crate::profile::explanation::Explanation;
@@ -134,23 +136,27 @@ impl Service {
             parse_interval(start.as_deref(), end.as_deref(), now).map_err(Refusal::BadQuery)?;
 
         let settings = self.settings.lock().clone();
-        let options = Options {
+        let options = PlanOptions {
             params,
             saved_queries: &settings.saved_queries,
             zone: zone.as_ref(),
-            ..Options::default()
+            ..PlanOptions::default()
         };
-        let plan = |text: String| {
-            Plan::new(&text, options).map_err(|error| Refusal::Malformed { query: text, error })
+        let plan_with = |options| {
+            Plan::new(query, REGISTRY, options).map_err(|error| Refusal::Malformed {
+                query: query.clone(),
+                error,
+            })
         };
-        let written = plan(query.clone())?;
-        let is_aggregate = written.aggregates();
-        let plan = match request.tail && !is_aggregate {
-            // A query may end in a `|` of its own.
-            true => plan(format!("{query}\n| tail({NEWEST_EVENTS})"))
-                .or_else(|_| plan(format!("{query}\ntail({NEWEST_EVENTS})")))?,
-            false => written,
-        };
+        let mut plan = plan_with(options)?;
+        let is_aggregate = plan.aggregates();
+        let tail = format!("tail({NEWEST_EVENTS})");
+        if request.tail && !is_aggregate {
+            plan = plan_with(PlanOptions {
+                last_step: Some(&tail),
+                ..options
+            })?;
+        }
         Ok(Planned {
             plan,
             is_aggregate,
@@ -249,7 +255,7 @@ impl<'a> AdHoc<'a> {
             ..
         } = self;
         let indexes = service.runner.store.indexes();
-        let stored = Stored {
+        let stored = StoredEvents {
             slices: &self.slices,
             indexes: &indexes,
         };
@@ -270,7 +276,7 @@ impl<'a> AdHoc<'a> {
                 memory: service.lane.large,
                 time: Some(TIME_LIMIT),
                 cancelled: Some(waiting.cancelled),
-                warden: Some(&waiting.supervisor()),
+                supervisor: Some(&waiting.supervisor()),
             },
             resources: &service.resources,
             origin,
@@ -281,7 +287,7 @@ impl<'a> AdHoc<'a> {
         Ok(self.with_execution(self.request.strategy, self.request.received, explain)?)
     }
 
-    pub fn run(&self, strategy: Strategy, rows: &mut dyn Sink) -> Result<Run, Refusal> {
+    pub fn run(&self, strategy: Strategy, rows: &mut dyn RowSink) -> Result<Run, Refusal> {
         let (
             Self {
                 service, request, ..

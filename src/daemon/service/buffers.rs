@@ -9,7 +9,7 @@ use hyper::body::Bytes;
 use serde::Serialize;
 
 use super::Service;
-use crate::engine::{ErrorKind, RunError, Warden};
+use crate::engine::{ErrorKind, RunError, RunSupervisor};
 use crate::schedule::{Lease, Supervisor};
 use crate::server::{MAX_PIECES, Offer};
 use crate::store::Store;

@@ -1,11 +1,11 @@
 //! One source's events, picked out as a run comes to each block.
 
-use crate::engine::{Cursor, Events, RunError, Scan, Stored};
+use crate::engine::{Events, RunError, Scan, ScanCursor, StoredEvents};
 use crate::ingest::SOURCE_TAG;
 use crate::store::{IndexSpec, Needle, RowSet, Slice};
 
 pub struct OfSource<'a> {
-    pub stored: Stored<'a>,
+    pub stored: StoredEvents<'a>,
     pub source: &'a str,
 }
 
@@ -40,7 +40,7 @@ impl Scan for Narrowed<'_, dyn Scan + '_> {
         self.all.pieces_in_memory()
     }
 
-    fn cursor(&self) -> Box<dyn Cursor + '_> {
+    fn cursor(&self) -> Box<dyn ScanCursor + '_> {
         Box::new(Narrowed {
             all: self.all.cursor(),
             source: self.source,
@@ -48,7 +48,7 @@ impl Scan for Narrowed<'_, dyn Scan + '_> {
     }
 }
 
-impl Cursor for Narrowed<'_, dyn Cursor + '_> {
+impl ScanCursor for Narrowed<'_, dyn ScanCursor + '_> {
     fn next(&mut self, slices: &mut Vec<Slice>) -> Result<Option<usize>, RunError> {
         let mut piece = Vec::new();
         let number = self.all.next(&mut piece)?;

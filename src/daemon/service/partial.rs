@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 
-use crate::engine::{Batch, Plan, Sink};
+use crate::engine::{Batch, Plan, RowSink};
 use crate::export::rows::Ending;
 use crate::profile::Run;
 use crate::schedule::Completeness;
@@ -49,10 +49,10 @@ pub fn refuse_if_short(run: &Run, ending: &Ending) -> Result<(), Refusal> {
 /// Leaves out the slots of a time series that start before `first`.
 pub struct WholeSlots<'a> {
     pub first: Option<i64>,
-    pub rows: &'a mut dyn Sink,
+    pub rows: &'a mut dyn RowSink,
 }
 
-impl Sink for WholeSlots<'_> {
+impl RowSink for WholeSlots<'_> {
     fn wants_every_field(&self) -> bool {
         self.rows.wants_every_field()
     }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::Service;
 use super::ad_hoc::AdHoc;
 use super::buffers::ReplyBuffer;
-use crate::engine::{Batch, Sink};
+use crate::engine::{Batch, RowSink};
 use crate::export::metrics::SourceStatus;
 use crate::ingest::SOURCE_TAG;
 use crate::profile::views::views;
@@ -39,7 +39,7 @@ struct Holding {
     newest: i64,
 }
 
-impl Sink for Vec<Holding> {
+impl RowSink for Vec<Holding> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         let columns =
             [SOURCE_TAG, SOURCE, "_count", "_min", "_max"].map(|field| batch.column(field));

@@ -15,7 +15,7 @@ use super::ingest::Ingest;
 use super::{metrics, plan_queries};
 use crate::config::test_file::{Arrival, Test};
 use crate::config::{self, Config};
-use crate::engine::{Resources, Workers};
+use crate::engine::{Resources, WorkerPool};
 use crate::export::metrics::{Exposition, Status};
 use crate::ingest::follow::Lines;
 use crate::ingest::lookups::LookupFolder;
@@ -59,7 +59,7 @@ impl<'a> Simulation<'a> {
         ));
         let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
         let resources = Resources {
-            workers: Workers::new(1),
+            workers: WorkerPool::new(1),
             lookups,
         };
         let runner = Runner::new(

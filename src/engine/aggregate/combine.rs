@@ -1,17 +1,20 @@
-//! Several aggregates over the same input, as in `stats()`.
+//! Several aggregates over the same input.
 
 use std::ops::Range;
 
-use super::{Accumulator, Additive, Aggregate, Windows, Yield};
+use super::{Accumulator, Additive, Aggregate, RowRanges, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, ErrorKind, RunError};
 use crate::store::{Column, Name};
 
+/// One row that is past the end of any column, and so has no values.
+const AN_EMPTY_ROW: Range<u32> = u32::MAX - 1..u32::MAX;
+
 pub struct Combined(pub Vec<Box<dyn Aggregate>>);
 
 impl Combined {
-    pub fn start_parts(&self) -> Parts {
-        Parts(self.0.iter().map(|aggregate| aggregate.start()).collect())
+    pub fn start_parts(&self) -> CombinedState {
+        CombinedState(self.0.iter().map(|aggregate| aggregate.start()).collect())
     }
 }
 
@@ -25,68 +28,63 @@ impl Aggregate for Combined {
     }
 
     fn yields(&self) -> Yield {
-        self.0
-            .iter()
-            .map(|aggregate| aggregate.yields())
-            .max()
-            .unwrap_or(Yield::Summary)
+        let each = self.0.iter().map(|aggregate| aggregate.yields());
+        each.max().unwrap_or(Yield::Summary)
     }
 
     fn over_windows(
         &self,
         batch: &mut Batch,
-        windows: &Windows,
+        windows: &RowRanges,
         context: &Context,
     ) -> Fallible<Batch> {
         let mut whole = Batch::blank(windows.len());
         for aggregate in &self.0 {
-            join_fields(
-                &mut whole,
-                aggregate.over_windows(batch, windows, context)?.columns(),
-            )?;
+            let mut output = aggregate.over_windows(batch, windows, context)?;
+            join_fields(&mut whole, output.columns())?;
         }
         Ok(whole)
     }
 
     fn additive(&self) -> Option<Additive> {
-        let parts = self
-            .0
-            .iter()
-            .map(|aggregate| aggregate.additive())
-            .collect::<Option<Vec<_>>>()?;
-        // Beside a grouped part, the others' rows would be repeated, and so added more than once.
-        if let [only] = &parts[..] {
-            return Some(only.clone());
+        if let [only] = &self.0[..] {
+            return only.additive();
         }
-        let ungrouped = parts.iter().all(|part| part.keys.is_empty());
-        ungrouped.then(|| Additive {
-            keys: Vec::new(),
-            sums: parts.into_iter().flat_map(|part| part.sums).collect(),
-        })
+        let mut whole = Additive::default();
+        for aggregate in &self.0 {
+            let part = aggregate.additive()?;
+            // Beside a grouped part, the others' rows would be repeated, and so added more than
+            // once.
+            if !part.keys.is_empty() {
+                return None;
+            }
+            whole.sums.extend(part.sums);
+        }
+        Some(whole)
     }
 }
 
-pub struct Parts(pub Vec<Box<dyn Accumulator>>);
+/// The state of each aggregate of a [`Combined`].
+pub struct CombinedState(pub Vec<Box<dyn Accumulator>>);
 
-impl Accumulator for Parts {
+impl Accumulator for CombinedState {
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
-        self.0
-            .iter_mut()
-            .try_for_each(|part| part.add(batch, groups, context))
+        for part in &mut self.0 {
+            part.add(batch, groups, context)?;
+        }
+        Ok(())
     }
 
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
-        for (part, other) in self.0.iter_mut().zip(&other.as_twin::<Self>().0) {
-            part.merge(&**other, mapping, groups);
+        let other: &Self = other.downcast();
+        for (part, other_part) in self.0.iter_mut().zip(&other.0) {
+            part.merge(&**other_part, mapping, groups);
         }
     }
 
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        product(
-            self.0.iter().map(|part| part.finish(groups, context)),
-            groups,
-            context,
-        )
+        let outputs = self.0.iter().map(|part| part.finish(groups, context));
+        product(outputs, groups, context)
     }
 
     fn heap_size(&self) -> usize {
@@ -94,7 +92,8 @@ impl Accumulator for Parts {
     }
 }
 
-/// For each group, the product of the outputs' rows; an output with none counts as one empty row.
+/// Returns, for each group, every combination of the outputs' rows. An output with no row for a
+/// group counts as one empty row.
 pub fn product(
     outputs: impl Iterator<Item = Fallible<Batch>>,
     groups: usize,
@@ -105,53 +104,68 @@ pub fn product(
         let mut output = output?;
         let mut columns = output.columns();
         if !output.has_a_row_per_group(groups) {
-            let rows_of_group = rows_by_group(&output, groups);
-            let partners =
-                (0..whole.len()).map(|row| match &rows_of_group[whole.group_of(row) as usize] {
-                    rows if rows.is_empty() => u32::MAX - 1..u32::MAX,
-                    rows => rows.clone(),
-                });
-            context.check_rows(partners.clone().map(|rows| rows.len()).sum())?;
-            let (left, right): (Vec<u32>, Vec<u32>) = (0..)
-                .zip(partners)
-                .flat_map(|(row, partners)| partners.map(move |partner| (row, partner)))
-                .unzip();
-            whole.keep(&left);
-            columns
-                .iter_mut()
-                .for_each(|(_, column)| *column = column.take_or_missing(&right));
+            let partners = multiply_rows(&mut whole, &rows_by_group(&output, groups), context)?;
+            for (_, column) in &mut columns {
+                *column = column.take_or_missing(&partners);
+            }
         } else if whole.len() != groups {
             let group_of_row = whole.groups().unwrap_or_default();
-            columns
-                .iter_mut()
-                .for_each(|(_, column)| *column = column.take(group_of_row));
+            for (_, column) in &mut columns {
+                *column = column.take(group_of_row);
+            }
         }
         join_fields(&mut whole, columns)?;
     }
     Ok(whole)
 }
 
-/// The rows of each group, in an aggregate's output.
-pub fn rows_by_group(output: &Batch, groups: usize) -> Vec<Range<u32>> {
-    let mut row = 0;
-    let rows_of = |group| {
-        let first = row;
-        while row < output.len() && output.group_of(row) == group {
-            row += 1;
+/// Repeats each row of `batch` for each of the partners that its group has. Returns each new row's
+/// partner.
+fn multiply_rows(
+    batch: &mut Batch,
+    partners_of_group: &[Range<u32>],
+    context: &Context,
+) -> Fallible<Vec<u32>> {
+    let partners_by_row = (0..batch.len()).map(|row| {
+        let partners = &partners_of_group[batch.group_of(row) as usize];
+        if partners.is_empty() {
+            AN_EMPTY_ROW
+        } else {
+            partners.clone()
         }
-        first as u32..row as u32
-    };
-    (0..groups as u32).map(rows_of).collect()
+    });
+    context.check_rows(partners_by_row.clone().map(|partners| partners.len()).sum())?;
+    let mut rows = Vec::new();
+    let mut partner_of_row = Vec::new();
+    for (row, partners) in (0..).zip(partners_by_row) {
+        rows.extend(std::iter::repeat_n(row, partners.len()));
+        partner_of_row.extend(partners);
+    }
+    batch.keep(&rows);
+    Ok(partner_of_row)
+}
+
+/// Returns the rows of each group in an aggregate's output.
+pub fn rows_by_group(output: &Batch, groups: usize) -> Vec<Range<u32>> {
+    let mut ranges = Vec::with_capacity(groups);
+    let mut end = 0;
+    for group in 0..groups as u32 {
+        let start = end;
+        while end < output.len() && output.group_of(end) == group {
+            end += 1;
+        }
+        ranges.push(start as u32..end as u32);
+    }
+    ranges
 }
 
 /// Adds `columns` to `batch`. Where a row already has one of the fields, the values must agree.
 pub fn join_fields(batch: &mut Batch, columns: Vec<(Name, Column)>) -> Fallible<()> {
     for (name, column) in columns {
         let known = batch.column(&name);
-        let differs = |row| {
-            known
-                .text(row)
-                .is_some_and(|known| column.text(row).is_some_and(|text| text != known))
+        let differs = |row| match (known.text(row), column.text(row)) {
+            (Some(old), Some(new)) => old != new,
+            _ => false,
         };
         if !known.is_absent() && (0..batch.len()).any(differs) {
             let message = "two functions give different values to one field: give each its own \

@@ -2,37 +2,40 @@
 
 use std::borrow::Cow;
 
-use super::windows::{Sliding, slide};
-use super::{Accumulator, Additive, Aggregate, Windows, Yield};
+use super::sliding::{Sliding, slide};
+use super::{Accumulator, Additive, Aggregate, RowRanges, Yield};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::store::{Column, Name, Number};
 
 /// The state of one group. The result must not depend on the order of `add` and `merge`.
 pub trait Fold: Clone + Send + Sync + 'static {
+    /// Whether the results for two sets of numbers add up to the result for both.
     const ADDS_UP: bool = false;
 
     fn add(&mut self, number: Number);
 
     fn merge(&mut self, other: &Self);
 
-    /// Never falls.
+    /// The size must never fall.
     fn heap_size(&self) -> usize {
         0
     }
 
-    /// One result for each output field; [`Number::NONE`] leaves that field out.
+    /// Returns one result for each output field. [`Number::NONE`] leaves that field out.
     fn results(&self) -> impl IntoIterator<Item = Number>;
 }
 
-/// Both the aggregate, which has no states, and its accumulator.
+/// This is both the aggregate, which has no states, and its accumulator.
 #[derive(Clone)]
 pub struct Folding<F> {
     field: Name,
     outputs: Vec<Name>,
     empty: F,
+    /// There is one state for each group.
     states: Vec<F>,
-    grown: usize,
+    /// The sum of the states' own heap sizes.
+    state_bytes: usize,
 }
 
 impl<F: Fold> Folding<F> {
@@ -42,7 +45,7 @@ impl<F: Fold> Folding<F> {
             outputs,
             empty,
             states: Vec::new(),
-            grown: 0,
+            state_bytes: 0,
         }
     }
 
@@ -50,42 +53,39 @@ impl<F: Fold> Folding<F> {
     fn add_numbers(&mut self, numbers: impl Iterator<Item = Number>, groups: Option<&[u32]>) {
         let states = &mut self.states[..];
         match groups {
+            // With fewer states than rows, it is cheaper to measure each state once afterwards.
             Some(groups) if states.len() <= groups.len() => {
-                numbers
-                    .zip(groups)
-                    .for_each(|(number, &group)| states[group as usize].add(number));
-                self.grown = states.iter().map(F::heap_size).sum();
+                for (number, &group) in numbers.zip(groups) {
+                    states[group as usize].add(number);
+                }
+                self.state_bytes = states.iter().map(F::heap_size).sum();
             }
             Some(groups) => {
-                let add = |(number, &group): (_, &u32)| {
-                    growth(&mut states[group as usize], |state| state.add(number))
-                };
-                self.grown += numbers.zip(groups).map(add).sum::<usize>();
+                let mut added_bytes = 0;
+                for (number, &group) in numbers.zip(groups) {
+                    added_bytes += growth(&mut states[group as usize], |state| state.add(number));
+                }
+                self.state_bytes += added_bytes;
             }
             None => {
                 // A local can stay in registers.
                 let mut state = std::mem::replace(&mut states[0], self.empty.clone());
-                self.grown += growth(&mut state, |state| {
-                    numbers.for_each(|number| state.add(number))
-                });
+                let bytes_before = state.heap_size();
+                for number in numbers {
+                    state.add(number);
+                }
+                self.state_bytes += state.heap_size() - bytes_before;
                 states[0] = state;
             }
         }
     }
 
-    /// `results` are those of one state after another.
+    /// Sets the output fields of `rows`. `results` holds all of the first row's, then all of the
+    /// second's, and so on.
     fn output(&self, mut rows: Batch, results: &[Number]) -> Batch {
         for (index, name) in self.outputs.iter().enumerate() {
-            rows.set(
-                name,
-                Column::from_numbers(
-                    results
-                        .iter()
-                        .copied()
-                        .skip(index)
-                        .step_by(self.outputs.len()),
-                ),
-            );
+            let own = results.iter().skip(index).step_by(self.outputs.len());
+            rows.set(name, Column::from_numbers(own.copied()));
         }
         rows
     }
@@ -110,35 +110,76 @@ impl<F: Fold> Aggregate for Folding<F> {
     fn over_windows(
         &self,
         batch: &mut Batch,
-        windows: &Windows,
+        windows: &RowRanges,
         context: &Context,
     ) -> Fallible<Batch> {
-        let (numbers, mut results) = (
-            batch.column(&self.field).row_numbers().collect(),
-            Vec::new(),
-        );
-        slide(
-            &OverNumbers {
-                empty: &self.empty,
-                numbers,
-            },
-            windows,
-            context,
-            |state| {
-                results.extend(state.results());
-                Ok(())
-            },
-        )?;
+        let sliding = SlidingFold {
+            empty: &self.empty,
+            numbers: batch.column(&self.field).row_numbers().collect(),
+        };
+        let mut results = Vec::new();
+        slide(&sliding, windows, context, |state| {
+            results.extend(state.results());
+            Ok(())
+        })?;
         Ok(self.output(Batch::blank(windows.len()), &results))
     }
 }
 
-struct OverNumbers<'a, F> {
+impl<F: Fold> Accumulator for Folding<F> {
+    fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
+        self.states.resize(groups, self.empty.clone());
+        let mut column = batch.column(&self.field);
+        let mut groups = batch.groups().map(Cow::Borrowed);
+        let numeric = column.numeric();
+        if !numeric.is_all() {
+            column = column.retained(&numeric);
+            groups = groups.map(|groups| Cow::Owned(numeric.select(&groups)));
+        }
+        match column.row_doubles() {
+            Some(doubles) => {
+                let numbers = doubles.iter().map(|&double| Number::plain(double));
+                self.add_numbers(numbers, groups.as_deref());
+            }
+            None => self.add_numbers(column.row_numbers(), groups.as_deref()),
+        }
+        Ok(())
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
+        let other: &Self = other.downcast();
+        self.states.resize(groups, self.empty.clone());
+        for (state, &group) in other.states.iter().zip(mapping) {
+            self.state_bytes += growth(&mut self.states[group as usize], |own| own.merge(state));
+        }
+    }
+
+    fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
+        let states = (0..groups).map(|group| self.states.get(group).unwrap_or(&self.empty));
+        let results: Vec<Number> = states.flat_map(Fold::results).collect();
+        Ok(self.output(Batch::per_group(groups), &results))
+    }
+
+    fn heap_size(&self) -> usize {
+        self.states.capacity() * size_of::<F>() + self.state_bytes
+    }
+}
+
+/// Makes a change, and returns by how many bytes the state grew.
+#[inline]
+fn growth<F: Fold>(state: &mut F, change: impl FnOnce(&mut F)) -> usize {
+    let before = state.heap_size();
+    change(state);
+    state.heap_size() - before
+}
+
+/// Feeds a fold the numbers of single rows.
+struct SlidingFold<'a, F> {
     empty: &'a F,
     numbers: Vec<Number>,
 }
 
-impl<F: Fold> Sliding for OverNumbers<'_, F> {
+impl<F: Fold> Sliding for SlidingFold<'_, F> {
     type State = F;
 
     fn empty(&self) -> F {
@@ -160,52 +201,4 @@ impl<F: Fold> Sliding for OverNumbers<'_, F> {
     fn heap_size(state: &F) -> usize {
         size_of::<F>() + state.heap_size()
     }
-}
-
-impl<F: Fold> Accumulator for Folding<F> {
-    fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
-        self.states.resize(groups, self.empty.clone());
-        let column = batch.column(&self.field);
-        let numeric = column.numeric();
-        let (column, groups) = match numeric.is_all() {
-            true => (column, batch.groups().map(Cow::Borrowed)),
-            false => (
-                column.retained(&numeric),
-                batch.groups().map(|groups| numeric.select(groups).into()),
-            ),
-        };
-        match column.row_doubles() {
-            Some(doubles) => self.add_numbers(
-                doubles.iter().map(|&it| Number::plain(it)),
-                groups.as_deref(),
-            ),
-            None => self.add_numbers(column.row_numbers(), groups.as_deref()),
-        }
-        Ok(())
-    }
-
-    fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
-        self.states.resize(groups, self.empty.clone());
-        for (state, &group) in other.as_twin::<Self>().states.iter().zip(mapping) {
-            self.grown += growth(&mut self.states[group as usize], |own| own.merge(state));
-        }
-    }
-
-    fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
-        let states = (0..groups).map(|group| self.states.get(group).unwrap_or(&self.empty));
-        let results: Vec<Number> = states.flat_map(Fold::results).collect();
-        Ok(self.output(Batch::per_group(groups), &results))
-    }
-
-    fn heap_size(&self) -> usize {
-        self.states.capacity() * size_of::<F>() + self.grown
-    }
-}
-
-/// Makes a change, and returns by how many bytes the state grew.
-#[inline]
-fn growth<F: Fold>(state: &mut F, change: impl FnOnce(&mut F)) -> usize {
-    let before = state.heap_size();
-    change(state);
-    state.heap_size() - before
 }

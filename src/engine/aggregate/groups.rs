@@ -3,16 +3,22 @@
 use std::sync::Arc;
 
 use super::KeyTable;
+use super::radix_sort::sorted_indexes;
 use crate::engine::Batch;
 use crate::engine::batch::Arrival;
 use crate::store::{Column, Name, positions, simd};
 
-const NEVER: Arrival = (u64::MAX, u32::MAX);
+const NEVER: Arrival = Arrival {
+    position: u64::MAX,
+    row: u32::MAX,
+};
 
+/// Splits the groups of an enclosing aggregate, the *parents*, into smaller ones.
 #[derive(Clone)]
 pub struct Groups {
     fields: Arc<[Name]>,
     table: KeyTable,
+    /// The arrival of each group's first row.
     first_seen: Vec<Arrival>,
 }
 
@@ -37,68 +43,62 @@ impl Groups {
         parents: usize,
         then: impl FnOnce(&mut Batch, usize) -> T,
     ) -> T {
-        batch.having(&self.fields.clone(), |batch| {
-            self.split_complete(batch, parents, then)
+        let fields = self.fields.clone();
+        batch.having(&fields, |batch| {
+            let columns = batch.columns_of(&fields);
+            let groups = self.table.assign(batch.groups(), parents, &columns);
+            self.note_new_groups(&groups, batch);
+            batch.regrouped(groups, |batch| then(batch, self.count()))
         })
     }
 
-    fn split_complete<T>(
-        &mut self,
-        batch: &mut Batch,
-        parents: usize,
-        then: impl FnOnce(&mut Batch, usize) -> T,
-    ) -> T {
-        let columns: Vec<Column> = self
-            .fields
-            .iter()
-            .map(|field| batch.column(field))
-            .collect();
-        let groups = self.table.assign(batch.groups(), parents, &columns);
+    fn note_new_groups(&mut self, group_of_row: &[u32], batch: &Batch) {
         let known = self.first_seen.len();
-        if self.count() > known {
-            self.first_seen.resize(self.count(), NEVER);
-            for row in positions(&simd::map(&groups, move |group| group >= known as u32))
-                .into_iter()
-                .rev()
-            {
-                self.first_seen[groups[row as usize] as usize] = batch.arrival(row);
-            }
+        if self.count() == known {
+            return;
         }
-        batch.regrouped(groups, |batch| then(batch, self.count()))
+        self.first_seen.resize(self.count(), NEVER);
+        let is_new = simd::map(group_of_row, move |group| group >= known as u32);
+        // Going backwards leaves each group with its first row.
+        for row in positions(&is_new).into_iter().rev() {
+            self.first_seen[group_of_row[row as usize] as usize] = batch.arrival(row);
+        }
     }
 
-    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers
-    /// here.
+    /// Takes in the groups of `other`, whose parent `n` is `parents[n]` here, and returns their
+    /// numbers here.
     pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
         let mapping = self.table.merge(&other.table, parents);
         self.first_seen.resize(self.count(), NEVER);
         for (&group, &arrival) in mapping.iter().zip(&other.first_seen) {
-            self.first_seen[group as usize] = self.first_seen[group as usize].min(arrival);
+            let first = &mut self.first_seen[group as usize];
+            *first = arrival.min(*first);
         }
         mapping
     }
 
-    /// Each group's parent.
+    /// Returns each group's parent.
     pub fn parents(&self) -> Vec<u32> {
         self.parents_from(0)
     }
 
-    /// The parent of each group from `first` on.
+    /// Returns the parent of each group from `first` on.
     pub fn parents_from(&self, first: usize) -> Vec<u32> {
         self.table.parents_from(first)
     }
 
-    /// The groups by parent, then by first appearance. Their numbers depend on how work was shared
-    /// out; this does not.
+    /// Returns the groups by parent, and then by first appearance. Their numbers depend on how the
+    /// work was shared out, but this order does not.
     pub fn in_order(&self, parents: &[u32]) -> Vec<u32> {
-        let keys = parents
+        let keys: Vec<[u64; 3]> = parents
             .iter()
             .zip(&self.first_seen)
-            .map(|(&parent, &(position, row))| [row.into(), position, parent.into()]);
-        sorted_by_digits(&keys.collect::<Vec<_>>())
+            .map(|(&parent, first)| [first.row.into(), first.position, parent.into()])
+            .collect();
+        sorted_indexes(&keys)
     }
 
-    /// The fields, with a row for each of `groups`.
+    /// Returns the fields, with a row for each of `groups`.
     pub fn keys(&self, groups: &[u32]) -> Vec<(Name, Column)> {
         self.fields
             .iter()
@@ -110,38 +110,4 @@ impl Groups {
     pub fn heap_size(&self) -> usize {
         self.table.heap_size() + self.first_seen.capacity() * size_of::<Arrival>()
     }
-}
-
-/// The indexes of `keys` in order, their last part counting most. Few of their bits vary, so a
-/// radix sort of those takes a fraction of the time of comparisons.
-fn sorted_by_digits(keys: &[[u64; 3]]) -> Vec<u32> {
-    let digit_bits = (keys.len() | 16).ilog2().min(13);
-    let (mut order, mut spare) = (Vec::from_iter(0..keys.len() as u32), vec![0; keys.len()]);
-    for part in 0..3 {
-        let mut varying = keys
-            .iter()
-            .fold(0, |bits, key| bits | key[part] ^ keys[0][part]);
-        while varying != 0 {
-            let (shift, mask) = (varying.trailing_zeros(), (1 << digit_bits) - 1);
-            let digits: Vec<u16> = keys
-                .iter()
-                .map(|key| (key[part] >> shift & mask) as u16)
-                .collect();
-            let (mut starts, mut total) = (vec![0u32; 1 << digit_bits], 0);
-            digits
-                .iter()
-                .for_each(|&digit| starts[usize::from(digit)] += 1);
-            starts
-                .iter_mut()
-                .for_each(|count| total += std::mem::replace(count, total));
-            for &index in &order {
-                let start = &mut starts[usize::from(digits[index as usize])];
-                spare[*start as usize] = index;
-                *start += 1;
-            }
-            std::mem::swap(&mut order, &mut spare);
-            varying &= !(mask << shift);
-        }
-    }
-    order
 }

@@ -1,10 +1,13 @@
 //! Numbers the distinct combinations of some fields' values.
+//!
+//! Where the next few columns have few values each, a row's parent and codes are read as the digits
+//! of one number, its *cell*, and each cell is looked up once. Any other column is looked up by
+//! hashing.
 
 use super::level::Level;
 use crate::store::{Column, simd};
 
-/// With this many rows for each combination of a parent and codes, a flat table of those beats
-/// hashing.
+/// With this many rows for each cell, a flat table of the cells beats hashing.
 const ROWS_PER_CELL: usize = 2;
 /// With more values than this in a column, looking them all up at once beats looking up each as it
 /// is met.
@@ -14,11 +17,12 @@ const UNSEEN: u32 = u32::MAX;
 /// Splits groups, the *parents*, into smaller ones by one field after another.
 #[derive(Clone)]
 pub struct KeyTable {
+    /// There is a level for each field. Its parents are the groups of the level before.
     levels: Vec<Level>,
 }
 
 impl KeyTable {
-    /// With no fields, it has no groups.
+    /// A table of no fields has no groups.
     pub fn new(fields: usize) -> Self {
         Self {
             levels: vec![Level::default(); fields],
@@ -29,77 +33,90 @@ impl KeyTable {
         self.levels.last().map_or(0, Level::groups)
     }
 
-    /// Each row's group. Having no value counts as a value of its own. With no `parents`, every
-    /// row's is 0.
+    /// Returns each row's group. Having no value counts as a value of its own. With no `parents`,
+    /// every row's parent is 0.
     pub fn assign(
         &mut self,
         parents: Option<&[u32]>,
         parent_count: usize,
         columns: &[Column],
     ) -> Vec<u32> {
-        let (mut groups, mut count, mut done) = (None::<Vec<u32>>, parent_count, 0);
-        self.levels.iter_mut().for_each(Level::index);
-        while let rest @ [next, ..] = &columns[done..] {
-            let (parents, mut cells) = (groups.as_deref().or(parents).filter(|_| count > 1), count);
-            let has_room = |column: &&Column| {
-                cells = cells.saturating_mul(column.code_limit());
-                cells <= column.len() / ROWS_PER_CELL && column.code_limit() <= MAX_CODES
+        for level in &mut self.levels {
+            level.index();
+        }
+        let mut groups: Option<Vec<u32>> = None;
+        let mut group_count = parent_count;
+        let mut done = 0;
+        while done < columns.len() {
+            let parents = if group_count > 1 {
+                groups.as_deref().or(parents)
+            } else {
+                None
             };
-            let together = rest.iter().take_while(has_room).count();
-            groups = Some(match together {
-                0 => self.levels[done].assign(parents, next),
-                _ => assign_by_cell(&mut self.levels[done..], parents, count, &rest[..together]),
-            });
-            done += together.max(1);
-            count = self.levels[done - 1].groups();
+            let levels = &mut self.levels[done..];
+            let rest = &columns[done..];
+            let together = columns_in_cells(rest, group_count);
+            if together == 0 {
+                groups = Some(levels[0].assign(parents, &rest[0]));
+                done += 1;
+            } else {
+                groups = Some(assign_by_cell(
+                    levels,
+                    parents,
+                    group_count,
+                    &rest[..together],
+                ));
+                done += together;
+            }
+            group_count = self.levels[done - 1].groups();
         }
         groups.unwrap_or_default()
     }
 
-    /// Each row's group, where there is one, with parent 0. For a table that was filled by
-    /// [`Self::assign`].
+    /// Returns each row's group under parent 0, where there is one. The table must have been filled
+    /// by [`Self::assign`].
     pub fn find(&self, columns: &[Column]) -> Vec<Option<u32>> {
-        let mut groups = vec![Some(0); columns.first().map_or(0, Column::len)];
-        self.levels
-            .iter()
-            .zip(columns)
-            .for_each(|(level, column)| level.find(&mut groups, column));
+        let rows = columns.first().map_or(0, Column::len);
+        let mut groups = vec![Some(0); rows];
+        for (level, column) in self.levels.iter().zip(columns) {
+            level.find(&mut groups, column);
+        }
         groups
     }
 
-    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers
-    /// here.
+    /// Takes in the groups of `other`, whose parent `n` is `parents[n]` here, and returns their
+    /// numbers here.
     pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
-        // A window keeps thousands of such copies, most of which never change again.
+        // A window keeps thousands of plain copies, most of which never change again.
         if self.groups() == 0 && (0..).zip(parents).all(|(own, &parent)| own == parent) {
             self.levels = other.levels.iter().map(Level::unindexed).collect();
             return (0..self.groups() as u32).collect();
         }
-        self.levels
-            .iter_mut()
-            .zip(&other.levels)
-            .fold(parents.to_vec(), |parents, (level, other)| {
-                level.merge(other, &parents)
-            })
-    }
-
-    /// The parent of each group from `first` on.
-    pub fn parents_from(&self, first: usize) -> Vec<u32> {
-        let all = (first as u32..self.groups() as u32).collect::<Vec<_>>();
-        self.levels
-            .iter()
-            .rev()
-            .fold(all, |groups, level| level.parents_of(&groups))
-    }
-
-    /// For each field, the values of `groups`.
-    pub fn columns(&self, groups: &[u32]) -> Vec<Column> {
-        let (mut parents, mut columns) = (None::<Vec<u32>>, Vec::new());
-        for level in self.levels.iter().rev() {
-            let groups = parents.as_deref().unwrap_or(groups);
-            columns.insert(0, level.values_of(groups));
-            parents = Some(level.parents_of(groups));
+        let mut mapping = parents.to_vec();
+        for (level, other_level) in self.levels.iter_mut().zip(&other.levels) {
+            mapping = level.merge(other_level, &mapping);
         }
+        mapping
+    }
+
+    /// Returns the parent of each group from `first` on.
+    pub fn parents_from(&self, first: usize) -> Vec<u32> {
+        let mut groups: Vec<u32> = (first as u32..self.groups() as u32).collect();
+        for level in self.levels.iter().rev() {
+            groups = level.parents_of(&groups);
+        }
+        groups
+    }
+
+    /// Returns a column for each field, with the values of `groups`.
+    pub fn columns(&self, groups: &[u32]) -> Vec<Column> {
+        let mut columns = Vec::new();
+        let mut groups = groups.to_vec();
+        for level in self.levels.iter().rev() {
+            columns.push(level.values_of(&groups));
+            groups = level.parents_of(&groups);
+        }
+        columns.reverse();
         columns
     }
 
@@ -108,39 +125,50 @@ impl KeyTable {
     }
 }
 
-/// Looks each combination of a parent and codes up once, however many rows have it.
+/// Returns how many of the first columns are worth looking up together, by cell.
+fn columns_in_cells(columns: &[Column], parent_count: usize) -> usize {
+    let mut cells = parent_count;
+    for (count, column) in columns.iter().enumerate() {
+        cells = cells.saturating_mul(column.code_limit());
+        if cells > column.len() / ROWS_PER_CELL || column.code_limit() > MAX_CODES {
+            return count;
+        }
+    }
+    columns.len()
+}
+
 fn assign_by_cell(
     levels: &mut [Level],
     parents: Option<&[u32]>,
     parent_count: usize,
     columns: &[Column],
 ) -> Vec<u32> {
-    let (mut cells, rest) = parents.map_or_else(
-        || (columns[0].codes().to_vec(), &columns[1..]),
-        |it| (it.to_vec(), columns),
-    );
-    for column in rest {
-        let limit = column.code_limit() as u32;
-        simd::update(&mut cells, column.codes(), move |cell, code| {
-            *cell = *cell * limit + code
-        });
-    }
-    let mut known = vec![
-        UNSEEN;
-        parent_count.max(1)
-            * columns.iter().map(Column::code_limit).product::<usize>()
-    ];
-    for (row, cell) in cells.iter_mut().enumerate() {
-        let known = &mut known[*cell as usize];
-        if *known == UNSEEN {
-            *known = group_of_row(
-                levels,
-                parents.map_or(0, |parents| parents[row]),
-                columns,
-                row,
-            );
+    let cells_per_parent: usize = columns.iter().map(Column::code_limit).product();
+    let mut group_of_cell = vec![UNSEEN; parent_count.max(1) * cells_per_parent];
+    // Each row's cell is replaced with its group.
+    let mut rows = cell_of_each_row(parents, columns);
+    for (row, cell) in rows.iter_mut().enumerate() {
+        let group = &mut group_of_cell[*cell as usize];
+        if *group == UNSEEN {
+            let parent = parents.map_or(0, |parents| parents[row]);
+            *group = group_of_row(levels, parent, columns, row);
         }
-        *cell = *known;
+        *cell = *group;
+    }
+    rows
+}
+
+fn cell_of_each_row(parents: Option<&[u32]>, columns: &[Column]) -> Vec<u32> {
+    let (first_digits, later_columns) = match parents {
+        Some(parents) => (parents, columns),
+        None => (columns[0].codes(), &columns[1..]),
+    };
+    let mut cells = first_digits.to_vec();
+    for column in later_columns {
+        let radix = column.code_limit() as u32;
+        simd::update(&mut cells, column.codes(), move |cell, code| {
+            *cell = *cell * radix + code
+        });
     }
     cells
 }
@@ -148,10 +176,9 @@ fn assign_by_cell(
 #[cold]
 #[inline(never)]
 fn group_of_row(levels: &mut [Level], parent: u32, columns: &[Column], row: usize) -> u32 {
-    levels
-        .iter_mut()
-        .zip(columns)
-        .fold(parent, |parent, (level, column)| {
-            level.group_of_text(parent, column.text(row))
-        })
+    let mut group = parent;
+    for (level, column) in levels.iter_mut().zip(columns) {
+        group = level.group_of_text(group, column.text(row));
+    }
+    group
 }

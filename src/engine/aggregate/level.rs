@@ -2,57 +2,68 @@
 
 use crate::store::{Column, KeyCodes, ValueSet, positions, simd};
 
+/// Codes start at 1 and groups at 0, so group `n` has code `n + 1`.
 #[derive(Clone, Default)]
 pub struct Level {
     values: ValueSet,
-    /// Group `n` has code `n + 1`. With none, every parent is 0 and that is the code of its value;
-    /// at the top of a query that stays so.
+    /// The code of each pair. Without this, every parent is 0 and a pair has the code of its value,
+    /// which is how it stays at the top of a query.
     pairs: Option<Box<KeyCodes>>,
     is_unindexed: bool,
 }
 
+/// Packs a parent into the high half of a key, and a value's code into the low half.
 #[inline(always)]
 fn pair(parent: u32, value: u32) -> u64 {
-    u64::from(parent) << 32 | u64::from(value)
+    (u64::from(parent) << 32) | u64::from(value)
 }
 
-fn parent_and_value(pair: u64) -> (u32, u32) {
-    ((pair >> 32) as u32, pair as u32)
+fn parent_in(pair: u64) -> u32 {
+    (pair >> 32) as u32
+}
+
+fn value_in(pair: u64) -> u32 {
+    pair as u32
 }
 
 impl Level {
     pub fn groups(&self) -> usize {
-        self.pairs
-            .as_ref()
-            .map_or(self.values.len(), |pairs| pairs.len())
+        match &self.pairs {
+            Some(pairs) => pairs.len(),
+            None => self.values.len(),
+        }
     }
 
-    /// Call before adding a value that may have another parent than 0, and before a row that has no
-    /// value.
+    /// Starts to keep pairs. That must come before a value that may have another parent than 0, and
+    /// before a row that has no value.
     fn spell_out_pairs(&mut self) {
-        self.pairs.get_or_insert_with(|| {
-            let mut pairs = Box::<KeyCodes>::default();
-            pairs.codes(&Vec::from_iter(
-                (1..=self.values.len() as u32).map(|value| pair(0, value)),
-            ));
-            pairs
-        });
+        if self.pairs.is_some() {
+            return;
+        }
+        let known: Vec<u64> = (1..=self.values.len() as u32)
+            .map(|value| pair(0, value))
+            .collect();
+        let mut pairs = Box::<KeyCodes>::default();
+        pairs.codes(&known);
+        self.pairs = Some(pairs);
     }
 
-    /// Makes values into groups.
+    /// Turns the codes of values into groups.
     fn groups_of(&mut self, parents: Option<&[u32]>, mut codes: Vec<u32>) -> Vec<u32> {
         if let Some(pairs) = &mut self.pairs {
             let mut keys = simd::map(&codes, |value| pair(0, value));
-            simd::update(&mut keys, parents.unwrap_or_default(), |key, parent| {
-                *key |= pair(parent, 0)
-            });
+            if let Some(parents) = parents {
+                simd::update(&mut keys, parents, |key, parent| *key |= pair(parent, 0));
+            }
             codes = pairs.codes(&keys);
         }
-        codes.iter_mut().for_each(|code| *code -= 1);
+        for code in &mut codes {
+            *code -= 1;
+        }
         codes
     }
 
-    /// Each row's group.
+    /// Returns each row's group.
     pub fn assign(&mut self, parents: Option<&[u32]>, column: &Column) -> Vec<u32> {
         if parents.is_some() || !column.is_full() {
             self.spell_out_pairs();
@@ -66,93 +77,96 @@ impl Level {
             self.spell_out_pairs();
         }
         let value = text.map_or(0, |text| self.values.code(text));
-        self.pairs
-            .as_mut()
-            .map_or(value, |pairs| pairs.code(pair(parent, value)))
-            - 1
+        let code = match &mut self.pairs {
+            Some(pairs) => pairs.code(pair(parent, value)),
+            None => value,
+        };
+        code - 1
     }
 
-    /// Replaces each row's parent with its group, where it has both.
+    /// Replaces each row's parent with its group, or with `None` where there is no such group.
     pub fn find(&self, groups: &mut [Option<u32>], column: &Column) {
-        let (mut values, texts) = (vec![None; column.code_limit()], column.texts());
+        let texts = column.texts();
+        let mut value_of_code = vec![None; column.code_limit()];
         for code in positions(&column.used()) {
-            values[code as usize] = self.values.find(texts.get(code));
+            value_of_code[code as usize] = self.values.find(texts.get(code));
         }
         for (group, &code) in groups.iter_mut().zip(column.codes()) {
-            *group = group
-                .zip(values[code as usize])
-                .and_then(|(parent, value)| match &self.pairs {
-                    Some(pairs) => pairs.find(pair(parent, value)).map(|code| code - 1),
-                    None => (parent == 0).then(|| value - 1),
-                });
+            *group = match (*group, value_of_code[code as usize]) {
+                (Some(parent), Some(value)) => self.find_pair(parent, value),
+                _ => None,
+            };
         }
     }
 
-    /// Takes in `other`'s groups, whose parent `n` is `parents[n]` here, and returns their numbers
-    /// here.
+    #[inline]
+    fn find_pair(&self, parent: u32, value: u32) -> Option<u32> {
+        match &self.pairs {
+            Some(pairs) => Some(pairs.find(pair(parent, value))? - 1),
+            None if parent == 0 => Some(value - 1),
+            None => None,
+        }
+    }
+
+    /// Takes in the groups of `other`, whose parent `n` is `parents[n]` here, and returns their
+    /// numbers here.
     pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
         self.index();
-        if other.pairs.is_some() || parents.first().is_some_and(|&parent| parent != 0) {
+        let first_parent = parents.first().copied().unwrap_or(0);
+        if other.pairs.is_some() || first_parent != 0 {
             self.spell_out_pairs();
         }
-        let values = self.values.merge(&other.values);
-        let (parents, values): (Vec<u32>, Vec<u32>) = match &other.pairs {
-            None => (
-                vec![parents.first().copied().unwrap_or(0); values.len()],
-                values,
-            ),
-            Some(pairs) => {
-                let value = |value: u32| {
-                    value
-                        .checked_sub(1)
-                        .map_or(0, |index| values[index as usize])
-                };
-                pairs
-                    .keys()
-                    .iter()
-                    .copied()
-                    .map(parent_and_value)
-                    .map(|(parent, own)| (parents[parent as usize], value(own)))
-                    .unzip()
-            }
+        let own_values = self.values.merge(&other.values);
+        let Some(pairs) = &other.pairs else {
+            return self.groups_of(Some(&vec![first_parent; own_values.len()]), own_values);
         };
+        let own_parent = |&pair: &u64| parents[parent_in(pair) as usize];
+        let own_value = |&pair: &u64| match value_in(pair) {
+            0 => 0,
+            value => own_values[value as usize - 1],
+        };
+        let parents: Vec<u32> = pairs.keys().iter().map(own_parent).collect();
+        let values = pairs.keys().iter().map(own_value).collect();
         self.groups_of(Some(&parents), values)
     }
 
     pub fn parents_of(&self, groups: &[u32]) -> Vec<u32> {
-        match &self.pairs {
-            Some(pairs) => groups
-                .iter()
-                .map(|&group| parent_and_value(pairs.keys()[group as usize]).0)
-                .collect(),
-            None => vec![0; groups.len()],
-        }
+        let Some(pairs) = &self.pairs else {
+            return vec![0; groups.len()];
+        };
+        let pairs = pairs.keys();
+        groups
+            .iter()
+            .map(|&group| parent_in(pairs[group as usize]))
+            .collect()
     }
 
     pub fn values_of(&self, groups: &[u32]) -> Column {
-        self.values.column(match &self.pairs {
-            Some(pairs) => groups
-                .iter()
-                .map(|&group| parent_and_value(pairs.keys()[group as usize]).1)
-                .collect(),
-            None => simd::map(groups, |group| group + 1),
-        })
+        let Some(pairs) = &self.pairs else {
+            return self.values.column(simd::map(groups, |group| group + 1));
+        };
+        let pairs = pairs.keys();
+        let codes = groups.iter().map(|&group| value_in(pairs[group as usize]));
+        self.values.column(codes.collect())
     }
 
-    /// A copy without the tables that find a group, until it is [indexed](Self::index).
+    /// Returns a copy without the tables that find a group, until it is [indexed](Self::index).
     pub fn unindexed(&self) -> Self {
-        let pairs = self.pairs.as_ref().map(|pairs| pairs.unindexed().into());
         Self {
             values: self.values.unindexed(),
-            pairs,
+            pairs: self.pairs.as_ref().map(|pairs| pairs.unindexed().into()),
             is_unindexed: true,
         }
     }
 
     pub fn index(&mut self) {
-        if std::mem::take(&mut self.is_unindexed) {
-            self.values.index();
-            self.pairs.iter_mut().for_each(|pairs| pairs.index());
+        if !self.is_unindexed {
+            return;
+        }
+        self.is_unindexed = false;
+        self.values.index();
+        if let Some(pairs) = &mut self.pairs {
+            pairs.index();
         }
     }
 

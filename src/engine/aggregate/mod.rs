@@ -1,35 +1,37 @@
-//! Aggregates. Each keeps state for many groups at once, so the same code serves a whole query,
-//! `groupBy` and `bucket`.
+//! Aggregates. Each keeps state for many groups at once, so the same code serves a whole query and
+//! each group or time slot in it.
 
+mod chain;
 mod combine;
 mod fold;
 mod groups;
 mod keys;
 mod level;
+mod radix_sort;
 mod ranking;
 mod replacing;
-mod subquery;
-mod windows;
+mod sliding;
 
 use std::any::Any;
 
-pub use self::combine::{Combined, Parts, join_fields, product, rows_by_group};
+pub use self::chain::chain;
+pub use self::combine::{Combined, CombinedState, join_fields, product, rows_by_group};
 pub use self::fold::{Fold, Folding};
 pub use self::groups::Groups;
 pub use self::keys::KeyTable;
 pub use self::ranking::{Ranking, SortKey, SortType};
 pub use self::replacing::replacing_input;
-pub use self::subquery::chain;
-pub use self::windows::Windows;
+pub use self::sliding::RowRanges;
 use super::Batch;
 use super::context::{Context, Fallible};
 use crate::store::Name;
 
+/// An aggregate as it is planned. Its state in a run is an [`Accumulator`].
 pub trait Aggregate: Send + Sync {
-    /// Empty state. Each worker has its own.
+    /// Returns an empty state. Each worker has its own.
     fn start(&self) -> Box<dyn Accumulator>;
 
-    /// `Some` where the results for any two sets of events add up to the result for both.
+    /// Describes the output, if the results for any two sets of events add up to that for both.
     fn additive(&self) -> Option<Additive> {
         None
     }
@@ -38,7 +40,7 @@ pub trait Aggregate: Send + Sync {
         Yield::Rows
     }
 
-    /// Whether its output depends on no field but those that it says it reads.
+    /// Returns whether the output depends on no field but those that it says it reads.
     fn is_closed(&self) -> bool {
         self.yields() == Yield::Summary
     }
@@ -47,13 +49,12 @@ pub trait Aggregate: Send + Sync {
         false
     }
 
-    /// Where it starts by keeping the first rows in some order: the first key of that order, and
-    /// how many.
-    fn top_n(&self) -> Option<(&SortKey, usize)> {
+    /// Describes the order, if the aggregate starts by keeping the first rows in one.
+    fn top_n(&self) -> Option<TopN<'_>> {
         None
     }
 
-    /// The result for `batch` alone.
+    /// Returns the result for `batch` alone.
     fn run(&self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<Batch> {
         let mut accumulator = self.start();
         // With no groups there is nothing that a row could be added to.
@@ -64,24 +65,24 @@ pub trait Aggregate: Send + Sync {
         accumulator.finish(groups, context)
     }
 
-    /// A row for each window: the result for its rows alone. Not for an aggregate that yields
-    /// [`Yield::Rows`].
+    /// Returns a row for each window, with the result for its rows alone. An aggregate that yields
+    /// [`Yield::Rows`] cannot be asked for this.
     fn over_windows(
         &self,
         batch: &mut Batch,
-        windows: &Windows,
+        windows: &RowRanges,
         context: &Context,
     ) -> Fallible<Batch> {
-        windows::row_by_row(self, batch, windows, context)
+        sliding::row_by_row(self, batch, windows, context)
     }
 }
 
 /// What an aggregate gives for one group, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Yield {
-    /// At most one row, which depends only on the fields that the aggregate says it reads.
+    /// It gives at most one row, which depends only on the fields that it says it reads.
     Summary,
-    /// At most one event, with all its fields.
+    /// It gives at most one event, with all its fields.
     Event,
     Rows,
 }
@@ -95,7 +96,15 @@ pub struct Additive {
     pub sums: Vec<Name>,
 }
 
-/// Groups are numbered from 0. Their count, `groups`, never falls from one call to the next.
+/// An aggregate keeps only the first `limit` rows, in an order that starts with `key`.
+#[derive(Clone, Copy)]
+pub struct TopN<'a> {
+    pub key: &'a SortKey,
+    pub limit: usize,
+}
+
+/// An aggregate's state for some groups, which are numbered from 0. Their count, `groups`, never
+/// falls from one call to the next.
 pub trait Accumulator: Any + Send + Sync {
     /// Takes in `batch`, whose rows say which group they are in, and leaves its rows and fields as
     /// they were. Batches come in order of arrival, unless the aggregate has a
@@ -106,19 +115,54 @@ pub trait Accumulator: Any + Send + Sync {
     /// `mapping[n]` here.
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize);
 
-    /// Any number of rows for each group, in order of group. A group that had no input has its rows
-    /// too.
+    /// Returns any number of rows for each group, in order of group. A group that had no input has
+    /// its rows too.
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch>;
 
-    /// Asked after every batch, so must be quick.
+    /// This is called after every batch, so it must be quick.
     fn heap_size(&self) -> usize;
 }
 
 impl dyn Accumulator {
-    /// For [`Accumulator::merge`].
-    pub fn as_twin<T: Accumulator>(&self) -> &T {
+    /// Returns the other side of a [merge](Accumulator::merge) as its own type.
+    pub fn downcast<T: Accumulator>(&self) -> &T {
         (self as &dyn Any)
             .downcast_ref()
             .expect("only accumulators of one aggregate are merged")
+    }
+
+    /// Merges two states that each have only one group.
+    pub fn merge_ungrouped(&mut self, other: &dyn Accumulator) {
+        self.merge(other, &[0], 1);
+    }
+}
+
+/// What a worker makes of the events that reach a pipeline's first aggregate. It is the aggregate's
+/// own state, or that state for each pane of a window.
+pub(super) trait PartialResult: Send + Sized {
+    /// Whether it keeps a block's rows in several states. The first rows of the block, in some
+    /// order, are then not enough for each state.
+    const SPLITS_BLOCKS: bool;
+
+    fn add_events(&mut self, batch: &mut Batch, context: &Context) -> Fallible<()>;
+
+    fn absorb(&mut self, other: Self);
+
+    fn heap_size(&self) -> usize;
+}
+
+impl PartialResult for Box<dyn Accumulator> {
+    const SPLITS_BLOCKS: bool = false;
+
+    fn add_events(&mut self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        self.add(batch, 1, context)
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.merge_ungrouped(&*other);
+    }
+
+    fn heap_size(&self) -> usize {
+        Accumulator::heap_size(&**self)
     }
 }

@@ -7,13 +7,17 @@ use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 
-/// Each group gets all of `rows`.
+/// Returns an aggregate that gives each group all of `rows`.
 pub fn replacing_input(rows: impl Fn(&Context) -> Batch + Send + Sync + 'static) -> Operation {
-    Operation::aggregate(Replacing(Arc::new(rows)))
+    Operation::aggregate(Replacing {
+        rows: Arc::new(rows),
+    })
 }
 
 #[derive(Clone)]
-struct Replacing(Arc<dyn Fn(&Context) -> Batch + Send + Sync>);
+struct Replacing {
+    rows: Arc<dyn Fn(&Context) -> Batch + Send + Sync>,
+}
 
 impl Aggregate for Replacing {
     fn start(&self) -> Box<dyn Accumulator> {
@@ -33,12 +37,15 @@ impl Accumulator for Replacing {
     fn merge(&mut self, _: &dyn Accumulator, _: &[u32], _: usize) {}
 
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        let rows = self.0(context);
+        let rows = (self.rows)(context);
         context.check_rows(rows.len() * groups)?;
-        let (groups, picks): (Vec<u32>, Vec<u32>) = (0..groups as u32)
-            .flat_map(|group| (0..rows.len() as u32).map(move |row| (group, row)))
-            .unzip();
-        Ok(rows.take(&picks).with_groups(Some(groups)))
+        let mut picks = Vec::new();
+        let mut group_of_row = Vec::new();
+        for group in 0..groups as u32 {
+            picks.extend(0..rows.len() as u32);
+            group_of_row.extend(std::iter::repeat_n(group, rows.len()));
+        }
+        Ok(rows.take(&picks).with_groups(Some(group_of_row)))
     }
 
     fn heap_size(&self) -> usize {

@@ -4,46 +4,56 @@ use std::time::{Duration, Instant};
 
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::plan::Step;
+use crate::engine::plan::PlannedStep;
 use crate::profile::Counts;
 
-/// Reads the clock once between one piece of work and the next.
-pub struct Meter(Instant);
+/// A stopwatch that reads the clock once between one piece of work and the next.
+pub struct Meter {
+    last_lap: Instant,
+}
 
 impl Meter {
     pub fn start() -> Self {
-        Self(Instant::now())
+        Self {
+            last_lap: Instant::now(),
+        }
     }
 
-    /// The time since the last lap.
+    /// Returns the time since the last lap.
     pub fn lap(&mut self) -> Duration {
-        let before = std::mem::replace(&mut self.0, Instant::now());
-        self.0 - before
+        let now = Instant::now();
+        let time = now - self.last_lap;
+        self.last_lap = now;
+        time
     }
 
-    /// When the last lap ended, counted from `origin`.
+    /// Returns when the last lap ended, counted from `origin`.
     pub fn since(&self, origin: Instant) -> Duration {
-        self.0 - origin
+        self.last_lap - origin
     }
 
-    /// Runs one step on one batch.
+    /// Runs one step on one batch with `run`, and adds what it did to `counts`.
     pub fn measure(
         &mut self,
-        (step, counts): (&Step, &mut Counts),
+        step: &PlannedStep,
+        counts: &mut Counts,
         batch: &mut Batch,
         context: &Context,
         run: impl FnOnce(&mut Batch) -> Fallible<()>,
     ) -> Fallible<()> {
-        context.check_running_at(self.0)?;
+        context.check_running_at(self.last_lap)?;
         counts.events_in += batch.len() as u64;
-        let before = (cfg!(debug_assertions) && step.aggregate().is_none()).then(|| batch.clone());
-        step.needs
-            .iter()
-            .for_each(|needs| batch.show_only(needs.clone()));
+        let checks_effects = cfg!(debug_assertions) && !step.is_aggregate();
+        let before = checks_effects.then(|| batch.clone());
+        if let Some(needs) = &step.needs {
+            batch.show_only(needs.clone());
+        }
         let result = run(batch);
         counts.time += self.lap();
         result?;
-        before.inspect(|before| step.effects.assert_cover(before, batch));
+        if let Some(before) = before {
+            step.effects.assert_cover(&before, batch);
+        }
         counts.events_out += batch.len() as u64;
         counts.bytes += batch.take_bytes_read();
         Ok(())

@@ -6,116 +6,113 @@ mod survey;
 pub use self::hints::hints;
 use self::survey::{Leaf, Survey};
 use super::context::{Context, Fallible, RunState};
+use super::execute::Execution;
 use super::filter::Op;
 use super::plan::Pipeline;
-use super::{Execution, RunError, Strategy};
-use crate::profile::explanation::{Explanation, Order, PlanKind, PlanStep};
+use super::{RunError, Scan, Strategy};
+use crate::profile::explanation::{Entry, Explanation, FilterRole, Order, PlanKind, PlanStep};
 use crate::store::{IndexKind, IndexSpec};
 
 /// Passes over the events once, for their indexes' statistics.
 pub fn explain(execution: &Execution) -> Result<Explanation, RunError> {
-    let (state, pipelines) = (
-        RunState::new(execution.limits, 0),
-        execution.plan.main.with_subqueries(),
-    );
-    let context = Context::new(execution.search_interval(), execution.now, &state);
-    let (scan, indexes) = (execution.events.scan(), execution.events.indexes());
-    let blank = || {
-        pipelines
-            .iter()
-            .map(|pipeline| Survey::new(pipeline))
-            .collect::<Vec<_>>()
-    };
-    let survey = || -> Fallible<Vec<Survey>> {
-        let (mut surveys, mut cursor, mut slices) = (blank(), scan.cursor(), Vec::new());
-        while cursor.next(&mut slices)?.is_some() {
-            context.check_running()?;
-            for slice in slices.drain(..) {
-                let block = slice.block.sealed(indexes);
-                surveys
-                    .iter_mut()
-                    .try_for_each(|survey| survey.add(&block, execution.strategy, &context))?;
-            }
-        }
-        Ok(surveys)
-    };
-    let mut surveys = blank();
-    for shares in execution
-        .resources
-        .workers
-        .run(scan.pieces_in_memory().unwrap_or(usize::MAX), survey)
-    {
-        surveys
-            .iter_mut()
-            .zip(shares?)
-            .for_each(|(whole, share)| whole.merge(&share));
-    }
-
-    let (main, rows) = (&surveys[0], surveys[0].rows);
-    let (seeds, others): (Vec<&[Leaf]>, Vec<&[Leaf]>) = main
+    let surveys = survey_events(execution)?;
+    let main = &surveys[0];
+    let (seeds, postfilters): (Vec<&[Leaf]>, Vec<&[Leaf]>) = main
         .filters()
-        .partition(|leaves| leaves.iter().all(|leaf| leaf.is_seed()));
-    let plan = match seeds[..] {
-        [] => PlanKind::Scan,
-        [[only]] if only.kind == Some(IndexKind::Bitmap) => PlanKind::Bitmap,
-        [[_]] => PlanKind::Leaf,
-        [_] => PlanKind::Union,
-        _ => PlanKind::Intersect,
+        .partition(|leaves| leaves.iter().all(Leaf::is_seed));
+    let indexes = execution.events.indexes();
+    let usable_indexes = match execution.strategy {
+        Strategy::Scan => &[],
+        Strategy::Auto | Strategy::Index => indexes,
     };
-    let pipeline = &execution.plan.main;
-    let steps = (1..).zip(&pipeline.steps).map(|(id, step)| PlanStep {
-        id,
-        kind: step.kind.to_owned(),
-        text: step.text.written.clone(),
-    });
+    let tag_filters = main.pipeline.tag_filters.iter();
     Ok(Explanation {
-        plan,
-        order: order(
-            pipeline,
-            main,
-            if execution.strategy == Strategy::Scan {
-                &[]
-            } else {
-                indexes
-            },
-        ),
-        total_cheap: others.is_empty(),
-        table_rows: rows,
-        source: seeds
-            .iter()
-            .copied()
-            .flatten()
-            .map(|leaf| leaf.entry(true))
-            .collect(),
-        postfilter: others
-            .iter()
-            .copied()
-            .flatten()
-            .map(|leaf| leaf.entry(false))
-            .collect(),
-        hints: hints::of_surveys(&surveys, rows, indexes),
-        prefilters: pipeline
-            .tag_filters
-            .iter()
-            .map(|step| step.text.written.clone())
-            .collect(),
-        steps: steps.collect(),
+        plan: plan_kind(&seeds),
+        order: order(main, usable_indexes),
+        total_cheap: postfilters.is_empty(),
+        table_rows: main.rows,
+        source: entries(&seeds, FilterRole::Seed),
+        postfilter: entries(&postfilters, FilterRole::Postfilter),
+        hints: hints::of_surveys(&surveys, main.rows, indexes),
+        prefilters: tag_filters.map(|step| step.text.written.clone()).collect(),
+        steps: plan_steps(main.pipeline),
     })
 }
 
-fn order(pipeline: &Pipeline, survey: &Survey, indexes: &[IndexSpec]) -> Order {
-    let Some(index) = pipeline
-        .walk
-        .as_ref()
-        .and_then(|walk| walk.best_index(indexes.iter()))
-    else {
-        let sorts = pipeline.steps.iter().any(|step| {
-            step.aggregate()
-                .is_some_and(|aggregate| aggregate.top_n().is_some())
-        });
+/// Returns a survey of the query's own pipeline, and then one of each subquery.
+fn survey_events<'a>(execution: &Execution<'a>) -> Fallible<Vec<Survey<'a>>> {
+    let state = RunState::new(execution.limits, 0);
+    let context = Context::new(execution.search_interval(), execution.now, &state);
+    let scan = execution.events.scan();
+    let pieces = scan.pieces_in_memory().unwrap_or(usize::MAX);
+    let pool = &execution.resources.workers;
+    let mut surveys = Survey::of_each_pipeline(execution.plan);
+    for shares in pool.run(pieces, || survey_share(execution, &*scan, &context)) {
+        for (survey, share) in surveys.iter_mut().zip(shares?) {
+            survey.merge(&share);
+        }
+    }
+    Ok(surveys)
+}
+
+/// Surveys the pieces that one worker takes from `scan`.
+fn survey_share<'a>(
+    execution: &Execution<'a>,
+    scan: &dyn Scan,
+    context: &Context,
+) -> Fallible<Vec<Survey<'a>>> {
+    let mut surveys = Survey::of_each_pipeline(execution.plan);
+    let mut cursor = scan.cursor();
+    let mut slices = Vec::new();
+    while cursor.next(&mut slices)?.is_some() {
+        context.check_running()?;
+        for slice in slices.drain(..) {
+            let block = slice.block.sealed(execution.events.indexes());
+            for survey in &mut surveys {
+                survey.add(&block, execution.strategy, context)?;
+            }
+        }
+    }
+    Ok(surveys)
+}
+
+fn plan_kind(seeds: &[&[Leaf]]) -> PlanKind {
+    match seeds {
+        [] => PlanKind::Scan,
+        [[only]] if only.index == Some(IndexKind::Bitmap) => PlanKind::Bitmap,
+        [[_]] => PlanKind::Leaf,
+        [_] => PlanKind::Union,
+        _ => PlanKind::Intersect,
+    }
+}
+
+fn entries(filters: &[&[Leaf]], role: FilterRole) -> Vec<Entry> {
+    let leaves = filters.iter().copied().flatten();
+    leaves.map(|leaf| leaf.entry(role)).collect()
+}
+
+fn plan_steps(pipeline: &Pipeline) -> Vec<PlanStep> {
+    (1..)
+        .zip(&pipeline.steps)
+        .map(|(id, step)| PlanStep {
+            id,
+            kind: step.kind.to_owned(),
+            text: step.text.written.clone(),
+        })
+        .collect()
+}
+
+fn order(survey: &Survey, indexes: &[IndexSpec]) -> Order {
+    let pipeline = survey.pipeline;
+    let walk = pipeline.walk.as_ref();
+    let Some(index) = walk.and_then(|walk| walk.best_index(indexes.iter())) else {
+        let sorts = pipeline.steps.iter().any(|step| step.top_n().is_some());
         return if sorts { Order::Sort } else { Order::None };
     };
-    let is_served = |leaves: &[Leaf]| matches!(leaves, [leaf] if leaf.op == Some(Op::Eq) && index.fields().contains(&leaf.field));
+    let is_served = |leaves: &[Leaf]| match leaves {
+        [leaf] => leaf.op == Some(Op::Eq) && index.fields().contains(&leaf.field),
+        _ => false,
+    };
     match index.kind() {
         IndexKind::Composite if survey.filters().all(is_served) => Order::CompositeExact,
         IndexKind::Composite => Order::Composite,

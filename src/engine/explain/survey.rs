@@ -3,153 +3,65 @@
 use crate::engine::Strategy;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Filter, Op, postings};
-use crate::engine::plan::{Pipeline, Step};
+use crate::engine::plan::{Pipeline, Plan, PlannedStep};
 use crate::profile::explanation::{Entry, FilterRole};
 use crate::store::{Block, IndexKind, Name, RAWSTRING};
 
-/// The user's filters before a pipeline's first aggregate.
+/// What indexes can do for the user's filters before a pipeline's first aggregate.
 pub struct Survey<'a> {
     pub pipeline: &'a Pipeline,
-    /// For each filter, the sides of its `or`; or itself alone.
+    /// Each filter is listed as the sides of its `or`, or as itself alone.
     filters: Vec<Vec<Leaf<'a>>>,
+    /// The rows of the blocks that were surveyed.
     pub rows: u64,
 }
 
+/// A filter with no `or` in it.
 pub struct Leaf<'a> {
     filter: &'a dyn Filter,
     pub field: Name,
-    /// `None` where no index could serve it: it is not a test of one field as stored.
+    /// This is `None` where no index could serve it, as it is not a test of one field as stored.
     pub op: Option<Op>,
     op_name: &'static str,
-    /// The index that most rows have for it, and how many have a bitmap index on the field.
-    pub kind: Option<IndexKind>,
-    bitmap_rows: u64,
-    /// The rows of the blocks that have the field, and of those in which the strategy would use an
-    /// index.
+    /// The kind of index that blocks have for it.
+    pub index: Option<IndexKind>,
+    /// The rows of the blocks that have the field.
     rows: u64,
+    /// The rows of the blocks that have a bitmap index on the field.
+    bitmap_rows: u64,
+    /// The rows of the blocks in which the strategy would use an index.
     served_rows: u64,
+    /// The rows that pass, by the indexes.
     estimate: u64,
 }
 
-impl<'a> Leaf<'a> {
-    fn new(filter: &'a dyn Filter, step: &Step, is_leading: bool) -> Self {
-        let criterion = filter.criterion();
-        let (field, op_name) = match &criterion {
-            Some(criterion) => (criterion.field.clone(), criterion.op.name()),
-            None if filter.searches_lines() => (RAWSTRING.into(), Op::Contains.name()),
-            None if step.effects.tables.is_empty() => (
-                step.effects.reads.first_name().unwrap_or_default().into(),
-                step.kind,
-            ),
-            None => (
-                step.effects.reads.first_name().unwrap_or_default().into(),
-                Op::In.name(),
-            ),
-        };
-        let op = criterion
-            .filter(|_| is_leading)
-            .map(|criterion| criterion.op);
-        Self {
-            filter,
-            field,
-            op,
-            op_name,
-            kind: None,
-            bitmap_rows: 0,
-            rows: 0,
-            served_rows: 0,
-            estimate: 0,
-        }
-    }
-
-    fn add(&mut self, block: &Block, strategy: Strategy, context: &Context) -> Fallible<()> {
-        let rows = block.all_rows().len() as u64;
-        if self.op.is_none()
-            || self.op != Some(Op::Neq)
-                && block
-                    .rows_having(&self.field)
-                    .is_some_and(|rows| rows.is_empty())
-        {
-            return Ok(());
-        }
-        self.rows += rows;
-        self.bitmap_rows += block.value_index(&self.field, &[]).map_or(0, |_| rows);
-        self.served_rows += postings(self.filter, block, strategy, context)?.map_or(0, |_| rows);
-        let postings = postings(self.filter, block, Strategy::Index, context)?;
-        self.estimate += postings
-            .as_ref()
-            .map_or(rows, |postings| postings.rows.len() as u64);
-        self.note_kind(postings.map(|postings| postings.kind));
-        Ok(())
-    }
-
-    /// A short last block has few values in any field, so an index that was asked for says more
-    /// than a bitmap does.
-    fn note_kind(&mut self, kind: Option<IndexKind>) {
-        self.kind = kind
-            .filter(|&kind| kind != IndexKind::Bitmap)
-            .or(self.kind)
-            .or(kind);
-    }
-
-    pub fn has_bitmap(&self) -> bool {
-        self.bitmap_rows * 2 > self.rows
-    }
-
-    pub fn is_seed(&self) -> bool {
-        self.served_rows * 2 > self.rows
-    }
-
-    pub fn literal_len(&self) -> usize {
-        let needles = self
-            .filter
-            .criterion()
-            .map(|criterion| criterion.needles())
-            .unwrap_or_default();
-        needles
-            .iter()
-            .map(|needle| needle.text.len())
-            .max()
-            .unwrap_or(0)
-    }
-
-    pub fn entry(&self, is_seed: bool) -> Entry {
-        Entry {
-            field: self.field.to_string(),
-            op: self.op_name.to_owned(),
-            index: self
-                .kind
-                .filter(|&kind| kind != IndexKind::Bitmap || is_seed || self.has_bitmap()),
-            role: if is_seed {
-                FilterRole::Seed
-            } else {
-                FilterRole::Postfilter
-            },
-            estimated_rows: is_seed.then_some(self.estimate),
-        }
-    }
-}
-
 impl<'a> Survey<'a> {
-    pub fn new(pipeline: &'a Pipeline) -> Self {
+    /// Returns an empty survey of the query's own pipeline, and then one of each subquery.
+    pub fn of_each_pipeline(plan: &'a Plan) -> Vec<Self> {
+        plan.main
+            .with_subqueries()
+            .into_iter()
+            .map(Self::new)
+            .collect()
+    }
+
+    fn new(pipeline: &'a Pipeline) -> Self {
         let leading = pipeline.leading_filters();
-        let leaves = |(index, step): (usize, &'a Step)| {
-            let filter = step.filter().filter(|_| !step.is_added)?;
-            let sides = filter.alternatives().iter().map(|side| &**side);
-            let sides = sides.chain(filter.alternatives().is_empty().then_some(filter));
-            Some(
-                sides
-                    .map(|side| Leaf::new(side, step, index < leading))
-                    .collect(),
-            )
-        };
-        let steps = pipeline
-            .steps
-            .iter()
-            .take_while(|step| step.aggregate().is_none());
+        let mut filters = Vec::new();
+        for (index, step) in pipeline.first_segment().iter().enumerate() {
+            if let Some(filter) = step.filter()
+                && !step.is_added
+            {
+                let leaf = |filter| Leaf::new(filter, step, index < leading);
+                filters.push(match filter.alternatives() {
+                    [] => vec![leaf(filter)],
+                    sides => sides.iter().map(|side| leaf(&**side)).collect(),
+                });
+            }
+        }
         Self {
             pipeline,
-            filters: steps.enumerate().filter_map(leaves).collect(),
+            filters,
             rows: 0,
         }
     }
@@ -160,32 +72,129 @@ impl<'a> Survey<'a> {
 
     /// Counts a sealed block, unless it lies outside the search interval.
     pub fn add(&mut self, block: &Block, strategy: Strategy, context: &Context) -> Fallible<()> {
-        if block
-            .time_bounds()
-            .is_none_or(|bounds| context.interval.misses(bounds))
-        {
+        if !context.interval.touches(block) {
             return Ok(());
         }
         self.rows += block.all_rows().len() as u64;
-        self.filters
-            .iter_mut()
-            .flatten()
-            .try_for_each(|leaf| leaf.add(block, strategy, context))
+        for leaf in self.filters.iter_mut().flatten() {
+            leaf.add(block, strategy, context)?;
+        }
+        Ok(())
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
-        for (leaf, other) in self
-            .filters
-            .iter_mut()
-            .flatten()
-            .zip(other.filters.iter().flatten())
-        {
+        let leaves = self.filters.iter_mut().flatten();
+        for (leaf, other) in leaves.zip(other.filters.iter().flatten()) {
             leaf.rows += other.rows;
             leaf.bitmap_rows += other.bitmap_rows;
             leaf.served_rows += other.served_rows;
             leaf.estimate += other.estimate;
-            leaf.note_kind(other.kind);
+            if let Some(kind) = other.index {
+                leaf.note_index(kind);
+            }
+        }
+    }
+}
+
+impl<'a> Leaf<'a> {
+    fn new(filter: &'a dyn Filter, step: &PlannedStep, is_leading: bool) -> Self {
+        let first_input = step.effects.reads.first_name().unwrap_or_default();
+        let criterion = filter.criterion();
+        let (field, op_name) = match &criterion {
+            Some(criterion) => (criterion.field.clone(), criterion.op.name()),
+            None if filter.searches_lines() => (RAWSTRING.into(), Op::Contains.name()),
+            None if step.uses_tables() => (first_input.into(), Op::In.name()),
+            None => (first_input.into(), step.kind),
+        };
+        let op = match criterion {
+            Some(criterion) if is_leading => Some(criterion.op),
+            _ => None,
+        };
+        Self {
+            filter,
+            field,
+            op,
+            op_name,
+            index: None,
+            rows: 0,
+            bitmap_rows: 0,
+            served_rows: 0,
+            estimate: 0,
+        }
+    }
+
+    fn add(&mut self, block: &Block, strategy: Strategy, context: &Context) -> Fallible<()> {
+        let Some(op) = self.op else { return Ok(()) };
+        // Only a negation passes the rows of a block that lacks the field.
+        if op != Op::Neq
+            && block
+                .rows_having(&self.field)
+                .is_some_and(|rows| rows.is_empty())
+        {
+            return Ok(());
+        }
+        let rows = block.all_rows().len() as u64;
+        self.rows += rows;
+        if block.value_index(&self.field, &[]).is_some() {
+            self.bitmap_rows += rows;
+        }
+        if postings(self.filter, block, strategy, context)?.is_some() {
+            self.served_rows += rows;
+        }
+        match postings(self.filter, block, Strategy::Index, context)? {
+            Some(postings) => {
+                self.estimate += postings.rows.len() as u64;
+                self.note_index(postings.kind);
+            }
+            None => self.estimate += rows,
+        }
+        Ok(())
+    }
+
+    /// A short last block has few values in any field, so an index that was asked for says more
+    /// than a bitmap does.
+    fn note_index(&mut self, kind: IndexKind) {
+        if kind != IndexKind::Bitmap || self.index.is_none() {
+            self.index = Some(kind);
+        }
+    }
+
+    /// Returns whether most rows have a bitmap index on the field.
+    pub fn has_bitmap(&self) -> bool {
+        self.bitmap_rows * 2 > self.rows
+    }
+
+    /// Returns whether an index would answer the filter for most rows.
+    pub fn is_seed(&self) -> bool {
+        self.served_rows * 2 > self.rows
+    }
+
+    /// Returns the length of the longest text that a passing value must hold.
+    pub fn literal_len(&self) -> usize {
+        let Some(criterion) = self.filter.criterion() else {
+            return 0;
+        };
+        let needles = criterion.needles();
+        needles
+            .iter()
+            .map(|needle| needle.text.len())
+            .max()
+            .unwrap_or(0)
+    }
+
+    pub fn entry(&self, role: FilterRole) -> Entry {
+        let is_seed = matches!(role, FilterRole::Seed);
+        let index = match self.index {
+            Some(IndexKind::Bitmap) if !is_seed && !self.has_bitmap() => None,
+            index => index,
+        };
+        Entry {
+            field: self.field.to_string(),
+            op: self.op_name.to_owned(),
+            index,
+            role,
+            estimated_rows: is_seed.then_some(self.estimate),
         }
     }
 }

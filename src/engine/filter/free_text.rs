@@ -1,29 +1,35 @@
 //! Free text: a search of the line and of its fields, as they entered the pipeline.
 
-use super::{Extraction, Filter, Glob};
+use super::{Extraction, Filter, Glob, keep_passing};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::plan::Planner;
-use crate::lang::Error;
-use crate::lang::ast::Pattern;
-use crate::store::{Block, Column, Name, RAWSTRING, SkipCause, positions};
+use crate::store::{Block, Column, Name, RAWSTRING, RowSet, SkipCause, gather, positions};
+
+/// Picks no row of a column.
+const NO_ROW: u32 = u32::MAX;
 
 pub enum FreeText {
     Glob(Glob),
     Regex(Box<Extraction>),
 }
 
-impl FreeText {
-    pub fn new(planner: &Planner, pattern: &Pattern) -> Result<Self, Error> {
-        Ok(match pattern {
-            Pattern::Glob(word) => Self::Glob(Glob::new(&format!("*{}*", word.text))),
-            Pattern::Regex { source, flags } => Self::Regex(
-                Extraction::of_literal(planner, planner.source(RAWSTRING), source, flags)?.into(),
-            ),
-        })
-    }
+/// The rows in which no match has been found yet, and in which one still could be.
+struct Candidates {
+    batch: Batch,
+    /// The place of each of those rows in the batch that is being searched.
+    rows: Vec<u32>,
+}
 
-    /// Text that every match holds.
+impl Candidates {
+    fn retain(&mut self, mask: &[bool]) {
+        let kept = RowSet::passing(mask);
+        self.batch.retain_positions(&kept);
+        self.rows = kept.select(&self.rows);
+    }
+}
+
+impl FreeText {
+    /// Returns texts that every match holds.
     fn literals(&self) -> Vec<&[u8]> {
         match self {
             Self::Glob(glob) => glob.needles().map(|needle| needle.text).collect(),
@@ -38,100 +44,97 @@ impl FreeText {
         }
     }
 
-    /// By row, whether it mentions `literal`. Cheap next to rebuilding the lines.
-    fn mentions(literal: &[u8], batch: &mut Batch) -> Vec<bool> {
-        let Some((block, rows)) = batch.source() else {
-            return vec![false; batch.len()];
-        };
-        let (found, bytes) = block.mentions(literal, rows);
-        batch.add_bytes_read(bytes);
-        found
-    }
-
-    /// Calls `found` with each field in turn, the line first, and the rows whose first match is in
-    /// it.
-    fn search(&self, batch: &mut Batch, mut found: impl FnMut(Column, Vec<u32>)) -> Fallible<()> {
-        let (mut waiting, mut rows) = (batch.fork(), (0..batch.len() as u32).collect::<Vec<_>>());
-        let mut narrow = |waiting: &mut Batch, keep: &[bool]| {
-            waiting.retain(keep);
-            let before = std::mem::take(&mut rows);
-            rows = before
-                .iter()
-                .zip(keep)
-                .filter(|(_, keep)| **keep)
-                .map(|(&row, _)| row)
-                .collect();
-            before
+    /// Searches the line and then each field. For each, it calls `found` with the rows whose first
+    /// match is there, and with those rows' values.
+    fn search(&self, batch: &mut Batch, mut found: impl FnMut(Vec<u32>, Column)) -> Fallible<()> {
+        let mut candidates = Candidates {
+            batch: batch.fork(),
+            rows: (0..batch.len() as u32).collect(),
         };
         for literal in self.literals() {
-            let mentions = Self::mentions(literal, &mut waiting);
-            narrow(&mut waiting, &mentions);
+            let has_literal = mentions(literal, &mut candidates.batch);
+            candidates.retain(&has_literal);
         }
-        let mut fields = waiting
-            .source()
-            .map(|(block, rows)| block.searched_fields(rows))
-            .unwrap_or_default();
+        let mut fields = searched_fields(&candidates.batch);
         // A block's own order depends on which lines share it.
         fields.sort_unstable();
-        for field in [Name::from(RAWSTRING)].iter().chain(&fields) {
-            if waiting.is_empty() {
+        fields.insert(0, RAWSTRING.into());
+        for field in fields {
+            if candidates.batch.is_empty() {
                 break;
             }
-            let column = waiting.original_column(field);
-            let hits = self.test_column(&column)?;
-            let tested = narrow(
-                &mut waiting,
-                &hits.iter().map(|hit| !hit).collect::<Vec<_>>(),
-            );
-            let hits = positions(&hits);
-            found(column.take(&hits), crate::store::gather(&tested, &hits));
+            let column = candidates.batch.original_column(&field);
+            let is_hit = self.test_column(&column)?;
+            let hits = positions(&is_hit);
+            found(gather(&candidates.rows, &hits), column.take(&hits));
+            let is_miss: Vec<bool> = is_hit.iter().map(|is_hit| !is_hit).collect();
+            candidates.retain(&is_miss);
         }
-        batch.add_bytes_read(waiting.take_bytes_read());
+        batch.add_bytes_read(candidates.batch.take_bytes_read());
         Ok(())
     }
+
+    /// Returns the value in which each row first matches: its line, or one of its fields.
+    fn matching_values(&self, batch: &mut Batch) -> Fallible<Column> {
+        // Where the lines have no fields there is nothing to choose from, and no search is needed.
+        if batch.source().is_some() && searched_fields(batch).is_empty() {
+            return Ok(batch.original_column(RAWSTRING));
+        }
+        let mut values = Vec::new();
+        let mut value_count = 0;
+        let mut value_of_row = vec![NO_ROW; batch.len()];
+        self.search(batch, |rows, column| {
+            for row in rows {
+                value_of_row[row as usize] = value_count;
+                value_count += 1;
+            }
+            values.push(column);
+        })?;
+        Ok(Column::concat(&values).take_or_missing(&value_of_row))
+    }
+}
+
+fn searched_fields(batch: &Batch) -> Vec<Name> {
+    match batch.source() {
+        Some((block, rows)) => block.searched_fields(rows),
+        None => Vec::new(),
+    }
+}
+
+/// Returns whether each row holds `literal`, which is cheap next to rebuilding the lines.
+fn mentions(literal: &[u8], batch: &mut Batch) -> Vec<bool> {
+    let Some((block, rows)) = batch.source() else {
+        return vec![false; batch.len()];
+    };
+    let (found, bytes) = block.mentions(literal, rows);
+    batch.add_bytes_read(bytes);
+    found
 }
 
 impl Filter for FreeText {
     fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
-        if let (Self::Glob(_), [literal]) = (self, &self.literals()[..]) {
-            return Ok(Self::mentions(literal, batch));
+        if let Self::Glob(_) = self
+            && let [only] = self.literals()[..]
+        {
+            return Ok(mentions(only, batch));
         }
         let mut passes = vec![false; batch.len()];
-        self.search(batch, |_, rows| {
-            rows.into_iter().for_each(|row| passes[row as usize] = true)
+        self.search(batch, |rows, _| {
+            for row in rows {
+                passes[row as usize] = true;
+            }
         })?;
         Ok(passes)
     }
 
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
-        let regex = match self {
-            Self::Regex(regex) if regex.changes_events() => regex,
-            _ => {
-                return self
-                    .test(batch, context)
-                    .map(|passes| batch.retain(&passes));
+        match self {
+            Self::Regex(regex) if regex.changes_events() => {
+                let values = self.matching_values(batch)?;
+                regex.extract(&values, batch, context)
             }
-        };
-        // Where the lines have no fields there is nothing to choose from, and one search does it
-        // all.
-        if batch
-            .source()
-            .is_some_and(|(block, rows)| block.searched_fields(rows).is_empty())
-        {
-            return regex.extract(&batch.original_column(RAWSTRING), batch, context);
+            _ => keep_passing(self, batch, context),
         }
-        let (mut subjects, mut picks, mut count) = (Vec::new(), vec![u32::MAX; batch.len()], 0..);
-        self.search(batch, |column, rows| {
-            rows.into_iter()
-                .zip(&mut count)
-                .for_each(|(row, pick)| picks[row as usize] = pick);
-            subjects.push(column);
-        })?;
-        regex.extract(
-            &Column::concat(&subjects).take_or_missing(&picks),
-            batch,
-            context,
-        )
     }
 
     fn changes_events(&self) -> bool {

@@ -7,9 +7,9 @@ use memchr::memmem;
 use super::{Criterion, Op};
 use crate::store::{Block, Clues, Column, Name, Needle, Probe, SkipCause};
 
-/// Matches a whole value.
+/// A pattern that must match a whole value.
 pub struct Glob {
-    /// The text around and between the stars.
+    /// The text around and between the stars. There is always at least one part.
     parts: Vec<Box<[u8]>>,
 }
 
@@ -23,87 +23,79 @@ impl Glob {
         }
     }
 
-    /// What every matching value holds.
+    /// Returns the texts that every matching value holds.
     pub fn needles(&self) -> impl Iterator<Item = Needle<'_>> {
         let last = self.parts.len() - 1;
-        let needles = self
-            .parts
+        self.parts
             .iter()
             .enumerate()
             .map(move |(index, text)| Needle {
                 text,
                 at_start: index == 0,
                 at_end: index == last,
-            });
-        needles.filter(|needle| !needle.text.is_empty() || needle.is_whole())
+            })
+            .filter(|needle| !needle.text.is_empty() || needle.is_whole())
     }
 
     pub fn matches(&self, value: &[u8]) -> bool {
         let [first, middle @ .., last] = &self.parts[..] else {
             return *self.parts[0] == *value;
         };
-        let inner = value
-            .strip_prefix(&**first)
-            .and_then(|rest| rest.strip_suffix(&**last));
-        inner.is_some_and(|inner| {
-            middle
-                .iter()
-                .try_fold(inner, |rest, part| {
-                    Some(&rest[memmem::find(rest, part)? + part.len()..])
-                })
-                .is_some()
-        })
+        let Some(rest) = value.strip_prefix(&**first) else {
+            return false;
+        };
+        let Some(mut rest) = rest.strip_suffix(&**last) else {
+            return false;
+        };
+        for part in middle {
+            let Some(start) = memmem::find(rest, part) else {
+                return false;
+            };
+            rest = &rest[start + part.len()..];
+        }
+        true
     }
 
-    fn probes(&self) -> impl Iterator<Item = Probe<'_>> {
-        self.needles()
-            .map(Probe::Holds)
-            .chain(self.needles().next().is_none().then_some(Probe::Exists))
+    fn probes(&self) -> Vec<Probe<'_>> {
+        let mut probes: Vec<Probe> = self.needles().map(Probe::Holds).collect();
+        if probes.is_empty() {
+            probes.push(Probe::Exists);
+        }
+        probes
     }
 
     pub fn criterion<'a>(&'a self, field: &'a Name) -> Criterion<'a> {
-        let probes: Vec<Probe> = self.probes().collect();
+        let probes = self.probes();
         let op = match probes[..] {
-            [
-                Probe::Holds(Needle {
-                    at_start: true,
-                    at_end,
-                    ..
-                }),
-            ] => {
-                if at_end {
-                    Op::Eq
-                } else {
-                    Op::Starts
-                }
-            }
-            [Probe::Holds(Needle { at_end: false, .. })] => Op::Contains,
             [Probe::Exists] => Op::Exists,
+            [Probe::Holds(needle)] if needle.is_whole() => Op::Eq,
+            [Probe::Holds(needle)] if needle.at_start => Op::Starts,
+            [Probe::Holds(needle)] if !needle.at_end => Op::Contains,
             _ => Op::Like,
         };
         Criterion { field, op, probes }
     }
 
-    /// Why no value of `field` in `block` can match.
+    /// Returns why no value of `field` in `block` can match, if that shows without reading it.
     pub fn rules_out(&self, block: &Block, field: &str) -> Option<SkipCause> {
         self.probes()
+            .into_iter()
             .find_map(|probe| block.rules_out(field, probe))
     }
 
-    /// By row, whether the field is there and matches.
+    /// Returns whether each row has a value that matches.
     pub fn test(&self, column: &Column) -> Vec<bool> {
-        match self.needles().max_by_key(|needle| needle.text.len()) {
-            None => column.present(),
-            Some(only) if self.needles().count() == 1 => column.find(only),
-            Some(longest) => {
-                let clues = Clues {
-                    any_of: &[longest.text.into()],
-                    ignores_case: false,
-                };
-                let Ok(passes) =
-                    column.test::<Infallible>(Some(clues), |value| Ok(self.matches(value)));
-                passes
-            }
+        let Some(longest) = self.needles().max_by_key(|needle| needle.text.len()) else {
+            return column.present();
+        };
+        if self.needles().count() == 1 {
+            return column.find(longest);
         }
+        let literals = Clues {
+            any_of: &[longest.text.into()],
+            ignores_case: false,
+        };
+        let Ok(passes) = column.test::<Infallible>(Some(literals), |value| Ok(self.matches(value)));
+        passes
     }
 }

@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use aho_corasick::AhoCorasick;
 use hashbrown::HashSet;
 
-use super::{Criterion, Glob, Op};
-use crate::store::{Block, Column, Name, Probe, SkipCause};
+use super::{Criterion, Glob, Op, all_ruled_out};
+use crate::store::{Block, Column, Name, Probe, SkipCause, simd};
 
 /// Up to this many patterns, a pass over the column for each beats a lookup for each value.
 const MAX_PASSES: usize = 3;
@@ -30,25 +30,24 @@ pub struct GlobSet {
 
 impl GlobSet {
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>, ignores_case: bool) -> Self {
-        let fold = |pattern: &str| {
-            if ignores_case {
-                lowered(pattern).into_owned()
+        let mut starred = Vec::new();
+        let mut exact = Vec::new();
+        for pattern in patterns {
+            let pattern = if ignores_case {
+                lowered(pattern)
             } else {
-                pattern.to_owned()
+                pattern.into()
+            };
+            if pattern.contains('*') {
+                starred.push(pattern);
+            } else {
+                exact.push(pattern);
             }
-        };
-        let (starred, exact): (Vec<_>, Vec<_>) = patterns
-            .into_iter()
-            .map(fold)
-            .partition(|text| text.contains('*'));
-        let longest = starred.iter().map(|text| {
-            text.split('*')
-                .max_by_key(|part| part.len())
-                .unwrap_or_default()
-        });
+        }
+        let literals = starred.iter().map(|pattern| longest_literal(pattern));
         Self {
             ignores_case,
-            literals: AhoCorasick::new(longest)
+            literals: AhoCorasick::new(literals)
                 .expect("the automaton's limit is gigabytes of patterns"),
             globs: starred
                 .iter()
@@ -56,48 +55,54 @@ impl GlobSet {
                 .map(|pattern| Glob::new(pattern))
                 .collect(),
             exact: exact
-                .into_iter()
-                .map(|text| text.into_bytes().into())
+                .iter()
+                .map(|pattern| pattern.as_bytes().into())
                 .collect(),
         }
     }
 
-    fn matches(&self, value: &[u8], tried: &mut HashSet<usize>) -> bool {
-        tried.clear();
-        let candidates = || {
-            self.literals
-                .find_overlapping_iter(value)
-                .map(|found| found.pattern().as_usize())
-        };
-        self.exact.contains(value)
-            || self.literals.patterns_len() > 0
-                && candidates().any(|index| tried.insert(index) && self.globs[index].matches(value))
-    }
-
-    /// By row, whether the field is there and matches.
+    /// Returns whether each row has a value that matches.
     pub fn test(&self, column: &Column) -> Vec<bool> {
         if self.globs.len() <= MAX_PASSES && !self.ignores_case {
-            let either = |one: Vec<bool>, other: Vec<bool>| {
-                one.iter().zip(other).map(|(a, b)| a | b).collect()
-            };
-            let passes = self
-                .globs
-                .iter()
-                .map(|glob| glob.test(column))
-                .reduce(either);
-            return passes.unwrap_or_else(|| vec![false; column.len()]);
+            return self.test_each_pattern(column);
         }
         let mut tried = HashSet::new();
         let Ok(passes) = column.test::<Infallible>(None, |value| {
-            Ok(match self.ignores_case {
-                true => self.matches(
-                    lowered(&String::from_utf8_lossy(value)).as_bytes(),
-                    &mut tried,
-                ),
-                false => self.matches(value, &mut tried),
-            })
+            if self.ignores_case {
+                let text = String::from_utf8_lossy(value);
+                Ok(self.matches(lowered(&text).as_bytes(), &mut tried))
+            } else {
+                Ok(self.matches(value, &mut tried))
+            }
         });
         passes
+    }
+
+    fn test_each_pattern(&self, column: &Column) -> Vec<bool> {
+        let Some((first, others)) = self.globs.split_first() else {
+            return vec![false; column.len()];
+        };
+        let mut passes = first.test(column);
+        for glob in others {
+            simd::update(&mut passes, &glob.test(column), |any, one| *any |= one);
+        }
+        passes
+    }
+
+    /// `tried` is scratch space, which keeps a pattern whose literal repeats from being tried
+    /// again.
+    fn matches(&self, value: &[u8], tried: &mut HashSet<usize>) -> bool {
+        if self.exact.contains(value) {
+            return true;
+        }
+        if self.literals.patterns_len() == 0 {
+            return false;
+        }
+        tried.clear();
+        self.literals.find_overlapping_iter(value).any(|found| {
+            let index = found.pattern().as_usize();
+            tried.insert(index) && self.globs[index].matches(value)
+        })
     }
 
     pub fn criterion<'a>(&'a self, field: &'a Name) -> Criterion<'a> {
@@ -115,21 +120,24 @@ impl GlobSet {
         if self.ignores_case || self.globs.len() > MAX_PROBED {
             return block.rules_out(field, Probe::Exists);
         }
-        self.globs
-            .iter()
-            .try_fold(SkipCause::Dictionary, |_, glob| {
-                glob.rules_out(block, field)
-            })
+        all_ruled_out(self.globs.iter().map(|glob| glob.rules_out(block, field)))
     }
 }
 
-/// A letter at a time, so that a pattern's parts are lowered as they are inside a value.
+fn longest_literal(pattern: &str) -> &str {
+    pattern
+        .split('*')
+        .max_by_key(|part| part.len())
+        .unwrap_or_default()
+}
+
+/// Lowers a letter at a time, so that a pattern's parts come out as they do inside a value.
 fn lowered(text: &str) -> Cow<'_, str> {
-    match text.is_ascii() {
-        true if text.bytes().any(|byte| byte.is_ascii_uppercase()) => {
-            text.to_ascii_lowercase().into()
-        }
-        true => text.into(),
-        false => text.chars().flat_map(char::to_lowercase).collect(),
+    if !text.is_ascii() {
+        text.chars().flat_map(char::to_lowercase).collect()
+    } else if text.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        text.to_ascii_lowercase().into()
+    } else {
+        text.into()
     }
 }

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use super::{Criterion, Filter, Op};
+use super::{Criterion, Filter, Op, keep_passing};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::engine::plan::Planner;
-use crate::lang::ast::Word;
-use crate::lang::{Error, Regex};
+use crate::lang::Regex;
 use crate::store::{Clues, Column, Dictionary, Name, Needle, Probe, RowSet, Texts, gather, simd};
 
-/// For the `g` flag, as for `regex(repeat=true)`.
-const DEFAULT_MATCH_LIMIT: usize = 100;
 /// A shorter literal rules out too little to be worth a pass of its own.
 const MIN_USEFUL_LITERAL: usize = 3;
+/// Past this many distinct captures in a batch, repeats are too rare to be worth finding.
+const MAX_DISTINCT_CAPTURES: usize = 512;
+/// Matches are numbered from 1. This number captures nothing, and is for rows that have no match.
+const NO_MATCH: u32 = 0;
 
-/// One output event for each match, up to `limit` for each input event.
+/// Asks for one output event for each match, up to `limit` for each input event.
 #[derive(Clone, Copy)]
 pub struct Repeat {
     pub limit: usize,
@@ -25,117 +25,107 @@ pub struct Repeat {
 pub struct Extraction {
     field: Name,
     regex: Regex,
-    names: Vec<Name>,
+    /// The field that each named group sets.
+    outputs: Vec<Name>,
     pub repeat: Option<Repeat>,
     /// Whether events that do not match are dropped.
     pub strict: bool,
 }
 
+/// The matches in the distinct values of a column.
+struct ColumnMatches {
+    /// The value with code `n` has the matches `first_of_code[n]..end_of_code[n]`.
+    first_of_code: Vec<u32>,
+    end_of_code: Vec<u32>,
+    /// There is one of these for each named group.
+    captures: Vec<Captures>,
+}
+
 impl Extraction {
-    pub fn new(planner: &Planner, field: Name, regex: Regex) -> Self {
-        let names = regex
-            .names()
-            .iter()
-            .map(|name| planner.target(name))
-            .collect();
+    pub(in crate::engine) fn new(field: Name, regex: Regex, outputs: Vec<Name>) -> Self {
         Self {
             field,
             regex,
-            names,
+            outputs,
             repeat: None,
             strict: true,
         }
     }
 
-    /// From `/source/flags`.
-    pub fn of_literal(
-        planner: &Planner,
-        field: Name,
-        source: &Word,
-        flags: &str,
-    ) -> Result<Self, Error> {
-        let repeat = flags.contains('g').then_some(Repeat {
-            limit: DEFAULT_MATCH_LIMIT,
-            warn_when_cut: true,
-        });
-        let regex = Regex::new(&source.text, &flags.replace('g', ""))
-            .map_err(|why| Error::new(source.span, why))?;
-        Ok(Self {
-            repeat,
-            ..Self::new(planner, field, regex)
-        })
-    }
-
-    /// Text that every match holds, the longest first.
+    /// Returns texts that every match holds, the longest first.
     pub(super) fn literals(&self) -> impl Iterator<Item = &[u8]> {
-        self.regex
-            .required()
-            .iter()
-            .map(String::as_bytes)
-            .filter(|literal| literal.len() >= MIN_USEFUL_LITERAL)
+        let literals = self.regex.required().iter().map(String::as_bytes);
+        literals.filter(|literal| literal.len() >= MIN_USEFUL_LITERAL)
     }
 
-    fn clues(&self) -> Option<Clues<'_>> {
-        let clue = self
-            .regex
-            .clue()
-            .filter(|clue| clue.shortest() >= MIN_USEFUL_LITERAL)?;
+    /// Returns texts of which every match holds at least one.
+    fn literal_choices(&self) -> Option<Clues<'_>> {
+        let choices = self.regex.clue()?;
+        if choices.shortest() < MIN_USEFUL_LITERAL {
+            return None;
+        }
         Some(Clues {
-            any_of: &clue.any_of,
-            ignores_case: clue.ignores_case,
+            any_of: &choices.any_of,
+            ignores_case: choices.ignores_case,
         })
     }
 
     pub(super) fn test_column(&self, column: &Column) -> Fallible<Vec<bool>> {
         let mut matcher = self.regex.matcher();
-        Ok(column.test(self.clues(), |value| matcher.is_match(value))?)
+        Ok(column.test(self.literal_choices(), |value| matcher.is_match(value))?)
     }
 
-    /// Filters `batch` and sets its fields by the matches in `column`. Each distinct code is
-    /// searched once.
+    /// Filters `batch` and sets its fields, by the matches in `column`.
     pub(super) fn extract(
         &self,
         column: &Column,
         batch: &mut Batch,
         context: &Context,
     ) -> Fallible<()> {
-        let (mut matcher, mut captures) = (
-            self.regex.matcher(),
-            vec![Captures::default(); self.names.len()],
-        );
-        // Matches are numbered from 1. Match 0, which captures nothing, is for rows kept without
-        // one.
-        let (mut first_of_code, mut end_of_code, mut next) = (
-            vec![0; column.code_limit()],
-            vec![0; column.code_limit()],
-            1,
-        );
-        column.try_each(self.clues(), |code, value| {
-            let (first, mut from) = (next, 0);
+        let matches = self.search(column, context)?;
+        let mut match_of_row = gather(&matches.first_of_code, column.codes());
+        if self.repeat.is_some() {
+            let ends = gather(&matches.end_of_code, column.codes());
+            match_of_row = self.repeat_rows(batch, &match_of_row, &ends, context)?;
+        } else if self.strict {
+            let matched = RowSet::passing(&simd::map(&match_of_row, |number| number != NO_MATCH));
+            batch.retain_positions(&matched);
+            match_of_row = matched.select(&match_of_row);
+        }
+        for (name, captures) in self.outputs.iter().zip(matches.captures) {
+            batch.assign(name, captures.into_column(&match_of_row));
+        }
+        Ok(())
+    }
+
+    /// Searches each distinct value once.
+    fn search(&self, column: &Column, context: &Context) -> Fallible<ColumnMatches> {
+        let mut matcher = self.regex.matcher();
+        let mut matches = ColumnMatches {
+            first_of_code: vec![NO_MATCH; column.code_limit()],
+            end_of_code: vec![NO_MATCH; column.code_limit()],
+            captures: vec![Captures::new(); self.outputs.len()],
+        };
+        let mut next_number = NO_MATCH + 1;
+        column.try_each(self.literal_choices(), |code, value| {
+            let first_number = next_number;
+            let mut from = 0;
             while from <= value.len()
                 && let Some(found) = matcher.find_at(value, from)?
             {
-                if let Some(repeat) = self
-                    .repeat
-                    .filter(|repeat| (next - first) as usize == repeat.limit)
-                {
-                    if repeat.warn_when_cut {
-                        context.warn(format!(
-                            "a regex matched more than {} times in an event, and the rest were cut",
-                            repeat.limit
-                        ));
-                    }
+                if self.is_at_limit(next_number - first_number, context) {
                     break;
                 }
-                for (index, captures) in captures.iter_mut().enumerate() {
-                    captures.push(value, matcher.named(index));
+                for (group, captures) in matches.captures.iter_mut().enumerate() {
+                    captures.push(value, matcher.named(group));
                 }
-                next += 1;
-                (first_of_code[code as usize], end_of_code[code as usize]) = (first, next);
+                next_number += 1;
+                matches.first_of_code[code as usize] = first_number;
+                matches.end_of_code[code as usize] = next_number;
                 if self.repeat.is_none() {
                     break;
                 }
-                context.check_rows(next as usize)?;
+                context.check_rows(next_number as usize)?;
                 from = if found.is_empty() {
                     next_character(value, found.end)
                 } else {
@@ -144,75 +134,102 @@ impl Extraction {
             }
             Fallible::Ok(())
         })?;
+        Ok(matches)
+    }
 
-        let mut matches = gather(&first_of_code, column.codes());
-        if self.repeat.is_some() {
-            let of_row = matches
-                .into_iter()
-                .zip(gather(&end_of_code, column.codes()));
-            let of_row = of_row.map(|(first, end)| first..end.max((!self.strict).into()));
-            context.check_rows(of_row.clone().map(|matches| matches.len()).sum())?;
-            let rows: Vec<u32>;
-            (rows, matches) = (0..)
-                .zip(of_row)
-                .flat_map(|(row, matches)| matches.map(move |it| (row, it)))
-                .unzip();
-            batch.keep(&rows);
-        } else if self.strict {
-            let matched = RowSet::passing(&simd::map(&matches, |number| number != 0));
-            batch.retain_positions(&matched);
-            matches = matched.select(&matches);
+    /// Returns whether a value that has had `count` matches may have no more, and warns if so.
+    #[inline]
+    fn is_at_limit(&self, count: u32, context: &Context) -> bool {
+        let Some(Repeat {
+            limit,
+            warn_when_cut,
+        }) = self.repeat
+        else {
+            return false;
+        };
+        let is_at_limit = count as usize == limit;
+        if is_at_limit && warn_when_cut {
+            context.warn(format!(
+                "a regex matched more than {limit} times in an event, and the rest were cut"
+            ));
         }
-        for (name, captures) in self.names.iter().zip(captures) {
-            batch.assign(name, captures.into_column(&matches));
+        is_at_limit
+    }
+
+    /// Repeats row `n` for each of the matches `firsts[n]..ends[n]`, and returns each new row's
+    /// match.
+    fn repeat_rows(
+        &self,
+        batch: &mut Batch,
+        firsts: &[u32],
+        ends: &[u32],
+        context: &Context,
+    ) -> Fallible<Vec<u32>> {
+        let matches_by_row = firsts.iter().zip(ends).map(|(&first, &end)| {
+            if first == NO_MATCH && !self.strict {
+                NO_MATCH..NO_MATCH + 1
+            } else {
+                first..end
+            }
+        });
+        context.check_rows(matches_by_row.clone().map(|matches| matches.len()).sum())?;
+        let mut rows = Vec::new();
+        let mut match_of_row = Vec::new();
+        for (row, matches) in (0..).zip(matches_by_row) {
+            rows.extend(std::iter::repeat_n(row, matches.len()));
+            match_of_row.extend(matches);
         }
-        Ok(())
+        batch.keep(&rows);
+        Ok(match_of_row)
     }
 }
 
 /// What one group captured in each match. Repeats share a code, and so the work of later steps, for
 /// as long as they are common enough to be worth finding.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Captures {
     distinct: Dictionary,
+    /// Once there are too many distinct captures, each further one is simply appended here.
     all: Option<Texts>,
-    codes: Vec<u32>,
+    code_of_match: Vec<u32>,
 }
 
 impl Captures {
-    const MAX_DISTINCT: usize = 512;
+    fn new() -> Self {
+        Self {
+            distinct: Dictionary::default(),
+            all: None,
+            code_of_match: vec![0],
+        }
+    }
 
     #[inline]
     fn push(&mut self, value: &[u8], captured: Option<Range<usize>>) {
-        if self.all.is_none() && self.distinct.len() == Self::MAX_DISTINCT {
+        if self.all.is_none() && self.distinct.len() == MAX_DISTINCT_CAPTURES {
             self.all = Some(self.distinct.texts().clone());
         }
-        self.codes.push(match (captured, &mut self.all) {
+        let code = match (captured, &mut self.all) {
             (None, _) => 0,
             (Some(range), Some(all)) => all.push(&value[range]),
             (Some(range), None) => self
                 .distinct
                 .code_of_start(&value[range.start..], range.len()),
-        });
+        };
+        self.code_of_match.push(code);
     }
 
-    /// A row for each of `matches`.
-    fn into_column(mut self, matches: &[u32]) -> Column {
-        self.codes.insert(0, 0);
-        Column::from_texts(
-            self.all.unwrap_or_else(|| self.distinct.texts().clone()),
-            gather(&self.codes, matches),
-        )
+    /// Returns a row for each of `matches`.
+    fn into_column(self, matches: &[u32]) -> Column {
+        let texts = self.all.unwrap_or_else(|| self.distinct.texts().clone());
+        Column::from_texts(texts, gather(&self.code_of_match, matches))
     }
 }
 
+/// Returns where the character after the one at `at` starts.
 fn next_character(text: &[u8], at: usize) -> usize {
-    at + 1
-        + text
-            .iter()
-            .skip(at + 1)
-            .take_while(|&&byte| byte & 0xC0 == 0x80)
-            .count()
+    // In UTF-8, every byte of a character but its first has the form `10xxxxxx`.
+    let is_continuation = |byte: &&u8| **byte & 0xC0 == 0x80;
+    at + 1 + text.iter().skip(at + 1).take_while(is_continuation).count()
 }
 
 impl Filter for Extraction {
@@ -222,15 +239,14 @@ impl Filter for Extraction {
 
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
         if self.changes_events() {
-            return self.extract(&batch.column(&self.field), batch, context);
+            self.extract(&batch.column(&self.field), batch, context)
+        } else {
+            keep_passing(self, batch, context)
         }
-        let passes = self.test(batch, context)?;
-        batch.retain(&passes);
-        Ok(())
     }
 
     fn changes_events(&self) -> bool {
-        !self.names.is_empty() || self.repeat.is_some() || !self.strict
+        !self.outputs.is_empty() || self.repeat.is_some() || !self.strict
     }
 
     fn repeats_events(&self) -> bool {
@@ -238,18 +254,23 @@ impl Filter for Extraction {
     }
 
     fn requires_extraction(&self) -> bool {
-        self.strict && !self.names.is_empty()
+        self.strict && !self.outputs.is_empty()
     }
 
     fn criterion(&self) -> Option<Criterion<'_>> {
-        let probes = self
+        if !self.strict {
+            return None;
+        }
+        let mut probes: Vec<Probe> = self
             .literals()
-            .map(|literal| Probe::Holds(Needle::anywhere(literal)))
-            .chain([Probe::Exists]);
-        self.strict.then(|| Criterion {
+            .map(Needle::anywhere)
+            .map(Probe::Holds)
+            .collect();
+        probes.push(Probe::Exists);
+        Some(Criterion {
             field: &self.field,
             op: Op::Like,
-            probes: probes.collect(),
+            probes,
         })
     }
 }

@@ -1,11 +1,11 @@
-//! An accumulator that keeps another for each pane.
+//! An aggregate's state for each single pane.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Grid;
-use crate::engine::aggregate::Accumulator;
+use super::PaneGrid;
+use crate::engine::aggregate::{Accumulator, PartialResult};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::{Batch, ErrorKind, RunError};
@@ -13,7 +13,7 @@ use crate::store::Gone;
 
 /// Of the panes that lie ahead of the clock, only the nearest are kept.
 const MAX_FUTURE_PANES: usize = 1024;
-/// What `heap_size` leaves out, as it does not grow with the input: boxes, names and the
+/// An accumulator's `heap_size` leaves out what does not grow with the input: boxes, names and the
 /// allocator's headers.
 const FIXED_BYTES: usize = 512;
 /// A copy of a state takes less room than one that has grown. Copying a larger one at each change
@@ -28,7 +28,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn merge(&mut self, other: &Self) {
-        self.state.merge(&*other.state, &[0], 1);
+        self.state.merge_ungrouped(&*other.state);
         self.events += other.events;
     }
 
@@ -39,7 +39,8 @@ impl Summary {
 
 pub struct Leaves {
     aggregate: Arc<Operation>,
-    pub grid: Grid,
+    pub grid: PaneGrid,
+    /// Only the panes that have had events are here.
     panes: BTreeMap<i64, Summary>,
     bytes: usize,
     /// The pane that the clock is in.
@@ -49,7 +50,7 @@ pub struct Leaves {
 }
 
 impl Leaves {
-    pub fn new(aggregate: Arc<Operation>, grid: Grid) -> Self {
+    pub fn new(aggregate: Arc<Operation>, grid: PaneGrid) -> Self {
         Self {
             aggregate,
             grid,
@@ -60,6 +61,7 @@ impl Leaves {
         }
     }
 
+    /// Returns leaves of the same aggregate and grid with no events, for a run at `now`.
     pub fn emptied(&self, now: i64) -> Self {
         Self {
             present: self.grid.pane_of(now),
@@ -82,25 +84,25 @@ impl Leaves {
     }
 
     pub fn drop_before(&mut self, first: i64) {
-        while let Some(oldest) = self
-            .panes
-            .first_entry()
-            .filter(|oldest| *oldest.key() < first)
+        while let Some(oldest) = self.panes.first_entry()
+            && *oldest.key() < first
         {
             self.bytes -= oldest.remove().heap_size();
         }
     }
 
-    fn change<T>(&mut self, pane: i64, change: impl FnOnce(&mut Summary) -> T) -> T {
-        let known = self
-            .panes
-            .remove(&pane)
-            .inspect(|summary| self.bytes -= summary.heap_size());
-        let mut summary = known.unwrap_or_else(|| self.empty_summary());
-        let result = change(&mut summary);
+    /// Takes a pane's summary out, so that it can be changed and [put back](Self::put).
+    fn take(&mut self, pane: i64) -> Summary {
+        let Some(summary) = self.panes.remove(&pane) else {
+            return self.empty_summary();
+        };
+        self.bytes -= summary.heap_size();
+        summary
+    }
+
+    fn put(&mut self, pane: i64, summary: Summary) {
         self.bytes += summary.heap_size();
         self.panes.insert(pane, summary);
-        result
     }
 
     fn drop_far_future(&mut self) {
@@ -109,78 +111,72 @@ impl Leaves {
         };
         let dropped = self.panes.split_off(&first);
         self.bytes -= dropped.values().map(Summary::heap_size).sum::<usize>();
-        self.dropped.add(
-            dropped
-                .keys()
-                .map(|&pane| self.grid.times_of(pane))
-                .map(|it| (it.start, it.end - 1)),
-        );
+        let spans = dropped.keys().map(|&pane| self.grid.times_of(pane));
+        self.dropped
+            .add(spans.map(|span| (span.start, span.end - 1)));
     }
-}
 
-impl Accumulator for Leaves {
-    fn add(&mut self, batch: &mut Batch, _: usize, context: &Context) -> Fallible<()> {
-        // A step may have set `@timestamp`, but a window selects events by the time that they are
-        // stored with.
-        let (block, rows) = batch
-            .source()
-            .ok_or_else(|| RunError::new(ErrorKind::Internal, "rows lost their events"))?;
-        let (times, mut rows_by_pane) = (block.times(rows), BTreeMap::<i64, Vec<u32>>::new());
-        let mut row = 0;
-        while let Some(&time) = times.get(row) {
+    /// Times mostly ascend, so this finds each run of rows in one pane at a time.
+    fn rows_by_pane(&self, times: &[i64]) -> BTreeMap<i64, Vec<u32>> {
+        let mut rows_by_pane: BTreeMap<i64, Vec<u32>> = BTreeMap::new();
+        let mut start = 0;
+        while let Some(&time) = times.get(start) {
             let pane = self.grid.pane_of(time);
             let span = self.grid.times_of(pane);
-            let end = row
-                + 1
-                + times[row + 1..]
-                    .iter()
-                    .take_while(|time| span.contains(time))
-                    .count();
+            let later = times[start + 1..].iter();
+            let end = start + 1 + later.take_while(|time| span.contains(time)).count();
             rows_by_pane
                 .entry(pane)
                 .or_default()
-                .extend(row as u32..end as u32);
-            row = end;
+                .extend(start as u32..end as u32);
+            start = end;
         }
-        for (pane, rows) in rows_by_pane {
-            let mut part = if rows.len() == batch.len() {
+        rows_by_pane
+    }
+}
+
+impl PartialResult for Leaves {
+    const SPLITS_BLOCKS: bool = true;
+
+    fn add_events(&mut self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        // A step may have set `@timestamp`, but a window selects events by the time that they are
+        // stored with.
+        let Some((block, rows)) = batch.source() else {
+            return Err(RunError::new(ErrorKind::Internal, "rows lost their events"));
+        };
+        for (pane, rows) in self.rows_by_pane(&block.times(rows)) {
+            let part = if rows.len() == batch.len() {
                 batch.fork()
             } else {
                 batch.take(&rows)
-            }
-            .for_a_pane();
-            self.change(pane, |summary| {
-                summary.events += rows.len() as u64;
-                summary.state.add(&mut part, 1, context)
-            })?;
+            };
+            let mut part = part.for_a_pane();
+            let mut summary = self.take(pane);
+            summary.events += rows.len() as u64;
+            let result = summary.state.add(&mut part, 1, context);
+            self.put(pane, summary);
+            result?;
             batch.add_bytes_read(part.take_bytes_read());
         }
         self.drop_far_future();
         Ok(())
     }
 
-    fn merge(&mut self, other: &dyn Accumulator, _: &[u32], _: usize) {
-        let other = other.as_twin::<Self>();
+    fn absorb(&mut self, other: Self) {
         for (&pane, theirs) in &other.panes {
-            let mut copy = self.empty_summary();
-            self.change(pane, |summary| {
-                let is_copy = summary.events == 0;
-                summary.merge(theirs);
-                if !is_copy && summary.heap_size() < MAX_REPACKED_BYTES {
-                    copy.merge(summary);
-                    *summary = copy;
-                }
-            });
+            let mut summary = self.take(pane);
+            let had_events = summary.events > 0;
+            summary.merge(theirs);
+            if had_events && summary.heap_size() < MAX_REPACKED_BYTES {
+                let mut repacked = self.empty_summary();
+                repacked.merge(&summary);
+                summary = repacked;
+            }
+            self.put(pane, summary);
         }
         self.dropped.add(other.dropped.intervals());
         self.present = other.present;
         self.drop_far_future();
-    }
-
-    fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        let mut whole = self.empty_summary();
-        self.panes.values().for_each(|pane| whole.merge(pane));
-        whole.state.finish(groups, context)
     }
 
     fn heap_size(&self) -> usize {

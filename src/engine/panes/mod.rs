@@ -1,4 +1,4 @@
-//! Keeps a query's first aggregate for each pane of event time, so that a run over a window costs
+//! Keeps a query's first aggregate for each *pane* of event time, so that a run over a window costs
 //! only what is new.
 
 mod grid;
@@ -8,49 +8,52 @@ mod tree;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::grid::Grid;
+pub use self::grid::PaneGrid;
 use self::leaves::Leaves;
-use self::tree::Tree;
-use super::aggregate::Accumulator;
+use self::tree::MergeTree;
+use super::aggregate::{Accumulator, PartialResult};
 use super::context::{Context, Fallible};
+use super::plan::{Pipeline, Plan};
 use super::table::Table;
-use super::{ErrorKind, Interval, Plan, RunError};
+use super::{ErrorKind, Interval, RunError};
 use crate::store::Slice;
 
 pub struct Panes {
     leaves: Leaves,
-    tree: Tree,
-    /// Earlier events are not kept.
+    tree: MergeTree,
+    /// Events before this time are not kept.
     kept_from: i64,
-    /// The lookup tables that the kept events went through.
+    /// The lookup tables that the kept events went through, once there has been a run.
     tables: Option<Vec<Arc<Table>>>,
 }
 
-/// One run's use of some panes.
-pub struct Reuse<'a> {
+/// One run's use of some panes: it adds its events to them, and may then read a window.
+pub struct PaneUpdate<'a> {
     panes: &'a mut Panes,
-    /// With none, the run only takes its events in. Both ends lie on the grid.
+    /// Both ends lie on the grid. With no window, the run only takes its events in.
     window: Option<Range<i64>>,
-    /// Asks for the panes to hold this many bytes in all.
+    /// Asks whether the panes may hold this many bytes in all.
     may_hold: &'a dyn Fn(usize) -> bool,
     /// Whether the panes have the run's events. They may, even if the run went on to fail.
     pub is_taken_in: bool,
+    /// How many of the window's events earlier runs had taken in.
     pub(super) events_reused: u64,
 }
 
 impl Panes {
-    /// `None` unless what an event adds to the plan's first aggregate is the same in every run.
-    pub fn new(plan: &Plan, grid: Grid, kept_from: i64) -> Option<Self> {
+    /// Returns `None` unless what an event adds to the plan's first aggregate is the same in every
+    /// run.
+    pub fn new(plan: &Plan, grid: PaneGrid, kept_from: i64) -> Option<Self> {
         let steps = plan.main.first_segment();
-        let last = steps
-            .last()
-            .filter(|step| step.aggregate().is_some_and(|it| !it.ignores_input()))?;
-        if plan.has_subqueries() || steps.iter().any(|step| step.effects.reads_run_times) {
+        let last = steps.last()?;
+        let depends_on_the_run =
+            plan.has_subqueries() || steps.iter().any(|step| step.effects.reads_run_times);
+        if last.aggregate()?.ignores_input() || depends_on_the_run {
             return None;
         }
         Some(Self {
             leaves: Leaves::new(last.operation.clone(), grid),
-            tree: Tree::default(),
+            tree: MergeTree::default(),
             kept_from,
             tables: None,
         })
@@ -64,7 +67,7 @@ impl Panes {
         self.tree.retain(|panes| panes.start >= first);
     }
 
-    /// Whether every event of `window` that they were given is still there.
+    /// Returns whether every event of `window` that the panes were given is still there.
     pub fn cover(&self, window: &Range<i64>) -> bool {
         window.start >= self.kept_from
             && !self
@@ -77,15 +80,14 @@ impl Panes {
         self.leaves.heap_size() + self.tree.heap_size()
     }
 
-    /// A slice of the store, as a run that reuses panes needs it. Panes divide a slice's rows,
-    /// which then rank by their own numbers; so the slice takes the number of its block's first
+    /// Returns a slice of the store as a run with panes needs it. Panes divide a slice's rows,
+    /// which then rank by their own numbers. So the slice takes the number of its block's first
     /// event as its position.
     pub fn numbered(slice: Slice) -> Slice {
-        let first_row = slice
-            .rows
-            .list()
-            .and_then(<[u32]>::first)
-            .map_or(0, |&row| u64::from(row));
+        let first_row = match slice.rows.list() {
+            Some([first, ..]) => u64::from(*first),
+            _ => 0,
+        };
         Slice {
             position: slice.position - first_row,
             ..slice
@@ -93,7 +95,7 @@ impl Panes {
     }
 }
 
-impl<'a> Reuse<'a> {
+impl<'a> PaneUpdate<'a> {
     pub fn new(
         panes: &'a mut Panes,
         window: Option<Range<i64>>,
@@ -108,7 +110,7 @@ impl<'a> Reuse<'a> {
         }
     }
 
-    /// The events to take in: those of later windows too.
+    /// Returns the times of the events to take in, which include those of later windows.
     pub(super) fn interval(&self) -> Interval {
         Interval {
             start: Some(self.panes.kept_from),
@@ -116,77 +118,70 @@ impl<'a> Reuse<'a> {
         }
     }
 
-    /// Makes the workers' accumulators.
-    pub(super) fn starter(&self, now: i64) -> impl Fn() -> Box<dyn Accumulator> + Sync + use<> {
-        let empty = self.panes.leaves.emptied(now);
-        move || Box::new(empty.emptied(now))
+    pub(super) fn empty_leaves(&self, now: i64) -> Leaves {
+        self.panes.leaves.emptied(now)
     }
 
     /// Fails if a table that comes before the panes is not the one that earlier runs used.
-    pub(super) fn check_tables(&mut self, plan: &Plan, context: &Context) -> Fallible<()> {
-        let slots = plan
-            .main
+    pub(super) fn check_tables(&mut self, pipeline: &Pipeline, context: &Context) -> Fallible<()> {
+        let ids = pipeline
             .first_segment()
             .iter()
             .flat_map(|step| &step.effects.tables);
-        let tables: Vec<_> = slots
-            .map(|&slot| context.shared_table(slot).clone())
-            .collect();
+        let tables: Vec<Arc<Table>> = ids.map(|&id| context.shared_table(id).clone()).collect();
         let known = self.panes.tables.get_or_insert_with(|| tables.clone());
-        let is_same = known
-            .iter()
-            .zip(&tables)
-            .all(|(known, table)| Arc::ptr_eq(known, table));
-        if is_same {
-            Ok(())
-        } else {
-            Err(RunError::new(
-                ErrorKind::LookupChanged,
-                "a lookup file changed during the run",
-            ))
-        }
-    }
-
-    /// Takes in what the workers made of the new events, and gives the state for the whole window.
-    pub(super) fn complete(
-        &mut self,
-        new: Box<dyn Accumulator>,
-        context: &Context,
-    ) -> Fallible<Option<Box<dyn Accumulator>>> {
-        let Panes { leaves, tree, .. } = &mut *self.panes;
-        let window = self
-            .window
-            .as_ref()
-            .map(|times| leaves.grid.pane_of(times.start)..leaves.grid.pane_of(times.end));
-        let fresh: &Leaves = new.as_twin();
-        let fresh_events: u64 = window
-            .iter()
-            .flat_map(|window| fresh.within(window))
-            .map(|pane| pane.events)
-            .sum();
-        tree.retain(|panes| fresh.within(panes).next().is_none());
-        leaves.merge(fresh, &[0], 1);
-        drop(new);
-        self.is_taken_in = true;
-        if !(self.may_hold)(leaves.heap_size() + tree.heap_size()) {
-            *tree = Tree::default();
-            if !(self.may_hold)(leaves.heap_size()) {
-                return Err(RunError::new(
-                    ErrorKind::PanesFull,
-                    "the window's panes do not fit in memory",
-                ));
+        for (known, table) in known.iter().zip(&tables) {
+            if !Arc::ptr_eq(known, table) {
+                let message = "a lookup file changed during the run";
+                return Err(RunError::new(ErrorKind::LookupChanged, message));
             }
         }
+        Ok(())
+    }
+
+    /// Takes in what the workers made of the new events. Returns the partial result of the whole
+    /// window, if the run has one.
+    pub(super) fn take_in(
+        &mut self,
+        new: Leaves,
+        context: &Context,
+    ) -> Fallible<Option<Box<dyn Accumulator>>> {
+        let grid = new.grid;
+        let window = self.window.as_ref();
+        let window = window.map(|times| grid.pane_of(times.start)..grid.pane_of(times.end));
+        let new_events: u64 = match &window {
+            Some(window) => new.within(window).map(|pane| pane.events).sum(),
+            None => 0,
+        };
+        self.panes
+            .tree
+            .retain(|panes| new.within(panes).next().is_none());
+        self.panes.leaves.absorb(new);
+        self.is_taken_in = true;
+        self.fit_in_memory()?;
+
         let Some(window) = window else {
             return Ok(None);
         };
-        let whole = tree.merge(
-            window,
-            leaves,
-            &|bytes| (self.may_hold)(leaves.heap_size() + bytes),
-            context,
-        )?;
-        self.events_reused = whole.events.saturating_sub(fresh_events);
+        let Panes { leaves, tree, .. } = &mut *self.panes;
+        let tree_may_hold = |bytes| (self.may_hold)(leaves.heap_size() + bytes);
+        let whole = tree.merge(window, leaves, &tree_may_hold, context)?;
+        self.events_reused = whole.events.saturating_sub(new_events);
         Ok(Some(whole.state))
+    }
+
+    /// The tree is only a cache, so it is the first to go.
+    fn fit_in_memory(&mut self) -> Fallible<()> {
+        if (self.may_hold)(self.panes.heap_size()) {
+            return Ok(());
+        }
+        self.panes.tree = MergeTree::default();
+        if (self.may_hold)(self.panes.heap_size()) {
+            return Ok(());
+        }
+        Err(RunError::new(
+            ErrorKind::PanesFull,
+            "the window's panes do not fit in memory",
+        ))
     }
 }

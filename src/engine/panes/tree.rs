@@ -1,8 +1,9 @@
 //! Remembers merged runs of panes, so that moving a window takes a few merges however long it is.
 //!
-//! A run of panes is made of the largest aligned pieces that its ends allow, and of one piece for
-//! all that lies between the next larger alignment at either end. That middle changes `FAN_OUT`
-//! times more rarely than the ends do.
+//! A run of panes is cut into its middle, which starts and ends on a multiple of `FAN_OUT`, and the
+//! single panes at either end. The middle is cut in the same way, by the next power of `FAN_OUT`.
+//! So panes 6 to 201 are 6, 7, 200 and the run from 8 to 200, which stays the same for the next few
+//! windows.
 
 use std::ops::Range;
 
@@ -13,27 +14,25 @@ use crate::engine::context::{Context, Fallible};
 
 const FAN_OUT: i64 = 8;
 
-/// Only a cache: whatever is missing is made again from the leaves.
+/// This is only a cache: whatever is missing is made again from the leaves.
 #[derive(Default)]
-pub struct Tree {
+pub struct MergeTree {
     merged: HashMap<Range<i64>, Summary>,
     bytes: usize,
 }
 
-impl Tree {
+impl MergeTree {
     pub fn retain(&mut self, is_valid: impl Fn(&Range<i64>) -> bool) {
-        self.bytes -= self
-            .merged
-            .extract_if(|panes, _| !is_valid(panes))
-            .map(|(_, it)| it.heap_size())
-            .sum::<usize>();
+        for (_, summary) in self.merged.extract_if(|panes, _| !is_valid(panes)) {
+            self.bytes -= summary.heap_size();
+        }
     }
 
     pub fn heap_size(&self) -> usize {
         self.bytes
     }
 
-    /// `may_hold` says whether the tree may grow to a size.
+    /// Returns the summary of `panes`. `may_hold` says whether the tree may grow to a size.
     pub fn merge(
         &mut self,
         panes: Range<i64>,
@@ -44,8 +43,11 @@ impl Tree {
         context.check_running()?;
         let mut whole = leaves.empty_summary();
         for piece in pieces(panes) {
-            if leaves.within(&piece).nth(1).is_none() {
-                leaves.within(&piece).for_each(|only| whole.merge(only));
+            let has_several_leaves = leaves.within(&piece).nth(1).is_some();
+            if !has_several_leaves {
+                if let Some(only) = leaves.within(&piece).next() {
+                    whole.merge(only);
+                }
             } else if let Some(known) = self.merged.get(&piece) {
                 whole.merge(known);
             } else {
@@ -62,30 +64,35 @@ impl Tree {
     }
 }
 
-/// Fewer than twice `FAN_OUT` runs that make up `panes`. Each is shorter than it, unless it is one
-/// pane.
+/// Returns fewer than twice `FAN_OUT` runs that make up `panes`. Each is shorter than it, unless it
+/// is one pane.
 fn pieces(panes: Range<i64>) -> Vec<Range<i64>> {
-    let (Range { start, end }, mut unit) = (panes, 1_i64);
-    let units = |from: i64, to: i64, unit: i64| {
-        (from..to)
-            .step_by(unit as usize)
-            .map(move |at| at..at + unit)
-    };
-    while let Some(larger) = unit
-        .checked_mul(FAN_OUT)
-        .filter(|&larger| larger < end.saturating_sub(start))
+    let Range { start, end } = panes;
+    let mut unit = 1_i64;
+    while let Some(larger) = unit.checked_mul(FAN_OUT)
+        && larger < end.saturating_sub(start)
     {
-        let middle =
-            start + (larger - start.rem_euclid(larger)) % larger..end - end.rem_euclid(larger);
+        let rounded_up_start = start + (larger - start.rem_euclid(larger)) % larger;
+        let rounded_down_end = end - end.rem_euclid(larger);
+        let middle = rounded_up_start..rounded_down_end;
         if middle.is_empty() {
             break;
-        } else if middle != (start..end) {
-            let ends = units(start, middle.start, unit).chain(units(middle.end, end, unit));
-            return [middle].into_iter().chain(ends).collect();
+        }
+        if middle != panes {
+            let mut pieces = vec![middle.clone()];
+            pieces.extend(cut_into_units(start..middle.start, unit));
+            pieces.extend(cut_into_units(middle.end..end, unit));
+            return pieces;
         }
         unit = larger;
     }
-    units(start, end, unit).collect()
+    cut_into_units(panes, unit).collect()
+}
+
+fn cut_into_units(panes: Range<i64>, unit: i64) -> impl Iterator<Item = Range<i64>> {
+    panes
+        .step_by(unit as usize)
+        .map(move |start| start..start + unit)
 }
 
 #[cfg(test)]
@@ -97,17 +104,20 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..5_000 {
             let unit = FAN_OUT.pow(rng.u32(0..4));
-            let (start, length) = (rng.i64(-600..600) * unit, rng.i64(2..600) * unit);
-            let mut pieces = pieces(start..start + length);
+            let start = rng.i64(-600..600) * unit;
+            let end = start + rng.i64(2..600) * unit;
+            let mut pieces = pieces(start..end);
             pieces.sort_by_key(|piece| piece.start);
             assert!(
                 (2..2 * FAN_OUT as usize).contains(&pieces.len()),
                 "{pieces:?}"
             );
-            let end = pieces
-                .iter()
-                .try_fold(start, |at, piece| (piece.start == at).then_some(piece.end));
-            assert_eq!(end, Some(start + length));
+            let mut reached = start;
+            for piece in pieces {
+                assert_eq!(piece.start, reached);
+                reached = piece.end;
+            }
+            assert_eq!(reached, end);
         }
     }
 }

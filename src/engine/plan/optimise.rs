@@ -2,78 +2,106 @@
 
 use std::sync::Arc;
 
-use super::planner::equality_text;
-use super::{Pipeline, Step};
-use crate::engine::aggregate::SortType;
-use crate::engine::effects::{Effects, Fields};
-use crate::engine::filter::{Criterion, Filter, Op, exists};
+use super::effects::Effects;
+use super::filters::{FILTER_KIND, equality_text};
+use super::{Pipeline, PlannedStep};
+use crate::engine::aggregate::{Aggregate, SortType};
+use crate::engine::fields::FieldSet;
+use crate::engine::filter::{FieldMatches, Filter, Op};
 use crate::engine::operation::Operation;
+use crate::lang::ast::Span;
 use crate::store::{Name, Probe, RAWSTRING, TIMESTAMP, Walk};
 
-/// Applies the rules in order. Of the pipeline's output, only `needed` is used, if that is given.
-pub fn optimise(pipeline: &mut Pipeline, needed: Option<Fields>) {
+/// Applies the rules in order. If `needed` is given, only those fields of the output are used.
+pub fn optimise(pipeline: &mut Pipeline, needed: Option<FieldSet>) {
     move_filters_ahead(pipeline);
     make_tag_filters_prefilters(pipeline);
     check_existence_first(pipeline);
     read_only_needed_columns(pipeline, needed);
-    keep_top_n_by_index(pipeline);
+    pipeline.walk = top_n_by_index(pipeline);
 }
 
-fn tests_only_tags(step: &Step) -> bool {
-    let only_tags =
-        |names: &[Name]| !names.is_empty() && names.iter().all(|name| name.starts_with('#'));
-    step.pure_filter()
-        .is_some_and(|filter| !filter.searches_lines())
-        && step.effects.tables.is_empty()
-        && step.effects.reads.names().is_some_and(only_tags)
+/// The kinds of step, from the filters that cost least or usually keep least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cost {
+    Tag,
+    Equality,
+    Range,
+    Negation,
+    Substring,
+    Pattern,
+    Lookup,
+    NoFilter,
 }
 
-/// Lower for a filter that costs less, or usually keeps less.
-fn rank(step: &Step) -> u8 {
-    fn of(filter: &dyn Filter) -> u8 {
-        match filter.criterion().map(|criterion| criterion.op) {
-            Some(Op::Eq | Op::Exists) => 1,
-            Some(Op::Lt | Op::Lte | Op::Gt | Op::Gte | Op::In | Op::Starts) => 2,
-            Some(Op::Neq) => 3,
-            Some(Op::Contains) => 4,
-            Some(Op::Like) | None => filter
-                .alternatives()
-                .iter()
-                .map(|filter| of(&**filter))
-                .max()
-                .unwrap_or(5),
+impl Cost {
+    fn of_step(step: &PlannedStep) -> Self {
+        let Some(filter) = step.filter() else {
+            return Self::NoFilter;
+        };
+        if tests_only_tags(step) {
+            Self::Tag
+        } else if step.effects.reads.contains(RAWSTRING) {
+            // Rebuilding the lines costs more than any test on them.
+            Self::Pattern
+        } else if step.uses_tables() {
+            Self::Lookup
+        } else {
+            Self::of_filter(filter)
         }
     }
-    match step.filter() {
-        _ if tests_only_tags(step) => 0,
-        // Rebuilding the lines costs more than any test on them.
-        Some(_) if step.effects.reads.contains(RAWSTRING) => 5,
-        Some(filter) if step.effects.tables.is_empty() => of(filter),
-        Some(_) => 6,
-        None => 7,
+
+    fn of_filter(filter: &dyn Filter) -> Self {
+        match filter.criterion().map(|criterion| criterion.op) {
+            Some(Op::Eq | Op::Exists) => Self::Equality,
+            Some(Op::Lt | Op::Lte | Op::Gt | Op::Gte | Op::In | Op::Starts) => Self::Range,
+            Some(Op::Neq) => Self::Negation,
+            Some(Op::Contains) => Self::Substring,
+            Some(Op::Like) | None => {
+                let sides = filter.alternatives().iter();
+                sides
+                    .map(|side| Self::of_filter(&**side))
+                    .max()
+                    .unwrap_or(Self::Pattern)
+            }
+        }
     }
+}
+
+fn tests_only_tags(step: &PlannedStep) -> bool {
+    let Some(filter) = step.pure_filter() else {
+        return false;
+    };
+    let Some(fields @ [_, ..]) = step.effects.reads.names() else {
+        return false;
+    };
+    !filter.searches_lines()
+        && !step.uses_tables()
+        && fields.iter().all(|field| field.starts_with('#'))
 }
 
 /// A filter passes a costlier step that treats each event by itself and writes nothing that the
 /// filter reads. The two then commute, even if the step drops or repeats events. Free text reads no
 /// field: it sees events as they came.
 fn move_filters_ahead(pipeline: &mut Pipeline) {
-    let mut ranked: Vec<(u8, Step)> = Vec::with_capacity(pipeline.steps.len());
+    let mut placed: Vec<(Cost, PlannedStep)> = Vec::with_capacity(pipeline.steps.len());
     for step in pipeline.steps.drain(..) {
-        let own = rank(&step);
-        let can_pass = |(rank, earlier): &&(u8, Step)| {
-            *rank > own
-                && earlier.aggregate().is_none()
-                && !earlier.effects.writes.overlaps(&step.effects.reads)
-        };
-        let passed = step
-            .pure_filter()
-            .map_or(0, |_| ranked.iter().rev().take_while(can_pass).count());
-        ranked.insert(ranked.len() - passed, (own, step));
+        let cost = Cost::of_step(&step);
+        let mut place = placed.len();
+        while step.pure_filter().is_some()
+            && let Some((earlier_cost, earlier)) = placed[..place].last()
+            && *earlier_cost > cost
+            && !earlier.is_aggregate()
+            && !earlier.effects.writes.overlaps(&step.effects.reads)
+        {
+            place -= 1;
+        }
+        placed.insert(place, (cost, step));
     }
-    pipeline.steps = ranked.into_iter().map(|(_, step)| step).collect();
+    pipeline.steps = placed.into_iter().map(|(_, step)| step).collect();
 }
 
+/// The first filters, where they test only tags, can drop rows before any step sees them.
 fn make_tag_filters_prefilters(pipeline: &mut Pipeline) {
     let count = pipeline
         .steps
@@ -83,91 +111,89 @@ fn make_tag_filters_prefilters(pipeline: &mut Pipeline) {
     pipeline.tag_filters = pipeline.steps.drain(..count).collect();
 }
 
-/// Before a test that no event without the field can pass goes `field = *`, which a block answers
-/// without reading it.
+/// Puts `field = *` before a test that no event without the field can pass. A block answers that
+/// without reading the field.
 fn check_existence_first(pipeline: &mut Pipeline) {
-    let mut known: Vec<Name> = vec![TIMESTAMP.into(), RAWSTRING.into()];
+    let mut known_to_exist: Vec<Name> = vec![TIMESTAMP.into(), RAWSTRING.into()];
     for step in std::mem::take(&mut pipeline.steps) {
-        let filter = step
-            .filter()
-            .filter(|_| step.kind == "filter" || !step.effects.tables.is_empty());
-        let is_existence = filter
-            .and_then(Filter::criterion)
-            .is_some_and(|criterion| criterion.op == Op::Exists);
-        for field in filter.map(Filter::required_fields).unwrap_or_default() {
-            if !known.contains(&field) && !is_existence {
-                let effects = Effects {
-                    reads: Fields::named(&field),
-                    ..Effects::default()
-                };
-                let (text, operation) = (
-                    equality_text(&field, "*"),
-                    Arc::new(Operation::filter(exists(field.clone()))),
-                );
-                pipeline.steps.push(Step {
-                    kind: "filter",
-                    text,
-                    span: step.span,
-                    operation,
-                    effects,
-                    is_added: true,
-                    needs: None,
-                });
+        if let Some(filter) = step.filter()
+            && (step.effects.is_filter_syntax || step.uses_tables())
+        {
+            let is_a_check = filter
+                .criterion()
+                .is_some_and(|criterion| criterion.op == Op::Exists);
+            for field in filter.required_fields() {
+                if !is_a_check && !known_to_exist.contains(&field) {
+                    pipeline.steps.push(existence_check(&field, step.span));
+                }
+                known_to_exist.push(field);
             }
-            known.push(field);
         }
-        known.retain(|field| step.aggregate().is_none() && !step.effects.writes.contains(field));
+        if step.is_aggregate() {
+            known_to_exist.clear();
+        }
+        known_to_exist.retain(|field| !step.effects.writes.contains(field));
         pipeline.steps.push(step);
     }
 }
 
-/// Columns are read only when a step asks for them, but an aggregate that keeps whole events, such
-/// as `sort`, would ask for all. This tells it which of them a later step can use.
-fn read_only_needed_columns(pipeline: &mut Pipeline, mut needed: Option<Fields>) {
+fn existence_check(field: &Name, span: Span) -> PlannedStep {
+    PlannedStep {
+        kind: FILTER_KIND,
+        text: equality_text(field, "*"),
+        span,
+        operation: Arc::new(Operation::filter(FieldMatches::any_value(field.clone()))),
+        effects: Effects {
+            reads: FieldSet::named(field),
+            is_filter_syntax: true,
+            ..Effects::default()
+        },
+        is_added: true,
+        needs: None,
+    }
+}
+
+/// Columns are read only when a step asks for them, but an aggregate that keeps whole events would
+/// ask for all. This tells it which of them a later step can use.
+fn read_only_needed_columns(pipeline: &mut Pipeline, mut needed: Option<FieldSet>) {
     for step in pipeline.steps.iter_mut().rev() {
-        if step.effects.is_closed
-            || step
-                .aggregate()
-                .is_some_and(|aggregate| aggregate.is_closed())
-        {
-            needed = Some(Fields::default());
+        if step.effects.is_closed || step.aggregate().is_some_and(Aggregate::is_closed) {
+            needed = Some(FieldSet::default());
         }
-        if let Some(needed) = &mut needed {
-            needed.add(step.effects.reads.clone());
+        let Some(needed) = &mut needed else { continue };
+        needed.add(step.effects.reads.clone());
+        if step.is_aggregate() {
+            step.needs = Some(Arc::new(needed.clone()));
         }
-        step.needs = needed
-            .as_ref()
-            .filter(|_| step.aggregate().is_some())
-            .cloned()
-            .map(Arc::new);
     }
 }
 
 /// A sort with a limit holds only the rows that may be among its first. Where it sorts stored
-/// events by a number, a sorted index can also give it each block's first rows without its reading
-/// the rest.
-fn keep_top_n_by_index(pipeline: &mut Pipeline) {
-    let filters: Vec<&dyn Filter> = pipeline.steps.iter().map_while(Step::pure_filter).collect();
-    let top_n = pipeline
+/// events by a number, a sorted index can give it each block's first rows without its reading the
+/// rest.
+fn top_n_by_index(pipeline: &Pipeline) -> Option<Walk> {
+    let filters: Vec<&dyn Filter> = pipeline
         .steps
-        .get(filters.len())
-        .and_then(|step| step.aggregate()?.top_n());
-    let fixed = |criterion: Criterion| match criterion.probes[..] {
-        [Probe::Holds(needle), ..] if needle.is_whole() => {
-            Some((criterion.field.clone(), needle.text.to_vec()))
+        .iter()
+        .map_while(PlannedStep::pure_filter)
+        .collect();
+    let top_n = pipeline.steps.get(filters.len())?.top_n()?;
+    if top_n.key.kind != SortType::Number {
+        return None;
+    }
+    let mut fixed = Vec::new();
+    for criterion in filters.iter().filter_map(|filter| filter.criterion()) {
+        if let [Probe::Holds(needle), ..] = criterion.probes[..]
+            && needle.is_whole()
+        {
+            fixed.push((criterion.field.clone(), needle.text.to_vec()));
         }
-        _ => None,
-    };
-    pipeline.walk = top_n
-        .filter(|(key, _)| key.kind == SortType::Number)
-        .map(|(key, limit)| Walk {
-            field: key.field.clone(),
-            descending: key.descending,
-            // One more, so that the sort sees that it has cut.
-            count: limit.saturating_add(1),
-            fixed: filters
-                .iter()
-                .filter_map(|filter| fixed(filter.criterion()?))
-                .collect(),
-        });
+    }
+    Some(Walk {
+        field: top_n.key.field.clone(),
+        descending: top_n.key.descending,
+        // One more row lets the sort see that it has cut.
+        count: top_n.limit.saturating_add(1),
+        fixed,
+    })
 }

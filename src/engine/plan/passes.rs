@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Pipeline, Plan, Step};
+use super::effects::Effects;
+use super::{Pipeline, Plan, PlannedStep, TableInput};
 use crate::engine::context::{Context, RunState};
-use crate::engine::effects::{Effects, Fields};
-use crate::engine::table::Origin;
+use crate::engine::fields::FieldSet;
 use crate::engine::{Batch, Interval, Limits};
 use crate::store::{Column, Name, TIMESTAMP};
 
@@ -19,39 +19,37 @@ pub struct Pass<'a> {
 
 /// What is known of one field in all the events of some file or source.
 #[derive(Clone, Copy, Debug)]
-pub enum Known<'a> {
+pub enum KnownField<'a> {
     Value(&'a str),
     Absent,
-    Nothing,
+    Unknown,
 }
 
 impl Plan {
-    /// The passes of a run over `interval` that is issued at `now`.
+    /// Returns the passes of a run over `interval` that is issued at `now`.
     pub fn passes(&self, interval: Interval, now: i64) -> Vec<Pass<'_>> {
-        let mut passes = Vec::new();
         let main = Pass {
             interval: self.search_interval(interval, now),
             is_subquery: false,
             pipeline: &self.main,
         };
+        let mut passes = Vec::new();
         main.list_with_subqueries(now, &mut passes);
         passes
     }
 
-    /// `interval`, unless the query sets its own.
+    /// Returns `interval`, unless the query sets its own.
     pub fn search_interval(&self, interval: Interval, now: i64) -> Interval {
-        self.directives
-            .interval
-            .as_ref()
-            .map_or(interval, |(rule, _)| rule.apply(interval, now))
+        match &self.directives.interval {
+            Some(directive) => directive.rule.apply(interval, now),
+            None => interval,
+        }
     }
 
-    /// The fields that it names, and that only the events can give.
+    /// Returns the fields that the query names, and that only the events can give.
     pub fn input_fields(&self) -> BTreeSet<&str> {
-        self.passes(Interval::default(), 0)
-            .iter()
-            .flat_map(Pass::input_fields)
-            .collect()
+        let passes = self.passes(Interval::default(), 0);
+        passes.iter().flat_map(Pass::input_fields).collect()
     }
 }
 
@@ -61,105 +59,98 @@ impl<'a> Pass<'a> {
             passes.push(self);
         }
         for table in &self.pipeline.tables {
-            if let Origin::Subquery {
+            if let TableInput::Subquery {
                 pipeline, interval, ..
-            } = &table.origin
+            } = &table.input
             {
-                let interval = interval.for_subquery(self.interval, now);
-                Pass {
-                    interval,
+                let subquery = Pass {
+                    interval: interval.for_subquery(self.interval, now),
                     is_subquery: true,
                     pipeline,
-                }
-                .list_with_subqueries(now, passes);
+                };
+                subquery.list_with_subqueries(now, passes);
             }
         }
     }
 
-    /// The steps that see events rather than an aggregate's rows.
-    fn steps(&self) -> impl Iterator<Item = &'a Step> + use<'a> {
+    /// Returns the steps that see events rather than an aggregate's rows.
+    fn steps(&self) -> impl Iterator<Item = &'a PlannedStep> + use<'a> {
         self.pipeline
             .tag_filters
             .iter()
             .chain(self.pipeline.first_segment())
     }
 
-    /// The fields that it names, and that only the events can give.
+    /// Returns the fields that the pass names, and that only the events can give.
     pub fn input_fields(&self) -> BTreeSet<&'a str> {
         self.unwritten(|effects| &effects.reads)
     }
 
-    /// Those of them whose values count only if they are numbers.
+    /// Returns the input fields whose values count only if they are numbers.
     pub fn number_fields(&self) -> BTreeSet<&'a str> {
         self.unwritten(|effects| &effects.reads_as_numbers)
     }
 
-    fn unwritten(&self, read: impl Fn(&Effects) -> &Fields) -> BTreeSet<&'a str> {
+    /// Returns the fields that each step has in `read`, less those that it or an earlier step
+    /// writes.
+    fn unwritten(&self, read: impl Fn(&Effects) -> &FieldSet) -> BTreeSet<&'a str> {
         let mut fields = BTreeSet::new();
-        let mut written = Fields::default();
-        for Step { effects, .. } in self.steps() {
-            written.add(effects.writes.clone());
-            fields.extend(
-                read(effects)
-                    .known()
-                    .iter()
-                    .map(|name| &**name)
-                    .filter(|name| !written.contains(name)),
-            );
+        let mut written = FieldSet::default();
+        for step in self.steps() {
+            written.add(step.effects.writes.clone());
+            for name in read(&step.effects).known() {
+                if !written.contains(name) {
+                    fields.insert(&**name);
+                }
+            }
         }
         fields
     }
 
-    /// Whether its result depends on events' exact times, and not only on their order and on which
-    /// are in its interval.
+    /// Returns whether the result depends on events' exact times, and not only on their order and
+    /// on which are in the interval.
     pub fn needs_exact_times(&self) -> bool {
-        let only_orders = |step: &Step| {
-            step.aggregate()
-                .is_some_and(|aggregate| aggregate.top_n().is_some())
-        };
-        self.steps().any(|step| {
-            step.effects
-                .reads
-                .known()
-                .iter()
-                .any(|name| **name == *TIMESTAMP)
-                && !only_orders(step)
-        })
+        self.steps()
+            .any(|step| step.effects.reads.has_name(TIMESTAMP) && step.top_n().is_none())
     }
 
-    /// Whether an event could get past its first filters, given what is `known` of that event's
+    /// Returns whether an event could get past the first filters, given what is `known` of its
     /// fields.
-    pub fn could_read<'k>(&self, known: &dyn Fn(&str) -> Known<'k>) -> bool {
+    pub fn could_read<'k>(&self, known: &dyn Fn(&str) -> KnownField<'k>) -> bool {
         let state = RunState::new(Limits::NONE, 0);
         let context = Context::new(self.interval, 0, &state);
-        let mut filters = self
-            .steps()
-            .map_while(|step| Some((step.pure_filter()?, &step.effects)));
-        !filters.any(|(filter, effects)| {
-            let depends_on_more =
-                filter.searches_lines() || !effects.tables.is_empty() || effects.reads_run_times;
-            let fields = effects
-                .reads
-                .names()
-                .filter(|fields| !fields.is_empty() && !depends_on_more);
-            let Some(mut event) = fields.and_then(|fields| event_with(fields, known)) else {
-                return false;
+        for step in self.steps() {
+            let Some(filter) = step.pure_filter() else {
+                break;
             };
-            filter
+            if filter.searches_lines() || step.uses_tables() || step.effects.reads_run_times {
+                continue;
+            }
+            let Some(fields @ [_, ..]) = step.effects.reads.names() else {
+                continue;
+            };
+            let Some(mut event) = event_with(fields, known) else {
+                continue;
+            };
+            if filter
                 .test(&mut event, &context)
                 .is_ok_and(|passes| passes == [false])
-        })
+            {
+                return false;
+            }
+        }
+        true
     }
 }
 
-/// `None` unless all of `fields` are known.
-fn event_with<'k>(fields: &[Name], known: &dyn Fn(&str) -> Known<'k>) -> Option<Batch> {
+/// Returns a batch of one event that has `fields` as they are known, if they all are.
+fn event_with<'k>(fields: &[Name], known: &dyn Fn(&str) -> KnownField<'k>) -> Option<Batch> {
     let mut event = Batch::blank(1);
     for field in fields {
         match known(field) {
-            Known::Value(value) => event.set(field, Column::constant(value, 1)),
-            Known::Absent => {}
-            Known::Nothing => return None,
+            KnownField::Value(value) => event.set(field, Column::constant(value, 1)),
+            KnownField::Absent => {}
+            KnownField::Unknown => return None,
         }
     }
     Some(event)

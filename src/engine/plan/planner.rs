@@ -1,506 +1,388 @@
-//! Binds a syntax tree to operations, refusing whatever can be refused before it runs.
+//! Binds a syntax tree to operations, and refuses whatever can be refused before it runs.
+//!
+//! A function's arguments may hold further steps, so planning recurses through the functions. They
+//! share the planner by reference, which is why its state is in cells.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::effects::Effects;
 use super::optimise::optimise;
-use super::{Directives, Options, Pipeline, Step};
-use crate::engine::args::Args;
+use super::{Args, Directives, Pipeline, PlanOptions, PlannedStep, PlannedTable, Registry};
 use crate::engine::branch::Branches;
-use crate::engine::effects::{Effects, Fields};
+use crate::engine::fields::FieldSet;
 use crate::engine::filter::Not;
-use crate::engine::functions;
 use crate::engine::operation::{Operation, PerEvent};
-use crate::engine::table::{Layout, Origin, Slot, TableSource};
-use crate::lang::ast::{self, Call, Expr, ExprKind, FilterKind, Pattern, Span, StepKind, Word};
+use crate::engine::table::TableId;
+use crate::lang::ast::{self, Call, Expr, ExprKind, Span, StepKind, Word};
 use crate::lang::{Error, Query};
 use crate::profile::QueryText;
-use crate::store::Name;
 
-/// Steps of every kind and depth, with saved queries spliced in.
+/// This counts steps of every kind and depth, with saved queries spliced in.
 const MAX_STEPS: usize = 5_000;
-/// Each subquery is a pass over the events.
-const MAX_TABLES: usize = 64;
+
+/// Plans one text: the query, or a saved query in it.
+pub struct Planner<'a> {
+    pub query: &'a Query,
+    pub(super) params: &'a BTreeMap<String, String>,
+    pub(super) state: &'a PlanningState<'a>,
+    /// The parts of the text that are names or settings, and so need no masking.
+    unmasked: RefCell<Vec<Span>>,
+}
 
 /// What the planners of a query and of the saved queries in it share.
-pub struct State<'a> {
-    pub(super) options: Options<'a>,
-    pub(super) tables: Cell<usize>,
-    pub(super) directives: RefCell<Directives>,
-    /// The saved queries being spliced in, the outermost first.
-    pub(super) splicing: RefCell<Vec<String>>,
-    /// The names of all that have been.
-    pub(super) spliced: RefCell<BTreeSet<String>>,
-    defined: RefCell<Vec<(String, Slot)>>,
-    steps: Cell<usize>,
-    /// How many pipelines are being planned: more than one inside a subquery.
-    pipelines: Cell<usize>,
+pub(super) struct PlanningState<'a> {
+    pub registry: &'a Registry,
+    pub options: PlanOptions<'a>,
+    pub directives: RefCell<Directives>,
+    /// The saved queries that are being spliced in, the outermost first.
+    pub splicing: RefCell<Vec<String>>,
+    /// The names of all the saved queries that have been spliced in.
+    pub spliced: RefCell<BTreeSet<String>>,
+    /// The tables that the query has given a name.
+    pub named_tables: RefCell<BTreeMap<String, TableId>>,
+    pub table_count: Cell<usize>,
+    step_count: Cell<usize>,
     scope: RefCell<Scope>,
 }
 
 /// What belongs to the pipeline being planned.
 #[derive(Default)]
-struct Scope {
-    steps: Vec<Step>,
-    tables: Vec<TableSource>,
-    /// Those of the step being planned, and of the steps inside it.
-    effects: Effects,
-    is_past_an_aggregate: bool,
-    /// 1 while one of the pipeline's own steps is planned, and more inside that.
-    depth: usize,
+pub(super) struct Scope {
+    pub steps: Vec<PlannedStep>,
+    pub tables: Vec<PlannedTable>,
+    /// The effects of the step being planned, and of the steps inside it.
+    pub effects: Effects,
+    pub is_subquery: bool,
+    pub is_past_an_aggregate: bool,
+    /// How many steps and arguments enclose what is being planned, its own step included.
+    pub depth: usize,
 }
 
-impl<'a> State<'a> {
-    pub(super) fn new(options: Options<'a>) -> Self {
-        let (tables, directives, splicing, spliced, defined, steps, pipelines, scope) =
-            Default::default();
+/// An operation, with the word that profiles show for it.
+pub struct NamedOperation {
+    pub kind: &'static str,
+    pub operation: Operation,
+}
+
+/// A step that has been planned, and may yet end up in a pipeline or inside another step.
+pub(super) struct BoundStep {
+    pub kind: &'static str,
+    pub text: QueryText,
+    pub span: Span,
+    pub operation: Operation,
+    pub effects: Effects,
+}
+
+/// Receives the steps that one piece of syntax stands for: none, one or several.
+pub(super) type AddStep<'a> = &'a mut dyn FnMut(BoundStep);
+
+impl<'a> PlanningState<'a> {
+    pub fn new(registry: &'a Registry, options: PlanOptions<'a>) -> Self {
         Self {
+            registry,
             options,
-            tables,
-            directives,
-            splicing,
-            spliced,
-            defined,
-            steps,
-            pipelines,
-            scope,
+            directives: RefCell::default(),
+            splicing: RefCell::default(),
+            spliced: RefCell::default(),
+            named_tables: RefCell::default(),
+            table_count: Cell::new(0),
+            step_count: Cell::new(0),
+            scope: RefCell::default(),
         }
     }
 }
 
-/// Plans one text.
-pub struct Planner<'a> {
-    pub query: &'a Query,
-    pub(super) params: &'a BTreeMap<String, String>,
-    pub(super) state: &'a State<'a>,
-    /// The parts of the text that are names or settings, and so need no masking.
-    kept: RefCell<Vec<Span>>,
-}
-
-pub(super) struct Planned {
-    kind: &'static str,
-    text: QueryText,
-    pub span: Span,
-    operation: Operation,
-    effects: Effects,
+impl Scope {
+    /// Returns whether one of the pipeline's own steps is being planned, rather than a part of one.
+    pub fn is_at_top(&self) -> bool {
+        self.depth == 1
+    }
 }
 
 impl<'a> Planner<'a> {
     pub(super) fn new(
         query: &'a Query,
         params: &'a BTreeMap<String, String>,
-        state: &'a State<'a>,
+        state: &'a PlanningState<'a>,
     ) -> Self {
         Self {
             query,
             params,
             state,
-            kept: RefCell::default(),
+            unmasked: RefCell::default(),
         }
     }
 
-    fn scope(&self) -> RefMut<'_, Scope> {
+    pub(super) fn scope(&self) -> RefMut<'_, Scope> {
         self.state.scope.borrow_mut()
     }
 
-    pub fn keep(&self, span: Span) {
-        self.kept.borrow_mut().push(span);
+    /// Records that the text at `span` cannot be log content.
+    pub(super) fn leave_unmasked(&self, span: Span) {
+        self.unmasked.borrow_mut().push(span);
     }
 
-    /// `kept_from` spares it the spans that were kept before this part was planned.
-    pub(super) fn text(&self, span: Span, kept_from: usize) -> QueryText {
+    /// Returns the text at `span`, as written and masked. The unmasked spans before number `first`
+    /// were recorded before this part was planned, and need not be searched.
+    pub(super) fn text(&self, span: Span, first: usize) -> QueryText {
         QueryText {
             written: self.query.written(span).to_owned(),
-            masked: self.query.masked(span, &self.kept.borrow()[kept_from..]),
+            masked: self.query.masked(span, &self.unmasked.borrow()[first..]),
         }
     }
 
-    pub fn reads(&self, fields: Fields) {
-        self.scope().effects.reads.add(fields);
-    }
-
-    pub fn writes(&self, fields: Fields) {
-        self.scope().effects.writes.add(fields);
-    }
-
-    /// Records that the step depends on when the query runs, or on its search interval.
-    pub fn reads_run_times(&self) {
-        self.scope().effects.reads_run_times = true;
-    }
-
-    /// Records `field` as read.
-    pub fn source(&self, field: &str) -> Name {
-        self.reads(Fields::named(field));
-        field.into()
-    }
-
-    /// Records that the values of a `field` that is read count only if they are numbers.
-    pub fn number(&self, field: Name) -> Name {
-        self.scope()
-            .effects
-            .reads_as_numbers
-            .add(Fields::named(&field));
-        field
-    }
-
-    /// Records that a row of the step's time series also takes in earlier slots.
-    pub fn reads_other_slots(&self) {
-        self.scope().effects.reads_other_slots = true;
-    }
-
-    /// Records that the step may give several events for one.
-    pub fn repeats_events(&self) {
-        self.scope().effects.repeats_events = true;
-    }
-
-    /// Whether the query's sums are added to counters.
-    pub fn feeds_counters(&self) -> bool {
-        self.state.options.feeds_counters
-    }
-
-    /// Records `field` as written.
-    pub fn target(&self, field: &str) -> Name {
-        self.writes(Fields::named(field));
-        field.into()
-    }
-
-    /// Records that the step's output holds no field but those that it reads.
-    pub fn keeps_only_what_it_reads(&self) {
-        let scope = &mut *self.scope();
-        scope.effects.is_closed = scope.depth == 1;
-    }
-
-    pub fn is_past_an_aggregate(&self) -> bool {
-        self.scope().is_past_an_aggregate
-    }
-
-    /// Plans something whose aggregates do not come before the steps that follow it.
-    pub fn nested<T>(&self, plan: impl FnOnce() -> T) -> T {
-        let outer = self.is_past_an_aggregate();
-        self.scope().depth += 1;
-        let planned = plan();
-        self.scope().depth -= 1;
-        self.scope().is_past_an_aggregate = outer;
-        planned
-    }
-
-    /// Plans something that sees rows after they were held, as if an aggregate came before it. Also
-    /// gives what it reads.
-    pub fn on_held_rows<T>(&self, plan: impl FnOnce() -> T) -> (T, Fields) {
-        let outer = std::mem::take(&mut self.scope().effects.reads);
-        let planned = self.nested(|| {
-            self.scope().is_past_an_aggregate = true;
-            plan()
-        });
-        let reads = self.scope().effects.reads.clone();
-        self.reads(outer);
-        (planned, reads)
-    }
-
-    /// The zone that `setTimeInterval()` or the options have given the query.
-    pub fn time_zone(&self) -> Option<jiff::tz::TimeZone> {
-        let own = self
-            .state
-            .directives
-            .borrow()
-            .interval
-            .as_ref()
-            .and_then(|(rule, _)| rule.zone.clone());
-        own.or_else(|| self.state.options.zone.cloned())
-    }
-
-    /// The steps before the call being planned, unless that is inside another step.
-    pub(in crate::engine) fn preceding_steps(&self) -> Option<Vec<Step>> {
-        let scope = self.scope();
-        (scope.depth == 1).then(|| scope.steps.clone())
-    }
-
-    /// Records that the call being planned is no step, but says something about the whole query.
-    /// `None` unless it is among the query's own steps.
-    pub(in crate::engine) fn directive(&self) -> Option<RefMut<'_, Directives>> {
-        let scope = &mut *self.scope();
-        scope.effects.is_directive = true;
-        (scope.depth == 1 && self.state.pipelines.get() == 1)
-            .then(|| self.state.directives.borrow_mut())
-    }
-
-    /// Has a table built before the pipeline runs, for the step being planned.
-    pub(in crate::engine) fn table(
-        &self,
-        origin: Origin,
-        layout: Layout,
-        span: Span,
-    ) -> Result<Slot, Error> {
-        let slot = Slot(self.state.tables.replace(self.state.tables.get() + 1));
-        if slot.0 == MAX_TABLES {
-            return Err(Error::new(
-                span,
-                format!("a query may have at most {MAX_TABLES} subqueries and lookups"),
-            ));
+    /// Plans the query itself, whose text is at `span`.
+    pub(super) fn main_pipeline(&self, span: Span) -> Result<Pipeline, Error> {
+        self.add_steps(&self.query.pipeline.steps)?;
+        if let Some(text) = self.state.options.last_step {
+            self.splice(text, self.params, span, &mut |step| self.push(step))?;
         }
-        let scope = &mut *self.scope();
-        scope
-            .tables
-            .push(TableSource::new(slot, origin, layout, span));
-        scope.effects.tables.push(slot);
-        Ok(slot)
+        Ok(self.finish(self.state.scope.take(), None))
     }
 
-    /// The names that `defineTable()` has given so far.
-    pub(in crate::engine) fn defined_tables(&self) -> RefMut<'_, Vec<(String, Slot)>> {
-        self.state.defined.borrow_mut()
-    }
-
-    /// The query or a subquery: `first`, then `steps`. Of its output, only `needed` is used, if
-    /// that is given.
-    pub(in crate::engine) fn pipeline(
+    /// Plans a subquery that runs `first`, and then `steps`. If `needed` is given, only those
+    /// fields of its output are used.
+    pub fn subquery(
         &self,
         steps: &[ast::Step],
-        first: Vec<Step>,
-        needed: Option<Fields>,
+        first: Vec<PlannedStep>,
+        needed: Option<FieldSet>,
     ) -> Result<Pipeline, Error> {
-        let is_past_an_aggregate = first.iter().any(|step| step.aggregate().is_some());
         let outer = self.state.scope.replace(Scope {
+            is_subquery: true,
+            is_past_an_aggregate: first.iter().any(PlannedStep::is_aggregate),
             steps: first,
-            is_past_an_aggregate,
             ..Scope::default()
         });
-        self.state.pipelines.update(|count| count + 1);
-        let mut add = |Planned {
-                           kind,
-                           text,
-                           span,
-                           operation,
-                           effects,
-                       }| {
-            self.scope().steps.push(Step {
-                kind,
-                text,
-                span,
-                operation: operation.into(),
-                effects,
-                is_added: false,
-                needs: None,
-            });
-        };
-        steps
-            .iter()
-            .try_for_each(|step| self.step(step, &mut add))?;
-        self.state.pipelines.update(|count| count - 1);
-        let Scope { steps, tables, .. } = self.state.scope.replace(outer);
+        self.add_steps(steps)?;
+        Ok(self.finish(self.state.scope.replace(outer), needed))
+    }
+
+    fn add_steps(&self, steps: &[ast::Step]) -> Result<(), Error> {
+        for step in steps {
+            self.step(step, &mut |step| self.push(step))?;
+        }
+        Ok(())
+    }
+
+    fn push(&self, step: BoundStep) {
+        self.scope().steps.push(PlannedStep {
+            kind: step.kind,
+            text: step.text,
+            span: step.span,
+            operation: step.operation.into(),
+            effects: step.effects,
+            is_added: false,
+            needs: None,
+        });
+    }
+
+    fn finish(&self, scope: Scope, needed: Option<FieldSet>) -> Pipeline {
         let mut pipeline = Pipeline {
-            tables,
-            steps,
+            tables: scope.tables,
+            steps: scope.steps,
             ..Pipeline::default()
         };
         if self.state.options.optimise {
             optimise(&mut pipeline, needed);
         }
-        Ok(pipeline)
+        pipeline
     }
 
-    pub fn operations(&self, pipeline: &ast::Pipeline) -> Result<Vec<Operation>, Error> {
-        Ok(self
-            .steps(&pipeline.steps)?
-            .into_iter()
-            .map(|step| step.operation)
-            .collect())
-    }
-
-    fn steps<'s>(
-        &self,
-        steps: impl IntoIterator<Item = &'s ast::Step>,
-    ) -> Result<Vec<Planned>, Error> {
-        let mut planned = Vec::new();
-        steps
-            .into_iter()
-            .try_for_each(|step| self.step(step, &mut |step| planned.push(step)))?;
-        Ok(planned)
-    }
-
-    /// Gives `add` the steps that `step` stands for: none, one or several.
-    pub(super) fn step(&self, step: &ast::Step, add: &mut dyn FnMut(Planned)) -> Result<(), Error> {
-        let branches = |kind, branches: Result<_, _>| {
-            Ok((
-                kind,
-                Operation::Each(PerEvent::Transform(Box::new(Branches(branches?)))),
-            ))
-        };
-        let arm = |arm: &ast::Arm| self.branch([&arm.guard].into_iter().chain(&arm.body.steps));
-        let planned = match &step.kind {
+    pub(super) fn step(&self, step: &ast::Step, add: AddStep) -> Result<(), Error> {
+        let span = step.span;
+        let bound = match &step.kind {
             StepKind::Filter(filter) => return self.filter_steps(filter, add),
-            StepKind::Saved(call) => return self.splice(call, add),
-            StepKind::Call(call) => self.planned(step.span, || self.call(call, None)),
+            StepKind::Saved(call) => return self.splice_saved_query(call, add),
+            StepKind::Call(call) => self.bind(span, || self.call(call, None))?,
             StepKind::Assign { field, value } => {
-                self.planned(step.span, || self.assignment(field, value))
+                self.bind(span, || self.assignment(field, value))?
             }
-            StepKind::Case(pipelines) => self.planned(step.span, || {
-                branches(
-                    "case",
-                    pipelines
-                        .iter()
-                        .map(|pipeline| self.branch(&pipeline.steps))
-                        .collect(),
-                )
-            }),
-            StepKind::Match { arms, .. } => self.planned(step.span, || {
-                branches("match", arms.iter().map(arm).collect())
-            }),
-        }?;
-        if !planned.effects.is_directive {
-            add(planned);
+            StepKind::Case(pipelines) => self.bind(span, || self.case(pipelines))?,
+            StepKind::Match { arms, .. } => self.bind(span, || self.match_arms(arms))?,
+        };
+        if !bound.effects.is_directive {
+            add(bound);
         }
         Ok(())
     }
 
-    /// Plans one step. Its effects are also those of the step that it is in.
-    fn planned(
+    /// Plans one step with `plan`, and gathers the effects that this declares. They are also those
+    /// of any step that it is inside.
+    pub(super) fn bind(
         &self,
         span: Span,
-        plan: impl FnOnce() -> Result<(&'static str, Operation), Error>,
-    ) -> Result<Planned, Error> {
-        if self.state.directives.borrow().explain.is_some() {
-            return Err(Error::new(span, "no step can follow `explain:asTable()`"));
-        }
-        if self.state.steps.replace(self.state.steps.get() + 1) == MAX_STEPS {
-            return Err(Error::new(
-                span,
-                format!("the query has more than {MAX_STEPS} steps"),
-            ));
-        }
-        let (outer, kept_from) = (
-            std::mem::take(&mut self.scope().effects),
-            self.kept.borrow().len(),
-        );
+        plan: impl FnOnce() -> Result<NamedOperation, Error>,
+    ) -> Result<BoundStep, Error> {
+        self.admit_step(span)?;
+        let outer_effects = std::mem::take(&mut self.scope().effects);
+        let first_unmasked = self.unmasked.borrow().len();
         self.scope().depth += 1;
-        let (kind, operation) = plan()?;
-        if matches!(&operation, Operation::Each(PerEvent::Filter(filter)) if filter.repeats_events())
-        {
-            self.repeats_events();
-        }
+        let NamedOperation { kind, operation } = plan()?;
+
         let scope = &mut *self.scope();
-        let effects = std::mem::replace(&mut scope.effects, outer);
-        scope.effects.add(&effects);
-        scope.is_past_an_aggregate |= matches!(operation, Operation::Aggregate(_));
         scope.depth -= 1;
-        Ok(Planned {
+        match &operation {
+            Operation::Each(PerEvent::Filter(filter)) => {
+                scope.effects.repeats_events |= filter.repeats_events();
+            }
+            Operation::Each(_) => {}
+            Operation::Aggregate(_) => scope.is_past_an_aggregate = true,
+        }
+        let effects = std::mem::replace(&mut scope.effects, outer_effects);
+        scope.effects.add(&effects);
+        Ok(BoundStep {
             kind,
-            text: self.text(span, kept_from),
+            text: self.text(span, first_unmasked),
             span,
             operation,
             effects,
         })
     }
 
-    /// Each side of an `and` is a step of its own, so that the profile shows what each costs and
-    /// keeps.
-    fn filter_steps(
-        &self,
-        filter: &ast::Filter,
-        add: &mut dyn FnMut(Planned),
-    ) -> Result<(), Error> {
-        if let FilterKind::All(filters) = &filter.kind {
-            return filters
-                .iter()
-                .try_for_each(|filter| self.filter_steps(filter, add));
+    /// Counts a step, unless the query may have no more.
+    fn admit_step(&self, span: Span) -> Result<(), Error> {
+        if let Some(explain) = &self.state.directives.borrow().explain {
+            return Err(Error::new(
+                span,
+                format!("no step can follow `{}()`", explain.call.name),
+            ));
         }
-        let mut step = self.planned(filter.span, || {
-            Ok((
-                "filter",
-                Operation::Each(PerEvent::Filter(self.filter(filter)?)),
-            ))
-        })?;
-        if let FilterKind::Field {
-            field,
-            pattern: Pattern::Glob(value),
-        } = &filter.kind
-        {
-            step.text = equality_text(&field.text, &value.text);
+        if self.state.step_count.get() == MAX_STEPS {
+            return Err(Error::new(
+                span,
+                format!("the query has more than {MAX_STEPS} steps"),
+            ));
         }
-        add(step);
+        self.state.step_count.update(|count| count + 1);
         Ok(())
+    }
+
+    /// Plans steps that are a part of another.
+    fn inner_steps<'s>(
+        &self,
+        steps: impl IntoIterator<Item = &'s ast::Step>,
+    ) -> Result<Vec<BoundStep>, Error> {
+        let mut bound = Vec::new();
+        for step in steps {
+            self.step(step, &mut |step| bound.push(step))?;
+        }
+        Ok(bound)
+    }
+
+    fn case(&self, pipelines: &[ast::Pipeline]) -> Result<NamedOperation, Error> {
+        let mut branches = Vec::new();
+        for pipeline in pipelines {
+            branches.push(self.branch(&pipeline.steps)?);
+        }
+        Ok(NamedOperation {
+            kind: "case",
+            operation: Branches::operation(branches),
+        })
+    }
+
+    fn match_arms(&self, arms: &[ast::Arm]) -> Result<NamedOperation, Error> {
+        let mut branches = Vec::new();
+        for arm in arms {
+            branches.push(self.branch([&arm.guard].into_iter().chain(&arm.body.steps))?);
+        }
+        Ok(NamedOperation {
+            kind: "match",
+            operation: Branches::operation(branches),
+        })
     }
 
     fn branch<'s>(
         &self,
         steps: impl IntoIterator<Item = &'s ast::Step>,
     ) -> Result<Vec<PerEvent>, Error> {
-        let per_event = |step: Planned| match step.operation {
-            Operation::Each(step) => Ok(step),
-            Operation::Aggregate(_) => {
-                Err(Error::new(step.span, "an aggregate cannot be in a branch")
-                    .with_help("set a field in each branch, and aggregate by it afterwards"))
-            }
-        };
-        self.steps(steps)?.into_iter().map(per_event).collect()
+        let mut branch = Vec::new();
+        for step in self.inner_steps(steps)? {
+            let Operation::Each(operation) = step.operation else {
+                return Err(Error::new(step.span, "an aggregate cannot be in a branch")
+                    .with_help("set a field in each branch, and aggregate by it afterwards"));
+            };
+            branch.push(operation);
+        }
+        Ok(branch)
     }
 
-    /// `field := value`, and the kind of step that it is.
-    pub fn assignment(
-        &self,
-        field: &Word,
-        value: &Expr,
-    ) -> Result<(&'static str, Operation), Error> {
+    /// Plans `field := value`.
+    fn assignment(&self, field: &Word, value: &Expr) -> Result<NamedOperation, Error> {
         if let ExprKind::Call(call) = &value.kind
-            && functions::find(&call.name)?.position_of("as").is_some()
+            && self
+                .state
+                .registry
+                .find(&call.name)?
+                .output_param()
+                .is_some()
         {
             return self.call(call, Some(field));
         }
-        self.keep(field.span);
-        Ok((
-            "eval",
-            Operation::Each(PerEvent::Assign(
-                self.target(&field.text),
-                self.expression(value)?,
-            )),
-        ))
+        self.leave_unmasked(field.span);
+        let assign = PerEvent::Assign(self.output(&field.text), self.expression(value)?);
+        Ok(NamedOperation {
+            kind: "eval",
+            operation: Operation::Each(assign),
+        })
     }
 
-    /// `target` is the `x` of `x := f()`. Also gives the function's name.
-    pub fn call(
-        &self,
-        call: &Call,
-        target: Option<&Word>,
-    ) -> Result<(&'static str, Operation), Error> {
-        let function = functions::find(&call.name)?;
-        let operation = match (function.plan)(&Args::bind(self, function, call, target)?)? {
-            Operation::Each(PerEvent::Filter(filter)) if call.negated => {
-                Operation::filter(Not(filter))
-            }
-            _ if call.negated => {
-                return Err(Error::new(
-                    call.span,
-                    format!(
-                        "`{}()` is not a filter, so cannot be negated",
-                        function.name
-                    ),
-                ));
-            }
-            operation => operation,
-        };
-        Ok((function.name, operation))
+    /// Plans a call. `output` is the `x` of `x := f()`.
+    pub fn call(&self, call: &Call, output: Option<&Word>) -> Result<NamedOperation, Error> {
+        let function = self.state.registry.find(&call.name)?;
+        let args = Args::bind(self, function, call, output)?;
+        let mut operation = (function.plan)(&args)?;
+        if call.negated {
+            let Operation::Each(PerEvent::Filter(filter)) = operation else {
+                let message = format!(
+                    "`{}()` is not a filter, so cannot be negated",
+                    function.name
+                );
+                return Err(Error::new(call.span, message));
+            };
+            operation = Operation::filter(Not(filter));
+        }
+        Ok(NamedOperation {
+            kind: function.name,
+            operation,
+        })
     }
-}
 
-/// `x = *` or `x = "42"`, as LogScale's profiles spell them.
-pub(super) fn equality_text(field: &str, pattern: &str) -> QueryText {
-    let quoted = |text: &str| serde_json::Value::from(text).to_string();
-    let is_bare = !field.is_empty()
-        && field
-            .chars()
-            .all(|c| c.is_alphanumeric() || "_.#@[]".contains(c));
-    let field = if is_bare {
-        field.to_owned()
-    } else {
-        quoted(field)
-    };
-    let (written, masked) = if pattern == "*" {
-        ("*".to_owned(), "*")
-    } else {
-        (quoted(pattern), "?")
-    };
-    QueryText {
-        written: format!("{field} = {written}"),
-        masked: format!("{field} = {masked}"),
+    /// Plans the steps of an argument that is a call, an assignment or a `{ pipeline }`.
+    pub fn argument_steps(&self, argument: &Expr) -> Result<Vec<Operation>, Error> {
+        self.nested(|| match &argument.kind {
+            ExprKind::Query(pipeline) => {
+                let steps = self.inner_steps(&pipeline.steps)?;
+                Ok(steps.into_iter().map(|step| step.operation).collect())
+            }
+            ExprKind::Call(call) => Ok(vec![self.call(call, None)?.operation]),
+            ExprKind::Assign(field, value) => Ok(vec![self.assignment(field, value)?.operation]),
+            _ => Err(Error::new(argument.span, "expected a function")
+                .with_help("write a call, such as `count()`, or steps in `{ }`")),
+        })
+    }
+
+    /// Plans something whose aggregates do not come before the steps that follow it.
+    pub fn nested<T>(&self, plan: impl FnOnce() -> T) -> T {
+        let was_past_an_aggregate = self.is_past_an_aggregate();
+        self.scope().depth += 1;
+        let planned = plan();
+        self.scope().depth -= 1;
+        self.scope().is_past_an_aggregate = was_past_an_aggregate;
+        planned
+    }
+
+    /// Plans something that sees rows after they were held, as if an aggregate came before it.
+    /// Also returns the fields that it reads.
+    pub fn on_held_rows<T>(&self, plan: impl FnOnce() -> T) -> (T, FieldSet) {
+        let outer_reads = std::mem::take(&mut self.scope().effects.reads);
+        let planned = self.nested(|| {
+            self.scope().is_past_an_aggregate = true;
+            plan()
+        });
+        let reads = self.scope().effects.reads.clone();
+        self.reads(outer_reads);
+        (planned, reads)
     }
 }

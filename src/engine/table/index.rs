@@ -3,37 +3,47 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Columns, Layout, Matching};
+use super::{Matching, NamedColumns, Subnets, TableSpec, parse_subnet};
 use crate::engine::context::{Context, Fallible};
-use crate::engine::filter::Glob;
-use crate::engine::functions::network::{Subnets, parse_subnet};
+use crate::engine::filter::{Glob, all_ruled_out};
 use crate::engine::{Batch, ErrorKind, KeyTable, RunError};
 use crate::store::{Block, Column, Name, Needle, Probe, SkipCause};
 
-/// Every value is tried against every pattern.
+/// Every value is tried against every pattern, so their number is limited.
 const MAX_GLOB_ROWS: usize = 20_000;
 /// With more keys than this, asking a block's skip filters about each costs more than reading the
 /// block.
 const MAX_PROBED_KEYS: usize = 256;
+/// The rough size of a pattern or a subnet in its index.
+const BYTES_PER_PATTERN: usize = 128;
 
 pub struct Table {
-    pub columns: Columns,
+    pub columns: NamedColumns,
     pub len: usize,
-    layout: Layout,
-    index: Index,
+    spec: TableSpec,
+    index: TableIndex,
 }
 
-enum Index {
-    /// Key `n` matches `rows[starts[n]..starts[n + 1]]`.
-    Exact {
-        keys: KeyTable,
-        starts: Vec<u32>,
-        rows: Vec<u32>,
-        /// Each field's distinct values, where they are few.
-        values: Vec<Option<Column>>,
-    },
-    Globs(Vec<(u32, Vec<Glob>)>),
+enum TableIndex {
+    Exact(ExactIndex),
+    Globs(Vec<GlobRow>),
+    /// Each subnet has the rows that hold it.
     Subnets(Subnets<Vec<u32>>),
+}
+
+/// Key `n` matches `rows[starts[n]..starts[n + 1]]`.
+struct ExactIndex {
+    keys: KeyTable,
+    starts: Vec<u32>,
+    rows: Vec<u32>,
+    /// Each field's distinct values, where they are few.
+    few_values: Vec<Option<Column>>,
+}
+
+struct GlobRow {
+    row: u32,
+    /// There is one pattern for each key.
+    globs: Vec<Glob>,
 }
 
 /// Event `n` matches the table's rows `rows[ranges[n]]`.
@@ -43,206 +53,226 @@ pub struct Matches<'a> {
 }
 
 impl Table {
-    pub fn new(mut batch: Batch, layout: &Layout) -> Fallible<Self> {
-        let keys = comparable(
-            layout.keys.iter().map(|key| batch.column(key)).collect(),
-            layout,
-        );
-        let has_key =
+    pub fn new(mut batch: Batch, spec: &TableSpec) -> Fallible<Self> {
+        let keys = comparable(batch.columns_of(&spec.keys), spec);
+        let has_every_key =
             |&row: &u32| !keys.is_empty() && keys.iter().all(|key| key.codes()[row as usize] != 0);
-        let mut rows: Vec<u32> = (0..batch.len() as u32).filter(has_key).collect();
-        if layout.last_wins {
+        let mut rows: Vec<u32> = (0..batch.len() as u32).filter(has_every_key).collect();
+        if spec.last_wins {
             rows.reverse();
         }
-        let texts = |row: u32| keys.iter().filter_map(move |key| key.str(row as usize));
-        let index = match layout.matching {
-            Matching::Exact => exact_index(&keys, rows),
-            Matching::Glob if rows.len() > MAX_GLOB_ROWS => {
-                return Err(RunError::new(
-                    ErrorKind::Rows,
-                    format!("a table of patterns may have at most {MAX_GLOB_ROWS} rows"),
-                ));
-            }
-            Matching::Glob => Index::Globs(
-                rows.into_iter()
-                    .map(|row| (row, texts(row).map(Glob::new).collect()))
-                    .collect(),
-            ),
-            Matching::Cidr => {
-                let mut subnets = Subnets::<Vec<u32>>::default();
-                for row in rows {
-                    texts(row)
-                        .filter_map(parse_subnet)
-                        .for_each(|subnet| subnets.entry(subnet).push(row));
-                }
-                Index::Subnets(subnets)
-            }
+        let index = match spec.matching {
+            Matching::Exact => TableIndex::Exact(ExactIndex::new(&keys, rows)),
+            Matching::Glob => TableIndex::Globs(glob_rows(&keys, rows)?),
+            Matching::Cidr => TableIndex::Subnets(subnet_rows(&keys, rows)),
         };
-        layout.fields().inspect(|fields| batch.select(fields));
+        if let Some(fields) = spec.fields() {
+            batch.select(&fields);
+        }
         Ok(Self {
             columns: batch.columns(),
             len: batch.len(),
-            layout: layout.clone(),
+            spec: spec.clone(),
             index,
         })
     }
 
-    /// The columns that a match copies into an event.
+    /// Returns the columns that a match copies into an event.
     pub fn copied(&self) -> impl Iterator<Item = &(Name, Column)> {
-        let Layout { columns, keys, .. } = &self.layout;
-        self.columns.iter().filter(|(name, _)| {
-            columns
-                .as_ref()
-                .map_or_else(|| !keys.contains(name), |columns| columns.contains(name))
-        })
+        self.columns
+            .iter()
+            .filter(|(name, _)| match &self.spec.columns {
+                Some(wanted) => wanted.contains(name),
+                None => !self.spec.keys.contains(name),
+            })
     }
 
-    /// `values` has a column for each key.
+    /// Returns the rows that match each event. `values` has a column for each key.
     pub fn find(&self, values: Vec<Column>, context: &Context) -> Fallible<Matches<'_>> {
-        let (values, most) = (comparable(values, &self.layout), self.layout.rows_per_match);
+        let values = comparable(values, &self.spec);
+        let limit = self.spec.rows_per_match;
         match &self.index {
-            Index::Exact {
-                keys, starts, rows, ..
-            } => {
-                let range = |key: Option<u32>| {
-                    let Some(&[start, end, ..]) = key.map(|key| &starts[key as usize..]) else {
-                        return 0..0;
-                    };
-                    start..end.min(start.saturating_add(most as u32))
-                };
-                Ok(Matches {
-                    ranges: keys.find(&values).into_iter().map(range).collect(),
-                    rows: rows.into(),
+            TableIndex::Exact(index) => Ok(index.find(&values, limit)),
+            TableIndex::Globs(patterns) => {
+                search_each_distinct(&values, context, |texts, found| {
+                    let matching = patterns.iter().filter(|pattern| pattern.matches(texts));
+                    found.extend(matching.map(|pattern| pattern.row).take(limit));
                 })
             }
-            Index::Globs(patterns) => each_distinct(&values, context, |texts, found| {
-                let fits = |globs: &[Glob]| {
-                    globs
-                        .iter()
-                        .zip(texts)
-                        .all(|(glob, text)| glob.matches(text.as_bytes()))
-                };
-                found.extend(
-                    patterns
-                        .iter()
-                        .filter(|(_, globs)| fits(globs))
-                        .map(|&(row, _)| row)
-                        .take(most),
-                );
-            }),
-            Index::Subnets(subnets) => each_distinct(&values, context, |texts, found| {
-                found.extend(
-                    subnets
-                        .most_specific(texts[0])
-                        .into_iter()
-                        .flatten()
-                        .take(most),
-                );
-            }),
+            TableIndex::Subnets(subnets) => {
+                search_each_distinct(&values, context, |texts, found| {
+                    if let Some(rows) = subnets.most_specific(texts[0]) {
+                        found.extend(rows.iter().take(limit));
+                    }
+                })
+            }
         }
     }
 
-    /// Why no event of `block` can match on `fields`.
+    /// Returns why no event of `block` can match on `fields`, if that shows without reading it.
     pub fn rules_out(&self, block: &Block, fields: &[Name]) -> Option<SkipCause> {
         let lacks_a_field = fields
             .iter()
             .find_map(|field| block.rules_out(field, Probe::Exists));
-        let Index::Exact { values, .. } = &self.index else {
-            return lacks_a_field;
-        };
-        let has_no_key = |(field, values): (&Name, &Option<Column>)| {
-            let values = values.as_ref().filter(|_| !self.layout.ignore_case)?;
-            values
-                .texts()
-                .iter()
-                .try_fold(SkipCause::Dictionary, |_, value| {
-                    block.rules_out(field, Probe::Holds(Needle::whole(value)))
-                })
-        };
-        lacks_a_field.or_else(|| fields.iter().zip(values).find_map(has_no_key))
+        match &self.index {
+            TableIndex::Exact(index) if lacks_a_field.is_none() && !self.spec.ignore_case => {
+                index.rules_out(block, fields)
+            }
+            _ => lacks_a_field,
+        }
     }
 
     pub fn heap_size(&self) -> usize {
-        let index = match &self.index {
-            Index::Exact {
-                keys, starts, rows, ..
-            } => keys.heap_size() + (starts.len() + rows.len()) * size_of::<u32>(),
-            Index::Globs(_) | Index::Subnets(_) => self.len * 128,
+        let index_bytes = match &self.index {
+            TableIndex::Exact(index) => index.heap_size(),
+            TableIndex::Globs(_) | TableIndex::Subnets(_) => self.len * BYTES_PER_PATTERN,
         };
-        index
-            + self
-                .columns
-                .iter()
-                .map(|(_, column)| column.heap_size())
-                .sum::<usize>()
+        let column_bytes: usize = self
+            .columns
+            .iter()
+            .map(|(_, column)| column.heap_size())
+            .sum();
+        index_bytes + column_bytes
     }
 }
 
-fn comparable(columns: Vec<Column>, layout: &Layout) -> Vec<Column> {
+impl ExactIndex {
+    fn new(columns: &[Column], rows: Vec<u32>) -> Self {
+        let columns: Vec<Column> = columns.iter().map(|column| column.take(&rows)).collect();
+        let mut keys = KeyTable::new(columns.len());
+        let key_of_row = keys.assign(None, 1, &columns);
+        let mut by_key: Vec<(u32, u32)> = key_of_row.into_iter().zip(rows).collect();
+        by_key.sort_by_key(|&(key, _)| key);
+        let mut starts = vec![0];
+        let mut end = 0;
+        for same_key in by_key.chunk_by(|(one, _), (other, _)| one == other) {
+            end += same_key.len() as u32;
+            starts.push(end);
+        }
+        let few_values = keys
+            .columns(&[])
+            .into_iter()
+            .map(|values| (values.code_limit() <= MAX_PROBED_KEYS).then_some(values))
+            .collect();
+        let rows = by_key.into_iter().map(|(_, row)| row).collect();
+        Self {
+            keys,
+            starts,
+            rows,
+            few_values,
+        }
+    }
+
+    fn find(&self, values: &[Column], limit: usize) -> Matches<'_> {
+        let rows_of = |key: Option<u32>| {
+            let Some(key) = key else { return 0..0 };
+            let start = self.starts[key as usize];
+            let end = self.starts[key as usize + 1];
+            start..end.min(start.saturating_add(limit as u32))
+        };
+        Matches {
+            ranges: self.keys.find(values).into_iter().map(rows_of).collect(),
+            rows: Cow::Borrowed(&self.rows),
+        }
+    }
+
+    /// A block is ruled out if, in some field, it has none of the table's values.
+    fn rules_out(&self, block: &Block, fields: &[Name]) -> Option<SkipCause> {
+        fields
+            .iter()
+            .zip(&self.few_values)
+            .find_map(|(field, values)| {
+                let probes = values
+                    .as_ref()?
+                    .texts()
+                    .iter()
+                    .map(Needle::whole)
+                    .map(Probe::Holds);
+                all_ruled_out(probes.map(|probe| block.rules_out(field, probe)))
+            })
+    }
+
+    fn heap_size(&self) -> usize {
+        self.keys.heap_size() + (self.starts.len() + self.rows.len()) * size_of::<u32>()
+    }
+}
+
+impl GlobRow {
+    fn matches(&self, texts: &[&str]) -> bool {
+        self.globs
+            .iter()
+            .zip(texts)
+            .all(|(glob, text)| glob.matches(text.as_bytes()))
+    }
+}
+
+fn texts_of_row(keys: &[Column], row: u32) -> impl Iterator<Item = &str> {
+    keys.iter().filter_map(move |key| key.str(row as usize))
+}
+
+fn glob_rows(keys: &[Column], rows: Vec<u32>) -> Fallible<Vec<GlobRow>> {
+    if rows.len() > MAX_GLOB_ROWS {
+        let message = format!("a table of patterns may have at most {MAX_GLOB_ROWS} rows");
+        return Err(RunError::new(ErrorKind::Rows, message));
+    }
+    let glob_row = |row| GlobRow {
+        row,
+        globs: texts_of_row(keys, row).map(Glob::new).collect(),
+    };
+    Ok(rows.into_iter().map(glob_row).collect())
+}
+
+fn subnet_rows(keys: &[Column], rows: Vec<u32>) -> Subnets<Vec<u32>> {
+    let mut subnets: Subnets<Vec<u32>> = Subnets::default();
+    for row in rows {
+        for subnet in texts_of_row(keys, row).filter_map(parse_subnet) {
+            subnets.entry(subnet).push(row);
+        }
+    }
+    subnets
+}
+
+/// Returns the columns in lower case, if the table ignores case.
+fn comparable(columns: Vec<Column>, spec: &TableSpec) -> Vec<Column> {
+    if !spec.ignore_case {
+        return columns;
+    }
     let lowered = |column: &Column| {
         Column::from_options((0..column.len()).map(|row| column.str(row).map(str::to_lowercase)))
     };
-    if layout.ignore_case {
-        columns.iter().map(lowered).collect()
-    } else {
-        columns
-    }
+    columns.iter().map(lowered).collect()
 }
 
-fn exact_index(columns: &[Column], rows: Vec<u32>) -> Index {
-    let mut keys = KeyTable::new(columns.len());
-    let key_of_row = keys.assign(
-        None,
-        1,
-        &columns
-            .iter()
-            .map(|column| column.take(&rows))
-            .collect::<Vec<_>>(),
-    );
-    let mut by_key: Vec<(u32, u32)> = key_of_row.into_iter().zip(rows).collect();
-    by_key.sort_by_key(|&(key, _)| key);
-    let mut starts = vec![0];
-    for same in by_key.chunk_by(|one, other| one.0 == other.0) {
-        starts.push(starts[starts.len() - 1] + same.len() as u32);
-    }
-    let values = keys
-        .columns(&[])
-        .into_iter()
-        .map(|it| (it.code_limit() <= MAX_PROBED_KEYS).then_some(it))
-        .collect();
-    Index::Exact {
-        keys,
-        starts,
-        values,
-        rows: by_key.into_iter().map(|(_, row)| row).collect(),
-    }
-}
-
-/// Asks `search` once about each combination of values in which none is missing.
-fn each_distinct(
+/// Calls `search` once for each combination of values in which none is missing. It appends the
+/// table's rows that match.
+fn search_each_distinct(
     values: &[Column],
     context: &Context,
     search: impl Fn(&[&str], &mut Vec<u32>),
 ) -> Fallible<Matches<'static>> {
     let mut combinations = KeyTable::new(values.len());
     let combination_of_row = combinations.assign(None, 1, values);
-    let (mut known, mut rows, mut ranges) =
-        (vec![None; combinations.groups()], Vec::new(), Vec::new());
+    let mut range_of_combination: Vec<Option<Range<u32>>> = vec![None; combinations.groups()];
+    let mut rows = Vec::new();
+    let mut ranges = Vec::with_capacity(combination_of_row.len());
     for (row, combination) in combination_of_row.into_iter().enumerate() {
-        if known[combination as usize].is_none() {
-            context.check_running()?;
-            let start = rows.len() as u32;
-            values
-                .iter()
-                .map(|column| column.str(row))
-                .collect::<Option<Vec<_>>>()
-                .inspect(|texts| search(texts, &mut rows));
-            known[combination as usize] = Some(start..rows.len() as u32);
+        let known = &mut range_of_combination[combination as usize];
+        if let Some(range) = known {
+            ranges.push(range.clone());
+            continue;
         }
-        ranges.extend(known[combination as usize].clone());
+        context.check_running()?;
+        let start = rows.len() as u32;
+        let texts: Option<Vec<&str>> = values.iter().map(|column| column.str(row)).collect();
+        if let Some(texts) = texts {
+            search(&texts, &mut rows);
+        }
+        let range = start..rows.len() as u32;
+        ranges.push(range.clone());
+        *known = Some(range);
     }
     Ok(Matches {
         ranges,
-        rows: rows.into(),
+        rows: Cow::Owned(rows),
     })
 }

@@ -18,7 +18,10 @@ pub struct Steps(Arc<EventSteps>, String);
 
 impl Steps {
     pub fn new(text: &str) -> Result<Self, lang::Error> {
-        Ok(Self(EventSteps::new(text)?.into(), text.to_owned()))
+        Ok(Self(
+            EventSteps::new(text, crate::functions::REGISTRY)?.into(),
+            text.to_owned(),
+        ))
     }
 
     /// Whether they drop the lines that a regex cannot take apart.
@@ -101,7 +104,7 @@ impl Piece {
             .map(|(_, rows)| rows.to_vec())
             .unwrap_or_default();
         let kept = batch.field_names();
-        let (_, mut changed) = batch.touched();
+        let mut changed = batch.written_fields();
         let new_lines = changed
             .iter()
             .any(|name| **name == *RAWSTRING)

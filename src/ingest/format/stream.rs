@@ -9,7 +9,7 @@ use super::predict::Layout;
 use super::steps::Steps;
 use super::{Format, csv};
 use crate::engine::Skipped;
-use crate::engine::functions::TimeFormat;
+use crate::functions::TimeFormat;
 use crate::store::{Extent, Name, Origin, SOURCE};
 use crate::text::time::TimeFinder;
 

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
 
-use crate::engine::{Batch, Sink};
+use crate::engine::{Batch, RowSink};
 use crate::export::rows::Ending;
 use crate::profile::Run;
 use crate::store::BUCKET;
@@ -48,12 +48,12 @@ pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Valu
 /// Puts time series in order of time, without which Grafana cannot draw them. Other rows pass
 /// straight through.
 pub struct InBucketOrder<'a> {
-    rows: &'a mut dyn Sink,
+    rows: &'a mut dyn RowSink,
     held: Vec<Batch>,
 }
 
 impl<'a> InBucketOrder<'a> {
-    pub fn new(rows: &'a mut dyn Sink) -> Self {
+    pub fn new(rows: &'a mut dyn RowSink) -> Self {
         Self {
             rows,
             held: Vec::new(),
@@ -75,7 +75,7 @@ impl<'a> InBucketOrder<'a> {
     }
 }
 
-impl Sink for InBucketOrder<'_> {
+impl RowSink for InBucketOrder<'_> {
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {
         if !batch.field_names().iter().any(|name| **name == *BUCKET) {
             return self.rows.accept(batch);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use tailspan::engine::{Interval, Warden};
+use tailspan::engine::{Interval, RunSupervisor};
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::schedule::{Lane, Supervisor};
 use tailspan::store::{ByPart, Part, Room, Snapshot, Store};

@@ -1,0 +1,70 @@
+//! Steps that look at one event at a time, for use outside a run.
+
+use super::contain_panic;
+use crate::engine::context::{Context, Fallible, RunState};
+use crate::engine::plan::{Plan, PlanOptions, Registry};
+use crate::engine::{Batch, Interval, Limits, Skipped};
+use crate::lang::Error;
+use crate::lang::ast::Span;
+
+/// The memory that the steps may use on one batch.
+const MAX_BYTES: usize = 16 << 20;
+
+pub struct EventSteps {
+    plan: Plan,
+}
+
+impl EventSteps {
+    pub fn new(text: &str, registry: &Registry) -> Result<Self, Error> {
+        let options = PlanOptions {
+            optimise: false,
+            ..PlanOptions::default()
+        };
+        let plan = Plan::new(text, registry, options)?;
+        plan.check_schedulable()?;
+        if let Some(span) = first_unfit_part(&plan) {
+            return Err(
+                Error::new(span, "a parser may only change or drop one event at a time").with_help(
+                    "move aggregates, joins, lookups, `split()` and regexes with `g` to a query",
+                ),
+            );
+        }
+        Ok(Self { plan })
+    }
+
+    /// Returns whether the steps drop the events that a regex cannot take apart.
+    pub fn requires_a_match(&self) -> bool {
+        !self.plan.extracting_steps().is_empty()
+    }
+
+    /// Runs the steps. The rows that are left keep their order, and those on which a step failed
+    /// are not among them.
+    pub fn apply(&self, batch: &mut Batch, now: i64) -> Fallible<Skipped> {
+        let limits = Limits {
+            memory: MAX_BYTES,
+            ..Limits::NONE
+        };
+        let state = RunState::new(limits, 0);
+        let context = Context::new(Interval::default(), now, &state);
+        contain_panic(|| {
+            for step in &self.plan.main.steps {
+                if batch.is_empty() {
+                    break;
+                }
+                step.operation.apply_whole(batch, 1, &context)?;
+            }
+            Ok(())
+        })?;
+        Ok(state.into_notes().skipped)
+    }
+}
+
+/// Returns the place of a step or table that needs more than one event, or gives more.
+fn first_unfit_part(plan: &Plan) -> Option<Span> {
+    for step in &plan.main.steps {
+        if step.is_aggregate() || step.effects.repeats_events {
+            return Some(step.span);
+        }
+    }
+    plan.main.tables.first().map(|table| table.span)
+}

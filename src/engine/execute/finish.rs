@@ -1,0 +1,48 @@
+//! The second half of a run: turns the first aggregate's partial result into rows, and takes those
+//! through the remaining steps on the calling thread.
+
+use super::RowSink;
+use super::meter::Meter;
+use super::pipeline::PipelineRun;
+use crate::engine::Batch;
+use crate::engine::aggregate::Accumulator;
+use crate::engine::context::Fallible;
+
+impl PipelineRun<'_> {
+    pub fn finish(
+        &mut self,
+        partial: Box<dyn Accumulator>,
+        sink: &mut dyn RowSink,
+    ) -> Fallible<()> {
+        let context = self.context;
+        let mut meter = Meter::start();
+        let mut rows = self.rows_of(partial, &mut meter)?;
+        for steps in self.pipeline.segments().skip(1) {
+            self.begin_segment(steps);
+            meter = Meter::start();
+            for (step, record) in steps.iter().zip(&mut self.segment().steps) {
+                meter.measure(step, &mut record.counts, &mut rows, &context, |rows| {
+                    step.operation.apply_whole(rows, 1, &context)
+                })?;
+            }
+        }
+        if !rows.is_empty() {
+            // This is the only batch, so it does not matter whether the sink wants more.
+            let _ = sink.accept(rows);
+            self.segment().output += meter.lap();
+        }
+        Ok(())
+    }
+
+    /// Returns the first aggregate's output, and counts the work as that step's.
+    fn rows_of(&mut self, partial: Box<dyn Accumulator>, meter: &mut Meter) -> Fallible<Batch> {
+        let mut rows = partial.finish(1, &self.context)?;
+        drop(partial);
+        if let Some(aggregate) = self.segment().steps.last_mut() {
+            aggregate.counts.time += meter.lap();
+            aggregate.counts.events_out = rows.len() as u64;
+            aggregate.counts.bytes += rows.take_bytes_read();
+        }
+        Ok(rows.with_groups(None))
+    }
+}

@@ -1,0 +1,114 @@
+//! Builds the tables that a pipeline's steps look events up in.
+
+use std::sync::Arc;
+
+use super::collect::TableCollector;
+use super::pipeline::PipelineRun;
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
+use crate::engine::plan::{Pipeline, PlannedTable, TableInput};
+use crate::engine::table::{Table, TableId};
+use crate::profile::{QueryText, Subquery};
+
+const SWAP_ADVICE: &str = "filter it more, or swap the sides";
+
+/// Returns whether a run's warning is only about its speed, and not about its result.
+pub fn is_advice(warning: &str) -> bool {
+    warning.ends_with(SWAP_ADVICE)
+}
+
+impl PipelineRun<'_> {
+    pub fn build_tables(&mut self) -> Fallible<()> {
+        for planned in &self.pipeline.tables {
+            let table = self.build_table(planned)?;
+            self.context.set_table(planned.id, table)?;
+        }
+        Ok(())
+    }
+
+    fn build_table(&mut self, planned: &PlannedTable) -> Fallible<Arc<Table>> {
+        let context = self.context;
+        match &planned.input {
+            TableInput::File(file) => {
+                file.load(&planned.spec, &*self.execution.resources.lookups, &context)
+            }
+            TableInput::Table(id) => {
+                let rows = Batch::from_columns(&context.table(*id).columns);
+                Ok(Arc::new(Table::new(rows, &planned.spec)?))
+            }
+            TableInput::Subquery {
+                pipeline,
+                interval,
+                name,
+            } => {
+                let context = context.over(interval.for_subquery(context.interval, context.now));
+                let mut record = self.blank_record(planned.id, name.as_deref(), &context);
+                let table = self.run_subquery(pipeline, planned, context, &mut record);
+                self.record.subqueries.push(record);
+                Ok(Arc::new(table?))
+            }
+        }
+    }
+
+    fn blank_record(&self, table: TableId, name: Option<&str>, context: &Context) -> Subquery {
+        let steps = &self.pipeline.steps;
+        let user = steps
+            .iter()
+            .position(|step| step.effects.tables.contains(&table));
+        let label = match (name, user) {
+            (None, Some(index)) => {
+                format!("{} subquery at stepID={}", steps[index].kind, index + 1)
+            }
+            (name, _) => format!("table: {}", name.unwrap_or_default()),
+        };
+        Subquery {
+            label: QueryText {
+                written: label.clone(),
+                masked: label,
+            },
+            step_id: user.map(|index| index + 1),
+            start: context.interval.start,
+            end: context.interval.end,
+            ..Subquery::default()
+        }
+    }
+
+    fn run_subquery(
+        &self,
+        pipeline: &Pipeline,
+        planned: &PlannedTable,
+        context: Context,
+        record: &mut Subquery,
+    ) -> Fallible<Table> {
+        record.interval.start = self.execution.origin.elapsed();
+        let mut collector = TableCollector::new(&planned.spec, &context);
+        let mut run = PipelineRun {
+            pipeline,
+            execution: self.execution,
+            context,
+            record: &mut record.pipeline,
+        };
+        let result = run.run(None, &mut collector);
+        record.rows = collector.rows as u64;
+        let table = result.and_then(|()| collector.finish());
+        record.interval.end = self.execution.origin.elapsed();
+        table
+    }
+
+    /// Warns of each join whose subquery gave more rows than reached the join itself.
+    pub fn advise_on_joins(&self) {
+        for subquery in &self.record.subqueries {
+            let Some(id) = subquery.step_id else { continue };
+            let Some(step) = self.record.steps().nth(id - 1) else {
+                continue;
+            };
+            let events_in = step.counts.events_in;
+            let is_join = self.pipeline.steps[id - 1].effects.is_join;
+            if is_join && 0 < events_in && events_in < subquery.rows {
+                self.context.warn(format!(
+                    "the subquery of the join at step {id} is the larger side: {SWAP_ADVICE}"
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Choosing and naming fields.
+
+use super::{Function, Param};
+use crate::engine::fields::FieldSet;
+use crate::engine::operation::Operation;
+use crate::engine::plan::{Arg, Args};
+use crate::lang::Error;
+use crate::store::Name;
+
+pub const SELECT: Function = Function {
+    name: "select",
+    summary: "Keeps only the given fields, in that order.",
+    params: &[Param::required("fields", "The fields to keep.").unnamed()],
+    example: "select([service, status])",
+    plan: |args| {
+        let fields = args.get("fields").fields()?;
+        args.planner.writes(FieldSet::any());
+        args.planner.keeps_only_what_it_reads();
+        Ok(Operation::change(move |batch| batch.select(&fields)))
+    },
+};
+
+pub const DROP: Function = Function {
+    name: "drop",
+    summary: "Removes fields.",
+    params: &[Param::required("fields", "The fields to remove.").unnamed()],
+    example: "drop([@rawstring, user])",
+    plan: |args| {
+        let fields = args.get("fields").each(Arg::output)?;
+        Ok(Operation::change(move |batch| {
+            fields.iter().for_each(|field| batch.remove(field))
+        }))
+    },
+};
+
+pub const RENAME: Function = Function {
+    name: "rename",
+    summary: "Moves a value to another field, overwriting it.",
+    params: &[
+        Param::required(
+            "field",
+            "The field to move, or a list of `[old, new]` pairs.",
+        )
+        .unnamed(),
+        Param::optional("as", "Its new name."),
+    ],
+    example: "rename(ms, as=duration_ms)",
+    plan: |args| {
+        let pairs = renamings(args)?;
+        Ok(Operation::change(move |batch| {
+            for (old, new) in &pairs {
+                let column = batch.column(old);
+                batch.remove(old);
+                batch.assign(new, column);
+            }
+        }))
+    },
+};
+
+fn renamings(args: &Args) -> Result<Vec<(Name, Name)>, Error> {
+    let moved = |old: Arg, new: Arg| Ok((old.input_and_output()?, new.output()?));
+    let pair = |pair: Arg| match pair.items()[..] {
+        [old, new] => moved(old, new),
+        _ => Err(pair
+            .error("this has no new name")
+            .with_help("write `rename(old, as=new)` or `rename([[a, x], [b, y]])`")),
+    };
+    match args.optional("as") {
+        Some(new) => Ok(vec![moved(args.get("field"), new)?]),
+        None => args.get("field").each(pair),
+    }
+}

@@ -1,0 +1,154 @@
+//! `groupBy()` and `stats()`.
+
+use std::sync::Arc;
+
+use super::{Function, Param};
+use crate::engine::Batch;
+use crate::engine::aggregate::{
+    Accumulator, Additive, Aggregate, Combined, CombinedState, Groups, join_fields, rows_by_group,
+};
+use crate::engine::context::{Context, Fallible};
+use crate::engine::operation::Operation;
+use crate::store::{Name, gather};
+
+const MAX_LIMIT: usize = 1_000_000;
+pub(super) const FUNCTION: Param = Param::default(
+    "function",
+    "count()",
+    "An aggregate, a `{ pipeline }`, or a list of them.",
+);
+
+pub const GROUP_BY: Function = Function {
+    name: "groupBy",
+    summary: "Aggregates each combination of the fields' values, in order of first appearance. An \
+              event that lacks one of the fields is left out.",
+    params: &[
+        Param::required("field", "The fields to group by.").unnamed(),
+        FUNCTION,
+        Param::optional(
+            "limit",
+            "Keep only this many groups, up to 1,000,000. Without it, or with `max`, all are kept.",
+        ),
+    ],
+    example: "groupBy([service, status], function=[count(), avg(ms)])",
+    plan: |args| {
+        let limit = args
+            .chosen("limit")
+            .map(|limit| limit.count(1..=MAX_LIMIT))
+            .transpose()?
+            .filter(|&limit| limit < MAX_LIMIT);
+        Ok(Operation::aggregate(GroupBy {
+            fields: args.get("field").fields()?.into(),
+            functions: args.get("function").aggregates()?,
+            limit,
+        }))
+    },
+};
+
+pub const STATS: Function = Function {
+    name: "stats",
+    summary: "Runs several aggregates on the same events and joins their rows. `[f(), g()]` is \
+              short for it.",
+    params: &[FUNCTION.unnamed()],
+    example: "stats([count(), max(ms)])",
+    plan: |args| {
+        let Combined(mut functions) = args.get("function").aggregates()?;
+        Ok(if functions.len() == 1 {
+            Operation::Aggregate(functions.remove(0))
+        } else {
+            Operation::aggregate(Combined(functions))
+        })
+    },
+};
+
+pub(super) fn grouping(fields: Arc<[Name]>, functions: Vec<Box<dyn Aggregate>>) -> Operation {
+    Operation::aggregate(GroupBy {
+        fields,
+        functions: Combined(functions),
+        limit: None,
+    })
+}
+
+struct GroupBy {
+    fields: Arc<[Name]>,
+    functions: Combined,
+    limit: Option<usize>,
+}
+
+impl Aggregate for GroupBy {
+    fn start(&self) -> Box<dyn Accumulator> {
+        Box::new(Grouping {
+            groups: Groups::new(self.fields.clone()),
+            functions: self.functions.start_parts(),
+            limit: self.limit,
+        })
+    }
+
+    fn is_closed(&self) -> bool {
+        self.functions.is_closed()
+    }
+
+    fn additive(&self) -> Option<Additive> {
+        let inner = self.functions.additive().filter(|_| self.limit.is_none())?;
+        Some(Additive {
+            keys: [&self.fields[..], &inner.keys].concat(),
+            ..inner
+        })
+    }
+}
+
+struct Grouping {
+    groups: Groups,
+    functions: CombinedState,
+    limit: Option<usize>,
+}
+
+impl Accumulator for Grouping {
+    fn add(&mut self, batch: &mut Batch, parents: usize, context: &Context) -> Fallible<()> {
+        self.groups.split(batch, parents, |batch, groups| {
+            self.functions.add(batch, groups, context)
+        })
+    }
+
+    fn merge(&mut self, other: &dyn Accumulator, parents: &[u32], _: usize) {
+        let other = other.downcast::<Self>();
+        let mapping = self.groups.merge(&other.groups, parents);
+        self.functions
+            .merge(&other.functions, &mapping, self.groups.count());
+    }
+
+    fn finish(&self, _: usize, context: &Context) -> Fallible<Batch> {
+        let mut results = self.functions.finish(self.groups.count(), context)?;
+        let (count, parents) = (self.groups.count(), self.groups.parents());
+        let mut rows = self.groups.in_order(&parents);
+        if let Some(limit) = self.limit {
+            let siblings = rows.chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]);
+            rows = siblings
+                .flat_map(|siblings| siblings.iter().take(limit))
+                .copied()
+                .collect();
+            if rows.len() < count {
+                context.warn(format!(
+                    "groupBy() found more groups than its limit of {limit}, and kept the first"
+                ));
+            }
+        }
+        if !results.has_a_row_per_group(count) {
+            let rows_of_group = rows_by_group(&results, count);
+            rows = rows
+                .into_iter()
+                .flat_map(|group| rows_of_group[group as usize].clone())
+                .collect();
+        }
+        results.keep(&rows);
+        let groups = results.groups().unwrap_or_default();
+        let mut output = Batch::blank(rows.len()).with_groups(Some(gather(&parents, groups)));
+        join_fields(&mut output, self.groups.keys(groups))?;
+        join_fields(&mut output, results.columns())?;
+        Ok(output)
+    }
+
+    fn heap_size(&self) -> usize {
+        self.groups.heap_size() + self.functions.heap_size()
+    }
+}

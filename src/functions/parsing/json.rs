@@ -1,0 +1,139 @@
+//! `parseJson()`.
+
+use super::name_start::NameStart;
+use crate::engine::fields::FieldSet;
+use crate::engine::operation::Operation;
+use crate::engine::plan::{Arg, Args};
+use crate::functions::mapping::text_to_fields;
+use crate::functions::new_fields::{NewFields, declare_errors};
+use crate::functions::{Function, Param};
+use crate::lang::Error;
+use crate::store::{RAWSTRING, TIMESTAMP, unescape};
+use crate::text::json;
+use crate::text::value::Kind;
+
+pub const PARSE_JSON: Function = Function {
+    name: "parseJson",
+    summary: "Flattens a JSON object or array into at most 10,000 fields such as `a.b` and \
+              `a[0]`, which overwrite the event's own. Only the `@timestamp` of a stored line is \
+              kept when that line is parsed again. Invalid JSON, or JSON more than 128 deep, sets \
+              `@error` and `@error_msg`.",
+    params: &[
+        Param::default("field", "@rawstring", "The field to parse.").unnamed(),
+        Param::optional("prefix", "Put before each name as it is: no dot is added."),
+        Param::optional(
+            "exclude",
+            "Leaves out the names that, with `prefix`, start with these. `[*]` is any index.",
+        ),
+        Param::optional("include", "Brings back excluded names, in the same way."),
+        Param::optional(
+            "removePrefixes",
+            "The longest of these that a name starts with is taken off it.",
+        ),
+        Param::default(
+            "excludeEmpty",
+            "false",
+            "With `true`, empty values are left out.",
+        ),
+        Param::default(
+            "handleNull",
+            "keep",
+            "`keep` stores the text `null`, `empty` an empty value, `discard` nothing.",
+        ),
+    ],
+    example: r#"parseJson(prefix="line.", exclude=line.msg)"#,
+    plan: plan_parse,
+};
+
+struct Flattening {
+    prefix: String,
+    exclude: Vec<NameStart>,
+    include: Vec<NameStart>,
+    removed_prefixes: Vec<String>,
+    excludes_empty: bool,
+    null: Option<&'static str>,
+    keeps_timestamp: bool,
+}
+
+fn plan_parse(args: &Args) -> Result<Operation, Error> {
+    let field = args.get("field").field()?;
+    let list = |name| {
+        args.chosen(name)
+            .map(Arg::items)
+            .unwrap_or_default()
+            .into_iter()
+    };
+    let flattening = Flattening {
+        prefix: args
+            .chosen("prefix")
+            .map_or(Ok(""), Arg::setting)?
+            .to_owned(),
+        exclude: list("exclude")
+            .map(NameStart::new)
+            .collect::<Result<_, _>>()?,
+        include: list("include")
+            .map(NameStart::new)
+            .collect::<Result<_, _>>()?,
+        removed_prefixes: list("removePrefixes")
+            .map(|item| item.setting().map(str::to_owned))
+            .collect::<Result<_, _>>()?,
+        excludes_empty: args.get("excludeEmpty").flag()?,
+        null: args.get("handleNull").choice(&[
+            ("keep", Some("null")),
+            ("empty", Some("")),
+            ("discard", None),
+        ])?,
+        // The event's time was read from that key. Putting the text back would hide the event from
+        // every time function.
+        keeps_timestamp: &*field == RAWSTRING && !args.planner.is_past_an_aggregate(),
+    };
+    args.planner
+        .writes(FieldSet::starting_with(&flattening.prefix));
+    declare_errors(args.planner);
+    Ok(text_to_fields(field, move |text, fields| {
+        flattening.apply(text, fields)
+    }))
+}
+
+impl Flattening {
+    fn apply(&self, text: &str, fields: &mut NewFields) {
+        let Some(parsed) = json::parse_object_or_array(text.as_bytes()) else {
+            return fields.set_error("the value is not a valid JSON object or array");
+        };
+        let (mut name, mut unescaped) = (self.prefix.clone(), Vec::new());
+        for ((path, extent), &kind) in parsed.names().zip(&parsed.extents).zip(&parsed.kinds) {
+            name.truncate(self.prefix.len());
+            name += path;
+            let is_listed = |list: &[NameStart]| list.iter().any(|start| start.matches(&name));
+            if is_listed(&self.exclude) && !is_listed(&self.include) {
+                continue;
+            }
+            let removed = self
+                .removed_prefixes
+                .iter()
+                .filter(|start| path.starts_with(*start) && path != *start);
+            if let Some(length) = removed.map(String::len).max() {
+                name.replace_range(self.prefix.len().., &path[length..]);
+            }
+            let value = match &text[extent.range()] {
+                "null" if kind == Kind::Scalar => self.null,
+                escaped if escaped.contains('\\') => {
+                    unescaped.clear();
+                    unescape(escaped.as_bytes(), &mut unescaped);
+                    str::from_utf8(&unescaped).ok()
+                }
+                plain => Some(plain),
+            };
+            match value {
+                Some("") if self.excludes_empty => {}
+                Some(value) if !(self.keeps_timestamp && name == TIMESTAMP) => {
+                    fields.set(&name, value)
+                }
+                _ => {}
+            }
+        }
+        if parsed.cut {
+            fields.mark_full();
+        }
+    }
+}
