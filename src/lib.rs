@@ -8,12 +8,16 @@ mod cli;
 mod config;
 mod daemon;
 mod export;
+mod grouping;
 mod server;
+mod simd;
 mod text;
 
 pub use self::cli::main;
 
 // The model tests and the fuzz targets drive these directly. They may change in any release.
+#[doc(hidden)]
+pub mod column;
 #[doc(hidden)]
 pub mod engine;
 #[doc(hidden)]

@@ -32,6 +32,6 @@ impl RawIndex {
             .map(|field| reader.read(field, values::filled).map(Name::from));
         let kind = reader.optional(&self.kind, values::one_of(&IndexKind::ALL))?;
         IndexSpec::new(fields.collect::<Checked<_>>()?, kind)
-            .map_err(|message| lang::Error::new(span(self.fields.defined), message))
+            .map_err(|error| lang::Error::new(span(self.fields.defined), error.to_string()))
     }
 }

@@ -2,75 +2,40 @@
 //!
 //! Lines are appended to one [`OpenBlock`], which holds them as they came. A full one is sealed:
 //! each line's [`Shape`] is kept once and its values go to encoded columns, from which the line can
-//! be rebuilt byte for byte. Readers see both kinds as a [`Block`] and get [`Column`]s from it,
-//! whose text is always valid UTF-8.
+//! be rebuilt byte for byte. Readers see both kinds as a [`Block`] and get columns from it, whose
+//! text is always valid UTF-8.
+//!
+//! Each folder imports only from those before it:
+//!
+//! 1. `encoding` stores one column compactly, with the summaries that let a filter skip it.
+//! 2. `shape` holds what lines have in common once their values are taken out.
+//! 3. `index` has the indexes that users ask for.
+//! 4. `block` puts those together: open blocks, sealing, and reading.
+//!
+//! [`Store`] keeps the blocks in order, hands out [`Snapshot`]s, and evicts the oldest.
 
 mod block;
-pub mod bytes;
-mod column;
-mod derived;
-mod dictionary;
-mod encoded;
-mod escape;
+mod encoding;
+mod event_store;
 mod evicted;
-mod gathering;
-mod gone;
-mod header;
+mod fields;
 mod index;
-mod key_codes;
-mod lines;
-mod log;
-mod needle;
-mod number;
-mod open;
-mod packed;
-mod pages;
-mod patterns;
-mod planes;
-mod presence;
-mod row_set;
-mod rows;
-mod sealed;
-mod sealing;
-mod search;
+mod part;
 mod shape;
-mod shape_table;
-pub mod simd;
-mod skip;
 mod snapshot;
-mod split;
-mod text_codes;
-mod texts;
-mod thresholds;
-mod typed;
-mod value_set;
-mod values;
+mod time_ranges;
 
-pub use block::{BUCKET, Block, RAWSTRING, SOURCE, TIMESTAMP};
-pub use bytes::find_byte;
-pub use column::Column;
-pub use dictionary::Dictionary;
-pub use encoded::Encoding;
-pub use escape::unescape;
-pub use evicted::Evicted;
-pub use gone::Gone;
-pub use header::Origin;
-pub use index::{IndexKind, IndexSpec, ValueIndex, Walk};
-pub use key_codes::KeyCodes;
-pub use log::{ByPart, MAX_OPEN_BYTES, Part, Room, Store, StoreStats};
-pub use needle::Needle;
-pub use number::{Number, Numbers};
-pub use open::{BLOCK_ROWS, OpenBlock};
-pub use row_set::RowSet;
-pub use rows::{Rows, gather, positions};
-pub use sealed::SealedBlock;
-pub use shape::{Extent, Shape, Shapes, Slot};
-pub use skip::{Probe, SkipCause};
-pub use snapshot::{Slice, Snapshot};
-pub use texts::Texts;
-pub use thresholds::Thresholds;
-pub use value_set::ValueSet;
-pub use values::Clues;
+pub use self::block::{BLOCK_ROWS, Block, Mentions, OpenBlock, PushedRow, SealedBlock, ValueIndex};
+pub use self::encoding::{Encoding, Probe, SkipCause, Thresholds};
+pub use self::event_store::{MAX_OPEN_BYTES, Room, Store, StoreStats};
+pub use self::evicted::{Evicted, EvictedRange};
+pub use self::fields::{BUCKET, FileFields, RAWSTRING, SOURCE, TIMESTAMP};
+pub use self::index::{IndexKind, IndexSpec, IndexSpecError, IndexWalk};
+pub use self::part::{ByPart, Part};
+pub use self::shape::{Shape, Shapes, ValueSlot};
+pub use self::snapshot::{Slice, Snapshot};
+pub use self::time_ranges::{TimeRange, TimeRanges};
 
-/// A field's name.
-pub type Name = std::sync::Arc<str>;
+// TEMPORARY ALIASES
+mod temporary_aliases;
+pub use self::temporary_aliases::*;

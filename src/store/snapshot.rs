@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Block, Evicted, Rows};
+use super::{Block, Evicted};
+use crate::column::Rows;
 
 /// Later appends and evictions do not change it.
 #[derive(Clone)]
@@ -18,12 +19,12 @@ pub struct Snapshot {
 pub struct Slice {
     pub block: Block,
     pub rows: Rows,
-    /// Ascends with the order in which slices arrived.
+    /// The number of its first event, which orders slices by their arrival.
     pub position: u64,
 }
 
 impl Slice {
-    /// Those of `events` that are in `block`, whose first event has the number `first`.
+    /// Returns those of `events` that are in `block`, whose first event has the number `first`.
     pub fn of(block: Block, first: u64, events: &Range<u64>) -> Option<Self> {
         let all = block.all_rows();
         let start = events.start.max(first);
@@ -44,7 +45,7 @@ impl Slice {
         })
     }
 
-    /// The same rows, in slices of about `raw_bytes` of lines at most.
+    /// Returns the same rows, in slices of about `raw_bytes` of lines at most.
     pub fn cut_to(&self, raw_bytes: usize) -> Vec<Self> {
         let pieces = (self.block.raw_bytes(&self.rows) as usize).div_ceil(raw_bytes.max(1));
         if pieces <= 1 {
@@ -69,32 +70,29 @@ impl Snapshot {
         &self.slices
     }
 
-    /// The number of its first event.
+    /// Returns the number of its first event.
     pub fn first(&self) -> u64 {
         self.slices.first().map_or(self.end, |slice| slice.position)
     }
 
-    /// The times of all the events that were evicted before it was taken.
+    /// Returns the times of all the events that were evicted before it was taken.
     pub fn evicted(&self) -> &Arc<Evicted> {
         &self.evicted
     }
 
-    /// The events numbered below `end`.
+    /// Returns the events numbered below `end`.
     pub fn slices_before(mut self, end: u64) -> Vec<Slice> {
         self.slices.retain(|slice| slice.position < end);
-        if let Some(last) = self
-            .slices
-            .last_mut()
-            .filter(|last| last.position + last.rows.len() as u64 > end)
+        if let Some(last) = self.slices.last_mut()
+            && last.position + last.rows.len() as u64 > end
         {
-            last.rows = last
-                .rows
-                .take(&(0..(end - last.position) as u32).collect::<Vec<_>>());
+            let kept: Vec<u32> = (0..(end - last.position) as u32).collect();
+            last.rows = last.rows.take(&kept);
         }
         self.slices
     }
 
-    /// The number that the next event to arrive gets.
+    /// Returns the number that the next event to arrive gets.
     pub fn end(&self) -> u64 {
         self.end
     }

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-/// Whether it is a control character, or reorders what follows.
+/// Returns whether it is a control character, or reorders what follows.
 pub fn steers(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// In at most `width` columns, the last of them `…` if it had more.
+/// Fits `text` in at most `width` columns, the last of them `…` if it had more.
 pub fn cut(text: &str, width: usize) -> Cow<'_, str> {
     if text.width() <= width {
         return text.into();
@@ -22,7 +22,7 @@ pub fn cut(text: &str, width: usize) -> Cow<'_, str> {
     text.chars().take_while(fits).chain(['…']).collect()
 }
 
-/// `text` with the characters that steer a terminal written as escapes.
+/// Returns `text` with the characters that steer a terminal written as escapes.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(steers) {
         return text.into();

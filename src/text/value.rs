@@ -1,85 +1,102 @@
 //! Where a value ends. The full parsers and the predictor share this, which is why they agree.
 
-use crate::store::bytes::{digits, equal_to, find_in};
-use crate::store::{Extent, find_byte};
+use crate::column::Extent;
+use crate::simd::bytes::{digits, equal_to, find_byte, find_in};
 
 /// Past these, the rest of a line is kept but gives no more fields.
 pub const MAX_FIELDS: usize = 10_000;
 const MAX_NAME_BYTES: usize = 1024 * 1024;
 
+/// The JSON scalars that are not numbers. Python writes the last three.
+const SCALAR_WORDS: [&[u8]; 6] = [
+    b"true",
+    b"false",
+    b"null",
+    b"NaN",
+    b"Infinity",
+    b"-Infinity",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ValueKind {
     /// The inside of a quoted string.
     Quoted,
     /// A JSON number, `true`, `false` or `null`.
     Scalar,
     /// An unquoted logfmt value without a backslash.
     Word,
-    /// One with a backslash, which there escapes nothing.
+    /// An unquoted logfmt value with a backslash, which there escapes nothing.
     Verbatim,
     /// Text among logfmt pairs that is not a pair.
     Stray,
 }
 
-impl Kind {
-    /// The length of the value of this kind that `text` starts with.
+impl ValueKind {
+    /// Returns the length of the value of this kind that `text` starts with.
     #[inline(always)]
     pub fn measure(self, text: &[u8]) -> Option<usize> {
-        let until = |len: Option<usize>| len.unwrap_or(text.len());
         match self {
-            Self::Quoted => {
-                let mut len = 0;
-                loop {
-                    len += find_byte(text.get(len..)?, [b'"', b'\\'])?;
-                    if text[len] == b'"' {
-                        return Some(len);
-                    }
-                    len += 2;
-                }
-            }
-            Self::Scalar => {
-                let ends_at = |len: &usize| {
-                    matches!(
-                        text.get(*len),
-                        None | Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r')
-                    )
-                };
-                let in_number = |bytes| {
-                    b".-+eE"
-                        .iter()
-                        .fold(digits(bytes), |all, &byte| all | equal_to(bytes, byte))
-                };
-                let len = until(find_in(text, text.len(), |bytes| 0xFFFF ^ in_number(bytes)));
-                if matches!(text.first()?, b'0'..=b'9' | b'-') && ends_at(&len) {
-                    return Some(len);
-                }
-                // Python writes the last three.
-                const WORDS: [&[u8]; 6] = [
-                    b"true",
-                    b"false",
-                    b"null",
-                    b"NaN",
-                    b"Infinity",
-                    b"-Infinity",
-                ];
-                WORDS
-                    .iter()
-                    .find(|word| text.starts_with(word))
-                    .map(|word| word.len())
-                    .filter(ends_at)
-            }
+            Self::Quoted => quoted_len(text),
+            Self::Scalar => scalar_len(text),
             Self::Word | Self::Verbatim if text.starts_with(b"\"") => None,
-            Self::Word => Some(until(find_byte(text, [b' ', b'\t', b'\\'])))
-                .filter(|&len| text.get(len) != Some(&b'\\')),
-            Self::Verbatim => Some(until(find_byte(text, [b' ', b'\t'])))
-                .filter(|&len| text[..len].contains(&b'\\')),
-            Self::Stray => Some(until(find_byte(text, [b' ', b'\t'])))
-                .filter(|&len| len > 0 && logfmt_key(text).is_none()),
+            Self::Word => {
+                let len = len_until(text, [b' ', b'\t', b'\\']);
+                (text.get(len) != Some(&b'\\')).then_some(len)
+            }
+            Self::Verbatim => {
+                let len = len_until(text, [b' ', b'\t']);
+                text[..len].contains(&b'\\').then_some(len)
+            }
+            Self::Stray => {
+                let len = len_until(text, [b' ', b'\t']);
+                (len > 0 && logfmt_key(text).is_none()).then_some(len)
+            }
         }
     }
 }
 
-/// The key, if `text` starts with `key=`.
+#[inline(always)]
+fn len_until<const N: usize>(text: &[u8], ends: [u8; N]) -> usize {
+    find_byte(text, ends).unwrap_or(text.len())
+}
+
+/// Returns the position of the first quote that is not escaped.
+#[inline(always)]
+fn quoted_len(text: &[u8]) -> Option<usize> {
+    let mut len = 0;
+    loop {
+        len += find_byte(text.get(len..)?, [b'"', b'\\'])?;
+        if text[len] == b'"' {
+            return Some(len);
+        }
+        len += 2;
+    }
+}
+
+#[inline(always)]
+fn scalar_len(text: &[u8]) -> Option<usize> {
+    let ends_at = |len: usize| {
+        matches!(
+            text.get(len),
+            None | Some(b',' | b'}' | b']' | b' ' | b'\t' | b'\r')
+        )
+    };
+    let outside_number = |bytes| {
+        let mut inside = digits(bytes);
+        for byte in *b".-+eE" {
+            inside |= equal_to(bytes, byte);
+        }
+        0xFFFF ^ inside
+    };
+    let len = find_in(text, text.len(), outside_number).unwrap_or(text.len());
+    if matches!(text.first()?, b'0'..=b'9' | b'-') && ends_at(len) {
+        return Some(len);
+    }
+    let word = SCALAR_WORDS.iter().find(|word| text.starts_with(word))?;
+    ends_at(word.len()).then_some(word.len())
+}
+
+/// Returns the key, if `text` starts with `key=`.
 pub fn logfmt_key(text: &[u8]) -> Option<&[u8]> {
     let in_key = |byte: &u8| {
         byte.is_ascii_alphanumeric()
@@ -94,21 +111,22 @@ pub fn logfmt_key(text: &[u8]) -> Option<&[u8]> {
 }
 
 /// A line's values, as a full parser found them.
-pub struct Parsed {
+pub struct ParsedLine {
     pub extents: Vec<Extent>,
-    pub kinds: Vec<Kind>,
-    /// End to end, and where each lies. A stray's is empty.
+    pub kinds: Vec<ValueKind>,
+    /// The values' names, end to end. A stray's is empty.
     names: String,
     name_extents: Vec<Extent>,
     /// Whether values were left out for a limit.
     pub cut: bool,
 }
 
-impl Default for Parsed {
-    /// With room for a usual line, as growing these would cost more than the parse.
+impl Default for ParsedLine {
+    /// Makes room for a usual line, as growing these would cost more than the parse.
     fn default() -> Self {
         const VALUES: usize = 24;
-        let (extents, name_extents) = (Vec::with_capacity(VALUES), Vec::with_capacity(VALUES));
+        let extents = Vec::with_capacity(VALUES);
+        let name_extents = Vec::with_capacity(VALUES);
         Self {
             extents,
             kinds: Vec::with_capacity(VALUES),
@@ -119,7 +137,7 @@ impl Default for Parsed {
     }
 }
 
-impl Parsed {
+impl ParsedLine {
     pub fn names(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
         self.name_extents
             .iter()
@@ -127,7 +145,13 @@ impl Parsed {
     }
 
     /// Adds the value of this kind that starts at `start`, and returns its end.
-    pub fn read(&mut self, line: &[u8], start: usize, kind: Kind, name: &[u8]) -> Option<usize> {
+    pub fn read(
+        &mut self,
+        line: &[u8],
+        start: usize,
+        kind: ValueKind,
+        name: &[u8],
+    ) -> Option<usize> {
         let end = start + kind.measure(&line[start..])?;
         self.cut |=
             self.extents.len() == MAX_FIELDS || self.names.len() + name.len() > MAX_NAME_BYTES;
@@ -142,3 +166,6 @@ impl Parsed {
         Some(end)
     }
 }
+
+// TEMPORARY ALIASES
+pub use self::{ParsedLine as Parsed, ValueKind as Kind};

@@ -3,8 +3,12 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::Walk;
-use crate::store::{Column, Dictionary, Number, Probe, RowSet, Texts};
+use super::IndexWalk;
+use crate::column::{Column, Needle, Number, RowSet, Texts, gather};
+use crate::store::encoding::Probe;
+
+/// The place of a row that lacks a field, which is after all the others.
+const MISSING: u16 = u16::MAX;
 
 /// The rank of a row whose last field is not a number.
 const UNRANKED: u16 = u16::MAX;
@@ -12,10 +16,10 @@ const UNRANKED: u16 = u16::MAX;
 /// An *entry* is a distinct value of the first field. Numbers come first, by size, and then text,
 /// by its bytes.
 #[derive(Debug)]
-pub struct Sorted {
-    /// Entry `n` has code `n + 1`.
+pub struct SortedIndex {
+    /// The entries' texts. Entry `n` has code `n + 1`.
     values: Texts,
-    /// Those of the first entries.
+    /// The numbers of the entries that have one.
     numbers: Box<[f64]>,
     /// Entry `n` has the rows `rows[starts[n]..starts[n + 1]]`.
     starts: Box<[u16]>,
@@ -25,100 +29,127 @@ pub struct Sorted {
     ranks: Box<[u16]>,
 }
 
-fn order(one: (Number, &[u8]), other: (Number, &[u8])) -> Ordering {
-    one.0
-        .is_none()
-        .cmp(&other.0.is_none())
-        .then(one.0.compare(other.0))
-        .then(one.1.cmp(other.1))
+struct DistinctValue {
+    number: Number,
+    code: u32,
 }
 
-/// A column's distinct values in order, and each row's place among them. Rows without one come
-/// last.
-fn distinct(column: &Column) -> (Vec<(Number, Vec<u8>)>, Vec<u16>) {
-    let mut dictionary = Dictionary::default();
-    let codes: Vec<u32> = (0..column.len())
-        .map(|row| column.text(row).map_or(0, |text| dictionary.code(text)))
-        .collect();
-    let mut values: Vec<_> = (1..)
-        .zip(dictionary.texts().iter())
-        .map(|(code, text)| (Number::parse(text), text, code))
-        .collect();
-    values.sort_unstable_by(|one, other| order((one.0, one.1), (other.0, other.1)));
-    let mut place_of_code = vec![u16::MAX; values.len() + 1];
-    values
-        .iter()
-        .enumerate()
-        .for_each(|(place, value)| place_of_code[value.2] = place as u16);
-    (
-        values
-            .into_iter()
-            .map(|(number, text, _)| (number, text.to_vec()))
-            .collect(),
-        crate::store::gather(&place_of_code, &codes),
-    )
+/// A column's distinct values in the order of entries.
+struct OrderedColumn {
+    column: Column,
+    values: Vec<DistinctValue>,
+    /// The index of each row's value in `values`, or [`MISSING`].
+    place_of_row: Vec<u16>,
 }
 
-impl Sorted {
-    pub fn build(first: &Column, others: &[Column]) -> Self {
-        let columns: Vec<_> = [first].into_iter().chain(others).map(distinct).collect();
-        let ((entries, entry_of_row), (last_values, last_of_row)) =
-            (&columns[0], &columns[columns.len() - 1]);
-        let mut rows: Vec<u16> = (0..first.len() as u16)
-            .filter(|&row| entry_of_row[row as usize] != u16::MAX)
-            .collect();
-        rows.sort_by_cached_key(|&row| {
-            columns.iter().fold(0u64, |key, (_, places)| {
-                key << 16 | u64::from(places[row as usize])
+impl OrderedColumn {
+    fn new(column: &Column) -> Self {
+        let column = column.deduplicated();
+        let texts = column.texts();
+        let mut values: Vec<_> = (1..)
+            .zip(texts.iter())
+            .map(|(code, text)| DistinctValue {
+                number: Number::parse(text),
+                code,
             })
+            .collect();
+        values.sort_unstable_by(|one, other| one.compare(other, texts));
+        let mut place_of_code = vec![MISSING; texts.code_limit()];
+        for (place, value) in values.iter().enumerate() {
+            place_of_code[value.code as usize] = place as u16;
+        }
+        Self {
+            place_of_row: gather(&place_of_code, column.codes()),
+            values,
+            column,
+        }
+    }
+
+    fn place(&self, row: u16) -> u16 {
+        self.place_of_row[usize::from(row)]
+    }
+
+    /// Returns the rank of each value that is a number, by place.
+    fn ranks(&self) -> Vec<u16> {
+        let mut ranks = Vec::new();
+        for equal in self
+            .values
+            .chunk_by(|one, other| one.number == other.number)
+        {
+            if equal[0].number.is_none() {
+                break;
+            }
+            ranks.extend(std::iter::repeat_n(ranks.len() as u16, equal.len()));
+        }
+        ranks
+    }
+}
+
+impl DistinctValue {
+    fn compare(&self, other: &Self, texts: &Texts) -> Ordering {
+        self.number
+            .is_none()
+            .cmp(&other.number.is_none())
+            .then(self.number.compare(other.number))
+            .then_with(|| texts.get(self.code).cmp(texts.get(other.code)))
+    }
+}
+
+impl SortedIndex {
+    pub fn build(first: &Column, others: &[Column]) -> Self {
+        let first = OrderedColumn::new(first);
+        let others: Vec<_> = others.iter().map(OrderedColumn::new).collect();
+        let last = others.last().unwrap_or(&first);
+
+        let mut rows: Vec<u16> = (0..first.column.len() as u16)
+            .filter(|&row| first.place(row) != MISSING)
+            .collect();
+        // The places in up to four fields make one key, with the first field's in its highest bits.
+        rows.sort_by_cached_key(|&row| {
+            let mut key = u64::from(first.place(row));
+            for column in &others {
+                key = key << 16 | u64::from(column.place(row));
+            }
+            key
         });
 
-        let mut rank_of_value = Vec::new();
-        for equal in last_values
-            .chunk_by(|one, other| one.0 == other.0)
-            .take_while(|equal| !equal[0].0.is_none())
-        {
-            rank_of_value.extend(std::iter::repeat_n(rank_of_value.len() as u16, equal.len()));
-        }
+        let rank_of_place = last.ranks();
         let rank = |&row: &u16| {
-            rank_of_value
-                .get(last_of_row[row as usize] as usize)
-                .copied()
-                .unwrap_or(UNRANKED)
+            let place = usize::from(last.place(row));
+            rank_of_place.get(place).copied().unwrap_or(UNRANKED)
         };
         let start = |entry: usize| {
-            rows.partition_point(|&row| usize::from(entry_of_row[row as usize]) < entry) as u16
+            rows.partition_point(|&row| usize::from(first.place(row)) < entry) as u16
         };
-        let mut values = Texts::default();
-        entries.iter().for_each(|(_, text)| _ = values.push(text));
+        let codes: Vec<u32> = first.values.iter().map(|value| value.code).collect();
         Self {
-            values: values.clone(),
-            numbers: entries
+            values: first.column.texts().pick(&codes),
+            numbers: first
+                .values
                 .iter()
-                .map(|(number, _)| number.to_f64())
+                .map(|value| value.number.to_f64())
                 .take_while(|number| !number.is_nan())
                 .collect(),
-            starts: (0..=entries.len()).map(start).collect(),
+            starts: (0..=first.values.len()).map(start).collect(),
             ranks: rows.iter().map(rank).collect(),
             rows: rows.into(),
         }
     }
 
-    /// The first of `entries` whose text fails `is_before`.
-    fn search(&self, entries: Range<usize>, is_before: impl Fn(&[u8]) -> bool) -> usize {
-        let Range { mut start, mut end } = entries;
-        while start < end {
-            let middle = start.midpoint(end);
-            (start, end) = if is_before(self.values.get(middle as u32 + 1)) {
-                (middle + 1, end)
+    /// Returns the first of `entries` whose text fails `is_before`.
+    fn search(&self, mut entries: Range<usize>, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        while !entries.is_empty() {
+            let middle = entries.start.midpoint(entries.end);
+            if is_before(self.values.get(middle as u32 + 1)) {
+                entries.start = middle + 1;
             } else {
-                (start, middle)
-            };
+                entries.end = middle;
+            }
         }
-        start
+        entries.start
     }
 
-    /// Entries among which are all that meet `probe`, if the order is of any help.
+    /// Returns entries among which are all that meet `probe`, if the order is of any help.
     pub fn entries(&self, probe: Probe) -> Option<Range<usize>> {
         let within = |low: f64, high: f64| {
             self.numbers.partition_point(|&number| number < low)
@@ -129,10 +160,8 @@ impl Sorted {
             Probe::Holds(needle) if needle.at_start => needle,
             _ => return None,
         };
-        let (number, texts) = (
-            Number::parse(needle.text),
-            self.numbers.len()..self.starts.len() - 1,
-        );
+        let number = Number::parse(needle.text);
+        let texts = self.numbers.len()..self.starts.len() - 1;
         if needle.at_end && !number.is_none() {
             return Some(within(number.to_f64(), number.to_f64()));
         }
@@ -150,32 +179,43 @@ impl Sorted {
         self.starts[entries.start].into()..self.starts[entries.end].into()
     }
 
+    /// Returns the rows of `entries`.
     pub fn postings(&self, entries: Range<usize>) -> &[u16] {
         &self.rows[self.span(entries)]
     }
 
-    /// Every selected row has `first_value`, if given, and one value in each other field but the
-    /// last.
+    /// Returns the first rows of `selected` in the walk's order, with their ties, unless too few
+    /// have a number.
+    ///
+    /// Every selected row must have `first_value`, if that is given, and one value in each other
+    /// field but the last.
     pub fn walk(
         &self,
         first_value: Option<&[u8]>,
-        walk: &Walk,
+        walk: &IndexWalk,
         selected: &RowSet,
     ) -> Option<Vec<u32>> {
         let entries = match first_value {
-            Some(value) => self.entries(Probe::Holds(crate::store::Needle::whole(value)))?,
+            Some(value) => self.entries(Probe::Holds(Needle::whole(value)))?,
             None => 0..self.numbers.len(),
         };
-        let (mut span, mut found, mut last_rank) = (self.span(entries), Vec::new(), UNRANKED);
-        while let Some(at) = if walk.descending {
-            span.next_back()
-        } else {
-            span.next()
-        } {
-            let (row, rank) = (u32::from(self.rows[at]), self.ranks[at]);
+        let mut span = self.span(entries);
+        let mut found = Vec::new();
+        let mut last_rank = UNRANKED;
+        let mut next = || {
+            if walk.descending {
+                span.next_back()
+            } else {
+                span.next()
+            }
+        };
+        while let Some(at) = next() {
+            let row = u32::from(self.rows[at]);
+            let rank = self.ranks[at];
             if found.len() >= walk.count && rank != last_rank {
                 break;
-            } else if rank != UNRANKED && selected.contains(row) {
+            }
+            if rank != UNRANKED && selected.contains(row) {
                 found.push(row);
                 last_rank = rank;
             }

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::store::{Name, RAWSTRING, SOURCE, TIMESTAMP};
+use crate::column::Name;
+use crate::store::fields::{RAWSTRING, SOURCE, TIMESTAMP};
 
 const MAX_FIELDS: usize = 4;
 
@@ -32,34 +33,46 @@ impl IndexKind {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IndexSpec {
-    /// Never empty.
-    pub(in crate::store) fields: Vec<Name>,
-    pub(in crate::store) kind: IndexKind,
+    /// The fields, of which there is at least one.
+    pub(super) fields: Vec<Name>,
+    pub(super) kind: IndexKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IndexSpecError {
+    #[error("`{0}` cannot be indexed: index a field of the lines")]
+    BuiltInField(Name),
+    #[error("expected a field")]
+    NoField,
+    #[error("fields with few values have a bitmap index already")]
+    BitmapIsAutomatic,
+    #[error("a trigram index takes one field")]
+    TrigramFieldCount,
+    #[error("a composite index takes 2 to {MAX_FIELDS} fields")]
+    CompositeFieldCount,
+    #[error("the type after `:` is `sorted`, `trigram` or `composite`")]
+    UnknownKind,
 }
 
 impl IndexSpec {
-    /// With no `kind`, it is sorted for one field and composite for several.
-    pub fn new(fields: Vec<Name>, kind: Option<IndexKind>) -> Result<Self, String> {
-        if let Some(field) = fields
-            .iter()
-            .find(|field| [TIMESTAMP, RAWSTRING, SOURCE].contains(&&***field))
-        {
-            return Err(format!(
-                "`{field}` cannot be indexed: index a field of the lines"
-            ));
+    /// Checks a request for an index. With no `kind`, it is sorted for one field and composite for
+    /// several.
+    pub fn new(fields: Vec<Name>, kind: Option<IndexKind>) -> Result<Self, IndexSpecError> {
+        for field in &fields {
+            if matches!(&**field, TIMESTAMP | RAWSTRING | SOURCE) {
+                return Err(IndexSpecError::BuiltInField(field.clone()));
+            }
+        }
+        if fields.is_empty() || fields.iter().any(|field| field.is_empty()) {
+            return Err(IndexSpecError::NoField);
         }
         let kind = match (kind, fields.len()) {
-            _ if fields.is_empty() || fields.iter().any(|field| field.is_empty()) => {
-                return Err("expected a field".into());
-            }
-            (Some(IndexKind::Bitmap), _) => {
-                return Err("fields with few values have a bitmap index already".into());
-            }
+            (Some(IndexKind::Bitmap), _) => return Err(IndexSpecError::BitmapIsAutomatic),
             (Some(IndexKind::Trigram), 1) => IndexKind::Trigram,
-            (Some(IndexKind::Trigram), _) => return Err("a trigram index takes one field".into()),
+            (Some(IndexKind::Trigram), _) => return Err(IndexSpecError::TrigramFieldCount),
             (None | Some(IndexKind::Sorted), 1) => IndexKind::Sorted,
             (_, 2..=MAX_FIELDS) => IndexKind::Composite,
-            _ => return Err(format!("a composite index takes 2 to {MAX_FIELDS} fields")),
+            _ => return Err(IndexSpecError::CompositeFieldCount),
         };
         Ok(Self { fields, kind })
     }
@@ -73,33 +86,23 @@ impl IndexSpec {
     }
 }
 
-/// `FIELD[,FIELD][:TYPE]`
+/// Reads `FIELD[,FIELD][:TYPE]`.
 impl FromStr for IndexSpec {
-    type Err = String;
+    type Err = IndexSpecError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (fields, kind) = match text.rsplit_once(':') {
-            Some((fields, kind)) => {
-                let known = IndexKind::ALL.iter().find(|(name, _)| *name == kind);
-                (
-                    fields,
-                    Some(
-                        known
-                            .ok_or("the type after `:` is `sorted`, `trigram` or `composite`")?
-                            .1,
-                    ),
-                )
-            }
-            None => (text, None),
+    fn from_str(text: &str) -> Result<Self, IndexSpecError> {
+        let split = |fields: &str| fields.split(',').map(|field| field.trim().into()).collect();
+        let Some((fields, kind_name)) = text.rsplit_once(':') else {
+            return Self::new(split(text), None);
         };
-        Self::new(
-            fields.split(',').map(|field| field.trim().into()).collect(),
-            kind,
-        )
+        match IndexKind::ALL.iter().find(|(name, _)| *name == kind_name) {
+            Some(&(_, kind)) => Self::new(split(fields), Some(kind)),
+            None => Err(IndexSpecError::UnknownKind),
+        }
     }
 }
 
-/// As an item of the configuration's `indexes`.
+/// Writes it as an item of the configuration's `indexes`.
 impl fmt::Display for IndexSpec {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let is_plain = |field: &str| {
@@ -107,7 +110,7 @@ impl fmt::Display for IndexSpec {
                 && field != "null"
                 && field
                     .chars()
-                    .all(|c| c.is_alphanumeric() || "_.-".contains(c))
+                    .all(|character| character.is_alphanumeric() || "_.-".contains(character))
         };
         let quoted = |field: &Name| {
             if is_plain(field) {

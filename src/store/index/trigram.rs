@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use crate::store::{Column, Dictionary, Needle, RowSet};
+use crate::column::{Column, Needle, RowSet};
 
 /// A trigram in more than this share of the rows narrows too little to be worth its list.
 const COMMON_SHARE: usize = 8;
@@ -12,44 +12,52 @@ const MIN_COMMON: usize = 64;
 const MAX_LISTS: usize = 3;
 
 #[derive(Debug)]
-pub struct Trigrams {
-    /// In order, each with the end of its rows. A common one has none.
-    trigrams: Box<[([u8; 3], u32)]>,
+pub struct TrigramIndex {
+    /// Every trigram that occurs, in order.
+    trigrams: Box<[TrigramRows]>,
+    /// The rows of one trigram after another. A common trigram has none.
     rows: Box<[u16]>,
     /// The field, uncompressed. Even a few candidates lie in most of its pages, which would cost as
     /// much as a scan.
     values: Column,
 }
 
-impl Trigrams {
+#[derive(Debug)]
+struct TrigramRows {
+    trigram: [u8; 3],
+    /// Where its rows end in the index's list.
+    end: u32,
+}
+
+impl TrigramIndex {
     pub fn build(column: &Column) -> Self {
-        let (mut lists, most) = (
-            HashMap::<[u8; 3], Vec<u16>>::new(),
-            (column.len() / COMMON_SHARE).max(MIN_COMMON),
-        );
+        let max_rows = (column.len() / COMMON_SHARE).max(MIN_COMMON);
+        let mut lists = HashMap::<[u8; 3], Vec<u16>>::new();
         for row in 0..column.len() as u16 {
             for trigram in column.text(row.into()).unwrap_or_default().array_windows() {
                 let list = lists.entry(*trigram).or_default();
-                if list.len() <= most && list.last() != Some(&row) {
+                if list.len() <= max_rows && list.last() != Some(&row) {
                     list.push(row);
                 }
             }
         }
-        let mut distinct = Dictionary::default();
-        let codes = (0..column.len())
-            .map(|row| column.text(row).map_or(0, |text| distinct.code(text)))
-            .collect();
-        let values = Column::from_texts(distinct.texts().clone(), codes);
-        let (mut lists, mut rows) = (Vec::from_iter(lists), Vec::new());
+        let mut lists: Vec<_> = lists.into_iter().collect();
         lists.sort_unstable_by_key(|&(trigram, _)| trigram);
-        let append = |(trigram, list): ([u8; 3], Vec<u16>)| {
-            rows.extend(if list.len() <= most { &list[..] } else { &[] });
-            (trigram, rows.len() as u32)
-        };
+        let mut trigrams = Vec::with_capacity(lists.len());
+        let mut rows = Vec::new();
+        for (trigram, list) in lists {
+            if list.len() <= max_rows {
+                rows.extend(list);
+            }
+            trigrams.push(TrigramRows {
+                trigram,
+                end: rows.len() as u32,
+            });
+        }
         Self {
-            trigrams: lists.into_iter().map(append).collect(),
+            trigrams: trigrams.into(),
             rows: rows[..].into(),
-            values,
+            values: column.deduplicated(),
         }
     }
 
@@ -57,33 +65,41 @@ impl Trigrams {
         self.values.take(rows).trimmed()
     }
 
-    /// `None` where the needles have no trigram but common ones.
+    /// Returns the rows that hold `trigram`, which are none if it is common, or `None` if no row
+    /// holds it.
+    fn rows_of(&self, trigram: &[u8; 3]) -> Option<&[u16]> {
+        let at = self
+            .trigrams
+            .binary_search_by_key(trigram, |entry| entry.trigram)
+            .ok()?;
+        let start = if at == 0 {
+            0
+        } else {
+            self.trigrams[at - 1].end
+        };
+        Some(&self.rows[start as usize..self.trigrams[at].end as usize])
+    }
+
+    /// Returns rows among which are all that hold every needle, or `None` where the needles have no
+    /// trigram but common ones.
     pub fn candidates(&self, needles: &[Needle], block_len: usize) -> Option<RowSet> {
         let mut lists = Vec::new();
         for trigram in needles
             .iter()
-            .flat_map(|needle| needle.text.array_windows::<3>())
+            .flat_map(|needle| needle.text.array_windows())
         {
-            let Ok(at) = self
-                .trigrams
-                .binary_search_by_key(trigram, |&(trigram, _)| trigram)
-            else {
-                return Some(RowSet::of([], block_len));
-            };
-            let start = at
-                .checked_sub(1)
-                .map_or(0, |before| self.trigrams[before].1);
-            lists.extend(
-                Some(&self.rows[start as usize..self.trigrams[at].1 as usize])
-                    .filter(|list| !list.is_empty()),
-            );
+            match self.rows_of(trigram) {
+                None => return Some(RowSet::of([], block_len)),
+                Some([]) => {}
+                Some(rows) => lists.push(rows),
+            }
         }
         lists.sort_unstable_by_key(|list| list.len());
-        let sets = lists
+        lists
             .iter()
             .take(MAX_LISTS)
-            .map(|list| RowSet::of(list.iter().map(|&row| row.into()), block_len));
-        sets.reduce(|all, next| all.intersection(&next))
+            .map(|list| RowSet::of(list.iter().map(|&row| row.into()), block_len))
+            .reduce(|all, next| all.intersection(&next))
     }
 
     pub fn heap_size(&self) -> usize {

@@ -2,28 +2,34 @@
 
 use super::{Stamp, split_digits, value};
 
-/// From September 2001 to 2100. Other numbers are more likely durations or ids.
+/// This is from September 2001 to 2100. Other numbers are more likely durations or ids.
 const PLAUSIBLE_SECONDS: std::ops::Range<i64> = 1_000_000_000..4_102_444_800;
 
-/// A number that is a line's first word, perhaps in brackets.
+pub(super) struct EpochNumber<'a> {
+    pub stamp: Stamp,
+    /// What follows the number.
+    pub rest: &'a [u8],
+}
+
+/// Reads a number that is a line's first word, perhaps in brackets.
 pub(super) fn leading(line: &[u8]) -> Option<Stamp> {
     let line = line.strip_prefix(b"[").unwrap_or(line);
     if !line.get(..10)?.iter().all(u8::is_ascii_digit) {
         return None;
     }
-    let (stamp, rest) = read(line)?;
+    let EpochNumber { stamp, rest } = read(line)?;
     rest.first()
         .is_none_or(|byte| b" \t,;:|]".contains(byte))
         .then_some(stamp)
 }
 
-/// Reads digit by digit, because a float cannot hold nanoseconds. Also gives what follows the
-/// number.
-pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
+/// Reads digit by digit, because a float cannot hold nanoseconds.
+pub(super) fn read(text: &[u8]) -> Option<EpochNumber<'_>> {
     let (whole, rest) = split_digits(text);
-    let (fraction, rest) = rest
-        .strip_prefix(b".")
-        .map_or((&[][..], rest), split_digits);
+    let (fraction, rest) = match rest {
+        [b'.', after @ ..] => split_digits(after),
+        _ => (&[][..], rest),
+    };
     let (exponent, rest) = match rest {
         [b'e' | b'E', b'+', b'0'..=b'9', ..] => split_digits(&rest[2..]),
         [b'e' | b'E', b'0'..=b'9', ..] => split_digits(&rest[1..]),
@@ -41,10 +47,9 @@ pub(super) fn read(text: &[u8]) -> Option<(Stamp, &[u8])> {
         .fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
     let nanos = digits * 10_u64.pow((19 - whole.len() - fraction.len()) as u32);
     let seconds = (nanos / 1_000_000_000) as i64;
-    PLAUSIBLE_SECONDS.contains(&seconds).then(|| {
-        (
-            Stamp::new(seconds * 1000, (nanos % 1_000_000_000) as u32),
-            rest,
-        )
-    })
+    if !PLAUSIBLE_SECONDS.contains(&seconds) {
+        return None;
+    }
+    let stamp = Stamp::new(seconds * 1000, (nanos % 1_000_000_000) as u32);
+    Some(EpochNumber { stamp, rest })
 }

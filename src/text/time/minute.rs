@@ -24,7 +24,7 @@ const LAYOUTS: [&[u8]; 8] = [
     b"d b h",    // Older Redis
 ];
 
-/// As it was written: the parts may be out of range.
+/// A minute as it was written, so its parts may be out of range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Minute {
     pub year: Option<i16>,
@@ -32,22 +32,24 @@ pub(super) struct Minute {
     pub day: i8,
     pub hour: i8,
     pub minute: i8,
-    /// Not so in klog, where a process id comes next.
+    /// Whether a number after the time may be the year. In klog, that is a process id.
     pub year_may_follow: bool,
 }
 
-/// Reads around the colon that follows an hour. The range ends where the seconds start.
-pub(super) fn read(text: &[u8], colon: usize) -> Option<(Range<usize>, Minute)> {
+pub(super) struct MinuteMatch {
+    /// Where it is written, up to the start of the seconds.
+    pub range: Range<usize>,
+    pub minute: Minute,
+}
+
+/// Reads around the colon that follows an hour.
+pub(super) fn read(text: &[u8], colon: usize) -> Option<MinuteMatch> {
     read_as(&LAYOUTS, text, colon)
 }
 
-/// As [`read`], for other layouts. In these, `m` is a month of one or two digits and `B` a month's
-/// name in full or not.
-pub(super) fn read_as(
-    layouts: &[&[u8]],
-    text: &[u8],
-    colon: usize,
-) -> Option<(Range<usize>, Minute)> {
+/// Reads as [`read`] does, with other layouts. In these, `m` is a month of one or two digits and
+/// `B` a month's name in full or not.
+pub(super) fn read_as(layouts: &[&[u8]], text: &[u8], colon: usize) -> Option<MinuteMatch> {
     let [tens @ b'0'..=b'5', ones @ b'0'..=b'9', b':', ..] = text[colon + 1..] else {
         return None;
     };
@@ -62,12 +64,15 @@ pub(super) fn read_as(
         }
         minute.year_may_follow =
             minute.year.is_none() && matches!(layout, [b'b' | b'B' | b'M', ..]);
-        may_start(text, before.len()).then_some((before.len()..colon + 4, minute))
+        may_start(text, before.len()).then_some(MinuteMatch {
+            range: before.len()..colon + 4,
+            minute,
+        })
     })
 }
 
-/// A date does not start in the middle of a number or a word, though it may follow a colour code's
-/// `m`.
+/// Returns whether a date may start here. It does not start in the middle of a number or a word,
+/// though it may follow a colour code's `m`.
 pub(super) fn may_start(text: &[u8], start: usize) -> bool {
     match text[..start] {
         [.., b'0'..=b'9' | b'[', b'm'] => true,
@@ -94,16 +99,15 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
                 .rev()
                 .take_while(|byte| byte.is_ascii_alphabetic())
                 .count();
-            minute.month = month_starting(
-                text.split_off(text.len() - letters..)
-                    .filter(|_| letters >= 3)?,
-            )?;
+            if letters < 3 {
+                return None;
+            }
+            minute.month = month_starting(text.split_off(text.len() - letters..)?)?;
         }
         b'_' => {
-            *text = text
-                .strip_suffix(b" ")
-                .filter(|rest| rest.ends_with(b" "))
-                .unwrap_or(text)
+            if text.ends_with(b"  ") {
+                *text = &text[..text.len() - 1];
+            }
         }
         b'L' => last_of(text, b"IWEF")?,
         b'-' => last_of(text, b"-/. ")?,
@@ -113,6 +117,7 @@ fn read_part(part: u8, text: &mut &[u8], minute: &mut Minute) -> Option<()> {
     Some(())
 }
 
+/// Returns the number of the month whose name starts with `name`.
 fn month_starting(name: &[u8]) -> Option<i8> {
     let starts = |month: &&str| {
         month
@@ -123,6 +128,7 @@ fn month_starting(name: &[u8]) -> Option<i8> {
     Some(MONTHS.iter().position(starts)? as i8 + 1)
 }
 
+/// Takes a number off the end of `text`.
 fn last_digits(text: &mut &[u8], fewest: usize, most: usize) -> Option<i64> {
     let count = text
         .iter()
@@ -130,11 +136,18 @@ fn last_digits(text: &mut &[u8], fewest: usize, most: usize) -> Option<i64> {
         .take(most)
         .take_while(|byte| byte.is_ascii_digit())
         .count();
-    text.split_off(text.len() - count..)
-        .filter(|_| count >= fewest)
-        .map(value)
+    if count < fewest {
+        return None;
+    }
+    text.split_off(text.len() - count..).map(value)
 }
 
+/// Takes one of the `allowed` bytes off the end of `text`.
 fn last_of(text: &mut &[u8], allowed: &[u8]) -> Option<()> {
-    allowed.contains(text.split_off_last()?).then_some(())
+    let last = text.split_off_last()?;
+    if allowed.contains(last) {
+        Some(())
+    } else {
+        None
+    }
 }

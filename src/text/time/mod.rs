@@ -11,11 +11,15 @@ mod tail;
 mod tests;
 mod written;
 
+use epoch::EpochNumber;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
-use minute::Minute;
-pub use written::{Found, Written, find, zone_named};
+use minute::{Minute, MinuteMatch};
+pub use written::{FoundTime, WrittenTime, find, zone_named};
+
+// TEMPORARY ALIASES
+pub use self::{FoundTime as Found, WrittenTime as Written};
 
 pub const MONTHS: [&str; 12] = [
     "January",
@@ -64,26 +68,27 @@ impl Stamp {
     }
 }
 
-/// Holds caches, which never change a result. Keep one for each file.
+/// Finds times. It holds caches, which never change a result. Keep one for each file.
 #[derive(Debug, Default)]
 pub struct TimeFinder {
-    /// For times that name no zone. The default is UTC.
+    /// The zone of times that name none. The default is UTC.
     zone: Option<TimeZone>,
-    spelt: Spelt,
-    placed: Option<Placed>,
+    last_date: LastDate,
+    placed: Option<PlacedMinute>,
 }
 
 /// The last date that was read, from its start up to its seconds.
 #[derive(Debug, Default)]
-struct Spelt {
+struct LastDate {
     text: Vec<u8>,
+    /// The position in `text` of its first colon.
     first_colon: usize,
     minute: Minute,
 }
 
 /// A minute with its year settled, in epoch milliseconds.
 #[derive(Clone, Copy, Debug)]
-struct Placed {
+struct PlacedMinute {
     minute: Minute,
     as_utc: i64,
     as_local: i64,
@@ -98,11 +103,11 @@ impl TimeFinder {
         }
     }
 
-    /// The time that the value of a key such as `ts` spells.
+    /// Returns the time that the value of a key such as `ts` spells.
     pub fn in_value(&mut self, value: &[u8], now_ms: i64) -> Option<Stamp> {
         // A date has a `-` here, which saves trying it as a number.
         if value.get(4) != Some(&b'-')
-            && let Some((stamp, [])) = epoch::read(value)
+            && let Some(EpochNumber { stamp, rest: [] }) = epoch::read(value)
         {
             return Some(stamp);
         }
@@ -110,14 +115,14 @@ impl TimeFinder {
             .or_else(|| compact_iso(value))
     }
 
-    /// The first time that starts near the beginning of a line.
+    /// Returns the first time that starts near the beginning of a line.
     pub fn in_line(&mut self, line: &[u8], now_ms: i64) -> Option<Stamp> {
         epoch::leading(line).or_else(|| self.search(line, LINE_REACH, now_ms))
     }
 
     fn search(&mut self, text: &[u8], reach: usize, now_ms: i64) -> Option<Stamp> {
         // Most times come first, which saves looking for the colon.
-        if self.recall(text, self.spelt.first_colon).is_some()
+        if self.recall(text, self.last_date.first_colon).is_some()
             && let Some(stamp) = self.complete(text, now_ms)
         {
             return Some(stamp);
@@ -132,53 +137,52 @@ impl TimeFinder {
         })
     }
 
-    /// The time in `text`, which starts with the last date.
+    /// Reads the rest of the time in `text`, which starts with the last date.
     #[inline(always)]
     fn complete(&mut self, text: &[u8], now_ms: i64) -> Option<Stamp> {
-        let mut minute = self.spelt.minute;
-        let tail = tail::read(&text[self.spelt.text.len()..], &mut minute)?;
+        let mut minute = self.last_date.minute;
+        let tail = tail::read(&text[self.last_date.text.len()..], &mut minute)?;
         let placed = self
             .recall_place(minute, now_ms)
             .or_else(|| self.place(minute, now_ms))?;
-        let minute_ms = tail
-            .offset_minutes
-            .map_or(placed.as_local, |offset| placed.as_utc - offset * 60_000);
+        let minute_ms = match tail.offset_minutes {
+            Some(offset) => placed.as_utc - offset * 60_000,
+            None => placed.as_local,
+        };
         Some(Stamp::new(minute_ms + tail.second * 1000, tail.nanos))
     }
 
-    /// Where the last date starts, if it is here again.
+    /// Returns where the last date starts, if it is here again with its first colon at `colon`.
     fn recall(&self, text: &[u8], colon: usize) -> Option<usize> {
-        let start = colon.checked_sub(self.spelt.first_colon)?;
-        let known = &self.spelt.text;
-        (!known.is_empty()
-            && text.get(start..)?.starts_with(known)
-            && minute::may_start(text, start))
-        .then_some(start)
+        let start = colon.checked_sub(self.last_date.first_colon)?;
+        let known = &self.last_date.text;
+        let is_here = !known.is_empty() && text.get(start..)?.starts_with(known);
+        (is_here && minute::may_start(text, start)).then_some(start)
     }
 
+    /// Reads the date around `colon` and remembers it. Returns where it starts.
     #[inline(never)]
     fn read(&mut self, text: &[u8], colon: usize) -> Option<usize> {
-        let (range, minute) = minute::read(text, colon)?;
+        let MinuteMatch { range, minute } = minute::read(text, colon)?;
         let spelling = &text[range.clone()];
-        self.spelt.first_colon = memchr::memchr(b':', spelling)?;
-        self.spelt.minute = minute;
-        spelling.clone_into(&mut self.spelt.text);
+        self.last_date.first_colon = memchr::memchr(b':', spelling)?;
+        self.last_date.minute = minute;
+        spelling.clone_into(&mut self.last_date.text);
         Some(range.start)
     }
 
-    fn recall_place(&self, minute: Minute, now_ms: i64) -> Option<Placed> {
-        self.placed.filter(|last| {
-            let near = minute.year.is_none() && last.as_utc.abs_diff(now_ms) < UNDER_HALF_A_YEAR_MS;
-            last.minute
-                == Minute {
-                    year: if near { last.minute.year } else { minute.year },
-                    ..minute
-                }
-        })
+    /// Returns the last placed minute, if placing `minute` would give the same.
+    fn recall_place(&self, mut minute: Minute, now_ms: i64) -> Option<PlacedMinute> {
+        let last = self.placed?;
+        if minute.year.is_none() && last.as_utc.abs_diff(now_ms) < UNDER_HALF_A_YEAR_MS {
+            minute.year = last.minute.year;
+        }
+        (last.minute == minute).then_some(last)
     }
 
+    /// Places `minute` in its own year, or else in the one that is nearest to now.
     #[inline(never)]
-    fn place(&mut self, minute: Minute, now_ms: i64) -> Option<Placed> {
+    fn place(&mut self, minute: Minute, now_ms: i64) -> Option<PlacedMinute> {
         self.placed = match minute.year {
             Some(year) => self.in_year(minute, year),
             None => {
@@ -193,7 +197,7 @@ impl TimeFinder {
         self.placed
     }
 
-    fn in_year(&self, minute: Minute, year: i16) -> Option<Placed> {
+    fn in_year(&self, minute: Minute, year: i16) -> Option<PlacedMinute> {
         // Earlier years are placeholders, such as Go's `0001-01-01`.
         if year < 1970 {
             return None;
@@ -209,16 +213,15 @@ impl TimeFinder {
         )
         .ok()?;
         let as_utc = Offset::UTC.to_timestamp(time).ok()?;
-        let as_local = self
-            .zone
-            .as_ref()
-            .map_or(Ok(as_utc), |zone| zone.to_timestamp(time))
-            .ok()?;
+        let as_local = match &self.zone {
+            Some(zone) => zone.to_timestamp(time).ok()?,
+            None => as_utc,
+        };
         let minute = Minute {
             year: Some(year),
             ..minute
         };
-        Some(Placed {
+        Some(PlacedMinute {
             minute,
             as_utc: as_utc.as_millisecond(),
             as_local: as_local.as_millisecond(),
@@ -226,7 +229,7 @@ impl TimeFinder {
     }
 }
 
-/// The forms of ISO 8601 that have no colons or no seconds.
+/// Reads the forms of ISO 8601 that have no colons or no seconds.
 #[cold]
 fn compact_iso(value: &[u8]) -> Option<Stamp> {
     if value.get(8) != Some(&b'T') && value.get(10) != Some(&b'T') {
@@ -246,7 +249,7 @@ fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
-/// The value of a few digits.
+/// Returns the value of a few digits.
 fn value(digits: &[u8]) -> i64 {
     digits
         .iter()

@@ -3,7 +3,8 @@
 use super::minute::Minute;
 use super::{split_digits, value};
 
-/// In hours. Those with several meanings, such as CST and IST, are left out.
+/// The zones' abbreviations and their offsets in hours. Those with several meanings, such as CST
+/// and IST, are left out.
 const ZONES: [(&[u8], i64); 17] = [
     (b"UTC", 0),
     (b"GMT", 0),
@@ -24,7 +25,7 @@ const ZONES: [(&[u8], i64); 17] = [
     (b"PST", -8),
 ];
 
-/// By the length of a fraction.
+/// What the last digit of a fraction is worth, by the fraction's length.
 const LAST_DIGIT_NANOS: [u32; 10] = [
     0,
     100_000_000,
@@ -44,17 +45,21 @@ pub(super) struct Tail {
     pub offset_minutes: Option<i64>,
 }
 
-/// Also completes `minute`, where its year or the half of the day comes last.
+/// Reads from the seconds on. It also completes `minute`, where its year or the half of the day
+/// comes last.
 #[inline(always)]
 pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     let (&[tens, ones], mut rest) = split_digits(text) else {
         return None;
     };
-    let second = Some(value(&[tens, ones])).filter(|&second| second <= 60)?;
+    let second = value(&[tens, ones]);
+    if second > 60 {
+        return None;
+    }
     let mut nanos = 0;
     if let [b'.' | b',', fraction @ ..] = rest {
-        let digits;
-        (digits, rest) = split_digits(fraction);
+        let (digits, after) = split_digits(fraction);
+        rest = after;
         let digits = digits.get(..9).unwrap_or(digits);
         nanos = value(digits) as u32 * LAST_DIGIT_NANOS[digits.len()];
     }
@@ -68,17 +73,20 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
             offset_minutes: Some(0),
         });
     }
-    if let Some((hours, after)) = half_of_day(rest)
+    if let Some(half) = half_of_day(rest)
         && (1..=12).contains(&minute.hour)
     {
-        minute.hour = minute.hour % 12 + hours;
-        rest = after;
+        minute.hour = minute.hour % 12 + half.first_hour;
+        rest = half.after;
     }
     let mut offset_minutes = None;
     match zone(rest) {
         Zone::Absent => {}
         Zone::Malformed => return None,
-        Zone::Offset(minutes, after) => (offset_minutes, rest) = (Some(minutes), after),
+        Zone::Offset(offset) => {
+            offset_minutes = Some(offset.minutes);
+            rest = offset.after;
+        }
     }
     if minute.year_may_follow {
         minute.year = trailing_year(rest);
@@ -90,21 +98,26 @@ pub(super) fn read(text: &[u8], minute: &mut Minute) -> Option<Tail> {
     })
 }
 
-/// The hour at which `AM` or `PM` starts, and what follows it.
-#[inline(always)]
-fn half_of_day(text: &[u8]) -> Option<(i8, &[u8])> {
-    // Java writes a narrow space, U+202F.
-    let ([b' ', word @ ..] | [0xE2, 0x80, 0xAF, word @ ..] | word) = text;
-    match word {
-        [b'A', b'M', after @ ..] | [b'a', b'm', after @ ..] if ends_word(after) => Some((0, after)),
-        [b'P', b'M', after @ ..] | [b'p', b'm', after @ ..] if ends_word(after) => {
-            Some((12, after))
-        }
-        _ => None,
-    }
+struct HalfOfDay<'t> {
+    first_hour: i8,
+    after: &'t [u8],
 }
 
-/// The offset of a zone such as `PDT`.
+/// Reads `AM` or `PM`.
+#[inline(always)]
+fn half_of_day(text: &[u8]) -> Option<HalfOfDay<'_>> {
+    // Java writes a narrow space, U+202F.
+    let ([b' ', word @ ..] | [0xE2, 0x80, 0xAF, word @ ..] | word) = text;
+    let (name, after) = word.split_first_chunk()?;
+    let first_hour = match name {
+        b"AM" | b"am" => 0,
+        b"PM" | b"pm" => 12,
+        _ => return None,
+    };
+    ends_word(after).then_some(HalfOfDay { first_hour, after })
+}
+
+/// Returns the offset of a zone such as `PDT`.
 pub(super) fn hours_of(abbreviation: &[u8]) -> Option<i64> {
     ZONES
         .iter()
@@ -116,57 +129,82 @@ pub(super) fn ends_word(after: &[u8]) -> bool {
     !after.first().is_some_and(u8::is_ascii_alphanumeric)
 }
 
+pub(super) struct ZoneOffset<'t> {
+    /// The minutes east of Greenwich.
+    pub minutes: i64,
+    /// The text that follows the offset.
+    pub after: &'t [u8],
+}
+
 enum Zone<'t> {
     Absent,
     /// It can only be meant as a zone, so the time must not be placed in another.
     Malformed,
-    /// In minutes, with what follows it.
-    Offset(i64, &'t [u8]),
+    Offset(ZoneOffset<'t>),
 }
 
 #[inline(always)]
 fn zone(text: &[u8]) -> Zone<'_> {
-    let or = |found: Option<_>, otherwise| {
-        found.map_or(otherwise, |(minutes, after)| Zone::Offset(minutes, after))
-    };
     match text {
-        [b'Z' | b'z', after @ ..] => Zone::Offset(0, after),
-        [b'+', b'0'..=b'9', ..] => or(loose_offset(text), Zone::Malformed),
+        [b'Z' | b'z', after @ ..] => Zone::Offset(ZoneOffset { minutes: 0, after }),
+        [b'+', b'0'..=b'9', ..] => required_offset(text),
         // A dash also parts a time from a process id, or from the end of a range.
         [b'-', ..] => match offset(text) {
-            None if has_hours_and_minutes(text) => or(loose_offset(text), Zone::Malformed),
-            found => or(found, Zone::Absent),
+            Some(offset) => Zone::Offset(offset),
+            None if has_hours_and_minutes(text) => required_offset(text),
+            None => Zone::Absent,
         },
-        // After a space, bare hours are more likely part of the message, unless PostgreSQL's
-        // `[pid]` follows.
-        [b' ', zone @ ..] if matches!(zone.first(), Some(b'+' | b'-')) => match offset(zone) {
-            Some((minutes, after))
-                if zone.len() - after.len() > 3 || after.is_empty() || after.starts_with(b" [") =>
-            {
-                Zone::Offset(minutes, after)
-            }
-            None if has_hours_and_minutes(zone) => or(loose_offset(zone), Zone::Malformed),
-            _ => Zone::Absent,
-        },
-        [b' ', zone @ ..] => {
-            let (name, after) = zone.split_at(
-                zone.iter()
-                    .take_while(|byte| byte.is_ascii_uppercase())
-                    .count(),
-            );
-            match (hours_of(name).filter(|_| ends_word(after)), after) {
-                (None, _) => Zone::Absent,
-                (Some(0), [b'+' | b'-', b'0'..=b'9', ..]) => {
-                    or(loose_offset(after), Zone::Malformed)
-                }
-                (Some(hours), _) => Zone::Offset(hours * 60, after),
-            }
-        }
+        [b' ', b'+' | b'-', ..] => offset_after_space(&text[1..]),
+        [b' ', name @ ..] => named_zone(name),
         _ => Zone::Absent,
     }
 }
 
-/// Whether a sign is followed by `H:MM` or `HH:MM`, and no seconds.
+/// Reads what can only be meant as an offset.
+#[inline(always)]
+fn required_offset(text: &[u8]) -> Zone<'_> {
+    match loose_offset(text) {
+        Some(offset) => Zone::Offset(offset),
+        None => Zone::Malformed,
+    }
+}
+
+#[inline(always)]
+fn offset_after_space(text: &[u8]) -> Zone<'_> {
+    match offset(text) {
+        Some(offset) => {
+            // Bare hours are more likely part of the message, unless PostgreSQL's `[pid]` follows.
+            let has_minutes = text.len() - offset.after.len() > 3;
+            if has_minutes || offset.after.is_empty() || offset.after.starts_with(b" [") {
+                Zone::Offset(offset)
+            } else {
+                Zone::Absent
+            }
+        }
+        None if has_hours_and_minutes(text) => required_offset(text),
+        None => Zone::Absent,
+    }
+}
+
+/// Reads `PDT`, `GMT+2` and the like.
+#[inline(always)]
+fn named_zone(text: &[u8]) -> Zone<'_> {
+    let capitals = text
+        .iter()
+        .take_while(|byte| byte.is_ascii_uppercase())
+        .count();
+    let (name, after) = text.split_at(capitals);
+    match hours_of(name) {
+        Some(0) if matches!(after, [b'+' | b'-', b'0'..=b'9', ..]) => required_offset(after),
+        Some(hours) if ends_word(after) => Zone::Offset(ZoneOffset {
+            minutes: hours * 60,
+            after,
+        }),
+        _ => Zone::Absent,
+    }
+}
+
+/// Returns whether a sign is followed by `H:MM` or `HH:MM`, and no seconds.
 fn has_hours_and_minutes(text: &[u8]) -> bool {
     let ([_] | [_, _], [b':', rest @ ..]) = split_digits(&text[1..]) else {
         return false;
@@ -174,18 +212,18 @@ fn has_hours_and_minutes(text: &[u8]) -> bool {
     matches!(split_digits(rest), ([_, _], after) if !after.starts_with(b":"))
 }
 
-/// `+02`, `+0200` or `+02:00`, in minutes.
+/// Reads `+02`, `+0200` or `+02:00`.
 #[inline(always)]
-fn offset(text: &[u8]) -> Option<(i64, &[u8])> {
+fn offset(text: &[u8]) -> Option<ZoneOffset<'_>> {
     let [_, _, b'0'..=b'9', ..] = text else {
         return None;
     };
     loose_offset(text)
 }
 
-/// As [`offset`], or with one digit for the hours.
+/// Reads what [`offset`] does, or the same with one digit for the hours.
 #[inline(always)]
-pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
+pub(super) fn loose_offset(text: &[u8]) -> Option<ZoneOffset<'_>> {
     let [sign @ (b'+' | b'-'), rest @ ..] = text else {
         return None;
     };
@@ -198,14 +236,20 @@ pub(super) fn loose_offset(text: &[u8]) -> Option<(i64, &[u8])> {
         (digits @ [_, _, _, _], after) => (&digits[..2], &digits[2..], after),
         _ => return None,
     };
-    let (hours, minutes) = (value(hours), value(minutes));
+    let hours = value(hours);
+    let minutes = value(minutes);
     let east = hours * 60 + minutes;
-    (hours <= 14 && minutes % 15 == 0 && minutes < 60 && ends_word(after))
-        .then_some((if *sign == b'-' { -east } else { east }, after))
+    if hours > 14 || minutes % 15 != 0 || minutes >= 60 || !ends_word(after) {
+        return None;
+    }
+    Some(ZoneOffset {
+        minutes: if *sign == b'-' { -east } else { east },
+        after,
+    })
 }
 
-/// As in C's `Tue Mar  5 10:00:00 2024`. In syslog this is the host's place, so the word must be a
-/// likely year.
+/// Reads a year that comes last, as in C's `Tue Mar  5 10:00:00 2024`. In syslog this is the host's
+/// place, so the word must be a likely year.
 fn trailing_year(text: &[u8]) -> Option<i16> {
     let (year @ ([b'2', b'0', _, _] | [b'1', b'9', _, _]), after) =
         split_digits(text.strip_prefix(b" ")?)

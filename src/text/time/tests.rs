@@ -210,10 +210,9 @@ fn the_caches_never_change_a_result() {
                 TimeFinder::default().in_value(&line, now)
             );
             let at = random.usize(..line.len());
-            line.splice(
-                at..at + random.usize(..2),
-                random.choice(*b"0129 :-/Tm\xff").filter(|_| random.bool()),
-            );
+            let removed = at..at + random.usize(..2);
+            let byte = random.choice(*b"0129 :-/Tm\xff");
+            line.splice(removed, if random.bool() { byte } else { None });
         }
     }
 }

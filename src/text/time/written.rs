@@ -6,11 +6,13 @@ use jiff::civil::{DateTime, Time};
 use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{Offset, TimeZone};
 
-use super::minute::{self, Minute};
+use super::epoch::EpochNumber;
+use super::minute::{self, Minute, MinuteMatch};
+use super::tail::ZoneOffset;
 use super::{LINE_REACH, epoch, split_digits, tail};
 
-/// Tried after the layouts of lines. Here one may match the end of another, so the longer comes
-/// first.
+/// These are tried after the layouts of lines. Here one may match the end of another, so the longer
+/// comes first.
 const LOOSE_LAYOUTS: [&[u8]; 11] = [
     b"Y-m-dTh",
     b"Y-B-dTh",
@@ -25,83 +27,96 @@ const LOOSE_LAYOUTS: [&[u8]; 11] = [
     b"h",
 ];
 
-pub enum Found {
+pub enum FoundTime {
     Epoch(Timestamp),
-    Written(Written),
+    Written(WrittenTime),
 }
 
-pub struct Written {
+pub struct WrittenTime {
     pub year: Option<i16>,
     pub month_and_day: Option<(i8, i8)>,
     pub time: Time,
     pub zone: Option<TimeZone>,
 }
 
-/// The first time that starts within the first 128 characters.
-pub fn find(text: &str) -> Option<Found> {
-    let reach = if text.is_ascii() {
-        None
-    } else {
-        text.char_indices().nth(LINE_REACH)
-    };
-    let (reach, text) = (
-        reach.map_or(LINE_REACH, |(at, _)| at).min(text.len()),
-        text.as_bytes(),
-    );
-    let mut colons =
-        memchr::memchr_iter(b':', &text[..text.len().min(reach + 2 * minute::LONGEST)]);
-    let with_colons = colons
-        .find_map(|colon| around(text, colon))
-        .filter(|&(start, _)| start < reach);
-    let starts = 0..with_colons.as_ref().map_or(reach, |&(start, _)| start);
-    let mut numbers = starts.filter(|&at| text[at].is_ascii_digit() && minute::may_start(text, at));
-    numbers
-        .find_map(|at| without_colons(&text[..at], &text[at..]))
-        .or(with_colons.map(|(_, written)| Found::Written(written)))
+struct LocatedTime {
+    start: usize,
+    time: WrittenTime,
 }
 
-/// The time whose hour ends at `colon`, and where it starts.
-fn around(text: &[u8], colon: usize) -> Option<(usize, Written)> {
-    let (range, mut minute) =
+/// Returns the first time that starts within the first 128 characters.
+pub fn find(text: &str) -> Option<FoundTime> {
+    let reach = reach_in_bytes(text);
+    let text = text.as_bytes();
+    let searched = &text[..text.len().min(reach + 2 * minute::LONGEST)];
+    let with_colons = memchr::memchr_iter(b':', searched)
+        .find_map(|colon| around(text, colon))
+        .filter(|located| located.start < reach);
+
+    // A time without colons wins if it comes first.
+    let limit = with_colons.as_ref().map_or(reach, |located| located.start);
+    for at in 0..limit {
+        if text[at].is_ascii_digit()
+            && minute::may_start(text, at)
+            && let Some(found) = without_colons(&text[..at], &text[at..])
+        {
+            return Some(found);
+        }
+    }
+    with_colons.map(|located| FoundTime::Written(located.time))
+}
+
+/// Returns the length of the first [`LINE_REACH`] characters.
+fn reach_in_bytes(text: &str) -> usize {
+    if !text.is_ascii()
+        && let Some((at, _)) = text.char_indices().nth(LINE_REACH)
+    {
+        return at;
+    }
+    LINE_REACH.min(text.len())
+}
+
+/// Reads the time whose hour ends at `colon`.
+fn around(text: &[u8], colon: usize) -> Option<LocatedTime> {
+    let MinuteMatch { range, mut minute } =
         minute::read(text, colon).or_else(|| minute::read_as(&LOOSE_LAYOUTS, text, colon))?;
     let tail = tail::read(&text[range.end..], &mut minute)?;
-    let Minute {
-        year,
-        month,
-        day,
-        hour,
-        minute,
-        ..
-    } = minute;
-    let time = Time::new(hour, minute, tail.second.min(59) as i8, tail.nanos as i32).ok()?;
-    let month_and_day = (colon - range.start > 2).then_some((month, day));
-    Some((
-        range.start,
-        Written {
-            year,
-            month_and_day,
-            time,
-            zone: tail.offset_minutes.and_then(fixed),
-        },
-    ))
+    let second = tail.second.min(59) as i8;
+    let has_date = colon - range.start > 2;
+    let time = WrittenTime {
+        year: minute.year,
+        month_and_day: has_date.then_some((minute.month, minute.day)),
+        time: Time::new(minute.hour, minute.minute, second, tail.nanos as i32).ok()?,
+        zone: tail.offset_minutes.and_then(fixed),
+    };
+    Some(LocatedTime {
+        start: range.start,
+        time,
+    })
 }
 
-/// An epoch number, or ISO 8601's basic form, at the start of `text`, which comes after `before`.
-fn without_colons(before: &[u8], text: &[u8]) -> Option<Found> {
-    if let Some((stamp, rest)) = epoch::read(text) {
+/// Reads an epoch number, or ISO 8601's basic form, at the start of `text`, which comes after
+/// `before`.
+fn without_colons(before: &[u8], text: &[u8]) -> Option<FoundTime> {
+    if let Some(EpochNumber { stamp, rest }) = epoch::read(text) {
         let is_fraction = matches!(before, [.., b'0'..=b'9', b'.']);
         if is_fraction || !tail::ends_word(rest) {
             return None;
         }
-        return Timestamp::from_millisecond(stamp.ms).ok().map(Found::Epoch);
+        return Timestamp::from_millisecond(stamp.ms)
+            .ok()
+            .map(FoundTime::Epoch);
     }
     let (date, [b'T', rest @ ..]) = split_digits(text) else {
         return None;
     };
-    (date.len() == 8 && split_digits(rest).0.len() == 6).then_some(())?;
+    let (time_of_day, _) = split_digits(rest);
+    if date.len() != 8 || time_of_day.len() != 6 {
+        return None;
+    }
     let start: DateTime = str::from_utf8(&text[..15]).ok()?.parse().ok()?;
     let tail = tail::read(&rest[4..], &mut Minute::default())?;
-    Some(Found::Written(Written {
+    Some(FoundTime::Written(WrittenTime {
         year: Some(start.year()),
         month_and_day: Some((start.month(), start.day())),
         time: start
@@ -114,7 +129,7 @@ fn without_colons(before: &[u8], text: &[u8]) -> Option<Found> {
     }))
 }
 
-/// `Z`, `+02:00`, `GMT+02:00`, `PDT` or `Europe/Oslo`.
+/// Returns the zone for a name such as `Z`, `+02:00`, `GMT+02:00`, `PDT` or `Europe/Oslo`.
 pub fn zone_named(name: &str) -> Option<TimeZone> {
     if matches!(name, "Z" | "z" | "UTC") {
         return Some(TimeZone::UTC);
@@ -130,7 +145,7 @@ pub fn zone_named(name: &str) -> Option<TimeZone> {
     if let Some(offset) = after_base.filter(|rest| rest.starts_with(['+', '-'])) {
         // `GMT+2` has one digit, which ISO 8601 does not allow.
         return match tail::loose_offset(offset.as_bytes()) {
-            Some((minutes, [])) => fixed(minutes),
+            Some(ZoneOffset { minutes, after: [] }) => fixed(minutes),
             _ => DateTimeParser::new().parse_time_zone(offset).ok(),
         };
     }

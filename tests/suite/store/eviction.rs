@@ -66,11 +66,14 @@ fn numbers(snapshot: &Snapshot) -> impl Iterator<Item = u64> {
 #[test]
 fn eviction_respects_the_limit_and_the_cursor() {
     for_seeds(4, |rng| {
-        let (mut feed, mut cursor, mut times_held_up) = (Feed::new(), 0, 0);
+        let mut feed = Feed::new();
+        let mut cursor = 0;
+        let mut times_held_up = 0;
         while feed.written < 6_000 {
             feed.write(rng.u64(1..500), rng);
             let room = feed.store.make_room(ByPart::from_fn(|_| cursor));
-            let (stats, unread) = (feed.store.stats(), feed.store.snapshot(cursor));
+            let stats = feed.store.stats();
+            let unread = feed.store.snapshot(cursor);
             assert!(
                 numbers(&unread).eq(cursor..feed.written),
                 "an unread event is gone"
@@ -79,10 +82,8 @@ fn eviction_respects_the_limit_and_the_cursor() {
                 (stats.evicted_events + stats.events, unread.end()),
                 (feed.written, feed.written)
             );
-            assert_eq!(
-                stats.oldest_time,
-                Some(NOW + stats.evicted_events as i64).filter(|_| stats.events > 0)
-            );
+            let oldest_time = (stats.events > 0).then_some(NOW + stats.evicted_events as i64);
+            assert_eq!(stats.oldest_time, oldest_time);
             assert!(room == Room::Unread || stats.bytes <= LIMIT, "{stats:?}");
             if room == Room::Unread {
                 times_held_up += 1;
@@ -99,7 +100,8 @@ fn eviction_respects_the_limit_and_the_cursor() {
 
 #[test]
 fn a_snapshot_outlives_appends_and_eviction() {
-    let (mut feed, rng) = (Feed::new(), &mut Rng::with_seed(0));
+    let mut feed = Feed::new();
+    let rng = &mut Rng::with_seed(0);
     feed.write(2_000, rng);
     let snapshot = feed.store.snapshot(0);
     feed.write(3_000, rng);
@@ -118,7 +120,9 @@ fn a_snapshot_outlives_appends_and_eviction() {
 
 #[test]
 fn a_run_that_keeps_the_tailer_waiting_is_ended() {
-    let (mut feed, rng, lease) = (Feed::new(), &mut Rng::with_seed(0), Lane::new(0, 0).lease());
+    let mut feed = Feed::new();
+    let rng = &mut Rng::with_seed(0);
+    let lease = Lane::new(0, 0).lease();
     feed.write(2_000, rng);
     let old = feed.store.snapshot(0);
     feed.write(3_000, rng);
@@ -168,18 +172,16 @@ fn a_snapshot_knows_which_times_are_gone() {
     let mut feed = Feed::new();
     feed.write(3_000, &mut Rng::with_seed(0));
     feed.store.make_room(ByPart::from_fn(|_| u64::MAX));
-    let (snapshot, oldest) = (
-        feed.store.snapshot(0),
-        feed.store.stats().oldest_time.unwrap(),
-    );
+    let snapshot = feed.store.snapshot(0);
+    let oldest = feed.store.stats().oldest_time.unwrap();
     assert!(covers(&snapshot, Some(oldest), None) && covers(&snapshot, None, Some(NOW)));
     assert!(!covers(&snapshot, Some(oldest - 1), None) && !covers(&snapshot, None, Some(NOW + 1)));
 }
 
-/// Whether no event of the interval has been evicted.
+/// Returns whether no event of the interval has been evicted.
 fn covers(snapshot: &Snapshot, start: Option<i64>, end: Option<i64>) -> bool {
     snapshot
         .evicted()
-        .intervals()
-        .all(|(_, times)| Interval { start, end }.misses(times))
+        .ranges()
+        .all(|evicted| Interval { start, end }.misses((evicted.times.first, evicted.times.last)))
 }

@@ -138,7 +138,7 @@ pub struct Line {
 }
 
 /// The habits of one program's log.
-struct Writer {
+struct LogWriter {
     fields: Vec<Field>,
     /// One line in this many has odd spacing, a repeated key and the like.
     oddity_odds: usize,
@@ -162,17 +162,17 @@ pub fn log(rng: &mut Rng, count: usize) -> (Vec<Line>, Format) {
     ];
     let mut fields: Vec<Field> = names.into_iter().enumerate().map(field).collect();
     fields.truncate(rng.usize(1..=names.len()));
-    let writer = Writer {
+    let writer = LogWriter {
         fields,
         oddity_odds: rng.pick(&[usize::MAX, 100, 3]),
         damage_odds: rng.pick(&[usize::MAX, 50]),
     };
     let all = [
-        Writer::json,
-        Writer::logfmt,
-        Writer::regular_text,
-        Writer::irregular_text,
-        Writer::noise,
+        LogWriter::json,
+        LogWriter::logfmt,
+        LogWriter::regular_text,
+        LogWriter::irregular_text,
+        LogWriter::noise,
     ];
     let (styles, format) = match rng.usize(..8) {
         0..=2 => (&all[..1], rng.pick(&[Format::Json, Format::Auto])),
@@ -222,7 +222,7 @@ fn quoted(text: &str, escapes_all: bool) -> String {
     serde_json::to_string(text).unwrap()
 }
 
-impl Writer {
+impl LogWriter {
     fn pairs(&self, is_odd: bool, rng: &mut Rng) -> Vec<(&str, String)> {
         let mut pairs = Vec::new();
         for field in &self.fields {

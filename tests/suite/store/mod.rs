@@ -7,10 +7,9 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use serde_json::Value;
+use tailspan::column::{Needle, Number, Rows};
 use tailspan::ingest::Format;
-use tailspan::store::{
-    BLOCK_ROWS, Block, Needle, Number, Probe, RAWSTRING, Rows, SOURCE, TIMESTAMP,
-};
+use tailspan::store::{BLOCK_ROWS, Block, Probe, RAWSTRING, SOURCE, TIMESTAMP};
 
 use self::lines::Line;
 use crate::random::{Choose, for_seeds};
@@ -29,11 +28,12 @@ impl Stored<'_> {
         [&self.open, &self.sealed]
     }
 
-    /// All rows, a few, many out of order and repeated, a run, and none.
+    /// Returns all rows, a few, many out of order and repeated, a run, and none.
     fn selections(&self, rng: &mut Rng) -> [Rows; 5] {
         let len = self.lines.len();
         let mut any = |most| Rows::List(rng.some(1, most, |rng| rng.u32(..len as u32)));
-        let (few, many) = (any(3), any(len));
+        let few = any(3);
+        let many = any(len);
         [
             Rows::All(len),
             few,
@@ -78,11 +78,9 @@ fn events(block: &Block, rows: &Rows) -> Vec<Row> {
     for field in block.fields(rows) {
         let column = block.column(&field, rows);
         for (row, event) in events.iter_mut().enumerate() {
-            event.extend(
-                column
-                    .str(row)
-                    .map(|text| (field.to_string(), text.to_owned())),
-            );
+            if let Some(text) = column.str(row) {
+                event.insert(field.to_string(), text.to_owned());
+            }
         }
     }
     events
@@ -102,7 +100,8 @@ fn any_line_comes_back_byte_for_byte() {
             .iter()
             .flat_map(|rows| stored.blocks().map(|block| (rows, block)))
         {
-            let (lines, column) = (block.lines(rows), block.column(RAWSTRING, rows));
+            let lines = block.lines(rows);
+            let column = block.column(RAWSTRING, rows);
             assert_eq!(
                 (lines.iter().len(), block.raw_bytes(rows)),
                 (rows.len(), lines.bytes().len() as u64)
@@ -123,20 +122,21 @@ fn any_line_comes_back_byte_for_byte() {
 
 fn flatten(path: Option<&str>, value: Value, fields: &mut Vec<(String, Value)>) {
     match value {
-        Value::Object(members) => members.into_iter().for_each(|(key, value)| {
-            flatten(
-                Some(&path.map_or(key.clone(), |path| format!("{path}.{key}"))),
-                value,
-                fields,
-            );
-        }),
-        Value::Array(items) => (0..).zip(items).for_each(|(index, value)| {
-            flatten(
-                Some(&format!("{}[{index}]", path.unwrap_or_default())),
-                value,
-                fields,
-            );
-        }),
+        Value::Object(members) => {
+            for (key, value) in members {
+                let name = match path {
+                    Some(path) => format!("{path}.{key}"),
+                    None => key,
+                };
+                flatten(Some(&name), value, fields);
+            }
+        }
+        Value::Array(items) => {
+            for (index, value) in items.into_iter().enumerate() {
+                let name = format!("{}[{index}]", path.unwrap_or_default());
+                flatten(Some(&name), value, fields);
+            }
+        }
         leaf => fields.push((path.unwrap_or_default().to_owned(), leaf)),
     }
 }
@@ -212,7 +212,8 @@ fn a_value_is_the_number_that_its_text_is() {
     });
 }
 
-/// Some or all of `text`, now and then with a character changed so that it may well be nowhere.
+/// Returns some or all of `text`, now and then with a character changed so that it may well be
+/// nowhere.
 fn piece(text: &str, rng: &mut Rng) -> String {
     let characters: Vec<char> = text.chars().collect();
     let start = if rng.one_in(3) {
@@ -237,8 +238,9 @@ fn free_text_is_found_where_a_plain_search_finds_it() {
     let mut skipped = 0;
     for_blocks(50, |stored, rng| {
         let mut all = events(&stored.open, &stored.open.all_rows());
-        all.iter_mut()
-            .for_each(|event| event.retain(|name, _| ![SOURCE, TIMESTAMP].contains(&&**name)));
+        for event in &mut all {
+            event.retain(|name, _| ![SOURCE, TIMESTAMP].contains(&&**name));
+        }
         for _ in 0..12 {
             let event = &all[rng.usize(..all.len())];
             let text = piece(
@@ -256,12 +258,8 @@ fn free_text_is_found_where_a_plain_search_finds_it() {
             let selections = stored.selections(rng);
             let rows = rng.choice(selections).unwrap();
             for block in stored.blocks() {
-                for (found, row) in block
-                    .mentions(text.as_bytes(), &rows)
-                    .0
-                    .into_iter()
-                    .zip(rows.to_vec())
-                {
+                let mentions = block.search(text.as_bytes(), &rows);
+                for (found, row) in mentions.by_row.into_iter().zip(rows.to_vec()) {
                     assert_eq!(
                         found, holds[row as usize],
                         "{text:?} in {:?}",
@@ -282,14 +280,13 @@ fn free_text_is_found_where_a_plain_search_finds_it() {
 fn a_test_on_a_field_finds_every_match_and_skips_none() {
     let mut skipped = 0;
     for_blocks(50, |stored, rng| {
-        let (all, rows) = (
-            events(&stored.open, &stored.open.all_rows()),
-            stored.open.all_rows(),
-        );
+        let all = events(&stored.open, &stored.open.all_rows());
+        let rows = stored.open.all_rows();
         for _ in 0..20 {
             let event = &all[rng.usize(..all.len())];
             let (field, value) = rng.choice(event).unwrap();
-            let (text, number) = (piece(value, rng), Number::parse(value.as_bytes()).to_f64());
+            let text = piece(value, rng);
+            let number = Number::parse(value.as_bytes()).to_f64();
             let needle = Needle {
                 text: text.as_bytes(),
                 at_start: rng.bool(),
@@ -313,11 +310,11 @@ fn a_test_on_a_field_finds_every_match_and_skips_none() {
                     );
                     skipped += 1;
                 }
-                let met = [Probe::Exists, Probe::Holds(Needle::whole(value.as_bytes()))];
-                for probe in met
-                    .into_iter()
-                    .chain((!number.is_nan()).then_some(Probe::Within(number, number)))
-                {
+                let mut met = vec![Probe::Exists, Probe::Holds(Needle::whole(value.as_bytes()))];
+                if !number.is_nan() {
+                    met.push(Probe::Within(number, number));
+                }
+                for probe in met {
                     assert_eq!(
                         block.rules_out(field, probe),
                         None,

@@ -1,0 +1,248 @@
+//! Values stored as integers, where they print back to the same bytes.
+
+mod decimal;
+mod ipv4;
+mod template;
+
+use std::sync::Arc;
+
+use self::template::Template;
+use super::{Needle, Numbers, Texts};
+use crate::simd;
+
+/// A value is held in up to this many `u32`, each kept in a lane of its own so that it packs well.
+const MAX_LANES: usize = 4;
+
+/// One value's part of each lane.
+type Code = [u32; MAX_LANES];
+
+#[derive(Debug, PartialEq)]
+pub enum TypedForm {
+    /// The lanes are the digits' low half, their high half, and the *style*: twice the number of
+    /// decimals, plus one for a minus sign.
+    Decimal,
+    Ipv4,
+    Template(Template),
+}
+
+impl TypedForm {
+    /// Returns `None` where no value of this form is spelt so.
+    pub fn encode(&self, text: &[u8]) -> Option<Code> {
+        match self {
+            Self::Decimal => decimal::encode(text, text.len()),
+            Self::Ipv4 => ipv4::encode(text, text.len()),
+            Self::Template(template) => template.encode(text),
+        }
+    }
+
+    /// Returns whether a value fits a *key*: one integer that tells it from every other of its
+    /// form.
+    fn has_keys(&self) -> bool {
+        !matches!(self, Self::Template(template) if template.lanes() > 2)
+    }
+
+    /// Returns the key of `text`. The form must have keys.
+    pub fn key_of(&self, text: &[u8]) -> Option<u64> {
+        self.encode(text)
+            .map(|[low, high, style, _]| key(low, high, style))
+    }
+
+    /// Returns whether a value can hold `needle` only by being equal to it.
+    pub fn only_matches_whole(&self, needle: Needle) -> bool {
+        needle.is_whole() || needle.text.len() >= self.max_len()
+    }
+
+    fn max_len(&self) -> usize {
+        match self {
+            Self::Decimal => decimal::MAX_UNSIGNED_LEN + 1,
+            Self::Ipv4 => "255.255.255.255".len(),
+            Self::Template(template) => template.len(),
+        }
+    }
+
+    /// Returns every byte that a value may hold.
+    pub fn alphabet(&self) -> Vec<u8> {
+        match self {
+            Self::Decimal => b"0123456789.-".to_vec(),
+            Self::Ipv4 => b"0123456789.".to_vec(),
+            Self::Template(template) => template.alphabet(),
+        }
+    }
+
+    pub fn is_hex_id(&self) -> bool {
+        matches!(self, Self::Template(template) if template.is_hex())
+    }
+}
+
+/// Returns the lanes of `values`, unless `encode` refuses one of them.
+fn encode_all<const LANES: usize>(
+    values: &Texts,
+    encode: impl Fn(&[u8], usize) -> Option<Code>,
+) -> Option<Vec<Vec<u32>>> {
+    let mut lanes: [Vec<u32>; LANES] = std::array::from_fn(|_| vec![0; values.code_limit() - 1]);
+    for (index, text) in values.open_ended().enumerate() {
+        for (lane, part) in lanes.iter_mut().zip(encode(text.bytes, text.len)?) {
+            lane[index] = part;
+        }
+    }
+    Some(lanes.into())
+}
+
+/// A decimal's digits take 53 bits, which leaves room for its style.
+const STYLE_SHIFT: u32 = 56;
+
+#[inline(always)]
+fn key(low: u32, high: u32, style: u32) -> u64 {
+    u64::from(low) | u64::from(high) << 32 | u64::from(style) << STYLE_SHIFT
+}
+
+/// Lets `write` fill the start of some room at the end of `out`, and keeps as many bytes as it
+/// says. Writing in place avoids reading small stores back as one wide load, which stalls.
+#[inline]
+fn write_in_place(out: &mut Vec<u8>, write: impl FnOnce(&mut [u8]) -> usize) {
+    const ROOM: usize = 24;
+    let start = out.len();
+    out.extend_from_slice(&[0; ROOM]);
+    let len = write(&mut out[start..start + ROOM]);
+    out.truncate(start + len);
+}
+
+/// Unpacked values of one form. Code `n` is item `n - 1` of each lane.
+#[derive(Debug)]
+pub struct TypedValues {
+    pub form: Arc<TypedForm>,
+    /// The values' parts. Past the first, a lane of zeros may be empty or missing.
+    pub lanes: Vec<Vec<u32>>,
+}
+
+impl TypedValues {
+    /// Encodes `values` in the first form that holds them all.
+    pub fn fit(values: &Texts) -> Option<Self> {
+        if let Some(lanes) = encode_all::<3>(values, decimal::encode) {
+            return Some(Self {
+                form: Arc::new(TypedForm::Decimal),
+                lanes,
+            });
+        }
+        if let Some(lanes) = encode_all::<1>(values, ipv4::encode) {
+            return Some(Self {
+                form: Arc::new(TypedForm::Ipv4),
+                lanes,
+            });
+        }
+        Template::fit(values)
+    }
+
+    pub fn from_keys(form: &Arc<TypedForm>, keys: &[u64]) -> Self {
+        let low_bits = u64::from(u32::MAX);
+        let style_bits = if **form == TypedForm::Decimal {
+            u64::MAX << STYLE_SHIFT
+        } else {
+            0
+        };
+        let high_bits = !low_bits & !style_bits;
+        let later_lane = |bits: u64, shift: u32| {
+            if simd::any(keys, move |key| key & bits != 0) {
+                simd::map(keys, move |key| ((key & bits) >> shift) as u32)
+            } else {
+                Vec::new()
+            }
+        };
+        Self {
+            form: form.clone(),
+            lanes: vec![
+                simd::map(keys, |key| key as u32),
+                later_lane(high_bits, 32),
+                later_lane(style_bits, STYLE_SHIFT),
+            ],
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.lanes[0].len()
+    }
+
+    fn lane(&self, lane: usize) -> &[u32] {
+        self.lanes.get(lane).map_or(&[], |lane| lane)
+    }
+
+    /// Returns each value's key, if the form has keys.
+    pub fn keys(&self) -> Option<Vec<u64>> {
+        if !self.form.has_keys() {
+            return None;
+        }
+        let mut keys = simd::map(self.lane(0), |low| key(low, 0, 0));
+        simd::update(&mut keys, self.lane(1), |all, high| *all |= key(0, high, 0));
+        simd::update(&mut keys, self.lane(2), |all, style| {
+            *all |= key(0, 0, style)
+        });
+        Some(keys)
+    }
+
+    /// Returns the values of `codes` alone, with new codes from 1.
+    pub fn pick(&self, codes: &[u32]) -> Self {
+        let pick = |lane: &Vec<u32>| {
+            if lane.is_empty() {
+                return Vec::new();
+            }
+            codes.iter().map(|&code| lane[code as usize - 1]).collect()
+        };
+        Self {
+            form: self.form.clone(),
+            lanes: self.lanes.iter().map(pick).collect(),
+        }
+    }
+
+    pub fn texts(&self) -> Texts {
+        let mut texts = Texts::with_capacity(self.len(), (self.len() + 3) * self.form.max_len());
+        let lanes: [&[u32]; MAX_LANES] = std::array::from_fn(|lane| self.lane(lane));
+        let values =
+            (0..self.len()).map(|index| lanes.map(|lane| lane.get(index).copied().unwrap_or(0)));
+        // The form is matched once, so that each loop is compiled for one form.
+        match &*self.form {
+            TypedForm::Decimal => {
+                for code in values {
+                    texts.push_with(|out| decimal::print(code, out));
+                }
+            }
+            TypedForm::Ipv4 => {
+                for code in values {
+                    texts.push_with(|out| ipv4::print(code, out));
+                }
+            }
+            TypedForm::Template(template) => {
+                for code in values {
+                    texts.push_with(|out| template.print(code, out));
+                }
+            }
+        }
+        texts
+    }
+
+    /// Returns the values as numbers, or `None` where those must be read from the text.
+    pub fn numbers(&self) -> Option<Numbers> {
+        (*self.form == TypedForm::Decimal)
+            .then(|| decimal::numbers(self.lane(0), self.lane(1), self.lane(2)))
+    }
+
+    /// Returns, by code, whether the value is spelt `text`.
+    pub fn equal_to(&self, text: &[u8]) -> Vec<bool> {
+        let fits_the_lanes =
+            |code: &Code| (0..MAX_LANES).all(|lane| code[lane] == 0 || !self.lane(lane).is_empty());
+        let Some(wanted) = self.form.encode(text).filter(fits_the_lanes) else {
+            return vec![false; self.len() + 1];
+        };
+        let mut equal = vec![true; self.len() + 1];
+        equal[0] = false;
+        for (lane, wanted) in self.lanes.iter().zip(wanted) {
+            simd::update(&mut equal[1..], lane, move |equal, value| {
+                *equal &= value == wanted
+            });
+        }
+        equal
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.lanes.iter().map(|lane| size_of_val(&lane[..])).sum()
+    }
+}

@@ -1,0 +1,156 @@
+//! Gives each distinct integer a code. Unlike a general hash map, it looks up a whole batch without
+//! a branch, so that the cache misses overlap.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+
+use crate::column::{gather, positions};
+use crate::simd;
+
+/// There are at least this many slots for each key, so that most keys are in the first slot that
+/// they hash to.
+const SLOTS_PER_KEY: usize = 2;
+/// Keys are looked up this many at a time, so that one which is new is soon known.
+const BATCH: usize = 1024;
+
+#[derive(Clone)]
+pub struct KeyCodes {
+    /// The keys by code. No key has code 0.
+    keys: Vec<u64>,
+    /// A code in each slot, or 0 if it is free. A key is in the first slot from its hash on that
+    /// was free. The length is a power of two.
+    slots: Vec<u32>,
+    hasher: RandomState,
+}
+
+impl Default for KeyCodes {
+    fn default() -> Self {
+        Self {
+            keys: vec![0],
+            slots: vec![0; 16],
+            hasher: RandomState::default(),
+        }
+    }
+}
+
+impl KeyCodes {
+    pub fn len(&self) -> usize {
+        self.keys.len() - 1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Returns the keys of codes 1 and up.
+    pub fn keys(&self) -> &[u64] {
+        &self.keys[1..]
+    }
+
+    /// Returns the slot at which the search for `key` starts.
+    #[inline]
+    fn home(&self, key: u64) -> usize {
+        self.hasher.hash_one(key) as usize & (self.slots.len() - 1)
+    }
+
+    /// Returns the slot that has `key`, or is the one to put it in.
+    #[inline]
+    fn slot(&self, key: u64) -> usize {
+        let mut slot = self.home(key);
+        while self.slots[slot] != 0 && self.keys[self.slots[slot] as usize] != key {
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
+        slot
+    }
+
+    pub fn find(&self, key: u64) -> Option<u32> {
+        let code = self.slots[self.slot(key)];
+        (code != 0).then_some(code)
+    }
+
+    #[inline]
+    pub fn code(&mut self, key: u64) -> u32 {
+        if self.keys.len() * SLOTS_PER_KEY > self.slots.len() {
+            self.index();
+        }
+        let slot = self.slot(key);
+        if self.slots[slot] == 0 {
+            self.slots[slot] = self.keys.len() as u32;
+            self.keys.push(key);
+        }
+        self.slots[slot]
+    }
+
+    /// Returns the code of each key. New keys get codes in the order that they come.
+    pub fn codes(&mut self, keys: &[u64]) -> Vec<u32> {
+        let mut codes = vec![0; keys.len()];
+        for (codes, keys) in codes.chunks_mut(BATCH).zip(keys.chunks(BATCH)) {
+            for index in self.find_near_home(keys, codes) {
+                codes[index as usize] = self.code(keys[index as usize]);
+            }
+        }
+        codes
+    }
+
+    /// Fills in the codes of the keys that are in their home slot or the next, and returns the
+    /// indexes of the others.
+    #[inline]
+    fn find_near_home(&self, keys: &[u64], codes: &mut [u32]) -> Vec<u32> {
+        let slots = &self.slots[..];
+        let known = &self.keys[..];
+        // This gives `code` if it is that of `key` and 0 if not, without a branch.
+        let confirmed =
+            |code: u32, key: u64| code & u32::from(known[code as usize] == key).wrapping_neg();
+
+        // Short loops keep more loads in flight.
+        for (code, &key) in codes.iter_mut().zip(keys) {
+            *code = self.home(key) as u32;
+        }
+        for code in codes.iter_mut() {
+            *code = slots[*code as usize];
+        }
+        for (code, &key) in codes.iter_mut().zip(keys) {
+            *code = confirmed(*code, key);
+        }
+
+        let missed = positions(&simd::map(codes, |code| code == 0));
+        for &index in &missed {
+            let key = keys[index as usize];
+            let next_slot = (self.home(key) + 1) & (slots.len() - 1);
+            codes[index as usize] = confirmed(slots[next_slot], key);
+        }
+        let missed_again: Vec<bool> = missed
+            .iter()
+            .map(|&index| codes[index as usize] == 0)
+            .collect();
+        gather(&missed, &positions(&missed_again))
+    }
+
+    /// Returns a copy that must be [indexed](Self::index) before it is searched or added to.
+    pub fn unindexed(&self) -> Self {
+        Self {
+            keys: self.keys.clone(),
+            slots: Vec::new(),
+            hasher: self.hasher.clone(),
+        }
+    }
+
+    /// Rebuilds the slots, with room for several times as many keys. Early keys, which tend to be
+    /// the common ones, get their home slots.
+    #[cold]
+    pub fn index(&mut self) {
+        self.slots = vec![0; (self.keys.len() * SLOTS_PER_KEY * 2).next_power_of_two()];
+        for (code, &key) in (0..).zip(&self.keys).skip(1) {
+            let mut slot = self.home(key);
+            while self.slots[slot] != 0 {
+                slot = (slot + 1) & (self.slots.len() - 1);
+            }
+            self.slots[slot] = code;
+        }
+    }
+
+    pub fn heap_size(&self) -> usize {
+        self.keys.capacity() * size_of::<u64>() + size_of_val(&self.slots[..])
+    }
+}

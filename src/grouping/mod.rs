@@ -1,0 +1,8 @@
+//! Tables that give each distinct value a code, for the engine to group and join by.
+
+mod key_codes;
+mod text_codes;
+mod value_set;
+
+pub use self::key_codes::KeyCodes;
+pub use self::value_set::ValueSet;

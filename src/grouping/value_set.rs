@@ -1,0 +1,189 @@
+//! Gives each distinct value of some columns a code. TypedValues values are told apart without
+//! being printed.
+
+use std::sync::Arc;
+
+use super::KeyCodes;
+use super::text_codes::TextCodes;
+use crate::column::typed::{TypedForm, TypedValues};
+use crate::column::{Column, Values, gather, positions};
+
+/// Codes count from 1.
+#[derive(Clone, Default)]
+pub struct ValueSet {
+    texts: TextCodes,
+    typed: Option<Box<TypedSet>>,
+}
+
+#[derive(Clone)]
+struct TypedSet {
+    form: Arc<TypedForm>,
+    keys: KeyCodes,
+    /// While every value has this form, the keys' codes are the set's. From then on, this has the
+    /// set's code for each.
+    text_codes: Option<Vec<u32>>,
+}
+
+impl TypedSet {
+    fn values(&self) -> TypedValues {
+        TypedValues::from_keys(&self.form, self.keys.keys())
+    }
+}
+
+impl ValueSet {
+    pub fn len(&self) -> usize {
+        self.sole_form()
+            .map_or(self.texts.len(), |typed| typed.keys.len())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Returns the typed values, if they are all the values.
+    fn sole_form(&self) -> Option<&TypedSet> {
+        self.typed
+            .as_deref()
+            .filter(|typed| typed.text_codes.is_none())
+    }
+
+    /// Gives up holding values by their keys alone.
+    fn print_all(&mut self) {
+        if let Some(typed) = &mut self.typed
+            && typed.text_codes.is_none()
+        {
+            let mut text_codes = vec![0];
+            text_codes.extend(self.texts.codes_of_all(&typed.values().texts()));
+            typed.text_codes = Some(text_codes);
+        }
+    }
+
+    pub fn code(&mut self, text: &[u8]) -> u32 {
+        if let Some(typed) = &mut self.typed
+            && typed.text_codes.is_none()
+        {
+            match typed.form.key_of(text) {
+                Some(key) => return typed.keys.code(key),
+                None => self.print_all(),
+            }
+        }
+        self.texts.code(text)
+    }
+
+    pub fn find(&self, text: &[u8]) -> Option<u32> {
+        match self.sole_form() {
+            Some(typed) => typed.keys.find(typed.form.key_of(text)?),
+            None => self.texts.find(text),
+        }
+    }
+
+    fn codes_of_keys(&mut self, form: &Arc<TypedForm>, keys: &[u64]) -> Vec<u32> {
+        if self.typed.as_ref().is_some_and(|typed| typed.form != *form) {
+            self.print_all();
+            self.typed = None;
+        }
+        let has_texts = self.texts.len() > 0;
+        let typed = self.typed.get_or_insert_with(|| {
+            Box::new(TypedSet {
+                form: form.clone(),
+                keys: KeyCodes::default(),
+                text_codes: has_texts.then(|| vec![0]),
+            })
+        });
+        let codes = typed.keys.codes(keys);
+        let Some(text_codes) = &mut typed.text_codes else {
+            return codes;
+        };
+        let new_keys = &typed.keys.keys()[text_codes.len() - 1..];
+        let new_texts = TypedValues::from_keys(form, new_keys).texts();
+        text_codes.extend(self.texts.codes_of_all(&new_texts));
+        gather(text_codes, &codes)
+    }
+
+    /// Returns, by row, the code of its value, or 0 where it has none.
+    pub fn codes_of(&mut self, column: &Column) -> Vec<u32> {
+        if let Some(typed) = column.values().typed()
+            && let Some(keys) = typed.keys()
+        {
+            if column.has_a_value_per_row() {
+                return self.codes_of_keys(&typed.form, &keys);
+            }
+            return recode(column, |used| {
+                let used_keys: Vec<u64> =
+                    used.iter().map(|&code| keys[code as usize - 1]).collect();
+                self.codes_of_keys(&typed.form, &used_keys)
+            });
+        }
+        let texts = column.texts();
+        recode(column, |used| {
+            if self.sole_form().is_some() {
+                used.iter()
+                    .map(|&code| self.code(texts.get(code)))
+                    .collect()
+            } else {
+                self.texts.codes(texts, used)
+            }
+        })
+    }
+
+    /// Takes in `other`'s values, and gives their codes here, in order.
+    pub fn merge(&mut self, other: &Self) -> Vec<u32> {
+        match other.sole_form() {
+            Some(typed) => self.codes_of_keys(&typed.form, typed.keys.keys()),
+            None if self.sole_form().is_some() => other
+                .texts
+                .texts()
+                .iter()
+                .map(|text| self.code(text))
+                .collect(),
+            None => self.texts.codes_of_all(other.texts.texts()),
+        }
+    }
+
+    /// Returns a column with a row for each of `codes`.
+    pub fn column(&self, codes: Vec<u32>) -> Column {
+        match self.sole_form() {
+            Some(typed) => Column::new(Values::from(typed.values()), codes),
+            None => Column::from_texts(self.texts.texts().clone(), codes),
+        }
+    }
+
+    /// Returns a copy that must be [indexed](Self::index) before it is searched or added to, and is
+    /// far smaller until then.
+    pub fn unindexed(&self) -> Self {
+        let copy = |typed: &TypedSet| TypedSet {
+            form: typed.form.clone(),
+            keys: typed.keys.unindexed(),
+            text_codes: None,
+        };
+        Self {
+            texts: self.texts.unindexed(),
+            typed: self.sole_form().map(copy).map(Box::new),
+        }
+    }
+
+    pub fn index(&mut self) {
+        self.texts.index();
+        if let Some(typed) = &mut self.typed {
+            typed.keys.index();
+        }
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let typed = |typed: &TypedSet| {
+            let text_codes = typed.text_codes.as_ref().map_or(0, Vec::capacity);
+            size_of::<TypedSet>() + typed.keys.heap_size() + text_codes * size_of::<u32>()
+        };
+        self.texts.heap_size() + self.typed.as_deref().map_or(0, typed)
+    }
+}
+
+/// Returns a new code for each row. `new_codes` is given the codes that the rows use, each once.
+fn recode(column: &Column, new_codes: impl FnOnce(&[u32]) -> Vec<u32>) -> Vec<u32> {
+    let used = positions(&column.used());
+    let mut by_code = vec![0; column.code_limit()];
+    for (&old, new) in used.iter().zip(new_codes(&used)) {
+        by_code[old as usize] = new;
+    }
+    gather(&by_code, column.codes())
+}

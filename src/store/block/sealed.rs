@@ -1,0 +1,79 @@
+//! A block that takes no more lines: shapes, and encoded columns.
+
+use super::BlockHeader;
+use crate::column::{Column, Name, Rows};
+use crate::store::encoding::{EncodedColumn, Encoding, Packed, Probe, SkipCause};
+use crate::store::index::BlockIndex;
+use crate::store::shape::ShapeTable;
+
+/// The numbers of two pieces that follow each other in some shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct PiecePair {
+    pub piece: u32,
+    pub next: u32,
+}
+
+#[derive(Debug)]
+pub struct SealedBlock {
+    pub(in crate::store) header: BlockHeader,
+    pub(super) table: ShapeTable,
+    pub(super) shape_of_row: Packed,
+    /// Every pair of a piece and the next in some shape, in order.
+    pub(super) neighbours: Box<[PiecePair]>,
+    pub(super) columns: Vec<EncodedColumn>,
+    pub(super) derived_fields: Vec<Name>,
+    pub(super) valid_utf8: bool,
+    pub(super) indexes: Vec<BlockIndex>,
+    pub(super) bytes: usize,
+}
+
+impl SealedBlock {
+    pub fn heap_size(&self) -> usize {
+        self.bytes
+    }
+
+    /// Returns the encodings of the columns that hold `field`.
+    pub fn encodings(&self, field: &str) -> impl Iterator<Item = Encoding> {
+        self.columns_named(field).map(EncodedColumn::encoding)
+    }
+
+    pub(super) fn columns_named(&self, field: &str) -> impl Iterator<Item = &EncodedColumn> {
+        let columns = self.table.fields.get(field).copied().unwrap_or_default();
+        columns.iter().map(|column| &self.columns[column as usize])
+    }
+
+    /// Returns the pairs that start with `piece`.
+    pub(super) fn pairs_from(&self, piece: u32) -> impl Iterator<Item = &PiecePair> {
+        let first = self.neighbours.partition_point(|pair| pair.piece < piece);
+        self.neighbours[first..]
+            .iter()
+            .take_while(move |pair| pair.piece == piece)
+    }
+
+    pub(super) fn column(&self, field: &str, rows: &Rows) -> Option<Column> {
+        self.columns_named(field)
+            .map(|column| column.read(rows))
+            .reduce(|first, second| first.or(&second))
+    }
+
+    pub(super) fn rules_out(&self, field: &str, probe: Probe) -> Option<SkipCause> {
+        if let Some(cause) = self.columns_rule_out(field, probe) {
+            return Some(cause);
+        }
+        match probe {
+            Probe::Holds(needle) if self.lacks_trigrams_of(field, needle) => {
+                Some(SkipCause::Filter)
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns the last column's cause, if every column of `field` has one.
+    fn columns_rule_out(&self, field: &str, probe: Probe) -> Option<SkipCause> {
+        let mut cause = SkipCause::Dictionary;
+        for column in self.columns_named(field) {
+            cause = column.rules_out(probe)?;
+        }
+        Some(cause)
+    }
+}

@@ -1,0 +1,382 @@
+//! One column of a sealed block.
+
+use std::borrow::Cow;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::pages::Pages;
+use super::patterns::Patterns;
+use super::planes::Planes;
+use super::presence::Presence;
+use super::skip::{Alphabet, Bloom, MIN_ID_WORD, for_each_id_word};
+use super::{Integers, Packed, Probe, SkipCause, Thresholds};
+use crate::column::typed::{TypedForm, TypedValues};
+use crate::column::{Column, FEW_VALUES, Needle, Number, RowSet, Rows, Spelling, Texts, Values};
+use crate::simd::{self, find_byte};
+
+/// A dictionary of few values is left uncompressed up to this size.
+const MAX_PLAIN_DICTIONARY: usize = 16 * 1024;
+
+/// Values as they stood in their lines, escapes and all.
+#[derive(Debug)]
+pub struct EncodedColumn {
+    presence: Presence,
+    data: ColumnData,
+    /// Here `escaped` is set only if some value has an escape.
+    spelling: Spelling,
+    /// The bytes of the values, both as stored and as decoded.
+    alphabet: Alphabet,
+}
+
+#[derive(Debug)]
+enum ColumnData {
+    Few {
+        codes: Planes,
+        values: Arc<Values>,
+    },
+    Many {
+        codes: Packed,
+        values: LargeDictionary,
+        /// The id-like words of the values, both as stored and as decoded.
+        id_words: Bloom,
+    },
+    Typed(TypedLanes),
+}
+
+#[derive(Debug)]
+enum LargeDictionary {
+    Patterns(Arc<Patterns>),
+    Pages(Pages),
+}
+
+#[derive(Debug)]
+struct TypedLanes {
+    form: Arc<TypedForm>,
+    /// The values' parts. A lane of zeros is left out, unless it is the first.
+    lanes: Box<[Option<Packed>]>,
+    /// The range of the values, if they are decimals.
+    bounds: Option<RangeInclusive<f64>>,
+    /// The values, if they are hex ids.
+    ids: Option<Bloom>,
+}
+
+/// Which way of storing its values a column was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Encoding {
+    Few,
+    Patterns,
+    Pages,
+    Decimal,
+    Ipv4,
+    Template,
+}
+
+impl EncodedColumn {
+    /// Stores values as integers. `texts` are the same values as they were written.
+    pub(super) fn typed(presence: Presence, typed: TypedValues, texts: &Texts) -> Self {
+        Self {
+            presence,
+            spelling: Spelling::PLAIN,
+            alphabet: Alphabet::of(&typed.form.alphabet()),
+            data: ColumnData::Typed(TypedLanes::new(typed, texts)),
+        }
+    }
+
+    /// Stores a dictionary of `texts`, and a code for each row that has a value.
+    pub(super) fn coded(
+        presence: Presence,
+        mut spelling: Spelling,
+        codes: &[u32],
+        texts: &Texts,
+        thresholds: &Thresholds,
+    ) -> Self {
+        spelling.escaped = spelling.escaped && memchr::memchr(b'\\', texts.bytes()).is_some();
+        let count = texts.code_limit() - 1;
+        if count <= thresholds.few_values.min(FEW_VALUES)
+            && texts.bytes().len() <= MAX_PLAIN_DICTIONARY
+        {
+            let mut alphabet = Alphabet::of(texts.bytes());
+            alphabet.add(decoded_variants(texts, spelling).bytes());
+            let data = ColumnData::Few {
+                codes: Planes::new(codes, count),
+                values: Arc::new(texts.clone().into()),
+            };
+            return Self {
+                presence,
+                data,
+                spelling,
+                alphabet,
+            };
+        }
+        let values = LargeDictionary::new(texts, spelling, thresholds);
+        let Summary { alphabet, id_words } = values.summary(texts, spelling);
+        let data = ColumnData::Many {
+            codes: Packed::from_slice(codes),
+            values,
+            id_words,
+        };
+        Self {
+            presence,
+            data,
+            spelling,
+            alphabet,
+        }
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        match &self.data {
+            ColumnData::Few { .. } => Encoding::Few,
+            ColumnData::Many { values, .. } => match values {
+                LargeDictionary::Patterns(_) => Encoding::Patterns,
+                LargeDictionary::Pages(_) => Encoding::Pages,
+            },
+            ColumnData::Typed(typed) => match *typed.form {
+                TypedForm::Decimal => Encoding::Decimal,
+                TypedForm::Ipv4 => Encoding::Ipv4,
+                TypedForm::Template(_) => Encoding::Template,
+            },
+        }
+    }
+
+    pub fn has_escapes(&self) -> bool {
+        self.spelling.escaped
+    }
+
+    /// Returns the rows that have a value, or `None` if every row has.
+    pub fn present(&self) -> Option<Cow<'_, RowSet>> {
+        self.presence.rows()
+    }
+
+    pub fn has_few_values(&self) -> bool {
+        matches!(self.data, ColumnData::Few { .. })
+    }
+
+    /// Returns a row for each code, 0 included, if the column has few values.
+    pub fn few_values(&self) -> Option<Column> {
+        let ColumnData::Few { values, .. } = &self.data else {
+            return None;
+        };
+        let every_code = (0..values.code_limit() as u32).collect();
+        Some(Column::new(values.clone(), every_code).decoded(self.spelling))
+    }
+
+    /// Returns the rows of the codes for which `chosen` is true, if the column has few values.
+    pub fn rows_with(&self, chosen: &[bool]) -> Option<RowSet> {
+        let ColumnData::Few { codes, .. } = &self.data else {
+            return None;
+        };
+        // Every place has one code, so it is enough to look up the chosen codes or the others,
+        // whichever are fewer.
+        let chosen_are_fewer = chosen.iter().filter(|&&chosen| chosen).count() * 2 <= chosen.len();
+        let fewer =
+            (1..chosen.len() as u32).filter(|&code| chosen[code as usize] == chosen_are_fewer);
+        let mut places = codes.places_of(fewer);
+        if !chosen_are_fewer {
+            for word in &mut places {
+                *word = !*word;
+            }
+        }
+        Some(match self.present() {
+            None => RowSet::new(places, codes.len()),
+            Some(present) if chosen[0] => present.at_places(&places).union(&present.complement()),
+            Some(present) => present.at_places(&places),
+        })
+    }
+
+    /// Reads the field's text.
+    pub fn read(&self, rows: &Rows) -> Column {
+        self.read_stored(rows).decoded(self.spelling)
+    }
+
+    /// Reads the bytes as they stood in the line.
+    pub fn read_stored(&self, rows: &Rows) -> Column {
+        let reader = self.presence.reader(rows);
+        match &self.data {
+            ColumnData::Few { codes, values } => Column::new(values.clone(), reader.read(codes)),
+            ColumnData::Many { codes, values, .. } => {
+                values.column(reader.read(codes)).of_rows(rows)
+            }
+            ColumnData::Typed(typed) => {
+                let read = |lane: &Option<Packed>| match lane {
+                    Some(lane) => reader.read(lane),
+                    None => Vec::new(),
+                };
+                let values = TypedValues {
+                    form: typed.form.clone(),
+                    lanes: typed.lanes.iter().map(read).collect(),
+                };
+                Column::aligned(values.into(), reader.present.as_ref())
+            }
+        }
+    }
+
+    /// Returns why no value can meet `probe`, whether read as stored or as decoded.
+    pub fn rules_out(&self, probe: Probe) -> Option<SkipCause> {
+        match probe {
+            Probe::Exists => None,
+            Probe::Holds(needle) => self.rules_out_needle(needle),
+            Probe::Within(low, high) => self.rules_out_range(low, high),
+        }
+    }
+
+    fn rules_out_needle(&self, needle: Needle) -> Option<SkipCause> {
+        if !self.alphabet.spells(needle.text) {
+            return Some(SkipCause::Dictionary);
+        }
+        match &self.data {
+            ColumnData::Few { values, .. } if self.spelling.is_plain() => {
+                let is_absent = !values.find(needle).contains(&true);
+                is_absent.then_some(SkipCause::Dictionary)
+            }
+            ColumnData::Many { id_words, .. } => {
+                let mut lacks_one = false;
+                for_each_id_word(needle, |word| lacks_one |= !id_words.may_hold(word));
+                lacks_one.then_some(SkipCause::Filter)
+            }
+            ColumnData::Typed(typed) if typed.form.only_matches_whole(needle) => {
+                if typed.form.encode(needle.text).is_none() {
+                    return Some(SkipCause::Dictionary);
+                }
+                if let Some(ids) = &typed.ids
+                    && !ids.may_hold(needle.text)
+                {
+                    return Some(SkipCause::Filter);
+                }
+                let number = Number::parse(needle.text).to_f64();
+                self.rules_out_range(number, number)
+            }
+            _ => None,
+        }
+    }
+
+    fn rules_out_range(&self, low: f64, high: f64) -> Option<SkipCause> {
+        let is_outside = match &self.data {
+            ColumnData::Few { values, .. } if self.spelling.is_plain() => {
+                let numbers = values.numbers();
+                let is_within = |code| (low..=high).contains(&numbers.get(code).to_f64());
+                !(1..numbers.code_limit() as u32).any(is_within)
+            }
+            ColumnData::Typed(typed) => {
+                let bounds = typed.bounds.as_ref()?;
+                *bounds.end() < low || *bounds.start() > high
+            }
+            _ => false,
+        };
+        is_outside.then_some(SkipCause::Range)
+    }
+
+    pub fn heap_size(&self) -> usize {
+        let data = match &self.data {
+            ColumnData::Few { codes, values } => {
+                // The numbers are cached once a query has asked for them.
+                let numbers = values.code_limit() * size_of::<f64>();
+                codes.heap_size() + size_of::<Values>() + values.heap_size() + numbers
+            }
+            ColumnData::Many {
+                codes,
+                values,
+                id_words,
+            } => codes.heap_size() + values.heap_size() + id_words.heap_size(),
+            ColumnData::Typed(typed) => typed.heap_size(),
+        };
+        self.presence.heap_size() + data
+    }
+}
+
+impl TypedLanes {
+    fn new(mut typed: TypedValues, texts: &Texts) -> Self {
+        for lane in &mut typed.lanes[1..] {
+            if !simd::any(lane, |value| value != 0) {
+                lane.clear();
+            }
+        }
+        let pack = |lane: &Vec<u32>| (!lane.is_empty()).then(|| Packed::from_slice(lane));
+        let ids = typed.form.is_hex_id().then(|| {
+            let hashes: Vec<u64> = texts.iter().map(Bloom::hash).collect();
+            Bloom::new(&hashes)
+        });
+        Self {
+            lanes: typed.lanes.iter().map(pack).collect(),
+            bounds: typed.numbers().map(|numbers| numbers.bounds()),
+            ids,
+            form: typed.form,
+        }
+    }
+
+    fn heap_size(&self) -> usize {
+        let packed: usize = self.lanes.iter().flatten().map(Packed::heap_size).sum();
+        size_of_val(&*self.lanes) + packed + self.ids.as_ref().map_or(0, Bloom::heap_size)
+    }
+}
+
+/// What a filter is told about a large dictionary.
+struct Summary {
+    alphabet: Alphabet,
+    id_words: Bloom,
+}
+
+impl LargeDictionary {
+    fn new(texts: &Texts, spelling: Spelling, thresholds: &Thresholds) -> Self {
+        if spelling.valid_utf8
+            && let Some(patterns) = Patterns::new(texts, spelling.escaped, thresholds.pattern_gain)
+        {
+            return Self::Patterns(patterns.into());
+        }
+        Self::Pages(Pages::new(texts, thresholds.page_bytes))
+    }
+
+    /// Summarises the `texts` that this was made from.
+    fn summary(&self, texts: &Texts, spelling: Spelling) -> Summary {
+        let mut hashes = Vec::new();
+        // Patterns have picked out the words already, which saves a pass over the texts.
+        if let Self::Patterns(patterns) = self
+            && let Some(mut words) = patterns.words_with_digits()
+        {
+            while let Some(len) = find_byte(words, [b' ']) {
+                if len >= MIN_ID_WORD {
+                    hashes.push(Bloom::hash(&words[..len]));
+                }
+                words = &words[len + 1..];
+            }
+            return Summary {
+                alphabet: patterns.alphabet(),
+                id_words: Bloom::new(&hashes),
+            };
+        }
+        let decoded = decoded_variants(texts, spelling);
+        let mut alphabet = Alphabet::of(texts.bytes());
+        alphabet.add(decoded.bytes());
+        for text in texts.iter().chain(decoded.iter()) {
+            for_each_id_word(Needle::whole(text), |word| hashes.push(Bloom::hash(word)));
+        }
+        Summary {
+            alphabet,
+            id_words: Bloom::new(&hashes),
+        }
+    }
+
+    fn column(&self, codes: Vec<u32>) -> Column {
+        match self {
+            Self::Patterns(patterns) => Column::new(patterns.stored_values(), codes),
+            Self::Pages(pages) => Column::from_texts(pages.read(&codes), codes),
+        }
+    }
+
+    fn heap_size(&self) -> usize {
+        match self {
+            Self::Patterns(patterns) => patterns.heap_size(),
+            Self::Pages(pages) => pages.heap_size(),
+        }
+    }
+}
+
+/// Returns the decoded form of each text that may differ from it.
+fn decoded_variants(texts: &Texts, spelling: Spelling) -> Texts {
+    let mut differing = Texts::default();
+    for text in texts.iter() {
+        if !spelling.valid_utf8 || spelling.escaped && memchr::memchr(b'\\', text).is_some() {
+            differing.push(text);
+        }
+    }
+    differing.decoded(spelling).unwrap_or(differing)
+}

@@ -1,0 +1,357 @@
+//! The blocks in order of arrival: appending, snapshots and eviction.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
+
+use super::{ByPart, Evicted, IndexSpec, OpenBlock, Part, SealedBlock, Slice, Snapshot};
+
+/// The open block takes this share of the limit, within the bounds below.
+const OPEN_SHARE: usize = 8;
+const MIN_OPEN_BYTES: usize = 256 * 1024;
+pub const MAX_OPEN_BYTES: usize = 4 * 1024 * 1024;
+/// Evicted blocks that running queries still read may take this share of the limit on top of it.
+const PINNED_SHARE: usize = 8;
+/// However much is lent, this share of the limit stays for events.
+const KEPT_SHARE: usize = 8;
+/// After a restart, new events are numbered from here, which leaves room for any number of earlier
+/// ones.
+const FIRST_AFTER_RESTART: u64 = 1 << 48;
+
+/// Events are numbered in order of arrival. One thread appends to each part; any may read.
+pub struct Store {
+    limit: usize,
+    first_live: u64,
+    indexes: Mutex<Arc<[IndexSpec]>>,
+    /// The bytes of the limit that are in use elsewhere.
+    lent: AtomicUsize,
+    state: Mutex<StoreState>,
+    stall: Mutex<Option<Stall>>,
+}
+
+/// A time in which there is no room but what snapshots pin.
+#[derive(Clone, Copy)]
+struct Stall {
+    since: Instant,
+    /// The number after the last event that they pin.
+    pinned_end: u64,
+}
+
+#[derive(Default)]
+struct StoreState {
+    parts: ByPart<PartBlocks>,
+    sealed_bytes: usize,
+    evicted_events: u64,
+    /// The evicted times. This is copied on write, as every snapshot has it.
+    evicted: Arc<Evicted>,
+    /// When the newest of the evicted events arrived.
+    evicted_arrivals_until: Option<i64>,
+    pinned: Vec<PinnedBlock>,
+}
+
+#[derive(Default)]
+struct PartBlocks {
+    sealed: VecDeque<HeldBlock>,
+    /// The block that takes new lines. It is copied on write, so only while a snapshot is using it.
+    open: Arc<OpenBlock>,
+    /// The number of the open block's first event.
+    open_start: u64,
+    /// When the open block's last event arrived.
+    last_arrival: i64,
+}
+
+struct HeldBlock {
+    block: Arc<SealedBlock>,
+    events: Range<u64>,
+    last_arrival: i64,
+}
+
+/// An evicted block that a query may still be reading.
+struct PinnedBlock {
+    block: Weak<SealedBlock>,
+    bytes: usize,
+    /// The number after its last event.
+    end: u64,
+}
+
+/// Whether there is room to append after evicting, and why not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Room {
+    Enough,
+    /// The oldest events must be read before they can go.
+    Unread,
+    /// Running queries hold too much of what was evicted.
+    Pinned,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct StoreStats {
+    pub bytes: usize,
+    pub events: u64,
+    pub evicted_events: u64,
+    pub oldest_time: Option<i64>,
+}
+
+impl PartBlocks {
+    fn held(&self) -> Range<u64> {
+        let start = self
+            .sealed
+            .front()
+            .map_or(self.open_start, |oldest| oldest.events.start);
+        start..self.open_start + self.open.len() as u64
+    }
+
+    /// Appends those of `events` that are held here.
+    fn add_slices(&self, events: &Range<u64>, slices: &mut Vec<Slice>) {
+        let first = self
+            .sealed
+            .partition_point(|held| held.events.end <= events.start);
+        for held in self.sealed.range(first..) {
+            if held.events.start >= events.end {
+                return;
+            }
+            slices.extend(Slice::of(
+                held.block.clone().into(),
+                held.events.start,
+                events,
+            ));
+        }
+        if self.open_start < events.end {
+            slices.extend(Slice::of(self.open.clone().into(), self.open_start, events));
+        }
+    }
+
+    fn oldest_time(&self) -> Option<i64> {
+        let sealed = self.sealed.iter().map(|held| &held.block.header);
+        sealed
+            .chain([&self.open.header])
+            .filter_map(|header| header.time_range())
+            .map(|range| range.first)
+            .min()
+    }
+}
+
+impl Store {
+    /// Makes a store of `limit` bytes, whose events are numbered from 0.
+    pub fn new(limit: usize, indexes: Vec<IndexSpec>) -> Self {
+        Self {
+            limit,
+            first_live: 0,
+            indexes: Mutex::new(indexes.into()),
+            lent: AtomicUsize::new(0),
+            state: Mutex::default(),
+            stall: Mutex::default(),
+        }
+    }
+
+    /// Makes room in its numbering for [restored](Part::Restored) events.
+    pub fn after_restart(mut self) -> Self {
+        self.first_live = FIRST_AFTER_RESTART;
+        self.state.get_mut().parts.live.open_start = FIRST_AFTER_RESTART;
+        self
+    }
+
+    /// Returns the number of the first event that arrived, or will, since the start.
+    pub fn first_live(&self) -> u64 {
+        self.first_live
+    }
+
+    pub fn indexes(&self) -> Arc<[IndexSpec]> {
+        self.indexes.lock().clone()
+    }
+
+    /// Sets the indexes of the blocks that are sealed from now on.
+    pub fn set_indexes(&self, indexes: &[IndexSpec]) {
+        *self.indexes.lock() = indexes.into();
+    }
+
+    /// Sets how much of the limit is in use elsewhere.
+    pub fn lend(&self, bytes: usize) {
+        self.lent.store(
+            bytes.min(self.limit - self.limit / KEPT_SHARE),
+            Ordering::Relaxed,
+        );
+    }
+
+    /// Returns how long appending has been held up, if a snapshot whose first event is `first` is a
+    /// cause.
+    pub fn waiting_for(&self, first: u64) -> Option<Duration> {
+        let stall = (*self.stall.lock())?;
+        (first < stall.pinned_end).then(|| stall.since.elapsed())
+    }
+
+    /// Returns the size at which an open block [is full](OpenBlock::is_full).
+    pub fn max_open_bytes(&self) -> usize {
+        (self.limit / OPEN_SHARE).clamp(MIN_OPEN_BYTES, MAX_OPEN_BYTES)
+    }
+
+    pub fn open_rows(&self, part: Part) -> usize {
+        self.state.lock().parts[part].open.len()
+    }
+
+    /// Lets `write` push lines that arrived at the time given, then seals the block if it is full.
+    /// Readers wait meanwhile, so `write` must be quick.
+    pub fn append<T>(
+        &self,
+        part: Part,
+        arrived: i64,
+        write: impl FnOnce(&mut OpenBlock) -> T,
+    ) -> T {
+        let mut state = self.state.lock();
+        let blocks = &mut state.parts[part];
+        let written = write(Arc::make_mut(&mut blocks.open));
+        blocks.last_arrival = arrived;
+        if blocks.open.is_full(self.max_open_bytes()) {
+            self.seal(part, &mut state);
+        }
+        written
+    }
+
+    /// Seals the last of the restored events, so that they can be evicted like the others.
+    pub fn finish_restoring(&self) {
+        let mut state = self.state.lock();
+        if !state.parts.restored.open.is_empty() {
+            self.seal(Part::Restored, &mut state);
+        }
+        state.parts.restored.open = Arc::default();
+    }
+
+    fn seal(&self, part: Part, state: &mut MutexGuard<StoreState>) {
+        let open = state.parts[part].open.clone();
+        // Readers go on seeing the open block meanwhile.
+        let sealed = MutexGuard::unlocked(state, move || SealedBlock::seal(&open, &self.indexes()));
+        state.sealed_bytes += sealed.heap_size();
+        let blocks = &mut state.parts[part];
+        let events = blocks.open_start..blocks.open_start + sealed.header.len() as u64;
+        blocks.open_start = events.end;
+        blocks.sealed.push_back(HeldBlock {
+            block: Arc::new(sealed),
+            events,
+            last_arrival: blocks.last_arrival,
+        });
+        match Arc::get_mut(&mut blocks.open) {
+            Some(open) => open.clear(),
+            None => blocks.open = Arc::default(),
+        }
+    }
+
+    /// Returns whether it holds blocks that it has no room for.
+    pub fn is_over_limit(&self) -> bool {
+        self.part_to_evict_from(&self.state.lock()).is_some()
+    }
+
+    fn part_to_evict_from(&self, state: &StoreState) -> Option<Part> {
+        let restored = &state.parts.restored;
+        let is_restoring = !restored.open.is_empty();
+        let open_bytes = self.max_open_bytes() * (1 + usize::from(is_restoring));
+        if state.sealed_bytes + open_bytes + self.lent.load(Ordering::Relaxed) <= self.limit {
+            return None;
+        }
+        Part::BOTH
+            .into_iter()
+            .find(|&part| !state.parts[part].sealed.is_empty())
+    }
+
+    /// Evicts the oldest blocks until the store is within its limit, but no event numbered
+    /// `keep_from` or later.
+    pub fn make_room(&self, keep_from: ByPart<u64>) -> Room {
+        let state = &mut *self.state.lock();
+        while let Some(part) = self.part_to_evict_from(state) {
+            let is_read = |oldest: &mut HeldBlock| oldest.events.end <= keep_from[part];
+            match state.parts[part].sealed.pop_front_if(is_read) {
+                Some(oldest) => state.record_eviction(oldest),
+                None => return Room::Unread,
+            }
+        }
+        state
+            .pinned
+            .retain(|pinned| pinned.block.strong_count() > 0);
+        let pinned_bytes: usize = state.pinned.iter().map(|pinned| pinned.bytes).sum();
+        let mut stall = self.stall.lock();
+        if pinned_bytes <= self.limit / PINNED_SHARE {
+            *stall = None;
+            return Room::Enough;
+        }
+        let since = stall.map_or_else(Instant::now, |stall| stall.since);
+        let pinned_end = state.pinned.iter().map(|pinned| pinned.end).max();
+        *stall = pinned_end.map(|pinned_end| Stall { since, pinned_end });
+        Room::Pinned
+    }
+
+    /// Returns the events held that are numbered `first` or later.
+    pub fn snapshot(&self, first: u64) -> Snapshot {
+        let state = self.state.lock();
+        let slices = state.slices(&(first..u64::MAX));
+        Snapshot {
+            slices,
+            end: state.parts.live.held().end,
+            evicted: state.evicted.clone(),
+        }
+    }
+
+    /// Returns those of `events` that are held.
+    pub fn slices(&self, events: &Range<u64>) -> Vec<Slice> {
+        self.state.lock().slices(events)
+    }
+
+    /// Returns the numbers of the events that are held.
+    pub fn held(&self) -> ByPart<Range<u64>> {
+        let state = self.state.lock();
+        ByPart::from_fn(|part| state.parts[part].held())
+    }
+
+    /// Returns the number that the next event to arrive gets.
+    pub fn end(&self) -> u64 {
+        self.held().live.end
+    }
+
+    pub fn evicted(&self) -> Arc<Evicted> {
+        self.state.lock().evicted.clone()
+    }
+
+    /// Returns a time after which no event arrived that has been evicted.
+    pub fn evicted_arrivals_until(&self) -> Option<i64> {
+        self.state.lock().evicted_arrivals_until
+    }
+
+    pub fn stats(&self) -> StoreStats {
+        let state = self.state.lock();
+        let parts = [&state.parts.restored, &state.parts.live];
+        let open_bytes: usize = parts.iter().map(|part| part.open.used_bytes()).sum();
+        StoreStats {
+            bytes: state.sealed_bytes + open_bytes,
+            events: parts
+                .iter()
+                .map(|part| part.held().end - part.held().start)
+                .sum(),
+            evicted_events: state.evicted_events,
+            oldest_time: parts.iter().filter_map(|part| part.oldest_time()).min(),
+        }
+    }
+}
+
+impl StoreState {
+    fn slices(&self, events: &Range<u64>) -> Vec<Slice> {
+        let mut slices = Vec::new();
+        for part in Part::BOTH {
+            self.parts[part].add_slices(events, &mut slices);
+        }
+        slices
+    }
+
+    fn record_eviction(&mut self, held: HeldBlock) {
+        Arc::make_mut(&mut self.evicted).add_block(&held.block.header);
+        self.evicted_arrivals_until = self.evicted_arrivals_until.max(Some(held.last_arrival));
+        self.evicted_events += held.events.end - held.events.start;
+        self.sealed_bytes -= held.block.heap_size();
+        self.pinned.push(PinnedBlock {
+            block: Arc::downgrade(&held.block),
+            bytes: held.block.heap_size(),
+            end: held.events.end,
+        });
+    }
+}

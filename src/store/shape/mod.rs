@@ -1,0 +1,122 @@
+//! What lines have in common once their values are taken out.
+//!
+//! The line `{"a":1,"b":"x"}` has a [`Shape`] of three [`Piece`]s: `{"a":` with the slot for `a`,
+//! `,"b":"` with the slot for `b`, and `"}`, which ends the line.
+
+mod shapes;
+mod table;
+mod text_layout;
+
+use std::sync::Arc;
+
+pub use self::shapes::Shapes;
+pub use self::table::{PieceLists, PieceNumbers, ShapeTable};
+pub use self::text_layout::TextLayout;
+use crate::column::{COPY_WIDTH, Extent, Name};
+
+/// What an allocation, and the entry that finds it, cost beyond the bytes asked for.
+const OVERHEAD: usize = 48;
+
+/// The place of one value in a [`Shape`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ValueSlot<'a> {
+    /// The field that the value is. A slot with none only serves to rebuild the line.
+    pub field: Option<&'a str>,
+    /// Whether a backslash in the value starts a JSON escape.
+    pub escaped: bool,
+}
+
+/// A literal, and the slot that follows it unless it ends the line.
+#[derive(Debug)]
+pub struct Piece {
+    padded_literal: Box<[u8]>,
+    pub field: Option<Name>,
+    pub escaped: bool,
+    pub ends_line: bool,
+}
+
+impl Piece {
+    fn new(literal: &[u8], slot: Option<ValueSlot>, field: Option<Name>) -> Self {
+        Self {
+            padded_literal: [literal, &[0; COPY_WIDTH]].concat().into(),
+            field,
+            escaped: slot.is_some_and(|slot| slot.escaped),
+            ends_line: slot.is_none(),
+        }
+    }
+
+    pub fn literal(&self) -> &[u8] {
+        &self.padded_literal[..self.padded_literal.len() - COPY_WIDTH]
+    }
+
+    /// Returns the literal, and enough after it to be copied at a fixed width.
+    pub fn padded_literal(&self) -> &[u8] {
+        &self.padded_literal
+    }
+
+    fn slot(&self) -> Option<ValueSlot<'_>> {
+        (!self.ends_line).then_some(ValueSlot {
+            field: self.field.as_deref(),
+            escaped: self.escaped,
+        })
+    }
+
+    pub fn heap_size(&self) -> usize {
+        size_of::<Self>()
+            + self.padded_literal.len()
+            + self.field.as_ref().map_or(0, |name| name.len())
+            + OVERHEAD
+    }
+}
+
+/// A line less its values. No piece is in it twice, and no two name the same field.
+#[derive(Debug)]
+pub struct Shape {
+    pieces: Box<[Arc<Piece>]>,
+}
+
+impl Shape {
+    /// Makes a shape as [`Shapes::of_line`] does, but one that shares nothing with another.
+    pub fn of<'a>(
+        line: &'a [u8],
+        values: &[Extent],
+        slots: impl Iterator<Item = ValueSlot<'a>>,
+    ) -> Arc<Self> {
+        let mut shapes = Shapes::default();
+        let number = shapes.of_line(line, values, slots, |shape| shape);
+        shapes[number].clone()
+    }
+
+    /// Returns the shape of a line with no fields: all of it is one value.
+    pub fn text() -> Arc<Self> {
+        Self::of(
+            &[],
+            &[Extent::default()],
+            [ValueSlot::default()].into_iter(),
+        )
+    }
+
+    pub(in crate::store) fn is_text(&self) -> bool {
+        self.pieces.len() == 2
+            && self
+                .pieces
+                .iter()
+                .all(|piece| piece.field.is_none() && piece.literal().is_empty())
+    }
+
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = ValueSlot<'_>> {
+        self.pieces[..self.pieces.len() - 1]
+            .iter()
+            .map(|piece| piece.slot().unwrap_or_default())
+    }
+
+    /// Returns the bytes before slot `index`, or, one past the last slot, those that end the line.
+    pub fn literal(&self, index: usize) -> &[u8] {
+        self.pieces[index].literal()
+    }
+
+    /// Returns its size without the pieces, which it shares.
+    pub(in crate::store) fn heap_size(&self) -> usize {
+        size_of_val(&*self.pieces) + OVERHEAD
+    }
+}
