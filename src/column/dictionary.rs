@@ -109,7 +109,7 @@ impl Dictionary {
     }
 
     pub fn len(&self) -> usize {
-        self.texts.codes() - 1
+        self.texts.code_limit() - 1
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Gives each distinct value of some columns a code. TypedValues values are told apart without
+//! Gives each distinct value of some columns a code. Typed values are told apart without
 //! being printed.
 
 use std::sync::Arc;

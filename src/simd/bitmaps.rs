@@ -258,7 +258,7 @@ mod tests {
             let odds = rng.u8(..);
             let mask: Vec<bool> = (0..len).map(|_| rng.u8(..) < odds).collect();
             let words = bitmap(&mask);
-            let values = Vec::from_iter((0..len).map(|_| rng.u32(1..)));
+            let values: Vec<u32> = (0..len).map(|_| rng.u32(1..)).collect();
             let chosen: Vec<u32> = (0..len).filter(|&row| mask[row as usize]).collect();
             assert_eq!(
                 select(&numbered(&words, len as usize), &words, chosen.len()),
@@ -267,13 +267,19 @@ mod tests {
             let kept = select(&values, &words, chosen.len());
             assert_eq!(
                 kept,
-                Vec::from_iter(chosen.iter().map(|&row| values[row as usize]))
+                chosen
+                    .iter()
+                    .map(|&row| values[row as usize])
+                    .collect::<Vec<_>>()
             );
             let zeroed = values
                 .iter()
                 .zip(&mask)
                 .map(|(&value, &is_kept)| value * u32::from(is_kept));
-            assert_eq!(spread(&kept, &words, len as usize), Vec::from_iter(zeroed));
+            assert_eq!(
+                spread(&kept, &words, len as usize),
+                zeroed.collect::<Vec<_>>()
+            );
             let even: Vec<bool> = values
                 .iter()
                 .zip(&mask)

@@ -12,7 +12,7 @@
 //! ```
 //!
 //! The lines themselves are dropped, as a row's shape and values spell its line. With more than 256
-//! distinct values, `ms` would be stored as integers. SealedLines of plain text have no slots to
+//! distinct values, `ms` would be stored as integers. Lines of plain text have no slots to
 //! start with, so a [`TextLayout`] is learnt for them, and those that fit it get one more shape.
 
 use std::ops::Range;

@@ -230,10 +230,8 @@ mod tests {
             let values: Vec<u32> = (0..len).map(|_| base + (rng.u32(..) & mask)).collect();
             let packed = Packed::from_slice(&values);
             assert_eq!(packed.to_vec(), values);
-            assert_eq!(
-                Vec::from_iter((0..len).map(|index| packed.get(index))),
-                values
-            );
+            let alone: Vec<u32> = (0..len).map(|index| packed.get(index)).collect();
+            assert_eq!(alone, values);
         }
     }
 }
