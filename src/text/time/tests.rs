@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::{Stamp, TimeFinder};
+use super::{Stamp, TimeFinder, find};
 
 fn stamp(time: &str) -> Stamp {
     let nanos = time.parse::<Timestamp>().unwrap().as_nanosecond();
@@ -215,4 +215,16 @@ fn the_caches_never_change_a_result() {
             line.splice(removed, if random.bool() { byte } else { None });
         }
     }
+}
+
+#[test]
+fn the_reach_of_a_search_counts_characters() {
+    let is_found_after =
+        |count| find(&format!("{} 2024-03-05T10:00:01Z", "é".repeat(count))).is_some();
+    assert!(
+        is_found_after(70),
+        "the text is longer than the reach only in bytes"
+    );
+    assert!(is_found_after(126));
+    assert!(!is_found_after(127));
 }

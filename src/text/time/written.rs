@@ -68,12 +68,13 @@ pub fn find(text: &str) -> Option<FoundTime> {
 
 /// Returns the length of the first [`LINE_REACH`] characters.
 fn reach_in_bytes(text: &str) -> usize {
-    if !text.is_ascii()
-        && let Some((at, _)) = text.char_indices().nth(LINE_REACH)
-    {
-        return at;
+    if text.is_ascii() {
+        return LINE_REACH.min(text.len());
     }
-    LINE_REACH.min(text.len())
+    match text.char_indices().nth(LINE_REACH) {
+        Some((at, _)) => at,
+        None => text.len(),
+    }
 }
 
 /// Reads the time whose hour ends at `colon`.
