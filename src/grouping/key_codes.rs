@@ -1,5 +1,15 @@
-//! Gives each distinct integer a code. Unlike a general hash map, it looks up a whole batch without
-//! a branch, so that the cache misses overlap.
+//! Gives each distinct integer a code. It looks up a whole batch without a branch, so that the
+//! cache misses overlap.
+//!
+//! It is here for its size, as it holds each key once. The plain alternative is a `hashbrown` map
+//! from key to code beside a list of the keys. These are the time for a key and the final size, for
+//! two million keys drawn evenly, in batches of 8,192, on an AMD EPYC:
+//!
+//! | Drawn from | `KeyCodes` | Map and list |
+//! |-|-|-|
+//! | 1,000 keys | 3.5 ns, 25 kB | 2.2 ns, 43 kB |
+//! | 100,000 | 6.3 ns, 2.1 MB | 5.4 ns, 3.3 MB |
+//! | 1,000,000 | 29 ns, 25 MB | 27 ns, 26 MB |
 
 use std::hash::BuildHasher;
 

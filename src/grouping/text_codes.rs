@@ -1,6 +1,15 @@
-//! Gives each distinct string a code, by its hash. It is slower than a
-//! [`Dictionary`](super::Dictionary) while that fits the cache, but quicker once it does not, and
-//! smaller.
+//! Gives each distinct string a code, by looking up a whole batch of hashes at once.
+//!
+//! [`Dictionary`](crate::column::Dictionary) does the same job one string at a time. It serves one
+//! block's values, which fit the cache, and needs no second lookup for a short string. A group's
+//! table can outgrow the cache, and there this one is twice as quick. These are nanoseconds for
+//! each of two million 23-byte paths, drawn evenly, in batches of 8,192, on an AMD EPYC:
+//!
+//! | Drawn from | `TextCodes` | `Dictionary` |
+//! |-|-|-|
+//! | 1,000 paths | 9 | 10 |
+//! | 100,000 | 18 | 41 |
+//! | 1,000,000 | 79 | 177 |
 
 use std::hash::BuildHasher;
 

@@ -96,7 +96,7 @@ impl Chunk {
         for out in out.as_chunks_mut::<STREAMS>().0 {
             let mut offsets = unread;
             if unread_bits >= bits {
-                unread = unread >> bits;
+                unread >>= bits;
                 unread_bits -= bits;
             } else if let Some(word) = words.next() {
                 let word = u32x8::load_array_ref(simd, word);
