@@ -35,45 +35,55 @@ fn padded<T: Copy + Default, const N: usize>(rest: &[T]) -> [T; N] {
     std::array::from_fn(|index| rest.get(index).copied().unwrap_or_default())
 }
 
-/// Returns which of the eight rows from `first` on are in `word`.
-#[inline(always)]
-fn eight_rows<S: Simd>(simd: S, word: u64, first: usize) -> mask32x8<S> {
-    mask32x8::from_bitmask(simd, word >> first & 0xFF)
+/// Eight neighbouring rows of a word.
+struct EightRows<S: Simd> {
+    /// The first row's index in the word.
+    first: usize,
+    /// Which of the eight are set.
+    mask: mask32x8<S>,
+    /// How many of the word's earlier rows are set.
+    set_before: usize,
 }
 
-/// Counts the rows of `word` that come before `first`, which is at most 56.
 #[inline(always)]
-fn rows_before(word: u64, first: usize) -> usize {
-    let count = (word & ((1 << first) - 1)).count_ones() as usize;
-    // The limit never applies, but spares the callers a bounds check.
-    count.min(56)
+fn for_each_eight<S: Simd>(simd: S, word: u64, mut each: impl FnMut(EightRows<S>)) {
+    for eighth in 0..8 {
+        let first = 8 * eighth;
+        let set_before = (word & ((1 << first) - 1)).count_ones() as usize;
+        // The limit never applies, but spares the callers a bounds check.
+        each(EightRows {
+            first,
+            mask: mask32x8::from_bitmask(simd, word >> first & 0xFF),
+            set_before: set_before.min(56),
+        });
+    }
 }
 
 /// Returns the values of the `count` rows in `words`.
 pub fn select(values: &[u32], words: &[u64], count: usize) -> Vec<u32> {
     #[inline(always)]
-    fn run<S: Simd>(simd: S, values: &[u32], words: &[u64], mut room: &mut [u32]) {
-        let (whole, rest) = values.as_chunks::<64>();
-        let last = padded(rest);
-        for (index, &word) in words.iter().enumerate() {
-            if word == 0 {
-                continue;
-            }
-            let values = whole.get(index).unwrap_or(&last);
-            let out = &mut room[..64];
-            for eighth in 0..8 {
-                let first = 8 * eighth;
-                let before = rows_before(word, first);
-                u32x8::from_slice(simd, &values[first..first + 8])
-                    .compress(eight_rows(simd, word, first))
-                    .store_slice(&mut out[before..before + 8]);
-            }
-            room = &mut room[word.count_ones() as usize..];
-        }
+    fn compress<S: Simd>(simd: S, word: u64, values: &[u32; 64], out: &mut [u32]) {
+        for_each_eight(
+            simd,
+            word,
+            #[inline(always)]
+            |rows| {
+                u32x8::from_slice(simd, &values[rows.first..rows.first + 8])
+                    .compress(rows.mask)
+                    .store_slice(&mut out[rows.set_before..rows.set_before + 8]);
+            },
+        );
     }
+    let (whole, rest) = values.as_chunks::<64>();
+    let last = padded(rest);
     // Whole vectors are stored, so the last may reach past the values that are kept.
     let mut kept = vec![0; count + 64];
-    dispatch!(Level::new(), simd => run(simd, values, words, &mut kept));
+    let mut room = &mut kept[..];
+    let occupied = words.iter().enumerate().filter(|(_, word)| **word != 0);
+    dispatch!(Level::new(), simd => for (index, &word) in occupied {
+        compress(simd, word, whole.get(index).unwrap_or(&last), &mut room[..64]);
+        room = &mut std::mem::take(&mut room)[word.count_ones() as usize..];
+    });
     kept.truncate(count);
     kept
 }
@@ -81,24 +91,29 @@ pub fn select(values: &[u32], words: &[u64], count: usize) -> Vec<u32> {
 /// Returns, for each of `len` rows, the next of `values` if the row is in `words`, and 0 if not.
 pub fn spread(values: &[u32], words: &[u64], len: usize) -> Vec<u32> {
     #[inline(always)]
-    fn run<S: Simd>(simd: S, mut rest: &[u32], words: &[u64], out: &mut [u32]) {
-        for (out, &word) in out.as_chunks_mut::<64>().0.iter_mut().zip(words) {
-            let values: &[u32; 64] = match rest.first_chunk() {
-                Some(values) => values,
-                None => &padded(rest),
-            };
-            for eighth in 0..8 {
-                let first = 8 * eighth;
-                let before = rows_before(word, first);
-                u32x8::from_slice(simd, &values[before..before + 8])
-                    .expand(eight_rows(simd, word, first))
-                    .store_slice(&mut out[first..first + 8]);
-            }
-            rest = &rest[word.count_ones() as usize..];
-        }
+    fn expand<S: Simd>(simd: S, word: u64, rest: &[u32], out: &mut [u32; 64]) {
+        let values: &[u32; 64] = match rest.first_chunk() {
+            Some(values) => values,
+            None => &padded(rest),
+        };
+        for_each_eight(
+            simd,
+            word,
+            #[inline(always)]
+            |rows| {
+                u32x8::from_slice(simd, &values[rows.set_before..rows.set_before + 8])
+                    .expand(rows.mask)
+                    .store_slice(&mut out[rows.first..rows.first + 8]);
+            },
+        );
     }
+    let mut rest = values;
     let mut out = vec![0; words.len() * 64];
-    dispatch!(Level::new(), simd => run(simd, values, words, &mut out));
+    let (chunks, _) = out.as_chunks_mut::<64>();
+    dispatch!(Level::new(), simd => for (out, &word) in chunks.iter_mut().zip(words) {
+        expand(simd, word, rest, out);
+        rest = &rest[word.count_ones() as usize..];
+    });
     out.truncate(len);
     out
 }
@@ -110,13 +125,17 @@ pub fn numbered(words: &[u64], len: usize) -> Vec<u32> {
         let one_to_eight = u32x8::load_array(simd, [1, 2, 3, 4, 5, 6, 7, 8]);
         let chunks = out.as_chunks_mut::<64>().0;
         for (index, (out, &word)) in chunks.iter_mut().zip(words).enumerate() {
-            for eighth in 0..8 {
-                let first = 8 * eighth;
-                let numbers = one_to_eight + (64 * index + first) as u32;
-                eight_rows(simd, word, first)
-                    .select(numbers, u32x8::splat(simd, 0))
-                    .store_slice(&mut out[first..first + 8]);
-            }
+            for_each_eight(
+                simd,
+                word,
+                #[inline(always)]
+                |rows| {
+                    let numbers = one_to_eight + (64 * index + rows.first) as u32;
+                    rows.mask
+                        .select(numbers, u32x8::splat(simd, 0))
+                        .store_slice(&mut out[rows.first..rows.first + 8]);
+                },
+            );
         }
     }
     let mut out = vec![0; words.len() * 64];

@@ -75,8 +75,11 @@ pub fn find_in(text: &[u8], len: usize, classify: impl Fn([u8; 16]) -> u32) -> O
     {
         let at = text.len() - rest.len();
         let hits = classify(*first) | classify(*second) << 16;
-        if hits != 0 || at + 32 >= len {
+        if hits != 0 {
             return first_hit(at, hits);
+        }
+        if at + 32 >= len {
+            return None;
         }
         rest = after;
     }
