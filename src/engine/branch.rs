@@ -3,7 +3,7 @@
 use super::Batch;
 use super::context::{Context, Fallible};
 use super::operation::{Operation, PerEvent, Transform};
-use crate::store::{gather, positions};
+use crate::column::{gather, positions};
 
 pub struct Branches {
     branches: Vec<Vec<PerEvent>>,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::table::{Table, TableId};
 use super::{ErrorKind, RunError, Skipped};
-use crate::store::Block;
+use crate::store::{Block, TimeRange};
 
 /// The most rows that a step may multiply one batch into.
 pub const MAX_BATCH_ROWS: usize = 4_000_000;
@@ -25,17 +25,15 @@ pub struct Interval {
 }
 
 impl Interval {
-    /// Returns whether the interval holds no time from `earliest` to `latest`.
-    pub fn misses(self, (earliest, latest): (i64, i64)) -> bool {
-        self.start.is_some_and(|start| latest < start)
-            || self.end.is_some_and(|end| earliest >= end)
+    /// Returns whether the interval holds none of `times`.
+    pub fn misses(self, times: TimeRange) -> bool {
+        self.start.is_some_and(|start| times.last < start)
+            || self.end.is_some_and(|end| times.first >= end)
     }
 
     /// Returns whether `block` may have events in the interval.
     pub(super) fn touches(self, block: &Block) -> bool {
-        block
-            .time_bounds()
-            .is_some_and(|bounds| !self.misses(bounds))
+        block.time_range().is_some_and(|times| !self.misses(times))
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! The operators of expressions, on whole columns.
 
+use crate::column::{Column, Needle, Number, Texts};
 use crate::lang::ast::{Comparison, Operator};
-use crate::store::{Column, Needle, Number, Texts, simd};
+use crate::simd;
 
 /// Returns a column of `true` and `false`, with no value for each `None`.
 pub fn booleans(values: impl Iterator<Item = Option<bool>>) -> Column {

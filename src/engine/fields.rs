@@ -1,6 +1,6 @@
 //! Sets of field names.
 
-use crate::store::Name;
+use crate::column::Name;
 
 /// A set of field names. It may hold more than a step touches, never less.
 #[derive(Clone, Debug, Default)]

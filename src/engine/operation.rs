@@ -6,7 +6,7 @@ use super::aggregate::{Aggregate, chain};
 use super::context::{Context, Fallible};
 use super::filter::Filter;
 use super::policy::skip_bad_events;
-use crate::store::{Column, Name};
+use crate::column::{Column, Name};
 
 pub enum Operation {
     Each(PerEvent),

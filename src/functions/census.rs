@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Function;
 use super::count::{counting, counting_distinct};
 use super::order::{LIMIT, ranking};
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::aggregate::{
     Accumulator, Aggregate, Combined, CombinedState, SortKey, SortType,
@@ -14,7 +15,6 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::store::{Column, Name};
 
 const FIELD: &str = "field";
 const VALUE: &str = "value";

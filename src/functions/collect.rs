@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::{Function, Param};
+use crate::column::{Column, Name, Texts};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Aggregate, Groups, Yield, rows_by_group};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
-use crate::store::{Column, Name, Texts};
 
 const MAX_VALUES: usize = 1_000_000;
 const MAX_JOINED_BYTES: usize = 10 << 20;
@@ -106,7 +106,7 @@ impl Values {
             kept.extend(values.iter().take(limit));
         }
         let rows =
-            Batch::blank(kept.len()).with_groups(Some(crate::store::gather(&parents, &kept)));
+            Batch::blank(kept.len()).with_groups(Some(crate::column::gather(&parents, &kept)));
         self.distinct
             .keys(&kept)
             .into_iter()

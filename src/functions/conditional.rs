@@ -2,10 +2,10 @@
 
 use super::mapping::{assigning, only};
 use super::{Function, Param};
+use crate::column::{Column, Needle};
 use crate::engine::expression::is_true;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
-use crate::store::{Column, Needle};
 
 pub const IF: Function = Function {
     name: "if",

@@ -1,12 +1,12 @@
 //! `count()`.
 
 use super::{Function, Param};
+use crate::column::{Column, Name, Number, positions};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Additive, Aggregate, KeyTable, RowRanges, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
-use crate::store::{Column, Name, Number, positions};
 
 pub const COUNT: Function = Function {
     name: "count",

@@ -4,11 +4,12 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::{Function, Param};
+use crate::column::{Column, Name, Number, gather};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Aggregate, RowRanges, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
-use crate::store::{Column, Name, Number, TIMESTAMP, gather};
+use crate::store::TIMESTAMP;
 
 pub const COUNTER_AS_RATE: Function = Function {
     name: "counterAsRate",

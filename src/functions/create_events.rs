@@ -1,10 +1,11 @@
 //! `createEvents()`.
 
 use super::{Function, Param};
+use crate::column::Column;
 use crate::engine::Batch;
 use crate::engine::aggregate::replacing_input;
 use crate::engine::plan::Arg;
-use crate::store::{Column, RAWSTRING, TIMESTAMP};
+use crate::store::{RAWSTRING, TIMESTAMP};
 
 pub const CREATE_EVENTS: Function = Function {
     name: "createEvents",

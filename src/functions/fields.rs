@@ -1,11 +1,11 @@
 //! Choosing and naming fields.
 
 use super::{Function, Param};
+use crate::column::Name;
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::Name;
 
 pub const SELECT: Function = Function {
     name: "select",

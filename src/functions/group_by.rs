@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use super::{Function, Param};
+use crate::column::{Name, gather};
 use crate::engine::Batch;
 use crate::engine::aggregate::{
     Accumulator, Additive, Aggregate, Combined, CombinedState, Groups, join_fields, rows_by_group,
 };
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
-use crate::store::{Name, gather};
 
 const MAX_LIMIT: usize = 1_000_000;
 pub(super) const FUNCTION: Param = Param::default(

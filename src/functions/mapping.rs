@@ -2,6 +2,7 @@
 //! once for each row.
 
 use super::new_fields::NewFields;
+use crate::column::{Column, Name, Number, Texts, gather};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::Filter;
@@ -9,7 +10,6 @@ use crate::engine::operation::{Operation, PerEvent};
 use crate::engine::plan::Args;
 use crate::engine::{ErrorKind, RunError};
 use crate::lang::Error;
-use crate::store::{Column, Name, Number, Texts, gather};
 
 /// A longer result is left out, with a warning. A function that can multiply its input stops
 /// writing once past this.

@@ -4,9 +4,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
 use super::mapping::{MAX_VALUE_BYTES, VALUES_PER_CHECK, check_size};
+use crate::column::{Column, Name, Texts};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::Planner;
-use crate::store::{Column, Name, Texts};
 
 /// The most that one step adds to one event. Their names and values also stop at
 /// [`MAX_VALUE_BYTES`] in all.

@@ -1,12 +1,13 @@
 //! Sorting, and taking the oldest or newest events.
 
 use super::{Function, Param};
+use crate::column::Name;
 use crate::engine::aggregate::{Ranking, SortKey, SortType};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::{BLOCK_ROWS, Name, TIMESTAMP};
+use crate::store::{BLOCK_ROWS, TIMESTAMP};
 
 pub(super) const MAX_ROWS: usize = 200_000;
 pub(super) const LIMIT: Param = Param::default(

@@ -1,10 +1,10 @@
 //! `percentage()`.
 
 use super::{Function, Param};
+use crate::column::{Column, Number};
 use crate::engine::aggregate::{Fold, Folding};
 use crate::engine::filter::Filter;
 use crate::engine::operation::Operation;
-use crate::store::{Column, Number};
 
 pub const PERCENTAGE: Function = Function {
     name: "percentage",

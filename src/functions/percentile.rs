@@ -5,10 +5,10 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::{Function, Param};
+use crate::column::Number;
 use crate::engine::aggregate::{Fold, Folding};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
-use crate::store::Number;
 
 pub const PERCENTILE: Function = Function {
     name: "percentile",

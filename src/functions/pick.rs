@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::{Function, Param};
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Aggregate, Combined, Yield};
 use crate::engine::batch::Arrival;
@@ -11,7 +12,7 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::{Column, Name, Number, TIMESTAMP};
+use crate::store::TIMESTAMP;
 
 const BY: &[Param] = &[
     Param::required("field", "The field to compare, as a number.").unnamed(),

@@ -4,12 +4,12 @@ use hashbrown::{HashMap, HashSet};
 
 use super::mapping::{Distinct, assign_all, assigning, check_size};
 use super::{Function, Param};
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::{Operation, PerEvent};
 use crate::lang::ast::ExprKind;
-use crate::store::{Column, Name, Number};
 
 pub const GET_FIELD: Function = Function {
     name: "getField",

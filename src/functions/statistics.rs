@@ -1,11 +1,11 @@
 //! Sums, means, extremes and spreads. Each skips events whose field is missing or not a number.
 
 use super::{Function, Param};
+use crate::column::{Name, Number};
 use crate::engine::aggregate::{Aggregate, Fold, Folding};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::lang::Error;
-use crate::store::{Name, Number};
 
 const TYPE: Param = Param::optional(
     "type",

@@ -8,13 +8,13 @@ use super::order::MAX_ROWS;
 use super::percentage::percent;
 use super::statistics::{largest, summing};
 use super::{Function, Param};
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, rows_by_group};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::{Column, Name, Number};
 
 pub const TOP: Function = Function {
     name: "top",

@@ -5,13 +5,13 @@ use indexmap::IndexMap;
 use super::census::columns_by_name;
 use super::order::ranking_up_to;
 use super::{Function, Param};
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::aggregate::rows_by_group;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
-use crate::store::{Column, Name};
 
 const MAX_ROWS: usize = 1_000;
 

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use super::files::{Files, unreadable};
 use super::read::{Chunk, Reader};
 use super::{Framing, Parser, Report, Stream};
+use crate::column::Rows;
 use crate::engine::{RunError, Scan, ScanCursor};
-use crate::store::{Block, OpenBlock, Rows, Slice};
+use crate::store::{Block, OpenBlock, Slice};
 
 /// Keeps a chunk, its block and what steps make of it inside a core's cache.
 const CHUNK_BYTES: usize = 192 * 1024;

@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use super::format::csv::{delimiter, holds_no_data};
+use crate::column::{Column, Texts};
 use crate::engine::{LookupError, Lookups, NamedColumns};
-use crate::store::{Column, Texts};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Rows times columns, for JSON, whose rows may each bring new columns.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::follow::Watch;
 use super::{Format, Parsing, Stream};
-use crate::store::{Name, Origin};
+use crate::column::Name;
+use crate::store::FileFields;
 
 /// The tag that holds a source's name.
 pub const SOURCE_TAG: &str = "#source";
@@ -33,14 +34,14 @@ impl Source {
     }
 
     /// The fields that all its events have, or all those of the file at `path`.
-    pub fn origin(&self, path: Option<&str>) -> Origin {
+    pub fn origin(&self, path: Option<&str>) -> FileFields {
         match path {
             Some(path) => super::format::origin_of(path, self.all_tags()),
             None => {
                 let field = |(name, value): (&str, &str)| {
                     (Name::from(format!("#{name}")), value.to_owned())
                 };
-                Origin {
+                FileFields {
                     fields: self.all_tags().map(field).collect(),
                 }
             }

@@ -91,7 +91,10 @@ impl Gap {
 
     fn falls_in(&self, pass: &Pass) -> bool {
         let (&first, &last) = (self.times.start(), self.times.end());
-        if pass.interval.misses((first, last)) {
+        if pass
+            .interval
+            .misses(crate::store::TimeRange { first, last })
+        {
             return false;
         }
         // Rough times do no harm where it is certain that all of those events are in the interval.

@@ -166,6 +166,3 @@ impl ParsedLine {
         Some(end)
     }
 }
-
-// TEMPORARY ALIASES
-pub use self::{ParsedLine as Parsed, ValueKind as Kind};

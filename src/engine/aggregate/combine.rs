@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::{Accumulator, Additive, Aggregate, RowRanges, Yield};
+use crate::column::{Column, Name};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, ErrorKind, RunError};
-use crate::store::{Column, Name};
 
 /// One row that is past the end of any column, and so has no values.
 const AN_EMPTY_ROW: Range<u32> = u32::MAX - 1..u32::MAX;

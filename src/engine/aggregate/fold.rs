@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use super::sliding::{Sliding, slide};
 use super::{Accumulator, Additive, Aggregate, RowRanges, Yield};
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Column, Name, Number};
 
 /// The state of one group. The result must not depend on the order of `add` and `merge`.
 pub trait Fold: Clone + Send + Sync + 'static {

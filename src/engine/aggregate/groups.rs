@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::KeyTable;
 use super::radix_sort::sorted_indexes;
+use crate::column::{Column, Name, positions};
 use crate::engine::Batch;
 use crate::engine::batch::Arrival;
-use crate::store::{Column, Name, positions, simd};
+use crate::simd;
 
 const NEVER: Arrival = Arrival {
     position: u64::MAX,

@@ -5,7 +5,8 @@
 //! hashing.
 
 use super::level::Level;
-use crate::store::{Column, simd};
+use crate::column::Column;
+use crate::simd;
 
 /// With this many rows for each cell, a flat table of the cells beats hashing.
 const ROWS_PER_CELL: usize = 2;

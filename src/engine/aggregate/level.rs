@@ -1,6 +1,8 @@
 //! Numbers the distinct pairs of a group, the *parent*, and one field's value.
 
-use crate::store::{Column, KeyCodes, ValueSet, positions, simd};
+use crate::column::{Column, positions};
+use crate::grouping::{KeyCodes, ValueSet};
+use crate::simd;
 
 /// Codes start at 1 and groups at 0, so group `n` has code `n + 1`.
 #[derive(Clone, Default)]

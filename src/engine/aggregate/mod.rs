@@ -24,7 +24,7 @@ pub use self::replacing::replacing_input;
 pub use self::sliding::RowRanges;
 use super::Batch;
 use super::context::{Context, Fallible};
-use crate::store::Name;
+use crate::column::Name;
 
 /// An aggregate as it is planned. Its state in a run is an [`Accumulator`].
 pub trait Aggregate: Send + Sync {

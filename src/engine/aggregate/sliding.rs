@@ -6,9 +6,9 @@ use std::ops::Range;
 use indexmap::IndexMap;
 
 use super::{Accumulator, Aggregate};
+use crate::column::{Column, Name, Texts};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Column, Name, Texts};
 
 /// The rows of each window of a batch. Neither end ever moves back from one window to the next.
 pub type RowRanges = [Range<u32>];

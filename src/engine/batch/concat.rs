@@ -4,8 +4,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::Batch;
+use crate::column::{Column, Name, Rows};
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Column, Name, Rows};
 
 type Names = IndexSet<Name, RandomState>;
 

@@ -7,8 +7,9 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use super::{Batch, Field};
+use crate::column::{Column, Name, Rows};
 use crate::engine::fields::FieldSet;
-use crate::store::{Block, Column, Name, Rows, TIMESTAMP};
+use crate::store::{Block, TIMESTAMP};
 
 /// The `@timestamp` of each row that has one.
 pub struct RowTimes {

@@ -13,8 +13,9 @@ use indexmap::IndexMap;
 
 pub use self::fields::RowTimes;
 use super::fields::FieldSet;
+use crate::column::{Column, Name, Rows};
 use crate::profile::Row;
-use crate::store::{Block, Column, Name, Rows, Slice};
+use crate::store::{Block, Slice};
 
 /// What a field takes besides its values: its name, and its column's headers.
 const BYTES_PER_FIELD: usize = 256;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Batch, Field};
+use crate::column::{Column, Name, RowSet, Rows, gather};
 use crate::engine::context::Fallible;
-use crate::store::{Column, Name, RowSet, Rows, gather};
 
 /// A choice of rows, which applies alike to each thing in a batch that has rows.
 #[derive(Clone, Copy)]

@@ -1,10 +1,12 @@
 //! Drops what cannot match before the first step sees it, and counts the raw bytes on each side.
 
+use crate::column::RowSet;
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::PlannedStep;
 use crate::profile::Prefilters;
-use crate::store::{RowSet, SkipCause, Slice, simd};
+use crate::simd;
+use crate::store::{SkipCause, Slice};
 
 /// What can drop rows of a block without reading their fields.
 pub struct Prefilter<'a> {
@@ -19,14 +21,14 @@ impl Prefilter<'_> {
     pub fn apply(&self, mut slice: Slice, counts: &mut Prefilters) -> Fallible<Option<Batch>> {
         let interval = self.context.interval;
         let mut bytes = slice.block.raw_bytes(&slice.rows);
-        let Some((earliest, latest)) = slice.block.time_bounds() else {
+        let Some(range) = slice.block.time_range() else {
             return Ok(None);
         };
-        if interval.misses((earliest, latest)) {
+        if interval.misses(range) {
             counts.skipped.time += bytes;
             return Ok(None);
         }
-        if !interval.contains(earliest) || !interval.contains(latest) {
+        if !interval.contains(range.first) || !interval.contains(range.last) {
             let times = slice.block.times(&slice.rows);
             let is_inside = simd::map(&times, move |time| interval.contains(time));
             slice.rows = slice.rows.narrowed(&RowSet::passing(&is_inside));

@@ -1,11 +1,12 @@
 //! Indexes that would make a query faster.
 
 use super::survey::{Leaf, Survey};
+use crate::column::Name;
 use crate::engine::context::{Context, RunState};
 use crate::engine::plan::Plan;
 use crate::engine::{Interval, Limits, StoredEvents, Strategy};
 use crate::profile::explanation::{Hint, HintKind};
-use crate::store::{IndexKind, IndexSpec, Name};
+use crate::store::{IndexKind, IndexSpec};
 
 /// With fewer rows a scan is quick anyway, and only a trigram index is suggested.
 const MIN_ROWS: u64 = 100_000;

@@ -1,11 +1,12 @@
 //! Asks blocks' indexes about a pipeline's filters.
 
+use crate::column::Name;
 use crate::engine::Strategy;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Filter, Op, postings};
 use crate::engine::plan::{Pipeline, Plan, PlannedStep};
 use crate::profile::explanation::{Entry, FilterRole};
-use crate::store::{Block, IndexKind, Name, RAWSTRING};
+use crate::store::{Block, IndexKind, RAWSTRING};
 
 /// What indexes can do for the user's filters before a pipeline's first aggregate.
 pub struct Survey<'a> {

@@ -1,6 +1,7 @@
 //! What a filter asks of one field, in terms that indexes and skip filters can answer.
 
-use crate::store::{Name, Needle, Probe};
+use crate::column::{Name, Needle};
+use crate::store::Probe;
 
 /// Describes a filter whose verdict depends on the value of `field` alone.
 pub struct Criterion<'a> {

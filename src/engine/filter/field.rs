@@ -1,10 +1,11 @@
 //! Tests of one field against a literal.
 
 use super::{Criterion, Filter, Glob, Op};
+use crate::column::{Name, Number};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::lang::ast::Comparison;
-use crate::store::{Name, Number, Probe};
+use crate::store::Probe;
 
 /// The filter `field = pattern`.
 pub struct FieldMatches {

@@ -1,9 +1,10 @@
 //! Free text: a search of the line and of its fields, as they entered the pipeline.
 
 use super::{Extraction, Filter, Glob, keep_passing};
+use crate::column::{Column, Name, RowSet, gather, positions};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Block, Column, Name, RAWSTRING, RowSet, SkipCause, gather, positions};
+use crate::store::{Block, RAWSTRING, SkipCause};
 
 /// Picks no row of a column.
 const NO_ROW: u32 = u32::MAX;
@@ -106,9 +107,9 @@ fn mentions(literal: &[u8], batch: &mut Batch) -> Vec<bool> {
     let Some((block, rows)) = batch.source() else {
         return vec![false; batch.len()];
     };
-    let (found, bytes) = block.mentions(literal, rows);
-    batch.add_bytes_read(bytes);
-    found
+    let mentions = block.search(literal, rows);
+    batch.add_bytes_read(mentions.bytes_read);
+    mentions.by_row
 }
 
 impl Filter for FreeText {

@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use memchr::memmem;
 
 use super::{Criterion, Op};
-use crate::store::{Block, Clues, Column, Name, Needle, Probe, SkipCause};
+use crate::column::{Column, Name, Needle, RequiredLiterals};
+use crate::store::{Block, Probe, SkipCause};
 
 /// A pattern that must match a whole value.
 pub struct Glob {
@@ -91,7 +92,7 @@ impl Glob {
         if self.needles().count() == 1 {
             return column.find(longest);
         }
-        let literals = Clues {
+        let literals = RequiredLiterals {
             any_of: &[longest.text.into()],
             ignores_case: false,
         };

@@ -7,7 +7,9 @@ use aho_corasick::AhoCorasick;
 use hashbrown::HashSet;
 
 use super::{Criterion, Glob, Op, all_ruled_out};
-use crate::store::{Block, Column, Name, Probe, SkipCause, simd};
+use crate::column::{Column, Name};
+use crate::simd;
+use crate::store::{Block, Probe, SkipCause};
 
 /// Up to this many patterns, a pass over the column for each beats a lookup for each value.
 const MAX_PASSES: usize = 3;

@@ -3,7 +3,8 @@
 use super::{Criterion, Filter, Op, all_ruled_out};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Block, SkipCause, simd};
+use crate::simd;
+use crate::store::{Block, SkipCause};
 
 pub struct Constant(pub bool);
 

@@ -21,7 +21,8 @@ pub use self::postings::{Strategy, postings};
 pub use self::regex::{Extraction, Repeat};
 use super::Batch;
 use super::context::{Context, Fallible};
-use crate::store::{Block, Name, SOURCE, SkipCause, TIMESTAMP};
+use crate::column::Name;
+use crate::store::{Block, SOURCE, SkipCause, TIMESTAMP};
 
 pub trait Filter: Send + Sync {
     /// Returns whether each row passes, and changes nothing.

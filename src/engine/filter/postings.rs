@@ -1,9 +1,10 @@
 //! Answers a filter from a block's indexes.
 
 use super::{Criterion, Filter, Op};
+use crate::column::RowSet;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, ErrorClass};
-use crate::store::{Block, IndexKind, RowSet, ValueIndex};
+use crate::store::{Block, IndexKind, ValueIndex};
 
 /// `auto` joins the bitmaps of at most this many values. Past it, a pass over the codes is quicker.
 const MAX_BITMAPS: usize = 16;

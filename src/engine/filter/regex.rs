@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use super::{Criterion, Filter, Op, keep_passing};
+use crate::column::{Column, Dictionary, Name, Needle, RequiredLiterals, RowSet, Texts, gather};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::lang::Regex;
-use crate::store::{Clues, Column, Dictionary, Name, Needle, Probe, RowSet, Texts, gather, simd};
+use crate::simd;
+use crate::store::Probe;
 
 /// A shorter literal rules out too little to be worth a pass of its own.
 const MIN_USEFUL_LITERAL: usize = 3;
@@ -59,12 +61,12 @@ impl Extraction {
     }
 
     /// Returns texts of which every match holds at least one.
-    fn literal_choices(&self) -> Option<Clues<'_>> {
+    fn literal_choices(&self) -> Option<RequiredLiterals<'_>> {
         let choices = self.regex.clue()?;
         if choices.shortest() < MIN_USEFUL_LITERAL {
             return None;
         }
-        Some(Clues {
+        Some(RequiredLiterals {
             any_of: &choices.any_of,
             ignores_case: choices.ignores_case,
         })

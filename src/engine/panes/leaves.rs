@@ -9,7 +9,7 @@ use crate::engine::aggregate::{Accumulator, PartialResult};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::{Batch, ErrorKind, RunError};
-use crate::store::Gone;
+use crate::store::{TimeRange, TimeRanges};
 
 /// Of the panes that lie ahead of the clock, only the nearest are kept.
 const MAX_FUTURE_PANES: usize = 1024;
@@ -46,7 +46,7 @@ pub struct Leaves {
     /// The pane that the clock is in.
     present: i64,
     /// The times of the future panes that there was no room for.
-    pub dropped: Gone,
+    pub dropped: TimeRanges,
 }
 
 impl Leaves {
@@ -57,7 +57,7 @@ impl Leaves {
             panes: BTreeMap::new(),
             bytes: 0,
             present: 0,
-            dropped: Gone::default(),
+            dropped: TimeRanges::default(),
         }
     }
 
@@ -112,8 +112,10 @@ impl Leaves {
         let dropped = self.panes.split_off(&first);
         self.bytes -= dropped.values().map(Summary::heap_size).sum::<usize>();
         let spans = dropped.keys().map(|&pane| self.grid.times_of(pane));
-        self.dropped
-            .add(spans.map(|span| (span.start, span.end - 1)));
+        self.dropped.insert(spans.map(|span| TimeRange {
+            first: span.start,
+            last: span.end - 1,
+        }));
     }
 
     /// Times mostly ascend, so this finds each run of rows in one pane at a time.
@@ -174,7 +176,7 @@ impl PartialResult for Leaves {
             }
             self.put(pane, summary);
         }
-        self.dropped.add(other.dropped.intervals());
+        self.dropped.insert(other.dropped.iter());
         self.present = other.present;
         self.drop_far_future();
     }

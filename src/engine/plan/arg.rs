@@ -5,12 +5,12 @@ use std::ops::RangeInclusive;
 use jiff::tz::TimeZone;
 
 use super::Planner;
+use crate::column::{Name, Number};
 use crate::engine::aggregate::{Combined, chain};
 use crate::engine::filter::Condition;
 use crate::engine::operation::{Expression, Operation, PerEvent};
 use crate::lang::ast::{Expr, ExprKind};
 use crate::lang::{self, Error, Regex};
-use crate::store::{Name, Number};
 use crate::text::time::zone_named;
 
 /// The regex for a `?parameter` left at `*`, which matches any whole value.

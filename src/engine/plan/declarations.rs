@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 
 use super::{Directives, PlannedStep, PlannedTable, Planner, TableInput};
+use crate::column::Name;
 use crate::engine::fields::FieldSet;
 use crate::engine::table::{TableId, TableSpec};
 use crate::lang::Error;
 use crate::lang::ast::Span;
-use crate::store::Name;
 
 /// Each subquery is a pass over the events.
 const MAX_TABLES: usize = 64;

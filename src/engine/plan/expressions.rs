@@ -1,13 +1,13 @@
 //! Plans expressions: the right side of `:=`, and arguments that take one.
 
 use super::{Param, Planner, Presence};
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::expression::{apply_operator, booleans, not};
 use crate::engine::operation::{Expression, Operation, PerEvent};
 use crate::lang::Error;
 use crate::lang::ast::{Call, Expr, ExprKind, Operator, Span, Word};
-use crate::store::{Column, Name};
 
 impl Planner<'_> {
     pub fn expression(&self, expr: &Expr) -> Result<Box<dyn Expression>, Error> {

@@ -1,6 +1,7 @@
 //! Plans what is written in the syntax of filters.
 
 use super::planner::{AddStep, NamedOperation, Planner};
+use crate::column::{Name, Number};
 use crate::engine::filter::{
     All, Any, Constant, Extraction, FieldCompares, FieldMatches, Filter, FreeText, Glob, Not,
     Repeat,
@@ -9,7 +10,7 @@ use crate::engine::operation::{Operation, PerEvent};
 use crate::lang::ast::{self, Comparison, FilterKind, Pattern, Span, Word};
 use crate::lang::{Error, Regex};
 use crate::profile::QueryText;
-use crate::store::{Name, Number, RAWSTRING};
+use crate::store::RAWSTRING;
 
 /// The kind of a step that is written in this syntax.
 pub(super) const FILTER_KIND: &str = "filter";

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use super::effects::Effects;
 use super::filters::{FILTER_KIND, equality_text};
 use super::{Pipeline, PlannedStep};
+use crate::column::Name;
 use crate::engine::aggregate::{Aggregate, SortType};
 use crate::engine::fields::FieldSet;
 use crate::engine::filter::{FieldMatches, Filter, Op};
 use crate::engine::operation::Operation;
 use crate::lang::ast::Span;
-use crate::store::{Name, Probe, RAWSTRING, TIMESTAMP, Walk};
+use crate::store::{IndexWalk, Probe, RAWSTRING, TIMESTAMP};
 
 /// Applies the rules in order. If `needed` is given, only those fields of the output are used.
 pub fn optimise(pipeline: &mut Pipeline, needed: Option<FieldSet>) {
@@ -171,7 +172,7 @@ fn read_only_needed_columns(pipeline: &mut Pipeline, mut needed: Option<FieldSet
 /// A sort with a limit holds only the rows that may be among its first. Where it sorts stored
 /// events by a number, a sorted index can give it each block's first rows without its reading the
 /// rest.
-fn top_n_by_index(pipeline: &Pipeline) -> Option<Walk> {
+fn top_n_by_index(pipeline: &Pipeline) -> Option<IndexWalk> {
     let filters: Vec<&dyn Filter> = pipeline
         .steps
         .iter()
@@ -189,7 +190,7 @@ fn top_n_by_index(pipeline: &Pipeline) -> Option<Walk> {
             fixed.push((criterion.field.clone(), needle.text.to_vec()));
         }
     }
-    Some(Walk {
+    Some(IndexWalk {
         field: top_n.key.field.clone(),
         descending: top_n.key.descending,
         // One more row lets the sort see that it has cut.

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::effects::Effects;
 use super::{Pipeline, Plan, PlannedStep, TableInput};
+use crate::column::{Column, Name};
 use crate::engine::context::{Context, RunState};
 use crate::engine::fields::FieldSet;
 use crate::engine::{Batch, Interval, Limits};
-use crate::store::{Column, Name, TIMESTAMP};
+use crate::store::TIMESTAMP;
 
 /// One pass over the events, by the query itself or by a subquery.
 #[derive(Clone, Copy)]

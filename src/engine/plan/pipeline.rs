@@ -14,7 +14,7 @@ use crate::engine::table::{LookupFile, TableId, TableSpec};
 use crate::lang::ast::Span;
 use crate::lang::parse_time_point_in;
 use crate::profile::QueryText;
-use crate::store::Walk;
+use crate::store::IndexWalk;
 
 /// The steps of the query or of one subquery.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub struct Pipeline {
     pub tag_filters: Vec<PlannedStep>,
     pub steps: Vec<PlannedStep>,
     /// How a sorted index could spare the first aggregate most of its rows.
-    pub walk: Option<Walk>,
+    pub walk: Option<IndexWalk>,
 }
 
 #[derive(Clone)]

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Matching, NamedColumns, Subnets, TableSpec, parse_subnet};
+use crate::column::{Column, Name, Needle};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Glob, all_ruled_out};
 use crate::engine::{Batch, ErrorKind, KeyTable, RunError};
-use crate::store::{Block, Column, Name, Needle, Probe, SkipCause};
+use crate::store::{Block, Probe, SkipCause};
 
 /// Every value is tried against every pattern, so their number is limited.
 const MAX_GLOB_ROWS: usize = 20_000;

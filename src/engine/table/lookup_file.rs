@@ -5,9 +5,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{NamedColumns, Table, TableSpec};
+use crate::column::Column;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, ErrorKind, RunError};
-use crate::store::Column;
 
 /// The column that holds the keys of a JSON file which has keys but no name for them. It stands in
 /// for whichever column a step matches on.

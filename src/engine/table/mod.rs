@@ -7,7 +7,7 @@ mod subnets;
 pub use self::index::{Matches, Table};
 pub use self::lookup_file::{KEY_COLUMN, LookupError, LookupFile, Lookups};
 pub use self::subnets::{Subnets, parse_subnet};
-use crate::store::{Column, Name};
+use crate::column::{Column, Name};
 
 /// A table's columns, which all have one length.
 pub type NamedColumns = Vec<(Name, Column)>;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
@@ -10,7 +11,6 @@ use crate::engine::plan::Arg;
 use crate::engine::plan::Planner;
 use crate::functions::mapping::{check_size, only};
 use crate::lang::Error;
-use crate::store::{Column, Name};
 
 #[derive(Clone)]
 pub struct Array {

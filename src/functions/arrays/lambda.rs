@@ -5,6 +5,7 @@ use std::iter::from_fn;
 use super::array::{Array, Elements};
 use super::rewriting::input_and_output;
 use super::{ARRAY, AS_ARRAY};
+use crate::column::{Name, positions};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
@@ -14,7 +15,6 @@ use crate::engine::plan::Args;
 use crate::functions::mapping::{check_repeating, passing};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::{Name, positions};
 
 const VAR: Param = Param::optional(
     "var",

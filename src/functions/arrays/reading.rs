@@ -2,12 +2,12 @@
 
 use super::ARRAY;
 use super::array::Array;
+use crate::column::Needle;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, counts, passing};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Needle;
 
 pub const CONTAINS: Function = Function {
     name: "array:contains",

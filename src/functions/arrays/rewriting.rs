@@ -4,6 +4,7 @@ use hashbrown::HashSet;
 
 use super::array::Array;
 use super::{ARRAY, AS_ARRAY};
+use crate::column::Texts;
 use crate::engine::aggregate::SortKey;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
@@ -11,7 +12,6 @@ use crate::functions::mapping::{Distinct, assign_all, counts};
 use crate::functions::order::{ORDERS, TYPES};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Texts;
 
 pub const APPEND: Function = Function {
     name: "array:append",

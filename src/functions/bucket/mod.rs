@@ -15,11 +15,12 @@ use self::window::Length;
 pub use self::window::WINDOW;
 use super::group_by::FUNCTION;
 use super::{Function, Param};
+use crate::column::Name;
 use crate::engine::aggregate::{Accumulator, Aggregate, Combined};
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::{BUCKET as SLOT_START, Name, TIMESTAMP};
+use crate::store::{BUCKET as SLOT_START, TIMESTAMP};
 
 const MAX_SERIES: usize = 500;
 const MAX_BUCKETS: usize = 1_500;

@@ -9,13 +9,14 @@ use hashbrown::HashMap;
 use super::slots::covered;
 use super::window::{durations, widened};
 use super::{SLOT_START, Spec};
+use crate::column::{Column, Number};
 use crate::engine::aggregate::{
     Accumulator, CombinedState, Groups, join_fields, product, rows_by_group,
 };
 use crate::engine::batch::RowTimes;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::{Batch, ErrorKind, Interval, RunError};
-use crate::store::{Column, Number, simd};
+use crate::simd;
 
 /// The most slots that an explicit `span` may give.
 const MAX_SLOTS: usize = 100_000;

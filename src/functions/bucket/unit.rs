@@ -1,10 +1,10 @@
 //! The `unit` of `bucket()`, which rescales a function's results: `"bytes/span to Mbytes/hour"`.
 
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::plan::Arg;
 use crate::functions::numbers::unit::{Spellings, Unit};
 use crate::lang::Error;
-use crate::store::{Column, Name, Number};
 
 #[derive(Clone)]
 pub struct Conversion {

@@ -1,5 +1,6 @@
 //! `in()` and `wildcard()`.
 
+use crate::column::Name;
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Criterion, Filter, GlobSet};
@@ -8,7 +9,7 @@ use crate::engine::plan::{Arg, Args};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 use crate::lang::ast::{self, FilterKind, Pattern, Span, Word};
-use crate::store::{Block, Name, SkipCause};
+use crate::store::{Block, SkipCause};
 
 const IGNORE_CASE: Param =
     Param::default("ignoreCase", "false", "With `true`, case does not matter.");

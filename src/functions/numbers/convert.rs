@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use super::unit::{Spellings, Unit};
+use crate::column::Number;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::functions::mapping::text_to_text;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Number;
 
 pub const CONVERT: Function = Function {
     name: "unit:convert",

@@ -1,11 +1,11 @@
 //! Integers as digits and bits.
 
+use crate::column::Column;
 use crate::engine::expression::booleans;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Arg;
 use crate::functions::mapping::{Distinct, number_at, text_to_text};
 use crate::functions::{Function, Param};
-use crate::store::Column;
 
 pub const PARSE_INT: Function = Function {
     name: "parseInt",

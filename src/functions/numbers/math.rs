@@ -1,12 +1,12 @@
 //! Rounding and the `math:` functions. A value that is not a number, or has no finite result, sets
 //! nothing.
 
+use crate::column::{Column, Number};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::functions::mapping::{Distinct, assigning, converting, number_at};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::{Column, Number};
 
 const FIELD: Param = Param::required("field", "The field that holds the number.").unnamed();
 

@@ -3,8 +3,8 @@
 //! Most letters are a prefix of some kind, so a text is a unit only if what follows its prefix is
 //! known too. Otherwise `min` would be a thousandth of an `in`.
 
+use crate::column::Number;
 use crate::lang;
-use crate::store::Number;
 
 /// Powers of 1000, or of 1024 when followed by `i`.
 const LARGE_PREFIXES: &str = "KMGTPEZY";

@@ -1,6 +1,7 @@
 //! `parseJson()`.
 
 use super::name_start::NameStart;
+use crate::column::unescape;
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
@@ -8,9 +9,9 @@ use crate::functions::mapping::text_to_fields;
 use crate::functions::new_fields::{NewFields, declare_errors};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::{RAWSTRING, TIMESTAMP, unescape};
+use crate::store::{RAWSTRING, TIMESTAMP};
 use crate::text::json;
-use crate::text::value::Kind;
+use crate::text::value::ValueKind;
 
 pub const PARSE_JSON: Function = Function {
     name: "parseJson",
@@ -116,7 +117,7 @@ impl Flattening {
                 name.replace_range(self.prefix.len().., &path[length..]);
             }
             let value = match &text[extent.range()] {
-                "null" if kind == Kind::Scalar => self.null,
+                "null" if kind == ValueKind::Scalar => self.null,
                 escaped if escaped.contains('\\') => {
                     unescaped.clear();
                     unescape(escaped.as_bytes(), &mut unescaped);

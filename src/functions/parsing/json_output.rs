@@ -5,15 +5,15 @@ use std::iter::repeat_n;
 use serde::de::IgnoredAny;
 
 use super::name_start::NameStart;
+use crate::column::Number;
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, columns, text_to_text};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Number;
 use crate::text::json::MAX_DEPTH;
-use crate::text::value::Kind;
+use crate::text::value::ValueKind;
 
 pub const WRITE_JSON: Function = Function {
     name: "writeJson",
@@ -170,7 +170,7 @@ fn indent(mut json: &str, step: usize, out: &mut String) -> Option<()> {
         out.extend((previous == ':').then_some(' '));
         let token;
         (token, json) = json.split_at(if first == '"' {
-            Kind::Quoted.measure(&json.as_bytes()[1..])? + 2
+            ValueKind::Quoted.measure(&json.as_bytes()[1..])? + 2
         } else {
             1
         });

@@ -14,13 +14,13 @@ pub use self::pieces::{PARTITION, SESSION};
 pub use self::running::{ACCUMULATE, SLIDING_TIME_WINDOW, SLIDING_WINDOW};
 pub use self::series::SERIES;
 use super::order::time_key;
+use crate::column::Name;
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, Combined, Ranking, Yield, rows_by_group};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::lang::Error;
-use crate::store::Name;
 
 /// Runs `walk` on all the rows, in the order that an earlier aggregate gave them.
 fn in_given_order(

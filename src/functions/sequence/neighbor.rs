@@ -1,9 +1,9 @@
 //! `neighbor()`.
 
 use super::{in_given_order, sequences};
+use crate::column::Column;
 use crate::engine::plan::Arg;
 use crate::functions::{Function, Param};
-use crate::store::Column;
 
 const MAX_DISTANCE: usize = 10_000;
 

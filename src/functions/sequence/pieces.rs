@@ -1,6 +1,7 @@
 //! Functions that cut a sequence into pieces, and aggregate each.
 
 use super::{Functions, in_given_order, in_time_order};
+use crate::column::{Number, gather};
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, Combined};
 use crate::engine::context::{Context, Fallible};
@@ -8,7 +9,7 @@ use crate::engine::filter::Filter;
 use crate::engine::operation::Operation;
 use crate::functions::group_by::FUNCTION;
 use crate::functions::{Function, Param};
-use crate::store::{Number, TIMESTAMP, gather};
+use crate::store::TIMESTAMP;
 
 pub const PARTITION: Function = Function {
     name: "partition",

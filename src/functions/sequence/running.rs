@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Functions, in_given_order, sequences};
+use crate::column::Number;
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, Yield};
 use crate::engine::context::Context;
@@ -10,7 +11,6 @@ use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Number;
 
 const MAX_EVENTS: usize = 1_000;
 const MAX_EVENTS_IN_SPAN: u32 = 10_000;

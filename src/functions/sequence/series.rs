@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytesize::ByteSize;
 
 use super::{in_time_order, sequences};
+use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::expression::{booleans, is_true};
@@ -14,7 +15,7 @@ use crate::engine::plan::{Arg, Args};
 use crate::functions::collect::Joiner;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::{Column, Name, Number, TIMESTAMP};
+use crate::store::TIMESTAMP;
 
 /// Fields that carry the conditions' verdicts while the rows are held.
 const MARKS: [&str; 2] = ["@series.starts", "@series.ends"];

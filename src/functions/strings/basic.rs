@@ -1,5 +1,6 @@
 //! Case, length and joining.
 
+use crate::column::Name;
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
@@ -8,7 +9,6 @@ use crate::functions::mapping::{
 };
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Name;
 
 const LOCALE: Param = Param::optional(
     "locale",

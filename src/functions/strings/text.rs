@@ -5,6 +5,7 @@ use std::iter;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::column::Column;
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::{Expression, Operation};
@@ -12,7 +13,6 @@ use crate::engine::plan::Args;
 use crate::functions::mapping::{Distinct, assigning, number_at, passing};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Column;
 
 const STRING: Param = Param::required("string", "An expression that gives the text.").unnamed();
 const SUBSTRING_SOUGHT: Param = Param::required(

@@ -2,12 +2,12 @@
 
 use super::probe::Lookup;
 use super::{END, START, VIEW, interval_rule, subquery};
+use crate::column::Name;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::engine::table::TableSpec;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Name;
 
 const MAX_ROWS: usize = 200_000;
 

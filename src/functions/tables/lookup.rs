@@ -5,6 +5,7 @@ use std::path::{Component, Path};
 use super::join::keys;
 use super::probe::Lookup;
 use super::{END, START, VIEW, interval_rule, subquery};
+use crate::column::Name;
 use crate::engine::fields::FieldSet;
 use crate::engine::filter::Filter;
 use crate::engine::operation::Operation;
@@ -14,7 +15,6 @@ use crate::engine::table::{LookupFile, Matching, TableId, TableSpec};
 use crate::engine::{Batch, aggregate};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Name;
 
 const MAX_DEFINED: usize = 10;
 const MAX_MATCHED_ROWS: usize = 500;

@@ -1,10 +1,11 @@
 //! The step that looks each event up in a table.
 
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::Filter;
 use crate::engine::table::{Matches, Table, TableId};
-use crate::store::{Block, Column, Name, SkipCause};
+use crate::store::{Block, SkipCause};
 
 pub struct Lookup {
     pub table: TableId,

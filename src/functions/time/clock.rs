@@ -1,12 +1,12 @@
 //! The times of the query itself.
 
+use crate::column::{Column, Number};
 use crate::engine::context::Context;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::functions::mapping::assigning;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::{Column, Number};
 
 pub const NOW: Function = Function {
     name: "now",

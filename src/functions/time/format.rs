@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::java_pattern::JavaPattern;
 use super::written::{YearRule, place};
-use crate::store::Number;
-use crate::text::time::Found;
+use crate::column::Number;
+use crate::text::time::FoundTime;
 
 pub(super) const ISO_8601: &str = "ISO 8601";
 /// The names of epoch formats, with how many digits of nanoseconds lie below their unit.
@@ -55,9 +55,9 @@ impl TimeFormat {
     }
 
     /// The time that `text` starts with, if that is all of it or `may_go_on`.
-    pub(super) fn read(&self, text: &str, may_go_on: bool) -> Option<Found> {
+    pub(super) fn read(&self, text: &str, may_go_on: bool) -> Option<FoundTime> {
         match &self.kind {
-            Kind::Pattern(pattern) => pattern.read(text, may_go_on).map(Found::Written),
+            Kind::Pattern(pattern) => pattern.read(text, may_go_on).map(FoundTime::Written),
             Kind::Epoch { nano_digits } => {
                 let end =
                     text.find(|next: char| may_go_on && !next.is_ascii_digit() && next != '.');
@@ -65,7 +65,7 @@ impl TimeFormat {
                 if rest.starts_with(|next: char| next.is_ascii_alphanumeric()) {
                     return None;
                 }
-                epoch(number, *nano_digits).map(Found::Epoch)
+                epoch(number, *nano_digits).map(FoundTime::Epoch)
             }
         }
     }
@@ -102,10 +102,10 @@ impl PartialEq for TimeFormat {
     }
 }
 
-fn millis(found: Found, zone: Option<&TimeZone>, now: i64) -> Option<i64> {
+fn millis(found: FoundTime, zone: Option<&TimeZone>, now: i64) -> Option<i64> {
     let time = match found {
-        Found::Epoch(time) => time,
-        Found::Written(written) => place(
+        FoundTime::Epoch(time) => time,
+        FoundTime::Written(written) => place(
             &written,
             written.zone.as_ref().or(zone).unwrap_or(&TimeZone::UTC),
             now,

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use jiff::civil::{Date, Time};
 use jiff::tz::TimeZone;
 
-use crate::text::time::{MONTHS, WEEKDAYS, Written, zone_named};
+use crate::text::time::{MONTHS, WEEKDAYS, WrittenTime, zone_named};
 
 const MAX_OPTIONAL_NESTING: usize = 16;
 /// Longer than any zone's name.
@@ -151,7 +151,7 @@ impl JavaPattern {
 
     /// `None` unless the pattern matches all of `text`, or its start if it `may_go_on`, and gives
     /// at least a month and a day.
-    pub fn read(&self, text: &str, may_go_on: bool) -> Option<Written> {
+    pub fn read(&self, text: &str, may_go_on: bool) -> Option<WrittenTime> {
         let mut reading = Reading {
             rest: text,
             ..Reading::default()
@@ -175,7 +175,7 @@ impl JavaPattern {
             nanos,
         )
         .ok()?;
-        Some(Written {
+        Some(WrittenTime {
             year,
             month_and_day: Some(reading.month_and_day(year)?),
             time,

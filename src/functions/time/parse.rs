@@ -11,7 +11,7 @@ use crate::functions::mapping::{Distinct, assign_all};
 use crate::functions::new_fields::declare_errors;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::text::time::{Found, find};
+use crate::text::time::{FoundTime, find};
 
 const AS: Param = Param::default(
     "as",
@@ -79,7 +79,7 @@ pub const PARSE_TIMESTAMP: Function = Function {
         let overrides_zone = args.chosen("timezone").is_some();
         plan_reading(args, rule, move |text| {
             let mut found = pattern.read(text, false)?;
-            if let Found::Written(written) = &mut found {
+            if let FoundTime::Written(written) = &mut found {
                 written.zone.take_if(|_| overrides_zone);
             }
             Some(found)
@@ -117,7 +117,7 @@ pub const FIND_TIMESTAMP: Function = Function {
 fn plan_reading(
     args: &Args,
     rule: YearRule,
-    read: impl Fn(&str) -> Option<Found> + Send + Sync + 'static,
+    read: impl Fn(&str) -> Option<FoundTime> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
     let (field, zones) = (args.get("field").field()?, Zones::new(args)?);
     let (time_target, zone_target) = (args.get("as").output()?, args.get("timezoneAs").output()?);
@@ -128,7 +128,7 @@ fn plan_reading(
     Ok(Operation::transform(move |batch, context| {
         let inputs = [batch.column(&field), zones.column(batch)];
         let resolve = |text, row| match read(text).ok_or("found no time in the expected format")? {
-            Found::Epoch(time) => Ok((
+            FoundTime::Epoch(time) => Ok((
                 time,
                 zones
                     .at(&inputs[1], row)
@@ -136,7 +136,7 @@ fn plan_reading(
                     .flatten()
                     .unwrap_or(TimeZone::UTC),
             )),
-            Found::Written(written) => {
+            FoundTime::Written(written) => {
                 let zone = match &written.zone {
                     Some(zone) => Some(zone.clone()),
                     None => zones

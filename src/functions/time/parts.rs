@@ -5,12 +5,12 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::zones::Zones;
+use crate::column::Column;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::functions::mapping::{Distinct, assigning, counts, number_at};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
-use crate::store::Column;
 use crate::text::time::{MONTHS, WEEKDAYS};
 
 const fn params(output: &'static str) -> [Param; 4] {

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::text::time::Written;
+use crate::text::time::WrittenTime;
 
 /// How far ahead a time with no date may be before it is taken to be yesterday's.
 const MAX_AHEAD_TODAY: SignedDuration = SignedDuration::from_mins(10);
@@ -18,7 +18,12 @@ pub struct YearRule {
     pub days_ahead: i64,
 }
 
-pub fn place(written: &Written, zone: &TimeZone, now_ms: i64, rule: YearRule) -> Option<Timestamp> {
+pub fn place(
+    written: &WrittenTime,
+    zone: &TimeZone,
+    now_ms: i64,
+    rule: YearRule,
+) -> Option<Timestamp> {
     let on = |date: Date| zone.to_timestamp(date.to_datetime(written.time)).ok();
     let now = Timestamp::from_millisecond(now_ms).ok()?;
     match (written.year, written.month_and_day) {

@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 use jiff::tz::{Offset, TimeZone};
 
+use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
-use crate::store::{Column, Name};
 use crate::text::time::zone_named;
 
 /// The `timezone` and `timezoneField` parameters.

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::fields::Scanner;
 use super::predict::Layout;
-use crate::store::{Extent, Shape, Slot, find_byte};
+use crate::column::Extent;
+use crate::simd::find_byte;
+use crate::store::{Shape, ValueSlot};
 
 const START: [&str; 4] = ["client", "ident", "user", "time"];
 const REQUEST_PARTS: [&str; 3] = ["method", "path", "protocol"];
@@ -71,7 +73,7 @@ impl AccessLog {
                         &["extra"],
                     ]
                     .concat();
-                    let slot = |name| Slot {
+                    let slot = |name| ValueSlot {
                         field: Some(name),
                         escaped: QUOTED.contains(&name) || ["path", "request"].contains(&name),
                     };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::fields::Fields;
-use crate::store::Number;
+use crate::column::Number;
 use crate::text::time;
 
 /// The likeliest comes last.

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::predict::Layout;
-use crate::store::{Extent, Name, Shapes, Slot};
+use crate::column::{Extent, Name};
+use crate::store::{Shapes, ValueSlot};
 use crate::text::value::MAX_FIELDS;
 
 /// The values of one line, in order.
@@ -62,7 +63,7 @@ impl Layouts {
         fields.clear();
         parse(fields)?;
         self.0.forget_if_large();
-        let slots = fields.slots.iter().map(|(name, escaped)| Slot {
+        let slots = fields.slots.iter().map(|(name, escaped)| ValueSlot {
             field: Some(&fields.names[name.clone()]).filter(|name| !name.is_empty()),
             escaped: *escaped,
         });
@@ -100,7 +101,7 @@ impl Scanner<'_> {
     /// Takes at least one byte, up to one of `ends` or the end of the line.
     #[inline(always)]
     pub fn until<const N: usize>(&mut self, ends: [u8; N]) -> Option<Range<usize>> {
-        let len = crate::store::find_byte(self.rest(), ends).unwrap_or(self.rest().len());
+        let len = crate::simd::find_byte(self.rest(), ends).unwrap_or(self.rest().len());
         self.take(len).filter(|_| len > 0)
     }
 
@@ -114,7 +115,7 @@ impl Scanner<'_> {
     #[inline(always)]
     pub fn quoted(&mut self) -> Option<Range<usize>> {
         self.eat(b"\"")?;
-        let inside = self.take(crate::text::value::Kind::Quoted.measure(self.rest())?)?;
+        let inside = self.take(crate::text::value::ValueKind::Quoted.measure(self.rest())?)?;
         self.eat(b"\"").map(|()| inside)
     }
 

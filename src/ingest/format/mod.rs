@@ -18,7 +18,8 @@ use self::steps::{Output, Rewriter};
 pub(super) use self::stream::origin_of;
 pub use self::stream::{KUBELET_TAGS, Parsing, Report, Strays, Stream, Times};
 use super::envelope::Envelope;
-use crate::store::{BLOCK_ROWS, Extent, OpenBlock, Part, Shape, Store};
+use crate::column::Extent;
+use crate::store::{BLOCK_ROWS, OpenBlock, Part, Shape, Store};
 use crate::text::{json, logfmt};
 
 /// A `parser` works on this share of a block at a time, by which it may overfill the block.

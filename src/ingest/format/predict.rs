@@ -3,9 +3,10 @@
 
 use std::sync::Arc;
 
-use crate::store::bytes::{head, same};
-use crate::store::{Extent, Shape, Shapes, Slot};
-use crate::text::value::{Kind, Parsed};
+use crate::column::Extent;
+use crate::simd::bytes::{head, same};
+use crate::store::{Shape, Shapes, ValueSlot};
+use crate::text::value::{ParsedLine, ValueKind};
 
 /// The keys that may hold an event's time, the likeliest first.
 const TIME_KEYS: [&str; 16] = [
@@ -81,7 +82,7 @@ struct Step {
     head: [u8; 16],
     head_bits: u32,
     literal: Box<[u8]>,
-    kind: Option<Kind>,
+    kind: Option<ValueKind>,
     /// The step after the value, or the layout of the line that ends here.
     next: u32,
     /// The step to try where this one does not fit.
@@ -89,7 +90,7 @@ struct Step {
 }
 
 impl Step {
-    fn new(literal: &[u8], kind: Option<Kind>, next: u32) -> Self {
+    fn new(literal: &[u8], kind: Option<ValueKind>, next: u32) -> Self {
         let (head, head_bits) = (
             head(literal, literal.len()).to_le_bytes(),
             (1 << literal.len().min(16)) - 1,
@@ -125,7 +126,7 @@ impl Predictor {
         &mut self,
         line: &[u8],
         values: &mut Vec<Extent>,
-        parse: impl Fn(&[u8]) -> Option<Parsed>,
+        parse: impl Fn(&[u8]) -> Option<ParsedLine>,
     ) -> Option<&Layout> {
         let layout = self.predict(line, values).or_else(|| {
             let parsed = parse(line)?;
@@ -144,7 +145,7 @@ impl Predictor {
             if let Some(after) = step.after(rest) {
                 let len = match step.kind {
                     // The commonest kind gets a copy of its own.
-                    Some(Kind::Quoted) => Kind::Quoted.measure(after),
+                    Some(ValueKind::Quoted) => ValueKind::Quoted.measure(after),
                     Some(kind) => kind.measure(after),
                     None if after.is_empty() => return Some(step.next as usize),
                     None => None,
@@ -160,15 +161,23 @@ impl Predictor {
     }
 
     #[cold]
-    fn learn(&mut self, line: &[u8], parsed: Parsed) -> usize {
+    fn learn(&mut self, line: &[u8], parsed: ParsedLine) -> usize {
         if self.bytes + self.layouts.heap_size() > MAX_BYTES {
             *self = Self::default();
         }
-        let slots = parsed.names().zip(&parsed.kinds).map(|(name, &kind)| Slot {
-            field: (kind != Kind::Stray).then_some(name),
-            escaped: kind != Kind::Verbatim,
-        });
-        let make = |shape| (Layout::new(shape, parsed.kinds.contains(&Kind::Stray)), 0);
+        let slots = parsed
+            .names()
+            .zip(&parsed.kinds)
+            .map(|(name, &kind)| ValueSlot {
+                field: (kind != ValueKind::Stray).then_some(name),
+                escaped: kind != ValueKind::Verbatim,
+            });
+        let make = |shape| {
+            (
+                Layout::new(shape, parsed.kinds.contains(&ValueKind::Stray)),
+                0,
+            )
+        };
         let number = self.layouts.of_line(line, &parsed.extents, slots, make);
         let (layout, parses) = &mut self.layouts[number];
         *parses = parses.saturating_add(1);
@@ -181,7 +190,7 @@ impl Predictor {
         number
     }
 
-    fn add_path(&mut self, shape: &Shape, kinds: &[Kind], layout: usize) {
+    fn add_path(&mut self, shape: &Shape, kinds: &[ValueKind], layout: usize) {
         let mut first = if self.steps.is_empty() { NONE } else { 0 };
         let mut parent: Option<usize> = None;
         for (index, kind) in kinds.iter().copied().map(Some).chain([None]).enumerate() {

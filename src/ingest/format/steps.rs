@@ -9,9 +9,10 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::Stream;
+use crate::column::{Column, Extent, Name};
 use crate::engine::{Batch, EventSteps, Skipped, take_in};
 use crate::lang;
-use crate::store::{Column, Extent, Name, OpenBlock, RAWSTRING, Shape, Shapes, Slice, TIMESTAMP};
+use crate::store::{OpenBlock, RAWSTRING, Shape, Shapes, Slice, TIMESTAMP};
 
 #[derive(Clone)]
 pub struct Steps(Arc<EventSteps>, String);
@@ -159,7 +160,11 @@ impl Rewriter {
         {
             let mut numbers = HashMap::new();
             for (index, (&row, time)) in rows.iter().zip(times.row_numbers()).enumerate() {
-                let (line, shape, values) = output.parsed.row(row);
+                let crate::store::PushedRow {
+                    line,
+                    shape,
+                    values,
+                } = output.parsed.pushed_row(row);
                 let own_time = output.own_times[row as usize];
                 let own_time = match time.to_f64().floor() as i64 {
                     _ if time.is_none() => own_time,

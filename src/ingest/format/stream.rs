@@ -8,9 +8,10 @@ use jiff::tz::TimeZone;
 use super::predict::Layout;
 use super::steps::Steps;
 use super::{Format, csv};
+use crate::column::{Extent, Name};
 use crate::engine::Skipped;
 use crate::functions::TimeFormat;
-use crate::store::{Extent, Name, Origin, SOURCE};
+use crate::store::{FileFields, SOURCE};
 use crate::text::time::TimeFinder;
 
 /// What a source says about reading its lines, besides their format.
@@ -72,7 +73,7 @@ impl Strays {
 
 pub struct Stream {
     pub(super) format: Format,
-    pub(super) origin: Arc<Origin>,
+    pub(super) origin: Arc<FileFields>,
     pub(super) parsing: Parsing,
     pub(super) csv_header: csv::Header,
     times: TimeFinder,
@@ -109,7 +110,7 @@ impl Report {
 }
 
 /// The fields that all lines of the file at `path` share. Tags are named without their `#`.
-pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> Origin {
+pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> FileFields {
     let configured = tags
         .into_iter()
         .map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
@@ -117,7 +118,7 @@ pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a st
         .into_iter()
         .zip(kubelet_tags(Path::new(path)).into_iter().flatten());
     let from_path = from_path.map(|(name, value)| (name.into(), value.to_owned()));
-    Origin {
+    FileFields {
         fields: [(SOURCE.into(), path.to_owned())]
             .into_iter()
             .chain(configured)
@@ -143,7 +144,7 @@ impl Stream {
         }
     }
 
-    pub fn origin(&self) -> &Arc<Origin> {
+    pub fn origin(&self) -> &Arc<FileFields> {
         &self.origin
     }
 

@@ -18,9 +18,6 @@ use jiff::tz::{Offset, TimeZone};
 use minute::{Minute, MinuteMatch};
 pub use written::{FoundTime, WrittenTime, find, zone_named};
 
-// TEMPORARY ALIASES
-pub use self::{FoundTime as Found, WrittenTime as Written};
-
 pub const MONTHS: [&str; 12] = [
     "January",
     "February",

@@ -183,5 +183,5 @@ fn covers(snapshot: &Snapshot, start: Option<i64>, end: Option<i64>) -> bool {
     snapshot
         .evicted()
         .ranges()
-        .all(|evicted| Interval { start, end }.misses((evicted.times.first, evicted.times.last)))
+        .all(|evicted| Interval { start, end }.misses(evicted.times))
 }

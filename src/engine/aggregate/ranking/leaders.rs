@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::Ranking;
+use crate::column::{Column, Texts, gather, positions};
 use crate::engine::Batch;
 use crate::engine::aggregate::Accumulator;
 use crate::engine::batch::Arrival;
 use crate::engine::context::{Context, Fallible};
-use crate::store::{Column, Texts, gather, positions, simd};
+use crate::simd;
 
 /// The cutoff of a group that does not have its fill of rows yet.
 const NO_CUTOFF: u64 = u64::MAX;

@@ -4,8 +4,10 @@
 //! then rows without the field. A descending key inverts every later byte. The first eight bytes,
 //! as one integer, are the value's *prefix*.
 
+use crate::column::{Column, Name, Number, gather, positions};
 use crate::engine::Batch;
-use crate::store::{Column, Name, Number, Probe, gather, positions, simd};
+use crate::simd;
+use crate::store::Probe;
 
 const NUMBER: u8 = 0;
 const TEXT: u8 = 1;

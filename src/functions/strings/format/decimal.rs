@@ -3,7 +3,7 @@
 
 use std::fmt::Write;
 
-use crate::store::Number;
+use crate::column::Number;
 
 /// `0.DIGITS` times ten to the power `point`. The functions that print it leave out the sign.
 #[derive(Clone)]

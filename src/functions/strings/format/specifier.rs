@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::decimal::Decimal;
+use crate::column::Number;
 use crate::functions::time::letters;
-use crate::store::Number;
 
 pub const MAX_WIDTH: usize = 10_000;
 const DEFAULT_DECIMALS: usize = 6;
