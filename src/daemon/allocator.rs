@@ -7,9 +7,9 @@
 //! takes its settings from the environment when a program starts, so tailspan starts itself again
 //! with them.
 
-use std::env;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::{env, io};
 
 const ARENAS: &str = "MALLOC_ARENA_MAX";
 const OWN_PAGES_FROM: &str = "MALLOC_MMAP_THRESHOLD_";
@@ -19,11 +19,12 @@ const TRIM_FROM: &str = "MALLOC_TRIM_THRESHOLD_";
 const AMPLE_MEMORY: usize = 1 << 30;
 /// A piece of at least this share of the budget is returned as soon as it is freed.
 const RETURNED_SHARE: usize = 256;
-/// Half of the most that glibc accepts.
+/// This is half of the most that glibc accepts.
 const LARGEST_PIECE: usize = 16 << 20;
 
-/// Call before any thread is started. It returns only if the process is to go on as it is: with
-/// another C library, or settings that are already made.
+/// Replaces the process with itself, which must happen before any thread is started. It returns
+/// only if the process is to go on as it is: with another C library, or settings that are already
+/// made.
 pub fn restart_tuned_for(memory: usize) {
     if !cfg!(target_env = "gnu") || env::var_os(ARENAS).is_some() {
         return;
@@ -39,19 +40,23 @@ pub fn restart_tuned_for(memory: usize) {
         (OWN_PAGES_FROM, piece),
         (TRIM_FROM, 4 * piece),
     ];
-    let error = env::current_exe().map_or_else(
-        |error| error,
-        |program| {
-            let settings = settings.map(|(name, value)| (name, value.to_string()));
-            let mut args = env::args_os();
-            Command::new(program)
-                .arg0(args.next().unwrap_or_default())
-                .args(args)
-                .envs(settings)
-                .exec()
-        },
-    );
+    let error = restart_with(&settings);
     tracing::warn!(
         "cannot tune the allocator, so memory may pass its budget; set {ARENAS}=1: {error}"
     );
+}
+
+/// Returns only if the program cannot be started again.
+fn restart_with(settings: &[(&str, usize)]) -> io::Error {
+    let program = match env::current_exe() {
+        Ok(program) => program,
+        Err(error) => return error,
+    };
+    let mut command = Command::new(program);
+    let mut args = env::args_os();
+    command.arg0(args.next().unwrap_or_default()).args(args);
+    for (name, value) in settings {
+        command.env(name, value.to_string());
+    }
+    command.exec()
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::schedule::Lane;
 
 const MIB: usize = 1 << 20;
-/// The program itself, its threads, and buffers for reading, sealing and export.
+/// This is set aside for the program itself, its threads, and buffers for reading, sealing and
+/// export.
 const RESERVED: usize = 14 * MIB;
 const MIN_SHARED: usize = 4 * MIB;
 /// Each thread of a run has a batch in hand, so a small pod on a large node must not use every
@@ -16,15 +17,16 @@ const MEMORY_PER_THREAD: usize = 48 * MIB;
 pub const MAX_QUERY_MEMORY: usize = 2048 * MIB;
 
 pub struct Budget {
-    /// Blocks, open and sealed, with their indexes; and panes and series, which borrow from them.
+    /// The share for blocks, open and sealed, with their indexes; and panes and series, which
+    /// borrow from them.
     pub store: usize,
     /// The most that panes may borrow.
     pub panes: usize,
     pub scheduled: Arc<Lane>,
-    /// Apart from the scheduled queries', which therefore never wait for it. It also covers
-    /// replies.
+    /// This lane is apart from that of the scheduled queries, which therefore never wait for it. It
+    /// also covers replies.
     pub ad_hoc: Arc<Lane>,
-    /// For one run.
+    /// The most threads that one run may use.
     pub max_threads: usize,
 }
 
@@ -33,7 +35,8 @@ impl Budget {
     /// are working on.
     pub fn of(memory: usize) -> Self {
         let shared = memory.saturating_sub(RESERVED).max(MIN_SHARED);
-        let (store, large) = (shared / 2, (shared / 7).min(MAX_QUERY_MEMORY));
+        let store = shared / 2;
+        let large = (shared / 7).min(MAX_QUERY_MEMORY);
         let lane = || Lane::new(large, large / 4);
         Self {
             store,

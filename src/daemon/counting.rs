@@ -36,7 +36,7 @@ enum Message {
     Count(Arc<Checkpoint>, Reason),
     Replace(Arc<Checkpoint>, Vec<Scheduled>, Sender<()>),
     JobEnded,
-    /// With the last checkpoint, unless the intake has died.
+    /// This carries the last checkpoint, unless the intake has died.
     Finish(Option<Arc<Checkpoint>>),
 }
 
@@ -77,7 +77,7 @@ pub struct Counting {
     runner: Arc<Runner>,
     intake: IntakeHandle,
     folder: StateFolder,
-    /// The latest.
+    /// The latest checkpoint.
     checkpoint: Arc<Checkpoint>,
     jobs: Jobs,
     messages: Receiver<Message>,
@@ -192,22 +192,17 @@ impl Counting {
     }
 
     fn report_slow_counters(&self) {
-        let problem = |counter: &Arc<Counter>| {
+        let mut problems = Vec::new();
+        for counter in self.runner.counters.all() {
             let spec = &counter.query.spec;
-            let is_behind = self.jobs.running_for(&spec.name)? > spec.every.max(BEHIND_AFTER);
-            let detail = "it is slower than the logs, so its metrics are late: find the costly \
-                          step in its profile, and filter before that";
-            is_behind.then(|| Problem::new(Kind::QueryBehind, detail).of_query(&spec.name))
-        };
-        self.runner.problems.set(
-            Finder::Pace,
-            self.runner
-                .counters
-                .all()
-                .iter()
-                .filter_map(problem)
-                .collect(),
-        );
+            let running_for = self.jobs.running_for(&spec.name).unwrap_or_default();
+            if running_for > spec.every.max(BEHIND_AFTER) {
+                let detail = "it is slower than the logs, so its metrics are late: find the costly \
+                              step in its profile, and filter before that";
+                problems.push(Problem::new(Kind::QueryBehind, detail).of_query(&spec.name));
+            }
+        }
+        self.runner.problems.set(Finder::Pace, problems);
     }
 
     /// Runs each counter once more, and waits for the disk.
@@ -223,11 +218,9 @@ impl Counting {
             self.commit();
         }
         self.count(Reason::Early);
-        self.runner
-            .counters
-            .all()
-            .iter()
-            .for_each(|counter| counter.cancel());
+        for counter in self.runner.counters.all() {
+            counter.cancel();
+        }
         self.folder.sync_next();
         self.commit();
     }

@@ -1,5 +1,6 @@
 //! The latest runs of each query, with their profiles.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
@@ -10,38 +11,42 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use crate::profile::Run;
 
-/// For each scheduled query, and for all ad hoc ones together.
+/// This many runs are kept of each scheduled query, and of all ad hoc ones together.
 const MAX_RUNS: usize = 40;
-/// Past this, the query that holds the most gives up its oldest run.
+/// Past this total, the query that holds the most gives up its oldest run.
 const MAX_BYTES: usize = 512 << 10;
 
 #[derive(Default)]
-pub struct History(Mutex<Rings>);
+pub struct RunHistory {
+    held: Mutex<HeldRuns>,
+}
 
 #[derive(Default)]
-struct Rings {
-    by_query: BTreeMap<Option<String>, Ring>,
+struct HeldRuns {
+    /// Ad hoc runs are under `None`.
+    by_query: BTreeMap<Option<String>, QueryRuns>,
     last_id: u64,
 }
 
 #[derive(Default)]
-struct Ring {
-    records: VecDeque<Arc<Record>>,
+struct QueryRuns {
+    /// The oldest run is first.
+    records: VecDeque<Arc<RunRecord>>,
     bytes: usize,
 }
 
 #[derive(Serialize)]
-pub struct Record {
+pub struct RunRecord {
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: RunSummary,
     pub name: Option<String>,
-    /// As JSON, it is one allocation of a known size.
+    /// As JSON, the profile is one allocation of a known size.
     profile: Box<RawValue>,
 }
 
 #[derive(Serialize)]
-pub struct Summary {
-    /// Its start in epoch microseconds, or just after, so that a restart does not give it to
+pub struct RunSummary {
+    /// The run's start in epoch microseconds, or just after. A restart then does not give the id to
     /// another run.
     pub id: u64,
     time_ns: u64,
@@ -49,7 +54,7 @@ pub struct Summary {
     skip_rate: f64,
 }
 
-impl Record {
+impl RunRecord {
     pub fn run(&self) -> Option<Run> {
         serde_json::from_str(self.profile.get()).ok()
     }
@@ -59,70 +64,72 @@ impl Record {
     }
 }
 
-impl Ring {
+impl QueryRuns {
+    fn push(&mut self, record: RunRecord) {
+        self.bytes += record.bytes();
+        self.records.push_back(Arc::new(record));
+        if self.records.len() > MAX_RUNS {
+            self.drop_oldest();
+        }
+    }
+
     fn drop_oldest(&mut self) {
-        self.bytes -= self.records.pop_front().map_or(0, |record| record.bytes());
+        if let Some(oldest) = self.records.pop_front() {
+            self.bytes -= oldest.bytes();
+        }
     }
 }
 
-impl History {
+impl HeldRuns {
+    fn next_id(&mut self, run: &Run) -> u64 {
+        let started = run.started.duration_since(UNIX_EPOCH).unwrap_or_default();
+        self.last_id = (started.as_micros() as u64).max(self.last_id + 1);
+        self.last_id
+    }
+
+    fn shrink_to_fit(&mut self) {
+        while self.by_query.values().map(|runs| runs.bytes).sum::<usize>() > MAX_BYTES
+            && let Some(largest) = self.by_query.values_mut().max_by_key(|runs| runs.bytes)
+        {
+            largest.drop_oldest();
+        }
+    }
+}
+
+impl RunHistory {
     pub fn record(&self, run: &Run) {
         let Ok(profile) = to_raw_value(run) else {
             return;
         };
-        let Rings { by_query, last_id } = &mut *self.0.lock();
-        *last_id = (run
-            .started
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_micros() as u64)
-            .max(*last_id + 1);
-        let (time_ns, skip_rate) = (
-            run.duration.as_nanos() as u64,
-            run.profile.pipeline.prefilters.skip_rate(),
-        );
-        let summary = Summary {
-            id: *last_id,
-            time_ns,
+        let held = &mut *self.held.lock();
+        let summary = RunSummary {
+            id: held.next_id(run),
+            time_ns: run.duration.as_nanos() as u64,
             outcome: run.outcome.name(),
-            skip_rate,
+            skip_rate: run.profile.pipeline.prefilters.skip_rate(),
         };
-        let (record, ring) = (
-            Record {
-                summary,
-                name: run.name.clone(),
-                profile,
-            },
-            by_query.entry(run.name.clone()),
-        );
-        let ring = ring.or_default();
-        ring.bytes += record.bytes();
-        ring.records.push_back(record.into());
-        if ring.records.len() > MAX_RUNS {
-            ring.drop_oldest();
-        }
-        while by_query.values().map(|ring| ring.bytes).sum::<usize>() > MAX_BYTES {
-            by_query
-                .values_mut()
-                .max_by_key(|ring| ring.bytes)
-                .into_iter()
-                .for_each(Ring::drop_oldest);
-        }
+        let record = RunRecord {
+            summary,
+            name: run.name.clone(),
+            profile,
+        };
+        held.by_query
+            .entry(run.name.clone())
+            .or_default()
+            .push(record);
+        held.shrink_to_fit();
     }
 
     pub fn forget(&self, query: &str) {
-        self.0.lock().by_query.remove(&Some(query.to_owned()));
+        self.held.lock().by_query.remove(&Some(query.to_owned()));
     }
 
-    pub fn newest_first(&self) -> Vec<Arc<Record>> {
-        let mut records: Vec<_> = self
-            .0
-            .lock()
-            .by_query
-            .values()
-            .flat_map(|ring| ring.records.clone())
-            .collect();
-        records.sort_by_key(|record| std::cmp::Reverse(record.summary.id));
+    pub fn newest_first(&self) -> Vec<Arc<RunRecord>> {
+        let mut records = Vec::new();
+        for runs in self.held.lock().by_query.values() {
+            records.extend(runs.records.iter().cloned());
+        }
+        records.sort_by_key(|record| Reverse(record.summary.id));
         records
     }
 }
@@ -134,11 +141,17 @@ mod tests {
 
     #[test]
     fn neither_many_runs_nor_huge_ones_push_out_another_querys() {
-        let (history, mut huge) = (History::default(), fixture::run(None));
+        let history = RunHistory::default();
         history.record(&fixture::run(Some("rare")));
-        (0..MAX_RUNS * 2).for_each(|_| history.record(&fixture::run(Some("busy"))));
+        for _ in 0..MAX_RUNS * 2 {
+            history.record(&fixture::run(Some("busy")));
+        }
+        let mut huge = fixture::run(None);
         huge.profile.query.written = "x".repeat(MAX_BYTES / 2);
-        (0..5).for_each(|_| history.record(&huge));
+        for _ in 0..5 {
+            history.record(&huge);
+        }
+
         let records = history.newest_first();
         let count = |name| {
             records

@@ -20,18 +20,18 @@ const MIN_UNTIMED_EVENTS: u64 = 50;
 pub struct Ingest {
     writer: Writer,
     pub status: Arc<Mutex<Vec<SourceStatus>>>,
-    /// One for each source.
-    parsers: Vec<ParserRecord>,
-    /// The latest of each kind, by the source's index.
+    /// The record of each source.
+    records: Vec<SourceRecord>,
+    /// The latest problem of each kind, by the source's index.
     problems: BTreeMap<(usize, Kind), Problem>,
 }
 
 /// How a source's settings have fared on its lines.
 #[derive(Clone, Default)]
-struct ParserRecord {
+struct SourceRecord {
     /// How many lines the `parser` has kept.
     trend: Trend,
-    /// Since the trend was last brought up to date.
+    /// The lines that the `parser` was given and has kept, since the trend was last updated.
     given: u64,
     kept: u64,
     /// How many events have had a time of their own, and how many have not.
@@ -43,7 +43,7 @@ impl Ingest {
     pub fn new(sources: Arc<[Source]>) -> Self {
         Self {
             status: Arc::new(Mutex::new(sources.iter().map(blank_status).collect())),
-            parsers: vec![ParserRecord::default(); sources.len()],
+            records: vec![SourceRecord::default(); sources.len()],
             problems: BTreeMap::new(),
             writer: Writer::new(sources, Part::Live),
         }
@@ -70,7 +70,7 @@ impl Ingest {
             new.status.lock()[index] = status[old].clone();
             let before = &self.sources()[old];
             if before.format == source.format && before.parsing == source.parsing {
-                new.parsers[index] = self.parsers[old].clone();
+                new.records[index] = self.records[old].clone();
                 let own = self.problems.iter().filter(|((of, _), _)| *of == old);
                 new.problems
                     .extend(own.map(|(&(_, kind), problem)| ((index, kind), problem.clone())));
@@ -98,10 +98,10 @@ impl Ingest {
             status.ingested_bytes += bytes.len() as u64;
             status.parser_failures += report.skipped.events;
         }
-        self.parsers[watch].given += report.given_to_parser;
-        self.parsers[watch].kept += report.events;
-        self.parsers[watch].timed += report.events - report.strays.untimed;
-        self.parsers[watch].untimed += report.strays.untimed;
+        self.records[watch].given += report.given_to_parser;
+        self.records[watch].kept += report.events;
+        self.records[watch].timed += report.events - report.strays.untimed;
+        self.records[watch].untimed += report.strays.untimed;
         self.note_problems(watch, path, &report, arrived);
         report.times
     }
@@ -139,15 +139,16 @@ impl Ingest {
         }
     }
 
-    /// What is wrong with the lines. Call about once a second.
+    /// Returns what is wrong with the lines. This should be called about once a second.
     pub fn problems(&mut self, now: i64) -> Vec<Problem> {
         let mut problems: Vec<Problem> = self.problems.values().cloned().collect();
-        for (source, parser) in self.writer.sources().iter().zip(&mut self.parsers) {
-            parser
+        for (source, record) in self.writer.sources().iter().zip(&mut self.records) {
+            record
                 .trend
-                .add(parser.given, parser.kept.min(parser.given), 0, now);
-            (parser.given, parser.kept) = (0, 0);
-            if parser.trend.has_stopped(now)
+                .add(record.given, record.kept.min(record.given), 0, now);
+            record.given = 0;
+            record.kept = 0;
+            if record.trend.has_stopped(now)
                 && source
                     .parsing
                     .steps
@@ -162,7 +163,7 @@ impl Ingest {
             }
             let is_configured =
                 source.parsing.time_field.is_some() || source.parsing.time_format.is_some();
-            if is_configured && parser.timed == 0 && parser.untimed >= MIN_UNTIMED_EVENTS {
+            if is_configured && record.timed == 0 && record.untimed >= MIN_UNTIMED_EVENTS {
                 let detail = "`timestamp` finds no time in any line, so events get their time of \
                               arrival: check its `field` and `format` against a line. `hh` needs \
                               AM or PM, and `HH` is the 24-hour clock";

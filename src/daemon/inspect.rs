@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::timers::Stop;
+use super::stop::Stop;
 use super::tracer::Tracer;
 use crate::schedule::diagnosis::FieldCheck;
 use crate::schedule::problems::{Finder, Kind, Problem};
@@ -19,7 +19,8 @@ pub fn run(runner: &Runner, tracer: &Tracer, stop: &Stop) {
             .iter()
             .map(|counter| &counter.query)
             .chain(windows.iter().map(|window| &window.query));
-        fields.look(&Vec::from_iter(queries), runner, now_ms());
+        let queries: Vec<_> = queries.collect();
+        fields.look(&queries, runner, now_ms());
 
         let trouble = tracer
             .exporter()

@@ -10,31 +10,36 @@ use std::time::{Duration, Instant};
 
 /// How long a job has before the next starts beside it. This doubles with each job that is still
 /// running, so a pod that is short of CPU does not end up running them all at once.
-const HEAD_START: Duration = Duration::from_millis(50);
+pub const HEAD_START: Duration = Duration::from_millis(50);
 const LONGEST_HEAD_START: Duration = Duration::from_secs(1);
 
-type Work = Box<dyn FnOnce() + Send>;
+type Job = Box<dyn FnOnce() + Send>;
 
 /// Jobs have names, and only one of each name runs at a time.
 pub struct Jobs {
     /// A thread that waits for work.
-    idle: Option<Worker>,
-    running: HashMap<String, Late>,
+    idle: Option<JobThread>,
+    running: HashMap<String, LateJob>,
     /// How long the last job of each name took.
     durations: HashMap<String, Duration>,
-    /// Called on a job's thread when it ends after its head start.
+    /// This is called on a job's thread when it ends after its head start.
     on_late_end: Arc<dyn Fn() + Send + Sync>,
 }
 
-struct Worker {
-    work: Sender<Work>,
-    /// How long each job took, or `None` if it panicked.
-    ended: Receiver<Option<Duration>>,
+struct JobThread {
+    work: Sender<Job>,
+    ended: Receiver<JobEnd>,
     is_late: Arc<AtomicBool>,
 }
 
-struct Late {
-    worker: Worker,
+enum JobEnd {
+    Took(Duration),
+    Panicked,
+}
+
+/// A job that is still running after its head start.
+struct LateJob {
+    job_thread: JobThread,
     began: Instant,
 }
 
@@ -55,21 +60,22 @@ impl Jobs {
         if self.running.contains_key(name) {
             return;
         }
-        let worker = self
+        let job_thread = self
             .idle
             .take()
-            .unwrap_or_else(|| Worker::start(self.on_late_end.clone()));
+            .unwrap_or_else(|| JobThread::start(self.on_late_end.clone()));
         let head_start = HEAD_START
             .saturating_mul(1 << self.running.len().min(8))
             .min(LONGEST_HEAD_START);
         let began = Instant::now();
-        let _ = worker.work.send(Box::new(work));
-        if let Ok(ended) = worker.ended.recv_timeout(head_start) {
+        let _ = job_thread.work.send(Box::new(work));
+        if let Ok(ended) = job_thread.ended.recv_timeout(head_start) {
             self.note_end(name, ended);
-            self.idle = Some(worker);
+            self.idle = Some(job_thread);
         } else {
-            worker.is_late.store(true, Ordering::SeqCst);
-            self.running.insert(name.to_owned(), Late { worker, began });
+            job_thread.is_late.store(true, Ordering::SeqCst);
+            self.running
+                .insert(name.to_owned(), LateJob { job_thread, began });
             // It may have ended before it saw that it was late.
             self.collect();
         }
@@ -78,25 +84,27 @@ impl Jobs {
     /// Takes note of the jobs that have ended, whose threads then end too.
     pub fn collect(&mut self) {
         for (name, late) in std::mem::take(&mut self.running) {
-            match late.worker.ended.try_recv() {
+            match late.job_thread.ended.try_recv() {
                 Ok(ended) => self.note_end(&name, ended),
-                Err(_) => _ = self.running.insert(name, late),
+                Err(_) => {
+                    self.running.insert(name, late);
+                }
             }
         }
     }
 
-    fn note_end(&mut self, name: &str, ended: Option<Duration>) {
-        self.durations.insert(
-            name.to_owned(),
-            ended.expect("a job panicked, and has said where"),
-        );
+    fn note_end(&mut self, name: &str, end: JobEnd) {
+        let JobEnd::Took(time) = end else {
+            panic!("a job panicked, and has said where")
+        };
+        self.durations.insert(name.to_owned(), time);
     }
 
     pub fn last_duration(&self, name: &str) -> Duration {
         self.durations.get(name).copied().unwrap_or_default()
     }
 
-    /// How long the job of that name has been running, if one is.
+    /// Returns how long the job of that name has been running, if one is.
     pub fn running_for(&self, name: &str) -> Option<Duration> {
         Some(self.running.get(name)?.began.elapsed())
     }
@@ -113,12 +121,12 @@ impl Jobs {
     }
 }
 
-impl Worker {
+impl JobThread {
     fn start(on_late_end: Arc<dyn Fn() + Send + Sync>) -> Self {
-        let (work, queue) = channel::<Work>();
+        let (work, queue) = channel::<Job>();
         let (report, ended) = channel();
         let is_late = Arc::new(AtomicBool::new(false));
-        let worker = Self {
+        let job_thread = Self {
             work,
             ended,
             is_late: is_late.clone(),
@@ -126,17 +134,18 @@ impl Worker {
         thread::spawn(move || {
             for work in queue {
                 let began = Instant::now();
-                let _ = report.send(
-                    catch_unwind(AssertUnwindSafe(work))
-                        .ok()
-                        .map(|()| began.elapsed()),
-                );
+                let end = match catch_unwind(AssertUnwindSafe(work)) {
+                    Ok(()) => JobEnd::Took(began.elapsed()),
+                    Err(_) => JobEnd::Panicked,
+                };
+                // No one listens for a job that has been forgotten.
+                let _ = report.send(end);
                 if is_late.load(Ordering::SeqCst) {
                     on_late_end();
                 }
             }
         });
-        worker
+        job_thread
     }
 }
 

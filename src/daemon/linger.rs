@@ -4,21 +4,23 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, timeout};
 
-use crate::export::metrics::Metrics;
+use super::reporter::Reporter;
 
 /// This leaves time for the last runs within Kubernetes' default grace period of 30 s.
 const DEFAULT_LINGER: Duration = Duration::from_secs(20);
-/// How often it looks for the last scrape, and how long that scrape then has to be sent.
-const STEP: Duration = Duration::from_millis(100);
+/// How long the last scrape has to be sent.
 const SENDING_TIME: Duration = Duration::from_millis(250);
 
-/// With `configured` set and no scraper known, as for a short Job, it waits for one scrape by any
+/// With `configured` set and no scraper known, as for a short Job, this waits for one scrape by any
 /// client.
-pub async fn linger(metrics: &Metrics, configured: Option<Duration>) {
-    let scrapes = metrics.scrapes();
+pub async fn linger(reporter: &Reporter, configured: Option<Duration>) {
+    let metrics = &reporter.metrics;
+    let scrapes_before = metrics.scrapes();
     let awaits_any_client = configured.is_some() && !metrics.has_scrapers();
-    let is_awaited =
-        || metrics.has_values_for_a_scraper() || awaits_any_client && metrics.scrapes() == scrapes;
+    let is_awaited = || {
+        metrics.has_values_for_a_scraper()
+            || (awaits_any_client && metrics.scrapes() == scrapes_before)
+    };
     if !is_awaited() {
         return;
     }
@@ -32,9 +34,10 @@ pub async fn linger(metrics: &Metrics, configured: Option<Duration>) {
     }
     let last_scrape = async {
         while is_awaited() {
-            sleep(STEP).await;
+            reporter.scraped.notified().await;
         }
         sleep(SENDING_TIME).await;
     };
+    // The process ends whether the scrape came or not.
     let _ = timeout(at_most, last_scrape).await;
 }

@@ -1,5 +1,6 @@
 //! Puts a changed configuration in the place of the running one.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,9 +13,21 @@ use crate::config::Config;
 use crate::ingest::lookups::LookupFolder;
 use crate::schedule::problems::{Finder, Kind, Problem};
 use crate::schedule::series::Series;
-use crate::schedule::{Scheduled, Windowed, now_ms};
+use crate::schedule::{Scheduled, now_ms};
 
-/// Each metric with its query's name.
+const TOKEN_KEY: &str = "api.token_file";
+
+/// Each query's [definition](Scheduled::definition), by its name.
+pub type Definitions = BTreeMap<String, String>;
+
+pub fn definitions(queries: &[Scheduled]) -> Definitions {
+    queries
+        .iter()
+        .map(|query| (query.spec.name.clone(), query.definition.clone()))
+        .collect()
+}
+
+/// Returns the series of each of a query's metrics, with the query's name.
 pub fn series_of(query: &Scheduled) -> impl Iterator<Item = (String, Arc<Mutex<Series>>)> {
     query
         .series
@@ -22,22 +35,13 @@ pub fn series_of(query: &Scheduled) -> impl Iterator<Item = (String, Arc<Mutex<S
         .map(|series| (query.spec.name.clone(), series.clone()))
 }
 
-/// The name and definition of each query.
-pub fn definitions(queries: &[Scheduled]) -> Vec<(String, String)> {
-    queries
-        .iter()
-        .map(|query| (query.spec.name.clone(), query.definition.clone()))
-        .collect()
-}
-
 pub struct Reloader {
-    /// What the process was started with.
+    /// The configuration and the token that the process was started with.
     first: Config,
     token: Option<String>,
     pub service: Arc<Service>,
     lookups: Arc<LookupFolder>,
-    /// Those of the running queries.
-    definitions: Vec<(String, String)>,
+    running: Definitions,
     pub linger: Option<Duration>,
     /// Whether the file was last found to be bad.
     pub is_refused: bool,
@@ -49,7 +53,7 @@ impl Reloader {
     pub fn new(
         first: Config,
         token: Option<String>,
-        definitions: Vec<(String, String)>,
+        running: Definitions,
         service: Arc<Service>,
         lookups: Arc<LookupFolder>,
     ) -> Self {
@@ -59,91 +63,81 @@ impl Reloader {
             token,
             service,
             lookups,
-            definitions,
+            running,
             is_refused: false,
             restart_keys: Vec::new(),
         }
     }
 
-    /// A fault is reported only if the file `is_new`, and leaves all as it was.
+    /// A bad file leaves all as it was, and is reported only if its content `is_new`.
     pub fn reload(&mut self, path: &Path, is_new: bool) {
-        let loaded = Config::load(path).map_err(Error::from).and_then(|config| {
-            let queries = plan_queries(&config)?;
-            self.service.reporter.tracer.change_to(&config.otlp)?;
-            Ok((queries, config))
-        });
-        self.is_refused = loaded.is_err();
-        let refusal = match loaded {
-            Ok((queries, config)) => {
-                self.apply(config, queries);
-                None
+        let result = self.apply(path);
+        self.is_refused = result.is_err();
+        let mut problems = Vec::new();
+        if let Err(error) = result {
+            if !is_new {
+                return;
             }
-            Err(error) if is_new => Some(format!(
-                "the new configuration is bad, so the old one stays: {error}"
-            )),
-            Err(_) => return,
-        };
-        let refused = refusal.map(|detail| Problem::new(Kind::ConfigRefused, detail));
-        let waiting = self.restart_keys.iter().map(|&key| {
+            let detail = format!("the new configuration is bad, so the old one stays: {error}");
+            problems.push(Problem::new(Kind::ConfigRefused, detail));
+        }
+        for &key in &self.restart_keys {
             let detail = format!(
                 "the change to `{key}` takes effect only after a restart: restart tailspan, or \
                  undo it"
             );
-            Problem::new(Kind::RestartNeeded, detail).about(key)
-        });
-        self.service
-            .runner
-            .problems
-            .set(Finder::Config, refused.into_iter().chain(waiting).collect());
+            problems.push(Problem::new(Kind::RestartNeeded, detail).about(key));
+        }
+        self.service.runner.problems.set(Finder::Config, problems);
         self.service
             .reporter
             .metrics
             .record_reload(!self.is_refused);
     }
 
-    fn apply(&mut self, config: Config, queries: Vec<Scheduled>) {
-        let (runner, reporter) = (&self.service.runner, &self.service.reporter);
+    fn apply(&mut self, path: &Path) -> Result<(), Error> {
+        let config = Config::load(path)?;
+        let queries = plan_queries(&config)?;
+        self.service.reporter.tracer.change_to(&config.otlp)?;
+
+        // Nothing can fail from here on.
         self.lookups.move_to(config.lookups.clone());
-        runner.store.set_indexes(&config.indexes);
-        let before = std::mem::replace(&mut self.definitions, definitions(&queries));
-        let (running, mut windows, mut windowless, mut series) =
-            (runner.windows.all(), vec![], vec![], vec![]);
-        for query in queries {
-            let Some(window) = query.spec.window else {
-                series.extend(series_of(&query));
-                windowless.push(query);
-                continue;
-            };
-            let windowed = match running
-                .iter()
-                .find(|old| old.query.spec.name == query.spec.name)
-            {
-                Some(old) => old.succeeded_by(query, window, now_ms()),
-                None => Arc::new(Windowed::new(query, window, now_ms())),
-            };
-            series.extend(series_of(&windowed.query));
-            windows.push(windowed);
-        }
-        // The new counters are given their values before a scrape can see them.
-        self.service
-            .intake
-            .replace(config.sources.clone(), windowless);
-        let names: Vec<String> = self
-            .definitions
+        self.service.runner.store.set_indexes(&config.indexes);
+        self.replace_queries(queries, &config);
+        self.restart_keys = self.restart_keys_for(&config);
+        self.linger = config.linger;
+        *self.service.settings.lock() = Settings::of(&config);
+        Ok(())
+    }
+
+    fn replace_queries(&mut self, queries: Vec<Scheduled>, config: &Config) {
+        let Service {
+            runner,
+            reporter,
+            intake,
+            ..
+        } = &*self.service;
+        let names: Vec<String> = queries
             .iter()
-            .map(|(name, _)| name.clone())
+            .map(|query| query.spec.name.clone())
             .collect();
-        let (unedited, ended): (Vec<_>, Vec<_>) = before
+        let before = std::mem::replace(&mut self.running, definitions(&queries));
+        let (unedited, ended): (Vec<&str>, Vec<&str>) = before
+            .keys()
+            .map(String::as_str)
+            .partition(|&name| self.running.get(name) == before.get(name));
+
+        let (windows, windowless) = runner.windows.successors(queries, now_ms());
+        let all = windowless
             .iter()
-            .partition(|old| self.definitions.contains(old));
-        reporter.metrics.replace_queries(
-            &names,
-            &Vec::from_iter(unedited.iter().map(|(name, _)| &**name)),
-            series,
-        );
-        for (name, _) in ended {
-            runner.ledger.close(name);
-            runner.problems.forget_query(name);
+            .chain(windows.iter().map(|window| &window.query));
+        let mut series: Vec<_> = all.flat_map(series_of).collect();
+        series.sort_by_key(|(query, _)| names.iter().position(|name| name == query));
+        // The new counters are given their values before a scrape can see them.
+        intake.replace(config.sources.clone(), windowless);
+        reporter.metrics.replace_queries(&names, &unedited, series);
+        for name in ended {
+            runner.forget(name);
             reporter.forget(name);
         }
         runner.windows.replace(windows);
@@ -152,12 +146,14 @@ impl Reloader {
             names.len(),
             unedited.len()
         );
-        self.restart_keys = self.first.needs_restart_for(&config);
-        if !self.restart_keys.contains(&"api.token_file")
-            && config.read_token().ok() != Some(self.token.clone())
-        {
-            self.restart_keys.push("api.token_file");
+    }
+
+    fn restart_keys_for(&self, config: &Config) -> Vec<&'static str> {
+        let mut keys = self.first.needs_restart_for(config);
+        let has_same_token = config.read_token().is_ok_and(|token| token == self.token);
+        if !has_same_token && !keys.contains(&TOKEN_KEY) {
+            keys.push(TOKEN_KEY);
         }
-        (self.linger, *self.service.settings.lock()) = (config.linger, Settings::of(&config));
+        keys
     }
 }

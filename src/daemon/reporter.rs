@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
-use super::history::History;
+use super::history::RunHistory;
 use super::tracer::Tracer;
 use crate::engine::is_advice;
 use crate::export::metrics::Metrics;
@@ -18,9 +19,11 @@ pub type RunHook = Box<dyn Fn(&Run) + Send + Sync>;
 pub struct Reporter {
     pub metrics: Metrics,
     pub tracer: Arc<Tracer>,
-    pub history: History,
+    pub history: RunHistory,
+    /// This is notified after each scrape.
+    pub scraped: Notify,
     hook: Option<RunHook>,
-    /// By query, the advice that was last logged, so that it is logged once.
+    /// The advice that was last logged for each query, so that it is logged once.
     advice: Mutex<HashMap<String, Vec<String>>>,
 }
 
@@ -29,7 +32,8 @@ impl Reporter {
         Self {
             metrics,
             tracer,
-            history: History::default(),
+            history: RunHistory::default(),
+            scraped: Notify::new(),
             hook,
             advice: Mutex::default(),
         }
@@ -42,10 +46,12 @@ impl Reporter {
             .and_then(|exporter| exporter.submit(run, parent));
         self.metrics.record(run, trace);
         self.history.record(run);
-        self.hook.iter().for_each(|hook| hook(run));
+        if let Some(hook) = &self.hook {
+            hook(run);
+        }
     }
 
-    /// For a query that is no longer scheduled as it was.
+    /// Drops what is held for a query that is no longer scheduled as it was.
     pub fn forget(&self, query: &str) {
         self.advice.lock().remove(query);
         self.history.forget(query);
@@ -74,9 +80,9 @@ impl Reporter {
 impl Observer for Reporter {
     fn finished(&self, run: &Run) {
         self.report(run, None);
-        run.name
-            .iter()
-            .for_each(|query| self.log_advice(query, run));
+        if let Some(query) = &run.name {
+            self.log_advice(query, run);
+        }
     }
 
     fn worked_ahead(&self, query: &str, profile: &Profile) {

@@ -2,18 +2,14 @@
 //! them already, and go on with new lines meanwhile.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::intake::IntakeHandle;
-use super::timers::Stop;
+use super::stop::Stop;
 use crate::ingest::follow::{Recent, Replay};
 use crate::ingest::{Source, Writer};
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::{Checkpoint, Gap, Runner, now_ms};
 use crate::store::Part;
-
-/// While the store has no room, it is looked at this often.
-const FULL_SLEEP: Duration = Duration::from_millis(2);
 
 pub struct Restore {
     replay: Replay,
@@ -46,15 +42,12 @@ impl Restore {
 
     pub fn run(mut self, runner: &Runner, intake: &IntakeHandle, stop: &Stop) {
         let mut writer = Writer::new(self.sources.clone(), Part::Restored);
-        let mut pause = Duration::ZERO;
-        while !self.replay.is_finished() && !stop.is_set_within(pause) {
+        while !self.replay.is_finished() && !stop.is_set() {
             if runner.store.is_over_limit() {
-                intake.wake();
-                pause = FULL_SLEEP;
+                intake.wait_for_room();
             } else {
                 self.replay
                     .step(&mut |lines| writer.write(&runner.store, lines).times);
-                pause = Duration::ZERO;
             }
         }
         runner.store.finish_restoring();

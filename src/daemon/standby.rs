@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 
 use super::Error;
 use super::claims::{Claims, bind_metrics};
-use super::watch::{Event, Watch};
+use super::watch::{ControlEvent, Controls};
 use crate::config::Config;
 use crate::export::metrics::{Exposition, Metrics, Status};
 use crate::schedule::problems::{Kind, Problem};
@@ -26,7 +26,7 @@ struct Standby<'a> {
     path: &'a Path,
     fallback: SocketAddr,
     metrics: Arc<Metrics>,
-    /// Empty while it has no listener.
+    /// This is empty while there is no listener.
     serving: JoinSet<io::Result<()>>,
 }
 
@@ -35,7 +35,7 @@ struct Standby<'a> {
 pub async fn claim_when_possible(
     path: &Path,
     fallback: SocketAddr,
-    watch: &mut Watch,
+    controls: &mut Controls,
 ) -> Option<(Claims, Listener)> {
     let refused = Problem::new(Kind::ConfigRefused, "").identity;
     let status = move || Status {
@@ -50,21 +50,22 @@ pub async fn claim_when_possible(
         metrics,
         serving: JoinSet::new(),
     };
-    let (mut event, mut logged) = (Event::Unchanged, String::new());
-    while !matches!(event, Event::End(_)) {
+    let mut event = ControlEvent::Unchanged;
+    let mut logged = String::new();
+    while !matches!(event, ControlEvent::End(_)) {
         let problem = match standby.claim().await {
             Ok(claimed) => return Some(claimed),
             Err(error) => error.to_string(),
         };
-        if event == Event::Changed {
+        if event == ControlEvent::Changed {
             standby.metrics.record_reload(false);
         }
-        if event == Event::Changed || problem != logged {
+        if event == ControlEvent::Changed || problem != logged {
             tracing::error!("cannot start yet, and will keep trying: {problem}");
             logged = problem;
         }
         standby.listen();
-        event = watch.next().await;
+        event = controls.next().await;
     }
     None
 }

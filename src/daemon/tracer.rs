@@ -5,48 +5,66 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::Error;
+use super::{Error, invalid};
 use crate::export::traces::{Exporter, OtlpOptions, Settings};
 
 /// How long the last traces may take to leave.
 pub const FLUSH_TIME: Duration = Duration::from_secs(5);
 
-/// `None` unless `options` or the `OTEL_*` variables give an endpoint.
+/// Returns `None` unless `options` or the `OTEL_*` variables give an endpoint.
 pub fn start_exporter(options: &OtlpOptions) -> Result<Option<Exporter>, Error> {
-    let settings =
-        Settings::resolve(options, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
-    settings
-        .map(Exporter::start)
-        .transpose()
-        .map_err(Error::Invalid)
+    let variable = |name: &str| std::env::var(name).ok();
+    match Settings::resolve(options, &variable).map_err(invalid)? {
+        Some(settings) => Ok(Some(Exporter::start(settings).map_err(invalid)?)),
+        None => Ok(None),
+    }
 }
 
-pub struct Tracer(Mutex<(OtlpOptions, Option<Arc<Exporter>>)>);
+pub struct Tracer {
+    current: Mutex<Destination>,
+}
+
+struct Destination {
+    options: OtlpOptions,
+    exporter: Option<Arc<Exporter>>,
+}
+
+impl Destination {
+    fn start(options: &OtlpOptions) -> Result<Self, Error> {
+        Ok(Self {
+            options: options.clone(),
+            exporter: start_exporter(options)?.map(Arc::new),
+        })
+    }
+}
 
 impl Tracer {
     pub fn start(options: &OtlpOptions) -> Result<Self, Error> {
-        Ok(Self(Mutex::new((
-            options.clone(),
-            start_exporter(options)?.map(Arc::new),
-        ))))
+        Ok(Self {
+            current: Mutex::new(Destination::start(options)?),
+        })
     }
 
     pub fn exporter(&self) -> Option<Arc<Exporter>> {
-        self.0.lock().1.clone()
+        self.current.lock().exporter.clone()
     }
 
     /// On an error, the old exporter stays.
     pub fn change_to(&self, options: &OtlpOptions) -> Result<(), Error> {
-        if self.0.lock().0 != *options {
-            let other = Self::start(options)?;
-            std::mem::swap(&mut *self.0.lock(), &mut other.0.lock());
-            other.flush();
+        if self.current.lock().options == *options {
+            return Ok(());
+        }
+        let new = Destination::start(options)?;
+        let old = std::mem::replace(&mut *self.current.lock(), new);
+        if let Some(exporter) = old.exporter {
+            exporter.shutdown(FLUSH_TIME);
         }
         Ok(())
     }
 
     pub fn flush(&self) {
-        self.exporter()
-            .inspect(|exporter| exporter.shutdown(FLUSH_TIME));
+        if let Some(exporter) = self.exporter() {
+            exporter.shutdown(FLUSH_TIME);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Tells when the configuration is to be read again, and when to end.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -18,9 +18,9 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 const SETTLE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Event {
+pub enum ControlEvent {
     End(Ending),
-    /// New content, or SIGHUP.
+    /// The file has new content, or SIGHUP has come.
     Changed,
     /// Time has passed, in which a file that the configuration names may have appeared.
     Unchanged,
@@ -28,23 +28,25 @@ pub enum Event {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// SIGTERM, as when a pod is deleted.
+    /// SIGTERM has come, as when a pod is deleted.
     Terminate,
-    /// SIGINT, from someone who is waiting at a terminal.
+    /// SIGINT has come, from someone who is waiting at a terminal.
     Interrupt,
 }
 
-pub struct Watch {
+/// The ways in which the daemon is controlled: signals, and its configuration file.
+pub struct Controls {
     terminate: Signal,
     interrupt: Signal,
     hang_up: Signal,
-    path: Option<PathBuf>,
-    /// `None` while the file cannot be read.
+    pub path: Option<PathBuf>,
+    /// This is `None` while the file cannot be read.
     content: Option<String>,
 }
 
-impl Watch {
-    /// Make it before the file is first loaded, so that no change is missed. It needs a runtime.
+impl Controls {
+    /// This must come before the file is first loaded, so that no change is missed. It needs a
+    /// runtime.
     pub fn new(path: Option<PathBuf>) -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,
@@ -65,29 +67,38 @@ impl Watch {
         }
     }
 
-    pub async fn next(&mut self) -> Event {
-        let read_after = |pause| {
-            let path = self.path.clone();
-            async move {
-                sleep(pause).await;
-                spawn_blocking(move || config::read_text(&path?).ok())
-                    .await
-                    .ok()?
+    pub async fn next(&mut self) -> ControlEvent {
+        let path = self.path.as_deref();
+        tokio::select! {
+            _ = self.terminate.recv() => ControlEvent::End(Ending::Terminate),
+            _ = self.interrupt.recv() => ControlEvent::End(Ending::Interrupt),
+            _ = self.hang_up.recv() => {
+                self.content = read(path).await;
+                ControlEvent::Changed
             }
-        };
-        let new_content = async {
-            let content = read_after(LOOK_EVERY).await;
-            (content != self.content && content == read_after(SETTLE_TIME).await).then_some(content)
-        };
-        self.content = tokio::select! {
-            _ = self.terminate.recv() => return Event::End(Ending::Terminate),
-            _ = self.interrupt.recv() => return Event::End(Ending::Interrupt),
-            _ = self.hang_up.recv() => read_after(Duration::ZERO).await,
-            content = new_content => match content {
-                Some(content) => content,
-                None => return Event::Unchanged,
-            },
-        };
-        Event::Changed
+            event = look_for_change(path, &mut self.content) => event,
+        }
     }
+}
+
+/// Looks at the file once, after a pause, and updates `known` if it has changed.
+async fn look_for_change(path: Option<&Path>, known: &mut Option<String>) -> ControlEvent {
+    sleep(LOOK_EVERY).await;
+    let content = read(path).await;
+    if content == *known {
+        return ControlEvent::Unchanged;
+    }
+    sleep(SETTLE_TIME).await;
+    if content != read(path).await {
+        return ControlEvent::Unchanged;
+    }
+    *known = content;
+    ControlEvent::Changed
+}
+
+async fn read(path: Option<&Path>) -> Option<String> {
+    let path = path?.to_owned();
+    spawn_blocking(move || config::read_text(&path).ok())
+        .await
+        .ok()?
 }

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
 use super::counting::{Counting, CountingHandle};
 use super::intake::{Intake, IntakeHandle};
 use super::restore::Restore;
-use super::timers::{self, Stop};
+use super::stop::Stop;
+use super::timers::WindowTimers;
 use super::tracer::Tracer;
 use super::{Error, failed, inspect};
 use crate::schedule::spec::QuerySpec;
@@ -30,7 +30,8 @@ impl Work {
         queries: Vec<Scheduled>,
         saved: &[SavedCounter],
         folder: StateFolder,
-        (intake, intake_handle): (Intake, IntakeHandle),
+        intake: Intake,
+        intake_handle: IntakeHandle,
     ) -> Self {
         let checkpoint = intake.checkpoint(&runner);
         let specs: Vec<QuerySpec> = queries.iter().map(|query| query.spec.clone()).collect();
@@ -64,31 +65,38 @@ impl Work {
             counting_handle,
             restore,
         } = self;
+        let timers = WindowTimers {
+            intake: &intake_handle,
+            runner: &runner,
+            stop,
+        };
         let unread = thread::scope(|scope| {
-            let tailing = scope.spawn(|| stop.set_after(|| intake.run(&runner, &counting_handle)));
+            let intake = scope.spawn(|| stop.set_after(|| intake.run(&runner, &counting_handle)));
             let others = [
                 scope.spawn(|| stop.set_after(|| counting.run())),
-                scope.spawn(|| {
-                    stop.set_after(|| timers::run_windows(&intake_handle, &runner, stop))
-                }),
+                scope.spawn(|| stop.set_after(|| timers.run())),
                 scope.spawn(|| stop.set_after(|| inspect::run(&runner, tracer, stop))),
                 scope.spawn(|| stop.set_on_panic(|| restore.run(&runner, &intake_handle, stop))),
             ];
-            stop.is_set_within(Duration::MAX);
+            stop.wait();
             if stop.has_seen_a_panic() {
                 // The intake must not wait for queries that no thread is left to run.
-                runner
-                    .cursors()
-                    .iter()
-                    .for_each(|cursor| cursor.set_left_behind(true));
+                for cursor in runner.cursors() {
+                    cursor.set_left_behind(true);
+                }
             }
             intake_handle.stop();
-            let (checkpoint, unread) = tailing.join().ok().unzip();
-            counting_handle.finish(checkpoint);
-            let have_ended_well = others.map(|thread| thread.join().is_ok());
-            unread.filter(|_| !have_ended_well.contains(&false))
+            let end = intake.join().ok();
+            counting_handle.finish(end.as_ref().map(|end| end.checkpoint.clone()));
+            for thread in others {
+                // A thread's panic has been printed, and `stop` has seen it.
+                let _ = thread.join();
+            }
+            end.map(|end| end.unread).unwrap_or_default()
         });
-        let unread = unread.ok_or_else(|| failed("a thread hit a bug in tailspan"))?;
+        if stop.has_seen_a_panic() {
+            return Err(failed("a thread hit a bug in tailspan"));
+        }
         for window in runner.windows.all() {
             window.run(&runner, Stopwatch::start(), now_ms(), &unread);
         }

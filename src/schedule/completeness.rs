@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use crate::engine::{Interval, KnownField, Pass, Plan};
 use crate::ingest::{Cause, FileGap, KUBELET_TAGS, SOURCE_TAG, Source};
-use crate::store::{Evicted, Origin, SOURCE, Store};
+use crate::store::{Evicted, EvictedRange, FileFields, SOURCE, Store, TimeRange};
 
 /// Some lines that the store lacks.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub struct Gap {
 /// The lines of a file, of a source or of all sources, known by the fields that they share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LineSet {
-    pub origin: Arc<Origin>,
+    pub origin: Arc<FileFields>,
     /// Whether no setting and no path gives them any other tag.
     pub has_all_tags: bool,
 }
@@ -79,22 +79,20 @@ impl Gap {
     }
 
     pub fn of_evicted(evicted: &Evicted) -> impl Iterator<Item = Self> {
-        evicted.intervals().map(|(tags, (first, last))| Self {
+        evicted.ranges().map(|EvictedRange { tags, times }| Self {
             lines: LineSet {
                 origin: tags.cloned().unwrap_or_default(),
                 has_all_tags: tags.is_some(),
             },
-            times: first..=last,
+            times: times.first..=times.last,
             cause: Cause::Evicted,
         })
     }
 
     fn falls_in(&self, pass: &Pass) -> bool {
-        let (&first, &last) = (self.times.start(), self.times.end());
-        if pass
-            .interval
-            .misses(crate::store::TimeRange { first, last })
-        {
+        let first = *self.times.start();
+        let last = *self.times.end();
+        if pass.interval.misses(TimeRange { first, last }) {
             return false;
         }
         // Rough times do no harm where it is certain that all of those events are in the interval.
@@ -129,10 +127,20 @@ impl Completeness {
         self.gaps.iter().any(|gap| gap.cause == *cause)
     }
 
-    /// The event time from which nothing is missing, unless lines are still going missing.
+    /// Returns what to tell the user of an ad hoc query, if lines are missing.
+    pub fn warning(&self) -> Option<String> {
+        if self.is_whole() {
+            return None;
+        }
+        Some(format!("the search interval is missing data: {self}"))
+    }
+
+    /// Returns the event time from which nothing is missing, unless lines are still going missing.
     pub fn whole_from(&self) -> Option<i64> {
-        self.latest()
-            .map_or(Some(i64::MIN), |gap| gap.times.end().checked_add(1))
+        match self.latest() {
+            Some(gap) => gap.times.end().checked_add(1),
+            None => Some(i64::MIN),
+        }
     }
 
     /// A subquery that lacks lines of any time may change the rows of every time.
@@ -140,7 +148,7 @@ impl Completeness {
         self.touches_a_subquery
     }
 
-    /// The gap that takes longest to pass.
+    /// Returns the gap that takes longest to pass.
     pub fn latest(&self) -> Option<&Gap> {
         self.gaps.iter().max_by_key(|gap| *gap.times.end())
     }
@@ -173,7 +181,9 @@ impl fmt::Display for Completeness {
 /// The sources, and the lines of theirs that the store lacks, apart from those that it has evicted
 /// itself.
 #[derive(Default)]
-pub struct Coverage(Mutex<Missing>);
+pub struct Coverage {
+    missing: Mutex<Missing>,
+}
 
 #[derive(Default)]
 struct Missing {
@@ -190,45 +200,45 @@ impl Coverage {
             .iter()
             .flat_map(|source| source.tags.keys())
             .map(|name| format!("#{name}"));
-        let missing = &mut *self.0.lock();
+        let missing = &mut *self.missing.lock();
         missing.configured_tags =
             Arc::new(configured.chain(KUBELET_TAGS.map(str::to_owned)).collect());
         missing.sources = sources;
     }
 
     pub fn sources(&self) -> Arc<[Source]> {
-        self.0.lock().sources.clone()
+        self.missing.lock().sources.clone()
     }
 
     /// Replaces the gaps that the tailer knows of.
     pub fn set_unread(&self, gaps: Vec<Gap>) {
-        self.0.lock().unread = gaps;
+        self.missing.lock().unread = gaps;
     }
 
     /// Replaces the gaps that a restart has left.
     pub fn set_unrestored(&self, gaps: Vec<Gap>) {
-        self.0.lock().unrestored = gaps;
+        self.missing.lock().unrestored = gaps;
     }
 
     pub fn is_restoring(&self) -> bool {
-        self.0
+        self.missing
             .lock()
             .unrestored
             .iter()
             .any(|gap| gap.cause == Cause::Restoring)
     }
 
-    /// Call before the store is read. A gap that closes in between then counts as open, and not the
-    /// other way round.
+    /// Returns the known gaps. This must come before the store is read. A gap that closes in
+    /// between then counts as open, and not the other way round.
     pub fn gaps(&self) -> Vec<Gap> {
-        let missing = self.0.lock();
+        let missing = self.missing.lock();
         [&missing.unread[..], &missing.unrestored].concat()
     }
 
     pub fn tag_rules<'a>(&self, store: &'a Store) -> TagRules<'a> {
         TagRules {
             store,
-            configured: self.0.lock().configured_tags.clone(),
+            configured: self.missing.lock().configured_tags.clone(),
             in_lines: RefCell::default(),
         }
     }
@@ -238,8 +248,8 @@ impl Coverage {
 pub struct TagRules<'a> {
     store: &'a Store,
     configured: Arc<BTreeSet<String>>,
-    /// For the tags that have been asked about, whether some stored line or `parser` has given
-    /// them.
+    /// Whether some stored line or `parser` has given a tag, for each tag that has been asked
+    /// about.
     in_lines: RefCell<HashMap<String, bool>>,
 }
 
@@ -263,7 +273,7 @@ impl TagRules<'_> {
         completeness
     }
 
-    /// Whether any pass of the search could read some of `lines`, whatever their times.
+    /// Returns whether any pass of the search could read some of `lines`, whatever their times.
     pub fn could_read(&self, search: Search, lines: &LineSet) -> bool {
         search
             .plan
@@ -273,10 +283,10 @@ impl TagRules<'_> {
     }
 
     fn reads(&self, pass: &Pass, search: Search, lines: &LineSet) -> bool {
-        let is_of_another_source = search
-            .source
-            .zip(lines.source())
-            .is_some_and(|(wanted, own)| wanted != own);
+        let is_of_another_source = match (search.source, lines.source()) {
+            (Some(wanted), Some(own)) => wanted != own,
+            _ => false,
+        };
         !is_of_another_source && self.pass_reads(pass, lines)
     }
 
@@ -292,7 +302,7 @@ impl TagRules<'_> {
     /// it is one that settings or paths give, and no stored line has claimed it.
     fn is_absent(&self, tag: &str, lines: &LineSet) -> bool {
         let is_known =
-            lines.has_all_tags || lines.source().is_some() && !KUBELET_TAGS.contains(&tag);
+            lines.has_all_tags || (lines.source().is_some() && !KUBELET_TAGS.contains(&tag));
         let is_claimed = || {
             self.store
                 .snapshot(0)

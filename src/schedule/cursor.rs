@@ -12,6 +12,7 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    /// The place of a query that wants no events.
     pub const NOWHERE: ByPart<u64> = ByPart {
         restored: u64::MAX,
         live: u64::MAX,
@@ -32,6 +33,11 @@ impl Cursor {
         self.next[part].store(next, Ordering::Release);
     }
 
+    /// Moves to `next`, unless that would be backwards.
+    pub fn advance_to(&self, part: Part, next: u64) {
+        self.next[part].fetch_max(next, Ordering::AcqRel);
+    }
+
     pub fn is_left_behind(&self) -> bool {
         self.is_left_behind.load(Ordering::Acquire)
     }
@@ -40,7 +46,7 @@ impl Cursor {
         self.is_left_behind.store(is_left_behind, Ordering::Release);
     }
 
-    /// Whether it has yet to take in some event before `ends`.
+    /// Returns whether the query has yet to take in some event before `ends`.
     pub fn is_before(&self, ends: ByPart<u64>) -> bool {
         Part::BOTH
             .into_iter()

@@ -4,33 +4,26 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use super::series::{DuplicateLabels, Series};
+use super::spec::MetricSpec;
 use super::{Observer, Scheduled};
+use crate::column::{Column, Number, gather, positions};
 use crate::engine::{Batch, KeyTable, RowSink};
-use crate::store::{Column, Number, gather, positions};
 
-/// The rows that have a value for one metric.
+/// The rows of one batch that have a value for one metric.
 struct Readings {
     labels: Vec<Column>,
-    /// NaN where the field is not a number, which the series counts.
+    /// A value that is not a number is NaN here, and the series counts it as invalid.
     values: Vec<f64>,
 }
 
 impl Readings {
-    /// One for each of the query's metrics.
+    /// Returns the readings of each of the query's metrics.
     fn of(query: &Scheduled, batch: &mut Batch) -> Vec<Self> {
         let check = &mut *query.check.lock();
         check.see_rows(batch);
         let mut readings = Vec::new();
         for (index, metric) in query.spec.metrics.iter().enumerate() {
-            let ones = || Column::constant("1", batch.len());
-            let column = match query.value_field(metric) {
-                Some(field) if metric.value.is_some() => batch.column(field),
-                Some(field) => {
-                    let ones = ones();
-                    batch.column(field).or(&ones)
-                }
-                None => ones(),
-            };
+            let column = value_column(query, metric, batch);
             let rows = positions(&column.present());
             let present = column.take(&rows);
             if metric.value.is_some() {
@@ -39,10 +32,9 @@ impl Readings {
             let labels = metric
                 .labels
                 .iter()
-                .map(|label| batch.column(&label.field).take(&rows))
-                .collect();
+                .map(|label| batch.column(&label.field).take(&rows));
             readings.push(Self {
-                labels,
+                labels: labels.collect(),
                 values: present.row_numbers().map(Number::to_f64).collect(),
             });
         }
@@ -55,19 +47,36 @@ impl Readings {
             .map(move |column| column.str(row).unwrap_or_default())
     }
 
+    /// Returns each row's label values, with its value.
+    fn rows(&self) -> impl Iterator<Item = (Vec<String>, f64)> + Clone {
+        let values = self.values.iter().enumerate();
+        values.map(|(row, &value)| (self.labels_of(row).map(str::to_owned).collect(), value))
+    }
+
     /// Looks each label set up once, however many rows have it.
     fn add_to(&self, series: &mut Series, now: Instant) {
+        let mut set_of_row = KeyTable::new(self.labels.len()).assign(None, 1, &self.labels);
+        // With no labels, every row is in set 0.
+        set_of_row.resize(self.values.len(), 0);
+        let set_of = |row: u32| set_of_row[row as usize];
         let mut rows: Vec<u32> = (0..self.values.len() as u32).collect();
-        let mut sets = KeyTable::new(self.labels.len()).assign(None, 1, &self.labels);
-        sets.resize(rows.len(), 0);
-        rows.sort_unstable_by_key(|&row| sets[row as usize]);
-        for rows in rows.chunk_by(|&a, &b| sets[a as usize] == sets[b as usize]) {
-            series.observe(
-                &self.labels_of(rows[0] as usize).collect::<Vec<_>>(),
-                &gather(&self.values, rows),
-                now,
-            );
+        rows.sort_unstable_by_key(|&row| set_of(row));
+        for same_set in rows.chunk_by(|&one, &other| set_of(one) == set_of(other)) {
+            let labels: Vec<&str> = self.labels_of(same_set[0] as usize).collect();
+            series.observe(&labels, &gather(&self.values, same_set), now);
         }
+    }
+}
+
+/// A metric that names no `value` counts 1 for each row that has no count.
+fn value_column(query: &Scheduled, metric: &MetricSpec, batch: &mut Batch) -> Column {
+    if let Some(field) = &metric.value {
+        return batch.column(field);
+    }
+    let ones = Column::constant("1", batch.len());
+    match query.value_field(metric) {
+        Some(count) => batch.column(count).or(&ones),
+        None => ones,
     }
 }
 
@@ -86,20 +95,18 @@ impl RowSink for Observed<'_> {
 }
 
 /// Adds rows to counters and histograms as they come.
-pub struct Adding<'a> {
+pub struct CounterSink<'a> {
     pub query: &'a Scheduled,
-    /// One for each of the query's metrics.
+    /// The series of each of the query's metrics.
     pub series: &'a mut [Series],
     /// When the series count as updated.
     pub at: Instant,
 }
 
-impl RowSink for Adding<'_> {
+impl RowSink for CounterSink<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        for (readings, series) in Readings::of(self.query, &mut batch)
-            .iter()
-            .zip(&mut *self.series)
-        {
+        let all_readings = Readings::of(self.query, &mut batch);
+        for (readings, series) in all_readings.iter().zip(&mut *self.series) {
             readings.add_to(series, self.at);
         }
         ControlFlow::Continue(())
@@ -107,13 +114,13 @@ impl RowSink for Adding<'_> {
 }
 
 /// Holds rows until the run is over, as gauges change all at once.
-pub struct Replacing<'a> {
+pub struct GaugeSink<'a> {
     query: &'a Scheduled,
-    /// By metric.
+    /// Each metric has the readings of each batch.
     readings: Vec<Vec<Readings>>,
 }
 
-impl<'a> Replacing<'a> {
+impl<'a> GaugeSink<'a> {
     pub fn new(query: &'a Scheduled) -> Self {
         Self {
             query,
@@ -122,33 +129,21 @@ impl<'a> Replacing<'a> {
     }
 
     pub fn publish(self) -> Result<(), DuplicateLabels> {
-        self.query
-            .series
-            .iter()
-            .zip(&self.readings)
-            .try_for_each(|(series, batches)| {
-                let rows = batches.iter().flat_map(|readings| {
-                    (0..).zip(&readings.values).map(|(row, &value)| {
-                        (readings.labels_of(row).map(str::to_owned).collect(), value)
-                    })
-                });
-                let series = &mut *series.lock();
-                let adds_up = self.query.adds_up(series.spec());
-                series.replace(rows, adds_up)
-            })
+        for (series, batches) in self.query.series.iter().zip(&self.readings) {
+            let series = &mut *series.lock();
+            let adds_up = self.query.adds_up(series.spec());
+            series.replace(batches.iter().flat_map(Readings::rows), adds_up)?;
+        }
+        Ok(())
     }
 }
 
-impl RowSink for Replacing<'_> {
+impl RowSink for GaugeSink<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
-        for (Readings { labels, values }, held) in Readings::of(self.query, &mut batch)
-            .into_iter()
-            .zip(&mut self.readings)
-        {
-            held.push(Readings {
-                labels: labels.iter().map(Column::compact).collect(),
-                values,
-            });
+        let all_readings = Readings::of(self.query, &mut batch);
+        for (mut readings, held) in all_readings.into_iter().zip(&mut self.readings) {
+            readings.labels = readings.labels.iter().map(Column::compact).collect();
+            held.push(readings);
         }
         ControlFlow::Continue(())
     }

@@ -50,7 +50,7 @@ impl<'a> Numbered<'a> {
         }
     }
 
-    /// Those that are still held.
+    /// Returns the events that are still held.
     pub fn slices(&self) -> Vec<Slice> {
         self.pieces
             .iter()
@@ -59,16 +59,16 @@ impl<'a> Numbered<'a> {
     }
 
     fn fetch(&self, piece: &Range<u64>) -> Result<Slice, RunError> {
-        match self.store.slices(piece).pop() {
-            Some(slice) if slice.position == piece.start && self.is_for_panes => {
-                Ok(Panes::numbered(slice))
-            }
-            Some(slice) if slice.position == piece.start => Ok(slice),
-            _ => Err(RunError::new(
-                ErrorKind::Evicted,
-                "events were evicted before the query had read them",
-            )),
-        }
+        let slice = self.store.slices(piece).pop();
+        let Some(slice) = slice.filter(|slice| slice.position == piece.start) else {
+            let message = "events were evicted before the query had read them";
+            return Err(RunError::new(ErrorKind::Evicted, message));
+        };
+        Ok(if self.is_for_panes {
+            Panes::numbered(slice)
+        } else {
+            slice
+        })
     }
 }
 

@@ -9,8 +9,8 @@ use super::completeness::LineSet;
 use super::now_ms;
 use crate::text::terminal::printable;
 
-/// Of one kind, for one query or source. A folder of unreadable files is one fault, however many it
-/// holds.
+/// At most this many problems of one kind are listed for a query or source. A folder of unreadable
+/// files is one fault, however many it holds.
 const MAX_ALIKE: usize = 10;
 /// A problem that comes and goes is logged again only after this long.
 const LOG_PAUSE_MS: i64 = 10 * 60 * 1000;
@@ -96,7 +96,7 @@ pub struct Identity {
     pub kind: Kind,
     pub query: Option<String>,
     pub source: Option<String>,
-    /// Such as a field, a file or a key.
+    /// What it is about, such as a field, a file or a key.
     pub subject: String,
 }
 
@@ -140,12 +140,16 @@ impl Problem {
         }
     }
 
-    /// The detail for those who may read the logs.
+    /// Returns the detail for those who may read the logs.
     pub fn full_detail(&self) -> String {
         match &self.suggestion {
             Some(name) => format!("{}; did you mean `{name}`?", self.detail),
             None => self.detail.clone(),
         }
+    }
+
+    fn is_current(&self, now: i64) -> bool {
+        self.until.is_none_or(|until| until > now)
     }
 
     fn log(&self) {
@@ -171,8 +175,9 @@ pub enum Finder {
     Tailer,
     Fields,
     Traces,
-    /// A query's runs, and what has been skipped in them.
+    /// The runs of the query with this name.
     Runs(String),
+    /// The events that the query with this name has skipped.
     Skips(String),
     /// The pace of the queries without a window.
     Pace,
@@ -187,17 +192,25 @@ pub struct Listed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     pub detail: String,
-    /// In epoch milliseconds.
+    /// When it began, in epoch milliseconds.
+    pub since: i64,
+}
+
+/// A problem, with the time at which it began.
+#[derive(Clone)]
+pub struct CurrentProblem {
+    pub problem: Problem,
     pub since: i64,
 }
 
 #[derive(Default)]
-pub struct Problems(Mutex<List>);
+pub struct Problems {
+    list: Mutex<ProblemList>,
+}
 
 #[derive(Default)]
-struct List {
-    /// Each problem with since when it has been there.
-    by_finder: BTreeMap<Finder, Vec<(Problem, i64)>>,
+struct ProblemList {
+    by_finder: BTreeMap<Finder, Vec<CurrentProblem>>,
     logged_at: HashMap<Identity, i64>,
 }
 
@@ -205,12 +218,13 @@ impl Problems {
     /// Makes these the only problems that `finder` knows of, and logs those that are new.
     pub fn set(&self, finder: Finder, mut problems: Vec<Problem>) {
         let now = now_ms();
-        problems.retain(|problem| problem.until.is_none_or(|until| until > now));
+        problems.retain(|problem| problem.is_current(now));
         problems.sort_by(|one, other| one.identity.cmp(&other.identity));
         problems.dedup_by(|one, other| one.identity == other.identity);
 
-        let list = &mut *self.0.lock();
-        let earlier = list.by_finder.remove(&finder).unwrap_or_default();
+        let list = &mut *self.list.lock();
+        let mut earlier = list.by_finder.remove(&finder).unwrap_or_default();
+        earlier.retain(|old| old.problem.is_current(now));
         let mut current = Vec::new();
         for problem in problems
             .chunk_by(are_alike)
@@ -218,49 +232,55 @@ impl Problems {
         {
             let known = earlier
                 .iter()
-                .find(|(old, _)| old.identity == problem.identity && old.is_current(now));
-            let has_new_text = known
-                .is_some_and(|(old, _)| finder == Finder::Config && old.detail != problem.detail);
-            if has_new_text
-                || known.is_none()
-                    && (finder == Finder::Config || list.may_log(&problem.identity, now))
-            {
+                .find(|old| old.problem.identity == problem.identity);
+            // Whoever edits the configuration looks for an answer to each edit.
+            let is_news = match (&finder, known) {
+                (Finder::Config, Some(old)) => old.problem.detail != problem.detail,
+                (Finder::Config, None) => true,
+                (_, Some(_)) => false,
+                (_, None) => list.may_log(&problem.identity, now),
+            };
+            if is_news {
                 problem.log();
             }
-            current.push((problem.clone(), known.map_or(now, |(_, since)| *since)));
+            current.push(CurrentProblem {
+                problem: problem.clone(),
+                since: known.map_or(now, |old| old.since),
+            });
         }
         if !current.is_empty() {
             list.by_finder.insert(finder, current);
         }
     }
 
-    /// For a query that is no longer scheduled as it was.
+    /// Drops the problems of a query that is no longer scheduled as it was.
     pub fn forget_query(&self, query: &str) {
-        let list = &mut *self.0.lock();
+        let list = &mut *self.list.lock();
         let is_another = |identity: &Identity| identity.query.as_deref() != Some(query);
         for problems in list.by_finder.values_mut() {
-            problems.retain(|(problem, _)| is_another(&problem.identity));
+            problems.retain(|current| is_another(&current.problem.identity));
         }
         list.logged_at.retain(|identity, _| is_another(identity));
     }
 
-    /// Each with since when it has been there, the oldest first.
-    pub fn current(&self) -> Vec<(Problem, i64)> {
+    /// Returns the problems that there are now, the oldest first.
+    pub fn current(&self) -> Vec<CurrentProblem> {
         let now = now_ms();
-        let list = self.0.lock();
-        let mut all = Vec::from_iter(
-            list.by_finder
-                .values()
-                .flatten()
-                .filter(|(it, _)| it.is_current(now))
-                .cloned(),
-        );
-        all.sort_by_key(|(_, since)| *since);
+        let mut all: Vec<CurrentProblem> = self
+            .list
+            .lock()
+            .by_finder
+            .values()
+            .flatten()
+            .cloned()
+            .collect();
+        all.retain(|current| current.problem.is_current(now));
+        all.sort_by_key(|current| current.since);
         all
     }
 
     pub fn listed(&self) -> Vec<Listed> {
-        let listed = |(problem, since): (Problem, i64)| {
+        let listed = |CurrentProblem { problem, since }| {
             let detail = problem.full_detail();
             let Identity {
                 kind,
@@ -280,13 +300,7 @@ impl Problems {
     }
 }
 
-impl Problem {
-    fn is_current(&self, now: i64) -> bool {
-        self.until.is_none_or(|until| until > now)
-    }
-}
-
-impl List {
+impl ProblemList {
     fn may_log(&mut self, identity: &Identity, now: i64) -> bool {
         self.logged_at
             .retain(|_, logged_at| now - *logged_at < LOG_PAUSE_MS);
@@ -298,11 +312,8 @@ impl List {
     }
 }
 
-fn are_alike(
-    Problem { identity: one, .. }: &Problem,
-    Problem {
-        identity: other, ..
-    }: &Problem,
-) -> bool {
-    (one.kind, &one.query, &one.source) == (other.kind, &other.query, &other.source)
+fn are_alike(one: &Problem, other: &Problem) -> bool {
+    one.identity.kind == other.identity.kind
+        && one.identity.query == other.identity.query
+        && one.identity.source == other.identity.source
 }

@@ -6,32 +6,52 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::diagnosis::MetricCheck;
+use super::diagnosis::{MetricCheck, UnseenField};
 use super::series::Series;
 use super::spec::{MetricKind, MetricSpec, QuerySpec};
 use crate::engine::{Additive, Additivity, Lookups, Plan, PlanOptions};
 use crate::functions::REGISTRY;
 use crate::lang;
 
+/// The field that a metric reads if it names none, and the query computes this one.
 const DEFAULT_VALUE: &str = "_count";
-
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
 pub struct Scheduled {
     pub spec: QuerySpec,
-    /// Its text and that of the saved queries in it. While this stays the same, so does what it
-    /// computes.
+    /// The query's text, and that of the saved queries in it. While this stays the same, so does
+    /// what the query computes.
     pub definition: String,
     pub(super) plan: Arc<Plan>,
-    /// One for each of the spec's metrics.
+    /// The series of each of the spec's metrics.
     pub series: Vec<Arc<Mutex<Series>>>,
     pub(super) check: Mutex<MetricCheck>,
 }
 
+/// Why a query cannot be scheduled.
 #[derive(Debug)]
 pub enum Fault {
     Query(lang::Error),
-    Metric { name: String, message: String },
+    Metric { name: String, error: MetricError },
+}
+
+/// Why a query's rows cannot feed a metric.
+#[derive(Debug, thiserror::Error)]
+pub enum MetricError {
+    #[error("the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {0}`")]
+    NoValue(String),
+    #[error("a histogram observes single events, so its query cannot aggregate")]
+    AggregatedHistogram,
+    #[error("`{0}` is not a count or a sum that the query gives")]
+    NotAdditive(String),
+    #[error("the query does not group by `{0}`, so it cannot be a label")]
+    NotAKey(String),
+}
+
+impl From<lang::Error> for Fault {
+    fn from(error: lang::Error) -> Self {
+        Self::Query(error)
+    }
 }
 
 impl Scheduled {
@@ -40,117 +60,110 @@ impl Scheduled {
         saved_queries: &BTreeMap<String, String>,
         lookups: &dyn Lookups,
     ) -> Result<Self, Fault> {
+        let feeds_counters = spec.window.is_none();
         let options = PlanOptions {
             saved_queries,
-            feeds_counters: spec.window.is_none(),
+            feeds_counters,
             ..PlanOptions::default()
         };
-        let plan = Plan::new(&spec.text, REGISTRY, options).map_err(Fault::Query)?;
-        plan.check_schedulable().map_err(Fault::Query)?;
-        plan.load_lookups(lookups).map_err(Fault::Query)?;
-        let additive = match plan.additivity() {
-            _ if spec.window.is_some() => None,
-            Additivity::PerEvent => None,
-            Additivity::Additive(additive) => Some(additive),
-            Additivity::Blocked(span) => {
-                let error = lang::Error::new(
-                    span,
-                    "without a window, this step's result would depend on where runs begin and end",
-                );
-                return Err(Fault::Query(error.with_help(
-                    "add a `window`, or end with `count()` or `sum()`, grouped or not",
-                )));
-            }
+        let plan = Plan::new(&spec.text, REGISTRY, options)?;
+        plan.check_schedulable()?;
+        plan.load_lookups(lookups)?;
+        let additive = if feeds_counters {
+            additive_output(&plan)?
+        } else {
+            None
         };
         for metric in &spec.metrics {
-            let problem = missing_value(metric, &plan)
-                .or_else(|| does_not_add_up(metric, additive.as_ref()?));
-            problem.map_or(Ok(()), |message| {
-                Err(Fault::Metric {
-                    name: metric.name.clone(),
-                    message,
-                })
+            check_metric(metric, &plan, additive.as_ref()).map_err(|error| Fault::Metric {
+                name: metric.name.clone(),
+                error,
             })?;
         }
-        let series = spec
-            .metrics
-            .iter()
-            .map(|metric| Arc::new(Mutex::new(Series::new(metric.clone()))))
-            .collect();
-        let saved = plan
-            .saved_queries
-            .iter()
-            .map(|name| format!("\n${name} = {}", saved_queries[name].trim()));
-        let definition = spec.text.trim().to_owned() + &saved.collect::<String>();
-        let check = Mutex::new(MetricCheck::new(&spec.metrics));
+
+        let mut definition = spec.text.trim().to_owned();
+        for name in &plan.saved_queries {
+            definition += &format!("\n${name} = {}", saved_queries[name].trim());
+        }
+        let new_series = |metric: &MetricSpec| Arc::new(Mutex::new(Series::new(metric.clone())));
         Ok(Self {
-            spec,
             definition,
-            plan: plan.into(),
-            series,
-            check,
+            plan: Arc::new(plan),
+            series: spec.metrics.iter().map(new_series).collect(),
+            check: Mutex::new(MetricCheck::new(&spec.metrics)),
+            spec,
         })
     }
 
-    /// Each field that a metric reads and that no row has had so far, with that metric's name.
-    pub fn unseen_fields(&self) -> Vec<(&str, &str)> {
+    /// Returns each field that a metric reads, and that no row has had so far.
+    pub fn unseen_fields(&self) -> Vec<UnseenField<'_>> {
         self.check.lock().unseen_fields(&self.spec.metrics)
     }
 
-    /// The field that holds a metric's values. With none, each row counts 1: a `_count` that is
-    /// only in a line must not choose its own weight.
+    /// Returns the field that holds a metric's values. With none, each row counts 1: a `_count`
+    /// that is only in a line must not choose its own weight.
     pub(super) fn value_field<'a>(&self, metric: &'a MetricSpec) -> Option<&'a str> {
-        metric
-            .value
-            .as_deref()
-            .or_else(|| self.plan.computes(DEFAULT_VALUE).then_some(DEFAULT_VALUE))
+        match &metric.value {
+            Some(field) => Some(field),
+            None if self.plan.computes(DEFAULT_VALUE) => Some(DEFAULT_VALUE),
+            None => None,
+        }
     }
 
-    /// Whether the values of rows that have the same labels can be added up.
+    /// Returns whether the values of rows that have the same labels can be added up.
     pub(super) fn adds_up(&self, metric: &MetricSpec) -> bool {
-        let Additivity::Additive(additive) = self.plan.additivity() else {
-            return false;
-        };
-        additive
-            .sums
-            .iter()
-            .any(|sum| Some(&**sum) == self.value_field(metric))
+        match (self.plan.additivity(), self.value_field(metric)) {
+            (Additivity::Additive(additive), Some(field)) => additive.sums.contains(&field.into()),
+            _ => false,
+        }
     }
 
-    /// How long a run over a window may take.
+    /// Returns how long a run over a window may take.
     pub(super) fn time_limit(&self) -> Duration {
         self.spec.every.max(MIN_TIME_LIMIT)
     }
 }
 
-/// A metric on `avg(x)` with no `value` would quietly read 1.
-fn missing_value(metric: &MetricSpec, plan: &Plan) -> Option<String> {
-    let output = plan
-        .first_aggregate_output()
-        .filter(|_| metric.value.is_none() && !plan.computes(DEFAULT_VALUE))?;
-    Some(format!(
-        "the query gives no `{DEFAULT_VALUE}`, so name the field to read, as in `value: {output}`"
-    ))
+/// Describes the output of a windowless query's aggregate, if it has one. The rows of one run after
+/// another are added together, so nothing else may follow.
+fn additive_output(plan: &Plan) -> Result<Option<Additive>, lang::Error> {
+    match plan.additivity() {
+        Additivity::PerEvent => Ok(None),
+        Additivity::Additive(additive) => Ok(Some(additive)),
+        Additivity::Blocked(span) => Err(lang::Error::new(
+            span,
+            "without a window, this step's result would depend on where runs begin and end",
+        )
+        .with_help("add a `window`, or end with `count()` or `sum()`, grouped or not")),
+    }
 }
 
-/// Why the rows of one run after another cannot be added into `metric`.
-fn does_not_add_up(metric: &MetricSpec, rows: &Additive) -> Option<String> {
-    let value = metric.value.as_deref().unwrap_or(DEFAULT_VALUE);
-    if matches!(metric.kind, MetricKind::Histogram { .. }) {
-        return Some(
-            "a histogram observes single events, so its query cannot aggregate".to_owned(),
-        );
-    } else if !rows.sums.iter().any(|sum| **sum == *value) {
-        return Some(format!(
-            "`{value}` is not a count or a sum that the query gives"
-        ));
+fn check_metric(
+    metric: &MetricSpec,
+    plan: &Plan,
+    additive: Option<&Additive>,
+) -> Result<(), MetricError> {
+    // A metric on `avg(x)` with no `value` would quietly read 1.
+    if metric.value.is_none()
+        && !plan.computes(DEFAULT_VALUE)
+        && let Some(output) = plan.first_aggregate_output()
+    {
+        return Err(MetricError::NoValue(output.to_owned()));
     }
-    let stray = metric
-        .labels
-        .iter()
-        .find(|label| !rows.keys.iter().any(|key| **key == label.field))?;
-    Some(format!(
-        "the query does not group by `{}`, so it cannot be a label",
-        stray.field
-    ))
+    let Some(additive) = additive else {
+        return Ok(());
+    };
+    if let MetricKind::Histogram { .. } = metric.kind {
+        return Err(MetricError::AggregatedHistogram);
+    }
+    let value = metric.value.as_deref().unwrap_or(DEFAULT_VALUE);
+    if !additive.sums.contains(&value.into()) {
+        return Err(MetricError::NotAdditive(value.to_owned()));
+    }
+    for label in &metric.labels {
+        if !additive.keys.contains(&label.field.as_str().into()) {
+            return Err(MetricError::NotAKey(label.field.clone()));
+        }
+    }
+    Ok(())
 }

@@ -7,18 +7,18 @@ pub struct QuerySpec {
     pub name: String,
     pub text: String,
     pub every: Duration,
-    /// With none, each run sees the events that arrived since the last one.
+    /// With no window, each run sees the events that arrived since the last one.
     pub window: Option<Window>,
     pub metrics: Vec<MetricSpec>,
 }
 
-/// `[end - length, end)` by event time, where `end` is now less `delay`, rounded down to a multiple
-/// of `every`.
+/// A window covers `[end - length, end)` by event time, where `end` is now less `delay`, rounded
+/// down to a multiple of `every`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub length: Duration,
     pub delay: Duration,
-    /// Publish gauges even from a run that is known to be short.
+    /// Whether to publish gauges even from a run that is known to be short.
     pub allow_partial: bool,
 }
 
@@ -27,11 +27,11 @@ pub struct MetricSpec {
     pub name: String,
     pub help: String,
     pub kind: MetricKind,
-    /// The field to read. With none: `_count` where the query computes it, else 1.
+    /// The field to read. With none, it is `_count` where the query computes that, and else 1.
     pub value: Option<String>,
     pub scale: f64,
     pub labels: Vec<Label>,
-    /// Series that start at 0, as label values in the order of `labels`.
+    /// The series that start at 0, as label values in the order of `labels`.
     pub initial: Vec<Vec<String>>,
     pub max_series: usize,
     pub expire_after: Option<Duration>,
@@ -41,7 +41,7 @@ pub struct MetricSpec {
 pub enum MetricKind {
     Counter,
     Gauge,
-    /// Finite upper bounds, ascending.
+    /// The buckets are finite upper bounds, in ascending order.
     Histogram {
         buckets: Vec<f64>,
     },

@@ -2,15 +2,14 @@
 
 use std::time::{Instant, SystemTime};
 
-use crate::engine::{Interval, RunError};
-use crate::lang;
+use crate::engine::RunError;
 use crate::profile::{Outcome, Profile, Run};
 
 pub fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
-/// Started when a run falls due or is asked for.
+/// A stopwatch is started when a run falls due or is asked for.
 #[derive(Clone, Copy)]
 pub struct Stopwatch {
     pub origin: Instant,
@@ -52,27 +51,5 @@ impl Stopwatch {
             outcome,
             profile,
         }
-    }
-}
-
-/// Reads the `start` and `end` of an ad hoc query.
-pub fn parse_interval(
-    start: Option<&str>,
-    end: Option<&str>,
-    now: i64,
-) -> Result<Interval, String> {
-    let parse = |key: &str, text: Option<&str>| {
-        let problem = || {
-            format!(
-                "`{key}` is not a time: give epoch milliseconds, RFC 3339, `now`, or how long \
-                 ago, such as `5m`"
-            )
-        };
-        text.map(|text| lang::parse_time_point(text, now).ok_or_else(problem))
-            .transpose()
-    };
-    match (parse("start", start)?, parse("end", end)?) {
-        (Some(start), Some(end)) if start > end => Err("`start` is later than `end`".to_owned()),
-        (start, end) => Ok(Interval { start, end }),
     }
 }

@@ -16,16 +16,20 @@ use crate::schedule::{Gap, Scheduled};
 const ANSWER_TIME: Duration = Duration::from_millis(250);
 
 pub(super) enum Request {
-    /// Answered once all that the files now hold has been read, or else at the deadline with the
-    /// lines that have not.
+    /// This is answered once all that the files now hold has been read, or else at the deadline
+    /// with the lines that have not.
     CatchUp {
         answer: Sender<Vec<Gap>>,
         deadline: Instant,
     },
-    /// Answered once these have taken the place of the sources and the windowless queries.
+    /// This is answered once these have taken the place of the sources and the windowless queries.
     Replace {
         sources: Arc<[Source]>,
         queries: Vec<Scheduled>,
+        answer: Sender<()>,
+    },
+    /// This is answered once the store is within its limit.
+    WaitForRoom {
         answer: Sender<()>,
     },
     Stop,
@@ -54,7 +58,7 @@ impl IntakeHandle {
             .unwrap_or_else(of_any_file)
     }
 
-    /// Whether lines are known to be waiting in the files.
+    /// Returns whether lines are known to be waiting in the files.
     pub fn is_behind(&self) -> bool {
         self.is_behind.load(Ordering::Acquire)
     }
@@ -68,6 +72,13 @@ impl IntakeHandle {
             queries,
             answer,
         });
+        let _ = answered.recv();
+    }
+
+    /// Waits until the intake has made room in the store, or has ended.
+    pub fn wait_for_room(&self) {
+        let (answer, answered) = channel();
+        self.send(Request::WaitForRoom { answer });
         let _ = answered.recv();
     }
 

@@ -43,7 +43,7 @@ pub struct Intake {
     ingest: Ingest,
     requests: Receiver<Request>,
     is_behind: Arc<AtomicBool>,
-    /// As it was saved, since a restart does not bring back what was evicted before it.
+    /// This is as it was saved, since a restart does not bring back what was evicted before it.
     evicted_arrivals_until: Option<i64>,
 }
 
@@ -54,18 +54,40 @@ struct Running<'a> {
     counting: &'a CountingHandle,
     patience: Patience,
     waiting: Vec<CatchUp>,
-    /// What the files held at the start, until that has been read; and when it was told to stop.
+    /// Where to answer those who wait for the store to have room.
+    waiting_for_room: Vec<Sender<()>>,
+    /// What the files held at the start, while counters are withheld until that has been read.
     first_mark: Option<Mark>,
+    /// What the files held when the intake was told to stop.
     last_mark: Option<Mark>,
     /// The stored events that have other tags than their source now gives.
     renamed: Vec<Gap>,
     counted_at: Instant,
     asked_for_room_at: Option<Instant>,
     reported_at: Option<Instant>,
-    /// How many files had been found at the last save for that reason, and when that was.
-    saved: Option<(u64, Instant)>,
-    /// How many files had been found and bytes lost when the gaps were last published.
-    published: Option<(u64, u64)>,
+    last_new_file_save: Option<NewFileSave>,
+    /// The totals as they were when the gaps were last published.
+    published: Option<FileTotals>,
+}
+
+/// A save that was made because a file had been found.
+struct NewFileSave {
+    files_found: u64,
+    at: Instant,
+}
+
+/// The gaps are published again at once when either of these changes.
+#[derive(PartialEq)]
+struct FileTotals {
+    files_found: u64,
+    lost_bytes: u64,
+}
+
+/// Where the intake ended.
+pub struct IntakeEnd {
+    pub checkpoint: Arc<Checkpoint>,
+    /// The lines that it could not read.
+    pub unread: Vec<Gap>,
 }
 
 struct CatchUp {
@@ -117,7 +139,7 @@ impl Intake {
         ))
     }
 
-    /// The point just after the events that it has stored.
+    /// Returns the point just after the events that it has stored.
     pub fn checkpoint(&self, runner: &Runner) -> Arc<Checkpoint> {
         let evicted = self
             .evicted_arrivals_until
@@ -130,25 +152,27 @@ impl Intake {
         ))
     }
 
-    /// Returns once told to stop, with the last checkpoint and the lines that it could not read
-    /// before that.
-    pub fn run(self, runner: &Runner, counting: &CountingHandle) -> (Arc<Checkpoint>, Vec<Gap>) {
+    /// Returns once it has been told to stop, and has read what the files held then.
+    pub fn run(self, runner: &Runner, counting: &CountingHandle) -> IntakeEnd {
         let mut running = Running {
             intake: self,
             runner,
             counting,
             patience: Patience::default(),
             waiting: Vec::new(),
+            waiting_for_room: Vec::new(),
             first_mark: None,
             last_mark: None,
             renamed: Vec::new(),
             counted_at: Instant::now(),
             asked_for_room_at: None,
             reported_at: None,
-            saved: None,
+            last_new_file_save: None,
             published: None,
         };
-        running.first_mark = runner.counters.are_withheld().then(|| running.mark());
+        if runner.counters.are_withheld() {
+            running.first_mark = Some(running.mark());
+        }
         let unread = loop {
             if let Some(unread) = running.turn() {
                 break unread;
@@ -158,7 +182,10 @@ impl Intake {
         tailer.flush(&mut |lines| ingest.write(&runner.store, lines));
         running.publish_status();
         running.publish_gaps();
-        (running.intake.checkpoint(runner), unread)
+        IntakeEnd {
+            checkpoint: running.intake.checkpoint(runner),
+            unread,
+        }
     }
 }
 
@@ -168,22 +195,25 @@ impl Running<'_> {
     fn turn(&mut self) -> Option<Vec<Gap>> {
         self.serve_requests();
         let has_room = self.make_room();
+        if has_room {
+            for answer in self.waiting_for_room.drain(..) {
+                let _ = answer.send(());
+            }
+        }
         let has_more = self.read(has_room);
         self.publish_status();
         self.answer_catch_ups(has_more);
         self.intake.is_behind.store(has_more, Ordering::Release);
-        if self
-            .first_mark
-            .take_if(|mark| !has_more || self.intake.tailer.reached(mark))
-            .is_some()
+        let has_reached = |tailer: &Tailer, mark: &Mark| !has_more || tailer.reached(mark);
+        if let Some(mark) = &self.first_mark
+            && has_reached(&self.intake.tailer, mark)
         {
+            self.first_mark = None;
             self.runner.counters.withhold_until(self.runner.store.end());
         }
         self.report_problems();
-        if let Some(mark) = self
-            .last_mark
-            .as_ref()
-            .filter(|mark| !has_more || self.intake.tailer.reached(mark))
+        if let Some(mark) = &self.last_mark
+            && has_reached(&self.intake.tailer, mark)
         {
             return Some(self.unread_at(mark));
         }
@@ -218,6 +248,7 @@ impl Running<'_> {
                     self.counting
                         .replace(self.intake.checkpoint(self.runner), queries, answer);
                 }
+                Ok(Request::WaitForRoom { answer }) => self.waiting_for_room.push(answer),
                 Ok(Request::Stop) | Err(TryRecvError::Disconnected) => {
                     self.last_mark = Some(self.mark())
                 }
@@ -234,10 +265,8 @@ impl Running<'_> {
     fn replace_sources(&mut self, sources: Arc<[Source]>) -> Result<(), BadPattern> {
         let old = self.intake.ingest.sources().clone();
         let names = old.iter().map(|source| source.name.clone());
-        let before = predecessors(
-            &sources,
-            &Vec::from_iter(names.zip(self.intake.tailer.bookmarks())),
-        );
+        let bookmarks: Vec<_> = names.zip(self.intake.tailer.bookmarks()).collect();
+        let before = predecessors(&sources, &bookmarks);
         let watches = sources
             .iter()
             .map(|source| source.watch.clone())
@@ -264,9 +293,9 @@ impl Running<'_> {
         self.runner.coverage.set_sources(sources.clone());
         self.intake.ingest.replace_sources(sources);
         let mark = self.mark();
-        self.waiting
-            .iter_mut()
-            .for_each(|waiting| waiting.mark = mark.clone());
+        for waiting in &mut self.waiting {
+            waiting.mark = mark.clone();
+        }
         self.publish_gaps();
         self.reported_at = None;
         Ok(())
@@ -324,7 +353,7 @@ impl Running<'_> {
         for waiting in std::mem::take(&mut self.waiting) {
             // With nothing more to read, what is missing is in a file that waiting would not open.
             let is_read = !has_more || self.intake.tailer.reached(&waiting.mark);
-            if is_read && !self.runner.coverage.is_restoring() || now >= waiting.deadline {
+            if (is_read && !self.runner.coverage.is_restoring()) || now >= waiting.deadline {
                 self.publish_gaps();
                 let _ = waiting.answer.send(self.unread_at(&waiting.mark));
             } else {
@@ -348,12 +377,15 @@ impl Running<'_> {
         }
         // A file that is rotated out of the globs while tailspan is down is best found by its saved
         // identity.
-        let found = self.intake.tailer.newly_found();
-        let has_new_file = self
-            .saved
-            .is_none_or(|(known, at)| known != found && at.elapsed() >= NEW_FILE_SAVE_PAUSE);
+        let files_found = self.intake.tailer.newly_found();
+        let has_new_file = self.last_new_file_save.as_ref().is_none_or(|save| {
+            save.files_found != files_found && save.at.elapsed() >= NEW_FILE_SAVE_PAUSE
+        });
         if has_new_file && self.count(Reason::Early) {
-            self.saved = Some((found, Instant::now()));
+            self.last_new_file_save = Some(NewFileSave {
+                files_found,
+                at: Instant::now(),
+            });
         }
         every
             .saturating_sub(self.counted_at.elapsed())
@@ -384,8 +416,12 @@ impl Running<'_> {
                 .map(|(_, bytes)| bytes)
                 .sum::<u64>();
         }
-        let changes = Some((self.intake.tailer.newly_found(), lost));
-        if std::mem::replace(&mut self.published, changes) != changes {
+        let totals = Some(FileTotals {
+            files_found: self.intake.tailer.newly_found(),
+            lost_bytes: lost,
+        });
+        if self.published != totals {
+            self.published = totals;
             self.publish_gaps();
         }
     }

@@ -19,8 +19,14 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 #[derive(Default)]
 pub struct Patience {
     worked: Duration,
-    /// While reading waits: how many queries it waits for, and when one last caught up.
-    waiting: Option<(usize, Instant)>,
+    waiting: Option<Wait>,
+}
+
+#[derive(Clone, Copy)]
+struct Wait {
+    queries_behind: usize,
+    /// When a query last caught up.
+    since: Instant,
 }
 
 impl Patience {
@@ -42,15 +48,18 @@ impl Patience {
             .into_iter()
             .partition(|cursor| cursor.is_before(ends));
         let since = match self.waiting {
-            Some((count, since)) if count == behind.len() => since,
+            Some(wait) if wait.queries_behind == behind.len() => wait.since,
             _ => now,
         };
-        self.waiting = Some((behind.len(), since));
+        self.waiting = Some(Wait {
+            queries_behind: behind.len(),
+            since,
+        });
         let allowance = (self.worked * 2).clamp(SHORTEST_WAIT, LONGEST_WAIT) * behind.len() as u32;
         if !caught_up.is_empty() && now - since > allowance {
-            behind
-                .iter()
-                .for_each(|cursor| cursor.set_left_behind(true));
+            for cursor in behind {
+                cursor.set_left_behind(true);
+            }
         }
     }
 }
@@ -63,7 +72,10 @@ mod tests {
     /// `waited` of waiting.
     fn left_behind(places: &[u64], worked: u64, waited: u64) -> Vec<bool> {
         let at = |live| ByPart { restored: 0, live };
-        let cursors = Vec::from_iter(places.iter().map(|&place| Arc::new(Cursor::new(at(place)))));
+        let cursors: Vec<_> = places
+            .iter()
+            .map(|&place| Arc::new(Cursor::new(at(place))))
+            .collect();
         let start = Instant::now();
         let mut patience = Patience::default();
         patience.note_work(Duration::from_secs(worked));

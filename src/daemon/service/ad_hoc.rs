@@ -7,162 +7,77 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::Service;
-use super::buffers::{TIME_LIMIT, Waiting};
-use super::of_source::OfSource;
+use super::buffers::{RequestMemory, TIME_LIMIT};
 use super::partial::{WholeSlots, first_whole_slot, refuse_if_short};
-use crate::engine::{
-    Events, Execution, Interval, Limits, Plan, PlanOptions, RowSink, StoredEvents, Strategy,
-    execute, explain,
-};
+use super::planning::{NEWEST_EVENTS, PlannedRequest};
+use super::source_events::SourceEvents;
+use crate::engine::{Events, Execution, Limits, RowSink, StoredEvents, Strategy, execute, explain};
 use crate::export::rows::{Ending, JsonRows};
-use crate::functions::REGISTRY;
-use crate::lang::parse_time_point_in;
-use crate::profile::Run;
 use crate::profile::explanation::Explanation;
-use crate::schedule::diagnosis::misspelt_fields;
-use crate::schedule::problems::{Kind, Problem};
-use crate::schedule::{Completeness, Gap, Search, Stopwatch, now_ms, parse_interval};
+use crate::profile::{Profile, Run};
+use crate::schedule::{Completeness, Gap, Stopwatch};
 use crate::server::{QueryRequest, Refusal};
 use crate::store::{MAX_OPEN_BYTES, Slice};
 
 /// The lines that a wide query has in hand may take this share of its memory.
 const BATCH_SHARE: usize = 16;
-/// How many times the size of their lines events take, with every field decoded.
+/// With every field decoded, events take this many times the size of their lines.
 const DECODED_GROWTH: usize = 4;
-/// What `tail` keeps. It is written out in the added step, so that the engine does not warn of a
-/// step that the user cannot see.
-const NEWEST_EVENTS: usize = 200;
 /// How long a query waits for lines that are known to be waiting in the files.
 const CATCH_UP_TIME: Duration = Duration::from_secs(1);
 
-pub struct Planned {
-    pub plan: Plan,
-    /// As it was written, before any `tail()` was added.
-    pub is_aggregate: bool,
-    pub now: i64,
-    interval: Interval,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    Run,
+    /// Only the plan is wanted, which decodes no events.
+    Explain,
 }
 
 pub struct AdHoc<'a> {
     service: &'a Service,
     request: &'a QueryRequest,
-    pub planned: Planned,
+    pub planned: PlannedRequest,
     slices: Vec<Slice>,
-    arrivals: Range<u64>,
+    /// The numbers of the events that it reads.
+    pub arrivals: Range<u64>,
     pub completeness: Completeness,
     /// Whether a result that is short must be refused.
     must_be_whole: bool,
-    waiting: Waiting<'a>,
+    pub memory: RequestMemory<'a>,
     /// How long the request waited for its turn. Its first run takes this, and the planning, as its
     /// own.
     waited: Cell<Option<Duration>>,
 }
 
-impl Planned {
-    pub fn search<'a>(&'a self, request: &'a QueryRequest) -> Search<'a> {
-        Search {
-            plan: &self.plan,
-            interval: self.interval,
-            now: self.now,
-            source: request.source.as_deref(),
-        }
-    }
-}
-
 impl Service {
-    /// The missing lines and the problems that touch a search of `slices`. These name files and
-    /// fields, so they are for the reply and not for the trace.
-    pub(super) fn warnings(
-        &self,
-        search: Search,
-        completeness: &Completeness,
-        slices: &[Slice],
-    ) -> Vec<String> {
-        let mut warnings = Vec::new();
-        if !completeness.is_whole() {
-            warnings.push(format!(
-                "the search interval is missing data: {completeness}"
-            ));
+    /// Returns the lines that the store lacks, after a short wait for any that are on their way.
+    fn gaps_after_catching_up(&self) -> Vec<Gap> {
+        let coverage = &self.runner.coverage;
+        let mut gaps = Vec::new();
+        if self.intake.is_behind() || coverage.is_restoring() {
+            gaps = self.intake.catch_up(CATCH_UP_TIME);
         }
-        warnings.extend(
-            misspelt_fields(search.plan, slices)
-                .iter()
-                .map(Problem::full_detail),
-        );
-        let rules = self.runner.coverage.tag_rules(&self.runner.store);
-        for (
-            Problem {
-                identity,
-                lines,
-                detail,
-                ..
-            },
-            _,
-        ) in self.runner.problems.current()
-        {
-            // What is wrong with a field for a scheduled query is wrong with it for any other.
-            let is_shared = identity.query.is_none()
-                || identity.kind != Kind::Incomplete
-                    && search.plan.input_fields().contains(&*identity.subject);
-            if is_shared
-                && lines.is_some_and(|lines| rules.could_read(search, &lines))
-                && !warnings.contains(&detail)
-            {
-                warnings.push(detail);
-            }
-        }
-        warnings
+        gaps.extend(coverage.gaps());
+        gaps
     }
 
-    pub(super) fn plan(&self, request: &QueryRequest) -> Result<Planned, Refusal> {
-        let (
-            QueryRequest {
-                query,
-                params,
-                zone,
-                ..
-            },
-            now,
-        ) = (request, request.now.unwrap_or_else(now_ms));
-        let in_zone = |text: &String| {
-            let time = zone
-                .as_ref()
-                .and_then(|zone| parse_time_point_in(text, now, zone))
-                .filter(|&time| time >= 0);
-            time.map_or_else(|| text.clone(), |time| time.to_string())
+    /// Whole events take several times their lines' size to decode, so they are read in small
+    /// batches that are paid for. Returns the size of those batches.
+    fn reserve_batches(&self, first_event: u64, memory: &RequestMemory) -> Result<usize, Refusal> {
+        let workers = self.resources.workers.count();
+        let batch_bytes = (self.lane.large / BATCH_SHARE / workers).min(MAX_OPEN_BYTES);
+        // The snapshot must be gone before the wait, or it would hold up eviction.
+        let stored_bytes: u64 = {
+            let snapshot = self.runner.store.snapshot(first_event);
+            snapshot
+                .slices()
+                .iter()
+                .map(|slice| slice.block.raw_bytes(&slice.rows))
+                .sum()
         };
-        let [start, end] = [&request.start, &request.end].map(|time| time.as_ref().map(in_zone));
-        let interval =
-            parse_interval(start.as_deref(), end.as_deref(), now).map_err(Refusal::BadQuery)?;
-
-        let settings = self.settings.lock().clone();
-        let options = PlanOptions {
-            params,
-            saved_queries: &settings.saved_queries,
-            zone: zone.as_ref(),
-            ..PlanOptions::default()
-        };
-        let plan_with = |options| {
-            Plan::new(query, REGISTRY, options).map_err(|error| Refusal::Malformed {
-                query: query.clone(),
-                error,
-            })
-        };
-        let mut plan = plan_with(options)?;
-        let is_aggregate = plan.aggregates();
-        let tail = format!("tail({NEWEST_EVENTS})");
-        if request.tail && !is_aggregate {
-            plan = plan_with(PlanOptions {
-                last_step: Some(&tail),
-                ..options
-            })?;
-        }
-        Ok(Planned {
-            plan,
-            is_aggregate,
-            now,
-            interval,
-        })
+        let in_hand = (batch_bytes * workers).min(stored_bytes as usize);
+        memory.reserve(in_hand * DECODED_GROWTH)?;
+        Ok(batch_bytes)
     }
 }
 
@@ -170,76 +85,50 @@ impl<'a> AdHoc<'a> {
     pub fn new(
         service: &'a Service,
         request: &'a QueryRequest,
-        will_run: bool,
+        intent: Intent,
         cancelled: &'a AtomicBool,
     ) -> Result<Self, Refusal> {
-        let (waited, planned) = (request.received.elapsed(), service.plan(request)?);
+        let waited = request.received.elapsed();
+        let planned = service.plan(request)?;
         let runner = &service.runner;
-        let is_behind = service.intake.is_behind() || runner.coverage.is_restoring();
-        let must_wait = is_behind && will_run && !request.is_repeat;
-        let mut gaps = if must_wait {
-            service.intake.catch_up(CATCH_UP_TIME)
+        let mut gaps = if intent == Intent::Run && !request.is_repeat {
+            service.gaps_after_catching_up()
         } else {
-            Vec::new()
+            runner.coverage.gaps()
         };
-        gaps.extend(runner.coverage.gaps());
-        let (waiting, workers) = (
-            Waiting::new(service, cancelled),
-            service.resources.workers.count(),
-        );
-        // Whole events take several times their lines' size to decode, so are read in small batches
-        // that are paid for.
-        let batch_bytes = (planned.plan.is_wide() && will_run)
-            .then(|| (service.lane.large / BATCH_SHARE / workers).min(MAX_OPEN_BYTES));
-        let in_hand = batch_bytes.map_or(0, |bytes| {
-            let all = service.runner.store.snapshot(request.arrivals.start);
-            let all: u64 = all
-                .slices()
-                .iter()
-                .map(|slice| slice.block.raw_bytes(&slice.rows))
-                .sum();
-            (bytes * workers).min(all as usize)
-        });
-        waiting.for_memory(in_hand * DECODED_GROWTH)?;
+        let memory = RequestMemory::new(service, cancelled);
+        let mut batch_bytes = MAX_OPEN_BYTES;
+        if intent == Intent::Run && planned.plan.is_wide() {
+            batch_bytes = service.reserve_batches(request.arrivals.start, &memory)?;
+        }
 
-        let snapshot = service.runner.store.snapshot(request.arrivals.start);
+        let snapshot = runner.store.snapshot(request.arrivals.start);
         let arrivals = snapshot.first()..snapshot.end().min(request.arrivals.end);
         gaps.extend(Gap::of_evicted(snapshot.evicted()));
-        let completeness = runner
-            .coverage
-            .tag_rules(&runner.store)
-            .completeness(planned.search(request), gaps);
+        let mut slices = snapshot.slices_before(arrivals.end);
+        if batch_bytes < MAX_OPEN_BYTES {
+            slices = slices
+                .iter()
+                .flat_map(|slice| slice.cut_to(batch_bytes))
+                .collect();
+        }
+
+        let rules = runner.coverage.tag_rules(&runner.store);
+        let completeness = rules.completeness(planned.search(request), gaps);
         let must_be_whole = request.ignores_warnings
             && planned.is_aggregate
             && !service.settings.lock().allow_partial;
-        let mut slices = snapshot.slices_before(arrivals.end);
-        if let Some(bytes) = batch_bytes.filter(|&bytes| bytes < MAX_OPEN_BYTES) {
-            slices = slices
-                .iter()
-                .flat_map(|slice| slice.cut_to(bytes))
-                .collect();
-        }
-        let waiting = waiting.holding(arrivals.start);
         Ok(Self {
             service,
             request,
             planned,
             slices,
+            memory: memory.holding(arrivals.start),
             arrivals,
             completeness,
             must_be_whole,
-            waiting,
-            waited: Some(waited).into(),
+            waited: Cell::new(Some(waited)),
         })
-    }
-
-    /// The numbers of the events that it reads.
-    pub fn arrivals(&self) -> Range<u64> {
-        self.arrivals.clone()
-    }
-
-    pub fn waiting(&self) -> Waiting<'a> {
-        self.waiting.clone()
     }
 
     fn with_execution<T>(
@@ -248,37 +137,28 @@ impl<'a> AdHoc<'a> {
         origin: Instant,
         work: impl FnOnce(&Execution) -> T,
     ) -> T {
-        let Self {
-            service,
-            planned,
-            waiting,
-            ..
-        } = self;
-        let indexes = service.runner.store.indexes();
+        let indexes = self.service.runner.store.indexes();
         let stored = StoredEvents {
             slices: &self.slices,
             indexes: &indexes,
         };
-        let of_source = self
-            .request
-            .source
-            .as_deref()
-            .map(|source| OfSource { stored, source });
+        let events: &dyn Events = match &self.request.source {
+            Some(source) => &SourceEvents { stored, source },
+            None => &stored,
+        };
         work(&Execution {
-            plan: &planned.plan,
-            events: of_source
-                .as_ref()
-                .map_or(&stored as &dyn Events, |events| events),
+            plan: &self.planned.plan,
+            events,
             strategy,
-            interval: planned.interval,
-            now: planned.now,
+            interval: self.planned.interval,
+            now: self.planned.now,
             limits: Limits {
-                memory: service.lane.large,
+                memory: self.service.lane.large,
                 time: Some(TIME_LIMIT),
-                cancelled: Some(waiting.cancelled),
-                supervisor: Some(&waiting.supervisor()),
+                cancelled: Some(self.memory.cancelled),
+                supervisor: Some(&self.memory.supervisor()),
             },
-            resources: &service.resources,
+            resources: &self.service.resources,
             origin,
         })
     }
@@ -288,49 +168,56 @@ impl<'a> AdHoc<'a> {
     }
 
     pub fn run(&self, strategy: Strategy, rows: &mut dyn RowSink) -> Result<Run, Refusal> {
-        let (
-            Self {
-                service, request, ..
-            },
-            waited,
-        ) = (self, self.waited.take());
-        let stopwatch =
-            Stopwatch::started_at(waited.map_or_else(Instant::now, |_| request.received));
-        let Planned {
+        let waited = self.waited.take();
+        let stopwatch = match waited {
+            Some(_) => Stopwatch::started_at(self.request.received),
+            None => Stopwatch::start(),
+        };
+        let mut rows = WholeSlots {
+            first: self.first_slot_to_give()?,
+            rows,
+        };
+        let (mut profile, result) = self.with_execution(strategy, stopwatch.origin, |execution| {
+            execute(execution, &mut rows)
+        });
+        profile.planning.start = waited.unwrap_or_default();
+        self.warn_if_tail_cut(&mut profile);
+        let run = stopwatch.finish(None, profile, &result, self.completeness.is_whole());
+        if !self.request.is_repeat {
+            self.service.reporter.report(&run, self.request.parent);
+        }
+        result?;
+        Ok(run)
+    }
+
+    fn first_slot_to_give(&self) -> Result<Option<i64>, Refusal> {
+        if !self.must_be_whole {
+            return Ok(None);
+        }
+        let PlannedRequest {
             plan,
             interval,
             now,
             ..
         } = &self.planned;
         let end = plan.search_interval(*interval, *now).end.unwrap_or(*now);
-        let first = if self.must_be_whole {
-            first_whole_slot(plan, &self.completeness, end)?
-        } else {
-            None
-        };
-        let rows = &mut WholeSlots { first, rows };
-        let (mut profile, result) =
-            self.with_execution(strategy, stopwatch.origin, |run| execute(run, rows));
-        profile.planning.start = waited.unwrap_or_default();
-        let added_tail = profile
-            .pipeline
-            .steps()
-            .last()
-            .filter(|_| request.tail && !self.planned.is_aggregate);
-        if added_tail.is_some_and(|tail| tail.counts.events_in > tail.counts.events_out) {
+        first_whole_slot(plan, &self.completeness, end)
+    }
+
+    /// The user cannot see the step that was added, so the warning says what to write instead.
+    fn warn_if_tail_cut(&self, profile: &mut Profile) {
+        let has_added_tail = self.request.tail && !self.planned.is_aggregate;
+        let last_step = profile.pipeline.steps().last();
+        let has_cut = last_step.is_some_and(|step| step.counts.events_in > step.counts.events_out);
+        if has_added_tail && has_cut {
             profile.warnings.push(format!(
                 "only the newest {NEWEST_EVENTS} matches are given: end the query with \
                  `tail(1000)` for more"
             ));
         }
-        let run = stopwatch.finish(None, profile, &result, self.completeness.is_whole());
-        if !request.is_repeat {
-            service.reporter.report(&run, request.parent);
-        }
-        Ok(result.map(|()| run)?)
     }
 
-    /// What is known of the result of `run`, now that `rows` has it.
+    /// Returns what is known of the result of `run`, now that `rows` has it.
     pub fn ending(&self, run: &Run, rows: &JsonRows<impl Write>) -> Result<Ending, Refusal> {
         let mut ending = rows.ending(run);
         if self.must_be_whole {

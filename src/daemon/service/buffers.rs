@@ -18,12 +18,12 @@ pub const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// How long the tailer may wait for an ad hoc query to let go of evicted events.
 const PATIENCE: Duration = Duration::from_millis(250);
 const PIECE_BYTES: usize = 32 << 10;
-/// Between offers of a piece to a client that has not taken the earlier ones.
+/// The pause between offers of a piece to a client that has not taken the earlier ones.
 const OFFER_PAUSE: Duration = Duration::from_millis(1);
 
 /// A request's lease, and its waits for what others hold.
 #[derive(Clone)]
-pub struct Waiting<'a> {
+pub struct RequestMemory<'a> {
     pub cancelled: &'a AtomicBool,
     store: &'a Store,
     lease: Arc<Lease>,
@@ -32,14 +32,13 @@ pub struct Waiting<'a> {
     first_event: u64,
 }
 
-impl<'a> Waiting<'a> {
+impl<'a> RequestMemory<'a> {
     pub fn new(service: &'a Service, cancelled: &'a AtomicBool) -> Self {
-        let (lease, since) = (service.lane.lease().into(), Instant::now());
         Self {
             cancelled,
             store: &service.runner.store,
-            lease,
-            since,
+            lease: Arc::new(service.lane.lease()),
+            since: Instant::now(),
             first_event: u64::MAX,
         }
     }
@@ -60,7 +59,8 @@ impl<'a> Waiting<'a> {
         }
     }
 
-    pub fn for_memory(&self, bytes: usize) -> Result<(), RunError> {
+    /// Waits until the request may hold `bytes`.
+    pub fn reserve(&self, bytes: usize) -> Result<(), RunError> {
         self.until(
             || self.lease.grow_to(bytes),
             "other queries hold the memory that this one needs",
@@ -78,10 +78,11 @@ impl<'a> Waiting<'a> {
     }
 }
 
-/// Grows only as far as its lease does, and counts against the budget until it has been sent.
+/// A reply that grows only as far as its lease does, and counts against the budget until it has
+/// been sent.
 pub struct ReplyBuffer<'a> {
     bytes: Vec<u8>,
-    waiting: Waiting<'a>,
+    memory: RequestMemory<'a>,
 }
 
 struct LeasedReply {
@@ -90,10 +91,10 @@ struct LeasedReply {
 }
 
 impl<'a> ReplyBuffer<'a> {
-    pub fn new(waiting: Waiting<'a>) -> Self {
+    pub fn new(memory: RequestMemory<'a>) -> Self {
         Self {
             bytes: Vec::new(),
-            waiting,
+            memory,
         }
     }
 
@@ -104,15 +105,15 @@ impl<'a> ReplyBuffer<'a> {
     pub fn into_bytes(self) -> Bytes {
         Bytes::from_owner(LeasedReply {
             bytes: self.bytes,
-            _lease: self.waiting.lease,
+            _lease: self.memory.lease,
         })
     }
 }
 
 impl Write for ReplyBuffer<'_> {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
-        self.waiting
-            .for_memory(self.bytes.len() + more.len())
+        self.memory
+            .reserve(self.bytes.len() + more.len())
             .map_err(io::Error::other)?;
         self.bytes.write(more)
     }
@@ -129,17 +130,17 @@ impl AsRef<[u8]> for LeasedReply {
 }
 
 /// A reply of any length, of which only a few pieces are ever held.
-pub struct Pieces<'a> {
+pub struct StreamedReply<'a> {
     piece: Vec<u8>,
-    waiting: Waiting<'a>,
+    memory: RequestMemory<'a>,
     offer: &'a Offer,
 }
 
-impl<'a> Pieces<'a> {
-    pub fn new(waiting: Waiting<'a>, offer: &'a Offer) -> Self {
+impl<'a> StreamedReply<'a> {
+    pub fn new(memory: RequestMemory<'a>, offer: &'a Offer) -> Self {
         Self {
             piece: Vec::new(),
-            waiting,
+            memory,
             offer,
         }
     }
@@ -149,20 +150,21 @@ impl<'a> Pieces<'a> {
     }
 
     fn send(&mut self) -> Result<(), RunError> {
-        self.waiting.for_memory((MAX_PIECES + 1) * PIECE_BYTES)?;
+        self.memory.reserve((MAX_PIECES + 1) * PIECE_BYTES)?;
         let piece = Bytes::from(std::mem::take(&mut self.piece));
         let is_taken = || {
-            (self.offer)(&piece) || {
+            let is_taken = (self.offer)(&piece);
+            if !is_taken {
                 std::thread::sleep(OFFER_PAUSE);
-                false
             }
+            is_taken
         };
-        self.waiting
+        self.memory
             .until(is_taken, "the client did not take the rows in time")
     }
 }
 
-impl Write for Pieces<'_> {
+impl Write for StreamedReply<'_> {
     fn write(&mut self, more: &[u8]) -> io::Result<usize> {
         if self.piece.len() == PIECE_BYTES {
             self.send().map_err(io::Error::other)?;

@@ -2,11 +2,13 @@
 
 mod ad_hoc;
 mod buffers;
-mod of_source;
 mod partial;
+mod planning;
 mod reports;
+mod source_events;
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -14,8 +16,8 @@ use std::sync::atomic::AtomicBool;
 use hyper::body::Bytes;
 use parking_lot::Mutex;
 
-use self::ad_hoc::AdHoc;
-use self::buffers::{Pieces, ReplyBuffer, Waiting};
+use self::ad_hoc::{AdHoc, Intent};
+use self::buffers::{ReplyBuffer, RequestMemory, StreamedReply};
 use super::intake::IntakeHandle;
 use super::reporter::Reporter;
 use crate::config::Config;
@@ -40,13 +42,14 @@ pub struct Service {
     /// wrong.
     pub runner: Arc<Runner>,
     pub reporter: Arc<Reporter>,
-    /// Apart from the scheduled queries', so that neither waits for the other's threads.
+    /// These are apart from the scheduled queries', so that neither waits for the other's threads.
     pub resources: Resources,
     pub settings: Mutex<Arc<Settings>>,
     pub lane: Arc<Lane>,
     pub intake: IntakeHandle,
-    /// In bytes: the whole budget, and the store's share.
+    /// The whole memory budget, in bytes.
     pub memory: usize,
+    /// The store's share of it.
     pub store_limit: usize,
 }
 
@@ -54,7 +57,7 @@ pub struct Service {
 pub struct Settings {
     saved_queries: BTreeMap<String, String>,
     queries: Vec<QuerySpec>,
-    /// By source.
+    /// The globs of each source, by its name.
     paths: BTreeMap<String, Vec<String>>,
     allow_partial: bool,
 }
@@ -75,9 +78,56 @@ impl Settings {
     }
 }
 
+impl Service {
+    fn reply_rows<W: Write + Send>(&self, request: &QueryRequest, out: W) -> JsonRows<W> {
+        let row_limit = request.limit.unwrap_or(DEFAULT_ROW_LIMIT);
+        JsonRows::new(out, Framing::Reply).limited(row_limit, self.lane.large / 2)
+    }
+}
+
+/// Runs a query for tailspan's own API.
+fn write_rows(
+    query: &AdHoc,
+    request: &QueryRequest,
+    mut rows: JsonRows<impl Write + Send>,
+) -> Result<(), Refusal> {
+    let run = query.run(request.strategy, &mut rows)?;
+    let ending = query.ending(&run, &rows)?;
+    let views = request.views.then(|| {
+        let mut views = views(&run);
+        views["layout"] = serde_json::json!(Layout::new(Some(&query.planned.plan), &ending.fields));
+        views["is_aggregate"] = query.planned.is_aggregate.into();
+        views
+    });
+    rows.close(&ending.reply(&run, views))?;
+    Ok(())
+}
+
+/// Runs a query for a poll of one of LogScale's jobs.
+fn write_poll(
+    query: &AdHoc,
+    request: &QueryRequest,
+    mut rows: JsonRows<impl Write + Send>,
+) -> Result<(), Refusal> {
+    let planned = &query.planned;
+    let run = if planned.plan.aggregates() && !planned.plan.sorts() {
+        let mut ordered = InBucketOrder::new(&mut rows);
+        let run = query.run(request.strategy, &mut ordered)?;
+        ordered.finish();
+        run
+    } else {
+        query.run(request.strategy, &mut rows)?
+    };
+    let ending = query.ending(&run, &rows)?;
+    rows.close(&trailer(&run, &ending, planned.is_aggregate, planned.now))?;
+    Ok(())
+}
+
 impl Monitored for Service {
     fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
-        self.reporter.metrics.render(format, scraper)
+        let scrape = self.reporter.metrics.render(format, scraper);
+        self.reporter.scraped.notify_one();
+        scrape
     }
 }
 
@@ -113,43 +163,22 @@ impl Backend for Service {
         request: &QueryRequest,
         cancelled: &AtomicBool,
     ) -> Result<Bytes, Refusal> {
-        let query = AdHoc::new(self, request, answer != Answer::Plan, cancelled)?;
-        let mut buffer = ReplyBuffer::new(query.waiting());
+        let intent = if answer == Answer::Plan {
+            Intent::Explain
+        } else {
+            Intent::Run
+        };
+        let query = AdHoc::new(self, request, intent, cancelled)?;
+        let mut buffer = ReplyBuffer::new(query.memory.clone());
         match answer {
             Answer::Plan => buffer.write_json(&query.explain()?)?,
-            // Both runs read one snapshot, so their rows are the same even while the logs grow.
-            Answer::Comparison => buffer
-                .write_json(&compare(|strategy, rows| query.run(strategy, rows))?.to_json())?,
-            Answer::Rows | Answer::Poll => {
-                let mut rows = JsonRows::new(&mut buffer, Framing::Reply).limited(
-                    request.limit.unwrap_or(DEFAULT_ROW_LIMIT),
-                    self.lane.large / 2,
-                );
-                let planned = &query.planned;
-                let run =
-                    if answer == Answer::Poll && planned.plan.aggregates() && !planned.plan.sorts()
-                    {
-                        let mut ordered = InBucketOrder::new(&mut rows);
-                        query
-                            .run(request.strategy, &mut ordered)
-                            .inspect(|_| ordered.finish())
-                    } else {
-                        query.run(request.strategy, &mut rows)
-                    }?;
-                let ending = query.ending(&run, &rows)?;
-                if answer == Answer::Poll {
-                    rows.close(&trailer(&run, &ending, planned.is_aggregate, planned.now))?;
-                } else {
-                    let views = request.views.then(|| {
-                        let mut views = views(&run);
-                        views["layout"] =
-                            serde_json::json!(Layout::new(Some(&planned.plan), &ending.fields));
-                        views["is_aggregate"] = planned.is_aggregate.into();
-                        views
-                    });
-                    rows.close(&ending.reply(&run, views))?;
-                }
+            Answer::Comparison => {
+                // Both runs read one snapshot, so their rows are the same even while the logs grow.
+                let comparison = compare(|strategy, rows| query.run(strategy, rows))?;
+                buffer.write_json(&comparison.to_json())?;
             }
+            Answer::Rows => write_rows(&query, request, self.reply_rows(request, &mut buffer))?,
+            Answer::Poll => write_poll(&query, request, self.reply_rows(request, &mut buffer))?,
         }
         Ok(buffer.into_bytes())
     }
@@ -167,8 +196,8 @@ impl Backend for Service {
                 next_event: request.arrivals.start,
             });
         }
-        let query = AdHoc::new(self, request, true, cancelled)?;
-        let seen = query.arrivals();
+        let query = AdHoc::new(self, request, Intent::Run, cancelled)?;
+        let seen = query.arrivals.clone();
         if request.is_repeat
             && seen.start > request.arrivals.start
             && query.completeness.has(&Cause::Evicted)
@@ -177,7 +206,7 @@ impl Backend for Service {
                 "events were evicted before the live tail had sent them".into(),
             ));
         }
-        let mut pieces = Pieces::new(query.waiting(), offer);
+        let mut pieces = StreamedReply::new(query.memory.clone(), offer);
         let mut rows = JsonRows::new(&mut pieces, Framing::Lines);
         let run = query.run(request.strategy, &mut rows)?;
         let is_complete = query.ending(&run, &rows)?.complete;
@@ -190,7 +219,7 @@ impl Backend for Service {
     }
 
     fn report(&self, topic: &Topic, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
-        let mut buffer = ReplyBuffer::new(Waiting::new(self, cancelled));
+        let mut buffer = ReplyBuffer::new(RequestMemory::new(self, cancelled));
         match topic {
             Topic::Queries => buffer.write_json(&self.queries()),
             Topic::Runs => self.write_runs(&mut buffer),

@@ -12,7 +12,7 @@ use crate::store::BUCKET;
 
 const OPT_OUT: &str = "or set `api.allow_partial` to get partial results";
 
-/// For an aggregate: the start of the first slot to give, if it is a time series of which only the
+/// Returns the start of the first slot to give, if an aggregate is a time series of which only the
 /// later part is whole.
 pub fn first_whole_slot(
     plan: &Plan,
@@ -60,11 +60,11 @@ impl RowSink for WholeSlots<'_> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         if let Some(first) = self.first {
             let starts = batch.column(BUCKET);
-            batch.retain(&Vec::from_iter(
-                starts
-                    .row_numbers()
-                    .map(|start| start.to_f64() >= first as f64),
-            ));
+            let is_whole: Vec<bool> = starts
+                .row_numbers()
+                .map(|start| start.to_f64() >= first as f64)
+                .collect();
+            batch.retain(&is_whole);
         }
         if batch.is_empty() {
             ControlFlow::Continue(())

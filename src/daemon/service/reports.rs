@@ -9,8 +9,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Service;
-use super::ad_hoc::AdHoc;
+use super::ad_hoc::{AdHoc, Intent};
 use super::buffers::ReplyBuffer;
+use crate::column::{Column, Name};
 use crate::engine::{Batch, RowSink};
 use crate::export::metrics::SourceStatus;
 use crate::ingest::SOURCE_TAG;
@@ -18,19 +19,19 @@ use crate::profile::views::views;
 use crate::schedule::now_ms;
 use crate::schedule::spec::{MetricKind, MetricSpec, QuerySpec};
 use crate::server::{QueryRequest, Refusal};
-use crate::store::{Name, SOURCE};
+use crate::store::SOURCE;
 
 /// Field names are taken from this many of the newest blocks.
 const SAMPLED_BLOCKS: usize = 8;
 const MAX_FIELDS: usize = 1000;
-/// For each source, those with the newest events.
+/// For each source, only this many files are listed: those with the newest events.
 const MAX_LISTED_FILES: usize = 100;
-const HOLDINGS: &str =
+const HELD_FILES_QUERY: &str =
     "groupBy([#source, @source], function=[count(), min(@timestamp), max(@timestamp)])";
 
 /// The events of one file that are in memory.
 #[derive(Serialize)]
-struct Holding {
+struct HeldFile {
     #[serde(skip)]
     source: String,
     path: String,
@@ -39,33 +40,30 @@ struct Holding {
     newest: i64,
 }
 
-impl RowSink for Vec<Holding> {
+impl RowSink for Vec<HeldFile> {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         let columns =
             [SOURCE_TAG, SOURCE, "_count", "_min", "_max"].map(|field| batch.column(field));
-        self.extend((0..batch.len()).map(|row| {
-            let [source, path, numbers @ ..] = columns
-                .each_ref()
-                .map(|column| column.str(row).unwrap_or_default());
-            let [events, oldest, newest] = numbers.map(|number| number.parse().unwrap_or_default());
-            Holding {
-                source: source.to_owned(),
-                path: path.to_owned(),
-                events,
-                oldest,
-                newest,
-            }
-        }));
+        let [sources, paths, counts, oldest, newest] = &columns;
+        for row in 0..batch.len() {
+            let text = |column: &Column| column.str(row).unwrap_or_default().to_owned();
+            let number = |column: &Column| text(column).parse().unwrap_or_default();
+            self.push(HeldFile {
+                source: text(sources),
+                path: text(paths),
+                events: number(counts),
+                oldest: number(oldest),
+                newest: number(newest),
+            });
+        }
         ControlFlow::Continue(())
     }
 }
 
 impl Service {
     pub(super) fn queries(&self) -> Value {
-        let (records, settings) = (
-            self.reporter.history.newest_first(),
-            self.settings.lock().clone(),
-        );
+        let records = self.reporter.history.newest_first();
+        let settings = self.settings.lock().clone();
         let metric = |metric: &MetricSpec| {
             let kind = match metric.kind {
                 MetricKind::Counter => "counter",
@@ -93,10 +91,8 @@ impl Service {
 
     pub(super) fn write_runs(&self, reply: &mut ReplyBuffer) -> io::Result<()> {
         let records = self.reporter.history.newest_first();
-        reply.write_json(&BTreeMap::from([(
-            "runs",
-            Vec::from_iter(records.iter().map(|record| &**record)),
-        )]))
+        let runs: Vec<_> = records.iter().map(|record| &**record).collect();
+        reply.write_json(&BTreeMap::from([("runs", runs)]))
     }
 
     pub(super) fn run(&self, id: u64) -> Result<Value, Refusal> {
@@ -112,18 +108,18 @@ impl Service {
     }
 
     pub(super) fn sources(&self, cancelled: &AtomicBool) -> Result<Value, Refusal> {
-        let (request, mut holdings) = (
-            QueryRequest {
-                is_repeat: true,
-                ..QueryRequest::new(HOLDINGS.into())
-            },
-            vec![],
-        );
-        AdHoc::new(self, &request, true, cancelled)?.run(request.strategy, &mut holdings)?;
-        holdings.sort_by_key(|file: &Holding| std::cmp::Reverse(file.newest));
-        let (store, settings) = (self.runner.store.stats(), self.settings.lock().clone());
+        let request = QueryRequest {
+            is_repeat: true,
+            ..QueryRequest::new(HELD_FILES_QUERY.into())
+        };
+        let mut held_files: Vec<HeldFile> = Vec::new();
+        AdHoc::new(self, &request, Intent::Run, cancelled)?
+            .run(request.strategy, &mut held_files)?;
+        held_files.sort_by_key(|file| std::cmp::Reverse(file.newest));
+        let store = self.runner.store.stats();
+        let settings = self.settings.lock().clone();
         let source = |status: SourceStatus| {
-            let files = || holdings.iter().filter(|file| file.source == status.name);
+            let files = || held_files.iter().filter(|file| file.source == status.name);
             json!({
                 "name": status.name,
                 "paths": settings.paths.get(&status.name),
@@ -145,8 +141,8 @@ impl Service {
                 "limit": self.store_limit,
                 "events": store.events,
                 "evicted_events": store.evicted_events,
-                "oldest": holdings.iter().map(|file| file.oldest).min(),
-                "newest": holdings.first().map(|file| file.newest),
+                "oldest": held_files.iter().map(|file| file.oldest).min(),
+                "newest": held_files.first().map(|file| file.newest),
             },
             "sources": self.intake.status().into_iter().map(source).collect::<Vec<_>>(),
         }))
@@ -157,7 +153,10 @@ impl Service {
         let newest = snapshot.slices().iter().rev().take(SAMPLED_BLOCKS);
         let mut names = BTreeSet::<Name>::new();
         for name in newest.flat_map(|slice| slice.block.fields(&slice.rows)) {
-            names.extend((names.len() < MAX_FIELDS).then_some(name));
+            if names.len() == MAX_FIELDS {
+                break;
+            }
+            names.insert(name);
         }
         json!({"fields": names.iter().map(|name| &**name).collect::<Vec<_>>()})
     }

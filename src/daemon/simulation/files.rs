@@ -8,98 +8,106 @@ use crate::config::test_file::Arrival;
 use crate::ingest::follow::Lines;
 use crate::ingest::{Framer, Framing, Source};
 
-/// The source, the path, and whether it is written whole.
-type Identity = (usize, Arc<str>, bool);
-
 #[derive(Default)]
-pub struct Files(BTreeMap<Identity, File>);
+pub struct SimulatedFiles {
+    files: BTreeMap<FileKey, SimulatedFile>,
+}
 
-struct File {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FileKey {
+    source: usize,
+    path: Arc<str>,
+    /// Whether the test gives whole files in the source's encoding, rather than lines in UTF-8.
+    is_whole: bool,
+}
+
+struct SimulatedFile {
     framing: Arc<Framing>,
     framer: Framer,
     /// When its multiline events will be over, unless more is written.
     times_out_at: Option<i64>,
+    /// How many events earlier framers have cut.
     truncated: u64,
 }
 
-impl Files {
-    pub fn open(&mut self, arrival: &Arrival, source: &Source) {
-        self.0.entry(identity(arrival)).or_insert_with(|| {
-            let framing = &source.watch.framing;
-            let encoding = if arrival.is_file {
-                framing.encoding
-            } else {
-                encoding_rs::UTF_8
-            };
-            let framing = Arc::new(Framing {
-                encoding,
-                ..Framing::clone(framing)
-            });
-            File {
-                framer: Framer::new(&framing),
-                framing,
-                times_out_at: None,
-                truncated: 0,
-            }
-        });
+impl SimulatedFile {
+    fn new(source: &Source, is_whole: bool) -> Self {
+        let mut framing = Framing::clone(&source.watch.framing);
+        if !is_whole {
+            framing.encoding = encoding_rs::UTF_8;
+        }
+        let framing = Arc::new(framing);
+        Self {
+            framer: Framer::new(&framing),
+            framing,
+            times_out_at: None,
+            truncated: 0,
+        }
     }
+}
 
-    /// For a file that is open.
-    pub fn append(&mut self, arrival: &Arrival, write: &mut dyn FnMut(Lines)) {
-        let Some(file) = self.0.get_mut(&identity(arrival)) else {
-            return;
+impl SimulatedFiles {
+    pub fn append(&mut self, arrival: &Arrival, source: &Source, write: &mut dyn FnMut(Lines)) {
+        let key = FileKey {
+            source: arrival.source,
+            path: arrival.path.clone(),
+            is_whole: arrival.is_file,
         };
+        let file = self
+            .files
+            .entry(key)
+            .or_insert_with(|| SimulatedFile::new(source, arrival.is_file));
         let sink = &mut |bytes: &[u8]| {
             write(Lines {
                 watch: arrival.source,
                 path: &arrival.path,
                 bytes,
                 arrived: arrival.at,
-            })
+            });
         };
         file.framer.push(&arrival.bytes, sink);
         if arrival.is_file {
             file.framer.flush(sink);
-            file.truncated +=
-                std::mem::replace(&mut file.framer, Framer::new(&file.framing)).take_truncated();
+            file.truncated += file.framer.take_truncated();
+            file.framer = Framer::new(&file.framing);
         }
-        let timeout = file
-            .framing
-            .multiline
-            .as_ref()
-            .map(|multiline| multiline.timeout.as_millis() as i64);
-        file.times_out_at = timeout.map(|timeout| arrival.at + timeout);
+        if let Some(multiline) = &file.framing.multiline {
+            file.times_out_at = Some(arrival.at + multiline.timeout.as_millis() as i64);
+        }
     }
 
     pub fn next_time_out(&self) -> Option<i64> {
-        self.0.values().filter_map(|file| file.times_out_at).min()
+        self.files
+            .values()
+            .filter_map(|file| file.times_out_at)
+            .min()
     }
 
+    /// Ends the multiline events that have been idle for long enough.
     pub fn time_out(&mut self, now: i64, write: &mut dyn FnMut(Lines)) {
-        for (&(watch, ref path, _), file) in &mut self.0 {
-            if file.times_out_at.take_if(|at| *at <= now).is_some() {
+        for (key, file) in &mut self.files {
+            if file.times_out_at.is_some_and(|at| at <= now) {
+                file.times_out_at = None;
                 file.framer.time_out(Duration::MAX, &mut |bytes| {
                     write(Lines {
-                        watch,
-                        path,
+                        watch: key.source,
+                        path: &key.path,
                         bytes,
                         arrived: now,
-                    })
+                    });
                 });
             }
         }
     }
 
-    /// For each file, its source and how many events were cut since the last call.
-    pub fn take_truncated(&mut self) -> impl Iterator<Item = (usize, u64)> {
-        let taken =
-            |file: &mut File| std::mem::take(&mut file.truncated) + file.framer.take_truncated();
-        self.0
-            .iter_mut()
-            .map(move |(&(source, ..), file)| (source, taken(file)))
+    /// Returns how many events of a source were cut since the last call.
+    pub fn take_truncated(&mut self, source: usize) -> u64 {
+        let mut events = 0;
+        for (key, file) in &mut self.files {
+            if key.source == source {
+                events += std::mem::take(&mut file.truncated) + file.framer.take_truncated();
+            }
+        }
+        events
     }
-}
-
-fn identity(arrival: &Arrival) -> Identity {
-    (arrival.source, arrival.path.clone(), arrival.is_file)
 }

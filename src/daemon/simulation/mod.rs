@@ -7,22 +7,24 @@ mod recorder;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use self::files::Files;
+use self::files::SimulatedFiles;
 pub use self::recorder::Recorded;
 use self::recorder::Recorder;
+use super::assemble::metrics;
 use super::budget::Budget;
 use super::ingest::Ingest;
-use super::{metrics, plan_queries};
+use super::plan_queries;
 use crate::config::test_file::{Arrival, Test};
 use crate::config::{self, Config};
 use crate::engine::{Resources, WorkerPool};
 use crate::export::metrics::{Exposition, Status};
 use crate::ingest::follow::Lines;
 use crate::ingest::lookups::LookupFolder;
+use crate::schedule::diagnosis::UnseenField;
 use crate::schedule::{Checkpoint, Ledger, Runner, Stopwatch, Windowed};
 use crate::store::{Room, Store};
 
-/// Not the cgroup's share, so that a test gives the same result everywhere.
+/// This is not the cgroup's share, so that a test gives the same result everywhere.
 const DEFAULT_MEMORY: usize = 256 << 20;
 
 pub struct Simulation<'a> {
@@ -31,19 +33,24 @@ pub struct Simulation<'a> {
     origin: Instant,
     /// What is still to be written.
     input: &'a [Arrival],
-    files: Files,
+    files: SimulatedFiles,
     ingest: Ingest,
     runner: Runner,
     recorder: Arc<Recorder>,
-    /// None where every query has a window.
+    /// This is `None` where every query has a window.
     counters_due: Option<i64>,
-    /// Each with when it is due.
-    windows: Vec<(Arc<Windowed>, i64)>,
+    windows: Vec<WindowTimer>,
+}
+
+struct WindowTimer {
+    window: Arc<Windowed>,
+    due: i64,
 }
 
 impl<'a> Simulation<'a> {
     pub fn new(config: &Config, test: &'a Test) -> Result<Self, config::Error> {
-        let (queries, start) = (plan_queries(config)?, test.start);
+        let queries = plan_queries(config)?;
+        let start = test.start;
         let budget = Budget::of(config.memory.unwrap_or(DEFAULT_MEMORY));
         let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
         let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
@@ -78,7 +85,7 @@ impl<'a> Simulation<'a> {
             start,
             origin: Instant::now(),
             input: &test.arrivals,
-            files: Files::default(),
+            files: SimulatedFiles::default(),
             ingest,
             recorder,
             counters_due: has_windowless.then(|| next_due(&runner, start)),
@@ -86,7 +93,7 @@ impl<'a> Simulation<'a> {
                 .windows
                 .all()
                 .into_iter()
-                .map(|window| (window, start))
+                .map(|window| WindowTimer { window, due: start })
                 .collect(),
             runner,
         })
@@ -104,16 +111,16 @@ impl<'a> Simulation<'a> {
     }
 
     fn expire_gauges(&self, now: i64) {
-        self.windows
-            .iter()
-            .for_each(|(window, _)| window.expire(self.instant(now)));
+        for timer in &self.windows {
+            timer.window.expire(self.instant(now));
+        }
     }
 
     fn instant(&self, now: i64) -> Instant {
         self.origin + Duration::from_millis((now - self.start) as u64)
     }
 
-    /// What `/metrics` would answer.
+    /// Returns what `/metrics` would answer.
     pub fn scrape(&self) -> String {
         String::from_utf8_lossy(&self.recorder.metrics.render(Exposition::Text, None)).into_owned()
     }
@@ -122,7 +129,7 @@ impl<'a> Simulation<'a> {
         self.recorder.latest(query)
     }
 
-    /// The runs that have failed since the last call: the first of each query.
+    /// Returns the first run of each query that has failed since the last call.
     pub fn take_failures(&self) -> Vec<Arc<Recorded>> {
         self.recorder.take_failures()
     }
@@ -131,9 +138,9 @@ impl<'a> Simulation<'a> {
     /// may only be rare.
     pub fn warn_of_unseen_fields(&self) {
         let counters = self.runner.counters.all();
-        let windows = self.windows.iter().map(|(window, _)| &window.query);
+        let windows = self.windows.iter().map(|timer| &timer.window.query);
         for query in counters.iter().map(|counter| &counter.query).chain(windows) {
-            for (field, metric) in query.unseen_fields() {
+            for UnseenField { field, metric } in query.unseen_fields() {
                 tracing::warn!(
                     "query {:?}: its rows lack `{field}`, which metric `{metric}` reads",
                     query.spec.name
@@ -150,28 +157,25 @@ impl<'a> Simulation<'a> {
         ];
         self.windows
             .iter()
-            .map(|&(_, due)| due)
+            .map(|timer| timer.due)
             .chain(others.into_iter().flatten())
             .min()
     }
 
     fn read(&mut self, now: i64) {
-        let Self {
-            files,
-            ingest,
-            runner,
-            input,
-            ..
-        } = self;
-        let (due, rest) = input.split_at(input.partition_point(|arrival| arrival.at <= now));
-        *input = rest;
-        due.iter()
-            .for_each(|arrival| files.open(arrival, &ingest.sources()[arrival.source]));
-        let write = &mut |lines: Lines| _ = ingest.write(&runner.store, lines);
-        files.time_out(now, write);
-        due.iter().for_each(|arrival| files.append(arrival, write));
-        for (source, events) in files.take_truncated() {
-            ingest.status.lock()[source].truncated_events += events;
+        let due_count = self.input.partition_point(|arrival| arrival.at <= now);
+        let (due, later) = self.input.split_at(due_count);
+        self.input = later;
+        let sources = self.ingest.sources().clone();
+        let write = &mut |lines: Lines| {
+            self.ingest.write(&self.runner.store, lines);
+        };
+        self.files.time_out(now, write);
+        for arrival in due {
+            self.files.append(arrival, &sources[arrival.source], write);
+        }
+        for (source, status) in self.ingest.status.lock().iter_mut().enumerate() {
+            status.truncated_events += self.files.take_truncated(source);
         }
         self.make_room(now);
     }
@@ -180,9 +184,9 @@ impl<'a> Simulation<'a> {
     fn make_room(&self, now: i64) {
         if self.runner.make_room() == Room::Unread {
             self.run_counters(now);
-            self.windows
-                .iter()
-                .for_each(|(window, _)| window.catch_up(&self.runner, now));
+            for timer in &self.windows {
+                timer.window.catch_up(&self.runner, now);
+            }
             self.runner.make_room();
         }
     }
@@ -190,11 +194,9 @@ impl<'a> Simulation<'a> {
     fn run_counters(&self, now: i64) {
         let runner = &self.runner;
         let checkpoint = checkpoint(runner);
-        runner
-            .counters
-            .all()
-            .iter()
-            .for_each(|counter| counter.advance(&checkpoint, runner, now, self.instant(now)));
+        for counter in runner.counters.all() {
+            counter.advance(&checkpoint, runner, now, self.instant(now));
+        }
         runner.counters.commit(&checkpoint, None, runner);
     }
 
@@ -203,9 +205,11 @@ impl<'a> Simulation<'a> {
             self.run_counters(now);
             self.counters_due = Some(next_due(&self.runner, now));
         }
-        for (window, due) in self.windows.iter_mut().filter(|(_, due)| *due <= now) {
-            window.run(&self.runner, Stopwatch::start(), now, &[]);
-            *due = window.next_due(now);
+        for timer in &mut self.windows {
+            if timer.due <= now {
+                timer.window.run(&self.runner, Stopwatch::start(), now, &[]);
+                timer.due = timer.window.next_due(now);
+            }
         }
         self.make_room(now);
         self.recorder.close_runs(now);

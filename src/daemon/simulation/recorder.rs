@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::column::{Column, Name};
 use crate::config::test_file::{Row, Test};
 use crate::engine::Batch;
 use crate::export::metrics::Metrics;
@@ -13,10 +14,10 @@ use crate::schedule::Observer;
 
 pub struct Recorded {
     pub query: String,
-    /// On the simulated clock.
+    /// When it ran, on the simulated clock.
     pub at: i64,
     pub run: Run,
-    /// Empty unless the test expects rows of this query.
+    /// This is empty unless the test expects rows of this query.
     pub rows: Vec<Row>,
 }
 
@@ -27,7 +28,7 @@ pub struct Recorder {
 
 #[derive(Default)]
 struct Records {
-    /// Of the runs under way, for the queries whose rows are wanted.
+    /// The rows of the runs under way, for the queries whose rows are wanted.
     rows: HashMap<String, Vec<Row>>,
     finished: Vec<Run>,
     latest: HashMap<String, Arc<Recorded>>,
@@ -104,12 +105,12 @@ impl Observer for Recorder {
     fn gave_rows(&self, query: &str, batch: &Batch) {
         if let Some(rows) = self.records.lock().rows.get_mut(query) {
             let columns = batch.fork().columns();
-            rows.extend((0..batch.len()).map(|row| {
-                columns
-                    .iter()
-                    .filter_map(|(name, column)| Some((name.to_string(), column.str(row)?.into())))
-                    .collect()
-            }));
+            for row in 0..batch.len() {
+                let field = |(name, column): &(Name, Column)| {
+                    Some((name.to_string(), column.str(row)?.into()))
+                };
+                rows.push(columns.iter().filter_map(field).collect());
+            }
         }
     }
 

@@ -12,11 +12,11 @@ use crate::engine::{ErrorKind, RunError, Skipped, take_in};
 use crate::ingest::Writer;
 use crate::ingest::follow::{Offsets, Replay};
 use crate::profile::{Profile, Run};
-use crate::schedule::feed::Adding;
+use crate::schedule::feed::CounterSink;
 use crate::schedule::numbered::Numbered;
 use crate::schedule::series::Series;
 use crate::schedule::state::{Lag, SavedCounter};
-use crate::schedule::{Completeness, Cursor, Input, Occasion, Runner, Scheduled, Stopwatch};
+use crate::schedule::{Completeness, Cursor, RunInput, RunScope, Runner, Scheduled, Stopwatch};
 use crate::store::{ByPart, Part, Store};
 
 /// The limit of the store that takes the lines of one step of a replay, which leaves them in its
@@ -34,14 +34,14 @@ pub struct Counter {
 
 #[derive(Clone)]
 pub(super) struct Progress {
-    /// For each metric, what the events before `end` add up to.
+    /// What the events before `end` add up to, for each metric.
     totals: Arc<Vec<Series>>,
     /// The checkpoint that it has reached: an event's number, and the point in the files where that
     /// starts.
     end: u64,
     offsets: Arc<Offsets>,
     is_failing: bool,
-    /// Those that have ended since the last commit.
+    /// The runs that have ended since the last commit.
     runs: Vec<Run>,
 }
 
@@ -54,7 +54,7 @@ struct Advance<'a> {
     at: Instant,
     totals: Arc<Vec<Series>>,
     runs: Vec<Run>,
-    /// Of the last run that failed.
+    /// The profile of the last run that failed.
     failed: Profile,
 }
 
@@ -65,27 +65,7 @@ impl Counter {
         checkpoint: &Checkpoint,
         withheld_until: u64,
     ) -> Self {
-        let holds_one = |saved: &&SavedCounter| {
-            query
-                .series
-                .iter()
-                .any(|series| series.lock().is_among(&query.definition, &saved.series))
-        };
-        let lag = saved
-            .iter()
-            .find(holds_one)
-            .and_then(|saved| saved.lag.as_ref());
-        // One query has one place, so it takes only the values that were counted up to there.
-        let events_behind = |lag: Option<&Lag>| lag.map_or(0, |lag| lag.events);
-        for saved in saved
-            .iter()
-            .filter(|saved| events_behind(saved.lag.as_ref()) == events_behind(lag))
-        {
-            query
-                .series
-                .iter()
-                .for_each(|series| series.lock().restore(&query.definition, &saved.series));
-        }
+        let lag = restore_series(&query, saved);
         let progress = Progress {
             totals: Arc::new(
                 query
@@ -114,7 +94,7 @@ impl Counter {
         }
     }
 
-    /// Whether it has counted every event before the one numbered `end`.
+    /// Returns whether it has counted every event before the one numbered `end`.
     pub fn has_reached(&self, end: u64) -> bool {
         self.progress.lock().end >= end
     }
@@ -163,9 +143,9 @@ impl Counter {
         } = advance;
         match result {
             Ok(skipped) => {
-                Arc::make_mut(&mut totals)
-                    .iter_mut()
-                    .for_each(|series| series.expire(at));
+                for series in Arc::make_mut(&mut totals) {
+                    series.expire(at);
+                }
                 runner.note_skipped(&self.query, skipped);
                 let progress = &mut *self.progress.lock();
                 progress.totals = totals;
@@ -244,6 +224,28 @@ impl Counter {
     }
 }
 
+/// Gives the query's metrics their saved values, and returns how far behind those were.
+fn restore_series<'a>(query: &Scheduled, saved: &'a [SavedCounter]) -> Option<&'a Lag> {
+    let holds_a_metric = |saved: &&SavedCounter| {
+        let mut all = query.series.iter();
+        all.any(|series| series.lock().is_among(&query.definition, &saved.series))
+    };
+    let lag = saved.iter().find(holds_a_metric)?.lag.as_ref();
+    for saved in saved {
+        // One query has one place, so it takes only the values that were counted up to there.
+        if events_behind(saved.lag.as_ref()) == events_behind(lag) {
+            for series in &query.series {
+                series.lock().restore(&query.definition, &saved.series);
+            }
+        }
+    }
+    lag
+}
+
+fn events_behind(lag: Option<&Lag>) -> u64 {
+    lag.map_or(0, |lag| lag.events)
+}
+
 impl Advance<'_> {
     /// Adds the events with these numbers to the totals.
     fn count(&mut self, store: &Store, events: Range<u64>) -> Result<Skipped, RunError> {
@@ -252,18 +254,18 @@ impl Advance<'_> {
         take_in(events, &mut |events| {
             let is_only_a_trial = events.is_empty() && !wanted.is_empty();
             let stopwatch = Stopwatch::start();
-            let occasion = Occasion {
-                input: Input::Numbered(&Numbered::new(store, &[events])),
+            let scope = RunScope {
+                input: RunInput::Numbered(&Numbered::new(store, &[events])),
                 cancelled: Some(&self.counter.is_cancelled),
-                ..Occasion::new(self.now, stopwatch)
+                ..RunScope::new(self.now, stopwatch)
             };
             let mut totals = Vec::clone(&self.totals);
-            let sink = &mut Adding {
+            let sink = &mut CounterSink {
                 query,
                 series: &mut totals,
                 at: self.at,
             };
-            let (profile, result) = self.runner.execute(query, &occasion, None, sink);
+            let (profile, result) = self.runner.execute(query, &scope, None, sink);
             if let Err(error) = result {
                 self.failed = profile;
                 return Err(error);
@@ -281,8 +283,8 @@ impl Advance<'_> {
         })
     }
 
-    /// For a query whose events are not in the store, as it was too slow for a flood, or behind at
-    /// a restart.
+    /// Counts events that are not in the store, as the query was too slow for a flood, or was
+    /// behind at a restart.
     fn count_from_files(
         &mut self,
         from: &Progress,

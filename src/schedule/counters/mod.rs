@@ -27,7 +27,7 @@ pub struct Checkpoint {
     /// The number of the event after it.
     pub end: u64,
     pub sources: Arc<[Source]>,
-    /// One for each source.
+    /// The bookmark of each source.
     pub bookmarks: Vec<Bookmark>,
     /// The store held every event that had arrived after this time.
     pub evicted_arrivals_until: Option<i64>,
@@ -66,7 +66,7 @@ impl Checkpoint {
 #[derive(Default)]
 pub struct Counters {
     all: Mutex<Vec<Arc<Counter>>>,
-    /// Those that read from the files take turns, as each has a block of lines in hand.
+    /// The counters that read from the files take turns, as each has a block of lines in hand.
     replay_turn: Mutex<()>,
     /// A query's metrics are left out of the scrape until it has counted the events before this
     /// number.
@@ -90,19 +90,20 @@ impl Counters {
         }
     }
 
-    /// For a start from a state that may be older than what was last scraped. Prometheus would take
-    /// the lower values for a reset, and add them whole to every `increase()`, so they are not
-    /// shown until they have caught up.
+    /// Leaves the counters out of the scrape after a start from a state that may be older than what
+    /// was last scraped. Prometheus would take the lower values for a reset, and add them whole to
+    /// every `increase()`, so they are not shown until they have caught up.
     pub fn withhold_until(&self, event: u64) {
         self.withheld_until.store(event, Ordering::Release);
     }
 
-    /// Whether they are withheld until an event whose number is not known yet.
+    /// Returns whether the counters are withheld until an event whose number is not known yet.
     pub fn are_withheld(&self) -> bool {
         self.withheld_until.load(Ordering::Acquire) == u64::MAX
     }
 
-    /// They run together, as often as the most frequent asks.
+    /// Returns the time between runs. The counters run together, as often as the most frequent
+    /// asks.
     pub fn every(&self) -> Duration {
         self.all
             .lock()
@@ -121,7 +122,10 @@ impl Counters {
         runner: &Runner,
     ) -> State {
         let counters = self.all();
-        let progress = Vec::from_iter(counters.iter().map(|counter| counter.take_progress()));
+        let progress: Vec<_> = counters
+            .iter()
+            .map(|counter| counter.take_progress())
+            .collect();
         let names = checkpoint.sources.iter().map(|source| source.name.clone());
         let state = State {
             bookmarks: names.zip(checkpoint.bookmarks.iter().cloned()).collect(),
@@ -129,7 +133,7 @@ impl Counters {
             counters: counters
                 .iter()
                 .zip(&progress)
-                .map(|(counter, it)| counter.save(it, checkpoint))
+                .map(|(counter, progress)| counter.save(progress, checkpoint))
                 .collect(),
         };
         if let Some(folder) = folder {

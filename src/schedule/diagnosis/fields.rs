@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::spelling::{intended, unknown_field};
-use super::{Numbers, Trend};
+use super::{NumberTally, Trend};
+use crate::column::{Name, Rows};
 use crate::engine::{Interval, Pass, Plan};
 use crate::ingest::Source;
 use crate::schedule::completeness::{LineSet, TagRules};
 use crate::schedule::problems::{Finder, Kind, Problem};
 use crate::schedule::{Runner, Scheduled};
-use crate::store::{Name, Origin, Part, Rows, SOURCE, Slice, Snapshot};
+use crate::store::{FileFields, Part, SOURCE, Slice, Snapshot};
 
 /// A look reads at most this many of the new events, evenly spread over this many of the newest
 /// blocks.
@@ -35,12 +36,12 @@ pub struct FieldCheck {
     found: HashSet<String>,
     /// Some fields that the events have. They are collected only while a field is not found.
     names: BTreeSet<Name>,
-    files: HashMap<Arc<Origin>, FileFields>,
+    files: HashMap<Arc<FileFields>, FileTrends>,
 }
 
 /// What the lines of one file have been like.
 #[derive(Default)]
-struct FileFields {
+struct FileTrends {
     last_line_at: i64,
     trends: BTreeMap<String, Trend>,
     not_numbers: BTreeSet<String>,
@@ -52,17 +53,16 @@ struct Tally {
     events: u64,
     seen: u64,
     missed_after: u64,
-    numbers: Numbers,
+    numbers: NumberTally,
 }
 
 impl FieldCheck {
     /// Looks at the events since the last call, and brings the list of problems up to date.
     pub fn look(&mut self, queries: &[&Scheduled], runner: &Runner, now: i64) {
-        let passes = Vec::from_iter(
-            queries
-                .iter()
-                .map(|query| query.plan.passes(Interval::default(), now)),
-        );
+        let passes: Vec<Vec<Pass>> = queries
+            .iter()
+            .map(|query| query.plan.passes(Interval::default(), now))
+            .collect();
         let fields: BTreeSet<&str> = passes
             .iter()
             .flatten()
@@ -112,14 +112,14 @@ impl FieldCheck {
     /// Looks for the fields that have not been found yet. That reads only each block's list of
     /// fields.
     fn seek(&mut self, fields: &BTreeSet<&str>, new: &Snapshot, runner: &Runner) {
-        let unfound = Vec::from_iter(
-            fields
-                .iter()
-                .copied()
-                .filter(|field| !self.found.contains(*field)),
-        );
+        let unfound: Vec<&str> = fields
+            .iter()
+            .copied()
+            .filter(|field| !self.found.contains(*field))
+            .collect();
         if unfound.is_empty() {
-            return self.names.clear();
+            self.names.clear();
+            return;
         }
         // Restored events arrive before the newest, so they are looked through until all of them
         // are there.
@@ -153,11 +153,13 @@ impl FieldCheck {
             .div_ceil(SAMPLED_EVENTS)
             .max(1);
         let from_lines = |field: &&&str| self.found.contains(**field) && !field.starts_with('@');
-        let fields = Vec::from_iter(fields.iter().filter(from_lines).copied());
-        let mut tallies: HashMap<Arc<Origin>, Vec<Tally>> = HashMap::new();
+        let fields: Vec<&str> = fields.iter().filter(from_lines).copied().collect();
+        let mut tallies: HashMap<Arc<FileFields>, Vec<Tally>> = HashMap::new();
         for Slice { block, rows, .. } in newest {
-            let rows: Rows = rows.take(&Vec::from_iter((0..rows.len() as u32).step_by(stride)));
-            let (origins, origin_of_row) = block.origins(&rows);
+            let picks: Vec<u32> = (0..rows.len() as u32).step_by(stride).collect();
+            let rows: Rows = rows.take(&picks);
+            let origins = block.files();
+            let origin_of_row = block.file_numbers(&rows);
             let mut own: Vec<Vec<Tally>> = Vec::new();
             for origin in origins {
                 own.push(
@@ -197,7 +199,8 @@ impl FieldCheck {
         }
     }
 
-    /// What has gone wrong with the fields that `pass` reads, in the files that it could read.
+    /// Returns what has gone wrong with the fields that `pass` reads, in the files that it could
+    /// read.
     fn changes(&self, pass: &Pass, rules: &TagRules, now: i64) -> Vec<Problem> {
         let mut problems = Vec::new();
         for (origin, file) in self.files.iter().filter(|(_, file)| file.is_amiss(now)) {
@@ -245,7 +248,7 @@ impl FieldCheck {
     }
 }
 
-impl FileFields {
+impl FileTrends {
     fn add<'a>(&mut self, tallies: impl Iterator<Item = (&'a str, Tally)>, now: i64) {
         self.last_line_at = now;
         for (
@@ -282,8 +285,11 @@ fn no_source(pass: &Pass, sources: &[Source], rules: &TagRules) -> Option<Proble
     {
         return None;
     }
-    let names =
-        Vec::from_iter(sources.iter().map(|source| format!("`{}`", source.name))).join(", ");
+    let names: Vec<String> = sources
+        .iter()
+        .map(|source| format!("`{}`", source.name))
+        .collect();
+    let names = names.join(", ");
     let detail = format!(
         "its tag filters match no source, so it sees no event: check them against the tags of \
          {names}"
@@ -291,8 +297,8 @@ fn no_source(pass: &Pass, sources: &[Source], rules: &TagRules) -> Option<Proble
     Some(Problem::new(Kind::NoSource, detail))
 }
 
-/// The fields of `plan` that none of `slices` has, and that are spelt almost as one that they do
-/// have.
+/// Returns the fields of `plan` that none of `slices` has, and that are spelt almost as one that
+/// they do have.
 pub fn misspelt_fields(plan: &Plan, slices: &[Slice]) -> Vec<Problem> {
     let is_found = |field: &str| {
         slices
@@ -309,7 +315,11 @@ fn misspellings(
     names: &dyn Fn() -> BTreeSet<Name>,
 ) -> Vec<Problem> {
     let own = plan.input_fields();
-    let unfound = Vec::from_iter(own.iter().copied().filter(|field| !is_found(field)));
+    let unfound: Vec<&str> = own
+        .iter()
+        .copied()
+        .filter(|field| !is_found(field))
+        .collect();
     if unfound.is_empty() {
         return Vec::new();
     }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::spelling::{intended, unknown_field};
-use super::{Numbers, Trend};
+use super::{NumberTally, Trend};
+use crate::column::Column;
 use crate::engine::{Batch, Plan};
 use crate::profile::Profile;
 use crate::schedule::Scheduled;
 use crate::schedule::problems::{Kind, Problem};
 use crate::schedule::spec::{MetricKind, MetricSpec};
-use crate::store::Column;
 
 /// A metric's value is said to be missing once this many rows have lacked it. It may be rare among
 /// all events, but hardly among those that a query has picked out for it.
@@ -22,21 +22,28 @@ pub struct MetricCheck {
     rows: u64,
     /// The fields that no row has had, each with the one that was probably meant.
     unseen: BTreeMap<String, Option<String>>,
-    /// One for each metric.
-    values: Vec<Values>,
-    /// By step id, how many events a regex has been able to take apart.
+    /// The values of each metric.
+    values: Vec<MetricValues>,
+    /// How many events each regex has been able to take apart, by its step's id.
     extractions: BTreeMap<usize, Trend>,
 }
 
+pub struct UnseenField<'a> {
+    pub field: &'a str,
+    /// The name of a metric that reads the field.
+    pub metric: &'a str,
+}
+
+/// What one metric's values have been like.
 #[derive(Clone, Default)]
-struct Values {
-    /// Since the last conclusion.
+struct MetricValues {
+    /// These four count the rows since the last conclusion.
     rows: u64,
     present: u64,
-    numbers: Numbers,
+    numbers: NumberTally,
     negative: u64,
     trend: Trend,
-    /// As of the last run that gave any value.
+    /// These two are as of the last run that gave any value.
     has_text: bool,
     has_negative: bool,
 }
@@ -58,7 +65,7 @@ impl MetricCheck {
                 .flat_map(fields_of)
                 .map(|field| (field.clone(), None))
                 .collect(),
-            values: vec![Values::default(); metrics.len()],
+            values: vec![MetricValues::default(); metrics.len()],
             extractions: BTreeMap::new(),
         }
     }
@@ -76,7 +83,7 @@ impl MetricCheck {
         }
     }
 
-    /// Of `rows` rows, these had a value for the metric at `index`.
+    /// Records that, of `rows` rows, those in `present` had a value for the metric at `index`.
     pub fn see_values(&mut self, index: usize, rows: usize, present: &Column) {
         let values = &mut self.values[index];
         values.rows += rows as u64;
@@ -87,7 +94,7 @@ impl MetricCheck {
         }
     }
 
-    /// What is wrong, now that these runs have ended.
+    /// Returns what is wrong, now that these runs have ended.
     pub fn conclude(&mut self, query: &Scheduled, profiles: &[&Profile], now: i64) -> Vec<Problem> {
         let mut problems = self.stopped_extractions(&query.plan, profiles, now);
         self.events += profiles
@@ -185,17 +192,24 @@ impl MetricCheck {
         }
     }
 
-    /// Each field that no row has had, with the name of a metric that reads it.
-    pub fn unseen_fields<'a>(&self, metrics: &'a [MetricSpec]) -> Vec<(&'a str, &'a str)> {
-        let all = metrics
-            .iter()
-            .flat_map(|metric| fields_of(metric).map(|field| (&**field, &*metric.name)));
-        all.filter(|(field, _)| self.rows > 0 && self.unseen.contains_key(*field))
-            .collect()
+    /// Returns each field that one of `metrics` reads, and that no row has had.
+    pub fn unseen_fields<'a>(&self, metrics: &'a [MetricSpec]) -> Vec<UnseenField<'a>> {
+        let mut unseen = Vec::new();
+        for metric in metrics {
+            for field in fields_of(metric) {
+                if self.rows > 0 && self.unseen.contains_key(field) {
+                    unseen.push(UnseenField {
+                        field,
+                        metric: &metric.name,
+                    });
+                }
+            }
+        }
+        unseen
     }
 }
 
-impl Values {
+impl MetricValues {
     fn conclude(&mut self, metric: &MetricSpec, now: i64) -> Vec<Problem> {
         self.trend.add(self.rows, self.present, 0, now);
         if self.numbers.good + self.numbers.bad > 0 {

@@ -11,8 +11,9 @@ mod trend;
 
 pub use self::fields::{FieldCheck, misspelt_fields};
 pub(super) use self::metrics::MetricCheck;
+pub use self::metrics::UnseenField;
 pub use self::trend::Trend;
-use crate::store::{Column, Number};
+use crate::column::{Column, Number};
 
 /// What logs write where a number is missing. These are left out like any other text, and are no
 /// fault.
@@ -20,12 +21,12 @@ const PLACEHOLDERS: [&str; 5] = ["", "-", "null", "nil", "None"];
 
 /// How many of some values are numbers, and how many are other text.
 #[derive(Clone, Copy, Debug, Default)]
-struct Numbers {
+struct NumberTally {
     good: u64,
     bad: u64,
 }
 
-impl Numbers {
+impl NumberTally {
     fn add(&mut self, column: &Column, row: usize, number: Number) {
         if !number.is_none() {
             self.good += 1;

@@ -8,8 +8,8 @@ use crate::schedule::problems::{Kind, Problem};
 const ONE_SLIP_FROM: usize = 4;
 const TWO_SLIPS_FROM: usize = 9;
 
-/// The one of `present` that `field` is most likely a slip for. The query's `own` fields are no
-/// candidates, since a query that names both spellings means both.
+/// Returns the one of `present` that `field` is most likely a slip for. The query's `own` fields
+/// are no candidates, since a query that names both spellings means both.
 pub(super) fn intended<'a>(
     field: &str,
     present: impl IntoIterator<Item = &'a str>,
@@ -24,7 +24,7 @@ pub(super) fn intended<'a>(
         .map(|(_, name)| name)
 }
 
-/// How far apart two names are, if they are near enough to be one.
+/// Returns how far apart two names are, if they are near enough to be one.
 fn slips(written: &str, present: &str) -> Option<usize> {
     if present
         .strip_suffix(written)
@@ -32,17 +32,18 @@ fn slips(written: &str, present: &str) -> Option<usize> {
     {
         return Some(1);
     }
-    let (written, present) = (letters(written), letters(present));
+    let written = letters(written);
+    let present = letters(present);
     let edits = strsim::osa_distance(&written, &present);
     let without_digits = |name: &str| name.replace(|letter: char| letter.is_ascii_digit(), "");
+    let alphabet = |name: &str| name.chars().collect::<BTreeSet<char>>();
     let allowed = match written.len() {
         // `line1` and `line2` are different fields.
         _ if without_digits(&written) == without_digits(&present) => 0,
         TWO_SLIPS_FROM.. => 2,
         ONE_SLIP_FROM.. => 1,
-        _ => usize::from(
-            BTreeSet::from_iter(written.chars()) == BTreeSet::from_iter(present.chars()),
-        ),
+        // A short name may only have two of its letters swapped.
+        _ => usize::from(alphabet(&written) == alphabet(&present)),
     };
     (edits <= allowed).then_some(edits)
 }

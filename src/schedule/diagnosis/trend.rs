@@ -12,12 +12,12 @@ const STEADY_LOOKS: u64 = 60;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trend {
-    /// Up to the last time that it was seen.
+    /// These four are counts up to the last time that it was seen.
     seen: u64,
     events: u64,
     looks: u64,
     looks_that_saw_it: u64,
-    /// Since then.
+    /// These three describe the time since then.
     missed: u64,
     missed_looks: u64,
     missed_since: Option<i64>,

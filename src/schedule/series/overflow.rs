@@ -11,19 +11,20 @@ const RESERVE_SHARE: usize = 20;
 const MIN_RESERVE: usize = 10;
 const MAX_RESERVE: usize = 100;
 
-/// How many overflow series may keep some labels. One more, which keeps none, takes all that is
-/// left.
+/// Returns how many overflow series may keep some labels. One more, which keeps none, takes all
+/// that is left.
 pub(super) fn reserve(max_series: usize) -> usize {
     (max_series / RESERVE_SHARE).clamp(MIN_RESERVE, MAX_RESERVE)
 }
 
-/// For each of `labels` labels, whether to keep it. Labels are taken from the one with the fewest
+/// Returns whether to keep each of `labels` labels. Labels are taken from the one with the fewest
 /// values up, for as long as their combinations in `sets` fill no more than half of the reserve.
 /// The one with the most is never kept.
 pub(super) fn labels_to_keep(sets: &[&[String]], labels: usize, reserve: usize) -> Vec<bool> {
     let combinations = |kept: &[usize]| {
-        let combination =
-            |set: &&[String]| Vec::from_iter(kept.iter().map(|&label| set[label].clone()));
+        let combination = |set: &&[String]| -> Vec<String> {
+            kept.iter().map(|&label| set[label].clone()).collect()
+        };
         sets.iter().map(combination).collect::<HashSet<_>>().len()
     };
     let mut order: Vec<usize> = (0..labels).collect();
@@ -37,7 +38,7 @@ pub(super) fn labels_to_keep(sets: &[&[String]], labels: usize, reserve: usize) 
         .collect()
 }
 
-/// `set` without the values of the labels that are not kept.
+/// Returns `set` without the values of the labels that are not kept.
 pub(super) fn folded(set: &[String], is_kept: &[bool]) -> Vec<String> {
     let value = |(label, value): (usize, &String)| match is_kept.get(label) {
         Some(true) => value.clone(),

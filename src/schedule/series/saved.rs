@@ -27,7 +27,7 @@ pub struct Definition {
     pub query: String,
     pub value: Option<String>,
     pub scale: f64,
-    /// Names and fields.
+    /// Each label's name, and the field that it reads.
     pub labels: Vec<(String, String)>,
     pub buckets: Vec<f64>,
 }

@@ -122,7 +122,8 @@ fn long_label_values_are_cut_but_stay_distinct() {
 
 #[test]
 fn idle_series_expire_and_free_their_place_but_initial_ones_stay() {
-    let (start, minute) = (Instant::now(), Duration::from_secs(60));
+    let start = Instant::now();
+    let minute = Duration::from_secs(60);
     let counter = spec("m", MetricKind::Counter, &["a"]);
     let mut series = Series::new(MetricSpec {
         initial: vec![vec!["0".into()]],

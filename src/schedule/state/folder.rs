@@ -27,7 +27,7 @@ pub struct InUse(PathBuf);
 pub struct StateFolder {
     path: Option<PathBuf>,
     lock: Option<File>,
-    /// Of the state that was last written.
+    /// The digest of the state that was last written.
     digest: Option<u64>,
     synced_at: Option<Instant>,
     /// What went wrong when the state was loaded.
@@ -41,15 +41,14 @@ impl StateFolder {
     /// A folder that cannot be written to is no error here: it fails each save, for as long as that
     /// lasts.
     pub fn open(path: Option<&Path>) -> Result<Self, InUse> {
-        let (path, errors) = (path.map(Path::to_owned), Arc::default());
         let mut folder = Self {
-            path,
+            path: path.map(Path::to_owned),
             lock: None,
             digest: None,
             synced_at: None,
             damage: None,
             is_from_an_earlier_boot: false,
-            errors,
+            errors: Arc::default(),
         };
         match folder.locked() {
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
@@ -77,14 +76,15 @@ impl StateFolder {
                 .create(&path)?;
             let lock = create(&path.join(LOCK))?;
             match lock.try_lock() {
+                Ok(()) => self.lock = Some(lock),
                 Err(TryLockError::WouldBlock) => return Err(ErrorKind::WouldBlock.into()),
-                result => self.lock = result.map(|()| Some(lock))?,
+                Err(TryLockError::Error(error)) => return Err(error),
             }
         }
         Ok(path)
     }
 
-    /// The newest state that can be read.
+    /// Returns the newest state that can be read.
     pub fn load(&mut self) -> Option<State> {
         let mut faults = Vec::new();
         let mut loaded = None;
@@ -130,8 +130,8 @@ impl StateFolder {
         loaded.map(|(state, _)| state)
     }
 
-    /// Whether a later state than the one that was loaded may have been published, and then lost to
-    /// damage or a power cut.
+    /// Returns whether a later state than the one that was loaded may have been published, and then
+    /// lost to damage or a power cut.
     pub fn may_be_out_of_date(&self) -> bool {
         self.damage.is_some() || self.is_from_an_earlier_boot
     }
@@ -139,7 +139,7 @@ impl StateFolder {
     /// Does nothing if only the time has changed. A failure is counted, and is a problem until a
     /// save succeeds.
     pub fn save(&mut self, state: &State, problems: &Problems) {
-        let mut current = Vec::from_iter(self.damage.clone());
+        let mut current: Vec<Problem> = self.damage.iter().cloned().collect();
         if let Err(error) = self.try_save(state) {
             self.errors.fetch_add(1, Ordering::Relaxed);
             let folder = self
@@ -158,7 +158,8 @@ impl StateFolder {
 
     /// Makes the next save reach the disk, changed or not.
     pub fn sync_next(&mut self) {
-        (self.digest, self.synced_at) = (None, None);
+        self.digest = None;
+        self.synced_at = None;
     }
 
     fn try_save(&mut self, state: &State) -> io::Result<()> {
@@ -168,7 +169,8 @@ impl StateFolder {
             return Ok(());
         }
         let folder = self.locked()?;
-        let [latest, unfinished] = [LATEST, UNFINISHED].map(|name| folder.join(name));
+        let latest = folder.join(LATEST);
+        let unfinished = folder.join(UNFINISHED);
         create(&unfinished)?.write_all(&bytes)?;
         if latest.exists() {
             fs::rename(&latest, folder.join(PREVIOUS))?;
@@ -179,7 +181,8 @@ impl StateFolder {
             .is_none_or(|then| then.elapsed() >= SYNC_EVERY)
         {
             let mut file = create(&unfinished)?;
-            file.write_all(&bytes).and_then(|()| file.sync_all())?;
+            file.write_all(&bytes)?;
+            file.sync_all()?;
             fs::rename(&unfinished, folder.join(SYNCED))?;
             File::open(&folder)?.sync_all()?;
             self.synced_at = Some(Instant::now());
@@ -203,10 +206,10 @@ fn is_from_an_earlier_boot(path: &Path) -> bool {
     let booted = procfs::boot_time_secs()
         .map(|seconds| std::time::UNIX_EPOCH + Duration::from_secs(seconds));
     let written = fs::metadata(path).and_then(|file| file.modified());
-    written
-        .ok()
-        .zip(booted.ok())
-        .is_some_and(|(written, booted)| written < booted)
+    match (written, booted) {
+        (Ok(written), Ok(booted)) => written < booted,
+        _ => false,
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

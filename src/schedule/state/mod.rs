@@ -36,7 +36,7 @@ pub struct State {
 #[derive(Clone, Debug)]
 pub struct SavedCounter {
     pub series: Vec<SavedSeries>,
-    /// `None` if it had counted all the events up to the bookmarks.
+    /// This is `None` if the query had counted all the events up to the bookmarks.
     pub lag: Option<Lag>,
 }
 
@@ -47,26 +47,25 @@ pub struct Lag {
     pub offsets: Arc<Offsets>,
 }
 
-/// For each of `sources`, the index of the bookmark that it goes on from: that of its name, else
-/// one whose name is gone and whose files it reads. A renamed source would otherwise count every
-/// line again.
+/// Returns, for each of `sources`, the index of the bookmark that it goes on from: that of its
+/// name, else one whose name is gone and whose files it reads. A renamed source would otherwise
+/// count every line again.
 pub fn predecessors(sources: &[Source], bookmarks: &[(String, Bookmark)]) -> Vec<Option<usize>> {
-    let is_gone = |index: &usize| {
-        sources
-            .iter()
-            .all(|source| source.name != bookmarks[*index].0)
-    };
-    let mut orphans: Vec<usize> = (0..bookmarks.len()).filter(is_gone).collect();
+    let mut orphans: Vec<usize> = Vec::new();
+    for (index, (name, _)) in bookmarks.iter().enumerate() {
+        if sources.iter().all(|source| source.name != *name) {
+            orphans.push(index);
+        }
+    }
     let predecessor = |source: &Source| {
-        bookmarks
-            .iter()
-            .position(|(name, _)| *name == source.name)
-            .or_else(|| {
-                let found = orphans
-                    .iter()
-                    .position(|&index| bookmarks[index].1.shares_a_file_with(&source.watch))?;
-                Some(orphans.remove(found))
-            })
+        if let Some(own) = bookmarks.iter().position(|(name, _)| *name == source.name) {
+            return Some(own);
+        }
+        let found = orphans.iter().position(|&index| {
+            let (_, bookmark) = &bookmarks[index];
+            bookmark.shares_a_file_with(&source.watch)
+        })?;
+        Some(orphans.remove(found))
     };
     sources.iter().map(predecessor).collect()
 }
@@ -101,11 +100,12 @@ impl State {
     }
 
     fn decode(bytes: &[u8]) -> Result<State, Unreadable> {
-        let intact = bytes
-            .split_last_chunk()
-            .filter(|(rest, sum)| crc32fast::hash(rest) == u32::from_le_bytes(**sum));
-        let parts = intact.and_then(|(rest, _)| rest.strip_prefix(MAGIC)?.split_first_chunk());
-        let (format, body) = parts.ok_or(Unreadable::Damaged)?;
+        let (checked, checksum) = bytes.split_last_chunk().ok_or(Unreadable::Damaged)?;
+        if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
+            return Err(Unreadable::Damaged);
+        }
+        let after_magic = checked.strip_prefix(MAGIC).ok_or(Unreadable::Damaged)?;
+        let (format, body) = after_magic.split_first_chunk().ok_or(Unreadable::Damaged)?;
         let saved: postcard::Result<format_2::State> = match u32::from_le_bytes(*format) {
             1 => postcard::from_bytes(body).map(migrate::from_format_1),
             FORMAT => postcard::from_bytes(body),

@@ -159,7 +159,10 @@ fn a_failed_save_is_tried_again_and_an_unchanged_state_is_not_written() {
     let mut folder = StateFolder::open(Some(&obstacle)).unwrap();
     let problems = Problems::default();
     folder.save(&state(1), &problems);
-    assert_eq!(problems.current()[0].0.identity.kind, Kind::StateNotSaved);
+    assert_eq!(
+        problems.current()[0].problem.identity.kind,
+        Kind::StateNotSaved
+    );
     std::fs::remove_file(&obstacle).unwrap();
     folder.save(&state(2), &problems);
     folder.save(&state(3), &problems);

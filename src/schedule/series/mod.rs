@@ -38,15 +38,16 @@ impl Version {
 #[derive(Clone, Debug)]
 pub struct Series {
     spec: MetricSpec,
-    /// Keyed by label values in the order of the spec's labels; a missing label is an empty value.
+    /// The series are keyed by their label values, in the order of the spec's labels; a missing
+    /// label is an empty value.
     entries: BTreeMap<Vec<String>, Entry>,
-    /// Keyed likewise, with no values for the labels that were left out.
+    /// The overflow series are keyed likewise, with no values for the labels that were left out.
     overflow: BTreeMap<Vec<String>, Entry>,
-    /// By label, whether a label set that overflows keeps it. It is empty until one has.
+    /// Whether a label set that overflows keeps each label. It is empty until one has.
     kept_labels: Vec<bool>,
-    /// That of the last change to a value.
+    /// The version of the last change to a value.
     version: Version,
-    /// Hashes of the label sets in `overflow`.
+    /// The hashes of the label sets in `overflow`.
     folded: HashSet<u64>,
     hasher: RandomState,
     gauges_cut: usize,
@@ -97,9 +98,9 @@ struct Entry {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Age {
-    /// Starts at 0 and never expires.
+    /// The series starts at 0 and never expires.
     Permanent,
-    /// Set since the last call of `expire`, which will date it.
+    /// The series was set since the last call of `expire`, which will date it.
     New,
     UpdatedAt(Instant),
 }
@@ -137,14 +138,13 @@ impl Series {
         let key = key(&self.spec, labels);
         let version = Version::next();
         let has_room = self.entries.len() < self.spec.max_series || self.entries.contains_key(&key);
-        let (key, entries) = match has_room {
-            true => (key, &mut self.entries),
-            false => {
-                if self.folded.len() < MAX_FOLDED_COUNTED {
-                    self.folded.insert(self.hasher.hash_one(&key));
-                }
-                (self.overflow_key(&key), &mut self.overflow)
+        let (key, entries) = if has_room {
+            (key, &mut self.entries)
+        } else {
+            if self.folded.len() < MAX_FOLDED_COUNTED {
+                self.folded.insert(self.hasher.hash_one(&key));
             }
+            (self.overflow_key(&key), &mut self.overflow)
         };
         let entry = entries
             .entry(key)
@@ -172,7 +172,7 @@ impl Series {
         }
     }
 
-    /// The labels of the overflow series that takes a label set for which there is no room.
+    /// Returns the labels of the overflow series that takes a label set for which there is no room.
     fn overflow_key(&mut self, set: &[String]) -> Vec<String> {
         let reserve = overflow::reserve(self.spec.max_series);
         let key = overflow::folded(set, &self.kept_labels);
@@ -182,12 +182,8 @@ impl Series {
         let is_full = self.overflow.len() >= reserve;
         if !is_full || self.kept_labels.is_empty() {
             // A label that has had few values so far may turn out to have many.
-            let sets = Vec::from_iter(
-                self.entries
-                    .keys()
-                    .chain(self.overflow.keys())
-                    .map(Vec::as_slice),
-            );
+            let keys = self.entries.keys().chain(self.overflow.keys());
+            let sets: Vec<&[String]> = keys.map(Vec::as_slice).collect();
             self.kept_labels = overflow::labels_to_keep(&sets, set.len(), reserve);
         }
         let key = overflow::folded(set, &self.kept_labels);
@@ -244,7 +240,8 @@ impl Series {
         let mut seen = HashSet::new();
         let mut kept = Vec::new();
         for (labels, value) in rows.clone() {
-            let (key, value) = (key(&self.spec, &labels), scale(value));
+            let key = key(&self.spec, &labels);
+            let value = scale(value);
             if !value.is_finite() {
                 self.invalid_values += 1;
                 continue;
@@ -261,31 +258,33 @@ impl Series {
         }
         keep_largest(&mut kept, cap);
         self.gauges_cut = seen.len() - kept.len();
-        let entry = |value| Entry {
-            value: Value::Number(value),
-            age: Age::New,
-            born: Version::default(),
-        };
+
         self.entries = kept
             .into_iter()
-            .map(|(key, value)| (key, entry(value)))
+            .map(|(key, value)| (key, Entry::of_gauge(value)))
             .collect();
-        if !adds_up || self.gauges_cut == 0 {
-            return Ok(());
-        }
-        self.kept_labels.clear();
-        for (labels, value) in rows {
-            let (key, value) = (key(&self.spec, &labels), scale(value));
-            if value.is_finite() && !self.entries.contains_key(&key) {
-                let key = self.overflow_key(&key);
-                if let Value::Number(total) =
-                    &mut self.overflow.entry(key).or_insert(entry(0.0)).value
-                {
-                    *total += value;
-                }
-            }
+        if adds_up && self.gauges_cut > 0 {
+            self.add_to_overflow(rows);
         }
         Ok(())
+    }
+
+    /// Adds up the gauge's rows that have no series of their own.
+    fn add_to_overflow(&mut self, rows: impl Iterator<Item = (Vec<String>, f64)>) {
+        let scale = scaler(self.spec.scale);
+        self.kept_labels.clear();
+        for (labels, value) in rows {
+            let key = key(&self.spec, &labels);
+            let value = scale(value);
+            if !value.is_finite() || self.entries.contains_key(&key) {
+                continue;
+            }
+            let key = self.overflow_key(&key);
+            let entry = self.overflow.entry(key).or_insert(Entry::of_gauge(0.0));
+            if let Value::Number(total) = &mut entry.value {
+                *total += value;
+            }
+        }
     }
 
     /// Takes a gauge out of the scrape until the next [`replace`](Self::replace).
@@ -313,19 +312,19 @@ impl Series {
         }
     }
 
-    /// Label sets without a series of their own: those in the overflow series, or cut from a
-    /// gauge's last result.
+    /// Returns how many label sets have no series of their own: those in the overflow series, or
+    /// cut from a gauge's last result.
     pub fn dropped(&self) -> usize {
         // After a restart, it is no longer known which sets are in the overflow series.
         (self.folded.len() + self.gauges_cut).max(self.overflow.len())
     }
 
-    /// Values skipped so far: NaN, infinities and negative counter increments.
+    /// Returns how many values were skipped: NaN, infinities and negative counter increments.
     pub fn invalid_values(&self) -> u64 {
         self.invalid_values
     }
 
-    /// An estimate, which takes in the copies that a scrape makes.
+    /// Returns an estimate, which takes in the copies that a scrape makes.
     pub fn heap_size(&self) -> usize {
         let text: usize = self
             .entries
@@ -334,7 +333,8 @@ impl Series {
             .flatten()
             .map(String::len)
             .sum();
-        let (labels, lines) = (self.spec.labels.len(), 1 + bounds(&self.spec.kind).len());
+        let labels = self.spec.labels.len();
+        let lines = 1 + bounds(&self.spec.kind).len();
         let each = BYTES_PER_SERIES
             + labels * BYTES_PER_LABEL
             + lines * (BYTES_PER_LINE + self.spec.name.len());
@@ -351,7 +351,7 @@ impl Series {
         self.version
     }
 
-    /// In the order of their label values, with the overflow series last.
+    /// Returns the series in the order of their label values, with the overflow series last.
     pub fn samples(&self) -> impl Iterator<Item = Sample<'_>> {
         let own = self
             .entries
@@ -408,6 +408,13 @@ impl Histogram {
 }
 
 impl Entry {
+    fn of_gauge(value: f64) -> Self {
+        Self {
+            value: Value::Number(value),
+            age: Age::New,
+            born: Version::default(),
+        }
+    }
     fn zero(kind: &MetricKind, age: Age, born: Version) -> Self {
         Self {
             value: Value::zero(kind),

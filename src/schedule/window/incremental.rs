@@ -5,62 +5,57 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::numbered::Numbered;
-use super::{Cursor, Gap, Input, Occasion, Runner, Scheduled, Stopwatch};
+use super::{WindowResult, WindowRun};
 use crate::engine::{
     DiscardRows, ErrorClass, ErrorKind, PaneGrid, PaneUpdate, Panes, RowSink, RunError, Skipped,
     take_in,
 };
 use crate::ingest::Cause;
 use crate::profile::Profile;
+use crate::schedule::numbered::Numbered;
+use crate::schedule::{Cursor, Gap, RunInput, RunScope, Runner, Scheduled, Stopwatch};
 use crate::store::{ByPart, Evicted, Part};
 
 /// How long a query whose panes did not fit goes without them.
-const REST_MS: i64 = 5 * 60 * 1000;
+const RETRY_PANES_AFTER_MS: i64 = 5 * 60 * 1000;
 /// A run starts over after a changed lookup file, and after events that were too much at once.
 const MAX_ATTEMPTS: usize = 3;
 
 pub struct Incremental {
     grid: PaneGrid,
-    /// It wants no events while there are no panes.
+    /// The cursor wants no events while there are no panes.
     pub cursor: Arc<Cursor>,
-    state: Mutex<State>,
+    state: Mutex<PaneState>,
 }
 
-struct State {
+struct PaneState {
     panes: Option<Panes>,
     /// The times of events that never reached the panes.
     missing: Evicted,
     /// Where the latest window starts.
     start: i64,
-    /// With no panes, when to try them again.
-    rests_until: i64,
+    /// When to try panes again, while there are none.
+    retry_at: i64,
 }
 
-pub enum Answer {
-    /// With the events that the panes lack.
-    Given {
-        profile: Box<Profile>,
-        result: Result<(), RunError>,
-        gaps: Vec<Gap>,
-    },
+pub(super) enum PanesAnswer {
+    Given(Box<WindowResult>),
     /// The stored events can answer better than the panes.
     AskTheStore,
-    /// The panes did not fit in memory.
-    Resting,
+    DidNotFit,
 }
 
 /// One query's use of its panes, while it has them locked.
-struct Feeding<'a> {
+struct PaneFeeder<'a> {
     incremental: &'a Incremental,
-    state: &'a mut State,
+    state: &'a mut PaneState,
     query: &'a Scheduled,
     runner: &'a Runner,
     now: i64,
 }
 
-/// What came of one run on the panes.
-struct Fed {
+/// What came of feeding the panes once.
+struct FeedResult {
     profile: Profile,
     result: Result<(), RunError>,
     /// The panes may have the run's events even if it went on to fail.
@@ -68,14 +63,13 @@ struct Fed {
 }
 
 impl Incremental {
-    /// `None` if the query cannot keep panes. `start` is that of its first window.
+    /// Returns `None` if the query cannot keep panes. `start` is that of its first window.
     pub fn new(query: &Scheduled, grid: PaneGrid, start: i64) -> Option<Self> {
-        let panes = Some(Panes::new(&query.plan, grid, start)?);
-        let state = State {
-            panes,
+        let state = PaneState {
+            panes: Some(Panes::new(&query.plan, grid, start)?),
             missing: Evicted::default(),
             start,
-            rests_until: i64::MIN,
+            retry_at: i64::MIN,
         };
         Some(Self {
             grid,
@@ -86,87 +80,86 @@ impl Incremental {
 
     /// Takes in what has arrived, without giving a result.
     pub fn catch_up(&self, query: &Scheduled, runner: &Runner, now: i64) {
-        // The next run meets the same error, and reports it.
-        let _ = Feeding {
+        let mut feeder = PaneFeeder {
             incremental: self,
             state: &mut self.state.lock(),
             query,
             runner,
             now,
-        }
-        .catch_up();
+        };
+        // The next run meets the same error, and reports it.
+        let _ = feeder.catch_up();
     }
 
-    /// `occasion` gives all but the events. `is_whole` says whether the window can do without the
-    /// lines of some gaps.
-    pub fn run(
-        &self,
-        (query, runner): (&Scheduled, &Runner),
-        window: Range<i64>,
-        occasion: Occasion,
-        is_whole: &dyn Fn(Vec<Gap>) -> bool,
-        sink: &mut dyn RowSink,
-    ) -> Answer {
-        let mut feeding = Feeding {
+    pub(super) fn run(&self, run: &WindowRun, sink: &mut dyn RowSink) -> PanesAnswer {
+        let mut feeder = PaneFeeder {
             incremental: self,
             state: &mut self.state.lock(),
-            query,
-            runner,
-            now: occasion.now,
+            query: run.query,
+            runner: run.runner,
+            now: run.scope.now,
         };
-        feeding.move_to(window.start);
-        for attempt in 1..=MAX_ATTEMPTS {
-            let Some(arrived) = feeding.arrived() else {
-                break;
-            };
-            let gaps = feeding.gaps(&window);
-            if !is_whole(gaps.clone())
-                && is_whole(Gap::of_evicted(&runner.store.evicted()).collect())
-            {
-                let _ = feeding.catch_up();
-                return Answer::AskTheStore;
-            }
-            let Fed {
-                profile,
-                result,
-                is_taken_in,
-            } = feeding.feed(arrived, occasion, Some(window.clone()), sink);
-            if is_taken_in {
-                runner.note_skipped(query, Skipped::of(&profile));
-            }
-            let may_pass = result.as_ref().is_err_and(|error| match error.kind {
-                ErrorKind::LookupChanged | ErrorKind::PanesFull | ErrorKind::Evicted => true,
-                _ => {
-                    !is_taken_in && error.class() != ErrorClass::Query && feeding.catch_up().is_ok()
-                }
-            });
-            if feeding.state.panes.is_some() && (!may_pass || attempt == MAX_ATTEMPTS) {
-                return Answer::Given {
-                    profile: profile.into(),
-                    result,
-                    gaps,
-                };
-            }
-        }
-        if feeding.state.panes.is_some() {
-            Answer::AskTheStore
-        } else {
-            Answer::Resting
-        }
+        feeder.move_to(run.times.start);
+        feeder.answer(run, sink)
     }
 }
 
-impl Feeding<'_> {
+impl PaneFeeder<'_> {
+    fn answer(&mut self, run: &WindowRun, sink: &mut dyn RowSink) -> PanesAnswer {
+        let mut attempts = 0;
+        while let Some(arrived) = self.arrived() {
+            let evicted = self.gaps(&run.times);
+            let store_is_whole =
+                || (run.is_whole)(Gap::of_evicted(&self.runner.store.evicted()).collect());
+            if !(run.is_whole)(evicted.clone()) && store_is_whole() {
+                // A later run meets the same error, and reports it.
+                let _ = self.catch_up();
+                return PanesAnswer::AskTheStore;
+            }
+            let fed = self.feed(arrived, run.scope, Some(run.times.clone()), sink);
+            attempts += 1;
+            if fed.is_taken_in {
+                self.runner
+                    .note_skipped(self.query, Skipped::of(&fed.profile));
+            }
+            let tries_again = self.prepare_to_retry(&fed) && attempts < MAX_ATTEMPTS;
+            if self.state.panes.is_some() && !tries_again {
+                let FeedResult {
+                    profile, result, ..
+                } = fed;
+                return PanesAnswer::Given(Box::new(WindowResult {
+                    profile,
+                    result,
+                    evicted,
+                }));
+            }
+        }
+        PanesAnswer::DidNotFit
+    }
+
+    /// Returns whether a run has failed in a way that another attempt may not.
+    fn prepare_to_retry(&mut self, fed: &FeedResult) -> bool {
+        let Err(error) = &fed.result else {
+            return false;
+        };
+        match error.kind {
+            ErrorKind::LookupChanged | ErrorKind::PanesFull | ErrorKind::Evicted => true,
+            _ if fed.is_taken_in || error.class() == ErrorClass::Query => false,
+            // The events were too much at once, and catching up takes them in by halves.
+            _ => self.catch_up().is_ok(),
+        }
+    }
+
     fn move_to(&mut self, start: i64) {
         self.state.start = start;
         match &mut self.state.panes {
             Some(panes) => panes.expire(start),
-            None if self.now >= self.state.rests_until => self.refill_panes(),
+            None if self.now >= self.state.retry_at => self.refill_panes(),
             None => {}
         }
     }
 
-    /// New panes fill from the store.
+    /// Starts new panes, which fill from the store.
     fn refill_panes(&mut self) {
         self.replace_panes(Panes::new(
             &self.query.plan,
@@ -184,15 +177,13 @@ impl Feeding<'_> {
         for part in Part::BOTH {
             self.incremental.cursor.move_to(part, next[part]);
         }
-        *self.state = State {
-            panes,
-            missing: Evicted::default(),
-            rests_until: self.now + REST_MS,
-            ..*self.state
-        };
+        self.state.panes = panes;
+        self.state.missing = Evicted::default();
+        self.state.retry_at = self.now + RETRY_PANES_AFTER_MS;
         self.runner.ledger.hold_panes(&self.query.spec.name, 0);
     }
 
+    /// Returns the events that the panes lack for `window`.
     fn gaps(&self, window: &Range<i64>) -> Vec<Gap> {
         let mut gaps: Vec<Gap> = Gap::of_evicted(&self.state.missing).collect();
         if !self
@@ -209,8 +200,8 @@ impl Feeding<'_> {
         gaps
     }
 
-    /// The stored events that the panes lack, if there are panes. Any that were evicted meanwhile
-    /// are given up.
+    /// Returns the stored events that the panes lack, if there are panes. Any that were evicted
+    /// meanwhile are given up.
     fn arrived(&mut self) -> Option<ByPart<Range<u64>>> {
         self.state.panes.as_ref()?;
         let store = &self.runner.store;
@@ -220,67 +211,61 @@ impl Feeding<'_> {
             restored: 0,
             live: store.first_live(),
         };
-        if Part::BOTH
-            .into_iter()
-            .any(|part| held[part].start > cursor.next(part).max(first_ever[part]))
-        {
+        let has_missed = |part| held[part].start > cursor.next(part).max(first_ever[part]);
+        if Part::BOTH.into_iter().any(has_missed) {
             self.state.missing.add_all(&store.evicted());
         }
-        Some(ByPart::from_fn(|part| {
-            cursor.move_to(part, cursor.next(part).max(held[part].start));
-            cursor.next(part)..held[part].end
-        }))
+        for part in Part::BOTH {
+            cursor.advance_to(part, held[part].start);
+        }
+        Some(ByPart::from_fn(|part| cursor.next(part)..held[part].end))
     }
 
-    /// Moves the cursor past `events` if they were taken in, and replaces panes that are of no more
-    /// use.
+    /// Runs the query on `events`. It moves the cursor past them if they were taken in, and
+    /// replaces panes that are of no more use.
     fn feed(
         &mut self,
         events: ByPart<Range<u64>>,
-        occasion: Occasion,
+        scope: RunScope,
         window: Option<Range<i64>>,
         sink: &mut dyn RowSink,
-    ) -> Fed {
-        let Some(panes) = self.state.panes.as_mut() else {
-            let result = Err(RunError::new(
+    ) -> FeedResult {
+        let Some(panes) = &mut self.state.panes else {
+            let error = RunError::new(
                 ErrorKind::PanesFull,
                 "the window's panes do not fit in memory",
-            ));
-            return Fed {
+            );
+            return FeedResult {
                 profile: Profile::default(),
-                result,
+                result: Err(error),
                 is_taken_in: false,
             };
         };
         let may_hold = |bytes| self.runner.ledger.hold_panes(&self.query.spec.name, bytes);
-        let mut reuse = PaneUpdate::new(panes, window, &may_hold);
-        let numbered = Numbered::new(
-            &self.runner.store,
-            &[events.restored.clone(), events.live.clone()],
-        )
-        .for_panes();
-        let occasion = Occasion {
-            input: Input::Numbered(&numbered),
-            ..occasion
+        let mut update = PaneUpdate::new(panes, window, &may_hold);
+        let ranges = [events.restored.clone(), events.live.clone()];
+        let numbered = Numbered::new(&self.runner.store, &ranges).for_panes();
+        let scope = RunScope {
+            input: RunInput::Numbered(&numbered),
+            ..scope
         };
         let (profile, result) = self
             .runner
-            .execute(self.query, &occasion, Some(&mut reuse), sink);
-        let is_taken_in = reuse.is_taken_in;
+            .execute(self.query, &scope, Some(&mut update), sink);
+        let is_taken_in = update.is_taken_in;
 
-        let cursor = &self.incremental.cursor;
         if is_taken_in {
             for part in Part::BOTH {
-                cursor.move_to(part, cursor.next(part).max(events[part].end));
+                self.incremental.cursor.advance_to(part, events[part].end);
             }
-            cursor.set_left_behind(false);
+            self.incremental.cursor.set_left_behind(false);
         }
         match result.as_ref().map_err(|error| error.kind) {
             Err(ErrorKind::LookupChanged) => self.refill_panes(),
             Err(ErrorKind::PanesFull) => self.replace_panes(None),
             _ => {}
         }
-        Fed {
+        FeedResult {
             profile,
             result,
             is_taken_in,
@@ -292,14 +277,13 @@ impl Feeding<'_> {
         let Some(arrived) = self.arrived() else {
             return Ok(());
         };
-        for part in Part::BOTH
-            .into_iter()
-            .filter(|&part| !arrived[part].is_empty())
-        {
-            let skipped = take_in(arrived[part].clone(), &mut |events| {
+        for part in Part::BOTH {
+            if arrived[part].is_empty() {
+                continue;
+            }
+            match take_in(arrived[part].clone(), &mut |events| {
                 self.take_in(part, events)
-            });
-            match skipped {
+            }) {
                 Ok(skipped) => {
                     self.incremental.cursor.move_to(part, arrived[part].end);
                     self.runner.note_skipped(self.query, skipped);
@@ -322,17 +306,15 @@ impl Feeding<'_> {
     fn take_in(&mut self, part: Part, numbers: Range<u64>) -> Result<Skipped, RunError> {
         let mut events = ByPart::<Range<u64>>::default();
         events[part] = numbers;
-        let time_limit = Some(self.query.time_limit());
-        let occasion = Occasion {
-            time_limit,
-            ..Occasion::new(self.now, Stopwatch::start())
+        let scope = RunScope {
+            time_limit: Some(self.query.time_limit()),
+            ..RunScope::new(self.now, Stopwatch::start())
         };
-        let Fed {
-            profile, result, ..
-        } = self.feed(events, occasion, None, &mut DiscardRows);
+        let fed = self.feed(events, scope, None, &mut DiscardRows);
         self.runner
             .observer
-            .worked_ahead(&self.query.spec.name, &profile);
-        result.map(|()| Skipped::of(&profile))
+            .worked_ahead(&self.query.spec.name, &fed.profile);
+        fed.result?;
+        Ok(Skipped::of(&fed.profile))
     }
 }

@@ -1,10 +1,11 @@
 //! One source's events, picked out as a run comes to each block.
 
+use crate::column::{Needle, RowSet};
 use crate::engine::{Events, RunError, Scan, ScanCursor, StoredEvents};
 use crate::ingest::SOURCE_TAG;
-use crate::store::{IndexSpec, Needle, RowSet, Slice};
+use crate::store::{IndexSpec, Slice};
 
-pub struct OfSource<'a> {
+pub struct SourceEvents<'a> {
     pub stored: StoredEvents<'a>,
     pub source: &'a str,
 }
@@ -15,7 +16,7 @@ struct Narrowed<'a, T: ?Sized> {
     source: &'a str,
 }
 
-impl Events for OfSource<'_> {
+impl Events for SourceEvents<'_> {
     fn scan(&self) -> Box<dyn Scan + '_> {
         Box::new(Narrowed {
             all: self.stored.scan(),
@@ -58,7 +59,9 @@ impl ScanCursor for Narrowed<'_, dyn ScanCursor + '_> {
             if !kept.is_all() {
                 slice.rows = slice.rows.narrowed(&kept);
             }
-            slices.extend((!kept.is_empty()).then_some(slice));
+            if !kept.is_empty() {
+                slices.push(slice);
+            }
         }
         Ok(number)
     }

@@ -1,0 +1,162 @@
+//! Builds the daemon's parts from its configuration and its saved state.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use parking_lot::Mutex;
+
+use super::budget::Budget;
+use super::claims::Claims;
+use super::intake::{Intake, IntakeHandle};
+use super::reload::{Reloader, definitions, series_of};
+use super::reporter::{Reporter, RunHook};
+use super::service::{Service, Settings};
+use super::tracer::Tracer;
+use super::work::Work;
+use super::{Error, default_threads, invalid};
+use crate::engine::{Resources, WorkerPool};
+use crate::export::metrics::{Metrics, Status, StoreStatus};
+use crate::ingest::lookups::LookupFolder;
+use crate::schedule::problems::Problems;
+use crate::schedule::state::StateFolder;
+use crate::schedule::{Ledger, Runner, Scheduled};
+use crate::server::Listener;
+use crate::store::Store;
+
+/// A daemon whose threads have not started yet.
+pub struct Daemon {
+    pub work: Work,
+    pub reloader: Reloader,
+    pub service: Arc<Service>,
+    pub api: Listener,
+    pub token: Option<String>,
+}
+
+impl Daemon {
+    pub fn assemble(claims: Claims, hook: Option<RunHook>) -> Result<Self, Error> {
+        let Claims {
+            config,
+            queries,
+            token,
+            tracer,
+            api,
+            mut folder,
+        } = claims;
+        let budget = Budget::of(config.memory_budget());
+        let mut store = Store::new(budget.store, config.indexes.clone());
+        let saved = folder.load();
+        if saved.is_some() {
+            store = store.after_restart();
+        }
+        let store = Arc::new(store);
+        let saved = saved.unwrap_or_default();
+        let (intake, intake_handle) =
+            Intake::new(config.sources.clone(), &saved).map_err(invalid)?;
+
+        let tracer = Arc::new(tracer);
+        let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
+        let problems = Arc::new(Problems::default());
+        let status = status_reader(
+            intake_handle.clone(),
+            tracer.clone(),
+            problems.clone(),
+            &folder,
+        );
+        let metrics = metrics(&queries, store.clone(), ledger.clone(), status);
+        let reporter = Arc::new(Reporter::new(metrics, tracer, hook));
+
+        let lookups = Arc::new(LookupFolder::new(config.lookups.clone()));
+        let threads = default_threads().min(budget.max_threads);
+        let resources = || Resources {
+            workers: WorkerPool::new(threads),
+            lookups: lookups.clone(),
+        };
+        let runner = Runner::new(
+            store,
+            resources(),
+            budget.scheduled,
+            ledger,
+            reporter.clone(),
+            problems,
+        );
+        let runner = Arc::new(runner);
+        let service = Arc::new(Service {
+            runner: runner.clone(),
+            reporter,
+            resources: resources(),
+            lane: budget.ad_hoc,
+            settings: Mutex::new(Settings::of(&config)),
+            memory: config.memory_budget(),
+            store_limit: budget.store,
+            intake: intake_handle.clone(),
+        });
+        let running = definitions(&queries);
+        Ok(Self {
+            work: Work::new(
+                runner,
+                queries,
+                &saved.counters,
+                folder,
+                intake,
+                intake_handle,
+            ),
+            reloader: Reloader::new(config, token.clone(), running, service.clone(), lookups),
+            service,
+            api,
+            token,
+        })
+    }
+}
+
+fn status_reader(
+    intake: IntakeHandle,
+    tracer: Arc<Tracer>,
+    problems: Arc<Problems>,
+    folder: &StateFolder,
+) -> impl Fn() -> Status + use<> {
+    let save_errors = folder.errors();
+    move || Status {
+        sources: intake.status(),
+        state_save_errors: save_errors.load(Ordering::Relaxed),
+        spans: tracer
+            .exporter()
+            .map(|exporter| exporter.stats())
+            .unwrap_or_default(),
+        problems: problems
+            .current()
+            .into_iter()
+            .map(|current| current.problem.identity)
+            .collect(),
+        ..Status::default()
+    }
+}
+
+/// Returns the metrics of `queries`. `other_status` gives the part of the status that the store and
+/// the ledger do not.
+pub fn metrics(
+    queries: &[Scheduled],
+    store: Arc<Store>,
+    ledger: Arc<Ledger>,
+    other_status: impl Fn() -> Status + Send + Sync + 'static,
+) -> Metrics {
+    let names: Vec<String> = queries
+        .iter()
+        .map(|query| query.spec.name.clone())
+        .collect();
+    let series = queries.iter().flat_map(series_of).collect();
+    let status = move || {
+        let stats = store.stats();
+        let store = StoreStatus {
+            bytes: stats.bytes as u64,
+            events: stats.events,
+            oldest_timestamp: stats.oldest_time,
+            evicted_events: stats.evicted_events,
+        };
+        Status {
+            pane_bytes: ledger.pane_bytes(),
+            store,
+            ..other_status()
+        }
+    };
+    Metrics::new(&names, series, Box::new(status))
+}

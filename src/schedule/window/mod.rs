@@ -1,0 +1,232 @@
+//! A query over a window of event time, whose result replaces its gauges.
+
+mod incremental;
+mod list;
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use self::incremental::{Incremental, PanesAnswer};
+pub use self::list::Windows;
+use super::feed::GaugeSink;
+use super::spec::Window;
+use super::{Cursor, Gap, RunInput, RunScope, Runner, Scheduled, Search, Stopwatch};
+use crate::engine::{ErrorKind, Interval, PaneGrid, RunError, Skipped};
+use crate::profile::Profile;
+
+const PANES_DO_NOT_FIT: &str = "the window's panes do not fit in memory, so it needs all its \
+                                events in the store: group by fields with fewer values, run it \
+                                less often, or raise `memory`";
+
+pub struct Windowed {
+    pub query: Scheduled,
+    pub window: Window,
+    /// This is `None` for a query that cannot keep panes.
+    incremental: Option<Arc<Incremental>>,
+    /// How many events the last run on the store skipped.
+    skipped_on_the_store: AtomicU64,
+}
+
+/// One run of a window, before it is known whether the panes or the store will answer.
+struct WindowRun<'a> {
+    query: &'a Scheduled,
+    runner: &'a Runner,
+    times: Range<i64>,
+    /// This gives all but the events.
+    scope: RunScope<'a>,
+    /// Says whether the window can do without the lines of some gaps.
+    is_whole: &'a dyn Fn(Vec<Gap>) -> bool,
+}
+
+/// What came of a [`WindowRun`], apart from its rows.
+struct WindowResult {
+    profile: Profile,
+    result: Result<(), RunError>,
+    /// The events that were evicted before the query had them.
+    evicted: Vec<Gap>,
+}
+
+fn millis(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+impl Windowed {
+    /// The first run must be at `now` or later.
+    pub fn new(query: Scheduled, window: Window, now: i64) -> Self {
+        let grid = PaneGrid::new(millis(query.spec.every), millis(window.length));
+        let mut windowed = Self::with_panes(query, window, None);
+        let start = windowed.times(now).start;
+        windowed.incremental = Incremental::new(&windowed.query, grid, start).map(Arc::new);
+        windowed
+    }
+
+    fn with_panes(query: Scheduled, window: Window, incremental: Option<Arc<Incremental>>) -> Self {
+        Self {
+            query,
+            window,
+            incremental,
+            skipped_on_the_store: AtomicU64::new(0),
+        }
+    }
+
+    /// Returns what takes this window's place when a reload brings `query` under its name. That is
+    /// the window itself if nothing has changed, and one with its panes if they are still of use.
+    pub fn succeeded_by(
+        self: &Arc<Self>,
+        mut query: Scheduled,
+        window: Window,
+        now: i64,
+    ) -> Arc<Self> {
+        let has_same_panes = self.query.definition == query.definition
+            && self.query.spec.every == query.spec.every
+            && self.window.length == window.length;
+        if !has_same_panes {
+            return Arc::new(Self::new(query, window, now));
+        }
+        if self.query.spec == query.spec {
+            return self.clone();
+        }
+        // The panes hold states of the old plan's aggregate.
+        query.plan = self.query.plan.clone();
+        Arc::new(Self::with_panes(query, window, self.incremental.clone()))
+    }
+
+    /// Returns the event times that a run at `now` covers.
+    pub fn times(&self, now: i64) -> Range<i64> {
+        let delayed = now.saturating_sub(millis(self.window.delay));
+        let end = delayed.saturating_sub(delayed.rem_euclid(millis(self.query.spec.every)));
+        end.saturating_sub(millis(self.window.length))..end
+    }
+
+    /// Returns when the window next moves.
+    pub fn next_due(&self, now: i64) -> i64 {
+        let next_end = self
+            .times(now)
+            .end
+            .saturating_add(millis(self.query.spec.every));
+        next_end.saturating_add(millis(self.window.delay))
+    }
+
+    /// Returns how far the panes have taken in events, if the window can keep any.
+    pub fn cursor(&self) -> Option<&Arc<Cursor>> {
+        Some(&self.incremental.as_ref()?.cursor)
+    }
+
+    /// Takes in the events that have arrived, so that they can be evicted. It publishes nothing.
+    pub fn catch_up(&self, runner: &Runner, now: i64) {
+        if let Some(incremental) = &self.incremental {
+            incremental.catch_up(&self.query, runner, now);
+        }
+    }
+
+    /// Removes the gauges' values that no run has replaced for `expire_after`, counted from the
+    /// first call after that run.
+    pub fn expire(&self, now: Instant) {
+        for series in &self.query.series {
+            series.lock().expire(now);
+        }
+    }
+
+    /// Runs the query and publishes its gauges. `unread` are the lines that had been written by
+    /// `now`, and that the tailer has not reached.
+    pub fn run(&self, runner: &Runner, stopwatch: Stopwatch, now: i64, unread: &[Gap]) {
+        let query = &self.query;
+        let times = self.times(now);
+        let interval = Interval {
+            start: Some(times.start),
+            end: Some(times.end),
+        };
+        let never_stored = [&runner.coverage.gaps(), unread].concat();
+        let rules = runner.coverage.tag_rules(&runner.store);
+        let search = Search {
+            plan: &query.plan,
+            interval,
+            now,
+            source: None,
+        };
+        let run = WindowRun {
+            query,
+            runner,
+            times,
+            scope: RunScope {
+                interval,
+                time_limit: Some(query.time_limit()),
+                ..RunScope::new(now, stopwatch)
+            },
+            is_whole: &|gaps| rules.completeness(search, gaps).is_whole(),
+        };
+        let mut gauges = GaugeSink::new(query);
+        let WindowResult {
+            profile,
+            mut result,
+            evicted,
+        } = self.answer(&run, &mut gauges);
+
+        let completeness = rules.completeness(search, never_stored.into_iter().chain(evicted));
+        let may_publish = completeness.is_whole() || self.window.allow_partial;
+        if may_publish && result.is_ok() {
+            result = gauges
+                .publish()
+                .map_err(|error| RunError::new(ErrorKind::Labels, error.to_string()));
+        }
+        if !may_publish || result.is_err() {
+            for series in &query.series {
+                series.lock().withhold();
+            }
+        }
+        let run = stopwatch.finish(
+            Some(&query.spec.name),
+            profile,
+            &result,
+            completeness.is_whole(),
+        );
+        runner.finish_runs(query, &[run], &completeness);
+    }
+
+    /// Runs on the panes where they can answer, and else on the store.
+    fn answer(&self, run: &WindowRun, gauges: &mut GaugeSink) -> WindowResult {
+        let Some(incremental) = &self.incremental else {
+            return self.run_on_the_store(run, gauges);
+        };
+        match incremental.run(run, gauges) {
+            PanesAnswer::Given(result) => *result,
+            PanesAnswer::AskTheStore => self.run_on_the_store(run, gauges),
+            PanesAnswer::DidNotFit => {
+                let mut result = self.run_on_the_store(run, gauges);
+                result.profile.warnings.push(PANES_DO_NOT_FIT.to_owned());
+                result
+            }
+        }
+    }
+
+    fn run_on_the_store(&self, run: &WindowRun, gauges: &mut GaugeSink) -> WindowResult {
+        let snapshot = run.runner.store.snapshot(0);
+        let evicted: Vec<Gap> = Gap::of_evicted(snapshot.evicted()).collect();
+        // A result that cannot be published is not worth the memory and time, which a flood has
+        // made scarce.
+        let is_wanted = self.window.allow_partial || (run.is_whole)(evicted.clone());
+        let slices = if is_wanted { snapshot.slices() } else { &[] };
+        let scope = RunScope {
+            input: RunInput::Snapshot(slices),
+            ..run.scope
+        };
+        let (profile, result) = run.runner.execute(&self.query, &scope, None, gauges);
+
+        // Each run meets the same bad events again, so only a rise counts.
+        let mut skipped = Skipped::of(&profile);
+        let before = self
+            .skipped_on_the_store
+            .swap(skipped.events, Ordering::Relaxed);
+        if skipped.events > before {
+            skipped.events -= before;
+            run.runner.note_skipped(&self.query, skipped);
+        }
+        WindowResult {
+            profile,
+            result,
+            evicted,
+        }
+    }
+}
