@@ -2,8 +2,8 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked --bin tailspan
-RUN deploy/collect-rootfs target/release/tailspan /rootfs
+RUN cargo build --profile dist --locked --bin tailspan
+RUN deploy/collect-rootfs target/dist/tailspan /rootfs
 
 FROM scratch
 COPY --from=build /rootfs /
