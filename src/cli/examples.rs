@@ -9,8 +9,7 @@ The exit status is 1 for a failure while running, and 2 for a bad query, configu
 
 pub const DEMO: &str = "Examples:
   tailspan demo
-  OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318 \
-                        tailspan demo";
+  OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4318 tailspan demo";
 
 pub const RUN: &str = "Examples:
   tailspan run --config tailspan.yaml

@@ -3,14 +3,17 @@
 mod absent_fields;
 mod demo;
 mod examples;
+mod failure;
 mod follow;
 mod output;
 mod profile;
 mod progress;
 mod query;
-mod request;
+mod search_args;
+mod target;
 mod test;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -18,11 +21,18 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+use self::failure::Failure;
 use crate::config::{self, Config};
 use crate::daemon;
 use crate::engine::{Plan, PlanOptions};
 use crate::functions::REGISTRY;
 use crate::ingest::lookups::LookupFolder;
+
+// TEMPORARY ALIASES
+mod request {
+    pub use super::search_args::SearchArgs as Request;
+    pub use super::target::{DaemonQuery as Remote, FileQuery as Local, Purpose, Target};
+}
 
 /// Metrics from logs without shipping the logs, and a trace of what each query step costs
 #[derive(Parser)]
@@ -45,7 +55,8 @@ enum Command {
         config: PathBuf,
         /// Outlast a bad configuration, a busy port or a locked state: be ready, and start when
         /// that passes. ADDRESS is for /metrics and the probes, if the file does not say
-        #[arg(long, value_name = "ADDRESS", num_args = 0..=1, require_equals = true, default_missing_value = "127.0.0.1:9464")]
+        #[arg(long, value_name = "ADDRESS", num_args = 0..=1, require_equals = true)]
+        #[arg(default_missing_value = "127.0.0.1:9464")]
         stay_up: Option<SocketAddr>,
     },
     /// Run one query over files, standard input or a daemon
@@ -53,7 +64,7 @@ enum Command {
     Query(query::QueryArgs),
     /// Show a query's plan, estimates and hints, without running it
     #[command(after_help = examples::EXPLAIN)]
-    Explain(request::Request),
+    Explain(search_args::SearchArgs),
     /// Run a query and show what each step cost. Its trace is exported if OTEL_* gives an endpoint
     #[command(after_help = examples::PROFILE)]
     Profile(profile::ProfileArgs),
@@ -86,41 +97,7 @@ struct CheckArgs {
     query: Option<String>,
 }
 
-/// Why a command did not finish.
-enum Failure {
-    /// A bad query, configuration or usage.
-    Invalid(String),
-    Failed(String),
-    /// Whoever reads the output has seen enough.
-    PipeClosed,
-}
-
-impl From<config::Error> for Failure {
-    fn from(error: config::Error) -> Self {
-        Self::Invalid(error.to_string())
-    }
-}
-
-impl From<daemon::Error> for Failure {
-    fn from(error: daemon::Error) -> Self {
-        match error {
-            daemon::Error::Invalid(message) => Self::Invalid(message),
-            daemon::Error::Failed(message) => Self::Failed(message),
-        }
-    }
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::BrokenPipe {
-            Self::PipeClosed
-        } else {
-            Self::Failed(format!("cannot write: {error}"))
-        }
-    }
-}
-
-/// Runs the command that the process's arguments name, and gives its exit status.
+/// Runs the command that the process's arguments name, and returns its exit status.
 pub fn main() -> ExitCode {
     let Cli { command } = Cli::parse();
     tracing_subscriber::fmt()
@@ -138,20 +115,24 @@ pub fn main() -> ExitCode {
         Command::Schema => print(config::json_schema().as_bytes()),
         Command::Completions { shell } => print(&completions(shell)),
     };
-    let (message, status) = match result {
-        Ok(()) | Err(Failure::PipeClosed) => return ExitCode::SUCCESS,
-        Err(Failure::Failed(message)) => (message, 1),
-        Err(Failure::Invalid(message)) => (message, 2),
-    };
-    tell("error", &message);
-    ExitCode::from(status)
+    match result {
+        Ok(()) | Err(Failure::PipeClosed) => ExitCode::SUCCESS,
+        Err(Failure::Failed(message)) => {
+            tell("error", &message);
+            ExitCode::from(1)
+        }
+        Err(Failure::Invalid(message)) => {
+            tell("error", &message);
+            ExitCode::from(2)
+        }
+    }
 }
 
 fn print(text: &[u8]) -> Result<(), Failure> {
     Ok(io::stdout().write_all(text)?)
 }
 
-/// Not written straight out, because the library panics on a closed pipe.
+/// Returns the script as bytes, because the library would panic if it wrote to a closed pipe.
 fn completions(shell: clap_complete::Shell) -> Vec<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "tailspan", &mut script);
@@ -176,27 +157,30 @@ fn run(config: &Path, stay_up: Option<SocketAddr>) -> Result<(), Failure> {
     Ok(daemon::run_file(config, stay_up, ready)?)
 }
 
-fn plan(query: &str, options: PlanOptions) -> Result<Plan, Failure> {
+/// Plans a query that may use the saved queries of `config`.
+fn plan(
+    query: &str,
+    params: &BTreeMap<String, String>,
+    config: Option<&Config>,
+) -> Result<Plan, Failure> {
+    let mut options = PlanOptions {
+        params,
+        ..PlanOptions::default()
+    };
+    if let Some(config) = config {
+        options.saved_queries = &config.saved_queries;
+    }
     Plan::new(query, REGISTRY, options)
         .map_err(|error| Failure::Invalid(error.render(query, "query")))
 }
 
 fn check(CheckArgs { config, query }: CheckArgs) -> Result<(), Failure> {
     let config = config.as_deref().map(Config::load).transpose()?;
-    config.as_ref().map(daemon::plan_queries).transpose()?;
+    if let Some(config) = &config {
+        daemon::plan_queries(config)?;
+    }
     if let Some(query) = query {
-        let saved_queries = config
-            .as_ref()
-            .map_or(PlanOptions::default().saved_queries, |config| {
-                &config.saved_queries
-            });
-        let plan = plan(
-            &query,
-            PlanOptions {
-                saved_queries,
-                ..PlanOptions::default()
-            },
-        )?;
+        let plan = plan(&query, &BTreeMap::new(), config.as_ref())?;
         let lookups = LookupFolder::new(config.and_then(|config| config.lookups));
         if let Err(error) = plan.load_lookups(&lookups) {
             tell("warning", &error.message);

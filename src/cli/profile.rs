@@ -4,35 +4,37 @@ use std::io::{self, Write};
 
 use clap::{Args, ValueEnum};
 
-use super::output::{Output, Screen, print_json, print_rows, show};
-use super::progress::Progress;
-use super::query::Reply;
-use super::request::{Purpose, Request, Target};
+use super::output::{OutputFormat, Screen, print_json, print_rows, print_waterfall};
+use super::progress::ReadProgress;
+use super::query::QueryReply;
+use super::search_args::SearchArgs;
+use super::target::{Purpose, Target};
 use super::{Failure, tell};
 use crate::daemon::{FLUSH_TIME, start_exporter};
 use crate::engine::{self, DiscardRows};
 use crate::export::comparison::compare;
 use crate::export::traces::OtlpOptions;
 use crate::profile::compare::Comparison;
-use crate::profile::explanation::{Explanation, word};
+use crate::profile::explanation::{Entry, Explanation, word};
 use crate::profile::{Row, Run, as_table, slices};
 use crate::schedule::Stopwatch;
 use crate::server::client::Endpoint;
 
-/// Of the slices. In a terminal, these would crowd out the ones that say more.
+/// The columns of the slices that a terminal leaves out, as they would crowd out the ones that say
+/// more.
 const BULKY_COLUMNS: [&str; 4] = ["qid", "node", "segment_start", "segment_end"];
 
 #[derive(Args)]
 pub struct ProfileArgs {
     #[command(flatten)]
-    request: Request,
+    search: SearchArgs,
     /// What to show
     #[arg(long, value_enum, default_value_t)]
-    view: View,
+    view: ProfileView,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-enum View {
+enum ProfileView {
     /// A waterfall of the steps
     #[default]
     Steps,
@@ -42,117 +44,124 @@ enum View {
     Compare,
 }
 
-pub fn profile(ProfileArgs { request, view }: &ProfileArgs) -> Result<(), Failure> {
-    let stopwatch = Stopwatch::start();
-    let target = request.target(if *view == View::Compare {
-        Purpose::Comparison
-    } else {
-        Purpose::Profile
-    })?;
-    if *view == View::Compare {
-        let comparison = match &target {
-            Target::Files(local) => Progress::of(&local.files).during(|| {
-                compare(|strategy, rows| local.run(strategy, Stopwatch::start(), rows))
-            })?,
-            Target::Daemon(remote) => remote.ask(Endpoint::Compare, request.strategy)?.1,
-        };
-        print_comparison(&comparison, request.output())?;
-        return export(&target, &[&comparison.index, &comparison.scan]);
-    }
-    let run = match &target {
-        Target::Files(local) => Progress::of(&local.files)
-            .during(|| local.run(request.strategy, stopwatch, &mut DiscardRows))?,
-        Target::Daemon(remote) => {
-            remote
-                .ask::<Reply>(Endpoint::Query, request.strategy)?
-                .1
-                .profile
-        }
+pub fn profile(ProfileArgs { search, view }: &ProfileArgs) -> Result<(), Failure> {
+    let print = match view {
+        ProfileView::Steps => print_steps,
+        ProfileView::Slices => print_slices,
+        ProfileView::Compare => return compare_strategies(search),
     };
-    match (view, request.output()) {
-        (View::Steps, Output::Table | Output::Chart) => show(&run)?,
-        (View::Steps, Output::Json) => print_json(&run)?,
-        (View::Steps, output) => print_rows(
-            &as_table::rows(&run.profile.pipeline, true),
-            output,
-            Some(&run),
-        )?,
-        (_, Output::Table | Output::Chart) if Screen::of_stdout().size.is_some() => {
-            let mut rows = slices::rows(&run);
-            rows.iter_mut()
-                .for_each(|row| row.retain(|(column, _)| !BULKY_COLUMNS.contains(column)));
-            print_rows(&rows, Output::Table, None)?;
-        }
-        (_, output) => print_rows(&slices::rows(&run), output, Some(&run))?,
-    }
-    if !matches!(
-        (view, request.output()),
-        (View::Steps, Output::Table | Output::Chart)
-    ) {
-        run.profile
-            .warnings
-            .iter()
-            .for_each(|warning| tell("warning", warning));
-    }
+    let stopwatch = Stopwatch::start();
+    let target = search.target(Purpose::Profile)?;
+    let run = match &target {
+        Target::Files(query) => ReadProgress::of(&query.files)
+            .during(|| query.run(search.strategy, stopwatch, &mut DiscardRows))?,
+        Target::Daemon(daemon) => daemon.fetch::<QueryReply>(Endpoint::Query)?.profile,
+    };
+    print(&run, search.output())?;
     export(&target, &[&run])
 }
 
-/// A daemon exports its own runs.
+fn print_steps(run: &Run, output: OutputFormat) -> io::Result<()> {
+    match output {
+        // A waterfall shows the warnings itself.
+        OutputFormat::Table | OutputFormat::Chart => return print_waterfall(run),
+        OutputFormat::Json => print_json(run)?,
+        OutputFormat::Ndjson | OutputFormat::Csv => {
+            let rows = as_table::rows(&run.profile.pipeline, true);
+            print_rows(&rows, output, Some(run))?;
+        }
+    }
+    tell_warnings(run);
+    Ok(())
+}
+
+fn print_slices(run: &Run, output: OutputFormat) -> io::Result<()> {
+    let mut rows = slices::rows(run);
+    let is_for_people = matches!(output, OutputFormat::Table | OutputFormat::Chart);
+    if is_for_people && Screen::of_stdout().is_terminal() {
+        for row in &mut rows {
+            row.retain(|(column, _)| !BULKY_COLUMNS.contains(column));
+        }
+    }
+    print_rows(&rows, output, Some(run))?;
+    tell_warnings(run);
+    Ok(())
+}
+
+fn tell_warnings(run: &Run) {
+    for warning in &run.profile.warnings {
+        tell("warning", warning);
+    }
+}
+
+fn compare_strategies(search: &SearchArgs) -> Result<(), Failure> {
+    let target = search.target(Purpose::Comparison)?;
+    let comparison = match &target {
+        Target::Files(query) => ReadProgress::of(&query.files)
+            .during(|| compare(|strategy, rows| query.run(strategy, Stopwatch::start(), rows)))?,
+        Target::Daemon(daemon) => daemon.fetch(Endpoint::Compare)?,
+    };
+    print_comparison(&comparison, search.output())?;
+    export(&target, &[&comparison.index, &comparison.scan])
+}
+
+/// Exports the traces of runs on files. A daemon exports its own runs.
 fn export(target: &Target, runs: &[&Run]) -> Result<(), Failure> {
     if matches!(target, Target::Files(_))
         && let Some(exporter) = start_exporter(&OtlpOptions::default())?
     {
-        runs.iter()
-            .filter_map(|run| exporter.submit(run, None))
-            .for_each(|id| tell("trace", &id.to_string()));
+        for run in runs {
+            if let Some(id) = exporter.submit(run, None) {
+                tell("trace", &id.to_string());
+            }
+        }
+
         exporter.shutdown(FLUSH_TIME);
     }
     Ok(())
 }
 
-fn print_comparison(comparison: &Comparison, output: Output) -> io::Result<()> {
+fn print_comparison(comparison: &Comparison, output: OutputFormat) -> io::Result<()> {
     match output {
-        Output::Table | Output::Chart => {
+        OutputFormat::Table | OutputFormat::Chart => {
             for (name, run) in [("index", &comparison.index), ("scan", &comparison.scan)] {
-                write!(io::stdout(), "{name}: ").and_then(|()| show(run))?;
+                write!(io::stdout(), "{name}: ")?;
+                print_waterfall(run)?;
             }
             write!(io::stdout(), "{comparison}")
         }
-        Output::Json | Output::Ndjson => print_json(&comparison.to_json()),
-        Output::Csv => print_rows(&comparison.rows(), output, None),
+        OutputFormat::Json | OutputFormat::Ndjson => print_json(&comparison.to_json()),
+        OutputFormat::Csv => print_rows(&comparison.rows(), output, None),
     }
 }
 
-pub fn explain(request: &Request) -> Result<(), Failure> {
-    let explanation: Explanation = match request.target(Purpose::Profile)? {
-        Target::Files(local) => Progress::of(&local.files)
-            .during(|| engine::explain(&local.execution(request.strategy, Stopwatch::start())))?,
-        Target::Daemon(remote) => remote.ask(Endpoint::Explain, request.strategy)?.1,
+pub fn explain(search: &SearchArgs) -> Result<(), Failure> {
+    let explanation: Explanation = match search.target(Purpose::Profile)? {
+        Target::Files(query) => ReadProgress::of(&query.files)
+            .during(|| engine::explain(&query.execution(search.strategy, Stopwatch::start())))?,
+        Target::Daemon(daemon) => daemon.fetch(Endpoint::Explain)?,
     };
-    let row = |entry: &crate::profile::explanation::Entry| -> Row {
-        vec![
-            ("field", Some(entry.field.clone())),
-            ("op", Some(entry.op.clone())),
-            ("index", entry.index.map(word)),
-            ("role", Some(word(entry.role))),
-            (
-                "estimated_rows",
-                entry.estimated_rows.map(|rows| rows.to_string()),
-            ),
-        ]
-    };
-    Ok(match request.output() {
-        Output::Table | Output::Chart => write!(io::stdout(), "{explanation}"),
-        Output::Json | Output::Ndjson => print_json(&explanation),
-        Output::Csv => print_rows(
-            &explanation
-                .source
-                .iter()
-                .chain(&explanation.postfilter)
-                .map(row)
-                .collect::<Vec<_>>(),
-            Output::Csv,
-            None,
+    match search.output() {
+        OutputFormat::Table | OutputFormat::Chart => write!(io::stdout(), "{explanation}")?,
+        OutputFormat::Json | OutputFormat::Ndjson => print_json(&explanation)?,
+        OutputFormat::Csv => {
+            let entries = explanation.source.iter().chain(&explanation.postfilter);
+            let rows: Vec<Row> = entries.map(entry_row).collect();
+            print_rows(&rows, OutputFormat::Csv, None)?;
+        }
+    }
+    Ok(())
+}
+
+fn entry_row(entry: &Entry) -> Row {
+    vec![
+        ("field", Some(entry.field.clone())),
+        ("op", Some(entry.op.clone())),
+        ("index", entry.index.map(word)),
+        ("role", Some(word(entry.role))),
+        (
+            "estimated_rows",
+            entry.estimated_rows.map(|rows| rows.to_string()),
         ),
-    }?)
+    ]
 }

@@ -14,17 +14,19 @@ const TICK: Duration = Duration::from_millis(100);
 const SIZED: &str = "reading {wide_bar} {bytes} of {total_bytes}, {eta} left";
 const UNSIZED: &str = "reading {spinner} {bytes}";
 
-pub struct Progress<'a> {
+pub struct ReadProgress<'a> {
     files: &'a Files,
     size: Option<u64>,
     bar: ProgressBar,
 }
 
-/// Standard output. Rows in the terminal show progress by themselves, so the first of them ends the
-/// bar.
-pub struct Interrupting(Option<ProgressBar>);
+/// Standard output, which clears the bar. Rows in the terminal show progress by themselves, so the
+/// first of them ends the bar.
+pub struct BarClearingStdout {
+    bar: Option<ProgressBar>,
+}
 
-impl<'a> Progress<'a> {
+impl<'a> ReadProgress<'a> {
     pub fn of(files: &'a Files) -> Self {
         let size = files.size();
         let style = ProgressStyle::with_template(if size.is_some() { SIZED } else { UNSIZED });
@@ -35,8 +37,10 @@ impl<'a> Progress<'a> {
         }
     }
 
-    pub fn stdout(&self) -> Interrupting {
-        Interrupting(io::stdout().is_terminal().then(|| self.bar.clone()))
+    pub fn stdout(&self) -> BarClearingStdout {
+        BarClearingStdout {
+            bar: io::stdout().is_terminal().then(|| self.bar.clone()),
+        }
     }
 
     pub fn during<T>(&self, read: impl FnOnce() -> T) -> T {
@@ -50,14 +54,8 @@ impl<'a> Progress<'a> {
                 while ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout)
                     && !self.bar.is_finished()
                 {
-                    // Each subquery is a pass of its own.
-                    let read = self.files.bytes_read();
-                    let in_pass = self
-                        .size
-                        .and_then(|size| Some(read.checked_sub(1)?.checked_rem(size)? + 1));
-                    if read > 0 {
-                        self.bar.set_position(in_pass.unwrap_or(read));
-                    }
+                    self.update();
+
                     pause = TICK;
                 }
             });
@@ -67,11 +65,26 @@ impl<'a> Progress<'a> {
         self.bar.finish_and_clear();
         result
     }
+
+    fn update(&self) {
+        let read = self.files.bytes_read();
+        if read == 0 {
+            return;
+        }
+        // Each subquery is a pass of its own over the files. The end of one shows as a full bar.
+        let position = match self.size {
+            Some(size) if size > 0 => (read - 1) % size + 1,
+            _ => read,
+        };
+        self.bar.set_position(position);
+    }
 }
 
-impl Write for Interrupting {
+impl Write for BarClearingStdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.take().inspect(ProgressBar::finish_and_clear);
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
         io::stdout().write(bytes)
     }
 

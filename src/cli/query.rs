@@ -7,9 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::output::{Escaped, Output, Printer};
-use super::progress::Progress;
-use super::request::{Purpose, Remote, Request, Target};
+use super::output::{OutputFormat, Printer, TerminalSafeJson};
+use super::progress::ReadProgress;
+use super::search_args::SearchArgs;
+use super::target::{DaemonQuery, Purpose, Target};
 use super::{Failure, absent_fields, follow, tell};
 use crate::engine::{Batch, RowSink};
 use crate::profile::Run;
@@ -20,79 +21,83 @@ use crate::store::{BLOCK_ROWS, Column};
 #[derive(Args)]
 pub struct QueryArgs {
     #[command(flatten)]
-    request: Request,
+    search: SearchArgs,
     /// Go on as the logs grow: print new matches, or show an aggregate again when it changes
     #[arg(short, long)]
     follow: bool,
 }
 
-pub type Event = IndexMap<String, Value>;
+// TEMPORARY ALIASES
+pub use JsonEvent as Event;
+
+pub type JsonEvent = IndexMap<String, Value>;
 
 #[derive(Deserialize)]
-pub struct Reply {
-    pub events: Vec<Event>,
+pub struct QueryReply {
+    pub events: Vec<JsonEvent>,
     pub warnings: Vec<String>,
     pub profile: Run,
 }
 
-pub fn run(QueryArgs { request, follow }: &QueryArgs) -> Result<(), Failure> {
+pub fn run(QueryArgs { search, follow }: &QueryArgs) -> Result<(), Failure> {
     if *follow {
-        return follow::run(request);
+        return follow::run(search);
     }
     let stopwatch = Stopwatch::start();
-    let warnings = match request.target(Purpose::Rows)? {
-        Target::Files(mut local) => {
-            let progress = Progress::of(&local.files);
+    let warnings = match search.target(Purpose::Rows)? {
+        Target::Files(mut query) => {
+            let progress = ReadProgress::of(&query.files);
             let mut out = progress.stdout();
-            let mut printer = Printer::new(request.output(), Some(&local.plan), &mut out);
-            let run = progress.during(|| local.run(request.strategy, stopwatch, &mut printer))?;
+            let mut printer = Printer::new(search.output(), Some(&query.plan), &mut out);
+            let run = progress.during(|| query.run(search.strategy, stopwatch, &mut printer))?;
             printer.finish(Some(&run))?;
-            [
-                absent_fields::warnings(&mut local, &run),
-                run.profile.warnings,
-            ]
-            .concat()
+            let mut warnings = absent_fields::warnings(&mut query, &run);
+            warnings.extend(run.profile.warnings);
+            warnings
         }
-        Target::Daemon(remote) => print_reply(&remote, request, &mut io::stdout())?,
+        Target::Daemon(daemon) => print_reply(&daemon, search, &mut io::stdout())?,
     };
-    warnings.iter().for_each(|warning| tell("warning", warning));
+    for warning in &warnings {
+        tell("warning", warning);
+    }
     Ok(())
 }
 
-/// Asks the daemon once, and gives the warnings.
+/// Asks the daemon once, prints the rows, and returns the warnings.
 pub fn print_reply(
-    remote: &Remote,
-    request: &Request,
+    daemon: &DaemonQuery,
+    search: &SearchArgs,
     out: &mut (dyn Write + Send),
 ) -> Result<Vec<String>, Failure> {
-    let (text, reply): (_, Reply) = remote.ask(Endpoint::Query, request.strategy)?;
-    if request.output() == Output::Json {
-        Escaped(out).write_all(&text)?;
+    let text = daemon.fetch_bytes(Endpoint::Query)?;
+    let reply: QueryReply = daemon.parse(&text)?;
+
+    if search.output() == OutputFormat::Json {
+        TerminalSafeJson(out).write_all(&text)?;
     } else {
-        let plan = remote.plan();
-        let mut printer = Printer::new(request.output(), plan.as_ref(), out);
-        let _ = reply
-            .events
-            .chunks(BLOCK_ROWS)
-            .try_for_each(|events| printer.accept(batch_of(events)));
+        let plan = daemon.plan();
+        let mut printer = Printer::new(search.output(), plan.as_ref(), out);
+        for events in reply.events.chunks(BLOCK_ROWS) {
+            if printer.accept(batch_of(events)).is_break() {
+                break;
+            }
+        }
+
         printer.finish(None)?;
     }
     Ok(reply.warnings)
 }
 
-pub fn batch_of(events: &[Event]) -> Batch {
+pub fn batch_of(events: &[JsonEvent]) -> Batch {
     let names: IndexSet<&String> = events.iter().flat_map(IndexMap::keys).collect();
-    let text = |value: &Value| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned)
+    let text = |value: &Value| match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
     };
-    names
-        .into_iter()
-        .fold(Batch::blank(events.len()), |batch, name| {
-            batch.with(
-                &name.as_str().into(),
-                Column::from_options(events.iter().map(|event| event.get(name).map(text))),
-            )
-        })
+    let mut batch = Batch::blank(events.len());
+    for name in names {
+        let values = events.iter().map(|event| event.get(name).map(text));
+        batch = batch.with(&name.as_str().into(), Column::from_options(values));
+    }
+    batch
 }

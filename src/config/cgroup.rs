@@ -7,8 +7,8 @@ const WITHOUT_LIMIT: usize = 256 << 20;
 /// Version 1 spells "no limit" as a number near `i64::MAX`.
 const LARGEST_LIMIT: u64 = 1 << 60;
 
-/// 75% of the limit, which leaves room for the page cache and the kernel's share. `root` holds
-/// `proc` and `sys`.
+/// Returns 75% of the limit, which leaves room for the page cache and the kernel's share. `root`
+/// holds `proc` and `sys`.
 pub fn default_memory(root: &Path) -> usize {
     let memberships = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
     let limit = memberships
@@ -20,16 +20,20 @@ pub fn default_memory(root: &Path) -> usize {
         .unwrap_or(WITHOUT_LIMIT)
 }
 
-/// `membership` is `id:controllers:path`.
+/// Returns the tightest memory limit on a group. `membership` is `id:controllers:path`.
 fn limit(mounts: &Path, membership: &str) -> Option<u64> {
-    let (controllers, group) = membership.split_once(':')?.1.split_once(':')?;
-    let (mount, file) = match controllers {
-        "" => (mounts.to_owned(), "memory.max"),
-        _ if controllers.split(',').any(|name| name == "memory") => {
-            (mounts.join("memory"), "memory.limit_in_bytes")
-        }
-        _ => return None,
-    };
+    let (_id, rest) = membership.split_once(':')?;
+    let (controllers, group) = rest.split_once(':')?;
+    if controllers.is_empty() {
+        tightest_limit(mounts, group, "memory.max")
+    } else if controllers.split(',').any(|name| name == "memory") {
+        tightest_limit(&mounts.join("memory"), group, "memory.limit_in_bytes")
+    } else {
+        None
+    }
+}
+
+fn tightest_limit(mount: &Path, group: &str, file: &str) -> Option<u64> {
     // Each ancestor's limit binds too. A container may see its own group as the root, and none of
     // the path.
     let groups = Path::new(group.trim_start_matches('/')).ancestors();

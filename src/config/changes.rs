@@ -6,10 +6,10 @@ use std::path::Path;
 use regex_automata::meta::Regex;
 use serde_json::Value;
 
-use super::values::{self, Reader};
+use super::values::{self, ValueReader};
 use super::{Config, read_text};
 
-/// These are read once, at the start.
+/// The keys that are read only once, at the start.
 const RESTART_KEYS: [&str; 5] = [
     "memory",
     "state_dir",
@@ -17,24 +17,33 @@ const RESTART_KEYS: [&str; 5] = [
     "api.listen",
     "api.token_file",
 ];
-/// `metrics.listen`, in a block or in braces.
-const METRICS_LISTEN: &str = r#"(?m)^[^#\n]*\bmetrics["']?\s*:(?:[\s{]|#.*)*["']?listen["']?\s*:\s*["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#;
+/// A regex that captures the value of `metrics.listen`, in a block or in braces.
+const METRICS_LISTEN: &str = concat!(
+    // The key `metrics`, on a line that is not a comment.
+    r#"(?m)^[^#\n]*\bmetrics["']?\s*:"#,
+    // Spaces, a brace or comments, and then the key `listen`.
+    r#"(?:[\s{]|#.*)*["']?listen["']?\s*:\s*"#,
+    // The value, which may hold a `${VAR}`.
+    r#"["']?((?:\$\{[^}]*\}|[^\s"',}])+)"#,
+);
 
 impl Config {
-    /// Whether a key has another value in `other`. Layout and comments do not count.
+    /// Returns whether a key has another value in `other`. Layout and comments do not count.
     fn differs_at(&self, key: &str, other: &Self) -> bool {
         self.written(key) != other.written(key)
     }
 
-    /// The value of a key such as `api.listen` as the file has it, or null.
+    /// Returns the value of a key such as `api.listen` as the file has it, or null.
     fn written(&self, key: &str) -> Value {
         let all = self.document.deserialize::<Value>().unwrap_or_default();
-        key.split('.')
-            .fold(&all, |value, part| &value[part])
-            .clone()
+        let mut value = &all;
+        for part in key.split('.') {
+            value = &value[part];
+        }
+        value.clone()
     }
 
-    /// `metrics.listen`, with `fallback` in the place of its default.
+    /// Returns `metrics.listen`, with `fallback` in the place of its default.
     pub fn metrics_listen_or(&self, fallback: SocketAddr) -> SocketAddr {
         if self.written("metrics.listen").is_null() {
             fallback
@@ -43,7 +52,7 @@ impl Config {
         }
     }
 
-    /// The keys whose values in `new` apply only after a restart.
+    /// Returns the keys whose values in `new` apply only after a restart.
     pub fn needs_restart_for(&self, new: &Self) -> Vec<&'static str> {
         RESTART_KEYS
             .into_iter()
@@ -51,18 +60,18 @@ impl Config {
             .collect()
     }
 
-    /// `metrics.listen` of a file that need not even be YAML.
+    /// Finds `metrics.listen` in a file that need not even be YAML.
     pub fn salvage_metrics_listen(path: &Path) -> Option<SocketAddr> {
         salvage(
             &read_text(path).ok()?,
-            &Reader {
+            &ValueReader {
                 env: &|name| std::env::var(name).ok(),
             },
         )
     }
 }
 
-fn salvage(text: &str, reader: &Reader) -> Option<SocketAddr> {
+fn salvage(text: &str, reader: &ValueReader) -> Option<SocketAddr> {
     let found = Regex::new(METRICS_LISTEN)
         .ok()?
         .captures_iter(text)
@@ -97,7 +106,7 @@ mod tests {
         let find = |text| {
             salvage(
                 text,
-                &Reader {
+                &ValueReader {
                     env: &|_| Some("7".into()),
                 },
             )

@@ -1,25 +1,25 @@
 //! The file's text, and the way from a value back to its place in it.
 
+use std::fmt::Display;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_saphyr::{Location, MessageFormatter, Spanned, UserMessageFormatter};
 
-use super::Error;
+use super::ConfigError;
 use super::values::Checked;
 use crate::lang::{self, ast::Span};
 
 #[derive(Clone, Debug)]
-pub struct Document {
+pub struct YamlDocument {
     name: String,
     text: Arc<str>,
     when_empty: &'static str,
 }
 
 /// A value as it was written. Even numbers are read as text, so that any value can be a `${VAR}`.
-///
-/// The order is the file's, which a map with these as keys therefore keeps.
+/// Scalars sort by their place in the file, so a map with these as keys keeps the file's order.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(from = "Spanned<String>")]
 pub struct Scalar {
@@ -28,8 +28,8 @@ pub struct Scalar {
     pub text: String,
 }
 
-impl Document {
-    /// `when_empty` is the error for a text that holds nothing.
+impl YamlDocument {
+    /// Wraps a file's text. `when_empty` is the error for a text that holds nothing.
     pub fn new(name: &str, text: &str, when_empty: &'static str) -> Self {
         Self {
             name: name.into(),
@@ -42,25 +42,21 @@ impl Document {
         serde_saphyr::from_str(&self.text).map_err(|error| self.explain(&error))
     }
 
-    pub fn error(&self, error: &lang::Error) -> Error {
-        Error(error.render(&self.text, &self.name))
+    /// Shows an error at its place in the file.
+    pub fn error(&self, error: &lang::Error) -> ConfigError {
+        ConfigError::Located(error.render(&self.text, &self.name))
     }
 
-    /// For an error whose span counts from the start of `scalar`'s text.
-    pub fn error_inside(&self, scalar: &Scalar, title: &str, error: &lang::Error) -> Error {
-        match self.place(scalar, title, error) {
-            Some(error) => self.error(&error),
-            None => {
-                let line = self.line_of(scalar);
-                Error(error.render(
-                    &scalar.text,
-                    &format!("{}, line {line}: in {title}", self.name),
-                ))
-            }
+    /// Shows an error whose span counts from the start of `scalar`'s text.
+    pub fn error_inside(&self, scalar: &Scalar, title: &str, error: &lang::Error) -> ConfigError {
+        if let Some(error) = self.place(scalar, title, error) {
+            return self.error(&error);
         }
+        let origin = format!("{}, line {}: in {title}", self.name, self.line_of(scalar));
+        ConfigError::Located(error.render(&scalar.text, &origin))
     }
 
-    /// Counts from 1.
+    /// Returns the number of the line on which `scalar` starts, counted from 1.
     pub fn line_of(&self, scalar: &Scalar) -> usize {
         self.text[..self.text.floor_char_boundary(scalar.start)]
             .matches('\n')
@@ -82,43 +78,34 @@ impl Document {
         })
     }
 
-    /// In `query: level = error #source = app`, YAML sees a comment where the user meant a tag
-    /// filter.
+    /// Refuses `query: level = error #source = app`, in which YAML sees a comment where the user
+    /// meant a tag filter.
     pub fn refuse_tag_in_comment(&self, query: &Scalar) -> Checked<()> {
-        let after = self
-            .text
-            .get(query.end..)
-            .unwrap_or_default()
-            .trim_start_matches([' ', '\t']);
-        let ends_mid_line = !self
-            .text
-            .get(..query.end)
-            .unwrap_or_default()
-            .trim_end_matches(' ')
-            .ends_with('\n');
-        let filter = after
-            .lines()
-            .next()
-            .and_then(|line| line.strip_prefix('#')?.split_once('='));
-        match filter.map(|(tag, _)| tag.trim_end_matches([' ', '!'])) {
-            Some(tag) if ends_mid_line && !tag.is_empty() && !tag.contains(' ') => {
-                let start = self.text.len() - after.len();
-                let span = Span {
-                    start,
-                    end: start + 1 + tag.len(),
-                };
-                Err(
-                    lang::Error::new(span, "YAML takes the rest of this query for a comment")
-                        .with_help("quote the query; if this is a comment, put a space after `#`"),
-                )
-            }
-            _ => Ok(()),
+        let up_to_end = self.text.get(..query.end).unwrap_or_default();
+        if up_to_end.trim_end_matches(' ').ends_with('\n') {
+            return Ok(());
         }
+        let after = self.text.get(query.end..).unwrap_or_default();
+        let after = after.trim_start_matches([' ', '\t']);
+        let Some(tag) = leading_tag_filter(after) else {
+            return Ok(());
+        };
+        let start = self.text.len() - after.len();
+        let span = Span {
+            start,
+            end: start + '#'.len_utf8() + tag.len(),
+        };
+        Err(
+            lang::Error::new(span, "YAML takes the rest of this query for a comment")
+                .with_help("quote the query; if this is a comment, put a space after `#`"),
+        )
     }
 
-    /// None where escapes or folding make the scalar's lines differ from the file's.
+    /// Finds an offset of `scalar`'s text in the file. Returns `None` where escapes or folding make
+    /// the scalar's lines differ from the file's.
     fn offset_in_file(&self, scalar: &Scalar, mut offset: usize) -> Option<usize> {
-        let (written, mut line_start) = (self.text.get(..scalar.end)?, scalar.start);
+        let written = self.text.get(..scalar.end)?;
+        let mut line_start = scalar.start;
         let text = scalar.text.trim_end();
         offset = offset.min(text.len());
         for line in text.split('\n') {
@@ -132,7 +119,8 @@ impl Document {
         None
     }
 
-    /// A syntax error's location has no byte offset, only one in characters.
+    /// Returns a location's span in bytes. A syntax error's location has no byte offset, only one
+    /// in characters.
     fn span(&self, location: Location) -> Span {
         if location.span().byte_offset().is_some() {
             return span(location);
@@ -184,7 +172,17 @@ impl Document {
     }
 }
 
-/// Help for a name that is not among those `known`, which are `plural`.
+/// Returns the tag's name, if `text` starts like `#tag = value` or `#tag != value`.
+fn leading_tag_filter(text: &str) -> Option<&str> {
+    let (tag, _) = text.lines().next()?.strip_prefix('#')?.split_once('=')?;
+    let tag = tag.trim_end_matches([' ', '!']);
+    if tag.is_empty() || tag.contains(' ') {
+        return None;
+    }
+    Some(tag)
+}
+
+/// Returns help for a name that is not among those `known`. `plural` says what they are.
 pub fn suggestion(name: &str, known: &[&str], plural: &str) -> String {
     match lang::nearest(name, known.iter().copied()) {
         Some(nearest) => format!("did you mean `{nearest}`?"),
@@ -197,14 +195,12 @@ const QUOTING: &str = "quote a value that holds `: ` or begins with one of `*{[@
                        `${VAR}` inside brackets";
 
 impl Scalar {
-    pub fn error(&self, message: impl Into<String>) -> lang::Error {
-        lang::Error::new(
-            Span {
-                start: self.start,
-                end: self.end,
-            },
-            message,
-        )
+    pub fn error(&self, message: impl Display) -> lang::Error {
+        let span = Span {
+            start: self.start,
+            end: self.end,
+        };
+        lang::Error::new(span, message.to_string())
     }
 }
 
@@ -220,8 +216,9 @@ impl From<Spanned<String>> for Scalar {
 }
 
 pub fn span(location: Location) -> Span {
-    let [start, length] = [location.span().byte_offset(), location.span().byte_len()]
-        .map(|n| n.unwrap_or(0) as usize);
+    let start = location.span().byte_offset().unwrap_or(0) as usize;
+    let length = location.span().byte_len().unwrap_or(0) as usize;
+
     Span {
         start,
         end: start + length,

@@ -6,7 +6,7 @@ use serde_saphyr::Spanned;
 
 use super::document::{Scalar, span};
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueReader};
 use crate::lang;
 use crate::store::{IndexKind, IndexSpec, Name};
 
@@ -24,14 +24,14 @@ pub struct RawIndex {
 }
 
 impl RawIndex {
-    pub fn check(&self, reader: &Reader) -> Checked<IndexSpec> {
+    pub fn check(&self, reader: &ValueReader) -> Checked<IndexSpec> {
         let fields = self
             .fields
             .value
             .iter()
-            .map(|field| reader.read(field, values::filled).map(Name::from));
+            .map(|field| reader.read(field, values::non_empty).map(Name::from));
         let kind = reader.optional(&self.kind, values::one_of(&IndexKind::ALL))?;
         IndexSpec::new(fields.collect::<Checked<_>>()?, kind)
-            .map_err(|message| lang::Error::new(span(self.fields.defined), message))
+            .map_err(|error| lang::Error::new(span(self.fields.defined), error.to_string()))
     }
 }

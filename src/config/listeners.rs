@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::document::Scalar;
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueReader};
 use crate::server::is_loopback;
 
 const METRICS_PORT: u16 = 9464;
@@ -36,21 +36,22 @@ pub struct RawApi {
     pub allow_partial: Option<Scalar>,
 }
 
-/// Those of the metrics and of the API.
+pub struct ListenAddresses {
+    pub metrics: SocketAddr,
+    pub api: SocketAddr,
+}
+
 pub fn addresses(
     metrics: &RawMetrics,
     api: &RawApi,
-    reader: &Reader,
-) -> Checked<(SocketAddr, SocketAddr)> {
-    let address = |listen, port| {
-        reader
-            .optional(listen, values::address)
-            .map(|given| given.unwrap_or((Ipv4Addr::LOCALHOST, port).into()))
+    reader: &ValueReader,
+) -> Checked<ListenAddresses> {
+    let address = |listen, default_port| -> Checked<SocketAddr> {
+        let given = reader.optional(listen, values::address)?;
+        Ok(given.unwrap_or((Ipv4Addr::LOCALHOST, default_port).into()))
     };
-    let (metrics_address, api_address) = (
-        address(&metrics.listen, METRICS_PORT)?,
-        address(&api.listen, API_PORT)?,
-    );
+    let metrics_address = address(&metrics.listen, METRICS_PORT)?;
+    let api_address = address(&api.listen, API_PORT)?;
     match api.listen.as_ref().or(metrics.listen.as_ref()) {
         Some(listen) if !is_loopback(api_address.ip()) && api.token_file.is_none() => Err(listen
             .error("the API serves log content, so an address other than loopback needs a token")
@@ -60,6 +61,9 @@ pub fn addresses(
         Some(listen) if api_address == metrics_address && api_address.port() != 0 => {
             Err(listen.error("`metrics` and `api` cannot share a port"))
         }
-        _ => Ok((metrics_address, api_address)),
+        _ => Ok(ListenAddresses {
+            metrics: metrics_address,
+            api: api_address,
+        }),
     }
 }

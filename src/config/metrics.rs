@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::document::Scalar;
 use super::schema;
-use super::values::{self, Checked, Parsed, Reader};
+use super::values::{self, Checked, ValueError, ValueReader};
 use crate::schedule::series::OVERFLOW_LABEL;
 use crate::schedule::spec::{Label, MetricKind, MetricSpec};
 
@@ -15,10 +15,10 @@ const DEFAULT_MAX_SERIES: usize = 2000;
 const LARGEST_MAX_SERIES: usize = 1_000_000;
 const MAX_LABELS: usize = 30;
 const MAX_BUCKETS: usize = 100;
-pub const KINDS: [(&str, Kind); 3] = [
-    ("counter", Kind::Counter),
-    ("gauge", Kind::Gauge),
-    ("histogram", Kind::Histogram),
+pub const KINDS: [(&str, MetricType); 3] = [
+    ("counter", MetricType::Counter),
+    ("gauge", MetricType::Gauge),
+    ("histogram", MetricType::Histogram),
 ];
 const RESERVED_PREFIXES: [&str; 3] = ["tailspan_", "process_", "__"];
 
@@ -56,7 +56,7 @@ pub struct RawMetric {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum MetricType {
     Counter,
     Gauge,
     Histogram,
@@ -64,23 +64,26 @@ pub enum Kind {
 
 /// Every name that a metric takes up in a scrape, with that metric's `name`.
 #[derive(Clone, Debug, Default)]
-pub struct Names(BTreeMap<String, Scalar>);
+pub struct MetricNames {
+    owners: BTreeMap<String, Scalar>,
+}
 
-impl Names {
+impl MetricNames {
     pub fn find(&self, name: &str) -> Option<&Scalar> {
-        self.0.get(name)
+        self.owners.get(name)
     }
 
-    /// OpenMetrics names a counter's family without `_total`, and reserves `_created` too.
-    fn claim(&mut self, name: &str, kind: Kind, written: &Scalar) -> Checked<()> {
+    /// Takes a metric's names, unless another has one. OpenMetrics names a counter's family without
+    /// `_total`, and reserves `_created` too.
+    fn claim(&mut self, name: &str, kind: MetricType, written: &Scalar) -> Checked<()> {
         let suffixes = match kind {
-            Kind::Counter => &["_total", "", "_created"][..],
-            Kind::Gauge => &[""],
-            Kind::Histogram => &["", "_bucket", "_count", "_sum", "_created"],
+            MetricType::Counter => &["_total", "", "_created"][..],
+            MetricType::Gauge => &[""],
+            MetricType::Histogram => &["", "_bucket", "_count", "_sum", "_created"],
         };
         for suffix in suffixes {
             let taken = format!("{}{suffix}", name.strip_suffix("_total").unwrap_or(name));
-            if let Some(other) = self.0.insert(taken.clone(), written.clone()) {
+            if let Some(other) = self.owners.insert(taken.clone(), written.clone()) {
                 return Err(written.error(format!(
                     "this and the earlier metric `{}` both use `{taken}`",
                     other.text
@@ -96,8 +99,8 @@ impl RawMetric {
         &self,
         query: &str,
         windowed: bool,
-        reader: &Reader,
-        names: &mut Names,
+        reader: &ValueReader,
+        names: &mut MetricNames,
     ) -> Checked<MetricSpec> {
         let kind = self.kind(windowed, reader)?;
         let name = reader.read(&self.name, |text| metric_name(text, kind))?;
@@ -116,22 +119,22 @@ impl RawMetric {
         let scale = |text: &str| {
             values::number(
                 text,
-                |&n: &f64| n.is_normal() && n > 0.0,
+                |&scale: &f64| scale.is_normal() && scale > 0.0,
                 "a number above 0",
             )
         };
-        let help = reader.optional(&self.help, |text| values::filled(text.trim()))?;
+        let help = reader.optional(&self.help, |text| values::non_empty(text.trim()))?;
         Ok(MetricSpec {
             name,
             help: help.unwrap_or_else(|| format!("From the results of the log query {query}.")),
             kind: match kind {
-                Kind::Counter => MetricKind::Counter,
-                Kind::Gauge => MetricKind::Gauge,
-                Kind::Histogram => MetricKind::Histogram {
+                MetricType::Counter => MetricKind::Counter,
+                MetricType::Gauge => MetricKind::Gauge,
+                MetricType::Histogram => MetricKind::Histogram {
                     buckets: self.buckets(reader)?,
                 },
             },
-            value: reader.optional(&self.value, values::filled)?,
+            value: reader.optional(&self.value, values::non_empty)?,
             scale: reader.optional(&self.scale, scale)?.unwrap_or(1.0),
             labels,
             max_series: max_series.unwrap_or(DEFAULT_MAX_SERIES.max(initial.len())),
@@ -140,27 +143,27 @@ impl RawMetric {
         })
     }
 
-    fn kind(&self, windowed: bool, reader: &Reader) -> Checked<Kind> {
+    fn kind(&self, windowed: bool, reader: &ValueReader) -> Checked<MetricType> {
         let refuse = |message, help| Err(self.kind.error(message).with_help(help));
         match reader.read(&self.kind, values::one_of(&KINDS))? {
-            Kind::Gauge if !windowed => refuse(
+            MetricType::Gauge if !windowed => refuse(
                 "a gauge needs a query with a window",
                 "add one, such as `window: 5m`",
             ),
-            Kind::Counter | Kind::Histogram if windowed => refuse(
+            MetricType::Counter | MetricType::Histogram if windowed => refuse(
                 "a counter or histogram needs a query without a window, or it would count events \
                  more than once",
                 "remove `window`, or make this a gauge",
             ),
-            Kind::Gauge if self.initial.is_some() => refuse(
+            MetricType::Gauge if self.initial.is_some() => refuse(
                 "a gauge takes no `initial`",
                 "its series are the rows of the latest result",
             ),
-            Kind::Counter | Kind::Gauge if self.buckets.is_some() => refuse(
+            MetricType::Counter | MetricType::Gauge if self.buckets.is_some() => refuse(
                 "only a histogram takes `buckets`",
                 "remove them, or make this a histogram",
             ),
-            Kind::Histogram if self.value.is_none() => refuse(
+            MetricType::Histogram if self.value.is_none() => refuse(
                 "a histogram needs a `value`",
                 "name the field to observe, such as `value: duration_ms`",
             ),
@@ -168,40 +171,37 @@ impl RawMetric {
         }
     }
 
-    fn labels(&self, reader: &Reader) -> Checked<Vec<Label>> {
-        let label = |(index, (name, field)): (usize, (&Scalar, &Scalar))| {
-            if index == MAX_LABELS {
+    fn labels(&self, reader: &ValueReader) -> Checked<Vec<Label>> {
+        let mut labels = Vec::new();
+        for (name, field) in self.labels.iter().flatten() {
+            if labels.len() == MAX_LABELS {
                 return Err(name.error(format!("a metric has at most {MAX_LABELS} labels")));
             }
-            let name = label_name(&name.text).map_err(|message| name.error(message))?;
-            Ok(Label {
-                name,
-                field: reader.read(field, values::filled)?,
-            })
-        };
-        self.labels
-            .iter()
-            .flatten()
-            .enumerate()
-            .map(label)
-            .collect()
+            labels.push(Label {
+                name: label_name(&name.text).map_err(|error| name.error(error))?,
+                field: reader.read(field, values::non_empty)?,
+            });
+        }
+        Ok(labels)
     }
 
-    fn initial(&self, labels: &[Label], reader: &Reader) -> Checked<Vec<Vec<String>>> {
-        let in_order = |set: &BTreeMap<Scalar, Scalar>| {
+    /// Returns the values of each initial label set, in the order of `labels`.
+    fn initial(&self, labels: &[Label], reader: &ValueReader) -> Checked<Vec<Vec<String>>> {
+        let mut sets = Vec::new();
+        for set in self.initial.iter().flatten() {
             let mut ordered = vec![String::new(); labels.len()];
             for (name, value) in set {
-                let index = labels.iter().position(|label| label.name == name.text);
-                let index =
-                    index.ok_or_else(|| name.error("this is not one of the metric's `labels`"))?;
+                let Some(index) = labels.iter().position(|label| label.name == name.text) else {
+                    return Err(name.error("this is not one of the metric's `labels`"));
+                };
                 ordered[index] = reader.read(value, values::any)?;
             }
-            Ok(ordered)
-        };
-        self.initial.iter().flatten().map(in_order).collect()
+            sets.push(ordered);
+        }
+        Ok(sets)
     }
 
-    fn buckets(&self, reader: &Reader) -> Checked<Vec<f64>> {
+    fn buckets(&self, reader: &ValueReader) -> Checked<Vec<f64>> {
         let Some(written) = &self.buckets else {
             return Ok(prometheus::DEFAULT_BUCKETS.into());
         };
@@ -209,7 +209,7 @@ impl RawMetric {
         for scalar in written {
             let finite = "a finite number; the `+Inf` bucket is always there";
             let bound = reader.read(scalar, |text| {
-                values::number(text, |n: &f64| n.is_finite(), finite)
+                values::number(text, |bound: &f64| bound.is_finite(), finite)
             })?;
             if bounds.last().is_some_and(|&previous| previous >= bound) {
                 return Err(scalar.error("each bucket must be larger than the one before it"));
@@ -223,40 +223,58 @@ impl RawMetric {
     }
 }
 
-fn identifier(text: &str) -> Parsed<String> {
-    if !values::is_identifier(text) {
-        return Err(
-            "a metric or label name has only letters, digits and `_`, and does not begin with a \
-             digit"
-                .into(),
-        );
-    }
-    values::name(text)
+/// Why a text cannot name a metric or a label.
+#[derive(Debug, thiserror::Error)]
+enum NameError {
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error(
+        "a metric or label name has only letters, digits and `_`, and does not begin with a digit"
+    )]
+    NotAnIdentifier,
+    #[error("names that begin with `{0}` are reserved")]
+    ReservedPrefix(&'static str),
+    #[error("a counter needs a name before `_total`")]
+    OnlyTotal,
+    #[error("a counter's name must end in `_total`")]
+    MissingTotal,
+    #[error("only a counter's name may end in `_total`")]
+    UnwantedTotal,
+    #[error("Prometheus sets `{0}` itself: use a name such as `app_{0}`")]
+    TargetLabel(String),
+    #[error("the label `{0}` is reserved")]
+    ReservedLabel(String),
+    #[error("labels that begin with `__` are reserved")]
+    InternalLabel,
 }
 
-fn metric_name(text: &str, kind: Kind) -> Parsed<String> {
-    let name = identifier(text)?;
-    if let Some(prefix) = RESERVED_PREFIXES
-        .iter()
-        .find(|&prefix| name.starts_with(prefix))
-    {
-        return Err(format!("names that begin with `{prefix}` are reserved"));
+fn identifier(text: &str) -> Result<String, NameError> {
+    if !values::is_identifier(text) {
+        return Err(NameError::NotAnIdentifier);
     }
-    match (kind == Kind::Counter, name.strip_suffix("_total")) {
-        (true, Some("")) => Err("a counter needs a name before `_total`".into()),
-        (true, None) => Err("a counter's name must end in `_total`".into()),
-        (false, Some(_)) => Err("only a counter's name may end in `_total`".into()),
+    Ok(values::name(text)?)
+}
+
+fn metric_name(text: &str, kind: MetricType) -> Result<String, NameError> {
+    let name = identifier(text)?;
+    for prefix in RESERVED_PREFIXES {
+        if name.starts_with(prefix) {
+            return Err(NameError::ReservedPrefix(prefix));
+        }
+    }
+    match (kind, name.strip_suffix("_total")) {
+        (MetricType::Counter, Some("")) => Err(NameError::OnlyTotal),
+        (MetricType::Counter, None) => Err(NameError::MissingTotal),
+        (MetricType::Gauge | MetricType::Histogram, Some(_)) => Err(NameError::UnwantedTotal),
         _ => Ok(name),
     }
 }
 
-fn label_name(text: &str) -> Parsed<String> {
+fn label_name(text: &str) -> Result<String, NameError> {
     match text {
-        "job" | "instance" => Err(format!(
-            "Prometheus sets `{text}` itself: use a name such as `app_{text}`"
-        )),
-        "le" | "quantile" | OVERFLOW_LABEL => Err(format!("the label `{text}` is reserved")),
-        _ if text.starts_with("__") => Err("labels that begin with `__` are reserved".into()),
+        "job" | "instance" => Err(NameError::TargetLabel(text.into())),
+        "le" | "quantile" | OVERFLOW_LABEL => Err(NameError::ReservedLabel(text.into())),
+        _ if text.starts_with("__") => Err(NameError::InternalLabel),
         _ => identifier(text),
     }
 }

@@ -7,9 +7,9 @@ mod file;
 mod indexes;
 mod listeners;
 mod metrics;
+mod multiline_and_timestamp;
 mod otlp;
 mod queries;
-mod reading;
 mod schema;
 mod sources;
 pub mod test_file;
@@ -25,10 +25,10 @@ use etcetera::BaseStrategy;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::document::{Document, Scalar};
+use self::document::{Scalar, YamlDocument};
 pub use self::file::read_text;
 pub use self::schema::json_schema;
-use self::values::{Checked, Reader};
+use self::values::{Checked, ValueReader};
 use crate::export::traces::OtlpOptions;
 use crate::ingest::Source;
 use crate::lang;
@@ -39,7 +39,7 @@ const MIN_MEMORY: usize = 16 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// In bytes. [`Config::memory_budget`] fills in the default.
+    /// The memory budget in bytes. [`Config::memory_budget`] fills in the default.
     pub memory: Option<usize>,
     pub state_dir: Option<PathBuf>,
     pub lookups: Option<PathBuf>,
@@ -54,16 +54,34 @@ pub struct Config {
     pub otlp: OtlpOptions,
     pub allow_partial: bool,
     pub linger: Option<Duration>,
-    document: Document,
+    document: YamlDocument,
     /// Each query's text, by the query's name.
     query_texts: BTreeMap<String, Scalar>,
-    metric_names: metrics::Names,
+    metric_names: metrics::MetricNames,
 }
 
-/// Ready to print, over several lines.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+// TEMPORARY ALIASES
+pub use ConfigError as Error;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read {}: {cause}", path.display())]
+    Unreadable {
+        path: PathBuf,
+        cause: std::io::Error,
+    },
+    /// A fault that has been drawn under its line of the file. The text spans several lines.
+    #[error("{0}")]
+    Located(String),
+    /// A fault in a query that the file does not hold.
+    #[error("query `{query}`: {cause}")]
+    Query { query: String, cause: lang::Error },
+    /// A fault in a metric that the file does not hold.
+    #[error("metric `{metric}`: {message}")]
+    Metric { metric: String, message: String },
+    #[error("{} must hold one token of printable ASCII, without spaces", path.display())]
+    BadToken { path: PathBuf },
+}
 
 /// tailspan's configuration. Any value but a query may hold `${VAR}`.
 #[derive(Deserialize, JsonSchema)]
@@ -109,7 +127,7 @@ struct RawShutdown {
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let config = Self::parse(&read_text(path)?, &path.display().to_string(), &|name| {
             std::env::var(name).ok()
         })?;
@@ -119,30 +137,31 @@ impl Config {
         })
     }
 
-    /// `origin_name` names the text in errors. No file is read, and no query is parsed.
+    /// Checks a configuration's text. `origin_name` names the text in errors. No file is read, and
+    /// no query is parsed.
     pub fn parse(
         text: &str,
         origin_name: &str,
         env: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Self, Error> {
-        let document = Document::new(
+    ) -> Result<Self, ConfigError> {
+        let document = YamlDocument::new(
             origin_name,
             text,
             "the configuration is empty: it needs `sources`",
         );
         let config = document
             .deserialize()
-            .and_then(|raw| Self::check(raw, &Reader { env }, &document));
+            .and_then(|raw| Self::check(raw, &ValueReader { env }, &document));
         config.map_err(|error| document.error(&error))
     }
 
-    /// `memory`, else 75% of the cgroup's limit, else 256 MiB.
+    /// Returns `memory`, else 75% of the cgroup's limit, else 256 MiB.
     pub fn memory_budget(&self) -> usize {
         self.memory.unwrap_or_else(default_memory)
     }
 
     /// Reads the API's bearer token, if `token_file` is set.
-    pub fn read_token(&self) -> Result<Option<String>, Error> {
+    pub fn read_token(&self) -> Result<Option<String>, ConfigError> {
         let Some(path) = &self.token_file else {
             return Ok(None);
         };
@@ -151,43 +170,41 @@ impl Config {
             .trim()
             .to_owned();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Error(format!(
-                "{} must hold one token of printable ASCII, without spaces",
-                path.display()
-            )));
+            return Err(ConfigError::BadToken { path: path.clone() });
         }
         Ok(Some(token))
     }
 
     /// Shows a fault in the text of the query named `query` at its place in the file.
-    pub fn query_error(&self, query: &str, error: &lang::Error) -> Error {
+    pub fn query_error(&self, query: &str, error: &lang::Error) -> ConfigError {
         match self.query_texts.get(query) {
             Some(text) => self
                 .document
                 .error_inside(text, &format!("query `{query}`"), error),
-            None => Error(format!("query `{query}`: {error}")),
+            None => ConfigError::Query {
+                query: query.into(),
+                cause: error.clone(),
+            },
         }
     }
 
     /// Shows a fault in the metric named `metric` at its name in the file.
-    pub fn metric_error(&self, metric: &str, message: &str) -> Error {
-        let message = format!("metric `{metric}`: {message}");
-        match self.metric_names.find(metric) {
-            Some(name) => self.document.error(&name.error(message)),
-            None => Error(message),
-        }
+    pub fn metric_error(&self, metric: &str, message: &str) -> ConfigError {
+        let Some(name) = self.metric_names.find(metric) else {
+            return ConfigError::Metric {
+                metric: metric.into(),
+                message: message.into(),
+            };
+        };
+        self.document
+            .error(&name.error(format!("metric `{metric}`: {message}")))
     }
 
-    fn check(raw: RawConfig, reader: &Reader, document: &Document) -> Checked<Self> {
-        let memory = reader.optional(&raw.memory, |text| match values::size(text)? {
-            ..MIN_MEMORY => Err(format!(
-                "tailspan needs at least {}MiB of memory",
-                MIN_MEMORY >> 20
-            )),
-            bytes => Ok(bytes),
-        })?;
+    fn check(raw: RawConfig, reader: &ValueReader, document: &YamlDocument) -> Checked<Self> {
+        let memory = check_memory(&raw.memory, reader)?;
         let sources = sources::check(&raw.sources, memory, reader, document)?;
-        let (mut query_texts, mut metric_names) = (BTreeMap::new(), metrics::Names::default());
+        let mut query_texts = BTreeMap::new();
+        let mut metric_names = metrics::MetricNames::default();
         let mut queries = Vec::new();
         for raw in raw.queries.into_iter().flatten() {
             document.refuse_tag_in_comment(&raw.query)?;
@@ -204,30 +221,23 @@ impl Config {
             saved_queries.insert(name.text.clone(), text.text.clone());
         }
         let api = raw.api.unwrap_or_default();
-        let (metrics_listen, api_listen) =
-            listeners::addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
+        let listen = listeners::addresses(&raw.metrics.unwrap_or_default(), &api, reader)?;
+        let indexes = raw
+            .indexes
+            .iter()
+            .flatten()
+            .map(|index| index.check(reader));
         Ok(Self {
             memory,
-            state_dir: reader
-                .optional(&raw.state_dir, values::filled)?
-                .map(PathBuf::from),
-            lookups: reader
-                .optional(&raw.lookups, values::filled)?
-                .map(PathBuf::from),
+            state_dir: reader.optional(&raw.state_dir, values::path)?,
+            lookups: reader.optional(&raw.lookups, values::path)?,
             sources: sources.into(),
-            indexes: raw
-                .indexes
-                .iter()
-                .flatten()
-                .map(|index| index.check(reader))
-                .collect::<Checked<_>>()?,
+            indexes: indexes.collect::<Checked<_>>()?,
             saved_queries,
             queries,
-            metrics_listen,
-            api_listen,
-            token_file: reader
-                .optional(&api.token_file, values::filled)?
-                .map(PathBuf::from),
+            metrics_listen: listen.metrics,
+            api_listen: listen.api,
+            token_file: reader.optional(&api.token_file, values::path)?,
             otlp: otlp::check(raw.otlp.unwrap_or_default(), reader)?,
             linger: reader.optional(&raw.shutdown.unwrap_or_default().linger, values::duration)?,
             allow_partial: reader
@@ -240,25 +250,28 @@ impl Config {
     }
 }
 
-/// One for each configuration file. Links are not resolved, since a ConfigMap's target changes with
-/// each update.
-fn default_state_dir(config: &Path) -> Option<PathBuf> {
-    let digest = twox_hash::XxHash64::oneshot(
-        0,
-        std::path::absolute(config)
-            .ok()?
-            .as_os_str()
-            .as_encoded_bytes(),
-    );
-    Some(
-        etcetera::choose_base_strategy()
-            .ok()?
-            .state_dir()?
-            .join(format!("tailspan/{digest:016x}")),
-    )
+fn check_memory(written: &Option<Scalar>, reader: &ValueReader) -> Checked<Option<usize>> {
+    let Some(written) = written else {
+        return Ok(None);
+    };
+    let bytes = reader.read(written, values::size)?;
+    if bytes < MIN_MEMORY {
+        let least = MIN_MEMORY >> 20;
+        return Err(written.error(format!("tailspan needs at least {least}MiB of memory")));
+    }
+    Ok(Some(bytes))
 }
 
-/// The budget of a configuration that sets none.
+/// Returns a folder that belongs to this configuration file alone. Links are not resolved, since a
+/// ConfigMap's target changes with each update.
+fn default_state_dir(config: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(config).ok()?;
+    let digest = twox_hash::XxHash64::oneshot(0, absolute.as_os_str().as_encoded_bytes());
+    let users_state = etcetera::choose_base_strategy().ok()?.state_dir()?;
+    Some(users_state.join(format!("tailspan/{digest:016x}")))
+}
+
+/// Returns the budget of a configuration that sets none.
 pub fn default_memory() -> usize {
     cgroup::default_memory(Path::new("/"))
 }

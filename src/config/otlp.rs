@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::document::Scalar;
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueReader};
 use crate::export::traces::{OtlpOptions, Sampling};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -33,16 +33,18 @@ struct RawSample {
     slower_than: Option<Scalar>,
 }
 
-pub fn check(raw: RawOtlp, reader: &Reader) -> Checked<OtlpOptions> {
+pub fn check(raw: RawOtlp, reader: &ValueReader) -> Checked<OtlpOptions> {
     let sample = raw.sample.unwrap_or_default();
     let options = OtlpOptions {
         endpoint: reader.optional(&raw.endpoint, values::any)?,
-        protocol: reader.optional(&raw.protocol, |text| Ok(text.parse()?))?,
-        sample_ratio: reader.optional(&sample.ratio, |text| Ok(Sampling::parse_ratio(text)?))?,
+        protocol: reader.optional(&raw.protocol, str::parse)?,
+        sample_ratio: reader.optional(&sample.ratio, Sampling::parse_ratio)?,
         slower_than: reader.optional(&sample.slower_than, values::duration)?,
     };
-    match (&raw.endpoint, options.check_endpoint(reader.env)) {
-        (Some(endpoint), Err(problem)) => Err(endpoint.error(problem)),
-        _ => Ok(options),
+    if let Some(endpoint) = &raw.endpoint
+        && let Err(error) = options.check_endpoint(reader.env)
+    {
+        return Err(endpoint.error(error));
     }
+    Ok(options)
 }

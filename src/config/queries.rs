@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::Scalar;
-use super::metrics::{Names, RawMetric};
+use super::metrics::{MetricNames, RawMetric};
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueReader};
 use crate::schedule::spec::{QuerySpec, Window};
 
 const DEFAULT_EVERY: Duration = Duration::from_secs(15);
@@ -41,8 +41,13 @@ pub struct RawQuery {
 }
 
 impl RawQuery {
-    pub fn check(&self, reader: &Reader, metric_names: &mut Names) -> Checked<QuerySpec> {
-        let (name, window) = (reader.read(&self.name, values::name)?, self.window(reader)?);
+    pub fn check(
+        &self,
+        reader: &ValueReader,
+        metric_names: &mut MetricNames,
+    ) -> Checked<QuerySpec> {
+        let name = reader.read(&self.name, values::name)?;
+        let window = self.window(reader)?;
         let metrics = self
             .metrics
             .iter()
@@ -59,7 +64,7 @@ impl RawQuery {
         })
     }
 
-    fn window(&self, reader: &Reader) -> Checked<Option<Window>> {
+    fn window(&self, reader: &ValueReader) -> Checked<Option<Window>> {
         let Some(length) = reader.optional(&self.window, values::positive_duration)? else {
             return match self.delay.as_ref().or(self.allow_partial.as_ref()) {
                 Some(stray) => Err(stray.error("this applies only to a query with a `window`")),

@@ -11,7 +11,7 @@ use super::document::Scalar;
 use crate::ingest::Format as LineFormat;
 use crate::store::IndexKind as Index;
 
-/// As JSON, in the draft that editors know best.
+/// Returns the schema as JSON, in the draft that editors know best.
 pub fn json_schema() -> String {
     let schema = SchemaSettings::draft07()
         .into_generator()
@@ -19,13 +19,14 @@ pub fn json_schema() -> String {
     format!("{:#}\n", schema.as_value())
 }
 
-/// Nothing is known of a value that holds a `${VAR}`.
+/// Widens a schema to allow any value that holds a `${VAR}`, since nothing is known of it.
 fn or_variable(schema: Schema) -> Schema {
     json_schema!({"anyOf": [schema, {"type": "string", "pattern": r"\$\{"}]})
 }
 
 fn one_of<T: serde::Serialize>(words: impl IntoIterator<Item = T>) -> Schema {
-    or_variable(json_schema!({"enum": Vec::from_iter(words)}))
+    let words: Vec<T> = words.into_iter().collect();
+    or_variable(json_schema!({"enum": words}))
 }
 
 fn formats() -> impl Iterator<Item = String> {
@@ -35,6 +36,7 @@ fn formats() -> impl Iterator<Item = String> {
         .filter_map(|format| Some(format.to_possible_value()?.get_name().to_owned()))
 }
 
+/// Gives a type a schema, under the type's own name.
 macro_rules! describe {
     ($name:ident, $schema:expr) => {
         impl JsonSchema for $name {
@@ -49,6 +51,7 @@ macro_rules! describe {
     };
 }
 
+/// Declares types that exist only to name a schema in `#[schemars(with = "...")]`.
 macro_rules! kinds {
     ($($name:ident => $schema:expr,)*) => {
         $(pub enum $name {}
@@ -63,16 +66,22 @@ describe!(
 
 kinds! {
     Duration => or_variable(json_schema!({
-        "type": ["string", "integer"], "pattern": r"^\s*(0|\d+\s*[A-Za-z]+)\s*$", "minimum": 0, "maximum": 0,
+        "type": ["string", "integer"], "pattern": r"^\s*(0|\d+\s*[A-Za-z]+)\s*$",
+        "minimum": 0, "maximum": 0,
         "examples": ["15s", "5m", "1h"],
     })),
     Size => or_variable(json_schema!({
-        "type": ["string", "integer"], "pattern": r"^\s*[\d.]+\s*([KMGTkmgt][Ii]?)?[Bb]?\s*$", "minimum": 1,
+        "type": ["string", "integer"], "pattern": r"^\s*[\d.]+\s*([KMGTkmgt][Ii]?)?[Bb]?\s*$",
+        "minimum": 1,
         "examples": ["512KiB", "128MiB"],
     })),
     Address => or_variable(json_schema!({"type": "string", "pattern": r":\d+\s*$"})),
-    Number => or_variable(json_schema!({"type": ["number", "string"], "pattern": r"^[-+.\deE]+$"})),
-    Count => or_variable(json_schema!({"type": ["integer", "string"], "pattern": r"^\d+$", "minimum": 1})),
+    Number => or_variable(json_schema!({
+        "type": ["number", "string"], "pattern": r"^[-+.\deE]+$",
+    })),
+    Count => or_variable(json_schema!({
+        "type": ["integer", "string"], "pattern": r"^\d+$", "minimum": 1,
+    })),
     Flag => or_variable(json_schema!({"enum": [true, false, "true", "false"]})),
     Format => one_of(formats()),
     StartAt => one_of(super::sources::START_AT.map(|(word, _)| word)),

@@ -8,16 +8,16 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use serde_saphyr::Spanned;
 
-use super::document::{Document, Scalar, span};
-use super::reading::{RawMultiline, RawTimestamp};
+use super::document::{Scalar, YamlDocument, span};
+use super::multiline_and_timestamp::{RawMultiline, RawTimestamp};
 use super::schema;
-use super::values::{self, Checked, Parsed, Reader};
+use super::values::{self, Checked, ValueError, ValueReader};
 use crate::ingest::follow::Watch;
 use crate::ingest::{DEFAULT_MAX_LINE, Format, Framing, Parsing, Source, Steps, encoding_named};
 use crate::lang;
 
 const LARGEST_MAX_LINE: usize = 64 << 20;
-/// Each with whether it is the end.
+/// The words of `start_at`, each with whether it means the end.
 pub const START_AT: [(&str, bool); 2] = [("beginning", false), ("end", true)];
 
 #[derive(Deserialize, JsonSchema)]
@@ -55,8 +55,8 @@ pub struct RawSource {
 pub fn check(
     raw: &Spanned<Vec<RawSource>>,
     memory: Option<usize>,
-    reader: &Reader,
-    document: &Document,
+    reader: &ValueReader,
+    document: &YamlDocument,
 ) -> Checked<Vec<Source>> {
     if raw.value.is_empty() {
         return Err(lang::Error::new(
@@ -79,30 +79,14 @@ impl RawSource {
     fn check(
         &self,
         memory: Option<usize>,
-        reader: &Reader,
-        document: &Document,
+        reader: &ValueReader,
+        document: &YamlDocument,
     ) -> Checked<Source> {
         if self.paths.is_empty() {
             return Err(self
                 .name
                 .error("this source needs at least one path in `paths`"));
         }
-        let globs = |list: &[Scalar]| {
-            list.iter()
-                .map(|path| reader.read(path, glob))
-                .collect::<Checked<_>>()
-        };
-        let is_end = values::one_of(&START_AT);
-        let max_line = |text: &str| match values::size(text)? {
-            bytes if memory.is_some_and(|memory| bytes > memory / 4) => {
-                Err("this is over a quarter of `memory`".into())
-            }
-            bytes @ 1..=LARGEST_MAX_LINE => Ok(bytes),
-            _ => Err(format!(
-                "expected a size from 1B to {}MiB",
-                LARGEST_MAX_LINE >> 20
-            )),
-        };
         let format = reader
             .optional(&self.format, format)?
             .unwrap_or(Format::Auto);
@@ -111,56 +95,56 @@ impl RawSource {
                 .name
                 .error("CSV takes no `multiline`: a record goes on while a quote is open"));
         }
-        let steps = |text: &Scalar| {
-            document.refuse_tag_in_comment(text)?;
-            let placed = |error| {
-                document
-                    .place(text, "parser", &error)
-                    .unwrap_or_else(|| text.error(error.message))
-            };
-            Steps::new(&text.text).map_err(placed)
+        let mut parsing = match &self.timestamp {
+            Some(timestamp) => timestamp.check(reader)?,
+            None => Parsing::default(),
         };
-        let times = self
-            .timestamp
-            .as_ref()
-            .map(|raw| raw.check(reader))
-            .transpose()?
-            .unwrap_or_default();
+        let name = reader.read(&self.name, values::name)?;
+        let watch = Watch {
+            paths: globs(&self.paths, reader)?,
+            exclude: globs(self.exclude.as_deref().unwrap_or_default(), reader)?,
+            start_at_end: reader
+                .optional(&self.start_at, values::one_of(&START_AT))?
+                .unwrap_or(false),
+            framing: Arc::new(self.framing(format, memory, reader)?),
+        };
+        if let Some(parser) = &self.parser {
+            parsing.steps = Some(parser_steps(parser, document)?);
+        }
         Ok(Source {
-            name: reader.read(&self.name, values::name)?,
-            watch: Watch {
-                paths: globs(&self.paths)?,
-                exclude: globs(self.exclude.as_deref().unwrap_or_default())?,
-                start_at_end: reader.optional(&self.start_at, is_end)?.unwrap_or(false),
-                framing: Arc::new(Framing {
-                    max_line: reader
-                        .optional(&self.max_line, max_line)?
-                        .unwrap_or(DEFAULT_MAX_LINE),
-                    encoding: reader
-                        .optional(&self.encoding, encoding_named)?
-                        .unwrap_or(encoding_rs::UTF_8),
-                    multiline: self
-                        .multiline
-                        .as_ref()
-                        .map(|raw| raw.check(&self.name, reader))
-                        .transpose()?,
-                    is_csv: format == Format::Csv,
-                }),
-            },
+            name,
+            watch,
             format,
-            parsing: Parsing {
-                steps: self.parser.as_ref().map(steps).transpose()?,
-                ..times
-            },
+            parsing,
             tags: self.tags(reader)?,
         })
     }
 
-    fn tags(&self, reader: &Reader) -> Checked<BTreeMap<String, String>> {
+    fn framing(
+        &self,
+        format: Format,
+        memory: Option<usize>,
+        reader: &ValueReader,
+    ) -> Checked<Framing> {
+        let max_line = reader.optional(&self.max_line, |text| max_line(text, memory))?;
+        let encoding = reader.optional(&self.encoding, encoding_named)?;
+        let multiline = match &self.multiline {
+            Some(multiline) => Some(multiline.check(&self.name, reader)?),
+            None => None,
+        };
+        Ok(Framing {
+            max_line: max_line.unwrap_or(DEFAULT_MAX_LINE),
+            encoding: encoding.unwrap_or(encoding_rs::UTF_8),
+            multiline,
+            is_csv: format == Format::Csv,
+        })
+    }
+
+    fn tags(&self, reader: &ValueReader) -> Checked<BTreeMap<String, String>> {
         let mut tags = BTreeMap::new();
         for (key, value) in self.tags.iter().flatten() {
-            let name = values::name(key.text.trim_start_matches('#'))
-                .map_err(|message| key.error(message))?;
+            let name =
+                values::name(key.text.trim_start_matches('#')).map_err(|error| key.error(error))?;
             if name == "source" {
                 return Err(key.error("the tag `#source` is the source's `name`"));
             }
@@ -175,15 +159,52 @@ impl RawSource {
     }
 }
 
-fn format(text: &str) -> Parsed<Format> {
-    Format::deserialize(text.into_deserializer())
-        .map_err(|error: serde::de::value::Error| error.to_string().replace("variant", "format"))
+/// Why a value does not suit a source.
+#[derive(Debug, thiserror::Error)]
+enum SourceValueError {
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error("{}", .0.to_string().replace("variant", "format"))]
+    UnknownFormat(serde::de::value::Error),
+    #[error("bad glob: {}", .0.kind())]
+    BadGlob(globset::Error),
+    #[error("this is over a quarter of `memory`")]
+    LineOverMemory,
+    #[error("expected a size from 1B to {}MiB", LARGEST_MAX_LINE >> 20)]
+    LineOutOfRange,
 }
 
-fn glob(text: &str) -> Parsed<String> {
+fn format(text: &str) -> Result<Format, SourceValueError> {
+    Format::deserialize(text.into_deserializer()).map_err(SourceValueError::UnknownFormat)
+}
+
+fn max_line(text: &str, memory: Option<usize>) -> Result<usize, SourceValueError> {
+    let bytes = values::size(text)?;
+    if memory.is_some_and(|memory| bytes > memory / 4) {
+        return Err(SourceValueError::LineOverMemory);
+    }
+    if !(1..=LARGEST_MAX_LINE).contains(&bytes) {
+        return Err(SourceValueError::LineOutOfRange);
+    }
+    Ok(bytes)
+}
+
+fn globs(written: &[Scalar], reader: &ValueReader) -> Checked<Vec<String>> {
+    written.iter().map(|path| reader.read(path, glob)).collect()
+}
+
+fn glob(text: &str) -> Result<String, SourceValueError> {
     // The tailer matches a path one folder at a time, so `{a/b,c}` is no glob to it.
     for part in text.split('/') {
-        globset::Glob::new(part).map_err(|error| format!("bad glob: {}", error.kind()))?;
+        globset::Glob::new(part).map_err(SourceValueError::BadGlob)?;
     }
-    values::filled(text)
+    Ok(values::non_empty(text)?)
+}
+
+fn parser_steps(parser: &Scalar, document: &YamlDocument) -> Checked<Steps> {
+    document.refuse_tag_in_comment(parser)?;
+    Steps::new(&parser.text).map_err(|error| match document.place(parser, "parser", &error) {
+        Some(placed) => placed,
+        None => parser.error(error.message),
+    })
 }

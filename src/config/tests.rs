@@ -5,7 +5,7 @@ use crate::schedule::spec::{MetricKind, Window};
 
 const SOURCES: &str = "sources: [{name: é, paths: [a.log]}]\n";
 
-fn parse(text: &str) -> Result<Config, Error> {
+fn parse(text: &str) -> Result<Config, ConfigError> {
     let env = |name: &str| match name {
         "DIR" => Some("/var/log".into()),
         "TRICK" => Some("x}\napi: {listen: ${DIR}".into()),
@@ -14,14 +14,12 @@ fn parse(text: &str) -> Result<Config, Error> {
     Config::parse(text, "t.yaml", &env)
 }
 
-/// `‸` marks where the error must point.
+/// Checks that the error points at the `‸` in `marked`.
 #[track_caller]
-fn expect_at(marked: &str, expected: &str, fail: impl Fn(&str) -> Error) {
+fn expect_at(marked: &str, expected: &str, fail: impl Fn(&str) -> ConfigError) {
     let before = &marked[..marked.find('‸').unwrap()];
-    let (line, column) = (
-        before.split('\n').count(),
-        before.rsplit('\n').next().unwrap().chars().count() + 1,
-    );
+    let line = before.split('\n').count();
+    let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
     let plain = marked.replace('‸', "");
     for text in [format!("\u{feff}{}", plain.replace('\n', "\r\n")), plain] {
         let error = fail(&text).to_string();
@@ -161,7 +159,7 @@ sources: [{name: a, paths: [a], tags: {t: "${TRICK}", u: "${UNSET:-d} $${DIR} $D
 queries: [{name: q, query: "${DIR}"}]"#;
     let config = parse(text).unwrap();
     assert_eq!(
-        Vec::from_iter(config.sources[0].tags.values()),
+        config.sources[0].tags.values().collect::<Vec<_>>(),
         ["x}\napi: {listen: ${DIR}", "d ${DIR} $DIR"]
     );
     assert_eq!(config.queries[0].text, "${DIR}");
@@ -326,7 +324,8 @@ fn later_faults_are_shown_in_the_file() {
 #[test]
 fn files_are_read_or_named() {
     let folder = tempfile::tempdir().unwrap();
-    let (file, token) = (folder.path().join("t.yaml"), folder.path().join("token"));
+    let file = folder.path().join("t.yaml");
+    let token = folder.path().join("token");
     assert!(
         Config::load(&file)
             .unwrap_err()
@@ -354,12 +353,10 @@ fn no_damage_to_a_file_causes_a_panic() {
         "{SOURCES}queries:\n- &q {{name: q, query: \"a\", metrics: [{{name: a_total, type: \
          counter}}]}}"
     );
-    let (mut rng, odd) = (
-        fastrand::Rng::with_seed(1),
-        Vec::from_iter("é\u{feff}\0\r\n\t*&!|>$:{}[]'\"#".chars()),
-    );
+    let mut rng = fastrand::Rng::with_seed(1);
+    let odd: Vec<char> = "é\u{feff}\0\r\n\t*&!|>$:{}[]'\"#".chars().collect();
     for _ in 0..1000 {
-        let mut damaged = Vec::from_iter(text.chars());
+        let mut damaged: Vec<char> = text.chars().collect();
         for _ in 0..2 {
             *rng.choice(&mut damaged).unwrap() = *rng.choice(&odd).unwrap();
         }

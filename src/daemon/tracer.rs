@@ -13,12 +13,12 @@ pub const FLUSH_TIME: Duration = Duration::from_secs(5);
 
 /// `None` unless `options` or the `OTEL_*` variables give an endpoint.
 pub fn start_exporter(options: &OtlpOptions) -> Result<Option<Exporter>, Error> {
-    let settings =
-        Settings::resolve(options, &|name| std::env::var(name).ok()).map_err(Error::Invalid)?;
+    let settings = Settings::resolve(options, &|name| std::env::var(name).ok())
+        .map_err(|error| Error::Invalid(error.to_string()))?;
     settings
         .map(Exporter::start)
         .transpose()
-        .map_err(Error::Invalid)
+        .map_err(|error| Error::Invalid(error.to_string()))
 }
 
 pub struct Tracer(Mutex<(OtlpOptions, Option<Arc<Exporter>>)>);

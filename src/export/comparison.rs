@@ -10,37 +10,38 @@ use crate::profile::compare::Comparison;
 pub fn compare<E>(
     run: impl Fn(Strategy, &mut dyn RowSink) -> Result<Run, E>,
 ) -> Result<Comparison, E> {
-    let digested = |strategy| {
-        let mut digest = Digest::default();
-        run(strategy, &mut digest).map(|run| (run, digest.0.finish()))
-    };
-    let ((index, by_index), (scan, by_scan)) =
-        (digested(Strategy::Index)?, digested(Strategy::Scan)?);
+    let mut index_rows = RowDigest::default();
+    let index = run(Strategy::Index, &mut index_rows)?;
+    let mut scan_rows = RowDigest::default();
+    let scan = run(Strategy::Scan, &mut scan_rows)?;
     Ok(Comparison {
-        same_result: by_index == by_scan,
+        same_result: index_rows.hasher.finish() == scan_rows.hasher.finish(),
         index,
         scan,
     })
 }
 
-/// Sums up rows in their order, whatever the order of their fields.
+/// A hash of rows that depends on their order, but not on the order of their fields.
 #[derive(Default)]
-struct Digest(DefaultHasher);
+struct RowDigest {
+    hasher: DefaultHasher,
+}
 
-impl RowSink for Digest {
+impl RowSink for RowDigest {
     fn wants_every_field(&self) -> bool {
         true
     }
 
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         let mut columns = batch.columns();
-        columns.sort_by(|one, other| one.0.cmp(&other.0));
+        columns.sort_by(|(one, _), (other, _)| one.cmp(other));
         for row in 0..batch.len() {
-            columns
-                .iter()
-                .filter_map(|(name, column)| Some((name, column.text(row)?)))
-                .for_each(|field| field.hash(&mut self.0));
-            self.0.write_u8(b'\n');
+            for (name, column) in &columns {
+                if let Some(text) = column.text(row) {
+                    (name, text).hash(&mut self.hasher);
+                }
+            }
+            self.hasher.write_u8(b'\n');
         }
         ControlFlow::Continue(())
     }

@@ -11,36 +11,69 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub type Client<B> = hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, B>;
+pub type PooledClient<B> = hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, B>;
 
-/// PEM files.
+/// The PEM files that configure TLS.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TlsFiles {
-    /// Trusted in place of the system's roots.
+    /// The certificates to trust in place of the system's roots.
     pub roots: Option<PathBuf>,
-    /// The client's certificate chain and its key.
-    pub identity: Option<(PathBuf, PathBuf)>,
+    pub identity: Option<ClientIdentity>,
+}
+
+/// The files with which a client proves who it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ClientIdentity {
+    pub certificate_chain: PathBuf,
+    pub key: PathBuf,
+}
+
+/// Why a URL cannot be used. No message repeats the URL, which may hold a secret.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum UrlError {
+    #[error("expected a URL that begins with http:// or https://")]
+    NotHttp,
+    #[error("a user name or password in the URL is not supported")]
+    HasCredentials,
+    #[error("the URL's host or port is not valid")]
+    BadAuthority,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("{0}")]
+    Unsupported(rustls::Error),
+    #[error("cannot read certificates from {}: {cause}", file.display())]
+    UnreadableCertificates { file: PathBuf, cause: pem::Error },
+    #[error("{} holds no usable certificate", file.display())]
+    NoUsableCertificate { file: PathBuf },
+    #[error("https needs trust roots and the system has none: set SSL_CERT_FILE to a PEM bundle")]
+    NoSystemRoots,
+    #[error("cannot use the private key in {}: {cause}", file.display())]
+    UnreadableKey { file: PathBuf, cause: pem::Error },
+    #[error("cannot use the private key in {}: {cause}", file.display())]
+    UnusableKey { file: PathBuf, cause: rustls::Error },
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Version {
+pub enum HttpVersion {
     Http1,
     Http2,
 }
 
-/// Connects on first use, and again whenever it must. It follows no redirect, so headers go to
-/// `url`'s host alone.
+/// Returns a client that connects on first use, and again whenever it must. It follows no redirect,
+/// so headers go to `url`'s host alone.
 pub fn client<B: Body<Data: Send> + Send>(
     url: &Uri,
-    version: Version,
+    version: HttpVersion,
     files: &TlsFiles,
-) -> Result<Client<B>, String> {
+) -> Result<PooledClient<B>, TlsError> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
@@ -49,38 +82,36 @@ pub fn client<B: Body<Data: Send> + Send>(
         .with_tls_config(tls_config(url, files)?)
         .https_or_http();
     let connector = match version {
-        Version::Http1 => tls.enable_http1().wrap_connector(tcp),
-        Version::Http2 => tls.enable_http2().wrap_connector(tcp),
+        HttpVersion::Http1 => tls.enable_http1().wrap_connector(tcp),
+        HttpVersion::Http2 => tls.enable_http2().wrap_connector(tcp),
     };
     let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
     Ok(builder
         .pool_timer(TokioTimer::new())
-        .http2_only(version == Version::Http2)
+        .http2_only(version == HttpVersion::Http2)
         .build(connector))
 }
 
-/// Accepts only `http` and `https`. The error does not repeat the URL, which may hold a secret.
-pub fn parse_url(text: &str) -> Result<Uri, &'static str> {
-    let expected = "expected a URL that begins with http:// or https://";
-    let url: Uri = text.parse().map_err(|_| expected)?;
+/// Parses an `http` or `https` URL.
+pub fn parse_url(text: &str) -> Result<Uri, UrlError> {
+    let url: Uri = text.parse().map_err(|_| UrlError::NotHttp)?;
     let (Some("http" | "https"), Some(authority)) = (url.scheme_str(), url.authority()) else {
-        return Err(expected);
+        return Err(UrlError::NotHttp);
     };
     if authority.as_str().contains('@') {
-        Err("a user name or password in the URL is not supported")
-    } else if authority.host().is_empty()
-        || (authority.port().is_none() && authority.as_str() != authority.host())
-    {
-        Err("the URL's host or port is not valid")
-    } else {
-        Ok(url)
+        return Err(UrlError::HasCredentials);
     }
+    let has_bad_port = authority.port().is_none() && authority.as_str() != authority.host();
+    if authority.host().is_empty() || has_bad_port {
+        return Err(UrlError::BadAuthority);
+    }
+    Ok(url)
 }
 
-/// An error and its causes on one line, since hyper's outermost message says little.
+/// Puts an error and its causes on one line, since hyper's outermost message says little.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
-    let mut messages: Vec<_> = std::iter::successors(Some(error), |&e| e.source())
-        .map(|e| e.to_string())
+    let mut messages: Vec<_> = std::iter::successors(Some(error), |&error| error.source())
+        .map(ToString::to_string)
         .collect();
     messages.dedup();
     messages.join(": ")
@@ -94,49 +125,52 @@ pub(super) fn crypto() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 
-fn tls_config(url: &Uri, files: &TlsFiles) -> Result<ClientConfig, String> {
+fn tls_config(url: &Uri, files: &TlsFiles) -> Result<ClientConfig, TlsError> {
     let builder = ClientConfig::builder_with_provider(crypto())
         .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?;
+        .map_err(TlsError::Unsupported)?;
     if url.scheme_str() != Some("https") {
         return Ok(builder
             .with_root_certificates(RootCertStore::empty())
             .with_no_client_auth());
     }
     let builder = builder.with_root_certificates(roots(files.roots.as_deref())?);
-    let Some((chain, key_file)) = &files.identity else {
+    let Some(identity) = &files.identity else {
         return Ok(builder.with_no_client_auth());
     };
-    let bad_key = |error: &dyn Error| {
-        format!(
-            "cannot use the private key in {}: {error}",
-            key_file.display()
-        )
-    };
-    let key = PrivateKeyDer::from_pem_file(key_file).map_err(|error| bad_key(&error))?;
+    let key =
+        PrivateKeyDer::from_pem_file(&identity.key).map_err(|cause| TlsError::UnreadableKey {
+            file: identity.key.clone(),
+            cause,
+        })?;
     builder
-        .with_client_auth_cert(certificates(chain)?, key)
-        .map_err(|error| bad_key(&error))
+        .with_client_auth_cert(certificates(&identity.certificate_chain)?, key)
+        .map_err(|cause| TlsError::UnusableKey {
+            file: identity.key.clone(),
+            cause,
+        })
 }
 
-fn roots(file: Option<&Path>) -> Result<RootCertStore, String> {
+fn roots(file: Option<&Path>) -> Result<RootCertStore, TlsError> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match file {
         Some(file) => certificates(file)?,
         None => rustls_native_certs::load_native_certs().certs,
     });
+    if !roots.is_empty() {
+        return Ok(roots);
+    }
     match file {
-        _ if !roots.is_empty() => Ok(roots),
-        Some(file) => Err(format!("{} holds no usable certificate", file.display())),
-        None => Err(
-            "https needs trust roots and the system has none: set SSL_CERT_FILE to a PEM bundle"
-                .into(),
-        ),
+        Some(file) => Err(TlsError::NoUsableCertificate { file: file.into() }),
+        None => Err(TlsError::NoSystemRoots),
     }
 }
 
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     CertificateDer::pem_file_iter(file)
         .and_then(Iterator::collect)
-        .map_err(|error| format!("cannot read certificates from {}: {error}", file.display()))
+        .map_err(|cause| TlsError::UnreadableCertificates {
+            file: file.into(),
+            cause,
+        })
 }

@@ -9,13 +9,17 @@ use serde_json::Value;
 
 use crate::engine::{Batch, RowSink};
 use crate::profile::{Outcome, Run};
-use crate::store::{Name, Number, TIMESTAMP};
+use crate::store::{BLOCK_ROWS, Column, Name, Number, TIMESTAMP};
 
 /// Rows are passed on in pieces of about this size.
 const WRITE_BYTES: usize = 64 << 10;
+const REPLY_OPENING: &str = r#"{"events":["#;
+
+// TEMPORARY ALIASES
+pub use {JsonFraming as Framing, ResultSummary as Ending};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Framing {
+pub enum JsonFraming {
     /// A row on each line.
     Lines,
     /// `{"events": [...], "complete": ..., "warnings": [...], "profile": {...}}`
@@ -24,7 +28,7 @@ pub enum Framing {
 
 pub struct JsonRows<W> {
     out: W,
-    framing: Framing,
+    framing: JsonFraming,
     max_rows: usize,
     max_bytes: usize,
     rows: usize,
@@ -35,7 +39,7 @@ pub struct JsonRows<W> {
 }
 
 impl<W: Write> JsonRows<W> {
-    pub fn new(out: W, framing: Framing) -> Self {
+    pub fn new(out: W, framing: JsonFraming) -> Self {
         Self {
             out,
             framing,
@@ -49,7 +53,7 @@ impl<W: Write> JsonRows<W> {
         }
     }
 
-    /// Rows past either limit are left out, and the reply says that it is not complete.
+    /// Sets limits. Rows past either are left out, and the reply says that it is not complete.
     pub fn limited(self, max_rows: usize, max_bytes: usize) -> Self {
         Self {
             max_rows,
@@ -65,7 +69,7 @@ impl<W: Write> JsonRows<W> {
             self.is_cut = true;
         }
         let columns = batch.columns();
-        if self.framing == Framing::Reply {
+        if self.framing == JsonFraming::Reply {
             self.fields
                 .extend(columns.iter().map(|(name, _)| name.clone()));
         }
@@ -79,35 +83,7 @@ impl<W: Write> JsonRows<W> {
                 self.is_cut = true;
                 break;
             }
-            if self.framing == Framing::Reply {
-                text.extend_from_slice(if self.rows == 0 {
-                    br#"{"events":["#
-                } else {
-                    b","
-                });
-            }
-            text.push(b'{');
-            let fields = columns
-                .iter()
-                .zip(&keys)
-                .filter_map(|((name, column), key)| Some((name, key, column.str(row)?)));
-            for (index, (name, key, value)) in fields.enumerate() {
-                text.extend((index > 0).then_some(b','));
-                text.extend_from_slice(key.as_bytes());
-                text.push(b':');
-                match (**name == *TIMESTAMP)
-                    .then(|| Number::parse(value.as_bytes()))
-                    .filter(|time| !time.is_none())
-                {
-                    Some(time) => time.print(&mut text),
-                    None => serde_json::to_writer(&mut text, value)?,
-                }
-            }
-            text.extend_from_slice(if self.framing == Framing::Lines {
-                b"}\n"
-            } else {
-                b"}"
-            });
+            self.append_row(&columns, &keys, row, &mut text)?;
             self.rows += 1;
             if text.len() >= WRITE_BYTES {
                 self.bytes += text.len();
@@ -119,15 +95,48 @@ impl<W: Write> JsonRows<W> {
         self.out.write_all(&text)
     }
 
-    pub fn ending(&self, run: &Run) -> Ending {
+    /// Appends one row and its framing to `text`. `keys` holds the columns' names as JSON strings.
+    #[inline]
+    fn append_row(
+        &self,
+        columns: &[(Name, Column)],
+        keys: &[String],
+        row: usize,
+        text: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        if self.framing == JsonFraming::Reply {
+            let before = if self.rows == 0 { REPLY_OPENING } else { "," };
+            text.extend_from_slice(before.as_bytes());
+        }
+        text.push(b'{');
+        let mut is_first = true;
+        for ((name, column), key) in columns.iter().zip(keys) {
+            let Some(value) = column.str(row) else {
+                continue;
+            };
+            if !is_first {
+                text.push(b',');
+            }
+            is_first = false;
+            text.extend_from_slice(key.as_bytes());
+            text.push(b':');
+            append_value(name, value, text)?;
+        }
+        text.push(b'}');
+        if self.framing == JsonFraming::Lines {
+            text.push(b'\n');
+        }
+        Ok(())
+    }
+
+    pub fn ending(&self, run: &Run) -> ResultSummary {
         let mut warnings = run.profile.warnings.clone();
-        warnings.extend(
-            self.is_cut
-                .then(|| format!("the reply was cut to its first {} rows", self.rows)),
-        );
+        if self.is_cut {
+            warnings.push(format!("the reply was cut to its first {} rows", self.rows));
+        }
         let complete =
             run.outcome == Outcome::Ok && run.profile.skipped_events == 0 && !self.is_cut;
-        Ending {
+        ResultSummary {
             complete,
             is_cut: self.is_cut,
             warnings,
@@ -136,40 +145,60 @@ impl<W: Write> JsonRows<W> {
         }
     }
 
-    /// Only a reply needs the run.
+    /// Ends the output. Only a reply needs the run.
     pub fn finish(mut self, run: Option<&Run>) -> io::Result<()> {
-        match run.filter(|_| self.framing == Framing::Reply) {
-            Some(run) => {
-                let ending = self.ending(run);
-                self.close(&ending.reply(run, None))
-            }
-            None => self.error.map_or_else(|| self.out.flush(), Err),
+        if self.framing == JsonFraming::Reply
+            && let Some(run) = run
+        {
+            let summary = self.ending(run);
+            return self.close(&summary.reply(run, None));
+        }
+        match self.error {
+            Some(error) => Err(error),
+            None => self.out.flush(),
         }
     }
 
-    /// Ends a reply with the members of `rest`, an object that has some.
+    /// Ends a reply with the members of `rest`, which must be an object that is not empty.
     pub fn close(mut self, rest: &impl Serialize) -> io::Result<()> {
-        self.error.map_or(Ok(()), Err)?;
-        let opening = if self.rows == 0 { r#"{"events":["# } else { "" };
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        let opening = if self.rows == 0 { REPLY_OPENING } else { "" };
+        let rest = serde_json::to_string(rest)?;
+        let after_brace = &rest[1..];
         self.out
-            .write_all(format!("{opening}],{}\n", &serde_json::to_string(rest)?[1..]).as_bytes())?;
+            .write_all(format!("{opening}],{after_brace}\n").as_bytes())?;
         self.out.flush()
     }
 }
 
+/// Appends a value as a JSON string, or as a number if it is the event's time.
+#[inline]
+fn append_value(field: &str, value: &str, text: &mut Vec<u8>) -> serde_json::Result<()> {
+    if field == TIMESTAMP {
+        let time = Number::parse(value.as_bytes());
+        if !time.is_none() {
+            time.print(text);
+            return Ok(());
+        }
+    }
+    serde_json::to_writer(text, value)
+}
+
 /// What is known of a result once its last row is written.
-pub struct Ending {
+pub struct ResultSummary {
     pub complete: bool,
     /// Whether rows were left out for a limit.
     pub is_cut: bool,
     pub warnings: Vec<String>,
     pub rows: usize,
-    /// Those of a reply's rows, in order.
+    /// The fields of a reply's rows, in order.
     pub fields: Vec<Name>,
 }
 
-impl Ending {
-    /// All that follows the `events` in tailspan's own reply.
+impl ResultSummary {
+    /// Returns all that follows the `events` in tailspan's own reply.
     pub fn reply<'a>(&'a self, profile: &'a Run, views: Option<Value>) -> impl Serialize {
         #[derive(Serialize)]
         struct Rest<'a> {
@@ -190,7 +219,7 @@ impl Ending {
 
 impl<W: Write + Send> RowSink for JsonRows<W> {
     fn wants_every_field(&self) -> bool {
-        self.max_rows > crate::store::BLOCK_ROWS
+        self.max_rows > BLOCK_ROWS
     }
 
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {

@@ -12,12 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::{ErrorKind, RunError, Strategy};
 use crate::export::metrics::Exposition;
-use crate::export::traces::Parent;
+use crate::export::traces::TraceParent;
 use crate::lang;
 
 /// What the metrics listener serves.
 pub trait Monitored: Send + Sync {
-    /// `scraper` is the client's address, if it is a Prometheus or acts as one.
+    /// Renders a scrape. `scraper` is the client's address, if it is a Prometheus or acts as one.
     fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8>;
 }
 
@@ -26,38 +26,39 @@ pub trait Monitored: Send + Sync {
 pub trait Backend: Monitored {
     fn source_names(&self) -> Vec<String>;
 
-    /// Gives the JSON reply. It waits for no query, so it answers even when all of those are stuck.
+    /// Lists the present problems. It waits for no query, so it answers even when all of those are
+    /// stuck.
     fn problems(&self) -> serde_json::Value;
 
     /// Plans a query, and does not run it.
-    fn check(&self, request: &QueryRequest) -> Result<Checked, Refusal>;
+    fn check(&self, request: &QueryRequest) -> Result<CheckedQuery, Refusal>;
 
-    /// Gives the JSON reply.
+    /// Runs or explains a query, and returns the JSON reply.
     fn query(
         &self,
-        answer: Answer,
+        answer: AnswerKind,
         request: &QueryRequest,
         cancelled: &AtomicBool,
     ) -> Result<Bytes, Refusal>;
 
-    /// Gives the rows as lines of JSON, a piece at a time.
+    /// Runs a query, and offers its rows as lines of JSON, a piece at a time.
     fn stream(
         &self,
         request: &QueryRequest,
         offer: &Offer,
         cancelled: &AtomicBool,
-    ) -> Result<Streamed, Refusal>;
+    ) -> Result<StreamEnd, Refusal>;
 
-    /// Gives the JSON reply.
-    fn report(&self, topic: &Topic, cancelled: &AtomicBool) -> Result<Bytes, Refusal>;
+    /// Returns the JSON reply about `topic`.
+    fn report(&self, topic: &ReportTopic, cancelled: &AtomicBool) -> Result<Bytes, Refusal>;
 }
 
-/// Takes a piece of a reply, or says that there is no room for it yet.
+/// A function that takes a piece of a reply, or returns `false` if there is no room for it yet.
 pub type Offer = dyn Fn(&Bytes) -> bool + Send + Sync;
 
 /// What is wanted of a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum AnswerKind {
     Rows,
     Plan,
     /// A run under each strategy.
@@ -68,7 +69,7 @@ pub enum Answer {
 
 /// Something about the daemon itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Topic {
+pub enum ReportTopic {
     Queries,
     Runs,
     Run(u64),
@@ -100,7 +101,7 @@ pub struct QueryRequest {
     pub is_repeat: bool,
     /// Whether its client would show a short result as whole, as LogScale's do.
     pub ignores_warnings: bool,
-    pub parent: Option<Parent>,
+    pub parent: Option<TraceParent>,
     /// When the request had been read, before any wait for its turn.
     pub received: Instant,
 }
@@ -130,7 +131,7 @@ impl QueryRequest {
 
 /// A query that can be run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Checked {
+pub struct CheckedQuery {
     /// Whether it treats each event by itself, so that it can be run on new events as they come.
     pub streams: bool,
     /// The problems and the missing lines that touch it.
@@ -146,25 +147,26 @@ pub struct Checked {
 
 /// The end of a stream of rows.
 #[derive(Debug)]
-pub struct Streamed {
-    /// What was not offered.
+pub struct StreamEnd {
+    /// The last rows, which were not offered.
     pub rest: Bytes,
     pub is_complete: bool,
     /// The number of the first event that it was too early to see.
     pub next_event: u64,
 }
 
+/// Why the backend has no answer. Each text is the `detail` of the reply.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
-    /// Answered with 400, and the place of the fault in `query`.
+    /// The query does not parse or plan. The reply is a 400 that shows the place of the fault.
     Malformed { query: String, error: lang::Error },
-    /// Answered with 400.
+    /// The query or its options are wrong in some other way. The reply is a 400.
     BadQuery(String),
-    /// Answered with 404.
+    /// What was asked for does not exist. The reply is a 404.
     Unknown(String),
-    /// Answered with 422: the result would be short, and the client would not show that.
+    /// The result would be short, and the client would not show that. The reply is a 422.
     Incomplete(String),
-    /// Answered with 500.
+    /// The run failed. The reply is a 500.
     Failed(String),
 }
 

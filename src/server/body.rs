@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body as _, Bytes, Incoming};
-use hyper::{Request, StatusCode};
+use hyper::{HeaderMap, Request, StatusCode};
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
-use super::QueryRequest;
 use super::connections::CLIENT_TIMEOUT;
-use super::reply::Problem;
-use super::turns::MAX_WAIT;
-use crate::export::traces::Parent;
+use super::limiter::MAX_WAIT;
+use super::reply::ErrorReply;
+use crate::export::traces::TraceParent;
 
 /// Room for the longest query and its escapes.
 pub const MAX_BODY_BYTES: usize = 2 * crate::lang::MAX_QUERY_BYTES;
@@ -23,17 +22,24 @@ pub const MAX_BODY_BYTES: usize = 2 * crate::lang::MAX_QUERY_BYTES;
 pub const SMALL_BODY_BYTES: usize = 16 << 10;
 pub const MAX_LARGE_BODIES: usize = 2;
 
-pub struct Bodies {
+pub struct BodyReader {
     large: Semaphore,
 }
 
-/// A large body's share of memory, to be held for as long as what was read from it.
-pub type Place<'a> = Option<SemaphorePermit<'a>>;
+/// A request whose body has been read.
+pub struct Posted<'a, T> {
+    pub body: T,
+    /// The caller's span, from the `traceparent` header.
+    pub parent: Option<TraceParent>,
+    /// A large body's share of memory. It stays held after `body` is moved out, until the variable
+    /// that holds this struct goes out of scope.
+    _permit: Option<SemaphorePermit<'a>>,
+}
 
 /// A JSON string, or a number or boolean as its text.
-pub struct Text(pub String);
+pub struct ScalarText(pub String);
 
-impl Bodies {
+impl BodyReader {
     pub fn new() -> Self {
         Self {
             large: Semaphore::new(MAX_LARGE_BODIES),
@@ -42,66 +48,66 @@ impl Bodies {
 
     pub async fn read<T: DeserializeOwned>(
         &self,
-        body: Incoming,
-    ) -> Result<(T, Place<'_>), Problem> {
-        let is_small = body
-            .size_hint()
-            .upper()
-            .is_some_and(|bytes| bytes <= SMALL_BODY_BYTES as u64);
-        let place = timeout(MAX_WAIT, self.large.acquire_many(u32::from(!is_small))).await;
-        let place = place.map_err(|_| Problem::busy("large requests"))?.ok();
-        let slow = |_| {
-            Problem::new(
+        request: Request<Incoming>,
+    ) -> Result<Posted<'_, T>, ErrorReply> {
+        let parent = trace_parent(request.headers());
+        let body = request.into_body();
+        let permit = self.permit_for(&body).await?;
+        let Ok(collected) = timeout(CLIENT_TIMEOUT, collect(body)).await else {
+            return Err(ErrorReply::new(
                 StatusCode::REQUEST_TIMEOUT,
                 "the body took too long to arrive",
-            )
+            ));
         };
-        let bytes = timeout(CLIENT_TIMEOUT, collect(body))
-            .await
-            .map_err(slow)??;
+        let bytes = collected?;
         let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let bad = |error| {
-            Problem::new(
-                StatusCode::BAD_REQUEST,
-                format!("bad request body: {error}"),
-            )
-        };
-        Ok((serde_json::from_slice(json).map_err(bad)?, place))
+        match serde_json::from_slice(json) {
+            Ok(body) => Ok(Posted {
+                body,
+                parent,
+                _permit: permit,
+            }),
+            Err(error) => Err(ErrorReply::bad_request(format!(
+                "bad request body: {error}"
+            ))),
+        }
     }
 
-    /// Reads a `T`, which is one of the ways to spell a query.
-    pub async fn read_query<T: DeserializeOwned, More>(
-        &self,
-        request: Request<Incoming>,
-        convert: impl FnOnce(T) -> Result<(QueryRequest, More), Problem>,
-    ) -> Result<(QueryRequest, More, Place<'_>), Problem> {
-        let parent = request.headers().get("traceparent");
-        let parent = parent.and_then(|value| Parent::from_traceparent(value.to_str().ok()?));
-        let (body, place) = self.read(request.into_body()).await?;
-        let (query, more) = convert(body)?;
-        Ok((QueryRequest { parent, ..query }, more, place))
+    /// Waits until there is room for a large body. A small one needs no permit.
+    async fn permit_for(&self, body: &Incoming) -> Result<Option<SemaphorePermit<'_>>, ErrorReply> {
+        let longest = body.size_hint().upper();
+        if longest.is_some_and(|bytes| bytes <= SMALL_BODY_BYTES as u64) {
+            return Ok(None);
+        }
+        match timeout(MAX_WAIT, self.large.acquire()).await {
+            Ok(permit) => Ok(permit.ok()),
+            Err(_) => Err(ErrorReply::busy("large requests")),
+        }
     }
 }
 
-async fn collect(mut body: Incoming) -> Result<Bytes, Problem> {
+fn trace_parent(headers: &HeaderMap) -> Option<TraceParent> {
+    TraceParent::from_traceparent(headers.get("traceparent")?.to_str().ok()?)
+}
+
+async fn collect(mut body: Incoming) -> Result<Bytes, ErrorReply> {
     match Limited::new(&mut body, MAX_BODY_BYTES).collect().await {
         Ok(whole) => Ok(whole.to_bytes()),
         Err(error) if error.is::<LengthLimitError>() => {
             // Closing on unread bytes resets the connection, and the client would never see why.
             while let Some(Ok(_)) = body.frame().await {}
-            Err(Problem::new(
+            Err(ErrorReply::new(
                 StatusCode::PAYLOAD_TOO_LARGE,
                 format!("the body is over {MAX_BODY_BYTES} bytes"),
             ))
         }
-        Err(error) => Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            format!("cannot read the body: {error}"),
-        )),
+        Err(error) => Err(ErrorReply::bad_request(format!(
+            "cannot read the body: {error}"
+        ))),
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for ScalarText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
             Value::String(text) => Ok(Self(text)),
@@ -115,12 +121,12 @@ impl<'de> Deserialize<'de> for Text {
     }
 }
 
-pub type Params = Option<BTreeMap<String, Text>>;
+pub type Params = Option<BTreeMap<String, ScalarText>>;
 
-pub fn texts(params: Params) -> BTreeMap<String, String> {
+pub fn param_texts(params: Params) -> BTreeMap<String, String> {
     params
         .into_iter()
         .flatten()
-        .map(|(name, Text(value))| (name, value))
+        .map(|(name, ScalarText(value))| (name, value))
         .collect()
 }

@@ -1,20 +1,20 @@
 //! The other end of the query API, for `tailspan query --url`.
 
-use std::error::Error;
+use std::io;
 use std::ops::ControlFlow;
 
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::body::Incoming;
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE};
-use hyper::{Request, StatusCode};
+use hyper::{Request, Response, StatusCode};
 use serde_json::Value;
 
 use super::reply::JSON;
-use crate::export::http_client::{TlsFiles, Version, client, parse_url, with_causes};
+use crate::export::http_client::{
+    HttpVersion, TlsError, TlsFiles, UrlError, client, parse_url, with_causes,
+};
 
 const MAX_REPLY_BYTES: usize = 1 << 30;
-
-type Cause = Box<dyn Error + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Endpoint {
@@ -22,22 +22,57 @@ pub enum Endpoint {
     Explain,
     Compare,
     Check,
-    /// LogScale's, over every source.
+    /// LogScale's streaming search, over every source.
     Stream,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 pub enum ClientError {
-    /// The user's mistake: the daemon answered 400 with this detail, or the URL or token cannot be
-    /// sent.
-    #[error("{0}")]
-    BadRequest(String),
-    #[error("{0}")]
-    Failed(String),
+    #[error("bad URL: {0}")]
+    BadUrl(UrlError),
+    #[error("the token holds a control character")]
+    BadToken,
+    /// The daemon answered 400.
+    #[error("{detail}")]
+    BadRequest { detail: String },
+    #[error("{url} answered {status}: {detail}")]
+    Refused {
+        url: String,
+        status: StatusCode,
+        detail: String,
+    },
+    /// The reply is an error that is not in tailspan's form, such as a proxy's.
+    #[error("{url} answered {status}")]
+    UnexpectedStatus { url: String, status: StatusCode },
+    #[error("cannot query {url}: {}", with_causes(cause))]
+    Transport { url: String, cause: TransportError },
 }
 
-pub struct Daemon<'a> {
-    /// Such as `http://127.0.0.1:9465`.
+#[derive(Debug, thiserror::Error)]
+pub enum TransportError {
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error(transparent)]
+    Runtime(#[from] io::Error),
+    #[error(transparent)]
+    Request(#[from] hyper_util::client::legacy::Error),
+    #[error(transparent)]
+    Body(#[from] hyper::Error),
+    #[error("length limit exceeded")]
+    TooLong,
+}
+
+impl ClientError {
+    pub fn is_users_mistake(&self) -> bool {
+        matches!(
+            self,
+            Self::BadUrl(_) | Self::BadToken | Self::BadRequest { .. }
+        )
+    }
+}
+
+pub struct DaemonClient<'a> {
+    /// The daemon's address, such as `http://127.0.0.1:9465`.
     pub url: &'a str,
     pub token: Option<String>,
 }
@@ -54,7 +89,7 @@ impl Endpoint {
     }
 }
 
-impl Daemon<'_> {
+impl DaemonClient<'_> {
     /// Waits for the whole reply.
     pub fn post(&self, endpoint: Endpoint, body: &Value) -> Result<Vec<u8>, ClientError> {
         self.exchange(endpoint, body, collect)
@@ -83,64 +118,85 @@ impl Daemon<'_> {
         &self,
         endpoint: Endpoint,
         body: &Value,
-        read: impl AsyncFnOnce(Incoming) -> Result<T, Cause>,
+        read: impl AsyncFnOnce(Incoming) -> Result<T, TransportError>,
     ) -> Result<T, ClientError> {
         let base = self.url.trim_end_matches('/');
         let base = base
             .trim_end_matches(Endpoint::Query.path())
             .trim_end_matches(endpoint.path());
-        let bad_url = |problem| ClientError::BadRequest(format!("bad URL: {problem}"));
-        let mut request =
-            Request::post(parse_url(&format!("{base}{}", endpoint.path())).map_err(bad_url)?);
+        let request = self.request(base, endpoint, body)?;
+        let failed = |cause| ClientError::Transport {
+            url: base.into(),
+            cause,
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| failed(error.into()))?;
+        runtime.block_on(async {
+            let response = send(request).await.map_err(failed)?;
+            let status = response.status();
+            if status.is_success() {
+                return read(response.into_body()).await.map_err(failed);
+            }
+            let reply = collect(response.into_body()).await.map_err(failed)?;
+            Err(refusal(base, status, &reply))
+        })
+    }
+
+    fn request(
+        &self,
+        base: &str,
+        endpoint: Endpoint,
+        body: &Value,
+    ) -> Result<Request<Full<Bytes>>, ClientError> {
+        let url = parse_url(&format!("{base}{}", endpoint.path())).map_err(ClientError::BadUrl)?;
+        let mut request = Request::post(url);
         if let Some(token) = &self.token {
             request = request.header(AUTHORIZATION, format!("Bearer {token}"));
         }
-        let request: Request<Full<hyper::body::Bytes>> = (request
+        request
             .header(CONTENT_TYPE, JSON)
-            .body(body.to_string().into()))
-        .map_err(|_| ClientError::BadRequest("the token holds a control character".into()))?;
-        let talk = || -> Result<_, Cause> {
-            let client = client(request.uri(), Version::Http1, &TlsFiles::default())?;
-            tokio::runtime::Builder::new_current_thread()
-                .enable_all()
-                .build()?
-                .block_on(async {
-                    let (head, reply) = client.request(request).await?.into_parts();
-                    Ok(match head.status {
-                        status if status.is_success() => Ok(read(reply).await?),
-                        status => Err(refusal(base, status, &collect(reply).await?)),
-                    })
-                })
-        };
-        talk().map_err(|error| {
-            ClientError::Failed(format!("cannot query {base}: {}", with_causes(&*error)))
-        })?
+            .body(body.to_string().into())
+            .map_err(|_| ClientError::BadToken)
     }
 }
 
-async fn collect(reply: Incoming) -> Result<Vec<u8>, Cause> {
-    Ok(Limited::new(reply, MAX_REPLY_BYTES)
-        .collect()
-        .await?
-        .to_bytes()
-        .into())
+async fn send(request: Request<Full<Bytes>>) -> Result<Response<Incoming>, TransportError> {
+    let client = client(request.uri(), HttpVersion::Http1, &TlsFiles::default())?;
+    Ok(client.request(request).await?)
 }
 
-fn refusal(base: &str, status: StatusCode, reply: &[u8]) -> ClientError {
+async fn collect(mut reply: Incoming) -> Result<Vec<u8>, TransportError> {
+    let mut bytes = Vec::new();
+    while let Some(frame) = reply.frame().await {
+        let data = frame?.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > MAX_REPLY_BYTES {
+            return Err(TransportError::TooLong);
+        }
+        bytes.extend_from_slice(&data);
+    }
+    Ok(bytes)
+}
+
+fn refusal(url: &str, status: StatusCode, reply: &[u8]) -> ClientError {
+    let url = url.to_owned();
     match detail(reply) {
-        Some(detail) if status == StatusCode::BAD_REQUEST => ClientError::BadRequest(detail),
-        Some(detail) => ClientError::Failed(format!("{base} answered {status}: {detail}")),
-        None => ClientError::Failed(format!("{base} answered {status}")),
+        Some(detail) if status == StatusCode::BAD_REQUEST => ClientError::BadRequest { detail },
+        Some(detail) => ClientError::Refused {
+            url,
+            status,
+            detail,
+        },
+        None => ClientError::UnexpectedStatus { url, status },
     }
 }
 
-/// Fit for a terminal: of the control characters, only newlines remain.
+/// Returns an error reply's detail, made fit for a terminal: of the control characters, only
+/// newlines remain.
 fn detail(reply: &[u8]) -> Option<String> {
     let reply: Value = serde_json::from_slice(reply).ok()?;
-    Some(
-        reply
-            .get("detail")?
-            .as_str()?
-            .replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"),
-    )
+    let detail = reply.get("detail")?.as_str()?;
+    let is_unsafe = |character: char| character.is_control() && character != '\n';
+    Some(detail.replace(is_unsafe, "\u{fffd}"))
 }

@@ -20,40 +20,39 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutStream;
 
-use super::reply::{Endless, Problem, Reply};
+use super::reply::{Endless, ErrorReply, Reply};
 
-/// For each listener. At the limit the oldest is asked to close, so idle clients cannot lock out a
-/// probe.
+/// The most connections that each listener holds. At the limit the oldest is asked to close, so
+/// idle clients cannot lock out a probe.
 pub const MAX_CONNECTIONS: usize = 32;
 /// The longest wait for a request's head (so also between requests), for its body, or for room to
 /// write.
 pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
-/// For the whole of a reply, which holds memory that a client who reads a byte now and then would
-/// never give back.
+/// The time that the whole of a reply may take. It holds memory that a client who reads a byte now
+/// and then would never give back.
 pub const REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 /// A new connection has this long to send its request before it can be asked to close.
 const GRACE: Duration = Duration::from_millis(250);
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
-/// As an extension of a request, its client's address.
+/// An extension of a request that holds its client's address.
 #[derive(Clone, Copy)]
 pub struct Peer(pub IpAddr);
 
 pub trait Handler: Send + Sync + 'static {
-    /// The future is dropped if the client leaves.
+    /// Answers a request. The future is dropped if the client leaves.
     fn handle(
         &self,
         request: Request<Incoming>,
-    ) -> impl Future<Output = Result<Reply, Problem>> + Send;
+    ) -> impl Future<Output = Result<Reply, ErrorReply>> + Send;
 }
 
 pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> io::Result<()> {
-    let (listener, handler) = (TcpListener::from_std(listener)?, Arc::new(handler));
-    let (places, crowded) = (
-        Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-        Arc::new(Notify::new()),
-    );
+    let listener = TcpListener::from_std(listener)?;
+    let handler = Arc::new(handler);
+    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let crowded = Arc::new(Notify::new());
     // Connections end with their listener, so that none goes on with a handler that has been
     // replaced.
     let mut open = JoinSet::new();
@@ -61,14 +60,14 @@ pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> i
         match listener.accept().await {
             Ok((stream, peer)) => {
                 while open.try_join_next().is_some() {}
-                let place = make_room(&places, &crowded).await;
+                let permit = make_room(&permits, &crowded).await;
                 let _ = stream.set_nodelay(true);
                 open.spawn(serve(
                     stream,
                     peer.ip(),
                     handler.clone(),
                     crowded.clone(),
-                    place,
+                    permit,
                 ));
             }
             // Running out of descriptors passes, and must not end the listener or make it spin.
@@ -77,13 +76,14 @@ pub async fn accept(listener: std::net::TcpListener, handler: impl Handler) -> i
     }
 }
 
-async fn make_room(places: &Arc<Semaphore>, crowded: &Notify) -> OwnedSemaphorePermit {
+/// Waits for a permit, and meanwhile asks the oldest connection to close.
+async fn make_room(permits: &Arc<Semaphore>, crowded: &Notify) -> OwnedSemaphorePermit {
     loop {
-        if places.available_permits() == 0 {
+        if permits.available_permits() == 0 {
             crowded.notify_one();
         }
-        if let Ok(Ok(place)) = timeout(RETRY_PAUSE, places.clone().acquire_owned()).await {
-            return place;
+        if let Ok(Ok(permit)) = timeout(RETRY_PAUSE, permits.clone().acquire_owned()).await {
+            return permit;
         }
     }
 }
@@ -93,7 +93,7 @@ pub async fn serve(
     peer: IpAddr,
     handler: Arc<impl Handler>,
     crowded: Arc<Notify>,
-    _place: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 ) {
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(CLIENT_TIMEOUT));
@@ -107,7 +107,7 @@ pub async fn serve(
         let reply = handler
             .handle(request)
             .await
-            .unwrap_or_else(Problem::into_reply);
+            .unwrap_or_else(ErrorReply::into_reply);
         is_replying.send_replace(reply.extensions().get::<Endless>().is_none());
         Ok::<_, Infallible>(reply)
     });
@@ -137,12 +137,19 @@ pub async fn serve(
     }
 }
 
-/// Once a reply is sent, either the next request or the wait for its head ends this first.
+/// Ends when a reply has taken too long. Once a reply is sent, either the next request starts or
+/// the wait for its head closes the connection, before this timer runs out.
 async fn reply_is_overdue(mut is_replying: watch::Receiver<bool>) {
-    while is_replying
-        .wait_for(|&is_replying| is_replying)
-        .await
-        .is_ok()
-        && timeout(REPLY_TIMEOUT, is_replying.changed()).await.is_ok()
-    {}
+    loop {
+        if is_replying
+            .wait_for(|&is_replying| is_replying)
+            .await
+            .is_err()
+        {
+            return;
+        }
+        if timeout(REPLY_TIMEOUT, is_replying.changed()).await.is_err() {
+            return;
+        }
+    }
 }

@@ -11,7 +11,7 @@ use hyper::header::{AUTHORIZATION, HOST, HeaderMap, HeaderName, ORIGIN, WWW_AUTH
 use hyper::http::uri::Authority;
 use subtle::ConstantTimeEq;
 
-use super::reply::Problem;
+use super::reply::ErrorReply;
 
 pub struct Guard {
     on_loopback: bool,
@@ -26,8 +26,8 @@ impl Guard {
         }
     }
 
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Problem> {
-        let host = text(headers, HOST).unwrap_or_default();
+    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
+        let host = header_text(headers, HOST).unwrap_or_default();
         // Off loopback the daemon has names that it cannot know, and the token stands in for this
         // check.
         if self.on_loopback && !names_loopback(host) {
@@ -38,41 +38,43 @@ impl Guard {
                 .split_once("://")
                 .is_some_and(|(_, site)| site.eq_ignore_ascii_case(host))
         };
-        if !text(headers, ORIGIN).is_none_or(is_ours) {
+        if !header_text(headers, ORIGIN).is_none_or(is_ours) {
             return forbidden("the Origin header must match the Host header");
         }
         Ok(())
     }
 
-    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Problem> {
-        match &self.token {
-            None if self.on_loopback => Ok(()),
-            None => forbidden("an API that is not on loopback needs a token"),
-            Some(token)
-                if text(headers, AUTHORIZATION).is_some_and(|header| bears(header, token)) =>
-            {
-                Ok(())
+    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), ErrorReply> {
+        let Some(token) = &self.token else {
+            if self.on_loopback {
+                return Ok(());
             }
-            Some(_) => Err(Problem::new(
-                StatusCode::UNAUTHORIZED,
-                "the bearer token is missing or wrong",
-            )
-            .with(WWW_AUTHENTICATE, "Bearer")),
+            return forbidden("an API that is not on loopback needs a token");
+        };
+        let authorization = header_text(headers, AUTHORIZATION);
+        if authorization.is_some_and(|header| has_bearer_token(header, token)) {
+            return Ok(());
         }
+        let error = ErrorReply::new(
+            StatusCode::UNAUTHORIZED,
+            "the bearer token is missing or wrong",
+        );
+        Err(error.with_header(WWW_AUTHENTICATE, "Bearer"))
     }
 }
 
-fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+/// Returns a header's value, which counts as empty if it is not ASCII.
+fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers
         .get(name)
         .map(|value| value.to_str().unwrap_or_default())
 }
 
-fn forbidden(detail: &str) -> Result<(), Problem> {
-    Err(Problem::new(StatusCode::FORBIDDEN, detail))
+fn forbidden(detail: &str) -> Result<(), ErrorReply> {
+    Err(ErrorReply::new(StatusCode::FORBIDDEN, detail))
 }
 
-/// Counts IPv4's loopback when it is written as IPv6.
+/// Returns whether an address is loopback, even if it is IPv4's written as IPv6.
 pub fn is_loopback(address: IpAddr) -> bool {
     address.to_canonical().is_loopback()
 }
@@ -84,11 +86,10 @@ fn names_loopback(host: &str) -> bool {
     })
 }
 
-fn bears(authorization: &str, token: &str) -> bool {
-    authorization
-        .split_once(' ')
-        .is_some_and(|(scheme, given)| {
-            scheme.eq_ignore_ascii_case("bearer")
-                && given.trim_start().as_bytes().ct_eq(token.as_bytes()).into()
-        })
+fn has_bearer_token(authorization: &str, token: &str) -> bool {
+    let Some((scheme, given)) = authorization.split_once(' ') else {
+        return false;
+    };
+    scheme.eq_ignore_ascii_case("bearer")
+        && given.trim_start().as_bytes().ct_eq(token.as_bytes()).into()
 }

@@ -9,21 +9,27 @@ mod body;
 pub mod client;
 mod connections;
 mod guard;
+mod limiter;
 mod logscale;
 mod monitoring;
 mod page;
 mod reply;
-mod turns;
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
 
 pub use self::backend::{
-    Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic,
+    AnswerKind, Backend, CheckedQuery, Monitored, Offer, QueryRequest, Refusal, ReportTopic,
+    StreamEnd,
 };
 pub use self::guard::is_loopback;
 pub use self::logscale::{MAX_PIECES, poll};
+
+// TEMPORARY ALIASES
+pub use {
+    AnswerKind as Answer, CheckedQuery as Checked, ReportTopic as Topic, StreamEnd as Streamed,
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen on {address} ({key}): {cause}")]
@@ -41,7 +47,8 @@ pub struct Listener {
 }
 
 impl Listener {
-    /// `key` is the configuration key that gave the address. Port 0 picks a free port.
+    /// Binds a port. `key` is the configuration key that gave the address. Port 0 picks a free
+    /// port.
     pub fn bind(key: &'static str, address: SocketAddr) -> Result<Self, BindError> {
         let bind = || {
             let socket = TcpListener::bind(address)?;
@@ -63,17 +70,14 @@ impl Listener {
         connections::accept(self.socket, monitoring::Monitoring::new(backend)).await
     }
 
-    /// The same for the API and the web page.
+    /// Serves the API and the web page in the same way.
     pub async fn serve_api(
         self,
         backend: Arc<dyn Backend>,
         token: Option<String>,
     ) -> io::Result<()> {
-        connections::accept(
-            self.socket,
-            api::Api::new(backend, guard::Guard::new(self.address.ip(), token)),
-        )
-        .await
+        let guard = guard::Guard::new(self.address.ip(), token);
+        connections::accept(self.socket, api::Api::new(backend, guard)).await
     }
 }
 

@@ -10,34 +10,37 @@ use tokio::sync::Semaphore;
 
 use super::Monitored;
 use super::connections::{Handler, Peer};
-use super::reply::{Problem, Reply, allow, blocking, ok};
+use super::reply::{ErrorReply, Reply, allow, blocking, ok};
 use crate::export::metrics::Exposition;
 
 /// Prometheus sends this header, and so do the agents that scrape in its place.
 const SCRAPE_TIMEOUT: &str = "x-prometheus-scrape-timeout-seconds";
-/// Others wait their turn, since each holds a copy of every series.
+/// Further scrapes wait, since each holds a copy of every series.
 const MAX_RUNNING_SCRAPES: usize = 2;
 
 pub struct Monitoring {
     backend: Arc<dyn Monitored>,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 impl Monitoring {
     pub fn new(backend: Arc<dyn Monitored>) -> Self {
         Self {
             backend,
-            turns: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)),
+            permits: Arc::new(Semaphore::new(MAX_RUNNING_SCRAPES)),
         }
     }
 
-    async fn scrape(&self, format: Exposition, scraper: Option<IpAddr>) -> Result<Reply, Problem> {
-        let (backend, turn) = (
-            self.backend.clone(),
-            self.turns.clone().acquire_owned().await,
-        );
+    async fn scrape(
+        &self,
+        format: Exposition,
+        scraper: Option<IpAddr>,
+    ) -> Result<Reply, ErrorReply> {
+        let permit = self.permits.clone().acquire_owned().await;
+        let backend = self.backend.clone();
+
         let body = blocking(move || {
-            let _turn = turn;
+            let _permit = permit;
             backend.scrape(format, scraper)
         });
         Ok(ok(format.content_type(), body.await?))
@@ -45,7 +48,7 @@ impl Monitoring {
 }
 
 impl Handler for Monitoring {
-    async fn handle(&self, request: Request<Incoming>) -> Result<Reply, Problem> {
+    async fn handle(&self, request: Request<Incoming>) -> Result<Reply, ErrorReply> {
         let path = request.uri().path();
         if matches!(path, "/metrics" | "/healthz" | "/readyz") {
             allow(request.method(), "GET, HEAD")?;
@@ -56,23 +59,25 @@ impl Handler for Monitoring {
                     .headers()
                     .get(ACCEPT)
                     .and_then(|accept| accept.to_str().ok());
-                let is_scraper = request.method() == Method::GET
-                    && request.headers().contains_key(SCRAPE_TIMEOUT);
-                let scraper = request
-                    .extensions()
-                    .get()
-                    .filter(|_| is_scraper)
-                    .map(|&Peer(address)| address);
-                self.scrape(Exposition::negotiate(accept.unwrap_or_default()), scraper)
-                    .await
+                let format = Exposition::negotiate(accept.unwrap_or_default());
+                self.scrape(format, scraper_address(&request)).await
             }
             // Nothing is served before the saved counters are restored, so to answer is to be
             // ready.
             "/healthz" | "/readyz" => Ok(ok("text/plain; charset=utf-8", "ok\n")),
-            _ => Err(Problem::new(
+            _ => Err(ErrorReply::new(
                 StatusCode::NOT_FOUND,
                 "this listener serves only /metrics, /healthz and /readyz",
             )),
         }
     }
+}
+
+/// Returns the client's address, if it is a Prometheus or acts as one.
+fn scraper_address(request: &Request<Incoming>) -> Option<IpAddr> {
+    if request.method() != Method::GET || !request.headers().contains_key(SCRAPE_TIMEOUT) {
+        return None;
+    }
+    let Peer(address) = request.extensions().get()?;
+    Some(*address)
 }

@@ -17,18 +17,18 @@ use super::Refusal;
 pub const JSON: &str = "application/json";
 
 /// An error in the body cuts the connection, so that the client cannot take a part for the whole.
-pub type Body = UnsyncBoxBody<Bytes, io::Error>;
-pub type Reply = Response<Body>;
+pub type ReplyBody = UnsyncBoxBody<Bytes, io::Error>;
+pub type Reply = Response<ReplyBody>;
 
-/// As an extension of a reply, frees it from the deadline.
+/// An extension of a reply that frees it from the deadline.
 #[derive(Clone)]
 pub struct Endless;
 
 #[derive(Debug)]
-pub struct Problem {
+pub struct ErrorReply {
     status: StatusCode,
     body: Value,
-    header: Option<(HeaderName, &'static str)>,
+    headers: Vec<(HeaderName, &'static str)>,
 }
 
 pub fn ok(content_type: &'static str, body: impl Into<Bytes>) -> Reply {
@@ -44,7 +44,7 @@ pub fn ok_json(body: &Value) -> Reply {
     ok(JSON, body.to_string())
 }
 
-pub fn streaming(content_type: &'static str, body: Body) -> Reply {
+pub fn streaming(content_type: &'static str, body: ReplyBody) -> Reply {
     let headers = [
         (CONTENT_TYPE, content_type),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
@@ -65,24 +65,24 @@ pub fn with_headers(
     reply
 }
 
-/// `allowed` is a list such as `GET, HEAD`.
-pub fn allow(method: &Method, allowed: &'static str) -> Result<(), Problem> {
+/// Refuses a method that is not in `allowed`, which is a list such as `GET, HEAD`.
+pub fn allow(method: &Method, allowed: &'static str) -> Result<(), ErrorReply> {
     if allowed.split(", ").any(|name| method == name) {
         return Ok(());
     }
-    Err(Problem::new(
+    Err(ErrorReply::new(
         StatusCode::METHOD_NOT_ALLOWED,
         format!("this path takes only {allowed}"),
     )
-    .with(ALLOW, allowed))
+    .with_header(ALLOW, allowed))
 }
 
 /// Runs `work` off the runtime's thread. A panic in it fails this request alone.
 pub async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, Problem> {
+) -> Result<T, ErrorReply> {
     let failed = |_| {
-        Problem::new(
+        ErrorReply::new(
             StatusCode::INTERNAL_SERVER_ERROR,
             "tailspan met a bug; its log has the details",
         )
@@ -90,13 +90,17 @@ pub async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(failed)
 }
 
-impl Problem {
+impl ErrorReply {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
         Self {
             status,
             body: json!({"detail": detail.into()}),
-            header: None,
+            headers: Vec::new(),
         }
+    }
+
+    pub fn bad_request(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
     }
 
     pub fn busy(what: &str) -> Self {
@@ -104,33 +108,35 @@ impl Problem {
             StatusCode::TOO_MANY_REQUESTS,
             format!("too many {what} are running"),
         )
-        .with(RETRY_AFTER, "5")
+        .with_header(RETRY_AFTER, "5")
     }
 
-    pub fn with(self, header: HeaderName, value: &'static str) -> Self {
-        Self {
-            header: Some((header, value)),
-            ..self
-        }
+    pub fn with_header(mut self, name: HeaderName, value: &'static str) -> Self {
+        self.headers.push((name, value));
+        self
     }
 
     pub fn into_reply(self) -> Reply {
-        let mut reply = with_headers(ok_json(&self.body), self.header);
+        let mut reply = with_headers(ok_json(&self.body), self.headers);
         *reply.status_mut() = self.status;
         reply
     }
 }
 
-impl From<Refusal> for Problem {
+impl From<Refusal> for ErrorReply {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::Malformed { query, error } => {
-                let mut problem = Self::new(StatusCode::BAD_REQUEST, error.render(&query, "query"));
-                let (start, end) = (error.span.start, error.span.end);
-                problem.body["fault"] = json!({"message": error.message, "help": error.help, "start": start, "end": end});
-                problem
+                let mut reply = Self::bad_request(error.render(&query, "query"));
+                reply.body["fault"] = json!({
+                    "message": error.message,
+                    "help": error.help,
+                    "start": error.span.start,
+                    "end": error.span.end,
+                });
+                reply
             }
-            Refusal::BadQuery(detail) => Self::new(StatusCode::BAD_REQUEST, detail),
+            Refusal::BadQuery(detail) => Self::bad_request(detail),
             Refusal::Unknown(detail) => Self::new(StatusCode::NOT_FOUND, detail),
             Refusal::Incomplete(detail) => Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail),
             Refusal::Failed(detail) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail),

@@ -58,15 +58,17 @@ pub fn run(args: &DemoArgs) -> Result<(), Failure> {
         scope.spawn(move || {
             while stopped.recv_timeout(WRITE_EVERY) == Err(RecvTimeoutError::Timeout) {
                 if let Err(error) = logs.write_until(now_ms()) {
-                    return tracing::error!("cannot write the sample logs: {error}");
+                    tracing::error!("cannot write the sample logs: {error}");
+                    return;
                 }
             }
         });
+        // Dropping this stops the writer, however the daemon ends.
         let _running = running;
         Ok(daemon::run(
             &config,
             ready,
-            Some(Box::new(|run| _ = super::output::show(run))),
+            Some(Box::new(|run| _ = super::output::print_waterfall(run))),
         )?)
     })
 }

@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
-use jiff::Timestamp;
 
-use super::Screen;
+use super::{Screen, date};
 use crate::engine::Batch;
-use crate::export::layout;
-use crate::store::BUCKET;
+use crate::export::layout::ChartFields;
+use crate::store::{BUCKET, Column};
 use crate::text::terminal::{cut, printable};
 
 const EIGHTHS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
@@ -20,157 +19,218 @@ const COLOURS: [AnsiColor; 5] = [
     AnsiColor::Magenta,
     AnsiColor::Cyan,
 ];
-/// The lines that the series share, within the bounds below for each.
+/// The number of lines that the series share, within the bounds below for each.
 const LINES: usize = 16;
-const HEIGHTS: (usize, usize) = (2, 10);
+const MIN_HEIGHT: usize = 2;
+const MAX_HEIGHT: usize = 10;
 const MAX_BAR_WIDTH: usize = 8;
 
+/// The value of a series at each time.
+type Points = BTreeMap<i64, f64>;
+
 #[derive(Default)]
-pub struct Chart {
+pub struct BarChart {
     times: BTreeSet<i64>,
-    /// By name, then by time.
-    series: IndexMap<Vec<String>, BTreeMap<i64, f64>>,
+    /// The series, by the parts of their names.
+    series: IndexMap<Vec<String>, Points>,
 }
 
-impl Chart {
-    /// Says whether the rows are in the chart.
-    pub fn add(
-        &mut self,
-        layout::Chart { series, values }: &layout::Chart,
-        batch: &mut Batch,
-    ) -> bool {
-        let (times, keys) = (
-            batch.column(BUCKET),
-            Vec::from_iter(series.iter().map(|field| batch.column(field))),
-        );
-        // Rows that differ in some other way would hide each other.
-        let place =
-            |row| Vec::from_iter(keys.iter().chain([&times]).map(|column| column.text(row)));
-        if (0..batch.len()).map(place).collect::<BTreeSet<_>>().len() < batch.len() {
+/// The measures that all the series share, so that their bars line up.
+struct ChartGrid<'a> {
+    screen: Screen,
+    /// The times that each bar covers.
+    bars: Vec<&'a [i64]>,
+    bar_width: usize,
+    /// The number of lines for each series' bars.
+    height: usize,
+    /// The width of the labels to the left of the axis.
+    margin: usize,
+}
+
+#[derive(Clone, Copy)]
+struct ValueRange {
+    low: f64,
+    high: f64,
+}
+
+impl BarChart {
+    /// Adds the rows if they can be drawn, and returns whether they are in the chart.
+    pub fn add(&mut self, fields: &ChartFields, batch: &mut Batch) -> bool {
+        let times = batch.column(BUCKET);
+        let keys: Vec<Column> = fields
+            .series
+            .iter()
+            .map(|field| batch.column(field))
+            .collect();
+        if has_overlapping_rows(&keys, &times, batch.len()) {
             return false;
         }
-        for field in values {
-            for (row, value) in batch
-                .column(field)
-                .row_numbers()
-                .map(|number| number.to_f64())
-                .enumerate()
-            {
+        let names_field = fields.values.len() > 1 || fields.series.is_empty();
+        for field in &fields.values {
+            for (row, number) in batch.column(field).row_numbers().enumerate() {
                 let Some(time) = times.str(row).and_then(|time| time.parse().ok()) else {
                     continue;
                 };
                 self.times.insert(time);
-                if value.is_finite() {
-                    let keys = keys.iter().map(|key| key.str(row).unwrap_or("(none)"));
-                    let name =
-                        keys.chain((values.len() > 1 || series.is_empty()).then_some(&**field));
-                    self.series
-                        .entry(name.map(str::to_owned).collect())
-                        .or_default()
-                        .insert(time, value);
+                let value = number.to_f64();
+                if !value.is_finite() {
+                    continue;
                 }
+                let mut name: Vec<String> = keys
+                    .iter()
+                    .map(|key| key.str(row).unwrap_or("(none)").to_owned())
+                    .collect();
+                if names_field {
+                    name.push(field.clone());
+                }
+                self.series.entry(name).or_default().insert(time, value);
             }
         }
         !self.series.is_empty()
     }
 
     pub fn render(&self, screen: Screen) -> String {
-        let scales: Vec<_> = self
+        let label_widths = self
             .series
             .values()
-            .map(|points| extremes(points.values().chain(&[0.0])))
-            .collect();
-        let Some(margin) = scales
-            .iter()
-            .flatten()
-            .map(|&bound| figure(bound).len())
-            .max()
-        else {
+            .map(|points| ValueRange::of(points).with_zero().label_width());
+        let Some(margin) = label_widths.max() else {
             return String::new();
         };
-        let (times, room) = (
-            Vec::from_iter(&self.times),
-            screen.width().saturating_sub(margin + 2).max(1),
-        );
+        let times: Vec<i64> = self.times.iter().copied().collect();
+        let room = screen.width().saturating_sub(margin + 2).max(1);
         let bars: Vec<_> = times.chunks(times.len().div_ceil(room)).collect();
-        let bar_width = (room / bars.len()).min(MAX_BAR_WIDTH);
-        let height = (LINES / self.series.len()).clamp(HEIGHTS.0, HEIGHTS.1);
+        let grid = ChartGrid {
+            screen,
+            bar_width: (room / bars.len()).min(MAX_BAR_WIDTH),
+            bars,
+            height: (LINES / self.series.len()).clamp(MIN_HEIGHT, MAX_HEIGHT),
+            margin,
+        };
         let mut lines = Vec::new();
-        for (((name, points), &[low, high]), colour) in
-            self.series.iter().zip(&scales).zip(COLOURS.iter().cycle())
-        {
-            let [least, most] = extremes(points.values()).map(figure);
-            let last = points
-                .values()
-                .last()
-                .map(|&value| figure(value))
-                .unwrap_or_default();
-            let heading = format!(
-                "{}  min {least}  max {most}  last {last}",
-                printable(&name.join(" · "))
-            );
-            lines.push(
-                screen
-                    .paint(Style::new().bold(), &cut(&heading, screen.width()))
-                    .into_owned(),
-            );
-            // Rounded up, so that a little never looks like nothing.
-            let level = |bar: &&[&i64]| {
-                let value = bar
-                    .iter()
-                    .filter_map(|time| points.get(time).copied())
-                    .fold(low, f64::max);
-                ((value - low) / (high - low) * (height * 8) as f64).ceil() as usize
-            };
-            let levels: Vec<usize> = bars.iter().map(level).collect();
-            for line in (0..height).rev() {
-                let glyph = |level: &usize| {
-                    std::iter::repeat_n(EIGHTHS[level.saturating_sub(line * 8).min(8)], bar_width)
-                };
-                let glyphs: String = levels.iter().flat_map(glyph).collect();
-                let label = [(height - 1, high), (0, low)]
-                    .into_iter()
-                    .find(|&(at, _)| at == line);
-                let (label, tick) =
-                    label.map_or((String::new(), '│'), |(_, bound)| (figure(bound), '┤'));
-                lines.push(format!(
-                    "{label:>margin$} {tick}{}",
-                    screen.paint(colour.on_default(), glyphs.trim_end())
-                ));
-            }
+        for ((name, points), &colour) in self.series.iter().zip(COLOURS.iter().cycle()) {
+            lines.push(heading(name, points, screen));
+            lines.extend(grid.bar_lines(points, colour));
         }
-        let width = bars.len() * bar_width;
-        let [first, last] = [times[0], times[times.len() - 1]].map(|&time| {
-            Timestamp::from_millisecond(time).map_or(time.to_string(), |time| time.to_string())
-        });
-        lines.push(format!("{:margin$} └{}", "", "─".repeat(width)));
-        let rest = width.saturating_sub(first.len() + 1);
-        lines.push(format!("{:margin$}  {first} {last:>rest$}", ""));
-        lines.extend((bars[0].len() > 1).then(|| {
-            format!(
-                "{:margin$}  a bar is the highest of {} slots",
-                "",
-                bars[0].len()
-            )
-        }));
+        lines.extend(grid.time_axis(times[0], times[times.len() - 1]));
         lines.join("\n") + "\n"
     }
 }
 
-fn extremes<'a>(values: impl Iterator<Item = &'a f64>) -> [f64; 2] {
-    values.fold(
-        [f64::INFINITY, f64::NEG_INFINITY],
-        |[least, most], &value| [least.min(value), most.max(value)],
-    )
+/// Returns whether two rows have the same series and time, so that one would hide the other.
+fn has_overlapping_rows(keys: &[Column], times: &Column, rows: usize) -> bool {
+    let place = |row| -> Vec<_> {
+        keys.iter()
+            .chain([times])
+            .map(|column| column.text(row))
+            .collect()
+    };
+    let places: BTreeSet<_> = (0..rows).map(place).collect();
+    places.len() < rows
 }
 
-/// Whole from 1,000 up, and otherwise to four digits.
+fn heading(name: &[String], points: &Points, screen: Screen) -> String {
+    let range = ValueRange::of(points);
+    let last = points
+        .values()
+        .last()
+        .map(|&value| figure(value))
+        .unwrap_or_default();
+    let heading = format!(
+        "{}  min {}  max {}  last {last}",
+        printable(&name.join(" · ")),
+        figure(range.low),
+        figure(range.high)
+    );
+    screen
+        .paint(Style::new().bold(), &cut(&heading, screen.width()))
+        .into_owned()
+}
+
+impl ChartGrid<'_> {
+    /// Draws one series' bars, from the top line down.
+    fn bar_lines(&self, points: &Points, colour: AnsiColor) -> Vec<String> {
+        let scale = ValueRange::of(points).with_zero();
+        let levels: Vec<usize> = self
+            .bars
+            .iter()
+            .map(|times| self.eighths(points, times, scale))
+            .collect();
+        let margin = self.margin;
+        let mut lines = Vec::new();
+        for line in (0..self.height).rev() {
+            let mut glyphs = String::new();
+            for level in &levels {
+                let glyph = EIGHTHS[level.saturating_sub(line * 8).min(8)];
+                glyphs.extend(std::iter::repeat_n(glyph, self.bar_width));
+            }
+            let axis = if line == self.height - 1 {
+                format!("{:>margin$} ┤", figure(scale.high))
+            } else if line == 0 {
+                format!("{:>margin$} ┤", figure(scale.low))
+            } else {
+                format!("{:margin$} │", "")
+            };
+            lines.push(axis + &self.screen.paint(colour.on_default(), glyphs.trim_end()));
+        }
+        lines
+    }
+
+    /// Returns the height of the bar over `times`, in eighths of a line. It is rounded up, so that
+    /// a little never looks like nothing.
+    fn eighths(&self, points: &Points, times: &[i64], scale: ValueRange) -> usize {
+        let values = times.iter().filter_map(|time| points.get(time).copied());
+        let highest = values.fold(scale.low, f64::max);
+        let share = (highest - scale.low) / (scale.high - scale.low);
+        (share * (self.height * 8) as f64).ceil() as usize
+    }
+
+    fn time_axis(&self, first: i64, last: i64) -> Vec<String> {
+        let indent = " ".repeat(self.margin);
+        let width = self.bars.len() * self.bar_width;
+        let first = date(first);
+        let last = date(last);
+        let rest = width.saturating_sub(first.len() + 1);
+        let mut lines = vec![
+            format!("{indent} └{}", "─".repeat(width)),
+            format!("{indent}  {first} {last:>rest$}"),
+        ];
+        let slots = self.bars[0].len();
+        if slots > 1 {
+            lines.push(format!("{indent}  a bar is the highest of {slots} slots"));
+        }
+        lines
+    }
+}
+
+impl ValueRange {
+    fn of(points: &Points) -> Self {
+        Self {
+            low: points.values().copied().fold(f64::INFINITY, f64::min),
+            high: points.values().copied().fold(f64::NEG_INFINITY, f64::max),
+        }
+    }
+
+    fn with_zero(self) -> Self {
+        Self {
+            low: self.low.min(0.0),
+            high: self.high.max(0.0),
+        }
+    }
+
+    fn label_width(self) -> usize {
+        figure(self.low).len().max(figure(self.high).len())
+    }
+}
+
+/// Formats a value as a whole number from 1,000 up, and otherwise to four digits.
 fn figure(value: f64) -> String {
     let rounded = if value.abs() >= 1000.0 {
         value.round()
     } else {
         format!("{value:.3e}").parse().unwrap_or(value)
     };
+    // Adding zero makes -0 into 0.
     let plain = (rounded + 0.0).to_string();
     if plain.len() > 15 {
         format!("{value:.3e}")

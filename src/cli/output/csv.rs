@@ -13,13 +13,13 @@ use crate::text::terminal::printable;
 
 const BYTES_IN_MEMORY: usize = 8 << 20;
 
-pub struct Csv {
+pub struct CsvSpool {
     names: IndexSet<Name>,
-    /// Each with a cell for the names known when it came.
+    /// The rows so far. Each has a cell for the names that were known when it came.
     rows: csv::Writer<SpooledTempFile>,
 }
 
-impl Default for Csv {
+impl Default for CsvSpool {
     fn default() -> Self {
         let rows = csv::WriterBuilder::new()
             .flexible(true)
@@ -31,18 +31,17 @@ impl Default for Csv {
     }
 }
 
-impl Csv {
+impl CsvSpool {
     pub fn write(&mut self, mut batch: Batch) -> io::Result<()> {
         self.names.extend(batch.field_names());
         let columns: Vec<Column> = self.names.iter().map(|name| batch.column(name)).collect();
-        let mut write_row = |row| {
-            self.rows.write_record(
-                columns
-                    .iter()
-                    .map(|column| column.text(row).unwrap_or_default()),
-            )
-        };
-        Ok((0..batch.len()).try_for_each(&mut write_row)?)
+        for row in 0..batch.len() {
+            let cells = columns
+                .iter()
+                .map(|column| column.text(row).unwrap_or_default());
+            self.rows.write_record(cells)?;
+        }
+        Ok(())
     }
 
     pub fn finish(self, out: impl io::Write) -> io::Result<()> {
@@ -55,21 +54,19 @@ impl Csv {
             .flexible(true)
             .has_headers(false)
             .from_reader(file);
-        let (is_terminal, mut out) = (io::stdout().is_terminal(), csv::Writer::from_writer(out));
+        let is_terminal = io::stdout().is_terminal();
+        let mut out = csv::Writer::from_writer(out);
         let mut write = |cells: &mut dyn Iterator<Item = &str>| {
-            let cells = cells.chain(std::iter::repeat("")).take(self.names.len());
-            let cells = cells.map(|cell| {
-                as_text(if is_terminal {
+            let padded = cells.chain(std::iter::repeat("")).take(self.names.len());
+            for cell in padded {
+                let cell = if is_terminal {
                     printable(cell)
                 } else {
                     cell.into()
-                })
-            });
-            cells
-                .into_iter()
-                .try_for_each(|cell| out.write_field(&*cell))
-                .and_then(|()| out.write_record(None::<&str>))
-                .map_err(cause)
+                };
+                out.write_field(&*defuse_formula(cell)).map_err(io_error)?;
+            }
+            out.write_record(None::<&str>).map_err(io_error)
         };
         write(&mut self.names.iter().map(|name| &**name))?;
         let mut record = csv::StringRecord::new();
@@ -81,15 +78,15 @@ impl Csv {
 }
 
 /// Keeps the kind of an I/O error, so that a closed pipe is still known for one.
-fn cause(error: csv::Error) -> io::Error {
+fn io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => cause.kind().into(),
         _ => error.into(),
     }
 }
 
-/// A leading `'` keeps a spreadsheet from running a cell as a formula.
-fn as_text(cell: Cow<str>) -> Cow<str> {
+/// Puts a `'` before a cell that a spreadsheet would otherwise run as a formula.
+fn defuse_formula(cell: Cow<str>) -> Cow<str> {
     let is_harmless = || {
         matches!(&*cell, "-" | TIMESTAMP | RAWSTRING | SOURCE)
             || !Number::parse(cell.as_bytes()).is_none()

@@ -4,25 +4,24 @@ use std::io::{self, Write};
 
 use crate::text::terminal::steers;
 
-/// Escapes the others. Each write must hold whole characters.
-pub struct Escaped<W>(pub W);
+/// A writer that escapes the others. Each write must hold whole characters.
+pub struct TerminalSafeJson<W>(pub W);
 
-impl<W: Write> Write for Escaped<W> {
+impl<W: Write> Write for TerminalSafeJson<W> {
     fn write(&mut self, json: &[u8]) -> io::Result<usize> {
         let mut written = 0;
         // In UTF-8, they all start with one of these.
         for at in memchr::memchr3_iter(0x7f, 0xc2, 0xe2, json) {
-            let head = json[at..json.len().min(at + 3)].utf8_chunks().next();
-            if let Some(character) = head
-                .and_then(|head| head.valid().chars().next())
-                .filter(|&c| steers(c))
+            if let Some(character) = first_character(&json[at..])
+                && steers(character)
             {
                 self.0.write_all(&json[written..at])?;
                 write!(self.0, "\\u{:04x}", u32::from(character))?;
                 written = at + character.len_utf8();
             }
         }
-        self.0.write_all(&json[written..]).map(|()| json.len())
+        self.0.write_all(&json[written..])?;
+        Ok(json.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -30,6 +29,12 @@ impl<W: Write> Write for Escaped<W> {
     }
 }
 
+/// Decodes the character that `bytes` start with, if it takes three bytes at most.
+fn first_character(bytes: &[u8]) -> Option<char> {
+    let head = &bytes[..bytes.len().min(3)];
+    head.utf8_chunks().next()?.valid().chars().next()
+}
+
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {
-    Escaped(io::stdout()).write_all((serde_json::to_string(value)? + "\n").as_bytes())
+    TerminalSafeJson(io::stdout()).write_all((serde_json::to_string(value)? + "\n").as_bytes())
 }

@@ -11,19 +11,19 @@ use std::ops::ControlFlow;
 
 use anstyle::{AnsiColor, Style};
 
-use self::chart::Chart;
-use self::csv::Csv;
-pub use self::json::{Escaped, print_json};
+use self::chart::BarChart;
+use self::csv::CsvSpool;
+pub use self::json::{TerminalSafeJson, print_json};
 pub use self::screen::Screen;
-use self::table::Table;
+use self::table::AlignedTable;
 use crate::engine::{Batch, Plan, RowSink};
-use crate::export::layout::Layout;
-use crate::export::rows::{Framing, JsonRows};
+use crate::export::layout::ResultLayout;
+use crate::export::rows::{JsonFraming, JsonRows};
 use crate::profile::waterfall::{MARK, waterfall};
 use crate::profile::{Row, Run};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Output {
+pub enum OutputFormat {
     /// Aligned columns, for people
     Table,
     /// Bars for a time series, and a table for anything else
@@ -36,63 +36,75 @@ pub enum Output {
     Csv,
 }
 
-type Out<'a> = &'a mut (dyn Write + Send);
+// TEMPORARY ALIASES
+pub use OutputFormat as Output;
+
+type ByteSink<'a> = &'a mut (dyn Write + Send);
 
 pub struct Printer<'a> {
-    writer: Writer<'a>,
+    writer: FormatWriter<'a>,
     error: Option<io::Error>,
     /// Whether it takes no more rows; [`Self::finish`] says why.
     pub has_stopped: bool,
 }
 
-enum Writer<'a> {
-    ForPeople(ForPeople<'a>),
-    Json(JsonRows<Escaped<Out<'a>>>),
-    Csv(Box<Csv>, Out<'a>),
+enum FormatWriter<'a> {
+    TableOrChart(TableOrChart<'a>),
+    Json(JsonRows<TerminalSafeJson<ByteSink<'a>>>),
+    Csv(Box<CsvSpool>, ByteSink<'a>),
 }
 
-struct ForPeople<'a> {
+struct TableOrChart<'a> {
     plan: Option<&'a Plan>,
     screen: Screen,
-    table: Table,
-    chart: Option<Chart>,
-    out: Out<'a>,
+    table: AlignedTable,
+    chart: Option<BarChart>,
+    out: ByteSink<'a>,
 }
 
-impl ForPeople<'_> {
+impl TableOrChart<'_> {
     fn write(&mut self, mut batch: Batch) -> io::Result<()> {
-        let layout = Layout::new(self.plan, &batch.field_names());
-        if self
-            .chart
-            .as_mut()
-            .zip(layout.chart)
-            .is_some_and(|(chart, fields)| chart.add(&fields, &mut batch))
+        let layout = ResultLayout::new(self.plan, &batch.field_names());
+        if let Some(chart) = &mut self.chart
+            && let Some(fields) = &layout.chart
+            && chart.add(fields, &mut batch)
         {
             return Ok(());
         }
         self.out
             .write_all(self.table.render(&layout.columns, &mut batch).as_bytes())
     }
+
+    fn finish(self) -> io::Result<()> {
+        match self.chart {
+            Some(chart) => self.out.write_all(chart.render(self.screen).as_bytes()),
+            None => Ok(()),
+        }
+    }
 }
 
 impl<'a> Printer<'a> {
-    /// `out` leads to standard output.
-    pub fn new(output: Output, plan: Option<&'a Plan>, out: Out<'a>) -> Self {
+    /// Makes a printer. `out` must lead to standard output.
+    pub fn new(output: OutputFormat, plan: Option<&'a Plan>, out: ByteSink<'a>) -> Self {
         let screen = Screen::of_stdout();
         let writer = match output {
-            Output::Table | Output::Chart => {
-                let chart = (output == Output::Chart).then(Chart::default);
-                Writer::ForPeople(ForPeople {
+            OutputFormat::Table | OutputFormat::Chart => {
+                let chart = (output == OutputFormat::Chart).then(BarChart::default);
+                FormatWriter::TableOrChart(TableOrChart {
                     plan,
                     screen,
-                    table: Table::new(screen),
+                    table: AlignedTable::new(screen),
                     chart,
                     out,
                 })
             }
-            Output::Json => Writer::Json(JsonRows::new(Escaped(out), Framing::Reply)),
-            Output::Ndjson => Writer::Json(JsonRows::new(Escaped(out), Framing::Lines)),
-            Output::Csv => Writer::Csv(Box::default(), out),
+            OutputFormat::Json => {
+                FormatWriter::Json(JsonRows::new(TerminalSafeJson(out), JsonFraming::Reply))
+            }
+            OutputFormat::Ndjson => {
+                FormatWriter::Json(JsonRows::new(TerminalSafeJson(out), JsonFraming::Lines))
+            }
+            OutputFormat::Csv => FormatWriter::Csv(Box::default(), out),
         };
         Self {
             writer,
@@ -101,31 +113,30 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Only [`Output::Json`] needs the run.
+    /// Prints what was held back, or returns the error that stopped the printer. Only
+    /// [`OutputFormat::Json`] needs the run.
     pub fn finish(self, run: Option<&Run>) -> io::Result<()> {
-        self.error.map_or(Ok(()), Err)?;
+        if let Some(error) = self.error {
+            return Err(error);
+        }
         match self.writer {
-            Writer::ForPeople(ForPeople {
-                chart, screen, out, ..
-            }) => chart.map_or(Ok(()), |chart| {
-                out.write_all(chart.render(screen).as_bytes())
-            }),
-            Writer::Json(rows) => rows.finish(run),
-            Writer::Csv(csv, out) => csv.finish(out),
+            FormatWriter::TableOrChart(writer) => writer.finish(),
+            FormatWriter::Json(rows) => rows.finish(run),
+            FormatWriter::Csv(csv, out) => csv.finish(out),
         }
     }
 }
 
 impl RowSink for Printer<'_> {
     fn wants_every_field(&self) -> bool {
-        !matches!(self.writer, Writer::ForPeople(_))
+        !matches!(self.writer, FormatWriter::TableOrChart(_))
     }
 
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {
         match &mut self.writer {
-            Writer::Json(rows) => self.has_stopped = rows.accept(batch).is_break(),
-            Writer::ForPeople(writer) => self.error = writer.write(batch).err(),
-            Writer::Csv(csv, _) => self.error = csv.write(batch).err(),
+            FormatWriter::Json(rows) => self.has_stopped = rows.accept(batch).is_break(),
+            FormatWriter::TableOrChart(writer) => self.error = writer.write(batch).err(),
+            FormatWriter::Csv(csv, _) => self.error = csv.write(batch).err(),
         }
         self.has_stopped |= self.error.is_some();
         if self.has_stopped {
@@ -136,7 +147,7 @@ impl RowSink for Printer<'_> {
     }
 }
 
-pub fn print_rows(rows: &[Row], output: Output, run: Option<&Run>) -> io::Result<()> {
+pub fn print_rows(rows: &[Row], output: OutputFormat, run: Option<&Run>) -> io::Result<()> {
     let mut out = io::stdout();
     let mut printer = Printer::new(output, None, &mut out);
     let _ = printer.accept(Batch::from_rows(rows));
@@ -144,7 +155,7 @@ pub fn print_rows(rows: &[Row], output: Output, run: Option<&Run>) -> io::Result
 }
 
 /// Prints a run's waterfall, and an empty line.
-pub fn show(run: &Run) -> io::Result<()> {
+pub fn print_waterfall(run: &Run) -> io::Result<()> {
     let screen = Screen::of_stdout();
     let style = |index, line: &str| match index {
         0 => Style::new().bold(),
@@ -157,4 +168,12 @@ pub fn show(run: &Run) -> io::Result<()> {
         .enumerate()
         .map(|(index, line)| screen.paint(style(index, line), line) + "\n");
     writeln!(io::stdout(), "{}", lines.collect::<String>())
+}
+
+/// Formats epoch milliseconds in RFC 3339, or as they are if they lie beyond the calendar.
+pub fn date(millis: i64) -> String {
+    match jiff::Timestamp::from_millisecond(millis) {
+        Ok(time) => time.to_string(),
+        Err(_) => millis.to_string(),
+    }
 }

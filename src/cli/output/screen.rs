@@ -5,30 +5,50 @@ use std::io;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::Style;
+use terminal_size::{Height, Width};
 
-/// For charts and waterfalls that do not go to a terminal.
+/// The width of charts and waterfalls that do not go to a terminal.
 const DEFAULT_WIDTH: usize = 110;
 
 #[derive(Clone, Copy, Default)]
 pub struct Screen {
-    /// Columns and lines, if it is a terminal.
+    /// The size of the terminal, if it is one.
+    pub terminal: Option<TerminalSize>,
+    // TEMPORARY ALIASES
     pub size: Option<(usize, usize)>,
     pub has_colour: bool,
 }
 
+#[derive(Clone, Copy)]
+pub struct TerminalSize {
+    pub columns: usize,
+    pub lines: usize,
+}
+
 impl Screen {
-    /// Honours `NO_COLOR` and `CLICOLOR_FORCE`.
+    /// Looks at standard output, and honours `NO_COLOR` and `CLICOLOR_FORCE`.
     pub fn of_stdout() -> Self {
-        let size = terminal_size::terminal_size_of(io::stdout())
-            .map(|(width, height)| (width.0.into(), height.0.into()));
+        let terminal =
+            terminal_size::terminal_size_of(io::stdout()).map(|(Width(columns), Height(lines))| {
+                TerminalSize {
+                    columns: columns.into(),
+                    lines: lines.into(),
+                }
+            });
         Self {
-            size,
+            terminal,
+            // TEMPORARY ALIASES
+            size: terminal.map(|size| (size.columns, size.lines)),
             has_colour: AutoStream::choice(&io::stdout()) != ColorChoice::Never,
         }
     }
 
+    pub fn is_terminal(self) -> bool {
+        self.terminal.is_some()
+    }
+
     pub fn width(self) -> usize {
-        self.size.map_or(DEFAULT_WIDTH, |(width, _)| width)
+        self.terminal.map_or(DEFAULT_WIDTH, |size| size.columns)
     }
 
     pub fn paint(self, style: Style, text: &str) -> Cow<'_, str> {

@@ -17,22 +17,24 @@ const MAX_PADDED_WIDTH: usize = 80;
 const MIN_TEXT_WIDTH: usize = 10;
 const GAP: usize = 2;
 
-pub struct Table {
+pub struct AlignedTable {
     screen: Screen,
-    /// Those under the last header.
-    columns: Vec<Column>,
+    /// The columns under the last header.
+    columns: Vec<TableColumn>,
 }
 
-struct Column {
+struct TableColumn {
     name: String,
-    /// Of its widest cell so far, the header included.
+    /// The width of its widest cell so far, the header included.
     width: usize,
-    /// Only a terminal sets numbers apart.
+    /// Whether it holds only numbers, and so is aligned to the right. Only a terminal sets numbers
+    /// apart.
     is_numeric: bool,
 }
 
-impl Column {
-    /// A number or a time that is cut would be read as another.
+impl TableColumn {
+    /// Returns its width if text is cut at `cap`. A number or a time is never cut, as it would be
+    /// read as another.
     fn width_under(&self, cap: usize) -> usize {
         if self.is_numeric || is_time(&self.name) {
             self.width
@@ -42,7 +44,7 @@ impl Column {
     }
 }
 
-impl Table {
+impl AlignedTable {
     pub fn new(screen: Screen) -> Self {
         Self {
             screen,
@@ -50,8 +52,8 @@ impl Table {
         }
     }
 
-    /// The lines for these fields of the batch, under a header if they are not those of the last
-    /// batch.
+    /// Returns the lines for these fields of the batch, under a header if they are not those of the
+    /// last batch.
     pub fn render(&mut self, names: &[String], batch: &mut Batch) -> String {
         let values: Vec<_> = names.iter().map(|name| batch.column(name)).collect();
         let cells: Vec<Vec<Cow<str>>> = names
@@ -59,58 +61,18 @@ impl Table {
             .zip(&values)
             .map(|(name, column)| cells(name, column))
             .collect();
-        let (mut text, is_new) = (
-            String::new(),
-            !self.columns.iter().map(|column| &column.name).eq(names),
-        );
-        if is_new {
-            text += if self.columns.is_empty() { "" } else { "\n" };
-            let is_numeric = self.screen.size.is_some();
-            let column = |name: &String| Column {
-                name: name.clone(),
-                width: printable(name).width(),
-                is_numeric,
-            };
-            self.columns = names.iter().map(column).collect();
-        }
-        let is_number =
-            |cell: &Cow<str>| cell.is_empty() || !Number::parse(cell.as_bytes()).is_none();
-        // Outside a terminal nothing follows the last column, which is often the longest to
-        // measure.
-        let measured = self
-            .columns
-            .len()
-            .saturating_sub(usize::from(self.screen.size.is_none()));
-        for (column, cells) in self.columns.iter_mut().zip(&cells).take(measured) {
-            column.width = cells
-                .iter()
-                .map(|cell| cell.width())
-                .fold(column.width, usize::max);
-            column.is_numeric = column.is_numeric && cells.iter().all(is_number);
-        }
-        let widths = self.widths();
-        if is_new {
-            if widths.len() < names.len() {
-                let hidden = names[widths.len()..].join(", ");
-                let note = format!(
-                    "no room for {} of {} columns: {hidden}",
-                    names.len() - widths.len(),
-                    names.len()
-                );
-                text += &self.screen.paint(
-                    Style::new().dimmed(),
-                    &cut(&printable(&note), self.screen.width()),
-                );
+        let mut text = String::new();
+        let has_new_columns = !self.columns.iter().map(|column| &column.name).eq(names);
+        if has_new_columns {
+            if !self.columns.is_empty() {
                 text.push('\n');
             }
-            let mut header = String::new();
-            self.line(
-                names.iter().map(|name| printable(name)),
-                &widths,
-                &mut header,
-            );
-            text += &self.screen.paint(Style::new().bold(), &header);
-            text.push('\n');
+            self.start_columns(names);
+        }
+        self.measure(&cells);
+        let widths = self.widths();
+        if has_new_columns {
+            self.header(names, &widths, &mut text);
         }
         for row in 0..batch.len() {
             self.line(cells.iter().map(|cells| &cells[row]), &widths, &mut text);
@@ -119,15 +81,70 @@ impl Table {
         text
     }
 
-    /// Of the columns that there is room for. The widest text gives way first.
+    fn start_columns(&mut self, names: &[String]) {
+        let is_numeric = self.screen.is_terminal();
+        let column = |name: &String| TableColumn {
+            name: name.clone(),
+            width: printable(name).width(),
+            is_numeric,
+        };
+        self.columns = names.iter().map(column).collect();
+    }
+
+    /// Widens each column to hold its new cells.
+    fn measure(&mut self, cells: &[Vec<Cow<str>>]) {
+        let is_number =
+            |cell: &Cow<str>| cell.is_empty() || !Number::parse(cell.as_bytes()).is_none();
+        // Outside a terminal nothing follows the last column, which is often the longest to
+        // measure.
+        let measured = if self.screen.is_terminal() {
+            self.columns.len()
+        } else {
+            self.columns.len().saturating_sub(1)
+        };
+        for (column, cells) in self.columns.iter_mut().zip(cells).take(measured) {
+            let widest = cells.iter().map(|cell| cell.width()).max().unwrap_or(0);
+            column.width = column.width.max(widest);
+            column.is_numeric = column.is_numeric && cells.iter().all(is_number);
+        }
+    }
+
+    /// Appends the header, under a note of any columns that there is no room for.
+    fn header(&self, names: &[String], widths: &[usize], text: &mut String) {
+        let hidden = &names[widths.len()..];
+        if !hidden.is_empty() {
+            let note = format!(
+                "no room for {} of {} columns: {}",
+                hidden.len(),
+                names.len(),
+                hidden.join(", ")
+            );
+            *text += &self.screen.paint(
+                Style::new().dimmed(),
+                &cut(&printable(&note), self.screen.width()),
+            );
+            text.push('\n');
+        }
+        let mut header = String::new();
+        self.line(
+            names.iter().map(|name| printable(name)),
+            widths,
+            &mut header,
+        );
+        *text += &self.screen.paint(Style::new().bold(), &header);
+        text.push('\n');
+    }
+
+    /// Returns the widths of the columns that there is room for. The widest text gives way first.
     fn widths(&self) -> Vec<usize> {
-        let Some((room, _)) = self.screen.size else {
+        if !self.screen.is_terminal() {
             return self
                 .columns
                 .iter()
                 .map(|column| column.width.min(MAX_PADDED_WIDTH))
                 .collect();
-        };
+        }
+        let room = self.screen.width();
         let widths = |count: usize, cap| {
             self.columns[..count]
                 .iter()
@@ -138,13 +155,11 @@ impl Table {
         let count = (1..=self.columns.len())
             .take_while(|&count| count == 1 || fits(count, 0))
             .count();
-        widths(
-            count,
-            (0..=room).rfind(|&cap| fits(count, cap)).unwrap_or(0),
-        )
-        .collect()
+        let cap = (0..=room).rfind(|&cap| fits(count, cap)).unwrap_or(0);
+        widths(count, cap).collect()
     }
 
+    /// Appends one line. Padding is written only before a cell, so no line ends in spaces.
     fn line(
         &self,
         cells: impl Iterator<Item = impl AsRef<str>>,
@@ -153,7 +168,7 @@ impl Table {
     ) {
         let mut padding = 0;
         for (index, ((cell, column), &width)) in cells.zip(&self.columns).zip(widths).enumerate() {
-            let cell = if self.screen.size.is_some() {
+            let cell = if self.screen.is_terminal() {
                 cut(cell.as_ref(), width)
             } else {
                 cell.as_ref().into()
@@ -164,17 +179,17 @@ impl Table {
             } else {
                 0
             };
-            let (before, after) = if column.is_numeric {
-                (spare, 0)
-            } else {
-                (0, spare)
-            };
-            padding += before;
+            if column.is_numeric {
+                padding += spare;
+            }
             if !cell.is_empty() {
                 text.extend(std::iter::repeat_n(' ', std::mem::take(&mut padding)));
                 text.push_str(&cell);
             }
-            padding += after + GAP;
+            if !column.is_numeric {
+                padding += spare;
+            }
+            padding += GAP;
         }
     }
 }
@@ -186,10 +201,13 @@ fn is_time(field: &str) -> bool {
 fn cells<'c>(name: &str, column: &'c store::Column) -> Vec<Cow<'c, str>> {
     let cell = |row| {
         let text = column.str(row).unwrap_or_default();
-        let time = is_time(name)
-            .then(|| jiff::Timestamp::from_millisecond(text.parse().ok()?).ok())
-            .flatten();
-        time.map_or_else(|| printable(text), |time| format!("{time:.3}").into())
+        if is_time(name)
+            && let Ok(millis) = text.parse()
+            && let Ok(time) = jiff::Timestamp::from_millisecond(millis)
+        {
+            return format!("{time:.3}").into();
+        }
+        printable(text)
     };
     (0..column.len()).map(cell).collect()
 }

@@ -2,96 +2,107 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::diff::{self, diff};
-use crate::config::test_file::{Expectation, Row, RunExpectation, Selector, StepExpectation, Test};
+use crate::cli::output::date;
+use crate::config::test_file::{
+    Expectation, ExpectedRow, RunExpectation, Selector, StepExpectation, TestCase,
+};
 use crate::daemon::simulation::{Recorded, Simulation};
 use crate::profile::{Outcome, Pipeline, Step};
 
 const LEGEND: &str = "(- expected, + found)";
 
 pub struct Mismatch {
-    /// Of the expectation, in the test file.
+    /// The number of the expectation's line in the test file.
     pub line: usize,
     pub title: String,
     pub details: Vec<String>,
 }
 
-/// A title and its details.
-type Finding = (String, Vec<String>);
-type Scrape = BTreeMap<Selector, f64>;
+/// A mismatch that has not yet been given its time and its line.
+struct Difference {
+    title: String,
+    details: Vec<String>,
+}
 
-pub fn mismatches(test: &Test, daemon: &mut Simulation) -> Vec<Mismatch> {
-    let since_start = |time: i64| format!("{:#}", SignedDuration::from_millis(time - test.start));
-    let runs = || {
-        test.expectations
-            .iter()
-            .filter_map(|expectation| expectation.run.as_ref())
-    };
-    let mut may_fail: BTreeSet<String> = runs()
+type ScrapedSamples = BTreeMap<Selector, f64>;
+
+pub fn mismatches(test: &TestCase, daemon: &mut Simulation) -> Vec<Mismatch> {
+    // A failure is reported once for each query, and never for one that is expected to fail.
+    let mut may_fail: BTreeSet<String> = test
+        .expectations
+        .iter()
+        .filter_map(|expectation| expectation.run.as_ref())
         .filter(|run| run.outcome == "error")
         .map(|run| run.query.clone())
         .collect();
     let mut mismatches = Vec::new();
     for expected in &test.expectations {
         daemon.advance_to(expected.at);
-        let mut add = |at, (title, details): Finding| {
-            mismatches.push(Mismatch {
-                line: expected.line,
-                title: format!("at {}, {title}", since_start(at)),
-                details,
-            })
+        let mismatch = |at, Difference { title, details }| Mismatch {
+            line: expected.line,
+            title: format!("at {}, {title}", since_start(test, at)),
+            details,
         };
-        // A query that fails publishes nothing, which must not pass for `absent`. Once reported is
-        // enough.
-        for failure in daemon
-            .take_failures()
-            .iter()
-            .filter(|failure| may_fail.insert(failure.query.clone()))
-        {
-            add(
-                failure.at,
-                (
-                    format!("query `{}` failed", failure.query),
-                    Vec::from_iter(error_of(failure)),
-                ),
-            );
-        }
-        let scrape = samples(&daemon.scrape());
-        let mut findings = Vec::from_iter(compare_series(expected, &scrape));
-        if let Some(run) = &expected.run {
-            match daemon.latest_run(&run.query) {
-                Some(latest) => findings.extend(compare_run(run, &latest).into_iter().map(
-                    |(title, details)| {
-                        (
-                            format!(
-                                "in the run of `{}` at {}{}, {title}",
-                                run.query,
-                                since_start(latest.at),
-                                window(&latest)
-                            ),
-                            details,
-                        )
-                    },
-                )),
-                None => {
-                    findings.push((format!("query `{}` has not run yet", run.query), Vec::new()))
-                }
+        // A query that fails publishes nothing, which must not pass for `absent`.
+        for failure in daemon.take_failures() {
+            if may_fail.insert(failure.query.clone()) {
+                let difference = Difference {
+                    title: format!("query `{}` failed", failure.query),
+                    details: error_details(&failure),
+                };
+                mismatches.push(mismatch(failure.at, difference));
             }
         }
-        findings
-            .last_mut()
-            .into_iter()
-            .for_each(|(_, details)| details.extend(note_on_strays(&scrape, test)));
-        findings
-            .into_iter()
-            .for_each(|finding| add(expected.at, finding));
+        for difference in differences(test, expected, daemon) {
+            mismatches.push(mismatch(expected.at, difference));
+        }
     }
     mismatches
 }
 
-fn samples(scrape: &str) -> Scrape {
+/// Compares one expectation with the daemon as it is now.
+fn differences(test: &TestCase, expected: &Expectation, daemon: &Simulation) -> Vec<Difference> {
+    let scrape = samples(&daemon.scrape());
+    let mut differences = Vec::new();
+    differences.extend(compare_series(expected, &scrape));
+    if let Some(run) = &expected.run {
+        differences.extend(compare_latest_run(test, run, daemon));
+    }
+    if let Some(last) = differences.last_mut() {
+        last.details.extend(note_on_strays(&scrape, test));
+    }
+    differences
+}
+
+fn compare_latest_run(
+    test: &TestCase,
+    expected: &RunExpectation,
+    daemon: &Simulation,
+) -> Vec<Difference> {
+    let query = &expected.query;
+    let Some(latest) = daemon.latest_run(query) else {
+        return vec![Difference {
+            title: format!("query `{query}` has not run yet"),
+            details: Vec::new(),
+        }];
+    };
+    let at = since_start(test, latest.at);
+    let window = window(&latest);
+    let mut differences = compare_run(expected, &latest);
+    for Difference { title, .. } in &mut differences {
+        *title = format!("in the run of `{query}` at {at}{window}, {title}");
+    }
+    differences
+}
+
+fn since_start(test: &TestCase, time: i64) -> String {
+    format!("{:#}", SignedDuration::from_millis(time - test.start))
+}
+
+fn samples(scrape: &str) -> ScrapedSamples {
     let sample = |line: &str| {
         let (series, value) = line.rsplit_once(' ')?;
         Some((series.parse().ok()?, value.parse().ok()?))
@@ -103,26 +114,23 @@ fn samples(scrape: &str) -> Scrape {
         .collect()
 }
 
-fn date(time: i64) -> String {
-    Timestamp::from_millisecond(time).map_or_else(|_| time.to_string(), |time| time.to_string())
-}
-
 fn window(Recorded { run, .. }: &Recorded) -> String {
-    let bounds = run.profile.start.zip(run.profile.end);
-    bounds
-        .map(|(start, end)| format!(" over [{}, {})", date(start), date(end)))
-        .unwrap_or_default()
-}
-
-fn error_of(recorded: &Recorded) -> Option<String> {
-    match &recorded.run.outcome {
-        Outcome::Error { message, .. } => Some(format!("  {message}")),
-        Outcome::Ok | Outcome::Incomplete => None,
+    match (run.profile.start, run.profile.end) {
+        (Some(start), Some(end)) => format!(" over [{}, {})", date(start), date(end)),
+        _ => String::new(),
     }
 }
 
-/// The usual reason for an empty window is a `start` that is far from the times in the lines.
-fn note_on_strays(scrape: &Scrape, test: &Test) -> Option<String> {
+fn error_details(recorded: &Recorded) -> Vec<String> {
+    match &recorded.run.outcome {
+        Outcome::Error { message, .. } => vec![format!("  {message}")],
+        Outcome::Ok | Outcome::Incomplete => Vec::new(),
+    }
+}
+
+/// Returns a note on events that are far from the clock. The usual reason for an empty window is a
+/// `start` that is far from the times in the lines.
+fn note_on_strays(scrape: &ScrapedSamples, test: &TestCase) -> Option<String> {
     let is_stray = |series: &Selector| {
         series.name == "tailspan_stray_events_total" && series.labels["kind"] != "untimed"
     };
@@ -131,24 +139,28 @@ fn note_on_strays(scrape: &Scrape, test: &Test) -> Option<String> {
         .filter(|(series, _)| is_stray(series))
         .map(|(_, events)| events)
         .sum();
+    if strays == 0.0 {
+        return None;
+    }
     let start = date(test.start);
-    (strays > 0.0).then(|| {
-        format!("note: events over a minute from the clock, which starts at {start}: {strays}")
-    })
+    Some(format!(
+        "note: events over a minute from the clock, which starts at {start}: {strays}"
+    ))
 }
 
-/// A configured metric that is named must have no series but those given. Buckets that are not
-/// named are left out.
-fn compare_series(expected: &Expectation, scrape: &Scrape) -> Option<Finding> {
+/// Compares the series. A configured metric that is named must have no series but those given.
+/// Buckets that are not named are left out.
+fn compare_series(expected: &Expectation, scrape: &ScrapedSamples) -> Option<Difference> {
     let families: BTreeSet<_> = expected
         .series
         .keys()
         .map(|series| (&series.name, series.labels.get("le")))
         .collect();
     let is_in_question = |series: &Selector| {
+        let is_configured = !series.name.starts_with("tailspan_");
+        let is_named = families.contains(&(&series.name, series.labels.get("le")));
         expected.series.contains_key(series)
-            || !series.name.starts_with("tailspan_")
-                && families.contains(&(&series.name, series.labels.get("le")))
+            || (is_configured && is_named)
             || expected.absent.iter().any(|absent| absent.selects(series))
     };
     let line = |(series, &value): (&Selector, &f64)| format!("{series}: {}", diff::number(value));
@@ -157,37 +169,39 @@ fn compare_series(expected: &Expectation, scrape: &Scrape) -> Option<Finding> {
         .filter(|(series, _)| is_in_question(series))
         .map(line)
         .collect();
-    Some((
-        format!("the series differ {LEGEND}"),
-        diff(&Vec::from_iter(expected.series.iter().map(line)), &found)?,
-    ))
+    let expected: Vec<String> = expected.series.iter().map(line).collect();
+    Some(Difference {
+        title: format!("the series differ {LEGEND}"),
+        details: diff(&expected, &found)?,
+    })
 }
 
-fn compare_run(expected: &RunExpectation, found: &Recorded) -> Vec<Finding> {
+fn compare_run(expected: &RunExpectation, found: &Recorded) -> Vec<Difference> {
     let outcome = found.run.outcome.name();
     if outcome != expected.outcome {
-        return vec![(
-            format!("the outcome is `{outcome}`, not `{}`", expected.outcome),
-            Vec::from_iter(error_of(found)),
-        )];
+        return vec![Difference {
+            title: format!("the outcome is `{outcome}`, not `{}`", expected.outcome),
+            details: error_details(found),
+        }];
     }
-    let rows = expected
-        .rows
-        .iter()
-        .filter_map(|rows| compare_rows(rows, &found.rows, expected.is_ordered));
-    rows.chain(
-        expected
-            .steps
-            .iter()
-            .filter_map(|step| compare_step(step, &found.run.profile.pipeline)),
-    )
-    .collect()
+    let mut differences = Vec::new();
+    if let Some(rows) = &expected.rows {
+        differences.extend(compare_rows(rows, &found.rows, expected.is_ordered));
+    }
+    for step in &expected.steps {
+        differences.extend(compare_step(step, &found.run.profile.pipeline));
+    }
+    differences
 }
 
-/// Only by the fields that some expected row has, if any has one.
-fn compare_rows(expected: &[Row], found: &[Row], is_ordered: bool) -> Option<Finding> {
-    let lines = |rows: &[Row], is_shown: &dyn Fn(&String) -> bool| {
-        let line = |row: &Row| {
+/// Compares rows only by the fields that some expected row has, if any has one.
+fn compare_rows(
+    expected: &[ExpectedRow],
+    found: &[ExpectedRow],
+    is_ordered: bool,
+) -> Option<Difference> {
+    let lines = |rows: &[ExpectedRow], is_shown: &dyn Fn(&String) -> bool| {
+        let line = |row: &ExpectedRow| {
             let fields = row.iter().filter(|(name, _)| is_shown(name));
             let fields: Vec<_> = fields
                 .map(|(name, value)| format!("{name}: {}", diff::field_value(value)))
@@ -200,22 +214,23 @@ fn compare_rows(expected: &[Row], found: &[Row], is_ordered: bool) -> Option<Fin
         }
         lines
     };
-    let named: BTreeSet<&String> = expected.iter().flat_map(Row::keys).collect();
+    let named: BTreeSet<&String> = expected.iter().flat_map(ExpectedRow::keys).collect();
     // Where a named field is in no row, the fields that are there show what was meant.
     let shows_all = named.is_empty()
         || named
             .iter()
             .any(|name| !found.iter().any(|row| row.contains_key(*name)));
     let is_shown = |name: &String| shows_all || named.contains(name);
-    Some((
-        format!("the rows differ {LEGEND}"),
-        diff(&lines(expected, &is_shown), &lines(found, &is_shown))?,
-    ))
+    Some(Difference {
+        title: format!("the rows differ {LEGEND}"),
+        details: diff(&lines(expected, &is_shown), &lines(found, &is_shown))?,
+    })
 }
 
-fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Finding> {
+fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Difference> {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let (name, steps) = (&expected.step, pipeline.numbered_steps());
+    let name = &expected.step;
+    let steps = pipeline.numbered_steps();
     let is_meant = |(id, step): &&(String, &Step)| {
         id == name
             || step.kind.eq_ignore_ascii_case(name)
@@ -223,24 +238,7 @@ fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Findi
     };
     let title = match steps.iter().filter(is_meant).collect::<Vec<_>>()[..] {
         [] => format!("no step is `{name}`"),
-        [(_, Step { counts, .. })] => {
-            let sides = [
-                ("in", expected.events_in, counts.events_in),
-                ("out", expected.events_out, counts.events_out),
-            ];
-            let wrong = |(side, expected, found): (&str, Option<u64>, u64)| {
-                expected
-                    .filter(|&expected| expected != found)
-                    .map(|expected| format!("{found} {side}, not {expected}"))
-            };
-            format!(
-                "step `{name}` has {}",
-                sides
-                    .into_iter()
-                    .filter_map(wrong)
-                    .reduce(|a, b| format!("{a}, and {b}"))?
-            )
-        }
+        [(_, step)] => format!("step `{name}` has {}", wrong_counts(expected, step)?),
         _ => format!("several steps are `{name}`, so give the text or the number of one"),
     };
     let line = |(id, Step { counts, text, .. }): &(String, &Step)| {
@@ -254,5 +252,27 @@ fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Findi
             counts.events_in, counts.events_out
         )
     };
-    Some((title, steps.iter().map(line).collect()))
+    Some(Difference {
+        title,
+        details: steps.iter().map(line).collect(),
+    })
+}
+
+/// Describes the step's counts that are not as expected, if there are any.
+fn wrong_counts(expected: &StepExpectation, step: &Step) -> Option<String> {
+    let mut wrong = Vec::new();
+    if let Some(events) = expected.events_in
+        && events != step.counts.events_in
+    {
+        wrong.push(format!("{} in, not {events}", step.counts.events_in));
+    }
+    if let Some(events) = expected.events_out
+        && events != step.counts.events_out
+    {
+        wrong.push(format!("{} out, not {events}", step.counts.events_out));
+    }
+    if wrong.is_empty() {
+        return None;
+    }
+    Some(wrong.join(", and "))
 }

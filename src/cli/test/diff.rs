@@ -11,8 +11,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// Sums of fractions differ in their last digits with the order of adding.
 const SIGNIFICANT_DIGITS: usize = 12;
 
-/// Lines that start with `-` if only expected, and `+` if only found. None where the two are the
-/// same.
+/// Returns lines that start with `-` if only expected, and `+` if only found, or `None` where the
+/// two are the same.
 pub fn diff(expected: &[String], found: &[String]) -> Option<Vec<String>> {
     if expected == found {
         return None;
@@ -34,35 +34,29 @@ pub fn diff(expected: &[String], found: &[String]) -> Option<Vec<String>> {
         ChangeTag::Insert => format!("+ {}", change.value()),
     });
     let mut shown: Vec<String> = lines.by_ref().take(MAX_LINES).collect();
-    shown.extend(
-        Some(lines.count())
-            .filter(|&more| more > 0)
-            .map(|more| format!("  … and {more} more lines")),
-    );
+    let more = lines.count();
+    if more > 0 {
+        shown.push(format!("  … and {more} more lines"));
+    }
+
     Some(shown)
 }
 
-/// A whole number exactly, and any other rounded.
+/// Formats a whole number exactly, and any other rounded.
 pub fn number(value: f64) -> String {
-    let rounded = || {
-        format!("{value:.*e}", SIGNIFICANT_DIGITS - 1)
-            .parse()
-            .unwrap_or(value)
-    };
-    // Adding zero makes -0 into 0.
-    (if value.fract() == 0.0 {
-        value + 0.0
-    } else {
-        rounded()
-    })
-    .to_string()
+    if value.fract() == 0.0 {
+        // Adding zero makes -0 into 0.
+        return (value + 0.0).to_string();
+    }
+    let rounded = format!("{value:.*e}", SIGNIFICANT_DIGITS - 1);
+    rounded.parse().unwrap_or(value).to_string()
 }
 
-/// Quoted. Only a long decimal is rounded, so that `1.10` and `1.1` stay apart.
+/// Quotes a value. Only a long decimal is rounded, so that `1.10` and `1.1` stay apart.
 pub fn field_value(text: &str) -> String {
-    let decimal = text
-        .parse()
-        .ok()
-        .filter(|_| text.contains('.') && text.len() > SIGNIFICANT_DIGITS);
-    format!("{:?}", decimal.map(number).as_deref().unwrap_or(text))
+    let is_long_decimal = text.contains('.') && text.len() > SIGNIFICANT_DIGITS;
+    if is_long_decimal && let Ok(value) = text.parse() {
+        return format!("{:?}", number(value));
+    }
+    format!("{text:?}")
 }

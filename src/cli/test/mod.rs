@@ -33,11 +33,10 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
     let load = |path: &PathBuf| {
         let mut file = TestFile::load(path)?;
         plan_queries(&file.config)?;
-        file.tests.retain(|test| {
-            args.run
-                .as_ref()
-                .is_none_or(|text| test.name.contains(text))
-        });
+        if let Some(text) = &args.run {
+            file.tests.retain(|test| test.name.contains(text));
+        }
+
         Ok(file)
     };
     let files = args
@@ -51,7 +50,8 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
             "no test has a name that contains the text of --run".into(),
         ));
     }
-    let (mut out, mut failed) = (anstream::stdout(), 0);
+    let mut out = anstream::stdout();
+    let mut failed = 0;
     // The exit status is the verdict, so the tests go on when their reader has left.
     let unless_closed = |written: io::Result<()>| match written.map_err(Failure::from) {
         Err(Failure::PipeClosed) => Ok(()),
@@ -62,7 +62,9 @@ pub fn run(args: &TestArgs) -> Result<(), Failure> {
             let mut simulation = Simulation::new(config, test)?;
             let mismatches = compare::mismatches(test, &mut simulation);
             simulation.warn_of_unseen_fields();
-            failed += usize::from(!mismatches.is_empty());
+            if !mismatches.is_empty() {
+                failed += 1;
+            }
             unless_closed(report(&mut out, path, &test.name, &mismatches))?;
         }
     }
@@ -84,18 +86,13 @@ fn report(
     name: &str,
     mismatches: &[Mismatch],
 ) -> io::Result<()> {
-    let (style, verdict) = if mismatches.is_empty() {
-        (GREEN, "ok  ")
+    let verdict = if mismatches.is_empty() {
+        format!("{GREEN}ok  {GREEN:#}")
     } else {
-        (RED, "FAIL")
+        format!("{RED}FAIL{RED:#}")
     };
     let path = path.to_string_lossy();
-    writeln!(
-        out,
-        "{style}{verdict}{style:#} {}: {}",
-        printable(&path),
-        printable(name)
-    )?;
+    writeln!(out, "{verdict} {}: {}", printable(&path), printable(name))?;
     for Mismatch {
         line,
         title,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Row, Selector, Setting, find, optional, read};
+use super::{ExpectedRow, Selector, TestContext, find, optional, read};
 use crate::config::Config;
 use crate::config::document::Scalar;
 use crate::config::values::{self, Checked};
@@ -41,24 +41,24 @@ const OWN_METRICS: [(&str, &[&str]); 10] = [
 /// What holds at one time.
 pub struct Expectation {
     pub at: i64,
-    /// In the test file.
+    /// The number of its line in the test file.
     pub line: usize,
     pub series: BTreeMap<Selector, f64>,
     pub absent: Vec<Selector>,
     pub run: Option<RunExpectation>,
 }
 
-/// About a query's latest run.
+/// What holds of a query's latest run.
 pub struct RunExpectation {
     pub query: String,
     pub outcome: &'static str,
-    pub rows: Option<Vec<Row>>,
+    pub rows: Option<Vec<ExpectedRow>>,
     pub is_ordered: bool,
     pub steps: Vec<StepExpectation>,
 }
 
 pub struct StepExpectation {
-    /// Its kind, its text or its number.
+    /// The step's kind, text or number.
     pub step: String,
     pub events_in: Option<u64>,
     pub events_out: Option<u64>,
@@ -72,7 +72,7 @@ pub struct RawExpectation {
     absent: Option<Vec<Scalar>>,
     query: Option<Scalar>,
     outcome: Option<Scalar>,
-    rows: Option<Vec<Row>>,
+    rows: Option<Vec<ExpectedRow>>,
     ordered: Option<Scalar>,
     steps: Option<BTreeMap<Scalar, RawStep>>,
 }
@@ -85,10 +85,10 @@ struct RawStep {
 }
 
 impl RawExpectation {
-    pub fn check(&self, setting: &Setting) -> Checked<Expectation> {
+    pub fn check(&self, context: &TestContext) -> Checked<Expectation> {
         let mut series = BTreeMap::new();
         for (written, value) in self.series.iter().flatten() {
-            let mut selector = selector(written, setting.config)?;
+            let mut selector = selector(written, context.config)?;
             selector.labels.retain(|_, value| !value.is_empty());
             let value = read(value, |text| {
                 values::number(text, |value: &f64| value.is_finite(), "a number")
@@ -97,20 +97,15 @@ impl RawExpectation {
                 return Err(written.error("this series is given twice"));
             }
         }
-        let absent =
-            self.absent
-                .iter()
-                .flatten()
-                .map(|written| match selector(written, setting.config)? {
-                    absent if series.keys().any(|series| absent.selects(series)) => {
-                        Err(written.error("`series` expects this"))
-                    }
-                    absent => Ok(absent),
-                });
-        let (absent, run) = (
-            absent.collect::<Checked<Vec<_>>>()?,
-            self.run(setting.config)?,
-        );
+        let mut absent = Vec::new();
+        for written in self.absent.iter().flatten() {
+            let selector = selector(written, context.config)?;
+            if series.keys().any(|series| selector.selects(series)) {
+                return Err(written.error("`series` expects this"));
+            }
+            absent.push(selector);
+        }
+        let run = self.run(context.config)?;
         if series.is_empty() && absent.is_empty() && run.is_none() {
             let help = "give `series` or `absent`, or a `query` with `rows`, `steps` or `outcome`";
             return Err(self
@@ -118,10 +113,10 @@ impl RawExpectation {
                 .error("nothing is expected at this time")
                 .with_help(help));
         }
-        let at = read(&self.at, |text| setting.reachable_time(text))?;
+        let at = read(&self.at, |text| context.reachable_time(text))?;
         Ok(Expectation {
             at,
-            line: setting.document.line_of(&self.at),
+            line: context.document.line_of(&self.at),
             series,
             absent,
             run,
@@ -129,7 +124,9 @@ impl RawExpectation {
     }
 
     fn run(&self, config: &Config) -> Checked<Option<RunExpectation>> {
-        if let (None, Some(ordered)) = (&self.rows, &self.ordered) {
+        if self.rows.is_none()
+            && let Some(ordered) = &self.ordered
+        {
             return Err(ordered.error("this applies only to `rows`"));
         }
         let steps = self
@@ -139,17 +136,16 @@ impl RawExpectation {
             .map(|(step, raw)| raw.check(step))
             .collect::<Checked<Vec<_>>>()?;
         if self.outcome.is_none() && self.rows.is_none() && steps.is_empty() {
-            let idle = |query: &Scalar| {
-                query.error("nothing is expected of it: give `rows`, `steps` or `outcome`")
-            };
-            return self
-                .query
-                .as_ref()
-                .map_or(Ok(None), |query| Err(idle(query)));
+            if let Some(query) = &self.query {
+                return Err(
+                    query.error("nothing is expected of it: give `rows`, `steps` or `outcome`")
+                );
+            }
+            return Ok(None);
         }
         let names: Vec<&str> = config.queries.iter().map(|query| &*query.name).collect();
         let query = match (&self.query, &*names) {
-            (Some(query), _) => names[find(&query.text, &names, ("query", "queries"), query)?],
+            (Some(query), _) => names[find(&query.text, &names, "query", query)?],
             (None, [only]) => only,
             (None, _) => {
                 return Err(self
@@ -186,38 +182,34 @@ impl RawStep {
 }
 
 /// One name in the scrape.
-struct Published<'a> {
+struct PublishedName<'a> {
     name: String,
     labels: Vec<&'a str>,
     /// The finite values of `le`.
     bounds: &'a [f64],
 }
 
-fn published(config: &Config) -> Vec<Published<'_>> {
+fn published(config: &Config) -> Vec<PublishedName<'_>> {
     let mut all = Vec::new();
     for metric in config.queries.iter().flat_map(|query| &query.metrics) {
-        let is_histogram = matches!(metric.kind, MetricKind::Histogram { .. });
-        for suffix in if is_histogram {
-            &["_bucket", "_count", "_sum"][..]
-        } else {
-            &[""]
-        } {
-            let labels = metric
-                .labels
-                .iter()
-                .map(|label| &*label.name)
-                .chain([OVERFLOW_LABEL]);
-            let labels = labels
-                .chain((*suffix == "_bucket").then_some("le"))
-                .collect();
-            all.push(Published {
+        let suffixes: &[&str] = match metric.kind {
+            MetricKind::Histogram { .. } => &["_bucket", "_count", "_sum"],
+            MetricKind::Counter | MetricKind::Gauge => &[""],
+        };
+        for &suffix in suffixes {
+            let mut labels: Vec<&str> = metric.labels.iter().map(|label| &*label.name).collect();
+            labels.push(OVERFLOW_LABEL);
+            if suffix == "_bucket" {
+                labels.push("le");
+            }
+            all.push(PublishedName {
                 name: metric.name.clone() + suffix,
                 labels,
                 bounds: bounds(&metric.kind),
             });
         }
     }
-    all.extend(OWN_METRICS.map(|(name, labels)| Published {
+    all.extend(OWN_METRICS.map(|(name, labels)| PublishedName {
         name: name.into(),
         labels: labels.into(),
         bounds: &[],
@@ -226,14 +218,15 @@ fn published(config: &Config) -> Vec<Published<'_>> {
 }
 
 fn selector(written: &Scalar, config: &Config) -> Checked<Selector> {
-    let (selector, published): (Selector, _) = (read(written, str::parse)?, published(config));
+    let selector: Selector = read(written, str::parse)?;
+    let published = published(config);
     let names: Vec<&str> = published.iter().map(|metric| &*metric.name).collect();
     if names.contains(&&*format!("{}_bucket", selector.name)) {
         return Err(written.error("a histogram's series end in `_bucket`, `_count` and `_sum`"));
     }
-    let metric = &published[find(&selector.name, &names, ("metric", "metrics"), written)?];
+    let metric = &published[find(&selector.name, &names, "metric", written)?];
     for label in selector.labels.keys() {
-        find(label, &metric.labels, ("label", "labels"), written)?;
+        find(label, &metric.labels, "label", written)?;
     }
     if let Some(bound) = selector.labels.get("le") {
         let bounds: Vec<String> = metric
@@ -242,12 +235,8 @@ fn selector(written: &Scalar, config: &Config) -> Checked<Selector> {
             .map(f64::to_string)
             .chain(["+Inf".into()])
             .collect();
-        find(
-            bound,
-            &Vec::from_iter(bounds.iter().map(String::as_str)),
-            ("bucket", "buckets"),
-            written,
-        )?;
+        let bounds: Vec<&str> = bounds.iter().map(String::as_str).collect();
+        find(bound, &bounds, "bucket", written)?;
     }
     Ok(selector)
 }

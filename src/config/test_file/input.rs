@@ -6,26 +6,26 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{Setting, find, length, optional, read};
+use super::{TestContext, TestTimeError, find, length, optional, read};
 use crate::config::document::{Scalar, span};
-use crate::config::file::{read_bytes, unreadable};
+use crate::config::file::read_bytes;
 use crate::config::values::{self, Checked};
 use crate::lang;
 
-/// Of one test, with every repeat.
+/// The most input that one test may have, with every repeat.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_REPEAT: i64 = 100_000;
-/// In `lines`, it stands for when they are written.
+/// The placeholder in `lines` for the time at which they are written.
 const TIME: &str = "{{time}}";
 
 /// One write to a log file.
-pub struct Arrival {
+pub struct LogWrite {
     pub at: i64,
-    /// Its position in the configuration.
+    /// The source's position in the configuration.
     pub source: usize,
     pub path: Arc<str>,
     pub bytes: Vec<u8>,
-    /// A whole file, in the source's encoding, as opposed to lines in UTF-8.
+    /// Whether the bytes are a whole file in the source's encoding, and not lines in UTF-8.
     pub is_file: bool,
 }
 
@@ -42,8 +42,9 @@ pub struct RawInput {
     late_by: Option<Scalar>,
 }
 
-pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arrival>> {
-    let (mut arrivals, mut total) = (Vec::new(), 0);
+pub fn check(inputs: &[Spanned<RawInput>], context: &TestContext) -> Checked<Vec<LogWrite>> {
+    let mut arrivals = Vec::new();
+    let mut total = 0;
     for Spanned {
         value: raw,
         defined,
@@ -52,25 +53,23 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
     {
         let fault = |message: &str| lang::Error::new(span(*defined), message);
         let source = raw
-            .source(setting)?
+            .source(context)?
             .ok_or_else(|| fault("there are several sources, so give `source`"))?;
         let file = match (&raw.lines, &raw.file) {
             (Some(_), None) => None,
-            (None, Some(file)) => Some(read(file, |name| {
-                let path = setting.folder.join(name);
-                read_bytes(&path).map_err(|cause| unreadable(&path, &cause))
-            })?),
+            (None, Some(file)) => Some(read(file, |name| read_bytes(&context.folder.join(name)))?),
+
             _ => return Err(fault("an input takes either `lines` or `file`")),
         };
-        let glob = &setting.config.sources[source].watch.paths[0];
-        let path: Arc<str> = raw
-            .path
-            .as_ref()
-            .map_or(glob, |path| &path.text)
-            .as_str()
-            .into();
+        let path: Arc<str> = match &raw.path {
+            Some(path) => path.text.as_str().into(),
+            None => context.config.sources[source].watch.paths[0]
+                .as_str()
+                .into(),
+        };
+
         let late_by = raw.late_by()?;
-        for at in raw.times(setting)? {
+        for at in raw.times(context)? {
             let bytes = match &raw.lines {
                 Some(lines) => read(lines, |text| stamped(text, at - late_by))?,
                 None => file.clone().unwrap_or_default(),
@@ -82,7 +81,7 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
                     MAX_BYTES >> 20
                 )));
             }
-            arrivals.push(Arrival {
+            arrivals.push(LogWrite {
                 at,
                 source,
                 path: path.clone(),
@@ -96,28 +95,31 @@ pub fn check(inputs: &[Spanned<RawInput>], setting: &Setting) -> Checked<Vec<Arr
 }
 
 impl RawInput {
-    fn source(&self, setting: &Setting) -> Checked<Option<usize>> {
-        let names: Vec<&str> = setting
+    /// Returns the position of the source that is named, or of the only one.
+    fn source(&self, context: &TestContext) -> Checked<Option<usize>> {
+        let names: Vec<&str> = context
             .config
             .sources
             .iter()
             .map(|source| &*source.name)
             .collect();
-        let named = self
-            .source
-            .as_ref()
-            .map(|name| find(&name.text, &names, ("source", "sources"), name));
-        Ok(named.transpose()?.or((names.len() == 1).then_some(0)))
+        match &self.source {
+            Some(name) => Ok(Some(find(&name.text, &names, "source", name)?)),
+            None if names.len() == 1 => Ok(Some(0)),
+            None => Ok(None),
+        }
     }
 
-    fn times(&self, setting: &Setting) -> Checked<impl Iterator<Item = i64>> {
-        if let (None, Some(every)) = (&self.repeat, &self.every) {
+    fn times(&self, context: &TestContext) -> Checked<impl Iterator<Item = i64>> {
+        if self.repeat.is_none()
+            && let Some(every) = &self.every
+        {
             return Err(every.error("this applies only with `repeat`"));
         }
-        let first = optional(&self.at, |text| setting.time(text))?.unwrap_or(setting.start);
+        let first = optional(&self.at, |text| context.time(text))?.unwrap_or(context.start);
         let expected = format!("a whole number from 1 to {MAX_REPEAT}");
         let repeat = optional(&self.repeat, |text| {
-            values::number(text, |n| (1..=MAX_REPEAT).contains(n), expected)
+            values::number(text, |count| (1..=MAX_REPEAT).contains(count), expected)
         })?;
         let every = optional(&self.every, length)?
             .unwrap_or_default()
@@ -126,27 +128,23 @@ impl RawInput {
     }
 
     fn late_by(&self) -> Checked<i64> {
-        match &self.late_by {
-            None => Ok(0),
-            Some(late_by)
-                if self
-                    .lines
-                    .as_ref()
-                    .is_some_and(|lines| lines.text.contains(TIME)) =>
-            {
-                Ok(read(late_by, length)?.as_millis() as i64)
-            }
-            Some(late_by) => {
-                Err(late_by.error(format!("this applies only to `lines` that hold `{TIME}`")))
-            }
+        let Some(late_by) = &self.late_by else {
+            return Ok(0);
+        };
+        let has_time = self
+            .lines
+            .as_ref()
+            .is_some_and(|lines| lines.text.contains(TIME));
+        if !has_time {
+            return Err(late_by.error(format!("this applies only to `lines` that hold `{TIME}`")));
         }
+        Ok(read(late_by, length)?.as_millis() as i64)
     }
 }
 
-/// With `time` filled in, and the last line ended.
-fn stamped(lines: &str, time: i64) -> Result<Vec<u8>, String> {
-    let time = Timestamp::from_millisecond(time)
-        .map_err(|_| "these lines would be written after the year 9999")?;
+/// Returns the lines with `time` filled in, and the last one ended.
+fn stamped(lines: &str, time: i64) -> Result<Vec<u8>, TestTimeError> {
+    let time = Timestamp::from_millisecond(time).map_err(|_| TestTimeError::AfterLastYear)?;
     let ending = if lines.ends_with('\n') { "" } else { "\n" };
     Ok((lines.replace(TIME, &format!("{time:.3}")) + ending).into_bytes())
 }

@@ -5,6 +5,7 @@ mod input;
 mod selector;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 use std::time::Duration;
 
@@ -13,34 +14,37 @@ use serde::Deserialize;
 use serde_saphyr::Spanned;
 
 pub use self::expect::{Expectation, RunExpectation, StepExpectation};
-pub use self::input::Arrival;
+pub use self::input::LogWrite;
 pub use self::selector::Selector;
-use super::document::{Document, Scalar, span, suggestion};
-use super::values::{self, Checked, Parsed};
-use super::{Config, Error, read_text};
+use super::document::{Scalar, YamlDocument, span, suggestion};
+use super::values::{self, Checked, ValueError};
+use super::{Config, ConfigError, read_text};
 use crate::lang;
 
-/// 2000-01-01T00:00:00Z.
+// TEMPORARY ALIASES
+pub use {ExpectedRow as Row, LogWrite as Arrival, TestCase as Test};
+
+/// The start of the simulated clock, which is 2000-01-01T00:00:00Z.
 const DEFAULT_START: i64 = 946_684_800_000;
-/// Of all queries together, in one test.
+/// The most runs that one test may take, over all its queries.
 const MAX_RUNS: u128 = 200_000;
 
 pub struct TestFile {
     pub config: Config,
-    pub tests: Vec<Test>,
+    pub tests: Vec<TestCase>,
 }
 
-/// Times are in epoch milliseconds.
-pub struct Test {
+/// One test. Its times are in epoch milliseconds.
+pub struct TestCase {
     pub name: String,
     pub start: i64,
-    /// In order of time, as are the expectations.
-    pub arrivals: Vec<Arrival>,
+    /// The writes in order of time, as are the expectations.
+    pub arrivals: Vec<LogWrite>,
     pub expectations: Vec<Expectation>,
 }
 
-/// Each field's value.
-pub type Row = BTreeMap<String, String>;
+/// A row of a result, as the value of each field.
+pub type ExpectedRow = BTreeMap<String, String>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -62,43 +66,53 @@ struct RawTest {
 }
 
 /// What the parts of one test are checked against.
-struct Setting<'a> {
+struct TestContext<'a> {
     config: &'a Config,
-    document: &'a Document,
-    /// Where the test file is.
+    document: &'a YamlDocument,
+    /// The folder that holds the test file.
     folder: &'a Path,
     start: i64,
 }
 
+/// Why a text is not a time in a test.
+#[derive(Debug, thiserror::Error)]
+enum TestTimeError {
+    #[error("expected a time since the start, such as 15s or 5m17s, or one in RFC 3339")]
+    Malformed,
+    #[error("this is before the test's `start`")]
+    BeforeStart,
+    #[error("it takes {runs} runs to get here from `start`, and a test may take {MAX_RUNS}")]
+    TooManyRuns { runs: u128 },
+    #[error("these lines would be written after the year 9999")]
+    AfterLastYear,
+}
+
 impl TestFile {
-    pub fn load(path: &Path) -> Result<Self, Error> {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let when_empty = "the test file is empty: it needs `config` and `tests`";
-        let document = Document::new(&path.display().to_string(), &read_text(path)?, when_empty);
-        let (shown, folder) = (
-            |error| document.error(&error),
-            path.parent().unwrap_or(path),
-        );
+        let document =
+            YamlDocument::new(&path.display().to_string(), &read_text(path)?, when_empty);
+        let shown = |error| document.error(&error);
+        let folder = path.parent().unwrap_or(path);
         let raw: RawFile = document.deserialize().map_err(shown)?;
 
         let config_path = folder.join(&raw.config.text);
-        let text = read_text(&config_path).map_err(|error| shown(raw.config.error(error.0)))?;
+        let text = read_text(&config_path).map_err(|error| shown(raw.config.error(error)))?;
         let env = |name: &str| match raw.env.as_ref().and_then(|env| env.get(name)) {
             Some(value) => Some(value.text.clone()),
             None => std::env::var(name).ok(),
         };
         let mut config = Config::parse(&text, &config_path.display().to_string(), &env)?;
-        config.lookups = raw
-            .lookups
-            .as_ref()
-            .map(|lookups| folder.join(&lookups.text))
-            .or(config.lookups);
+        if let Some(lookups) = &raw.lookups {
+            config.lookups = Some(folder.join(&lookups.text));
+        }
 
         let start = optional(&raw.start, instant)
             .map_err(shown)?
             .unwrap_or(DEFAULT_START);
         let tests = check(
             &raw.tests,
-            &Setting {
+            &TestContext {
                 config: &config,
                 document: &document,
                 folder,
@@ -112,20 +126,20 @@ impl TestFile {
     }
 }
 
-fn check(raw: &Spanned<Vec<RawTest>>, file: &Setting) -> Checked<Vec<Test>> {
+fn check(raw: &Spanned<Vec<RawTest>>, file: &TestContext) -> Checked<Vec<TestCase>> {
     if raw.value.is_empty() {
         return Err(lang::Error::new(
             span(raw.defined),
             "`tests` needs at least one test",
         ));
     }
-    let mut tests: Vec<Test> = Vec::new();
+    let mut tests: Vec<TestCase> = Vec::new();
     for raw in &raw.value {
-        let name = read(&raw.name, values::filled)?;
+        let name = read(&raw.name, values::non_empty)?;
         if tests.iter().any(|other| other.name == name) {
             return Err(raw.name.error("another test has this name"));
         }
-        let setting = Setting {
+        let context = TestContext {
             start: optional(&raw.start, instant)?.unwrap_or(file.start),
             ..*file
         };
@@ -133,7 +147,7 @@ fn check(raw: &Spanned<Vec<RawTest>>, file: &Setting) -> Checked<Vec<Test>> {
             .expect
             .iter()
             .flatten()
-            .map(|raw| raw.check(&setting))
+            .map(|raw| raw.check(&context))
             .collect::<Checked<_>>()?;
         expectations.sort_by_key(|expectation| expectation.at);
         if expectations.is_empty() {
@@ -142,10 +156,10 @@ fn check(raw: &Spanned<Vec<RawTest>>, file: &Setting) -> Checked<Vec<Test>> {
                 .error("this test expects nothing")
                 .with_help("give it a list under `expect`"));
         }
-        let arrivals = input::check(raw.input.as_deref().unwrap_or_default(), &setting)?;
-        tests.push(Test {
+        let arrivals = input::check(raw.input.as_deref().unwrap_or_default(), &context)?;
+        tests.push(TestCase {
             name,
-            start: setting.start,
+            start: context.start,
             arrivals,
             expectations,
         });
@@ -153,87 +167,90 @@ fn check(raw: &Spanned<Vec<RawTest>>, file: &Setting) -> Checked<Vec<Test>> {
     Ok(tests)
 }
 
-impl Setting<'_> {
+impl TestContext<'_> {
     /// Reads a time since the start, or a date and time.
-    fn time(&self, text: &str) -> Parsed<i64> {
-        let time = instant(text)
-            .or_else(|_| length(text).map(|length| self.start + length.as_millis() as i64));
-        match time {
-            Ok(time) if time < self.start => Err("this is before the test's `start`".into()),
-            Ok(time) => Ok(time),
-            Err(_) => Err(
-                "expected a time since the start, such as 15s or 5m17s, or one in RFC 3339".into(),
-            ),
-        }
-    }
-
-    /// As [`Self::time`], for a time up to which the queries must run.
-    fn reachable_time(&self, text: &str) -> Parsed<i64> {
-        let (time, queries) = (self.time(text)?, &self.config.queries);
-        let windowless = queries
-            .iter()
-            .filter(|query| query.window.is_none())
-            .map(|query| query.every)
-            .min();
-        let periods = queries
-            .iter()
-            .filter_map(|query| query.window.map(|_| query.every).or(windowless));
-        let runs: u128 = periods
-            .map(|every| (time - self.start) as u128 / every.as_millis())
-            .sum();
-        if runs > MAX_RUNS {
-            return Err(format!(
-                "it takes {runs} runs to get here from `start`, and a test may take {MAX_RUNS}"
-            ));
+    fn time(&self, text: &str) -> Result<i64, TestTimeError> {
+        let time = match instant(text) {
+            Ok(time) => time,
+            Err(_) => {
+                let since_start = length(text).map_err(|_| TestTimeError::Malformed)?;
+                self.start + since_start.as_millis() as i64
+            }
+        };
+        if time < self.start {
+            return Err(TestTimeError::BeforeStart);
         }
         Ok(time)
     }
+
+    /// Reads a time up to which the queries must run.
+    fn reachable_time(&self, text: &str) -> Result<i64, TestTimeError> {
+        let time = self.time(text)?;
+        let runs = self.runs_until(time);
+        if runs > MAX_RUNS {
+            return Err(TestTimeError::TooManyRuns { runs });
+        }
+        Ok(time)
+    }
+
+    /// Counts the runs before `time`. Each windowless query counts at the pace of the quickest.
+    fn runs_until(&self, time: i64) -> u128 {
+        let queries = &self.config.queries;
+        let windowless = queries.iter().filter(|query| query.window.is_none());
+        let quickest = windowless.map(|query| query.every).min();
+        let mut runs = 0;
+        for query in queries {
+            let every = match quickest {
+                Some(quickest) if query.window.is_none() => quickest,
+                _ => query.every,
+            };
+            runs += (time - self.start) as u128 / every.as_millis();
+        }
+        runs
+    }
 }
 
-fn instant(text: &str) -> Parsed<i64> {
-    let time = text
+fn instant(text: &str) -> Result<i64, ValueError> {
+    let time: Timestamp = text
         .parse()
-        .map_err(|_| "expected a time in RFC 3339, such as 2027-01-02T10:00:00Z")?;
-    Ok(Timestamp::as_millisecond(time))
+        .map_err(|_| ValueError::expected("a time in RFC 3339, such as 2027-01-02T10:00:00Z"))?;
+    Ok(time.as_millisecond())
 }
 
-/// As in the configuration, or with several units.
-fn length(text: &str) -> Parsed<Duration> {
-    let millis = text
-        .parse::<SignedDuration>()
-        .map(|length| format!("{}ms", length.as_millis()));
-    values::duration(millis.as_deref().unwrap_or(text))
+/// Reads a duration as the configuration does, or one with several units.
+fn length(text: &str) -> Result<Duration, ValueError> {
+    match text.parse::<SignedDuration>() {
+        Ok(length) => values::duration(&format!("{}ms", length.as_millis())),
+        Err(_) => values::duration(text),
+    }
 }
 
-/// `${VAR}` stays as it is, since log lines may hold one.
-fn read<T>(scalar: &Scalar, parse: impl FnOnce(&str) -> Parsed<T>) -> Checked<T> {
-    parse(&scalar.text).map_err(|message| scalar.error(message))
+/// Parses a scalar. Any `${VAR}` stays as it is, since log lines may hold one.
+fn read<T, E: Display>(scalar: &Scalar, parse: impl FnOnce(&str) -> Result<T, E>) -> Checked<T> {
+    parse(&scalar.text).map_err(|error| scalar.error(error))
 }
 
-fn optional<T>(
+fn optional<T, E: Display>(
     scalar: &Option<Scalar>,
-    parse: impl FnOnce(&str) -> Parsed<T>,
+    parse: impl FnOnce(&str) -> Result<T, E>,
 ) -> Checked<Option<T>> {
-    scalar
-        .as_ref()
-        .map(|scalar| read(scalar, parse))
-        .transpose()
+    match scalar {
+        Some(scalar) => Ok(Some(read(scalar, parse)?)),
+        None => Ok(None),
+    }
 }
 
-/// The position of `name`, which is `written` in the file, among the `known` things of one kind.
-fn find(
-    name: &str,
-    known: &[&str],
-    (singular, plural): (&str, &str),
-    written: &Scalar,
-) -> Checked<usize> {
-    let unknown = || {
-        written
-            .error(format!("unknown {singular} `{name}`"))
-            .with_help(suggestion(name, known, plural))
+/// Returns the position of `name` among the `known` things that `noun` names. An error is shown at
+/// `written`.
+fn find(name: &str, known: &[&str], noun: &str, written: &Scalar) -> Checked<usize> {
+    if let Some(position) = known.iter().position(|known| *known == name) {
+        return Ok(position);
+    }
+    let plural = match noun {
+        "query" => "queries".to_owned(),
+        _ => format!("{noun}s"),
     };
-    known
-        .iter()
-        .position(|known| *known == name)
-        .ok_or_else(unknown)
+    Err(written
+        .error(format!("unknown {noun} `{name}`"))
+        .with_help(suggestion(name, known, &plural)))
 }

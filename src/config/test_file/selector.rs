@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::config::values::is_identifier;
+use crate::config::values::{ValueError, is_identifier};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Selector {
     pub name: String,
-    /// An empty value stands for a label that the series lacks.
+    /// The value of each label. An empty value stands for a label that the series lacks.
     pub labels: BTreeMap<String, String>,
 }
 
 impl Selector {
-    /// Whether `series` has this name and these labels, among others.
+    /// Returns whether `series` has this name and these labels, among others.
     pub fn selects(&self, series: &Self) -> bool {
         let has = |(name, value): (&String, &String)| {
             series.labels.get(name).map_or("", |value| value) == value
@@ -30,8 +30,10 @@ impl Selector {
         let mut labels = BTreeMap::new();
         while !rest.trim().is_empty() {
             let (label, after) = rest.split_once('=')?;
-            let (label, (mut value, after)) = (label.trim(), quoted(after.trim_start())?);
+            let label = label.trim();
+            let (mut value, after) = split_quoted(after.trim_start())?;
             if label == "le" {
+                // `1`, `1.0` and `1e0` are the same bound.
                 value = value
                     .parse::<f64>()
                     .ok()?
@@ -47,33 +49,38 @@ impl Selector {
                 after.trim_start().strip_prefix(',')?
             };
         }
-        is_identifier(name).then(|| Self {
+        if !is_identifier(name) {
+            return None;
+        }
+        Some(Self {
             name: name.to_owned(),
             labels,
         })
     }
 }
 
-/// The string that `text` starts with, and what follows it.
-fn quoted(text: &str) -> Option<(String, &str)> {
-    let (mut value, mut characters) = (String::new(), text.strip_prefix('"')?.chars());
+/// Splits `text` into the unescaped string that it starts with, and what follows that.
+fn split_quoted(text: &str) -> Option<(String, &str)> {
+    let mut characters = text.strip_prefix('"')?.chars();
+    let mut value = String::new();
     loop {
-        value.push(match characters.next()? {
+        match characters.next()? {
             '"' => return Some((value, characters.as_str())),
-            '\\' => characters
-                .next()
-                .map(|escaped| if escaped == 'n' { '\n' } else { escaped })?,
-            other => other,
-        });
+            '\\' => match characters.next()? {
+                'n' => value.push('\n'),
+                escaped => value.push(escaped),
+            },
+            other => value.push(other),
+        }
     }
 }
 
 impl FromStr for Selector {
-    type Err = String;
+    type Err = ValueError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        Self::read(text)
-            .ok_or_else(|| r#"expected a series, such as app_requests_total{status="500"}"#.into())
+    fn from_str(text: &str) -> Result<Self, ValueError> {
+        let expected = r#"a series, such as app_requests_total{status="500"}"#;
+        Self::read(text).ok_or_else(|| ValueError::expected(expected))
     }
 }
 

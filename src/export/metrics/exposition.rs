@@ -9,16 +9,19 @@ pub enum Exposition {
 }
 
 impl Exposition {
-    /// The format that an `Accept` header weighs highest, the first on a tie. Classic text where it
-    /// names neither.
+    /// Returns the format that an `Accept` header weighs highest, or the first on a tie. Where it
+    /// names neither, that is classic text.
     pub fn negotiate(accept: &str) -> Self {
-        let offers = accept
-            .rsplit(',')
-            .filter_map(offer)
-            .filter(|&(_, weight)| weight > 0.0);
-        offers
-            .max_by(|a, b| a.1.total_cmp(&b.1))
-            .map_or(Self::Text, |(format, _)| format)
+        let mut best = AcceptedFormat {
+            format: Self::Text,
+            weight: 0.0,
+        };
+        for accepted in accept.split(',').filter_map(parse_media_range) {
+            if accepted.weight > best.weight {
+                best = accepted;
+            }
+        }
+        best.format
     }
 
     pub fn content_type(self) -> &'static str {
@@ -29,7 +32,12 @@ impl Exposition {
     }
 }
 
-fn offer(media_range: &str) -> Option<(Exposition, f32)> {
+struct AcceptedFormat {
+    format: Exposition,
+    weight: f32,
+}
+
+fn parse_media_range(media_range: &str) -> Option<AcceptedFormat> {
     let media_range = media_range.to_ascii_lowercase();
     let mut parts = media_range.split(';').map(str::trim);
     let media_type = parts.next()?;
@@ -39,5 +47,6 @@ fn offer(media_range: &str) -> Option<(Exposition, f32)> {
         ("text/plain" | "text/*" | "*/*", _) => Exposition::Text,
         _ => return None,
     };
-    Some((format, parameter("q=").unwrap_or("1").parse().ok()?))
+    let weight = parameter("q=").unwrap_or("1").parse().ok()?;
+    Some(AcceptedFormat { format, weight })
 }

@@ -5,19 +5,21 @@ use prometheus::proto::{self, LabelPair, Metric, MetricFamily, MetricType};
 
 use crate::schedule::series::Histogram;
 
-pub struct Family(MetricFamily);
+pub struct FamilyBuilder {
+    family: MetricFamily,
+}
 
-impl Family {
+impl FamilyBuilder {
     pub fn new(kind: MetricType, name: &str, help: &str) -> Self {
         let mut family = MetricFamily::default();
         family.set_field_type(kind);
         family.set_name(name.into());
         family.set_help(help.into());
-        Self(family)
+        Self { family }
     }
 
-    /// One of tailspan's own, which is a counter if its name ends in `_total` and otherwise a
-    /// gauge.
+    /// Builds one of tailspan's own metrics, which is a counter if its name ends in `_total` and
+    /// otherwise a gauge.
     pub fn own<'a, Labels: AsRef<[(&'a str, &'a str)]>>(
         name: &str,
         help: &str,
@@ -37,43 +39,44 @@ impl Family {
 
     pub fn add_number(&mut self, labels: &[(&str, &str)], value: f64) {
         let mut metric = labelled(labels);
-        if self.0.get_field_type() == MetricType::COUNTER {
+        if self.family.get_field_type() == MetricType::COUNTER {
             metric.set_counter(counter(value));
         } else {
             let mut gauge = proto::Gauge::default();
             gauge.set_value(value);
             metric.set_gauge(gauge);
         }
-        self.0.mut_metric().push(metric);
+        self.family.mut_metric().push(metric);
     }
 
     pub fn add_histogram(&mut self, labels: &[(&str, &str)], bounds: &[f64], values: &Histogram) {
-        let mut so_far = 0;
-        let cumulative = |(&bound, count)| {
-            so_far += count;
+        let mut buckets = Vec::with_capacity(bounds.len());
+        let mut cumulative_count = 0;
+        for (&bound, count) in bounds.iter().zip(&values.counts) {
+            cumulative_count += count;
             let mut bucket = proto::Bucket::default();
             bucket.set_upper_bound(bound);
-            bucket.set_cumulative_count(so_far);
-            bucket
-        };
+            bucket.set_cumulative_count(cumulative_count);
+            buckets.push(bucket);
+        }
         let mut histogram = proto::Histogram::default();
-        histogram.set_bucket(bounds.iter().zip(&values.counts).map(cumulative).collect());
+        histogram.set_bucket(buckets);
         histogram.set_sample_count(values.counts.iter().sum());
         histogram.set_sample_sum(values.sum);
         let mut metric = labelled(labels);
         metric.set_histogram(histogram);
-        self.0.mut_metric().push(metric);
+        self.family.mut_metric().push(metric);
     }
 
     /// Gives the sample that was added last a timestamp, in epoch milliseconds.
     pub fn stamp_last(&mut self, timestamp: i64) {
-        if let Some(metric) = self.0.mut_metric().last_mut() {
+        if let Some(metric) = self.family.mut_metric().last_mut() {
             metric.set_timestamp_ms(timestamp);
         }
     }
 
     pub fn finish(self) -> MetricFamily {
-        self.0
+        self.family
     }
 }
 

@@ -1,10 +1,12 @@
 //! The Prometheus scrape: the configured metrics, tailspan's own, and the process's.
 
+mod configured;
 mod exposition;
 mod family;
 mod open_metrics;
+mod process;
 mod reloads;
-mod results;
+
 mod runs;
 mod scrapers;
 mod status;
@@ -18,70 +20,92 @@ use parking_lot::{Mutex, RwLock};
 use prometheus::TextEncoder;
 use prometheus::proto::MetricFamily;
 
+use self::configured::ConfiguredMetrics;
+pub use self::configured::QuerySeries;
 pub use self::exposition::Exposition;
+use self::process::ProcessMetrics;
 use self::reloads::Reloads;
-use self::results::Results;
-use self::runs::Runs;
-use self::scrapers::{Scrapers, Visit};
+use self::runs::RunTotals;
+use self::scrapers::{ReturningScraper, ScraperVisit, Scrapers};
 pub use self::status::{SourceStatus, Status, StoreStatus};
 use super::traces::TraceId;
 use crate::profile::{Pipeline, Run};
 use crate::schedule::series::Series;
 
 pub struct Metrics {
-    results: RwLock<Results>,
+    configured: RwLock<ConfiguredMetrics>,
     reloads: Mutex<Reloads>,
-    runs: Mutex<Runs>,
+    runs: Mutex<RunTotals>,
     scrapers: Mutex<Scrapers>,
-    /// By any client.
+    /// The number of scrapes, by any client.
     scrapes: AtomicU64,
     status: Box<dyn Fn() -> Status + Send + Sync>,
-    process: status::Process,
+    process: ProcessMetrics,
 }
 
+// TEMPORARY ALIASES
 impl Metrics {
-    /// `series` pairs each configured metric with its query's name. `status` is called once for
-    /// each scrape.
     pub fn new(
-        query_names: &[String],
+        names: &[String],
         series: Vec<(String, Arc<Mutex<Series>>)>,
         status: Box<dyn Fn() -> Status + Send + Sync>,
     ) -> Self {
-        let runs = Mutex::new(Runs::new(query_names));
+        let series = series
+            .into_iter()
+            .map(|(query, series)| QuerySeries { query, series });
+        Self::for_queries(names, series.collect(), status)
+    }
+
+    pub fn replace_queries(
+        &self,
+        names: &[String],
+        unedited: &[&str],
+        series: Vec<(String, Arc<Mutex<Series>>)>,
+    ) {
+        let series = series
+            .into_iter()
+            .map(|(query, series)| QuerySeries { query, series });
+        self.set_queries(names, unedited, series.collect());
+    }
+}
+
+impl Metrics {
+    /// Starts the totals of these queries at 0. `status` is called once for each scrape.
+    pub fn for_queries(
+        query_names: &[String],
+        series: Vec<QuerySeries>,
+        status: Box<dyn Fn() -> Status + Send + Sync>,
+    ) -> Self {
+        let runs = Mutex::new(RunTotals::new(query_names));
         Self {
-            results: RwLock::new(Results(series)),
+            configured: RwLock::new(ConfiguredMetrics { metrics: series }),
             reloads: Mutex::default(),
             runs,
             scrapers: Mutex::default(),
             scrapes: AtomicU64::new(0),
             status,
-            process: status::Process::new(),
+            process: ProcessMetrics::new(),
         }
     }
 
-    /// Takes other queries, given as for [`Self::new`]. Those that keep their name keep their
-    /// totals of runs, and those among `unedited` those of their steps too.
-    pub fn replace_queries(
-        &self,
-        query_names: &[String],
-        unedited: &[&str],
-        series: Vec<(String, Arc<Mutex<Series>>)>,
-    ) {
-        *self.results.write() = Results(series);
+    /// Replaces the queries. Those that keep their name keep their totals of runs, and those among
+    /// `unedited` keep the totals of their steps too.
+    pub fn set_queries(&self, query_names: &[String], unedited: &[&str], series: Vec<QuerySeries>) {
+        *self.configured.write() = ConfiguredMetrics { metrics: series };
         self.runs.lock().replace_queries(query_names, unedited);
     }
 
     pub fn record_reload(&self, is_ok: bool) {
         let reloads = &mut *self.reloads.lock();
         reloads.is_invalid = !is_ok;
-        *if is_ok {
-            &mut reloads.ok
+        if is_ok {
+            reloads.ok += 1;
         } else {
-            &mut reloads.errors
-        } += 1;
+            reloads.errors += 1;
+        }
     }
 
-    /// For a configuration that was bad from the start.
+    /// Notes that the configuration was bad from the start.
     pub fn record_bad_config(&self) {
         self.reloads.lock().is_invalid = true;
     }
@@ -102,7 +126,7 @@ impl Metrics {
         self.runs.lock().record_skipped(query, events);
     }
 
-    /// How many scrapes there have been, by any client.
+    /// Returns how many scrapes there have been, by any client.
     pub fn scrapes(&self) -> u64 {
         self.scrapes.load(Ordering::Relaxed)
     }
@@ -111,20 +135,16 @@ impl Metrics {
         self.scrapers.lock().recent(Instant::now()).next().is_some()
     }
 
-    /// Whether some recent scraper has not seen the configured metrics' present values.
+    /// Returns whether some recent scraper has not seen the configured metrics' present values.
     pub fn has_values_for_a_scraper(&self) -> bool {
         let scrapers = self.scrapers.lock();
-        let results = self.results.read();
-        let lacks_any = |visit: &Visit| {
-            results
-                .0
-                .iter()
-                .any(|(_, series)| visit.lacks_values_of(&series.lock()))
-        };
-        scrapers.recent(Instant::now()).any(lacks_any)
+        let configured = self.configured.read();
+        scrapers
+            .recent(Instant::now())
+            .any(|visit| configured.has_values_unseen_at(visit))
     }
 
-    /// No scrape is answered after `time`.
+    /// Notes that no scrape will be answered after `time`.
     pub fn end_at(&self, time: Instant) {
         self.scrapers.lock().ends_at = Some(time);
     }
@@ -135,36 +155,34 @@ impl Metrics {
         scraper: Option<IpAddr>,
     ) -> Vec<MetricFamily> {
         let now = Instant::now();
-        let mut visit = Visit::new(now);
+        let mut visit = ScraperVisit::new(now);
         let Some(address) = scraper else {
-            return self.results.read().families(None, &mut visit);
+            return self.configured.read().families(None, &mut visit);
         };
         let scrapers = &mut *self.scrapers.lock();
-        let last = scrapers
+        let returning = scrapers
             .last_visit(address, now)
-            .map(|last| (last, scrapers.newborn(last, now, format)));
-        let families = self.results.read().families(last, &mut visit);
+            .map(|last_visit| ReturningScraper {
+                last_visit,
+                new_series: scrapers.new_series_for(last_visit, now, format),
+            });
+        let families = self.configured.read().families(returning, &mut visit);
         // A scraper that was not shown a metric may have seen any of its series before the restart.
-        if self
-            .results
-            .read()
-            .0
-            .iter()
-            .all(|(_, series)| !series.lock().is_withheld)
-        {
+        if !self.configured.read().is_any_withheld() {
             scrapers.note(address, visit);
         }
         families
     }
 
-    /// `scraper` is the client's address, if it is a Prometheus or acts as one.
+    /// Renders a scrape. `scraper` is the client's address, if it is a Prometheus or acts as one.
     pub fn render(&self, format: Exposition, scraper: Option<IpAddr>) -> Vec<u8> {
         self.scrapes.fetch_add(1, Ordering::Relaxed);
         // Runs are read before results, so a scrape that counts a run also shows what that run
         // published. The same goes for a reload.
-        let (reloads, runs) = (self.reloads.lock().families(), self.runs.lock().clone());
+        let reloads = self.reloads.lock().families();
+        let runs = self.runs.lock().clone();
         let mut families = self.configured_families(format, scraper);
-        families.extend(self.results.read().losses());
+        families.extend(self.configured.read().losses());
         families.extend(reloads);
         families.extend(runs.families());
         families.extend((self.status)().families());
@@ -177,7 +195,7 @@ impl Metrics {
                     tracing::error!("cannot encode the scrape: {error}");
                     String::new()
                 }),
-            Exposition::OpenMetrics => open_metrics::Scrape {
+            Exposition::OpenMetrics => open_metrics::OpenMetricsText {
                 families: &families,
                 runs: &runs,
             }

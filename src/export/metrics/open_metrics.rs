@@ -4,18 +4,19 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use prometheus::proto::{Metric, MetricFamily, MetricType};
 
-use super::runs::{Exemplar, Runs};
+use super::runs::{Exemplar, RunTotals};
 
-pub struct Scrape<'a> {
+pub struct OpenMetricsText<'a> {
     pub families: &'a [MetricFamily],
     /// The source of exemplars.
-    pub runs: &'a Runs,
+    pub runs: &'a RunTotals,
 }
 
-impl Display for Scrape<'_> {
+impl Display for OpenMetricsText<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         for family in self.families {
-            let (name, kind) = (family.name(), family.get_field_type());
+            let name = family.name();
+            let kind = family.get_field_type();
             // A counter's samples end in `_total`, and its family does not.
             let (family_name, kind_name) = match kind {
                 MetricType::COUNTER => (name.strip_suffix("_total").unwrap_or(name), "counter"),
@@ -23,16 +24,16 @@ impl Display for Scrape<'_> {
                 _ => (name, "gauge"),
             };
             writeln!(out, "# TYPE {family_name} {kind_name}")?;
-            writeln!(out, "# HELP {family_name} {}", Escaped(family.help()))?;
+            writeln!(out, "# HELP {family_name} {}", EscapedText(family.help()))?;
             for metric in family.get_metric() {
-                let labels = Labels(metric, None);
+                let labels = Labels { metric, le: None };
                 match kind {
                     MetricType::COUNTER => {
                         let value = metric.get_counter().get_value();
                         writeln!(
                             out,
                             "{family_name}_total{labels} {value}{}",
-                            Timestamp(metric)
+                            SampleTime(metric)
                         )?;
                     }
                     MetricType::HISTOGRAM => self.histogram(out, family, metric)?,
@@ -44,20 +45,19 @@ impl Display for Scrape<'_> {
     }
 }
 
-impl Scrape<'_> {
+impl OpenMetricsText<'_> {
     fn histogram(
         &self,
         out: &mut Formatter,
         family: &MetricFamily,
         metric: &Metric,
     ) -> fmt::Result {
-        let (name, histogram) = (family.name(), metric.get_histogram());
-        let (buckets, count, sum) = (
-            histogram.get_bucket(),
-            histogram.get_sample_count(),
-            histogram.get_sample_sum(),
-        );
-        let at = Timestamp(metric);
+        let name = family.name();
+        let histogram = metric.get_histogram();
+        let buckets = histogram.get_bucket();
+        let count = histogram.get_sample_count();
+        let sum = histogram.get_sample_sum();
+        let at = SampleTime(metric);
         // `Debug` writes 1 as `1.0`, the format's canonical spelling.
         let finite = buckets.iter().map(|bucket| {
             (
@@ -69,7 +69,10 @@ impl Scrape<'_> {
             write!(
                 out,
                 "{name}_bucket{} {count}{at}",
-                Labels(metric, Some(&bound))
+                Labels {
+                    metric,
+                    le: Some(&bound)
+                }
             )?;
             if let Some(Exemplar {
                 trace_id,
@@ -87,7 +90,7 @@ impl Scrape<'_> {
         // The format takes a sum for a counter: it forbids one that can fall, and a count without a
         // sum.
         if sum >= 0.0 && buckets.iter().all(|bucket| bucket.upper_bound() >= 0.0) {
-            let labels = Labels(metric, None);
+            let labels = Labels { metric, le: None };
             writeln!(
                 out,
                 "{name}_count{labels} {count}{at}\n{name}_sum{labels} {sum}{at}"
@@ -98,18 +101,21 @@ impl Scrape<'_> {
 }
 
 /// A metric's labels, and a bucket's `le`.
-struct Labels<'a>(&'a Metric, Option<&'a str>);
+struct Labels<'a> {
+    metric: &'a Metric,
+    le: Option<&'a str>,
+}
 
 impl Display for Labels<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         let own = self
-            .0
+            .metric
             .get_label()
             .iter()
             .map(|pair| (pair.name(), pair.value()));
         let mut separator = '{';
-        for (name, value) in own.chain(self.1.map(|bound| ("le", bound))) {
-            write!(out, "{separator}{name}=\"{}\"", Escaped(value))?;
+        for (name, value) in own.chain(self.le.map(|bound| ("le", bound))) {
+            write!(out, "{separator}{name}=\"{}\"", EscapedText(value))?;
             separator = ',';
         }
         if separator == ',' {
@@ -121,9 +127,9 @@ impl Display for Labels<'_> {
 }
 
 /// What follows a sample's value: its timestamp in seconds, if it has one.
-struct Timestamp<'a>(&'a Metric);
+struct SampleTime<'a>(&'a Metric);
 
-impl Display for Timestamp<'_> {
+impl Display for SampleTime<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self.0.timestamp_ms() {
             0 => Ok(()),
@@ -132,13 +138,16 @@ impl Display for Timestamp<'_> {
     }
 }
 
-struct Escaped<'a>(&'a str);
+struct EscapedText<'a>(&'a str);
 
-impl Display for Escaped<'_> {
+impl Display for EscapedText<'_> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        self.0.chars().try_for_each(|character| match character {
-            '\\' | '"' | '\n' => character.escape_default().fmt(out),
-            _ => out.write_char(character),
-        })
+        for character in self.0.chars() {
+            match character {
+                '\\' | '"' | '\n' => character.escape_default().fmt(out)?,
+                _ => out.write_char(character)?,
+            }
+        }
+        Ok(())
     }
 }

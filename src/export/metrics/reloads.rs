@@ -2,7 +2,7 @@
 
 use prometheus::proto::MetricFamily;
 
-use super::family::Family;
+use super::family::FamilyBuilder;
 
 #[derive(Default)]
 pub struct Reloads {
@@ -16,12 +16,12 @@ impl Reloads {
         let outcomes = [("ok", self.ok), ("error", self.errors)];
         let outcomes = outcomes.map(|(outcome, count)| ([("outcome", outcome)], count as f64));
         [
-            Family::own(
+            FamilyBuilder::own(
                 "config_valid",
                 "1 while the configuration file is valid.",
                 [([], f64::from(!self.is_invalid))],
             ),
-            Family::own(
+            FamilyBuilder::own(
                 "config_reloads_total",
                 "Times that the configuration was read again, by outcome.",
                 outcomes,

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use prometheus::proto::{Metric, MetricFamily, MetricType};
 
-use super::family::Family;
+use super::family::FamilyBuilder;
 use crate::export::traces::TraceId;
 use crate::profile::{Outcome, Pipeline, Run};
 use crate::schedule::series::Histogram;
@@ -18,7 +18,9 @@ const DURATION_BOUNDS: [f64; 12] = [
 const OUTCOMES: [&str; 3] = ["ok", "incomplete", "error"];
 
 #[derive(Clone)]
-pub struct Runs(BTreeMap<String, Query>);
+pub struct RunTotals {
+    queries: BTreeMap<String, QueryTotals>,
+}
 
 /// The latest exported run in one bucket of the duration histogram.
 #[derive(Clone, Copy)]
@@ -29,7 +31,7 @@ pub struct Exemplar {
 }
 
 #[derive(Clone)]
-struct Query {
+struct QueryTotals {
     outcomes: BTreeMap<&'static str, u64>,
     last_success: f64,
     skipped_events: u64,
@@ -37,8 +39,13 @@ struct Query {
     exemplars: [Option<Exemplar>; DURATION_BOUNDS.len() + 1],
     bytes_searched: u64,
     bytes_skipped: u64,
-    /// By `step_id` and `kind`.
-    steps: BTreeMap<(String, String), StepTotals>,
+    steps: BTreeMap<StepLabels, StepTotals>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct StepLabels {
+    id: String,
+    kind: String,
 }
 
 #[derive(Clone, Default)]
@@ -48,9 +55,9 @@ struct StepTotals {
     events_out: u64,
 }
 
-impl Runs {
+impl RunTotals {
     pub fn new(query_names: &[String]) -> Self {
-        let unrun = Query {
+        let unrun = QueryTotals {
             outcomes: OUTCOMES.map(|outcome| (outcome, 0)).into(),
             last_success: 0.0,
             skipped_events: 0,
@@ -60,30 +67,36 @@ impl Runs {
             bytes_skipped: 0,
             steps: BTreeMap::new(),
         };
-        Self(
-            query_names
-                .iter()
-                .map(|name| (name.clone(), unrun.clone()))
-                .collect(),
-        )
+        let queries = query_names
+            .iter()
+            .map(|name| (name.clone(), unrun.clone()))
+            .collect();
+        Self { queries }
     }
 
     pub fn replace_queries(&mut self, query_names: &[String], unedited: &[&str]) {
-        for (name, mut query) in std::mem::replace(self, Self::new(query_names)).0 {
-            query.steps.retain(|_, _| unedited.contains(&&*name));
-            self.0.entry(name).and_modify(|known| *known = query);
+        let old = std::mem::replace(self, Self::new(query_names));
+        for (name, mut totals) in old.queries {
+            if !unedited.contains(&name.as_str()) {
+                totals.steps.clear();
+            }
+            if let Some(kept) = self.queries.get_mut(&name) {
+                *kept = totals;
+            }
         }
     }
 
     pub fn record(&mut self, run: &Run, exported: Option<TraceId>) {
-        let Some(query) = run.name.as_ref().and_then(|name| self.0.get_mut(name)) else {
+        let Some(query) = run
+            .name
+            .as_ref()
+            .and_then(|name| self.queries.get_mut(name))
+        else {
             return;
         };
         let ended = (run.started + run.duration).duration_since(SystemTime::UNIX_EPOCH);
-        let (seconds, timestamp) = (
-            run.duration.as_secs_f64(),
-            ended.unwrap_or_default().as_secs_f64(),
-        );
+        let timestamp = ended.unwrap_or_default().as_secs_f64();
+        let seconds = run.duration.as_secs_f64();
         *query.outcomes.entry(run.outcome.name()).or_default() += 1;
         if run.outcome == Outcome::Ok {
             query.last_success = timestamp;
@@ -100,14 +113,13 @@ impl Runs {
     }
 
     pub fn record_steps(&mut self, query: &str, pipeline: &Pipeline) {
-        self.0
-            .get_mut(query)
-            .into_iter()
-            .for_each(|query| query.add_pipeline(pipeline));
+        if let Some(query) = self.queries.get_mut(query) {
+            query.add_pipeline(pipeline);
+        }
     }
 
     pub fn record_skipped(&mut self, query: &str, events: u64) {
-        if let Some(query) = self.0.get_mut(query) {
+        if let Some(query) = self.queries.get_mut(query) {
             query.skipped_events += events;
         }
     }
@@ -118,21 +130,22 @@ impl Runs {
         metric: &Metric,
         bucket: usize,
     ) -> Option<Exemplar> {
-        let query = metric
-            .get_label()
-            .first()
-            .filter(|_| family.name() == DURATION_NAME)?;
-        *self.0.get(query.value())?.exemplars.get(bucket)?
+        if family.name() != DURATION_NAME {
+            return None;
+        }
+        let query = metric.get_label().first()?;
+
+        *self.queries.get(query.value())?.exemplars.get(bucket)?
     }
 
     pub fn families(&self) -> Vec<MetricFamily> {
         let queries = || {
-            self.0
+            self.queries
                 .iter()
                 .map(|(name, query)| (("query", name.as_str()), query))
         };
-        let by_query = |name, help, read: fn(&Query) -> f64| {
-            Family::own(
+        let by_query = |name, help, read: fn(&QueryTotals) -> f64| {
+            FamilyBuilder::own(
                 name,
                 help,
                 queries().map(|(label, query)| ([label], read(query))),
@@ -141,11 +154,11 @@ impl Runs {
         let by_step = |name, help, read: fn(&StepTotals) -> f64| {
             let samples = queries().flat_map(|(label, query)| {
                 let steps = query.steps.iter();
-                steps.map(move |((id, kind), step)| {
+                steps.map(move |(StepLabels { id, kind }, step)| {
                     ([label, ("step_id", id), ("kind", kind)], read(step))
                 })
             });
-            Family::own(name, help, samples)
+            FamilyBuilder::own(name, help, samples)
         };
         let outcomes = queries().flat_map(|(label, query)| {
             query
@@ -153,7 +166,7 @@ impl Runs {
                 .iter()
                 .map(move |(&outcome, &runs)| ([label, ("outcome", outcome)], runs as f64))
         });
-        let mut duration = Family::new(
+        let mut duration = FamilyBuilder::new(
             MetricType::HISTOGRAM,
             DURATION_NAME,
             "How long scheduled runs took.",
@@ -162,27 +175,27 @@ impl Runs {
             duration.add_histogram(&[label], &DURATION_BOUNDS, &query.duration);
         }
         vec![
-            Family::own("query_runs_total", "Scheduled runs, by outcome.", outcomes),
+            FamilyBuilder::own("query_runs_total", "Scheduled runs, by outcome.", outcomes),
             duration.finish(),
             by_query(
                 "query_last_success_timestamp_seconds",
                 "When the last ok run ended; 0 before the first.",
-                |q| q.last_success,
+                |query| query.last_success,
             ),
             by_query(
                 "query_skipped_events_total",
                 "Events passed over by failed runs.",
-                |q| q.skipped_events as f64,
+                |query| query.skipped_events as f64,
             ),
             by_query(
                 "prefilter_searched_bytes_total",
                 "Raw log bytes left to search.",
-                |q| q.bytes_searched as f64,
+                |query| query.bytes_searched as f64,
             ),
             by_query(
                 "prefilter_skipped_bytes_total",
                 "Raw log bytes ruled out unread.",
-                |q| q.bytes_skipped as f64,
+                |query| query.bytes_skipped as f64,
             ),
             by_step(
                 "step_seconds_total",
@@ -203,12 +216,12 @@ impl Runs {
     }
 }
 
-impl Query {
+impl QueryTotals {
     fn add_prefilters(&mut self, pipeline: &Pipeline) {
-        pipeline
-            .subqueries
-            .iter()
-            .for_each(|subquery| self.add_prefilters(&subquery.pipeline));
+        for subquery in &pipeline.subqueries {
+            self.add_prefilters(&subquery.pipeline);
+        }
+
         self.bytes_searched += pipeline.prefilters.bytes_searched;
         self.bytes_skipped += pipeline.prefilters.bytes_skipped();
     }
@@ -216,7 +229,8 @@ impl Query {
     fn add_pipeline(&mut self, pipeline: &Pipeline) {
         self.add_prefilters(pipeline);
         for (id, step) in pipeline.numbered_steps() {
-            let totals = self.steps.entry((id, step.kind.to_string())).or_default();
+            let kind = step.kind.to_string();
+            let totals = self.steps.entry(StepLabels { id, kind }).or_default();
             totals.seconds += step.counts.time.as_secs_f64();
             totals.events_in += step.counts.events_in;
             totals.events_out += step.counts.events_out;

@@ -25,15 +25,15 @@ const JITTER: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Scrapers {
-    visits: HashMap<IpAddr, Visit>,
+    visits: HashMap<IpAddr, ScraperVisit>,
     /// When the process ends at the latest, once it has been told to.
     pub ends_at: Option<Instant>,
 }
 
 /// How a scraper is shown a series that was born since its last visit.
 #[derive(Clone, Copy)]
-pub enum Newborn {
-    /// The value follows at its next visit.
+pub enum NewSeries {
+    /// A 0. The value follows at the scraper's next visit.
     Zero,
     /// Two samples, with these timestamps in epoch milliseconds. Only OpenMetrics allows that.
     ZeroAndValue {
@@ -43,16 +43,23 @@ pub enum Newborn {
     Value,
 }
 
-/// A scraper's latest.
-pub struct Visit {
+/// What a scraper was shown at its latest visit.
+pub struct ScraperVisit {
     at: Instant,
-    /// By metric, the version that it saw.
+    /// The version of each metric that it saw, by the metric's name.
     seen: HashMap<String, Version>,
     /// Whether it was shown a 0 in the place of a value.
     pub is_owed_values: bool,
 }
 
-impl Visit {
+/// What a scraper that has been here before has seen, and how to show it what is new.
+#[derive(Clone, Copy)]
+pub struct ReturningScraper<'a> {
+    pub last_visit: &'a ScraperVisit,
+    pub new_series: NewSeries,
+}
+
+impl ScraperVisit {
     pub fn new(at: Instant) -> Self {
         Self {
             at,
@@ -66,7 +73,7 @@ impl Visit {
             .insert(series.spec().name.clone(), series.version());
     }
 
-    /// It has seen every series of the metric that was born at this version or before.
+    /// Returns the version at or before which every series of the metric has been seen.
     pub fn version_seen(&self, series: &Series) -> Version {
         self.seen
             .get(&series.spec().name)
@@ -80,36 +87,43 @@ impl Visit {
 }
 
 impl Scrapers {
-    pub fn last_visit(&self, address: IpAddr, now: Instant) -> Option<&Visit> {
+    pub fn last_visit(&self, address: IpAddr, now: Instant) -> Option<&ScraperVisit> {
         self.visits
             .get(&address)
             .filter(|visit| now - visit.at < RECENT)
     }
 
-    pub fn recent(&self, now: Instant) -> impl Iterator<Item = &Visit> {
+    pub fn recent(&self, now: Instant) -> impl Iterator<Item = &ScraperVisit> {
         self.visits
             .keys()
             .filter_map(move |&address| self.last_visit(address, now))
     }
 
-    /// For a scraper whose visit before this one was `last`.
-    pub fn newborn(&self, last: &Visit, now: Instant, format: Exposition) -> Newborn {
+    /// Decides how to show new series to a scraper whose previous visit was `last`.
+    pub fn new_series_for(
+        &self,
+        last: &ScraperVisit,
+        now: Instant,
+        format: Exposition,
+    ) -> NewSeries {
         let interval = now - last.at;
         let will_be_back = self.ends_at.is_none_or(|end| now + interval + JITTER < end);
+        if will_be_back {
+            return NewSeries::Zero;
+        }
         match format {
-            _ if will_be_back => Newborn::Zero,
             Exposition::OpenMetrics => {
                 let value_at = now_ms();
-                Newborn::ZeroAndValue {
+                NewSeries::ZeroAndValue {
                     zero_at: value_at - interval.as_millis().max(1) as i64,
                     value_at,
                 }
             }
-            Exposition::Text => Newborn::Value,
+            Exposition::Text => NewSeries::Value,
         }
     }
 
-    pub fn note(&mut self, address: IpAddr, visit: Visit) {
+    pub fn note(&mut self, address: IpAddr, visit: ScraperVisit) {
         self.visits.insert(address, visit);
         if self.visits.len() > MAX_SCRAPERS
             && let Some((&oldest, _)) = self.visits.iter().min_by_key(|(_, visit)| visit.at)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use prometheus::proto::{MetricFamily, MetricType};
 
-use super::family::Family;
+use super::family::FamilyBuilder;
 use crate::export::traces::SpanStats;
 use crate::ingest::Strays;
 use crate::schedule::problems::Identity;
@@ -13,7 +13,7 @@ use crate::schedule::problems::Identity;
 pub struct Status {
     pub sources: Vec<SourceStatus>,
     pub store: StoreStatus,
-    /// By query.
+    /// The memory that each query's panes take, by the query's name.
     pub pane_bytes: Vec<(String, usize)>,
     pub spans: SpanStats,
     pub state_save_errors: u64,
@@ -27,7 +27,8 @@ pub struct SourceStatus {
     pub ingested_bytes: u64,
     pub lag_bytes: u64,
     pub files: u64,
-    /// By reason. Give every reason, even at 0, so that Prometheus sees its first rise.
+    /// The bytes lost, by reason. Every reason is here, even at 0, so that Prometheus sees its
+    /// first rise.
     pub lost_bytes: Vec<(&'static str, u64)>,
     pub truncated_events: u64,
     pub parser_failures: u64,
@@ -38,7 +39,7 @@ pub struct SourceStatus {
 pub struct StoreStatus {
     pub bytes: u64,
     pub events: u64,
-    /// In epoch milliseconds; none while the store is empty.
+    /// The oldest event's time in epoch milliseconds, unless the store is empty.
     pub oldest_timestamp: Option<i64>,
     pub evicted_events: u64,
 }
@@ -54,7 +55,7 @@ impl Status {
             problems,
         } = self;
         let by_source = |name, help, read: fn(&SourceStatus) -> u64| {
-            Family::own(
+            FamilyBuilder::own(
                 name,
                 help,
                 sources
@@ -62,7 +63,7 @@ impl Status {
                     .map(|source| ([("source", &*source.name)], read(source) as f64)),
             )
         };
-        let single = |name, help, value: u64| Family::own(name, help, [([], value as f64)]);
+        let single = |name, help, value: u64| FamilyBuilder::own(name, help, [([], value as f64)]);
         let lost = sources.iter().flat_map(|source| {
             let reasons = source.lost_bytes.iter();
             reasons.map(|&(reason, bytes)| {
@@ -115,12 +116,12 @@ impl Status {
                 "Lines that a parser failed on, and dropped.",
                 |source| source.parser_failures,
             ),
-            Family::own(
+            FamilyBuilder::own(
                 "stray_events_total",
                 "Events with no time, or one over a minute from their arrival.",
                 strays,
             ),
-            Family::own(
+            FamilyBuilder::own(
                 "lost_bytes_total",
                 "Bytes of log that could not be read.",
                 lost,
@@ -131,7 +132,7 @@ impl Status {
                 store.bytes,
             ),
             single("store_events", "Events in the store.", store.events),
-            Family::own(
+            FamilyBuilder::own(
                 "store_oldest_timestamp_seconds",
                 "The time of the oldest stored event.",
                 oldest,
@@ -141,7 +142,7 @@ impl Status {
                 "Events removed to stay within the memory budget.",
                 store.evicted_events,
             ),
-            Family::own(
+            FamilyBuilder::own(
                 "query_pane_bytes",
                 "Memory that a window's panes take.",
                 panes,
@@ -151,7 +152,7 @@ impl Status {
                 "Spans that the collector accepted.",
                 spans.exported,
             ),
-            Family::own(
+            FamilyBuilder::own(
                 "dropped_spans_total",
                 "Sampled spans that were not delivered.",
                 dropped,
@@ -162,7 +163,7 @@ impl Status {
                 *state_save_errors,
             ),
             problem_counts(problems),
-            Family::own(
+            FamilyBuilder::own(
                 "build_info",
                 "Always 1, with the version as a label.",
                 build,
@@ -171,7 +172,7 @@ impl Status {
     }
 }
 
-/// The labels hold names from the configuration, and nothing from the logs.
+/// Counts the problems. The labels hold names from the configuration, and nothing from the logs.
 fn problem_counts(problems: &[Identity]) -> MetricFamily {
     let mut counts: BTreeMap<Vec<(&str, &str)>, f64> = BTreeMap::new();
     for Identity {
@@ -181,60 +182,19 @@ fn problem_counts(problems: &[Identity]) -> MetricFamily {
         ..
     } in problems
     {
-        let labels = [
-            ("kind", Some(kind.name())),
-            ("query", query.as_deref()),
-            ("source", source.as_deref()),
-        ];
-        *counts
-            .entry(
-                labels
-                    .into_iter()
-                    .filter_map(|(name, value)| Some((name, value?)))
-                    .collect(),
-            )
-            .or_default() += 1.0;
+        let mut labels = vec![("kind", kind.name())];
+        if let Some(query) = query {
+            labels.push(("query", query));
+        }
+        if let Some(source) = source {
+            labels.push(("source", source));
+        }
+        *counts.entry(labels).or_default() += 1.0;
     }
     let help = "Things that are wrong at present. /api/v1/problems says what to do.";
-    let mut family = Family::new(MetricType::GAUGE, "tailspan_problems", help);
+    let mut family = FamilyBuilder::new(MetricType::GAUGE, "tailspan_problems", help);
     for (labels, count) in counts {
         family.add_number(&labels, count);
     }
     family.finish()
-}
-
-/// The standard `process_*` set, which the `prometheus` crate offers only on Linux.
-pub struct Process {
-    #[cfg(target_os = "linux")]
-    collector: prometheus::process_collector::ProcessCollector,
-}
-
-impl Process {
-    pub fn new() -> Self {
-        Self {
-            #[cfg(target_os = "linux")]
-            collector: prometheus::process_collector::ProcessCollector::for_self(),
-        }
-    }
-
-    #[cfg(target_os = "linux")]
-    pub fn families(&self) -> Vec<MetricFamily> {
-        let mut families = prometheus::core::Collector::collect(&self.collector);
-        // The crate rounds CPU time down to whole seconds, which a sidecar can take minutes to use.
-        if let Some(cpu) = families
-            .iter_mut()
-            .find(|family| family.name() == "process_cpu_seconds_total")
-            && let Some(metric) = cpu.mut_metric().first_mut()
-            && let Ok(stat) = procfs::process::Process::myself().and_then(|process| process.stat())
-        {
-            let seconds = (stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64;
-            metric.set_counter(super::family::counter(seconds));
-        }
-        families
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn families(&self) -> Vec<MetricFamily> {
-        Vec::new()
-    }
 }

@@ -41,8 +41,11 @@ fn metrics() -> Metrics {
         store,
         ..Status::default()
     };
-    let series = series.map(|series| ("q".to_owned(), Arc::new(Mutex::new(series))));
-    Metrics::new(
+    let series = series.map(|series| QuerySeries {
+        query: "q".into(),
+        series: Arc::new(Mutex::new(series)),
+    });
+    Metrics::for_queries(
         &["q".into()],
         series.into(),
         Box::new(move || status.clone()),
@@ -90,7 +93,8 @@ fn both_formats_hold_results_and_status() {
 
 #[test]
 fn scheduled_runs_add_up() {
-    let (metrics, run) = (metrics(), fixture::run(Some("q")));
+    let metrics = metrics();
+    let run = fixture::run(Some("q"));
     metrics.record(&run, None);
     metrics.record(
         &Run {
@@ -168,18 +172,21 @@ fn the_accept_header_picks_the_format() {
     }
 }
 
+/// Returns a counter `a_total` with the label `k`, and metrics that publish it.
+fn one_counter() -> (Arc<Mutex<Series>>, Metrics) {
+    let series = Series::new(spec("a_total", MetricKind::Counter, &["k"]));
+    let series = Arc::new(Mutex::new(series));
+    let published = QuerySeries {
+        query: "q".into(),
+        series: series.clone(),
+    };
+    let metrics = Metrics::for_queries(&["q".into()], vec![published], Box::new(Status::default));
+    (series, metrics)
+}
+
 #[test]
 fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
-    let series = Arc::new(Mutex::new(Series::new(spec(
-        "a_total",
-        MetricKind::Counter,
-        &["k"],
-    ))));
-    let metrics = Metrics::new(
-        &["q".into()],
-        vec![("q".into(), series.clone())],
-        Box::new(Status::default),
-    );
+    let (series, metrics) = one_counter();
     let value_for = |scraper: Option<u8>| {
         let text = metrics.render(
             Exposition::Text,
@@ -210,16 +217,7 @@ fn a_new_series_is_0_once_for_each_scraper_that_has_been_before() {
 
 #[test]
 fn a_scraper_that_cannot_come_again_gets_a_new_series_value_at_once() {
-    let series = Arc::new(Mutex::new(Series::new(spec(
-        "a_total",
-        MetricKind::Counter,
-        &["k"],
-    ))));
-    let metrics = Metrics::new(
-        &["q".into()],
-        vec![("q".into(), series.clone())],
-        Box::new(Status::default),
-    );
+    let (series, metrics) = one_counter();
     // Each sample is its value, and then its timestamp if it has one.
     let samples_for = |format, scraper: u8| -> Vec<Vec<f64>> {
         let text =

@@ -10,22 +10,23 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::grpc::Grpc;
-use super::http::Http;
-use super::queue::{Batch, Queue};
-use super::settings::{Protocol, Settings};
+use super::StartError;
+use super::grpc::GrpcTransport;
+use super::http::HttpTransport;
+use super::queue::{SpanBatch, TraceQueue};
+use super::settings::{ExportSettings, Protocol};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
 /// The longest pause that a collector can ask for.
 const MAX_THROTTLE: Duration = Duration::from_secs(300);
-/// A collector's reply is a count and a message.
+/// The bound on a collector's reply, which is only a count and a message.
 pub const MAX_REPLY_BYTES: usize = 1 << 20;
 
 /// What came of one attempt. A cause never quotes the collector, which may echo a header.
 #[derive(Debug, PartialEq)]
-pub enum Verdict {
-    /// A partial success is never sent again.
+pub enum Delivery {
+    /// A success. Even a partial one is never sent again.
     Accepted {
         rejected_spans: u64,
     },
@@ -38,7 +39,7 @@ pub enum Verdict {
     },
 }
 
-impl Verdict {
+impl Delivery {
     pub fn accepted(reply: ExportTraceServiceResponse) -> Self {
         let rejected = reply
             .partial_success
@@ -49,25 +50,25 @@ impl Verdict {
     }
 }
 
-pub struct Worker {
-    stage: watch::Sender<Stage>,
-    /// Disconnects when the thread ends.
+pub struct ExportThread {
+    stage: watch::Sender<ShutdownStage>,
+    /// A channel that disconnects when the thread ends.
     ended: Mutex<mpsc::Receiver<()>>,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Stage {
+enum ShutdownStage {
     Running,
     Flushing,
     Stopped,
 }
 
-impl Worker {
-    pub fn start(settings: &Settings, queue: Arc<Queue>) -> Result<Self, String> {
-        let (stage, stages) = watch::channel(Stage::Running);
+impl ExportThread {
+    pub fn start(settings: &ExportSettings, queue: Arc<TraceQueue>) -> Result<Self, StartError> {
+        let (stage, stages) = watch::channel(ShutdownStage::Running);
         let (alive, ended) = mpsc::channel();
         let transport = Transport::new(settings)?;
-        let mut sender = Sender {
+        let mut sender = BatchSender {
             transport,
             settings: settings.clone(),
             queue,
@@ -75,13 +76,12 @@ impl Worker {
         };
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .build()
-            .map_err(|e| e.to_string())?;
+            .build()?;
         let work = move || {
             runtime.block_on(async {
                 tokio::select! {
                     () = sender.run() => {}
-                    () = reached(stages, Stage::Stopped) => {}
+                    () = reached(stages, ShutdownStage::Stopped) => {}
                 }
             });
             drop(alive);
@@ -90,40 +90,42 @@ impl Worker {
         };
         std::thread::Builder::new()
             .name("otlp".into())
-            .spawn(work)
-            .map_err(|error| error.to_string())?;
+            .spawn(work)?;
         Ok(Self {
             stage,
             ended: Mutex::new(ended),
         })
     }
 
+    /// Lets the thread send what is queued for `deadline` at most, and then stops it.
     pub fn stop(&self, deadline: Duration) {
-        self.stage.send_replace(Stage::Flushing);
+        self.stage.send_replace(ShutdownStage::Flushing);
         let _ = self.ended.lock().recv_timeout(deadline);
-        self.stage.send_replace(Stage::Stopped);
+        self.stage.send_replace(ShutdownStage::Stopped);
     }
 }
 
-/// Also ends when the [`Worker`] is dropped.
-async fn reached(mut stages: watch::Receiver<Stage>, stage: Stage) {
+/// Waits until `stage` is reached, or the [`ExportThread`] is dropped.
+async fn reached(mut stages: watch::Receiver<ShutdownStage>, stage: ShutdownStage) {
     let _ = stages.wait_for(|&now| now >= stage).await;
 }
 
 enum Transport {
-    Grpc(Box<Grpc>),
-    Http(Box<Http>),
+    Grpc(Box<GrpcTransport>),
+    Http(Box<HttpTransport>),
 }
 
 impl Transport {
-    fn new(settings: &Settings) -> Result<Self, String> {
+    fn new(settings: &ExportSettings) -> Result<Self, StartError> {
         Ok(match settings.protocol {
-            Protocol::Grpc => Self::Grpc(Grpc::new(settings)?.into()),
-            Protocol::HttpProtobuf | Protocol::HttpJson => Self::Http(Http::new(settings)?.into()),
+            Protocol::Grpc => Self::Grpc(GrpcTransport::new(settings)?.into()),
+            Protocol::HttpProtobuf | Protocol::HttpJson => {
+                Self::Http(HttpTransport::new(settings)?.into())
+            }
         })
     }
 
-    async fn send(&mut self, spans: Vec<SpanData>) -> Verdict {
+    async fn send(&mut self, spans: Vec<SpanData>) -> Delivery {
         match self {
             Self::Grpc(grpc) => grpc.send(spans).await,
             Self::Http(http) => http.send(spans).await,
@@ -131,14 +133,14 @@ impl Transport {
     }
 }
 
-struct Sender {
+struct BatchSender {
     transport: Transport,
-    settings: Settings,
-    queue: Arc<Queue>,
-    stages: watch::Receiver<Stage>,
+    settings: ExportSettings,
+    queue: Arc<TraceQueue>,
+    stages: watch::Receiver<ShutdownStage>,
 }
 
-impl Sender {
+impl BatchSender {
     async fn run(&mut self) {
         loop {
             self.unless_flushing(self.queue.due()).await;
@@ -150,31 +152,31 @@ impl Sender {
         }
     }
 
+    /// Sends batches until the queue is empty.
     async fn drain(&mut self) {
         let mut failures = 0;
-        while let Some(Batch { spans, traces }) = self.queue.oldest() {
+        while let Some(SpanBatch { spans, traces }) = self.queue.oldest() {
             let was_flushing = self.is_flushing();
+            let span_count = spans.len() as u64;
             let rejected = match self.attempt(spans).await {
-                Verdict::Accepted { rejected_spans } => {
-                    self.report((rejected_spans > 0).then(|| "rejected some spans".into()));
+                Delivery::Accepted { rejected_spans: 0 } => {
+                    self.report_success();
+                    0
+                }
+                Delivery::Accepted { rejected_spans } => {
+                    self.report_trouble("rejected some spans");
                     rejected_spans
                 }
-                Verdict::Refused { cause } => {
-                    self.report(Some(format!("refused spans, which are dropped: {cause}")));
-                    u64::MAX
+                Delivery::Refused { cause } => {
+                    self.report_trouble(&format!("refused spans, which are dropped: {cause}"));
+                    span_count
                 }
-                Verdict::Retry { cause, after } => {
-                    self.report(Some(format!(
+                Delivery::Retry { cause, after } => {
+                    self.report_trouble(&format!(
                         "is not taking spans, which stay queued: {cause}"
-                    )));
-                    sleep(after.unwrap_or_default().min(MAX_THROTTLE)).await;
-                    // With little time left, a long backoff would waste the last chance.
-                    if was_flushing {
-                        sleep(backoff(1)).await;
-                    } else {
-                        let rest = backoff(failures).saturating_sub(after.unwrap_or_default());
-                        self.unless_flushing(sleep(rest)).await;
-                    }
+                    ));
+                    self.pause(after.unwrap_or_default(), failures, was_flushing)
+                        .await;
                     failures += 1;
                     continue;
                 }
@@ -184,44 +186,61 @@ impl Sender {
         }
     }
 
-    async fn attempt(&mut self, spans: Vec<SpanData>) -> Verdict {
+    /// Waits before a retry: for as long as the collector `asked`, and then for the backoff.
+    async fn pause(&self, asked: Duration, failures: u32, was_flushing: bool) {
+        sleep(asked.min(MAX_THROTTLE)).await;
+        if was_flushing {
+            // With little time left, a long backoff would waste the last chance.
+            sleep(backoff(1)).await;
+        } else {
+            let rest = backoff(failures).saturating_sub(asked);
+            self.unless_flushing(sleep(rest)).await;
+        }
+    }
+
+    async fn attempt(&mut self, spans: Vec<SpanData>) -> Delivery {
         let limit = self.settings.timeout;
-        if let Ok(verdict) = timeout(limit, self.transport.send(spans)).await {
-            return verdict;
+        if let Ok(delivery) = timeout(limit, self.transport.send(spans)).await {
+            return delivery;
         }
         // An HTTP/2 connection whose peer vanished would otherwise be reused until TCP gives up,
         // minutes later.
         if let Ok(fresh) = Transport::new(&self.settings) {
             self.transport = fresh;
         }
-        Verdict::Retry {
+        Delivery::Retry {
             cause: format!("no answer in {limit:?}"),
             after: None,
         }
     }
 
     fn is_flushing(&self) -> bool {
-        *self.stages.borrow() >= Stage::Flushing
+        *self.stages.borrow() >= ShutdownStage::Flushing
     }
 
     async fn unless_flushing(&self, wait: impl Future<Output = ()>) {
         tokio::select! {
             () = wait => {}
-            () = reached(self.stages.clone(), Stage::Flushing) => {}
+            () = reached(self.stages.clone(), ShutdownStage::Flushing) => {}
         }
     }
 
-    fn report(&mut self, trouble: Option<String>) {
+    fn report_trouble(&self, trouble: &str) {
         let collector = self.settings.collector();
-        let trouble = trouble.map(|trouble| format!("the collector at {collector} {trouble}"));
-        let has_recovered = trouble.is_none();
-        if std::mem::replace(&mut *self.queue.trouble.lock(), trouble).is_some() && has_recovered {
+        *self.queue.trouble.lock() = Some(format!("the collector at {collector} {trouble}"));
+    }
+
+    fn report_success(&self) {
+        let had_trouble = self.queue.trouble.lock().take().is_some();
+        if had_trouble {
+            let collector = self.settings.collector();
             tracing::info!("the collector at {collector} is taking spans again");
         }
     }
 }
 
-/// Doubles with each failure. The jitter keeps a fleet of sidecars from returning all at once.
+/// Returns a pause that doubles with each failure. The jitter keeps a fleet of sidecars from
+/// returning all at once.
 pub(super) fn backoff(failures: u32) -> Duration {
     let ceiling = FIRST_BACKOFF
         .saturating_mul(2_u32.saturating_pow(failures))

@@ -16,19 +16,20 @@ use tonic::metadata::MetadataMap;
 use tonic::{Code, Request, Status};
 use tonic_types::StatusExt;
 
-use super::delivery::{MAX_REPLY_BYTES, Verdict};
-use super::settings::Settings;
-use crate::export::http_client::{Client, Version, client, with_causes};
+use super::StartError;
+use super::delivery::{Delivery, MAX_REPLY_BYTES};
+use super::settings::ExportSettings;
+use crate::export::http_client::{HttpVersion, PooledClient, client, with_causes};
 
-pub struct Grpc {
-    client: TraceServiceClient<Client<tonic::body::Body>>,
+pub struct GrpcTransport {
+    client: TraceServiceClient<PooledClient<tonic::body::Body>>,
     metadata: MetadataMap,
     resource: ResourceAttributesWithSchema,
 }
 
-impl Grpc {
-    pub fn new(settings: &Settings) -> Result<Self, String> {
-        let http2 = client(&settings.endpoint, Version::Http2, &settings.tls)?;
+impl GrpcTransport {
+    pub fn new(settings: &ExportSettings) -> Result<Self, StartError> {
+        let http2 = client(&settings.endpoint, HttpVersion::Http2, &settings.tls)?;
         let mut client = TraceServiceClient::with_origin(http2, settings.endpoint.clone())
             .max_decoding_message_size(MAX_REPLY_BYTES)
             .accept_compressed(CompressionEncoding::Gzip);
@@ -43,22 +44,22 @@ impl Grpc {
         })
     }
 
-    pub async fn send(&mut self, spans: Vec<SpanData>) -> Verdict {
+    pub async fn send(&mut self, spans: Vec<SpanData>) -> Delivery {
         let resource_spans = group_spans_by_resource_and_scope(spans, &self.resource);
         let mut request = Request::new(ExportTraceServiceRequest { resource_spans });
         *request.metadata_mut() = self.metadata.clone();
         match self.client.export(request).await {
-            Ok(reply) => Verdict::accepted(reply.into_inner()),
+            Ok(reply) => Delivery::accepted(reply.into_inner()),
             Err(status) => failure(&status),
         }
     }
 }
 
-fn failure(status: &Status) -> Verdict {
+fn failure(status: &Status) -> Delivery {
     // Only a status made on our side has a source: the connection failed, whatever code tonic chose
     // for that.
     if let Some(source) = status.source() {
-        return Verdict::Retry {
+        return Delivery::Retry {
             cause: with_causes(source),
             after: None,
         };
@@ -73,8 +74,8 @@ fn failure(status: &Status) -> Verdict {
     };
     let after = retry_info.and_then(|info| info.retry_delay);
     if retryable {
-        Verdict::Retry { cause, after }
+        Delivery::Retry { cause, after }
     } else {
-        Verdict::Refused { cause }
+        Delivery::Refused { cause }
     }
 }

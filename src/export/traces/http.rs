@@ -1,5 +1,11 @@
-//! OTLP over HTTP. `opentelemetry-otlp` encodes and compresses; our client under it reads the
-//! collector's answer, which the exporter keeps to itself.
+//! OTLP over HTTP.
+//!
+//! `opentelemetry-otlp` encodes, compresses and sends each batch through our client, and judges
+//! the response. It then reduces a failure to a string and discards a partial success, so the
+//! client keeps a copy of the response, which says when to retry and how much was rejected.
+//!
+//! The exporter's own retries are off. They end with its timeout, and they sleep on the thread,
+//! where a shutdown could not interrupt them.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -9,6 +15,7 @@ use hyper::body::Bytes;
 use hyper::header::{HeaderMap, RETRY_AFTER};
 use hyper::{Request, Response};
 use opentelemetry_http::{HttpClient, HttpError};
+use opentelemetry_otlp::Protocol::{HttpBinary, HttpJson};
 use opentelemetry_otlp::{
     Compression, RetryPolicy, SpanExporter, WithExportConfig, WithHttpConfig,
 };
@@ -16,101 +23,120 @@ use opentelemetry_sdk::trace::{SpanData, SpanExporter as _};
 use parking_lot::Mutex;
 use prost::Message;
 
-use super::delivery::{MAX_REPLY_BYTES, Verdict};
-use super::settings::{Protocol, Settings};
-use crate::export::http_client::{Client, Version, client, with_causes};
+use super::StartError;
+use super::delivery::{Delivery, MAX_REPLY_BYTES};
+use super::settings::{ExportSettings, Protocol};
+use crate::export::http_client::{HttpVersion, PooledClient, client, with_causes};
 
-pub struct Http {
+pub struct HttpTransport {
     exporter: SpanExporter,
-    witness: Arc<Witness>,
+    client: Arc<RecordingClient>,
+    is_json: bool,
+}
+
+/// A client that gives the exporter the collector's response or the error, and keeps a copy.
+#[derive(Debug)]
+struct RecordingClient {
+    client: PooledClient<Full<Bytes>>,
+    headers: HeaderMap,
+    last_exchange: Mutex<Option<Exchange>>,
 }
 
 #[derive(Debug)]
-struct Witness {
-    client: Client<Full<Bytes>>,
-    headers: HeaderMap,
-    json: bool,
-    last_verdict: Mutex<Option<Verdict>>,
+enum Exchange {
+    Answered(Response<Bytes>),
+    Unanswered { cause: String },
 }
 
-impl Http {
-    pub fn new(settings: &Settings) -> Result<Self, String> {
-        use opentelemetry_otlp::Protocol::{HttpBinary, HttpJson};
-
-        let json = settings.protocol == Protocol::HttpJson;
-        let client = client(&settings.endpoint, Version::Http1, &settings.tls)?;
-        let witness = Arc::new(Witness {
-            client,
+impl HttpTransport {
+    pub fn new(settings: &ExportSettings) -> Result<Self, StartError> {
+        let is_json = settings.protocol == Protocol::HttpJson;
+        let client = Arc::new(RecordingClient {
+            client: client(&settings.endpoint, HttpVersion::Http1, &settings.tls)?,
             headers: settings.headers.clone(),
-            json,
-            last_verdict: None.into(),
+            last_exchange: Mutex::new(None),
         });
         let mut builder = SpanExporter::builder()
             .with_http()
-            .with_shared_http_client(witness.clone())
+            .with_shared_http_client(client.clone())
             .with_endpoint(settings.endpoint.to_string())
-            .with_protocol(if json { HttpJson } else { HttpBinary })
+            .with_protocol(if is_json { HttpJson } else { HttpBinary })
             .with_retry_policy(RetryPolicy::disabled());
         if settings.gzip {
             builder = builder.with_compression(Compression::Gzip);
         }
-        let mut exporter = builder.build().map_err(|error| error.to_string())?;
+        let mut exporter = builder.build()?;
         exporter.set_resource(&settings.resource);
-        Ok(Self { exporter, witness })
-    }
-
-    pub async fn send(&mut self, spans: Vec<SpanData>) -> Verdict {
-        let _ = self.exporter.export(spans).await;
-        let verdict = self.witness.last_verdict.lock().take();
-        verdict.unwrap_or_else(|| Verdict::Refused {
-            cause: "the request could not be encoded".into(),
+        Ok(Self {
+            exporter,
+            client,
+            is_json,
         })
     }
-}
 
-#[async_trait::async_trait]
-impl HttpClient for Witness {
-    async fn send_bytes(&self, request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
-        let verdict = self.post(request).await;
-        *self.last_verdict.lock() = Some(verdict);
-        Ok(Response::default())
-    }
-}
-
-impl Witness {
-    async fn post(&self, mut request: Request<Bytes>) -> Verdict {
-        request.headers_mut().extend(self.headers.clone());
-        let (head, body) = match self.client.request(request.map(Full::new)).await {
-            Ok(response) => response.into_parts(),
-            Err(error) => {
-                return Verdict::Retry {
-                    cause: with_causes(&error),
-                    after: None,
-                };
+    pub async fn send(&mut self, spans: Vec<SpanData>) -> Delivery {
+        let exported = self.exporter.export(spans).await;
+        let exchange = self.client.last_exchange.lock().take();
+        match exchange {
+            Some(Exchange::Answered(response)) if exported.is_ok() => {
+                self.success(response.into_body())
             }
-        };
-        // The status has settled the spans' fate, even if the body turns out unreadable.
-        let body = Limited::new(body, MAX_REPLY_BYTES)
-            .collect()
-            .await
-            .map(|body| body.to_bytes())
-            .unwrap_or_default();
-        let cause = format!("HTTP status {}", head.status);
-        match head.status.as_u16() {
-            200..300 if self.json => Verdict::Accepted {
+            Some(Exchange::Answered(response)) => failure(&response),
+            Some(Exchange::Unanswered { cause }) => Delivery::Retry { cause, after: None },
+            None => Delivery::Refused {
+                cause: "the request could not be encoded".into(),
+            },
+        }
+    }
+
+    fn success(&self, body: Bytes) -> Delivery {
+        if self.is_json {
+            Delivery::Accepted {
                 rejected_spans: rejected_in_json(&body).unwrap_or(0),
-            },
-            200..300 => Verdict::accepted(Message::decode(body).unwrap_or_default()),
-            429 | 502 | 503 | 504 => Verdict::Retry {
-                cause,
-                after: retry_after(&head.headers),
-            },
-            _ => Verdict::Refused { cause },
+            }
+        } else {
+            Delivery::accepted(Message::decode(body).unwrap_or_default())
         }
     }
 }
 
-/// Protobuf's JSON writes a 64-bit integer as a string, and allows a number.
+#[async_trait::async_trait]
+impl HttpClient for RecordingClient {
+    async fn send_bytes(&self, mut request: Request<Bytes>) -> Result<Response<Bytes>, HttpError> {
+        request.headers_mut().extend(self.headers.clone());
+        let (head, body) = match self.client.request(request.map(Full::new)).await {
+            Ok(response) => response.into_parts(),
+            Err(error) => {
+                let cause = with_causes(&error);
+                *self.last_exchange.lock() = Some(Exchange::Unanswered { cause });
+                return Err(error.into());
+            }
+        };
+        // The status has settled the spans' fate, even if the body turns out unreadable.
+        let body = match Limited::new(body, MAX_REPLY_BYTES).collect().await {
+            Ok(body) => body.to_bytes(),
+            Err(_) => Bytes::new(),
+        };
+        let response = Response::from_parts(head, body);
+        *self.last_exchange.lock() = Some(Exchange::Answered(response.clone()));
+        Ok(response)
+    }
+}
+
+/// Sorts a failure by the statuses that the OTLP specification allows to be retried.
+fn failure(response: &Response<Bytes>) -> Delivery {
+    let cause = format!("HTTP status {}", response.status());
+    match response.status().as_u16() {
+        429 | 502 | 503 | 504 => Delivery::Retry {
+            cause,
+            after: retry_after(response.headers()),
+        },
+        _ => Delivery::Refused { cause },
+    }
+}
+
+/// Reads the count of rejected spans. Protobuf's JSON writes a 64-bit integer as a string, and
+/// allows a number.
 fn rejected_in_json(body: &[u8]) -> Option<u64> {
     let reply: serde_json::Value = serde_json::from_slice(body).ok()?;
     let rejected = reply.pointer("/partialSuccess/rejectedSpans")?;
@@ -119,17 +145,12 @@ fn rejected_in_json(body: &[u8]) -> Option<u64> {
         .or_else(|| rejected.as_str()?.parse().ok())
 }
 
+/// Reads `Retry-After`, which holds seconds or a date.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let value = headers.get(RETRY_AFTER)?.to_str().ok()?;
-    let from_date = || {
-        httpdate::parse_http_date(value)
-            .ok()?
-            .duration_since(SystemTime::now())
-            .ok()
-    };
-    value
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(from_date)
+    if let Ok(seconds) = value.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    date.duration_since(SystemTime::now()).ok()
 }

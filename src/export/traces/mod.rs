@@ -4,6 +4,7 @@
 //! spans, uncounted, and its retries end before a collector has restarted.
 
 mod delivery;
+mod environment;
 mod grpc;
 mod http;
 mod queue;
@@ -21,22 +22,36 @@ use opentelemetry::trace::{SpanId, TraceContextExt};
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator};
 
-use self::delivery::Worker;
-use self::queue::Queue;
+use self::delivery::ExportThread;
+use self::queue::TraceQueue;
 
-pub use self::settings::{OtlpOptions, Sampling, Settings};
+pub use self::settings::{ExportSettings, OtlpOptions, Sampling};
+use super::http_client::TlsError;
 use crate::profile::Run;
 
+// TEMPORARY ALIASES
+pub use {ExportSettings as Settings, TraceParent as Parent};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot export traces: {0}")]
+    Tls(#[from] TlsError),
+    #[error("cannot export traces: {0}")]
+    Exporter(#[from] opentelemetry_otlp::ExporterBuildError),
+    #[error("cannot export traces: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
 pub struct Exporter {
-    queue: Arc<Queue>,
-    worker: Worker,
+    queue: Arc<TraceQueue>,
+    thread: ExportThread,
     sampling: Sampling,
     max_text_bytes: usize,
 }
 
 /// The caller's span, of which an ad hoc run becomes a child.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Parent {
+pub struct TraceParent {
     trace_id: TraceId,
     span_id: SpanId,
 }
@@ -46,57 +61,57 @@ pub struct Parent {
 pub struct SpanStats {
     pub exported: u64,
     pub queue_full: u64,
-    /// Refused by the collector, for good.
+    /// The spans that the collector refused for good.
     pub rejected: u64,
-    /// Still undelivered when the time to shut down ran out.
+    /// The spans that were still undelivered when the time to shut down ran out.
     pub shutdown: u64,
 }
 
 impl Exporter {
     /// Starts the export thread. Unusable certificate files are an error; a collector that is down
     /// is not.
-    pub fn start(settings: Settings) -> Result<Self, String> {
-        let queue = Arc::new(Queue::new(settings.batching));
-        let worker = Worker::start(&settings, queue.clone())
-            .map_err(|error| format!("cannot export traces: {error}"))?;
+    pub fn start(settings: ExportSettings) -> Result<Self, StartError> {
+        let queue = Arc::new(TraceQueue::new(settings.batching));
+        let thread = ExportThread::start(&settings, queue.clone())?;
         Ok(Self {
             queue,
-            worker,
+            thread,
             sampling: settings.sampling,
             max_text_bytes: settings.max_text_bytes,
         })
     }
 
-    /// Queues the run's trace without waiting. Gives its id, unless it was not sampled or found no
-    /// room.
-    pub fn submit(&self, run: &Run, parent: Option<Parent>) -> Option<TraceId> {
-        let trace_id = parent.map_or_else(
-            || RandomIdGenerator::default().new_trace_id(),
-            |parent| parent.trace_id,
-        );
-        let spans = || {
-            spans::trace(
-                run,
-                trace_id,
-                parent.map(|parent| parent.span_id),
-                self.max_text_bytes,
-            )
+    /// Queues the run's trace without waiting. Returns its id, unless it was not sampled or found
+    /// no room.
+    pub fn submit(&self, run: &Run, parent: Option<TraceParent>) -> Option<TraceId> {
+        let trace_id = match parent {
+            Some(parent) => parent.trace_id,
+            None => RandomIdGenerator::default().new_trace_id(),
         };
-        (self.sampling.keeps(run, trace_id) && self.queue.push(spans())).then_some(trace_id)
+        if !self.sampling.keeps(run, trace_id) {
+            return None;
+        }
+        let caller = parent.map(|parent| parent.span_id);
+        let trace = spans::trace(run, trace_id, caller, self.max_text_bytes);
+        if self.queue.push(trace) {
+            Some(trace_id)
+        } else {
+            None
+        }
     }
 
     pub fn stats(&self) -> SpanStats {
         self.queue.stats()
     }
 
-    /// Why the last spans could not be delivered, if they could not.
+    /// Says why the last spans could not be delivered, if they could not.
     pub fn trouble(&self) -> Option<String> {
         self.queue.trouble.lock().clone()
     }
 
     /// Sends what is queued, blocking for `deadline` at most. Later traces are dropped.
     pub fn shutdown(&self, deadline: Duration) {
-        self.worker.stop(deadline);
+        self.thread.stop(deadline);
         let unsent = self.queue.close();
         if unsent > 0 {
             let cause = self
@@ -110,7 +125,7 @@ impl Exporter {
     }
 }
 
-impl Parent {
+impl TraceParent {
     /// Reads a W3C `traceparent` header. One that is not valid gives `None`, and the run starts a
     /// trace of its own.
     pub fn from_traceparent(header: &str) -> Option<Self> {
@@ -120,7 +135,10 @@ impl Parent {
         let caller = span.span_context();
         // The SDK pads ids that are too short, which would join a trace that does not exist.
         let whole = header.split('-').skip(1).take(2).map(str::len).eq([32, 16]);
-        (whole && caller.is_valid()).then(|| Self {
+        if !whole || !caller.is_valid() {
+            return None;
+        }
+        Some(Self {
             trace_id: caller.trace_id(),
             span_id: caller.span_id(),
         })

@@ -10,8 +10,8 @@ use tokio::sync::Notify;
 
 use super::SpanStats;
 
-/// In memory, where a span is larger than in protobuf: so even one trace that fills the queue fits
-/// a gRPC message.
+/// This counts bytes in memory, where a span is larger than in protobuf. So even one trace that
+/// fills the queue fits a gRPC message.
 const MAX_QUEUE_BYTES: usize = 4 << 20;
 const MAX_BATCH_BYTES: usize = 512 << 10;
 
@@ -23,36 +23,42 @@ pub struct Batching {
     pub max_batch_spans: usize,
 }
 
-/// When full it refuses new traces, so an id that was handed out for an exemplar stays good.
-pub struct Queue {
+/// A queue of whole traces. When full it refuses new traces, so an id that was handed out for an
+/// exemplar stays good.
+pub struct TraceQueue {
     /// Why the last batch could not be delivered, if it could not.
     pub trouble: Mutex<Option<String>>,
     pub batching: Batching,
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     pushed: Notify,
 }
 
 /// A copy of the oldest traces, which keep their place and their room until they are settled.
-pub struct Batch {
+pub struct SpanBatch {
     pub spans: Vec<SpanData>,
     pub traces: usize,
 }
 
 #[derive(Default)]
-struct State {
-    traces: VecDeque<(Vec<SpanData>, Size)>,
-    size: Size,
+struct QueueState {
+    traces: VecDeque<QueuedTrace>,
+    size: QueueSize,
     stats: SpanStats,
     closed: bool,
 }
 
+struct QueuedTrace {
+    spans: Vec<SpanData>,
+    size: QueueSize,
+}
+
 #[derive(Clone, Copy, Default)]
-struct Size {
+struct QueueSize {
     spans: usize,
     bytes: usize,
 }
 
-impl Queue {
+impl TraceQueue {
     pub fn new(batching: Batching) -> Self {
         Self {
             batching,
@@ -62,9 +68,9 @@ impl Queue {
         }
     }
 
-    /// Takes all of the trace or none of it.
+    /// Takes all of the trace or none of it, and returns whether it took it.
     pub fn push(&self, trace: Vec<SpanData>) -> bool {
-        let size = Size {
+        let size = QueueSize {
             spans: trace.len(),
             bytes: trace.iter().map(footprint).sum(),
         };
@@ -76,14 +82,14 @@ impl Queue {
             state.stats.queue_full += size.spans as u64;
         } else {
             state.size = total;
-            state.traces.push_back((trace, size));
+            state.traces.push_back(QueuedTrace { spans: trace, size });
             self.pushed.notify_one();
             return true;
         }
         false
     }
 
-    /// Ends once a batch is full, or a trace has waited for the delay. An empty queue sets no
+    /// Waits until a batch is full, or a trace has waited for the delay. An empty queue sets no
     /// timer.
     pub async fn due(&self) {
         self.until(|size| size.spans > 0).await;
@@ -96,22 +102,20 @@ impl Queue {
         let _ = tokio::time::timeout(self.batching.delay, full).await;
     }
 
-    async fn until(&self, holds: impl Fn(Size) -> bool) {
+    async fn until(&self, holds: impl Fn(QueueSize) -> bool) {
         while !holds(self.state.lock().size) {
             self.pushed.notified().await;
         }
     }
 
-    /// A trace that is larger than a batch goes alone, and whole.
-    pub fn oldest(&self) -> Option<Batch> {
-        let (mut batch, mut total) = (
-            Batch {
-                spans: Vec::new(),
-                traces: 0,
-            },
-            Size::default(),
-        );
-        for (spans, size) in &self.state.lock().traces {
+    /// Copies the next batch. A trace that is larger than a batch goes alone, and whole.
+    pub fn oldest(&self) -> Option<SpanBatch> {
+        let mut batch = SpanBatch {
+            spans: Vec::new(),
+            traces: 0,
+        };
+        let mut total = QueueSize::default();
+        for QueuedTrace { spans, size } in &self.state.lock().traces {
             total = total.plus(*size);
             if batch.traces > 0
                 && (total.spans > self.batching.max_batch_spans || total.bytes > MAX_BATCH_BYTES)
@@ -121,15 +125,18 @@ impl Queue {
             batch.spans.extend_from_slice(spans);
             batch.traces += 1;
         }
-        (batch.traces > 0).then_some(batch)
+        if batch.traces == 0 {
+            return None;
+        }
+        Some(batch)
     }
 
     /// Removes the oldest traces, of whose spans the collector rejected up to `rejected`.
     pub fn settle(&self, traces: usize, rejected: u64) {
         let state = &mut *self.state.lock();
         let settled = state.traces.drain(..traces.min(state.traces.len()));
-        let size = settled.fold(Size::default(), |total, (_, size)| total.plus(size));
-        state.size = Size {
+        let size = settled.fold(QueueSize::default(), |total, trace| total.plus(trace.size));
+        state.size = QueueSize {
             spans: state.size.spans - size.spans,
             bytes: state.size.bytes - size.bytes,
         };
@@ -143,10 +150,10 @@ impl Queue {
         let mut state = self.state.lock();
         let unsent = state.size.spans;
         state.stats.shutdown += unsent as u64;
-        *state = State {
+        *state = QueueState {
             stats: state.stats,
             closed: true,
-            ..State::default()
+            ..QueueState::default()
         };
         unsent
     }
@@ -156,7 +163,7 @@ impl Queue {
     }
 }
 
-impl Size {
+impl QueueSize {
     fn plus(self, other: Self) -> Self {
         Self {
             spans: self.spans + other.spans,
@@ -165,6 +172,7 @@ impl Size {
     }
 }
 
+/// Estimates the bytes that a span takes in memory.
 fn footprint(span: &SpanData) -> usize {
     let attribute = |KeyValue { key, value, .. }: &KeyValue| {
         let text = if let Value::String(text) = value {

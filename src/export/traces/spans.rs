@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use opentelemetry::trace::{
     Event, SpanContext, SpanId, SpanKind, Status, TraceFlags, TraceId, TraceState,
@@ -10,21 +10,21 @@ use opentelemetry::trace::{
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SpanData};
 
-use crate::profile::explanation::{Hint, word};
+use crate::profile::explanation::word;
 use crate::profile::timeline::{Bar, Part, timeline};
 use crate::profile::{Outcome, Prefilters, QueryText, Run};
 
 const MAX_WARNINGS: usize = 32;
 const SKIP_RATE: &str = "tailspan.prefilter.skip_rate";
 
-/// The root comes first.
+/// Returns the run's spans, with the root first.
 pub fn trace(
     run: &Run,
     trace_id: TraceId,
     caller: Option<SpanId>,
     max_text_bytes: usize,
 ) -> Vec<SpanData> {
-    let builder = Builder {
+    let builder = SpanBuilder {
         run,
         trace_id,
         max_text_bytes,
@@ -36,91 +36,82 @@ pub fn trace(
     spans
 }
 
-struct Builder<'a> {
+struct SpanBuilder<'a> {
     run: &'a Run,
     trace_id: TraceId,
     max_text_bytes: usize,
 }
 
-impl Builder<'_> {
+impl SpanBuilder<'_> {
     fn root(&self, caller: Option<SpanId>) -> SpanData {
-        let Run {
+        let run = self.run;
+        let name = match &run.name {
+            Some(name) => format!("query {name}").into(),
+            None => "query".into(),
+        };
+        let parent = caller.unwrap_or(SpanId::INVALID);
+        let mut root = self.span(
             name,
-            outcome,
-            profile,
-            duration,
-            ..
-        } = self.run;
+            &(Duration::ZERO..run.duration),
+            parent,
+            self.root_attributes(),
+        );
+        root.parent_span_is_remote = caller.is_some();
+        if let Outcome::Error { kind, message } = &run.outcome {
+            root.attributes
+                .push(KeyValue::new("error.type", kind.clone()));
+            // A message may quote the query, so an ad hoc run gives only the kind.
+            let description = if run.name.is_some() {
+                message.as_str()
+            } else {
+                kind
+            };
+            root.status = Status::error(self.cut(description));
+        }
+        root.events.events = self.events(root.end_time);
+        root.events.dropped_count = run.profile.warnings.len().saturating_sub(MAX_WARNINGS) as u32;
+        root
+    }
+
+    fn root_attributes(&self) -> Vec<KeyValue> {
+        let profile = &self.run.profile;
         let mut attributes = vec![
             KeyValue::new("db.system.name", "tailspan"),
             self.query_text("db.query.text", &profile.query),
-            KeyValue::new("tailspan.query.outcome", outcome.name()),
+            KeyValue::new("tailspan.query.outcome", self.run.outcome.name()),
             count("tailspan.events.reused", profile.events_reused),
         ];
-        attributes.extend(
-            name.as_ref()
-                .map(|name| self.text("tailspan.query.name", name)),
-        );
-        attributes.extend(
-            profile
-                .start
-                .map(|start| KeyValue::new("tailspan.window.start_ms", start)),
-        );
-        attributes.extend(
-            profile
-                .end
-                .map(|end| KeyValue::new("tailspan.window.end_ms", end)),
-        );
+        if let Some(name) = &self.run.name {
+            attributes.push(self.text("tailspan.query.name", name));
+        }
+        if let Some(start) = profile.start {
+            attributes.push(KeyValue::new("tailspan.window.start_ms", start));
+        }
+        if let Some(end) = profile.end {
+            attributes.push(KeyValue::new("tailspan.window.end_ms", end));
+        }
         attributes.extend(prefilter_attributes(&profile.pipeline.prefilters));
+        attributes
+    }
 
-        let mut root = self.span(
-            "query".into(),
-            &(Duration::ZERO..*duration),
-            caller.unwrap_or(SpanId::INVALID),
-            attributes,
-        );
-        root.parent_span_is_remote = caller.is_some();
-        if let Some(name) = name {
-            root.name = format!("query {name}").into();
+    /// Returns the run's warnings and hints, as events at `time`.
+    fn events(&self, time: SystemTime) -> Vec<Event> {
+        let profile = &self.run.profile;
+        let mut events = Vec::new();
+        for warning in profile.warnings.iter().take(MAX_WARNINGS) {
+            let attributes = vec![self.text("message", warning)];
+            events.push(Event::new("warning", time, attributes, 0));
         }
-        if let Outcome::Error { kind, message } = outcome {
-            root.attributes
-                .push(KeyValue::new("error.type", kind.clone()));
-            // A message may quote the query.
-            root.status = Status::error(self.cut(if name.is_some() { message } else { kind }));
-        }
-        let event = |warning: &String| {
-            Event::new(
-                "warning",
-                root.end_time,
-                vec![self.text("message", warning)],
-                0,
-            )
-        };
-        root.events.events = profile
-            .warnings
-            .iter()
-            .take(MAX_WARNINGS)
-            .map(event)
-            .collect();
-        root.events.dropped_count = profile.warnings.len().saturating_sub(MAX_WARNINGS) as u32;
-        let hint = |hint: &Hint| {
-            let texts = [
-                ("type", &word(hint.kind)),
-                ("field", &hint.field),
-                ("reason", &hint.reason),
-                ("config", &hint.config),
+        for hint in profile.hints.iter().take(MAX_WARNINGS) {
+            let attributes = vec![
+                self.text("type", &word(hint.kind)),
+                self.text("field", &hint.field),
+                self.text("reason", &hint.reason),
+                self.text("config", &hint.config),
             ];
-            Event::new(
-                "hint",
-                root.end_time,
-                texts.map(|(key, text)| self.text(key, text)).into(),
-                0,
-            )
-        };
-        let hints: Vec<Event> = profile.hints.iter().take(MAX_WARNINGS).map(hint).collect();
-        root.events.events.extend(hints);
-        root
+            events.push(Event::new("hint", time, attributes, 0));
+        }
+        events
     }
 
     fn add_bars(&self, bars: &[Bar], parent: SpanId, spans: &mut Vec<SpanData>) {
@@ -188,15 +179,12 @@ impl Builder<'_> {
         }
     }
 
+    /// Makes an attribute of a query's text, which is masked if the query is ad hoc.
     fn query_text(&self, key: &'static str, text: &QueryText) -> KeyValue {
-        self.text(
-            key,
-            if self.run.name.is_some() {
-                &text.written
-            } else {
-                &text.masked
-            },
-        )
+        match self.run.name {
+            Some(_) => self.text(key, &text.written),
+            None => self.text(key, &text.masked),
+        }
     }
 
     fn text(&self, key: &'static str, text: &str) -> KeyValue {
@@ -231,7 +219,7 @@ fn prefilter_attributes(prefilters: &Prefilters) -> impl Iterator<Item = KeyValu
         .chain(prefilters.skipped.by_cause().map(by_cause))
 }
 
-/// OTLP's integers are signed.
+/// Makes an attribute of a count, which saturates because OTLP's integers are signed.
 fn count(key: impl Into<opentelemetry::Key>, value: impl TryInto<i64>) -> KeyValue {
     KeyValue::new(key, value.try_into().unwrap_or(i64::MAX))
 }

@@ -9,26 +9,28 @@ use indexmap::IndexMap;
 
 use crate::server::QueryRequest;
 use crate::server::body::MAX_BODY_BYTES;
-use crate::server::reply::Problem;
+use crate::server::reply::ErrorReply;
 
 const MAX_JOBS: usize = 64;
-/// Of all their texts.
+/// The most memory that the texts of all jobs may take.
 const MAX_BYTES: usize = 2 * MAX_BODY_BYTES;
-/// Since it was made, or last polled.
+/// How long a job lasts after it was made or last polled.
 const LIFETIME: Duration = Duration::from_secs(300);
 
-/// By id, the oldest first.
 #[derive(Default)]
-pub struct Jobs(IndexMap<String, Job>);
+pub struct QueryJobs {
+    /// The jobs by id, the oldest first.
+    jobs: IndexMap<String, QueryJob>,
+}
 
-struct Job {
+struct QueryJob {
     query: QueryRequest,
     is_live: bool,
     is_polled: bool,
     used: Instant,
 }
 
-impl Job {
+impl QueryJob {
     fn bytes(&self) -> usize {
         let QueryRequest {
             query,
@@ -47,47 +49,50 @@ impl Job {
     }
 }
 
-fn gone() -> Problem {
-    Problem::new(
+fn no_such_job() -> ErrorReply {
+    ErrorReply::new(
         StatusCode::NOT_FOUND,
         "no such query job: it has expired or been deleted",
     )
 }
 
-impl Jobs {
-    /// `humiolib` never deletes a finished job, so those make way for new ones.
+impl QueryJobs {
+    /// Adds a job, and returns its id. `humiolib` never deletes a finished job, so those make way
+    /// for new ones.
     pub fn create(
         &mut self,
         query: QueryRequest,
         is_live: bool,
         now: Instant,
-    ) -> Result<String, Problem> {
+    ) -> Result<String, ErrorReply> {
         self.expire(now);
-        let job = Job {
+        let job = QueryJob {
             query,
             is_live,
             is_polled: false,
             used: now,
         };
-        while self.0.len() == MAX_JOBS
-            || self.0.values().chain([&job]).map(Job::bytes).sum::<usize>() > MAX_BYTES
-        {
-            let finished = self
-                .0
-                .values()
-                .position(|job| job.is_polled && !job.is_live);
-            self.0
-                .shift_remove_index(finished.ok_or_else(|| Problem::busy("query jobs"))?);
+        while !self.has_room_for(&job) {
+            let is_finished = |job: &QueryJob| job.is_polled && !job.is_live;
+            let Some(finished) = self.jobs.values().position(is_finished) else {
+                return Err(ErrorReply::busy("query jobs"));
+            };
+            self.jobs.shift_remove_index(finished);
         }
         let id = format!("{:032x}", fastrand::u128(..));
-        self.0.insert(id.clone(), job);
+        self.jobs.insert(id.clone(), job);
         Ok(id)
     }
 
-    /// The query to run.
-    pub fn poll(&mut self, id: &str, now: Instant) -> Result<QueryRequest, Problem> {
+    fn has_room_for(&self, job: &QueryJob) -> bool {
+        let held_bytes: usize = self.jobs.values().map(QueryJob::bytes).sum();
+        self.jobs.len() < MAX_JOBS && held_bytes + job.bytes() <= MAX_BYTES
+    }
+
+    /// Notes a poll of a job, and returns the query to run.
+    pub fn poll(&mut self, id: &str, now: Instant) -> Result<QueryRequest, ErrorReply> {
         self.expire(now);
-        let job = self.0.get_mut(id).ok_or_else(gone)?;
+        let job = self.jobs.get_mut(id).ok_or_else(no_such_job)?;
         job.used = now;
         Ok(QueryRequest {
             is_repeat: std::mem::replace(&mut job.is_polled, true),
@@ -96,13 +101,16 @@ impl Jobs {
         })
     }
 
-    pub fn delete(&mut self, id: &str, now: Instant) -> Result<(), Problem> {
+    pub fn delete(&mut self, id: &str, now: Instant) -> Result<(), ErrorReply> {
         self.expire(now);
-        self.0.shift_remove(id).map(drop).ok_or_else(gone)
+        match self.jobs.shift_remove(id) {
+            Some(_) => Ok(()),
+            None => Err(no_such_job()),
+        }
     }
 
     fn expire(&mut self, now: Instant) {
-        self.0
+        self.jobs
             .retain(|_, job| now.duration_since(job.used) < LIFETIME);
     }
 }
@@ -117,9 +125,10 @@ mod tests {
 
     #[test]
     fn a_job_lasts_while_it_is_polled() {
-        let (mut jobs, start) = (Jobs::default(), Instant::now());
-        let [polled, idle] =
-            [true; 2].map(|is_live| jobs.create(query(1), is_live, start).unwrap());
+        let mut jobs = QueryJobs::default();
+        let start = Instant::now();
+        let polled = jobs.create(query(1), true, start).unwrap();
+        let idle = jobs.create(query(1), true, start).unwrap();
         assert!(jobs.poll(&polled, start + LIFETIME / 2).is_ok());
         assert!(
             jobs.poll(&polled, start + LIFETIME).is_ok()
@@ -131,7 +140,8 @@ mod tests {
     #[test]
     fn past_the_bounds_only_finished_jobs_make_way() {
         for (count, bytes) in [(MAX_JOBS, 1), (4, MAX_BYTES / 5)] {
-            let (mut jobs, now) = (Jobs::default(), Instant::now());
+            let mut jobs = QueryJobs::default();
+            let now = Instant::now();
             let ids: Vec<_> = (0..count)
                 .map(|index| jobs.create(query(bytes), index == 0, now).unwrap())
                 .collect();

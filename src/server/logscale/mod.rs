@@ -16,97 +16,101 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-use self::jobs::Jobs;
+use self::jobs::QueryJobs;
 pub use self::stream::MAX_PIECES;
-use super::api::unknown;
-use super::body::{Bodies, Params, Text, texts};
-use super::reply::{JSON, Problem, Reply, allow, ok, ok_json};
-use super::turns::Turns;
-use super::{Answer, QueryRequest};
+use super::api::unknown_path;
+use super::body::{BodyReader, Params, ScalarText, param_texts};
+use super::limiter::QueryLimiter;
+use super::reply::{ErrorReply, JSON, Reply, allow, ok, ok_json};
+use super::{AnswerKind, QueryRequest};
+use crate::export::traces::TraceParent;
 use crate::schedule::now_ms;
 
 /// The repository that holds every source.
 const ALL: &str = "all";
-/// Each holds a connection for as long as it likes.
+/// Live tails are few, since each holds a connection for as long as it likes.
 pub const MAX_LIVE_TAILS: usize = 8;
 
 pub struct LogScale {
-    turns: Turns,
-    /// A stream keeps its turn while it waits for its client, so it takes none that other queries
-    /// need.
-    stream_turns: Turns,
-    jobs: Mutex<Jobs>,
+    limiter: QueryLimiter,
+    /// A limiter for streams alone. A stream keeps its permit while it waits for its client, so it
+    /// takes none that other queries need.
+    stream_limiter: QueryLimiter,
+    jobs: Mutex<QueryJobs>,
     live_tails: Arc<Semaphore>,
 }
 
-/// LogScale knows many more keys, which change nothing here.
+/// The body of a search. LogScale knows many more keys, which change nothing here.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", expecting = "an object with a `queryString`")]
-struct Body {
+struct SearchBody {
     query_string: String,
-    start: Option<Text>,
-    end: Option<Text>,
+    start: Option<ScalarText>,
+    end: Option<ScalarText>,
     is_live: Option<bool>,
     time_zone_offset_minutes: Option<i16>,
     arguments: Params,
 }
 
-impl Body {
-    /// With whether it is live.
-    fn into_query(self, source: Option<String>) -> Result<(QueryRequest, bool), Problem> {
-        let time = |time: Option<Text>| time.map(|Text(time)| time).filter(|time| !time.is_empty());
-        let offset = self
-            .time_zone_offset_minutes
-            .map(|minutes| Offset::from_seconds(i32::from(minutes) * 60));
-        let bad_offset = |_| {
-            Problem::new(
-                StatusCode::BAD_REQUEST,
-                "`timeZoneOffsetMinutes` is no zone's offset",
-            )
+impl SearchBody {
+    fn into_query(
+        self,
+        source: Option<String>,
+        parent: Option<TraceParent>,
+    ) -> Result<QueryRequest, ErrorReply> {
+        let time = |time: Option<ScalarText>| {
+            time.map(|ScalarText(time)| time)
+                .filter(|time| !time.is_empty())
         };
-        let is_live = self.is_live.unwrap_or_default();
-        let query = QueryRequest {
+        Ok(QueryRequest {
             start: time(self.start),
             end: time(self.end),
-            params: texts(self.arguments),
-            zone: offset.transpose().map_err(bad_offset)?.map(TimeZone::fixed),
+            params: param_texts(self.arguments),
+            zone: self.time_zone_offset_minutes.map(fixed_zone).transpose()?,
             source,
+            parent,
             ignores_warnings: true,
             ..QueryRequest::new(self.query_string)
-        };
-        Ok((query, is_live))
+        })
     }
 }
 
+fn fixed_zone(offset_minutes: i16) -> Result<TimeZone, ErrorReply> {
+    let offset = Offset::from_seconds(i32::from(offset_minutes) * 60)
+        .map_err(|_| ErrorReply::bad_request("`timeZoneOffsetMinutes` is no zone's offset"))?;
+    Ok(TimeZone::fixed(offset))
+}
+
 impl LogScale {
-    pub fn new(turns: Turns) -> Self {
+    pub fn new(limiter: QueryLimiter) -> Self {
         Self {
-            stream_turns: Turns::new(turns.backend.clone()),
-            turns,
+            stream_limiter: QueryLimiter::new(limiter.backend.clone()),
+            limiter,
             jobs: Mutex::default(),
             live_tails: Arc::new(Semaphore::new(MAX_LIVE_TAILS)),
         }
     }
 
-    /// `path` is what follows the repository.
+    /// Serves a repository's endpoints. `path` is what follows the repository.
     pub async fn handle(
         &self,
         repository: &str,
         path: &[&str],
         request: Request<Incoming>,
-        bodies: &Bodies,
-    ) -> Result<Reply, Problem> {
+        bodies: &BodyReader,
+    ) -> Result<Reply, ErrorReply> {
         let source = self.source_of(repository)?;
         match *path {
             [endpoint @ ("query" | "queryjobs")] => {
                 allow(request.method(), "POST")?;
-                let (query, is_live, _place) = bodies
-                    .read_query(request, |body: Body| body.into_query(source))
-                    .await?;
+                let posted = bodies.read::<SearchBody>(request).await?;
+                let is_live = posted.body.is_live.unwrap_or_default();
+                let query = posted.body.into_query(source, posted.parent)?;
+
                 match endpoint {
                     "queryjobs" => self.create_job(query, is_live).await,
                     _ if is_live => self.live_tail(query).await,
-                    _ => stream::whole(self.stream_turns.clone(), query).await,
+                    _ => stream::whole(self.stream_limiter.clone(), query).await,
                 }
             }
             ["queryjobs", id] if request.method() == Method::DELETE => {
@@ -118,15 +122,15 @@ impl LogScale {
             ["queryjobs", id] => {
                 allow(request.method(), "GET, DELETE")?;
                 let query = self.jobs.lock().poll(id, Instant::now())?;
-                Ok(ok(JSON, self.turns.query(Answer::Poll, query).await?))
+                Ok(ok(JSON, self.limiter.query(AnswerKind::Poll, query).await?))
             }
-            _ => Err(unknown()),
+            _ => Err(unknown_path()),
         }
     }
 
     fn repositories(&self) -> Vec<String> {
         let sources = self
-            .turns
+            .limiter
             .backend
             .source_names()
             .into_iter()
@@ -134,7 +138,8 @@ impl LogScale {
         [ALL.to_owned()].into_iter().chain(sources).collect()
     }
 
-    fn source_of(&self, repository: &str) -> Result<Option<String>, Problem> {
+    /// Returns the source that a repository stands for, or `None` if it holds them all.
+    fn source_of(&self, repository: &str) -> Result<Option<String>, ErrorReply> {
         // Grafana writes a space as `+`, even in a path.
         let spellings = [repository.to_owned(), repository.replace('+', " ")];
         let known = self.repositories();
@@ -142,21 +147,22 @@ impl LogScale {
             .iter()
             .map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned());
         match names.find(|name| known.contains(name)) {
-            Some(name) => Ok(Some(name).filter(|name| name != ALL)),
-            None => Err(Problem::new(
+            Some(name) if name == ALL => Ok(None),
+            Some(name) => Ok(Some(name)),
+            None => Err(ErrorReply::new(
                 StatusCode::NOT_FOUND,
                 format!("no such repository: use {}", known.join(", ")),
             )),
         }
     }
 
-    async fn create_job(&self, query: QueryRequest, is_live: bool) -> Result<Reply, Problem> {
+    async fn create_job(&self, query: QueryRequest, is_live: bool) -> Result<Reply, ErrorReply> {
         let mut query = QueryRequest {
             tail: true,
             limit: Some(usize::MAX),
             ..query
         };
-        let checked = self.turns.check(query.clone()).await?;
+        let checked = self.limiter.check(query.clone()).await?;
         if !is_live {
             query.now = Some(now_ms());
             // The lines that are still waiting were written before the job was made, so it must see
@@ -171,54 +177,58 @@ impl LogScale {
         Ok(ok_json(&json!({ "id": id })))
     }
 
-    async fn live_tail(&self, mut query: QueryRequest) -> Result<Reply, Problem> {
-        let place = self
+    async fn live_tail(&self, mut query: QueryRequest) -> Result<Reply, ErrorReply> {
+        let permit = self
             .live_tails
             .clone()
             .try_acquire_owned()
-            .map_err(|_| Problem::busy("live tails"))?;
-        let checked = self.turns.check(query.clone()).await?;
-        let refuse = |detail| Err(Problem::new(StatusCode::BAD_REQUEST, detail));
+            .map_err(|_| ErrorReply::busy("live tails"))?;
+        let checked = self.limiter.check(query.clone()).await?;
         if !checked.streams {
-            return refuse("a live stream cannot aggregate or join: poll a live query job instead");
-        } else if query
-            .end
-            .take()
-            .is_some_and(|end| !end.trim().eq_ignore_ascii_case("now"))
+            return Err(ErrorReply::bad_request(
+                "a live stream cannot aggregate or join: poll a live query job instead",
+            ));
+        }
+        if let Some(end) = query.end.take()
+            && !end.trim().eq_ignore_ascii_case("now")
         {
-            return refuse("a live stream has no `end` but `now`");
+            return Err(ErrorReply::bad_request(
+                "a live stream has no `end` but `now`",
+            ));
         }
         query.arrivals.start = if query.start.is_some() {
             0
         } else {
             checked.next_event
         };
-        Ok(stream::live(self.stream_turns.clone(), query, place))
+        Ok(stream::live(self.stream_limiter.clone(), query, permit))
     }
 
-    /// Clients ask it only for the repositories, so it needs no parser.
+    /// Answers a GraphQL query. Clients ask only for the repositories, so it needs no parser.
     pub async fn graphql(
         &self,
         request: Request<Incoming>,
-        bodies: &Bodies,
-    ) -> Result<Reply, Problem> {
+        bodies: &BodyReader,
+    ) -> Result<Reply, ErrorReply> {
         #[derive(Deserialize)]
-        struct Body {
+        struct GraphqlBody {
             query: String,
         }
+
         allow(request.method(), "POST")?;
-        let (Body { query }, _) = bodies.read(request.into_body()).await?;
-        let query: String = query.split_whitespace().collect();
-        Ok(ok_json(&if query.ends_with("{searchDomains{name}}") {
-            let domains: Vec<_> = self
-                .repositories()
-                .into_iter()
-                .map(|name| json!({ "name": name }))
-                .collect();
-            json!({"data": {"searchDomains": domains}})
-        } else {
-            json!({"errors": [{"message": "tailspan answers only {searchDomains{name}}"}]})
-        }))
+        let posted = bodies.read::<GraphqlBody>(request).await?;
+        let query: String = posted.body.query.split_whitespace().collect();
+
+        if !query.ends_with("{searchDomains{name}}") {
+            let message = "tailspan answers only {searchDomains{name}}";
+            return Ok(ok_json(&json!({"errors": [{"message": message}]})));
+        }
+        let domains: Vec<_> = self
+            .repositories()
+            .into_iter()
+            .map(|name| json!({ "name": name }))
+            .collect();
+        Ok(ok_json(&json!({"data": {"searchDomains": domains}})))
     }
 }
 

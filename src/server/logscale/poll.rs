@@ -5,30 +5,28 @@ use std::ops::ControlFlow;
 use serde_json::{Value, json};
 
 use crate::engine::{Batch, RowSink};
-use crate::export::rows::Ending;
+use crate::export::rows::ResultSummary;
 use crate::profile::Run;
 use crate::store::BUCKET;
 
 /// How long a client should wait before it polls a live job again.
 const POLL_AFTER_MS: u64 = 1000;
 
-/// All that follows the `events`.
-pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Value {
+/// Returns all that follows the `events`.
+pub fn trailer(run: &Run, summary: &ResultSummary, is_aggregate: bool, now: i64) -> Value {
     let pipeline = &run.profile.pipeline;
     // Grafana reads these as unsigned.
-    let [start, end] = [
-        run.profile.start.unwrap_or(0),
-        run.profile.end.unwrap_or(now),
-    ]
-    .map(|time| time.max(0));
+    let start = run.profile.start.unwrap_or(0).max(0);
+    let end = run.profile.end.unwrap_or(now).max(0);
+
     json!({
         "done": true,
         "cancelled": false,
-        "complete": ending.complete,
-        "warnings": ending.warnings,
+        "complete": summary.complete,
+        "warnings": summary.warnings,
         "metaData": {
-            "eventCount": ending.rows,
-            "fieldOrder": ending.fields.iter().map(|name| &**name).collect::<Vec<_>>(),
+            "eventCount": summary.rows,
+            "fieldOrder": summary.fields.iter().map(|name| &**name).collect::<Vec<_>>(),
             "isAggregate": is_aggregate,
             // `humiolib` polls until this is false, and a job has one page.
             "extraData": {"hasMoreEvents": "false"},
@@ -40,13 +38,13 @@ pub fn trailer(run: &Run, ending: &Ending, is_aggregate: bool, now: i64) -> Valu
             "timeMillis": run.duration.as_millis() as u64,
             "totalWork": 1,
             "workDone": 1,
-            "warnings": ending.warnings,
+            "warnings": summary.warnings,
         },
     })
 }
 
-/// Puts time series in order of time, without which Grafana cannot draw them. Other rows pass
-/// straight through.
+/// A sink that puts time series in order of time, without which Grafana cannot draw them. Other
+/// rows pass straight through.
 pub struct InBucketOrder<'a> {
     rows: &'a mut dyn RowSink,
     held: Vec<Batch>,

@@ -11,91 +11,99 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::sync::mpsc::{Receiver, Sender, channel};
 
 use crate::schedule::now_ms;
-use crate::server::reply::{Endless, Problem, Reply, ok, streaming, with_headers};
-use crate::server::turns::Turns;
-use crate::server::{QueryRequest, Streamed};
+use crate::server::limiter::QueryLimiter;
+use crate::server::reply::{Endless, ErrorReply, Reply, ok, streaming, with_headers};
+use crate::server::{QueryRequest, StreamEnd};
 
 const NDJSON: &str = "application/x-ndjson";
 const COMPLETE: HeaderName = HeaderName::from_static("tailspan-complete");
-/// Pieces on their way to the client. Past this the query waits.
+/// The most pieces that are on their way to the client. Past this the query waits.
 pub const MAX_PIECES: usize = 4;
-/// Between a live tail's looks for new events.
+/// The time that a live tail waits before it looks for new events again.
 const PAUSE: Duration = Duration::from_millis(250);
 
-type Piece = io::Result<Bytes>;
+type BodyChunk = io::Result<Bytes>;
+
+/// The query failed or its client left, after the reply had begun.
+struct CutOff;
 
 /// Runs the query once. A short result, or a failure before any row has left, gets an ordinary
 /// reply.
-pub async fn whole(turns: Turns, query: QueryRequest) -> Result<Reply, Problem> {
+pub async fn whole(limiter: QueryLimiter, query: QueryRequest) -> Result<Reply, ErrorReply> {
     let (sender, mut receiver) = channel(MAX_PIECES);
-    let mut running = Box::pin(pass(turns, query, sender.clone()));
-    let (first, ended) = tokio::select! {
-        first = receiver.recv() => (first, None),
-        ended = &mut running => (receiver.try_recv().ok(), Some(ended)),
-    };
-    match (first, ended) {
-        (None, Some(ended)) => {
-            let Streamed {
-                rest, is_complete, ..
-            } = ended?;
-            Ok(with_headers(
-                ok(NDJSON, rest),
-                [(COMPLETE, if is_complete { "true" } else { "false" })],
-            ))
+    let mut running = Box::pin(run_once(limiter, query, sender.clone()));
+    tokio::select! {
+        first = receiver.recv() => {
+            Ok(streamed_reply(first, receiver, sender.clone(), async move {
+                send_rest(running.await, &sender).await
+            }))
         }
-        (first, ended) => Ok(reply(first, receiver, sender.clone(), async move {
-            let ended = match ended {
-                Some(ended) => ended,
-                None => running.await,
+        ended = &mut running => {
+            let Ok(first) = receiver.try_recv() else {
+                return Ok(ordinary_reply(ended?));
             };
-            sender.send(Ok(ended.ok()?.rest)).await.ok()
-        })),
+            Ok(streamed_reply(Some(first), receiver, sender.clone(), async move {
+                send_rest(ended, &sender).await
+            }))
+        }
     }
 }
 
+fn ordinary_reply(end: StreamEnd) -> Reply {
+    let complete = if end.is_complete { "true" } else { "false" };
+    with_headers(ok(NDJSON, end.rest), [(COMPLETE, complete)])
+}
+
+async fn send_rest(
+    ended: Result<StreamEnd, ErrorReply>,
+    sender: &Sender<BodyChunk>,
+) -> Result<(), CutOff> {
+    let end = ended.map_err(|_| CutOff)?;
+    sender.send(Ok(end.rest)).await.map_err(|_| CutOff)
+}
+
 /// Runs the query on each new stretch of events, until the client leaves.
-pub fn live(turns: Turns, mut query: QueryRequest, place: OwnedSemaphorePermit) -> Reply {
+pub fn live(limiter: QueryLimiter, mut query: QueryRequest, permit: OwnedSemaphorePermit) -> Reply {
     let (sender, receiver) = channel(MAX_PIECES);
     query.now = Some(now_ms());
-    let mut reply = reply(None, receiver, sender.clone(), async move {
-        let _place = place;
+    let mut reply = streamed_reply(None, receiver, sender.clone(), async move {
+        let _permit = permit;
         loop {
-            let Streamed {
-                rest, next_event, ..
-            } = pass(turns.clone(), query.clone(), sender.clone())
-                .await
-                .ok()?;
-            sender.send(Ok(rest)).await.ok()?;
+            let run = run_once(limiter.clone(), query.clone(), sender.clone());
+            let end = run.await.map_err(|_| CutOff)?;
+            sender.send(Ok(end.rest)).await.map_err(|_| CutOff)?;
             tokio::time::sleep(PAUSE).await;
-            (query.arrivals.start, query.is_repeat, query.received) =
-                (next_event, true, Instant::now());
+            query.arrivals.start = end.next_event;
+            query.is_repeat = true;
+            query.received = Instant::now();
         }
     });
     reply.extensions_mut().insert(Endless);
     reply
 }
 
-async fn pass(
-    turns: Turns,
+async fn run_once(
+    limiter: QueryLimiter,
     query: QueryRequest,
-    sender: Sender<Piece>,
-) -> Result<Streamed, Problem> {
+    sender: Sender<BodyChunk>,
+) -> Result<StreamEnd, ErrorReply> {
     let offer = move |piece: &Bytes| sender.try_send(Ok(piece.clone())).is_ok();
-    turns
+    limiter
         .run(move |backend, cancelled| backend.stream(&query, &offer, cancelled))
         .await
 }
 
-/// `feed` is dropped when the client leaves. If it gives `None`, the reply is cut off.
-fn reply(
-    first: Option<Piece>,
-    mut receiver: Receiver<Piece>,
-    sender: Sender<Piece>,
-    feed: impl Future<Output = Option<()>> + Send + 'static,
+/// Returns a reply of `first` and then of all that `feed` sends. `feed` is dropped when the client
+/// leaves. If it fails, the reply is cut off.
+fn streamed_reply(
+    first: Option<BodyChunk>,
+    mut receiver: Receiver<BodyChunk>,
+    sender: Sender<BodyChunk>,
+    feed: impl Future<Output = Result<(), CutOff>> + Send + 'static,
 ) -> Reply {
     tokio::spawn(async move {
         let has_failed = tokio::select! {
-            fed = feed => fed.is_none(),
+            fed = feed => fed.is_err(),
             () = sender.closed() => false,
         };
         if has_failed {

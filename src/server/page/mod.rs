@@ -14,6 +14,7 @@ macro_rules! embed {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!($name))),*] };
 }
 
+/// The name and the content of each file.
 const FILES: &[(&str, &str)] = embed![
     "api.js",
     "base.css",

@@ -1,182 +1,20 @@
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
 use std::time::Duration;
 
 use hyper::HeaderMap;
-use hyper::body::Bytes;
 use serde_json::json;
 
+use self::harness::{LOCAL, PATIENCE, expect, send, start};
 use super::body::{MAX_BODY_BYTES, MAX_LARGE_BODIES, SMALL_BODY_BYTES};
-use super::client::{ClientError, Daemon, Endpoint};
-use super::connections::{CLIENT_TIMEOUT, MAX_CONNECTIONS};
-use super::turns::MAX_RUNNING_QUERIES;
+use super::client::{DaemonClient, Endpoint};
+use super::connections::MAX_CONNECTIONS;
+use super::limiter::MAX_RUNNING_QUERIES;
 use super::*;
-use crate::export::metrics::Exposition;
 
 mod deadlines;
-
-/// Only a failing test waits this long. It is less than the server's patience, so that cannot pass
-/// a test.
-const PATIENCE: Duration = CLIENT_TIMEOUT.saturating_sub(Duration::from_secs(1));
-const LOCAL: &str = "Host: localhost:1234\r\n";
-
-/// Does what the query's text says.
-struct Puppet {
-    events: mpsc::Sender<&'static str>,
-}
-
-impl Monitored for Puppet {
-    fn scrape(&self, format: Exposition, _: Option<std::net::IpAddr>) -> Vec<u8> {
-        format!("{format:?}").into()
-    }
-}
-
-impl Backend for Puppet {
-    fn source_names(&self) -> Vec<String> {
-        vec!["my app".into()]
-    }
-
-    fn problems(&self) -> serde_json::Value {
-        serde_json::Value::Null
-    }
-
-    fn check(&self, _: &QueryRequest) -> Result<Checked, Refusal> {
-        Ok(Checked {
-            streams: true,
-            warnings: Vec::new(),
-            next_event: 0,
-            is_behind: false,
-        })
-    }
-
-    fn stream(
-        &self,
-        request: &QueryRequest,
-        offer: &Offer,
-        cancelled: &AtomicBool,
-    ) -> Result<Streamed, Refusal> {
-        if request.query == "hang" {
-            self.query(Answer::Rows, request, cancelled)?;
-        }
-        if request.query == "fail late" && offer(&"{}\n".into()) || request.query == "fail" {
-            return Err(Refusal::Failed("out of memory".into()));
-        }
-        Ok(Streamed {
-            rest: format!("{:?}\n", request.source).into(),
-            is_complete: false,
-            next_event: 0,
-        })
-    }
-
-    fn report(&self, topic: &Topic, _: &AtomicBool) -> Result<Bytes, Refusal> {
-        Ok(format!("{topic:?}").into())
-    }
-
-    fn query(
-        &self,
-        _: Answer,
-        request: &QueryRequest,
-        cancelled: &AtomicBool,
-    ) -> Result<Bytes, Refusal> {
-        match &*request.query {
-            "bad" => return Err(Refusal::BadQuery("no such\n\x1bfunction".into())),
-            "fail" => return Err(Refusal::Failed("out of memory".into())),
-            "panic" => panic!("as asked"),
-            "hang" => {
-                let _ = self.events.send("started");
-                while !cancelled.load(Ordering::Relaxed) {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-                let _ = self.events.send("cancelled");
-            }
-            _ => {}
-        }
-        let QueryRequest {
-            start,
-            end,
-            params,
-            limit,
-            parent,
-            ..
-        } = request;
-        Ok(json!([start, end, params, limit, parent.is_some()])
-            .to_string()
-            .into())
-    }
-}
-
-struct Server {
-    metrics: SocketAddr,
-    api: SocketAddr,
-    events: mpsc::Receiver<&'static str>,
-    _running: tokio::sync::oneshot::Sender<()>,
-}
-
-fn any_port() -> SocketAddr {
-    ([127, 0, 0, 1], 0).into()
-}
-
-fn start(token: Option<&str>) -> Server {
-    let [metrics, api] = ["metrics", "api"].map(|key| Listener::bind(key, any_port()).unwrap());
-    let ((sender, events), (_running, dropped)) =
-        (mpsc::channel(), tokio::sync::oneshot::channel());
-    let server = Server {
-        metrics: metrics.address,
-        api: api.address,
-        events,
-        _running,
-    };
-    let (puppet, token) = (Arc::new(Puppet { events: sender }), token.map(Into::into));
-    std::thread::spawn(|| {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .unwrap();
-        runtime.spawn(metrics.serve_metrics(puppet.clone()));
-        runtime.spawn(api.serve_api(puppet, token));
-        runtime.block_on(dropped)
-    });
-    server
-}
-
-fn send(to: SocketAddr, target: &str, headers: &str, body: &str) -> TcpStream {
-    let mut stream = TcpStream::connect(to).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
-    let head = format!(
-        "{target} HTTP/1.1\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n",
-        body.len()
-    );
-    stream.write_all((head + body).as_bytes()).unwrap();
-    stream
-}
-
-#[track_caller]
-fn expect(mut stream: TcpStream, status: u16, part: &str) {
-    let mut reply = String::new();
-    stream.read_to_string(&mut reply).unwrap();
-    assert!(
-        reply.starts_with(&format!("HTTP/1.1 {status} ")) && reply.contains(part),
-        "{reply}"
-    );
-    assert_eq!(
-        status != 200,
-        reply.contains("\r\n\r\n{\"detail\":\""),
-        "{reply}"
-    );
-}
-
-impl Server {
-    fn get(&self, path: &str, headers: &str) -> TcpStream {
-        send(self.metrics, &format!("GET {path}"), headers, "")
-    }
-
-    fn post(&self, headers: &str, body: &str) -> TcpStream {
-        send(self.api, "POST /api/v1/query", headers, body)
-    }
-}
+mod harness;
 
 #[test]
 fn each_listener_serves_only_its_own_paths() {
@@ -243,7 +81,9 @@ fn bad_requests_and_failures_have_a_detail_and_harm_no_other() {
 
 #[test]
 fn the_guard_checks_host_origin_and_token() {
-    let (local, open, token) = ([127, 0, 0, 1], [0, 0, 0, 0], Some("s3cret"));
+    let local = [127, 0, 0, 1];
+    let open = [0, 0, 0, 0];
+    let token = Some("s3cret");
     for (address, token, headers, status) in [
         (local, None, "host=127.0.0.1:50123", 200),
         (local, None, "host=[::1]:1,origin=http://[::1]:1", 200),
@@ -290,11 +130,11 @@ fn the_guard_checks_host_origin_and_token() {
         let admitted = guard
             .check_site(&map)
             .and_then(|()| guard.check_token(&map));
-        assert_eq!(
-            admitted.map_or_else(|problem| problem.into_reply().status().as_u16(), |()| 200),
-            status,
-            "{headers}"
-        );
+        let answered = match admitted {
+            Ok(()) => 200,
+            Err(error) => error.into_reply().status().as_u16(),
+        };
+        assert_eq!(answered, status, "{headers}");
     }
 }
 
@@ -303,7 +143,9 @@ fn queries_take_turns_delay_no_scrape_and_stop_when_their_client_leaves() {
     let server = start(None);
     let hang = || server.post(LOCAL, r#"{"query":"hang"}"#);
     let next_event = || server.events.recv_timeout(PATIENCE).unwrap();
-    let mut running = Vec::from_iter((0..MAX_RUNNING_QUERIES).map(|_| (hang(), next_event())));
+    let mut running: Vec<_> = (0..MAX_RUNNING_QUERIES)
+        .map(|_| (hang(), next_event()))
+        .collect();
     let _waiting = hang();
     expect(server.get("/metrics", ""), 200, "Text");
     expect(server.get("/healthz", ""), 200, "ok");
@@ -325,7 +167,9 @@ fn stalled_streams_take_no_turn_from_other_queries() {
         assert_eq!(server.events.recv_timeout(PATIENCE), Ok("started"));
         stream
     };
-    let _stalled = Vec::from_iter((0..MAX_RUNNING_QUERIES).map(|number| stall(number % 2 == 0)));
+    let _stalled: Vec<_> = (0..MAX_RUNNING_QUERIES)
+        .map(|number| stall(number % 2 == 0))
+        .collect();
     expect(server.post(LOCAL, r#"{"query":"*"}"#), 200, "null");
 }
 
@@ -334,9 +178,11 @@ fn idle_and_slow_connections_cannot_lock_out_a_probe() {
     for sent in ["", "GET /heal"] {
         let server = start(None);
         let connect = |_| TcpStream::connect(server.metrics).unwrap();
-        let idle = Vec::from_iter((0..MAX_CONNECTIONS + 5).map(connect));
-        idle.iter()
-            .for_each(|mut stream| stream.write_all(sent.as_bytes()).unwrap());
+        let mut idle: Vec<_> = (0..MAX_CONNECTIONS + 5).map(connect).collect();
+        for stream in &mut idle {
+            stream.write_all(sent.as_bytes()).unwrap();
+        }
+
         expect(server.get("/healthz", ""), 200, "ok");
     }
 }
@@ -357,7 +203,7 @@ fn a_busy_port_is_named_with_its_cause() {
 fn the_client_tells_a_bad_query_from_other_failures() {
     let server = start(Some("s3cret"));
     let post = |url: &str, token: Option<&str>, query| {
-        Daemon {
+        DaemonClient {
             url,
             token: token.map(Into::into),
         }
@@ -368,18 +214,15 @@ fn the_client_tells_a_bad_query_from_other_failures() {
         ask(Some("s3cret"), "*").unwrap(),
         b"[null,null,{},null,false]"
     );
-    assert_eq!(
-        ask(Some("s3cret"), "bad"),
-        Err(ClientError::BadRequest("no such\n\u{fffd}function".into()))
-    );
-    assert!(matches!(ask(None, "*"), Err(ClientError::Failed(message)) if message.contains("401")));
-    assert!(matches!(
-        post("no scheme", None, "*"),
-        Err(ClientError::BadRequest(_))
-    ));
+    let bad_query = ask(Some("s3cret"), "bad").unwrap_err();
+    assert!(bad_query.is_users_mistake());
+    assert_eq!(bad_query.to_string(), "no such\n\u{fffd}function");
+    let no_token = ask(None, "*").unwrap_err();
+    assert!(!no_token.is_users_mistake() && no_token.to_string().contains("401"));
+    assert!(post("no scheme", None, "*").unwrap_err().is_users_mistake());
 }
 
-/// A request for `query`, padded to this many bytes.
+/// Returns a request for `query`, padded to this many bytes.
 fn padded(query: &str, bytes: usize) -> String {
     let body = json!({ "query": query }).to_string();
     " ".repeat(bytes - body.len()) + &body
@@ -424,7 +267,9 @@ fn few_large_bodies_are_held_at_a_time_and_small_ones_pass_them() {
     let server = start(None);
     let hang = || server.post(LOCAL, &padded("hang", SMALL_BODY_BYTES + 1));
     let next_event = || server.events.recv_timeout(PATIENCE).unwrap();
-    let mut held = Vec::from_iter((0..MAX_LARGE_BODIES).map(|_| (hang(), next_event())));
+    let mut held: Vec<_> = (0..MAX_LARGE_BODIES)
+        .map(|_| (hang(), next_event()))
+        .collect();
     let _waiting = hang();
     expect(
         server.post(LOCAL, &padded("*", SMALL_BODY_BYTES)),
@@ -485,9 +330,10 @@ fn a_stream_that_fails_never_looks_whole() {
         )
     };
     expect(ask("all", "*"), 200, "tailspan-complete: false");
-    ["my+app", "my%20app"]
-        .into_iter()
-        .for_each(|name| expect(ask(name, "*"), 200, r#"Some("my app")"#));
+    for name in ["my+app", "my%20app"] {
+        expect(ask(name, "*"), 200, r#"Some("my app")"#);
+    }
+
     expect(ask("other", "*"), 404, "use all, my app");
     expect(ask("all", "fail"), 500, "out of memory");
     let mut reply = String::new();
@@ -503,10 +349,8 @@ fn live_tails_are_few_and_free_their_place_when_their_client_leaves() {
     let server = start(None);
     let tail = || {
         let body = r#"{"queryString":"*","isLive":true}"#;
-        let (mut stream, mut line) = (
-            send(server.api, "POST /api/v1/dataspaces/all/query", LOCAL, body),
-            [0; 12],
-        );
+        let mut stream = send(server.api, "POST /api/v1/dataspaces/all/query", LOCAL, body);
+        let mut line = [0; 12];
         stream.read_exact(&mut line).unwrap();
         line.ends_with(b"200").then_some(stream)
     };

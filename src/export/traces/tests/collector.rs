@@ -30,8 +30,11 @@ use crate::export::http_client::crypto;
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 
-pub enum Answer {
-    Accept { rejected_spans: i64 },
+pub enum ScriptedAnswer {
+    Accept {
+        rejected_spans: i64,
+    },
+    /// A status, and the value of any `Retry-After`.
     Http(u16, Option<&'static str>),
     Grpc(tonic::Status),
     HangUp,
@@ -54,17 +57,18 @@ pub struct Collector {
 #[derive(Clone)]
 struct Script {
     grpc: bool,
-    /// Once these run out, everything is accepted.
-    answers: Arc<Mutex<VecDeque<Answer>>>,
+    /// The answers still to give. Once they run out, everything is accepted.
+    answers: Arc<Mutex<VecDeque<ScriptedAnswer>>>,
     received: mpsc::Sender<Received>,
 }
 
 impl Collector {
     /// Holds its port but refuses connections until [`open`](Self::open).
-    pub fn down(protocol: &str, answers: Vec<Answer>, tls: Option<TlsAcceptor>) -> Self {
+    pub fn down(protocol: &str, answers: Vec<ScriptedAnswer>, tls: Option<TlsAcceptor>) -> Self {
         let socket = TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
-        let ((sender, received), (_running, dropped)) = (mpsc::channel(), oneshot::channel());
+        let (sender, received) = mpsc::channel();
+        let (_running, dropped) = oneshot::channel();
         let collector = Self {
             address: socket.local_addr().unwrap(),
             received,
@@ -78,32 +82,20 @@ impl Collector {
         };
         let open = collector.open.clone();
         std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread()
+            let runtime = tokio::runtime::Builder::new_current_thread()
                 .enable_all()
                 .build()
-                .unwrap()
-                .block_on(async {
-                    tokio::spawn(async move {
-                        open.notified().await;
-                        let listener = socket.listen(16).unwrap();
-                        while let Ok((stream, _)) = listener.accept().await {
-                            match &tls {
-                                Some(tls) => drop(
-                                    tls.accept(stream)
-                                        .await
-                                        .map(|stream| script.clone().serve(stream)),
-                                ),
-                                None => script.clone().serve(stream),
-                            }
-                        }
-                    });
-                    let _ = dropped.await;
-                });
+                .unwrap();
+            runtime.spawn(async move {
+                open.notified().await;
+                script.accept(socket, tls).await;
+            });
+            let _ = runtime.block_on(dropped);
         });
         collector
     }
 
-    pub fn up(protocol: &str, answers: Vec<Answer>) -> Self {
+    pub fn up(protocol: &str, answers: Vec<ScriptedAnswer>) -> Self {
         Self::down(protocol, answers, None).open()
     }
 
@@ -124,24 +116,37 @@ impl Received {
 }
 
 impl Script {
+    async fn accept(self, socket: TcpSocket, tls: Option<TlsAcceptor>) {
+        let listener = socket.listen(16).unwrap();
+        while let Ok((stream, _)) = listener.accept().await {
+            let Some(tls) = &tls else {
+                self.clone().serve(stream);
+                continue;
+            };
+            if let Ok(stream) = tls.accept(stream).await {
+                self.clone().serve(stream);
+            }
+        }
+    }
+
     fn serve(self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         use hyper::server::conn::{http1, http2};
 
-        let (grpc, stream) = (self.grpc, TokioIo::new(stream));
+        let grpc = self.grpc;
+        let stream = TokioIo::new(stream);
         let hang_up = Arc::new(Notify::new());
         let hung_up = hang_up.clone();
         let service = service_fn(move |request| {
-            let (script, hang_up) = (self.clone(), hang_up.clone());
+            let script = self.clone();
+            let hang_up = hang_up.clone();
             async move {
                 let (head, body) = script.respond(request, &hang_up).await.into_parts();
-                let ok = grpc.then(|| {
-                    Ok(HeaderMap::from_iter([(
-                        "grpc-status".parse().unwrap(),
-                        0.into(),
-                    )]))
-                });
-                let trailers = ok.filter(|_| !head.headers.contains_key("grpc-status"));
-                Ok::<_, String>(Response::from_parts(
+                let mut trailers = None;
+                if grpc && !head.headers.contains_key("grpc-status") {
+                    let ok = HeaderMap::from_iter([("grpc-status".parse().unwrap(), 0.into())]);
+                    trailers = Some(Ok(ok));
+                }
+                Ok::<_, std::convert::Infallible>(Response::from_parts(
                     head,
                     Full::new(body).with_trailers(async { trailers }),
                 ))
@@ -190,12 +195,12 @@ impl Script {
             .answers
             .lock()
             .pop_front()
-            .unwrap_or(Answer::Accept { rejected_spans: 0 });
+            .unwrap_or(ScriptedAnswer::Accept { rejected_spans: 0 });
         match answer {
-            Answer::Accept { rejected_spans } if json => Response::new(
+            ScriptedAnswer::Accept { rejected_spans } if json => Response::new(
                 format!(r#"{{"partialSuccess":{{"rejectedSpans":"{rejected_spans}"}}}}"#).into(),
             ),
-            Answer::Accept { rejected_spans } => {
+            ScriptedAnswer::Accept { rejected_spans } => {
                 let partial_success = Some(ExportTracePartialSuccess {
                     rejected_spans,
                     ..Default::default()
@@ -208,22 +213,24 @@ impl Script {
                 };
                 Response::new([frame, message].concat().into())
             }
-            Answer::Http(status, retry_after) => {
+            ScriptedAnswer::Http(status, retry_after) => {
                 let mut response = Response::builder()
                     .status(status)
                     .body(Bytes::new())
                     .unwrap();
-                response
-                    .headers_mut()
-                    .extend(retry_after.map(|v| (hyper::header::RETRY_AFTER, v.parse().unwrap())));
+                if let Some(pause) = retry_after {
+                    response
+                        .headers_mut()
+                        .insert(hyper::header::RETRY_AFTER, pause.parse().unwrap());
+                }
                 response
             }
-            Answer::Grpc(status) => status.into_http(),
-            Answer::HangUp => {
+            ScriptedAnswer::Grpc(status) => status.into_http(),
+            ScriptedAnswer::HangUp => {
                 hang_up.notify_one();
                 std::future::pending().await
             }
-            Answer::Silence => std::future::pending().await,
+            ScriptedAnswer::Silence => std::future::pending().await,
         }
     }
 }

@@ -1,15 +1,17 @@
+use std::time::Instant;
+
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use super::collector::{Answer, Collector, PATIENCE, mutual_tls};
+use super::collector::{Collector, PATIENCE, ScriptedAnswer, mutual_tls};
 use super::*;
 use crate::export::traces::delivery::backoff;
 use crate::profile::fixture;
 
 const PROTOCOLS: [&str; 3] = ["http/protobuf", "http/json", "grpc"];
-/// In the trace of the fixture's run.
+/// The number of spans in the trace of the fixture's run.
 const SPANS: u64 = 13;
-/// Time for a few attempts that are bound to fail.
+/// A deadline for a shutdown that cannot deliver, however long it waits.
 const BRIEFLY: Duration = Duration::from_millis(150);
 const AT_ONCE: (&str, &str) = ("OTEL_BSP_SCHEDULE_DELAY", "0");
 
@@ -17,7 +19,7 @@ fn try_start(
     protocol: &str,
     collector: &Collector,
     variables: &[(&str, &str)],
-) -> Result<Exporter, String> {
+) -> Result<Exporter, StartError> {
     let tls = variables
         .iter()
         .any(|(name, _)| name.ends_with("CERTIFICATE"));
@@ -31,7 +33,7 @@ fn try_start(
         protocol: protocol.parse().ok(),
         ..OtlpOptions::default()
     };
-    Exporter::start(resolve(&options, variables)?.unwrap())
+    Exporter::start(resolve(&options, variables).unwrap().unwrap())
 }
 
 fn start(protocol: &str, collector: &Collector, variables: &[(&str, &str)]) -> Exporter {
@@ -47,10 +49,22 @@ fn flushed(exporter: &Exporter, deadline: Duration) -> SpanStats {
     exporter.stats()
 }
 
+/// Waits until the exporter reports that an attempt has failed, and returns the report.
+fn await_failure(exporter: &Exporter) -> String {
+    let start = Instant::now();
+    loop {
+        if let Some(trouble) = exporter.trouble() {
+            return trouble;
+        }
+        assert!(start.elapsed() < PATIENCE, "no attempt has failed");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
 #[test]
 fn a_trace_arrives_under_its_caller_with_headers_and_compression() {
     let parent =
-        Parent::from_traceparent("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00");
+        TraceParent::from_traceparent("00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-00");
     for protocol in PROTOCOLS {
         let collector = Collector::up(protocol, Vec::new());
         let headers = (
@@ -102,23 +116,23 @@ fn a_trace_arrives_under_its_caller_with_headers_and_compression() {
 
 #[test]
 fn only_what_the_specification_allows_is_retried() {
-    let status = |code| Answer::Grpc(Status::new(code, ""));
+    let status = |code| ScriptedAnswer::Grpc(Status::new(code, ""));
     let throttled = ErrorDetails::with_retry_info(Some(Duration::from_millis(1)));
     let mut cases = vec![
-        ("http/protobuf", Answer::Http(429, Some("0")), 2, 0),
+        ("http/protobuf", ScriptedAnswer::Http(429, Some("0")), 2, 0),
         (
             "http/protobuf",
-            Answer::Http(503, Some("Sun, 06 Nov 1994 08:49:37 GMT")),
+            ScriptedAnswer::Http(503, Some("Sun, 06 Nov 1994 08:49:37 GMT")),
             2,
             0,
         ),
-        ("http/protobuf", Answer::Http(502, None), 2, 0),
-        ("http/protobuf", Answer::Http(400, None), 1, SPANS),
-        ("http/protobuf", Answer::Http(500, None), 1, SPANS),
+        ("http/protobuf", ScriptedAnswer::Http(502, None), 2, 0),
+        ("http/protobuf", ScriptedAnswer::Http(400, None), 1, SPANS),
+        ("http/protobuf", ScriptedAnswer::Http(500, None), 1, SPANS),
         ("grpc", status(Code::Unavailable), 2, 0),
         (
             "grpc",
-            Answer::Grpc(Status::with_error_details(
+            ScriptedAnswer::Grpc(Status::with_error_details(
                 Code::ResourceExhausted,
                 "",
                 throttled,
@@ -131,8 +145,8 @@ fn only_what_the_specification_allows_is_retried() {
     ];
     for protocol in PROTOCOLS {
         cases.extend([
-            (protocol, Answer::HangUp, 2, 0),
-            (protocol, Answer::Accept { rejected_spans: 3 }, 1, 3),
+            (protocol, ScriptedAnswer::HangUp, 2, 0),
+            (protocol, ScriptedAnswer::Accept { rejected_spans: 3 }, 1, 3),
         ]);
     }
     for (case, (protocol, answer, attempts, rejected)) in cases.into_iter().enumerate() {
@@ -155,10 +169,13 @@ fn only_what_the_specification_allows_is_retried() {
 
 #[test]
 fn retry_after_is_obeyed_even_at_shutdown() {
-    let collector = Collector::up("http/protobuf", vec![Answer::Http(429, Some("120"))]);
+    let collector = Collector::up(
+        "http/protobuf",
+        vec![ScriptedAnswer::Http(429, Some("120"))],
+    );
     let exporter = start("http/protobuf", &collector, &[AT_ONCE]);
     submit(&exporter);
-    collector.next();
+    assert!(await_failure(&exporter).contains("HTTP status 429"));
     assert_eq!(
         flushed(&exporter, BRIEFLY * 2),
         SpanStats {
@@ -171,7 +188,7 @@ fn retry_after_is_obeyed_even_at_shutdown() {
 #[test]
 fn a_silent_collector_is_tried_again() {
     for protocol in ["http/protobuf", "grpc"] {
-        let collector = Collector::up(protocol, vec![Answer::Silence]);
+        let collector = Collector::up(protocol, vec![ScriptedAnswer::Silence]);
         let exporter = start(
             protocol,
             &collector,
@@ -196,7 +213,7 @@ fn the_queue_outlasts_an_outage_and_holds_only_whole_traces() {
             [(); 4].map(|()| submit(&exporter).is_some()),
             [true, true, true, false]
         );
-        std::thread::sleep(BRIEFLY);
+        assert!(await_failure(&exporter).contains("is not taking spans"));
         let collector = collector.open();
         assert_eq!(
             [(); 2].map(|()| collector.next().spans().len() as u64),
@@ -240,15 +257,14 @@ fn shutdown_gives_up_on_a_dead_collector() {
 
 #[test]
 fn tls_checks_both_sides() {
-    let (ours, strangers) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let ours = tempfile::tempdir().unwrap();
+    let strangers = tempfile::tempdir().unwrap();
     let acceptor = mutual_tls(ours.path());
     mutual_tls(strangers.path());
-    let [certificate, key, stranger] = [
-        (&ours, "cert.pem"),
-        (&ours, "key.pem"),
-        (&strangers, "cert.pem"),
-    ]
-    .map(|(folder, name)| folder.path().join(name).display().to_string());
+    let file = |folder: &tempfile::TempDir, name| folder.path().join(name).display().to_string();
+    let certificate = file(&ours, "cert.pem");
+    let key = file(&ours, "key.pem");
+    let stranger = file(&strangers, "cert.pem");
     let trusting = |roots| {
         [
             ("OTEL_EXPORTER_OTLP_CERTIFICATE", roots),
@@ -258,18 +274,23 @@ fn tls_checks_both_sides() {
     };
     for protocol in ["http/protobuf", "grpc"] {
         let collector = Collector::down(protocol, Vec::new(), Some(acceptor.clone())).open();
-        let exported = |variables: &[(&str, &str)], deadline| {
-            let exporter = start(protocol, &collector, variables);
+        let sending = |variables: &[(&str, &str)]| {
+            let exporter = start(protocol, &collector, &[variables, &[AT_ONCE]].concat());
             submit(&exporter);
-            flushed(&exporter, deadline).exported
+            exporter
         };
-        assert_eq!(exported(&trusting(&certificate), PATIENCE), SPANS);
-        assert_eq!(exported(&trusting(&certificate)[..1], BRIEFLY), 0);
-        assert_eq!(exported(&trusting(&stranger), BRIEFLY), 0);
+        let trusted = sending(&trusting(&certificate));
+        assert_eq!(flushed(&trusted, PATIENCE).exported, SPANS);
+        let without_identity = &trusting(&certificate)[..1];
+        for variables in [without_identity, &trusting(&stranger)] {
+            let exporter = sending(variables);
+            await_failure(&exporter);
+            assert_eq!(flushed(&exporter, Duration::ZERO).exported, 0);
+        }
         for unusable in ["missing.pem", &key] {
             assert!(
                 try_start(protocol, &collector, &trusting(unusable))
-                    .is_err_and(|error| error.contains(unusable))
+                    .is_err_and(|error| error.to_string().contains(unusable))
             );
         }
     }

@@ -3,11 +3,15 @@ mod delivery;
 mod settings;
 mod spans;
 
+use super::settings::SettingsError;
 use super::*;
 
-fn resolve(options: &OtlpOptions, variables: &[(&str, &str)]) -> Result<Option<Settings>, String> {
+fn resolve(
+    options: &OtlpOptions,
+    variables: &[(&str, &str)],
+) -> Result<Option<ExportSettings>, SettingsError> {
     let variables: HashMap<_, _> = variables.iter().copied().collect();
-    Settings::resolve(options, &|name| {
+    ExportSettings::resolve(options, &|name| {
         variables.get(name).map(|value| value.to_string())
     })
 }

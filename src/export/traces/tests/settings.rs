@@ -5,7 +5,7 @@ const ENDPOINT: &str = "OTEL_EXPORTER_OTLP_ENDPOINT";
 const ON: (&str, &str) = (ENDPOINT, "http://collector.test");
 const GRPC: (&str, &str) = ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc");
 
-fn settings(variables: &[(&str, &str)]) -> Option<Settings> {
+fn settings(variables: &[(&str, &str)]) -> Option<ExportSettings> {
     resolve(&OtlpOptions::default(), variables).unwrap()
 }
 
@@ -109,7 +109,9 @@ fn a_bad_endpoint_or_identity_is_named_and_no_secret_is_shown() {
         (ENDPOINT, "http://c.test:99999"),
         ("OTEL_EXPORTER_OTLP_CLIENT_KEY", "key.pem"),
     ] {
-        let error = resolve(&OtlpOptions::default(), &[ON, (name, value)]).unwrap_err();
+        let error = resolve(&OtlpOptions::default(), &[ON, (name, value)])
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(name) && !error.contains("secret"), "{error}");
     }
     assert!(
@@ -124,7 +126,7 @@ fn a_bad_endpoint_or_identity_is_named_and_no_secret_is_shown() {
 #[test]
 fn any_other_bad_variable_counts_as_unset() {
     let shown = |variables: &[(&str, &str)]| {
-        let Settings {
+        let ExportSettings {
             protocol,
             headers,
             timeout,

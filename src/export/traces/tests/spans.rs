@@ -46,7 +46,8 @@ fn spans_nest_and_describe_the_run() {
         "wait plan subquery subquery/prefilters subquery/filter prefilters scan filter groupBy \
          merge sort output"
     );
-    let (root, group_by) = (&spans[0], &spans[9]);
+    let root = &spans[0];
+    let group_by = &spans[9];
     assert!(
         attribute(root, "db.query.text")
             .as_str()
@@ -93,7 +94,8 @@ fn long_text_is_cut_between_characters() {
 
 #[test]
 fn sampling_keeps_its_share_and_every_slow_failed_or_ad_hoc_run() {
-    let (mut rng, quick) = (fastrand::Rng::with_seed(1), fixture::run(Some("q")));
+    let mut rng = fastrand::Rng::with_seed(1);
+    let quick = fixture::run(Some("q"));
     let mut kept = |ratio, run: &Run| {
         let sampling = Sampling {
             ratio,
@@ -121,6 +123,6 @@ fn sampling_keeps_its_share_and_every_slow_failed_or_ad_hoc_run() {
 fn a_bad_traceparent_is_ignored() {
     let zero_trace = format!("00-{:032}-00f067aa0ba902b7-01", 0);
     for header in ["", "00-abc-def-01", "é", &zero_trace] {
-        assert_eq!(Parent::from_traceparent(header), None);
+        assert_eq!(TraceParent::from_traceparent(header), None);
     }
 }

@@ -1,4 +1,4 @@
-//! A source's `multiline`, `timestamp` and `encoding`.
+//! A source's `multiline` and `timestamp`.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::document::Scalar;
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueError, ValueReader};
 use crate::functions::TimeFormat;
 use crate::ingest::{Multiline, Parsing, Rule};
 use crate::text::time::zone_named;
@@ -42,8 +42,8 @@ pub struct RawTimestamp {
 }
 
 impl RawMultiline {
-    /// `source` is where to show that the rule is missing.
-    pub fn check(&self, source: &Scalar, reader: &Reader) -> Checked<Multiline> {
+    /// Checks the settings. `source` is where to show that the rule is missing.
+    pub fn check(&self, source: &Scalar, reader: &ValueReader) -> Checked<Multiline> {
         let defaults = Multiline::new(match (&self.preset, &self.start) {
             (Some(preset), None) => reader.read(preset, Rule::preset)?,
             (None, Some(start)) => reader.read(start, Rule::start)?,
@@ -68,23 +68,31 @@ impl RawMultiline {
 }
 
 impl RawTimestamp {
-    pub fn check(&self, reader: &Reader) -> Checked<Parsing> {
-        let format = |text: &str| match text.contains('%') {
-            true => Err(
-                "expected a pattern of Java's, such as `yyyy-MM-dd HH:mm:ss`, not one of \
-                 strftime's"
-                    .into(),
-            ),
-            false => TimeFormat::new(text, false).map(Arc::new),
-        };
+    pub fn check(&self, reader: &ValueReader) -> Checked<Parsing> {
         let zone = |text: &str| {
-            zone_named(text).ok_or("expected a zone, such as Europe/Oslo or +02:00".into())
+            zone_named(text)
+                .ok_or_else(|| ValueError::expected("a zone, such as Europe/Oslo or +02:00"))
         };
         Ok(Parsing {
-            time_field: reader.optional(&self.field, values::filled)?,
-            time_format: reader.optional(&self.format, format)?,
+            time_field: reader.optional(&self.field, values::non_empty)?,
+            time_format: self.time_format(reader)?,
             zone: reader.optional(&self.timezone, zone)?,
             steps: None,
         })
+    }
+
+    fn time_format(&self, reader: &ValueReader) -> Checked<Option<Arc<TimeFormat>>> {
+        let Some(written) = &self.format else {
+            return Ok(None);
+        };
+        let pattern = reader.read(written, values::any)?;
+        if pattern.contains('%') {
+            return Err(written.error(
+                "expected a pattern of Java's, such as `yyyy-MM-dd HH:mm:ss`, not one of \
+                 strftime's",
+            ));
+        }
+        let format = TimeFormat::new(&pattern, false).map_err(|error| written.error(error))?;
+        Ok(Some(Arc::new(format)))
     }
 }

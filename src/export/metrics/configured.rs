@@ -6,36 +6,58 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use prometheus::proto::{MetricFamily, MetricType};
 
-use super::family::Family;
-use super::scrapers::{Newborn, Visit};
+use super::family::FamilyBuilder;
+use super::scrapers::{NewSeries, ReturningScraper, ScraperVisit};
 use crate::schedule::series::{Sample, Series, Value, bounds};
 use crate::schedule::spec::MetricKind;
 
-/// Each metric with its query's name.
-pub struct Results(pub Vec<(String, Arc<Mutex<Series>>)>);
+/// The series of one configured metric, with the name of the query that feeds it.
+pub struct QuerySeries {
+    pub query: String,
+    pub series: Arc<Mutex<Series>>,
+}
 
-impl Results {
-    /// A scraper's `last` visit says which series are new to it, and how to show them. What it sees
-    /// is noted in `visit`.
+pub struct ConfiguredMetrics {
+    pub metrics: Vec<QuerySeries>,
+}
+
+impl ConfiguredMetrics {
+    /// Returns the metrics that are not withheld, and notes in `visit` what they show.
     pub fn families(
         &self,
-        last: Option<(&Visit, Newborn)>,
-        visit: &mut Visit,
+        returning: Option<ReturningScraper>,
+        visit: &mut ScraperVisit,
     ) -> Vec<MetricFamily> {
-        let all = self.0.iter().map(|(_, series)| series.lock());
-        all.filter(|series| !series.is_withheld)
-            .map(|series| family(&series, last, visit))
-            .collect()
+        let mut families = Vec::new();
+        for metric in &self.metrics {
+            let series = metric.series.lock();
+            if !series.is_withheld {
+                families.push(family(&series, returning, visit));
+            }
+        }
+        families
     }
 
-    /// What each query's metrics had to leave out.
+    pub fn is_any_withheld(&self) -> bool {
+        self.metrics
+            .iter()
+            .any(|metric| metric.series.lock().is_withheld)
+    }
+
+    pub fn has_values_unseen_at(&self, visit: &ScraperVisit) -> bool {
+        self.metrics
+            .iter()
+            .any(|metric| visit.lacks_values_of(&metric.series.lock()))
+    }
+
+    /// Returns counts of what each query's metrics had to leave out.
     pub fn losses(&self) -> [MetricFamily; 2] {
         let by_query = |name, help, read: fn(&Series) -> f64| {
             let mut totals = BTreeMap::new();
-            for (query, series) in &self.0 {
+            for QuerySeries { query, series } in &self.metrics {
                 *totals.entry([("query", query.as_str())]).or_default() += read(&series.lock());
             }
-            Family::own(name, help, totals)
+            FamilyBuilder::own(name, help, totals)
         };
         [
             by_query(
@@ -52,16 +74,20 @@ impl Results {
     }
 }
 
-fn family(series: &Series, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -> MetricFamily {
+fn family(
+    series: &Series,
+    returning: Option<ReturningScraper>,
+    visit: &mut ScraperVisit,
+) -> MetricFamily {
     let spec = series.spec();
     let kind = match spec.kind {
         MetricKind::Counter => MetricType::COUNTER,
         MetricKind::Gauge => MetricType::GAUGE,
         MetricKind::Histogram { .. } => MetricType::HISTOGRAM,
     };
-    let mut family = Family::new(kind, &spec.name, &spec.help);
+    let mut family = FamilyBuilder::new(kind, &spec.name, &spec.help);
     let zero = Value::zero(&spec.kind);
-    let seen = last.map(|(last, newborn)| (last.version_seen(series), newborn));
+    let seen = returning.map(|scraper| scraper.last_visit.version_seen(series));
     visit.see(series);
     for Sample {
         labels,
@@ -80,16 +106,21 @@ fn family(series: &Series, last: Option<(&Visit, Newborn)>, visit: &mut Visit) -
                 family.stamp_last(timestamp);
             }
         };
-        match seen {
-            Some((seen, Newborn::Zero)) if born > seen => {
+        let is_new = seen.is_some_and(|seen| born > seen);
+        let shown = match returning {
+            Some(scraper) if is_new => scraper.new_series,
+            _ => NewSeries::Value,
+        };
+        match shown {
+            NewSeries::Zero => {
                 visit.is_owed_values |= *value != zero;
                 add(&zero, None);
             }
-            Some((seen, Newborn::ZeroAndValue { zero_at, value_at })) if born > seen => {
+            NewSeries::ZeroAndValue { zero_at, value_at } => {
                 add(&zero, Some(zero_at));
                 add(value, Some(value_at));
             }
-            _ => add(value, None),
+            NewSeries::Value => add(value, None),
         }
     }
     family.finish()
