@@ -4,7 +4,9 @@
 use std::borrow::Cow;
 
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::Value;
 
 use super::RawConfig;
 use super::document::Scalar;
@@ -14,9 +16,17 @@ use crate::store::IndexKind as Index;
 /// Returns the schema as JSON, in the draft that editors know best.
 pub fn json_schema() -> String {
     let schema = SchemaSettings::draft07()
+        .with_transform(RecursiveTransform(unwrap_description))
         .into_generator()
         .into_root_schema_for::<RawConfig>();
     format!("{:#}\n", schema.as_value())
+}
+
+/// Joins the lines of a description, which comes from a doc comment that may be wrapped.
+fn unwrap_description(schema: &mut Schema) {
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
 }
 
 /// Widens a schema to allow any value that holds a `${VAR}`, since nothing is known of it.
