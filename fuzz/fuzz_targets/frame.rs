@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use tailspan::ingest::{Format, Framer, Framing, Multiline, Parser, Rule, Stream, encoding_named};
+use tailspan::ingest::{Format, Framer, Framing, Multiline, Parser, MultilineRule, Stream, encoding_named};
 use tailspan::store::{Block, OpenBlock};
 
 fn events(framing: &Arc<Framing>, bytes: &[u8], piece: usize) -> Vec<Vec<u8>> {
@@ -31,7 +31,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let framing = Arc::new(Framing {
         max_line: [1 << 20, 60][pick(5, 2)],
         encoding: encoding_named(["utf-8", "utf-8", "utf-16le", "shift_jis"][pick(10, 4)]).unwrap(),
-        multiline: [Rule::Java, Rule::Python, Rule::Go]
+        multiline: [MultilineRule::Java, MultilineRule::Python, MultilineRule::Go]
             .get(pick(1, 5))
             .cloned()
             .map(Multiline::new),

@@ -6,9 +6,10 @@ use serde_saphyr::Spanned;
 
 use super::document::{Scalar, span};
 use super::schema;
-use super::values::{self, Checked, Reader};
+use super::values::{self, Checked, ValueReader};
+use crate::column::Name;
 use crate::lang;
-use crate::store::{IndexKind, IndexSpec, Name};
+use crate::store::{IndexKind, IndexSpec};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -24,12 +25,12 @@ pub struct RawIndex {
 }
 
 impl RawIndex {
-    pub fn check(&self, reader: &Reader) -> Checked<IndexSpec> {
+    pub fn check(&self, reader: &ValueReader) -> Checked<IndexSpec> {
         let fields = self
             .fields
             .value
             .iter()
-            .map(|field| reader.read(field, values::filled).map(Name::from));
+            .map(|field| reader.read(field, values::non_empty).map(Name::from));
         let kind = reader.optional(&self.kind, values::one_of(&IndexKind::ALL))?;
         IndexSpec::new(fields.collect::<Checked<_>>()?, kind)
             .map_err(|error| lang::Error::new(span(self.fields.defined), error.to_string()))

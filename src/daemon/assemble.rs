@@ -5,27 +5,27 @@ use std::sync::atomic::Ordering;
 
 use parking_lot::Mutex;
 
-use super::budget::Budget;
-use super::claims::Claims;
+use super::budget::MemoryBudget;
 use super::intake::{Intake, IntakeHandle};
 use super::reload::{Reloader, definitions, series_of};
 use super::reporter::{Reporter, RunHook};
-use super::service::{Service, Settings};
+use super::resources::StartupResources;
+use super::service::{Service, ServiceSettings};
 use super::tracer::Tracer;
-use super::work::Work;
+use super::work::WorkThreads;
 use super::{Error, default_threads, invalid};
 use crate::engine::{Resources, WorkerPool};
 use crate::export::metrics::{Metrics, Status, StoreStatus};
 use crate::ingest::lookups::LookupFolder;
 use crate::schedule::problems::Problems;
 use crate::schedule::state::StateFolder;
-use crate::schedule::{Ledger, Runner, Scheduled};
+use crate::schedule::{Ledger, Runner, ScheduledQuery};
 use crate::server::Listener;
 use crate::store::Store;
 
 /// A daemon whose threads have not started yet.
 pub struct Daemon {
-    pub work: Work,
+    pub work: WorkThreads,
     pub reloader: Reloader,
     pub service: Arc<Service>,
     pub api: Listener,
@@ -33,16 +33,16 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    pub fn assemble(claims: Claims, hook: Option<RunHook>) -> Result<Self, Error> {
-        let Claims {
+    pub fn assemble(resources: StartupResources, hook: Option<RunHook>) -> Result<Self, Error> {
+        let StartupResources {
             config,
             queries,
             token,
             tracer,
             api,
             mut folder,
-        } = claims;
-        let budget = Budget::of(config.memory_budget());
+        } = resources;
+        let budget = MemoryBudget::of(config.memory_budget());
         let mut store = Store::new(budget.store, config.indexes.clone());
         let saved = folder.load();
         if saved.is_some() {
@@ -85,14 +85,14 @@ impl Daemon {
             reporter,
             resources: resources(),
             lane: budget.ad_hoc,
-            settings: Mutex::new(Settings::of(&config)),
+            settings: Mutex::new(ServiceSettings::of(&config)),
             memory: config.memory_budget(),
             store_limit: budget.store,
             intake: intake_handle.clone(),
         });
         let running = definitions(&queries);
         Ok(Self {
-            work: Work::new(
+            work: WorkThreads::new(
                 runner,
                 queries,
                 &saved.counters,
@@ -134,7 +134,7 @@ fn status_reader(
 /// Returns the metrics of `queries`. `other_status` gives the part of the status that the store and
 /// the ledger do not.
 pub fn metrics(
-    queries: &[Scheduled],
+    queries: &[ScheduledQuery],
     store: Arc<Store>,
     ledger: Arc<Ledger>,
     other_status: impl Fn() -> Status + Send + Sync + 'static,

@@ -16,7 +16,7 @@ const MEMORY_PER_THREAD: usize = 48 * MIB;
 /// Text in a column is addressed with 32 bits.
 pub const MAX_QUERY_MEMORY: usize = 2048 * MIB;
 
-pub struct Budget {
+pub struct MemoryBudget {
     /// The share for blocks, open and sealed, with their indexes; and panes and series, which
     /// borrow from them.
     pub store: usize,
@@ -30,7 +30,7 @@ pub struct Budget {
     pub max_threads: usize,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// What is left over covers evicted blocks that a query still reads, and the batches that runs
     /// are working on.
     pub fn of(memory: usize) -> Self {

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use super::intake::IntakeHandle;
 use super::jobs::Jobs;
-use crate::schedule::problems::{Finder, Kind, Problem};
-use crate::schedule::state::{State, StateFolder};
-use crate::schedule::{Checkpoint, Counter, Runner, Scheduled, now_ms};
+use crate::schedule::problems::{Problem, ProblemFinder, ProblemKind};
+use crate::schedule::state::{SavedState, StateFolder};
+use crate::schedule::{Checkpoint, Counter, Runner, ScheduledQuery, now_ms};
 use crate::store::ByPart;
 
 /// While queries run one after another, those that have ended are published after this long at
@@ -23,7 +23,7 @@ const BEHIND_AFTER: Duration = Duration::from_secs(10);
 const LAST_RUNS_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reason {
+pub enum CountingReason {
     /// Every counter runs, even if it has no new events or is failing.
     Due,
     /// Only the counters that have new events run, so that the state can be saved.
@@ -32,25 +32,31 @@ pub enum Reason {
     NeedsRoom,
 }
 
-enum Message {
-    Count(Arc<Checkpoint>, Reason),
-    Replace(Arc<Checkpoint>, Vec<Scheduled>, Sender<()>),
+enum CountingMessage {
+    Count(Arc<Checkpoint>, CountingReason),
+    Replace(Arc<Checkpoint>, Vec<ScheduledQuery>, Sender<()>),
     JobEnded,
     /// This carries the last checkpoint, unless the intake has died.
     Finish(Option<Arc<Checkpoint>>),
 }
 
 pub struct CountingHandle {
-    messages: Sender<Message>,
+    messages: Sender<CountingMessage>,
     has_checkpoint_waiting: Arc<AtomicBool>,
 }
 
 impl CountingHandle {
     /// Returns false, and takes no checkpoint, while the last one is still waiting.
-    pub fn count(&self, reason: Reason, checkpoint: impl FnOnce() -> Arc<Checkpoint>) -> bool {
+    pub fn count(
+        &self,
+        reason: CountingReason,
+        checkpoint: impl FnOnce() -> Arc<Checkpoint>,
+    ) -> bool {
         let is_free = !self.has_checkpoint_waiting.swap(true, Ordering::AcqRel);
         if is_free {
-            let _ = self.messages.send(Message::Count(checkpoint(), reason));
+            let _ = self
+                .messages
+                .send(CountingMessage::Count(checkpoint(), reason));
         }
         is_free
     }
@@ -60,16 +66,16 @@ impl CountingHandle {
     pub fn replace(
         &self,
         checkpoint: Arc<Checkpoint>,
-        queries: Vec<Scheduled>,
+        queries: Vec<ScheduledQuery>,
         answer: Sender<()>,
     ) {
         let _ = self
             .messages
-            .send(Message::Replace(checkpoint, queries, answer));
+            .send(CountingMessage::Replace(checkpoint, queries, answer));
     }
 
     pub fn finish(&self, checkpoint: Option<Arc<Checkpoint>>) {
-        let _ = self.messages.send(Message::Finish(checkpoint));
+        let _ = self.messages.send(CountingMessage::Finish(checkpoint));
     }
 }
 
@@ -80,7 +86,7 @@ pub struct Counting {
     /// The latest checkpoint.
     checkpoint: Arc<Checkpoint>,
     jobs: Jobs,
-    messages: Receiver<Message>,
+    messages: Receiver<CountingMessage>,
     has_checkpoint_waiting: Arc<AtomicBool>,
 }
 
@@ -97,7 +103,7 @@ impl Counting {
             messages: sender.clone(),
             has_checkpoint_waiting: has_checkpoint_waiting.clone(),
         };
-        let jobs = Jobs::new(move || _ = sender.send(Message::JobEnded));
+        let jobs = Jobs::new(move || _ = sender.send(CountingMessage::JobEnded));
         (
             Self {
                 runner,
@@ -115,15 +121,15 @@ impl Counting {
     pub fn run(mut self) {
         loop {
             match self.messages.recv() {
-                Ok(Message::Count(checkpoint, reason)) => {
+                Ok(CountingMessage::Count(checkpoint, reason)) => {
                     self.checkpoint = checkpoint;
                     self.has_checkpoint_waiting.store(false, Ordering::Release);
                     self.count(reason);
                     self.commit();
                 }
-                Ok(Message::Replace(checkpoint, queries, answer)) => {
+                Ok(CountingMessage::Replace(checkpoint, queries, answer)) => {
                     self.checkpoint = checkpoint;
-                    self.count(Reason::Early);
+                    self.count(CountingReason::Early);
                     let state = self.commit();
                     self.runner
                         .counters
@@ -131,22 +137,22 @@ impl Counting {
                     self.jobs.forget_all();
                     let _ = answer.send(());
                 }
-                Ok(Message::JobEnded) => _ = self.commit(),
-                Ok(Message::Finish(Some(checkpoint))) => return self.finish(checkpoint),
-                Ok(Message::Finish(None)) | Err(_) => return,
+                Ok(CountingMessage::JobEnded) => _ = self.commit(),
+                Ok(CountingMessage::Finish(Some(checkpoint))) => return self.finish(checkpoint),
+                Ok(CountingMessage::Finish(None)) | Err(_) => return,
             }
         }
     }
 
-    fn count(&mut self, reason: Reason) {
+    fn count(&mut self, reason: CountingReason) {
         let mut counters = self.runner.counters.all();
-        if reason != Reason::Due {
+        if reason != CountingReason::Due {
             counters.retain(|counter| {
                 !counter.has_reached(self.checkpoint.end) && !counter.is_failing()
             });
         }
         self.run_counters(counters);
-        if reason == Reason::NeedsRoom {
+        if reason == CountingReason::NeedsRoom {
             self.feed_panes();
         }
     }
@@ -181,7 +187,7 @@ impl Counting {
         }
     }
 
-    fn commit(&mut self) -> State {
+    fn commit(&mut self) -> SavedState {
         // The cursors have moved, so reading may have room to go on.
         self.intake.wake();
         self.jobs.collect();
@@ -199,25 +205,25 @@ impl Counting {
             if running_for > spec.every.max(BEHIND_AFTER) {
                 let detail = "it is slower than the logs, so its metrics are late: find the costly \
                               step in its profile, and filter before that";
-                problems.push(Problem::new(Kind::QueryBehind, detail).of_query(&spec.name));
+                problems.push(Problem::new(ProblemKind::QueryBehind, detail).of_query(&spec.name));
             }
         }
-        self.runner.problems.set(Finder::Pace, problems);
+        self.runner.problems.set(ProblemFinder::Pace, problems);
     }
 
     /// Runs each counter once more, and waits for the disk.
     fn finish(mut self, checkpoint: Arc<Checkpoint>) {
         self.checkpoint = checkpoint;
         let deadline = Instant::now() + LAST_RUNS_TIME;
-        self.count(Reason::Due);
+        self.count(CountingReason::Due);
         let time_left = || deadline.saturating_duration_since(Instant::now());
         while !self.jobs.are_all_done() && self.messages.recv_timeout(time_left()).is_ok() {
             // One that was running on an earlier checkpoint has the last one still to reach.
             self.jobs.collect();
-            self.count(Reason::Early);
+            self.count(CountingReason::Early);
             self.commit();
         }
-        self.count(Reason::Early);
+        self.count(CountingReason::Early);
         for counter in self.runner.counters.all() {
             counter.cancel();
         }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::export::metrics::SourceStatus;
-use crate::ingest::follow::Lines;
-use crate::ingest::{Report, Source, Steps, Times, Writer};
+use crate::ingest::follow::FileLines;
+use crate::ingest::{EventTimes, ParseReport, ParserSteps, Source, Writer};
 use crate::schedule::LineSet;
 use crate::schedule::diagnosis::Trend;
-use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
+use crate::schedule::problems::{LOSS_LISTED_MS, Problem, ProblemKind};
 use crate::store::{Part, Store};
 
 /// A log may open with a banner that has no times, so settings are doubted only after this many
@@ -23,7 +23,7 @@ pub struct Ingest {
     /// The record of each source.
     records: Vec<SourceRecord>,
     /// The latest problem of each kind, by the source's index.
-    problems: BTreeMap<(usize, Kind), Problem>,
+    problems: BTreeMap<(usize, ProblemKind), Problem>,
 }
 
 /// How a source's settings have fared on its lines.
@@ -83,8 +83,8 @@ impl Ingest {
         };
     }
 
-    pub fn write(&mut self, store: &Store, lines: Lines) -> Times {
-        let Lines {
+    pub fn write(&mut self, store: &Store, lines: FileLines) -> EventTimes {
+        let FileLines {
             watch,
             path,
             bytes,
@@ -106,7 +106,7 @@ impl Ingest {
         report.times
     }
 
-    fn note_problems(&mut self, watch: usize, path: &str, report: &Report, now: i64) {
+    fn note_problems(&mut self, watch: usize, path: &str, report: &ParseReport, now: i64) {
         let mut note = |kind, detail: String| {
             let lines = LineSet::of(&self.writer.sources()[watch], Some(path));
             self.problems.insert(
@@ -118,12 +118,12 @@ impl Ingest {
         };
         if let Some(cause) = &report.skipped.cause {
             note(
-                Kind::ParserFailing,
+                ProblemKind::ParserFailing,
                 format!("the `parser` failed on lines of {path}, and dropped them: {cause}"),
             );
         }
         if let Some(doubt) = report.csv_doubt {
-            note(Kind::CsvHeader, format!("in {path}, {doubt}"));
+            note(ProblemKind::CsvHeader, format!("in {path}, {doubt}"));
         }
     }
 
@@ -132,10 +132,12 @@ impl Ingest {
         if std::mem::replace(&mut self.status.lock()[watch].truncated_events, total) < total {
             let detail = "some events were cut short, so may lack fields: raise `max_line` or \
                           `multiline.max_lines`, or have the app write each line at once";
-            let problem = Problem::new(Kind::LinesCut, detail)
+            let problem = Problem::new(ProblemKind::LinesCut, detail)
                 .of_lines(LineSet::of(&self.sources()[watch], None));
-            self.problems
-                .insert((watch, Kind::LinesCut), problem.until(now + LOSS_LISTED_MS));
+            self.problems.insert(
+                (watch, ProblemKind::LinesCut),
+                problem.until(now + LOSS_LISTED_MS),
+            );
         }
     }
 
@@ -153,12 +155,13 @@ impl Ingest {
                     .parsing
                     .steps
                     .as_ref()
-                    .is_some_and(Steps::require_a_match)
+                    .is_some_and(ParserSteps::require_a_match)
             {
                 let detail = "the `parser` used to keep many lines, and now drops them all: if \
                               their format has changed, edit its regex";
                 problems.push(
-                    Problem::new(Kind::FormatChanged, detail).of_lines(LineSet::of(source, None)),
+                    Problem::new(ProblemKind::FormatChanged, detail)
+                        .of_lines(LineSet::of(source, None)),
                 );
             }
             let is_configured =
@@ -168,7 +171,8 @@ impl Ingest {
                               arrival: check its `field` and `format` against a line. `hh` needs \
                               AM or PM, and `HH` is the 24-hour clock";
                 problems.push(
-                    Problem::new(Kind::NoTimestamp, detail).of_lines(LineSet::of(source, None)),
+                    Problem::new(ProblemKind::NoTimestamp, detail)
+                        .of_lines(LineSet::of(source, None)),
                 );
             }
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::stop::Stop;
 use super::tracer::Tracer;
 use crate::schedule::diagnosis::FieldCheck;
-use crate::schedule::problems::{Finder, Kind, Problem};
+use crate::schedule::problems::{Problem, ProblemFinder, ProblemKind};
 use crate::schedule::{Runner, now_ms};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -30,10 +30,10 @@ pub fn run(runner: &Runner, tracer: &Tracer, stop: &Stop) {
                     "{trouble}. Traces wait or are dropped, and metrics are not affected: check \
                      `otlp`"
                 );
-                Problem::new(Kind::SpansNotDelivered, detail)
+                Problem::new(ProblemKind::SpansNotDelivered, detail)
             });
         runner
             .problems
-            .set(Finder::Traces, trouble.into_iter().collect());
+            .set(ProblemFinder::Traces, trouble.into_iter().collect());
     }
 }

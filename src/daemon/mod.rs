@@ -6,7 +6,7 @@
 mod allocator;
 mod assemble;
 mod budget;
-mod claims;
+mod controls;
 mod counting;
 mod history;
 mod ingest;
@@ -16,6 +16,7 @@ mod jobs;
 mod linger;
 mod reload;
 mod reporter;
+mod resources;
 mod restore;
 mod service;
 pub mod simulation;
@@ -23,7 +24,6 @@ mod standby;
 mod stop;
 mod timers;
 mod tracer;
-mod watch;
 mod work;
 
 use std::fmt::Display;
@@ -36,19 +36,19 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use self::assemble::Daemon;
 pub use self::budget::MAX_QUERY_MEMORY;
-use self::claims::{Claims, bind_metrics};
+use self::controls::{ControlEvent, Controls, EndReason};
 use self::linger::linger;
 use self::reload::Reloader;
 pub use self::reporter::RunHook;
+use self::resources::{StartupResources, bind_metrics};
 use self::standby::claim_when_possible;
 use self::stop::Stop;
 pub use self::tracer::{FLUSH_TIME, start_exporter};
-use self::watch::{ControlEvent, Controls, Ending};
-use self::work::Work;
+use self::work::WorkThreads;
 use crate::config::{self, Config};
 use crate::ingest::lookups::LookupFolder;
 use crate::lang;
-use crate::schedule::{Fault, Scheduled};
+use crate::schedule::{ScheduleError, ScheduledQuery};
 use crate::server::Listener;
 
 /// Why the daemon cannot start or go on. The command line prints the cause.
@@ -61,8 +61,8 @@ pub enum Error {
     Failed(String),
 }
 
-impl From<config::Error> for Error {
-    fn from(error: config::Error) -> Self {
+impl From<config::ConfigError> for Error {
+    fn from(error: config::ConfigError) -> Self {
         invalid(error)
     }
 }
@@ -76,7 +76,7 @@ fn failed(error: impl Display) -> Error {
 }
 
 /// Plans the configured queries and checks them against their metrics.
-pub fn plan_queries(config: &Config) -> Result<Vec<Scheduled>, config::Error> {
+pub fn plan_queries(config: &Config) -> Result<Vec<ScheduledQuery>, config::ConfigError> {
     for (name, text) in &config.saved_queries {
         lang::parse(text, &Default::default())
             .map_err(|error| config.query_error(&format!("${name}"), &error))?;
@@ -84,10 +84,10 @@ pub fn plan_queries(config: &Config) -> Result<Vec<Scheduled>, config::Error> {
     let lookups = LookupFolder::new(config.lookups.clone());
     let mut queries = Vec::new();
     for spec in &config.queries {
-        match Scheduled::new(spec.clone(), &config.saved_queries, &lookups) {
+        match ScheduledQuery::new(spec.clone(), &config.saved_queries, &lookups) {
             Ok(query) => queries.push(query),
-            Err(Fault::Query(error)) => return Err(config.query_error(&spec.name, &error)),
-            Err(Fault::Metric { name, error }) => {
+            Err(ScheduleError::Query(error)) => return Err(config.query_error(&spec.name, &error)),
+            Err(ScheduleError::Metric { name, error }) => {
                 return Err(config.metric_error(&name, &error.to_string()));
             }
         }
@@ -111,8 +111,8 @@ pub fn run(
 ) -> Result<(), Error> {
     in_runtime(async {
         let mut controls = Controls::new(None).map_err(failed)?;
-        let (claims, scrapes) = claim(config.clone())?;
-        serve(claims, scrapes, &mut controls, &ready, hook).await
+        let (resources, scrapes) = claim(config.clone())?;
+        serve(resources, scrapes, &mut controls, &ready, hook).await
     })
 }
 
@@ -139,16 +139,16 @@ pub fn run_file(
             Some(address) => claim_when_possible(path, address, &mut controls).await,
             None => Some(claim(Config::load(path)?)?),
         };
-        let Some((claims, scrapes)) = claimed else {
+        let Some((resources, scrapes)) = claimed else {
             return Ok(());
         };
-        serve(claims, scrapes, &mut controls, &ready, None).await
+        serve(resources, scrapes, &mut controls, &ready, None).await
     })
 }
 
-fn claim(config: Config) -> Result<(Claims, Listener), Error> {
+fn claim(config: Config) -> Result<(StartupResources, Listener), Error> {
     let address = config.metrics_listen;
-    Ok((Claims::new(config)?, bind_metrics(address)?))
+    Ok((StartupResources::new(config)?, bind_metrics(address)?))
 }
 
 fn in_runtime(life: impl Future<Output = Result<(), Error>>) -> Result<(), Error> {
@@ -163,7 +163,7 @@ fn in_runtime(life: impl Future<Output = Result<(), Error>>) -> Result<(), Error
 }
 
 async fn serve(
-    claims: Claims,
+    resources: StartupResources,
     scrapes: Listener,
     controls: &mut Controls,
     ready: &dyn Fn(SocketAddr, SocketAddr),
@@ -175,7 +175,7 @@ async fn serve(
         service,
         api,
         token,
-    } = Daemon::assemble(claims, hook)?;
+    } = Daemon::assemble(resources, hook)?;
     ready(scrapes.address, api.address);
     tokio::select! {
         result = live(work, reloader, controls) => result,
@@ -185,7 +185,11 @@ async fn serve(
 }
 
 /// Starts the work, and sees it through reloads to its end.
-async fn live(work: Work, mut reloader: Reloader, controls: &mut Controls) -> Result<(), Error> {
+async fn live(
+    work: WorkThreads,
+    mut reloader: Reloader,
+    controls: &mut Controls,
+) -> Result<(), Error> {
     let stop = Arc::new(Stop::default());
     let mut working = spawn_blocking({
         let stop = stop.clone();
@@ -224,13 +228,13 @@ async fn live(work: Work, mut reloader: Reloader, controls: &mut Controls) -> Re
 async fn wind_down(
     working: JoinHandle<Result<(), Error>>,
     reloader: &Reloader,
-    ending: Ending,
+    ending: EndReason,
 ) -> Result<(), Error> {
     working.await.map_err(failed)??;
     let reporter = &reloader.service.reporter;
     let tracer = reporter.tracer.clone();
     let flushed = spawn_blocking(move || tracer.flush());
-    if ending == Ending::Terminate {
+    if ending == EndReason::Terminate {
         linger(reporter, reloader.linger).await;
     }
     flushed.await.map_err(failed)

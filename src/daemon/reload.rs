@@ -5,22 +5,20 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-
-use super::service::{Service, Settings};
+use super::service::{Service, ServiceSettings};
 use super::{Error, plan_queries};
 use crate::config::Config;
+use crate::export::metrics::QuerySeries;
 use crate::ingest::lookups::LookupFolder;
-use crate::schedule::problems::{Finder, Kind, Problem};
-use crate::schedule::series::Series;
-use crate::schedule::{Scheduled, now_ms};
+use crate::schedule::problems::{Problem, ProblemFinder, ProblemKind};
+use crate::schedule::{ScheduledQuery, now_ms};
 
 const TOKEN_KEY: &str = "api.token_file";
 
 /// Each query's [definition](Scheduled::definition), by its name.
 pub type Definitions = BTreeMap<String, String>;
 
-pub fn definitions(queries: &[Scheduled]) -> Definitions {
+pub fn definitions(queries: &[ScheduledQuery]) -> Definitions {
     queries
         .iter()
         .map(|query| (query.spec.name.clone(), query.definition.clone()))
@@ -28,11 +26,11 @@ pub fn definitions(queries: &[Scheduled]) -> Definitions {
 }
 
 /// Returns the series of each of a query's metrics, with the query's name.
-pub fn series_of(query: &Scheduled) -> impl Iterator<Item = (String, Arc<Mutex<Series>>)> {
-    query
-        .series
-        .iter()
-        .map(|series| (query.spec.name.clone(), series.clone()))
+pub fn series_of(query: &ScheduledQuery) -> impl Iterator<Item = QuerySeries> {
+    query.series.iter().map(|series| QuerySeries {
+        query: query.spec.name.clone(),
+        series: series.clone(),
+    })
 }
 
 pub struct Reloader {
@@ -79,16 +77,19 @@ impl Reloader {
                 return;
             }
             let detail = format!("the new configuration is bad, so the old one stays: {error}");
-            problems.push(Problem::new(Kind::ConfigRefused, detail));
+            problems.push(Problem::new(ProblemKind::ConfigRefused, detail));
         }
         for &key in &self.restart_keys {
             let detail = format!(
                 "the change to `{key}` takes effect only after a restart: restart tailspan, or \
                  undo it"
             );
-            problems.push(Problem::new(Kind::RestartNeeded, detail).about(key));
+            problems.push(Problem::new(ProblemKind::RestartNeeded, detail).about(key));
         }
-        self.service.runner.problems.set(Finder::Config, problems);
+        self.service
+            .runner
+            .problems
+            .set(ProblemFinder::Config, problems);
         self.service
             .reporter
             .metrics
@@ -106,11 +107,11 @@ impl Reloader {
         self.replace_queries(queries, &config);
         self.restart_keys = self.restart_keys_for(&config);
         self.linger = config.linger;
-        *self.service.settings.lock() = Settings::of(&config);
+        *self.service.settings.lock() = ServiceSettings::of(&config);
         Ok(())
     }
 
-    fn replace_queries(&mut self, queries: Vec<Scheduled>, config: &Config) {
+    fn replace_queries(&mut self, queries: Vec<ScheduledQuery>, config: &Config) {
         let Service {
             runner,
             reporter,
@@ -132,10 +133,10 @@ impl Reloader {
             .iter()
             .chain(windows.iter().map(|window| &window.query));
         let mut series: Vec<_> = all.flat_map(series_of).collect();
-        series.sort_by_key(|(query, _)| names.iter().position(|name| name == query));
+        series.sort_by_key(|series| names.iter().position(|name| *name == series.query));
         // The new counters are given their values before a scrape can see them.
         intake.replace(config.sources.clone(), windowless);
-        reporter.metrics.replace_queries(&names, &unedited, series);
+        reporter.metrics.set_queries(&names, &unedited, series);
         for name in ended {
             runner.forget(name);
             reporter.forget(name);

@@ -10,7 +10,7 @@ use super::history::RunHistory;
 use super::tracer::Tracer;
 use crate::engine::is_advice;
 use crate::export::metrics::Metrics;
-use crate::export::traces::Parent;
+use crate::export::traces::TraceParent;
 use crate::profile::{Profile, Run};
 use crate::schedule::Observer;
 
@@ -39,7 +39,7 @@ impl Reporter {
         }
     }
 
-    pub fn report(&self, run: &Run, parent: Option<Parent>) {
+    pub fn report(&self, run: &Run, parent: Option<TraceParent>) {
         let trace = self
             .tracer
             .exporter()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::intake::IntakeHandle;
 use super::stop::Stop;
-use crate::ingest::follow::{Recent, Replay};
+use crate::ingest::follow::{RecentLines, Replay};
 use crate::ingest::{Source, Writer};
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::{Checkpoint, Gap, Runner, now_ms};
@@ -26,7 +26,7 @@ impl Restore {
                 .map(|window| window.length + window.delay + query.every)
         };
         let longest = queries.iter().filter_map(reach).max();
-        let recent = Recent {
+        let recent = RecentLines {
             arrived_since: checkpoint.evicted_arrivals_until.unwrap_or(i64::MIN),
             timed_since: longest.map_or(i64::MAX, |reach| {
                 now_ms().saturating_sub(reach.as_millis() as i64)

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use super::Error;
-use super::claims::{Claims, bind_metrics};
-use super::watch::{ControlEvent, Controls};
+use super::controls::{ControlEvent, Controls};
+use super::resources::{StartupResources, bind_metrics};
 use crate::config::Config;
 use crate::export::metrics::{Exposition, Metrics, Status};
-use crate::schedule::problems::{Kind, Problem};
+use crate::schedule::problems::{Problem, ProblemKind};
 use crate::server::{Listener, Monitored};
 
 impl Monitored for Metrics {
@@ -36,8 +36,8 @@ pub async fn claim_when_possible(
     path: &Path,
     fallback: SocketAddr,
     controls: &mut Controls,
-) -> Option<(Claims, Listener)> {
-    let refused = Problem::new(Kind::ConfigRefused, "").identity;
+) -> Option<(StartupResources, Listener)> {
+    let refused = Problem::new(ProblemKind::ConfigRefused, "").identity;
     let status = move || Status {
         problems: vec![refused.clone()],
         ..Status::default()
@@ -71,11 +71,11 @@ pub async fn claim_when_possible(
 }
 
 impl Standby<'_> {
-    async fn claim(&mut self) -> Result<(Claims, Listener), Error> {
-        let claims = Claims::new(Config::load(self.path)?)?;
+    async fn claim(&mut self) -> Result<(StartupResources, Listener), Error> {
+        let resources = StartupResources::new(Config::load(self.path)?)?;
         self.serving.shutdown().await;
-        let metrics = bind_metrics(claims.config.metrics_listen_or(self.fallback))?;
-        Ok((claims, metrics))
+        let metrics = bind_metrics(resources.config.metrics_listen_or(self.fallback))?;
+        Ok((resources, metrics))
     }
 
     /// If the port is taken, the failed scrapes raise the alert.

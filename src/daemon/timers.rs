@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::intake::IntakeHandle;
 use super::jobs::HEAD_START;
 use super::stop::Stop;
-use crate::schedule::{Runner, Stopwatch, Windowed, now_ms};
+use crate::schedule::{Runner, Stopwatch, WindowedQuery, now_ms};
 
 /// The longest that a windowed run waits for the tailer, however rarely it runs.
 const MAX_CATCH_UP: Duration = Duration::from_secs(10);
@@ -28,7 +28,7 @@ pub struct WindowTimers<'a> {
 
 /// When one window runs.
 struct Timer<'scope> {
-    window: Arc<Windowed>,
+    window: Arc<WindowedQuery>,
     /// How long after the window moves it runs, in milliseconds.
     jitter: i64,
     next_run_at: i64,
@@ -101,7 +101,7 @@ impl<'a> WindowTimers<'a> {
         }
     }
 
-    fn run_window(self, window: &Windowed, now: i64, is_caught_up: &AtomicBool) {
+    fn run_window(self, window: &WindowedQuery, now: i64, is_caught_up: &AtomicBool) {
         let stopwatch = Stopwatch::start();
         let spec = &window.query.spec;
         let mut unread = Vec::new();
@@ -123,7 +123,7 @@ impl<'a> WindowTimers<'a> {
 
 impl Timer<'_> {
     /// `lateness` is from 0 to 1.
-    fn new(window: Arc<Windowed>, lateness: f64) -> Self {
+    fn new(window: Arc<WindowedQuery>, lateness: f64) -> Self {
         let max_jitter = (window.query.spec.every / 4).min(MAX_JITTER);
         Self {
             window,
@@ -168,7 +168,7 @@ mod tests {
         let config = Config::parse(text, "", &|_| None).unwrap();
         let query = plan_queries(&config).unwrap().remove(0);
         let window = query.spec.window.unwrap();
-        let window = Arc::new(Windowed::new(query, window, 0));
+        let window = Arc::new(WindowedQuery::new(query, window, 0));
         thread::scope(|scope| {
             let mut timer = Timer::new(window, 0.5);
             assert_eq!(

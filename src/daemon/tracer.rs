@@ -6,7 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::{Error, invalid};
-use crate::export::traces::{Exporter, OtlpOptions, Settings};
+use crate::export::traces::{ExportSettings, Exporter, OtlpOptions};
 
 /// How long the last traces may take to leave.
 pub const FLUSH_TIME: Duration = Duration::from_secs(5);
@@ -14,7 +14,7 @@ pub const FLUSH_TIME: Duration = Duration::from_secs(5);
 /// Returns `None` unless `options` or the `OTEL_*` variables give an endpoint.
 pub fn start_exporter(options: &OtlpOptions) -> Result<Option<Exporter>, Error> {
     let variable = |name: &str| std::env::var(name).ok();
-    match Settings::resolve(options, &variable).map_err(invalid)? {
+    match ExportSettings::resolve(options, &variable).map_err(invalid)? {
         Some(settings) => Ok(Some(Exporter::start(settings).map_err(invalid)?)),
         None => Ok(None),
     }

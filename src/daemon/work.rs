@@ -12,9 +12,9 @@ use super::tracer::Tracer;
 use super::{Error, failed, inspect};
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::state::{SavedCounter, StateFolder};
-use crate::schedule::{Runner, Scheduled, Stopwatch, now_ms};
+use crate::schedule::{Runner, ScheduledQuery, Stopwatch, now_ms};
 
-pub struct Work {
+pub struct WorkThreads {
     runner: Arc<Runner>,
     intake: Intake,
     intake_handle: IntakeHandle,
@@ -23,11 +23,11 @@ pub struct Work {
     restore: Restore,
 }
 
-impl Work {
+impl WorkThreads {
     /// Once this returns, the counters have their saved values.
     pub fn new(
         runner: Arc<Runner>,
-        queries: Vec<Scheduled>,
+        queries: Vec<ScheduledQuery>,
         saved: &[SavedCounter],
         folder: StateFolder,
         intake: Intake,

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-/// Enough of a file's start to recognise it by.
+/// This much of a file's start is enough to recognise it by.
 const MAGIC_BYTES: usize = 6;
 const BUFFER_BYTES: usize = 128 * 1024;
 
@@ -13,11 +13,12 @@ pub(super) type Input = Box<dyn Read + Send>;
 pub(super) enum Archive {
     Gzip,
     Zstd,
-    /// Recognised, but not readable.
+    /// A format with this name is recognised, but cannot be read.
     Other(&'static str),
 }
 
 impl Archive {
+    /// Recognises a format by the magic number at the start of a file.
     pub fn of(head: &[u8]) -> Option<Archive> {
         match head {
             [0x1F, 0x8B, ..] => Some(Archive::Gzip),
@@ -41,14 +42,15 @@ pub(super) fn has_archive_name(path: &Path) -> bool {
     })
 }
 
-/// The content, whether or not it is compressed.
+/// Returns the content, whether or not it is compressed.
 pub(super) fn decompressed(mut input: Input) -> io::Result<Input> {
     // No magic number holds a newline, so a short first line on a pipe need not wait for more.
     let mut head = Vec::new();
-    while head.len() < MAGIC_BYTES
-        && !head.ends_with(b"\n")
-        && input.by_ref().take(1).read_to_end(&mut head)? > 0
-    {}
+    while head.len() < MAGIC_BYTES && !head.ends_with(b"\n") {
+        if input.by_ref().take(1).read_to_end(&mut head)? == 0 {
+            break;
+        }
+    }
     let archive = Archive::of(&head);
     let input = io::Cursor::new(head).chain(input);
     let buffered = |input| io::BufReader::with_capacity(BUFFER_BYTES, input);

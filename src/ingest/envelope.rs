@@ -7,9 +7,9 @@ const NO_TIME: i64 = i64::MIN;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Envelope<'a> {
-    /// May hold newlines.
+    /// The text may hold newlines.
     pub text: &'a [u8],
-    /// The container wrapper's.
+    /// The time that the container wrapper gave.
     pub time: Option<i64>,
     /// Whether this is no event, but the CSV header of those that follow.
     pub is_header: bool,
@@ -41,9 +41,13 @@ impl<'a> Envelope<'a> {
         let (len, rest) = rest.split_first_chunk()?;
         let (text, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
         *bytes = rest.get(1..)?;
+        let time = match i64::from_le_bytes(*time) {
+            NO_TIME => None,
+            time => Some(time),
+        };
         Some(Self {
             text,
-            time: Some(i64::from_le_bytes(*time)).filter(|&time| time != NO_TIME),
+            time,
             is_header: is_header != 0,
         })
     }

@@ -8,12 +8,12 @@ use parking_lot::Mutex;
 
 use super::files::{Files, unreadable};
 use super::read::{Chunk, Reader};
-use super::{Framing, Parser, Report, Stream};
+use super::{Framing, ParseReport, Parser, Stream};
 use crate::column::Rows;
 use crate::engine::{RunError, Scan, ScanCursor};
 use crate::store::{Block, OpenBlock, Slice};
 
-/// Keeps a chunk, its block and what steps make of it inside a core's cache.
+/// This keeps a chunk, its block and what steps make of it inside a core's cache.
 const CHUNK_BYTES: usize = 192 * 1024;
 /// Blocks that are sealed stand for the daemon's, so are nearer to their size.
 const SEALED_CHUNK_BYTES: usize = 512 * 1024;
@@ -22,13 +22,13 @@ const BLOCK_BYTES: usize = 1024 * 1024;
 pub(super) struct FileScan<'a> {
     files: &'a Files,
     framing: Arc<Framing>,
-    progress: Mutex<Progress>,
+    progress: Mutex<ScanProgress>,
     truncated: AtomicU64,
     skipped: AtomicU64,
 }
 
 #[derive(Default)]
-struct Progress {
+struct ScanProgress {
     file: usize,
     reader: Option<Reader>,
     pieces: usize,
@@ -55,18 +55,11 @@ impl<'a> FileScan<'a> {
     }
 
     fn count_truncated(&self, more: u64) {
-        self.files.truncated.fetch_max(
-            self.truncated.fetch_add(more, Ordering::Relaxed) + more,
-            Ordering::Relaxed,
-        );
+        count_in_pass(&self.truncated, &self.files.truncated, more);
     }
 
-    fn note(&self, report: &Report, path: &str) {
-        let more = report.skipped.events;
-        self.files.skipped.fetch_max(
-            self.skipped.fetch_add(more, Ordering::Relaxed) + more,
-            Ordering::Relaxed,
-        );
+    fn note(&self, report: &ParseReport, path: &str) {
+        count_in_pass(&self.skipped, &self.files.skipped, report.skipped.events);
         self.files.warnings.lock().extend(report.warnings(path));
     }
 
@@ -81,11 +74,10 @@ impl<'a> FileScan<'a> {
             // After an error, no worker gets more.
             let file = std::mem::replace(&mut progress.file, usize::MAX);
             let failed = |cause| unreadable(&input.path, cause);
-            let mut reader = progress
-                .reader
-                .take()
-                .map_or_else(|| input.open(&self.framing), Ok)
-                .map_err(failed)?;
+            let mut reader = match progress.reader.take() {
+                Some(reader) => reader,
+                None => input.open(&self.framing).map_err(failed)?,
+            };
             let before = reader.offset();
             let chunk = reader.next_chunk(chunk_bytes, buffer).map_err(failed)?;
             self.count_truncated(reader.take_truncated());
@@ -108,7 +100,7 @@ impl<'a> FileScan<'a> {
                 piece: progress.pieces,
                 position: progress.position,
             };
-            *progress = Progress {
+            *progress = ScanProgress {
                 file,
                 reader: Some(reader),
                 pieces: claim.piece + 1,
@@ -120,20 +112,25 @@ impl<'a> FileScan<'a> {
     }
 }
 
+/// Adds to one pass's count. Every pass meets the same lines, so the files keep the largest count.
+fn count_in_pass(of_pass: &AtomicU64, of_files: &AtomicU64, more: u64) {
+    let total = of_pass.fetch_add(more, Ordering::Relaxed) + more;
+    of_files.fetch_max(total, Ordering::Relaxed);
+}
+
 impl Scan for FileScan<'_> {
     fn pieces_in_memory(&self) -> Option<usize> {
         None
     }
 
     fn cursor(&self) -> Box<dyn ScanCursor + '_> {
-        let (buffer, parser, stream, spare) = Default::default();
         Box::new(FileCursor {
             scan: self,
-            buffer,
-            parser,
+            buffer: Vec::new(),
+            parser: Parser::default(),
             sieve: self.files.sieve.clone(),
-            stream,
-            spare,
+            stream: None,
+            spare: Arc::default(),
         })
     }
 }
@@ -143,7 +140,7 @@ struct FileCursor<'a> {
     buffer: Vec<u8>,
     parser: Parser,
     sieve: Option<super::Sieve>,
-    /// With the number of its file.
+    /// The number of the file that was read last, and its stream.
     stream: Option<(usize, Stream)>,
     /// The last block, whose memory is used again once the query has let go of it.
     spare: Arc<OpenBlock>,
@@ -160,18 +157,20 @@ impl ScanCursor for FileCursor<'_> {
         else {
             return Ok(None);
         };
-        let (files, path) = (self.scan.files, &self.scan.files.inputs[file].path);
+        let files = self.scan.files;
+        let path = &files.inputs[file].path;
         self.stream.take_if(|(known, _)| *known != file);
         let (_, stream) = self
             .stream
             .get_or_insert_with(|| (file, files.stream(&path.to_string_lossy())));
-        let mut sieve = self
-            .sieve
-            .as_mut()
-            .filter(|_| !matches!(chunk, Chunk::Events));
+        let mut sieve = match chunk {
+            Chunk::Events => None,
+            Chunk::Lines | Chunk::Unread(_) => self.sieve.as_mut(),
+        };
         let mut parse = |lines: &[u8]| {
             let mut lines = sieve.as_mut().map_or(lines, |sieve| sieve.sift(lines));
-            while let before @ 1.. = lines.len() {
+            while !lines.is_empty() {
+                let before = lines.len();
                 let mut block =
                     Arc::into_inner(std::mem::take(&mut self.spare)).unwrap_or_default();
                 block.clear();
@@ -188,11 +187,13 @@ impl ScanCursor for FileCursor<'_> {
                 } else {
                     self.spare.clone().into()
                 };
-                slices.extend((!rows.is_empty()).then_some(Slice {
-                    block,
-                    rows,
-                    position,
-                }));
+                if !rows.is_empty() {
+                    slices.push(Slice {
+                        block,
+                        rows,
+                        position,
+                    });
+                }
                 position += (before - lines.len()) as u64;
             }
         };

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 
 use super::file_scan::FileScan;
 use super::read::Reader;
-use super::{Format, Framing, Parsing, Sieve, Stream};
+use super::{Format, Framing, Parsing, Sieve, Stream, StreamSettings};
 use crate::engine::{ErrorKind, Events, Plan, RunError, Scan};
 use crate::store::IndexSpec;
 
@@ -51,14 +51,35 @@ pub(super) struct Input {
 
 impl Input {
     pub fn open(&self, framing: &Arc<Framing>) -> io::Result<Reader> {
-        match &self.copy {
-            None if self.path == *STDIN => Ok(Reader::stdin(framing)),
-            copy => Reader::open(
-                copy.as_ref().map_or(&*self.path, NamedTempFile::path),
-                self.len.load(Ordering::Relaxed),
-                framing,
-            ),
+        if self.copy.is_none() && self.path == *STDIN {
+            return Ok(Reader::stdin(framing));
         }
+        Reader::open(
+            self.path_to_read(),
+            self.len.load(Ordering::Relaxed),
+            framing,
+        )
+    }
+
+    fn path_to_read(&self) -> &Path {
+        match &self.copy {
+            Some(copy) => copy.path(),
+            None => &self.path,
+        }
+    }
+
+    fn is_a_pipe(&self) -> bool {
+        self.path == *STDIN || !self.path.is_file()
+    }
+
+    fn copy_to_a_file(&self) -> io::Result<NamedTempFile> {
+        let mut copy = NamedTempFile::new()?;
+        if self.path == *STDIN {
+            io::copy(&mut io::stdin(), &mut copy)?;
+        } else {
+            io::copy(&mut File::open(&self.path)?, &mut copy)?;
+        }
+        Ok(copy)
     }
 }
 
@@ -79,12 +100,11 @@ impl Files {
                 len: u64::MAX.into(),
             })
             .collect();
-        let (framing, parsing) = Default::default();
         Self {
             inputs,
             format,
-            framing,
-            parsing,
+            framing: Framing::default(),
+            parsing: Parsing::default(),
             tags,
             now,
             seals: false,
@@ -100,30 +120,21 @@ impl Files {
     /// Copies what can be read only once to temporary files. Without this, there can be only one
     /// pass.
     pub fn make_repeatable(&mut self) -> Result<(), RunError> {
-        for Input { path, copy, .. } in self
-            .inputs
-            .iter_mut()
-            .filter(|input| input.path == *STDIN || !input.path.is_file())
-        {
-            let spool = || {
-                let mut file = NamedTempFile::new()?;
-                match *path == *STDIN {
-                    true => io::copy(&mut io::stdin(), &mut file),
-                    false => io::copy(&mut File::open(&*path)?, &mut file),
-                }?;
-                Ok(file)
-            };
-            *copy = Some(spool().map_err(|cause| unreadable(path, cause))?);
+        for input in self.inputs.iter_mut().filter(|input| input.is_a_pipe()) {
+            let copy = input
+                .copy_to_a_file()
+                .map_err(|cause| unreadable(&input.path, cause))?;
+            input.copy = Some(copy);
         }
         Ok(())
     }
 
     /// Leaves out lines that `plan` is sure to drop. Its profile then counts only the others.
     pub fn sift_for(&mut self, plan: &Plan) {
-        self.sieve = plan
-            .required_text()
-            .filter(|_| self.parsing.steps.is_none())
-            .and_then(Sieve::new);
+        // A `parser` may make the text out of a line that does not spell it.
+        if self.parsing.steps.is_none() {
+            self.sieve = plan.required_text().and_then(Sieve::new);
+        }
     }
 
     /// Undoes [`Self::sift_for`].
@@ -135,32 +146,25 @@ impl Files {
         self.inputs.iter().map(|input| &*input.path)
     }
 
-    /// On disk, unless one of them is a pipe.
+    /// Returns the files' size on disk, unless one of them is a pipe.
     pub fn size(&self) -> Option<u64> {
-        let metadata = |input: &Input| {
-            input
-                .copy
-                .as_ref()
-                .map_or(&*input.path, NamedTempFile::path)
-                .metadata()
-                .ok()
-        };
-        self.inputs
-            .iter()
-            .map(|input| {
-                metadata(input)
-                    .filter(|file| file.is_file())
-                    .map(|file| file.len())
-            })
-            .sum()
+        let mut total = 0;
+        for input in &self.inputs {
+            let file = input.path_to_read().metadata().ok()?;
+            if !file.is_file() {
+                return None;
+            }
+            total += file.len();
+        }
+        Some(total)
     }
 
-    /// By all passes so far, before any decompression.
+    /// Returns the bytes that all passes have read so far, before any decompression.
     pub fn bytes_read(&self) -> u64 {
         self.bytes_read.load(Ordering::Relaxed)
     }
 
-    /// With what the format adds to it.
+    /// Returns the framing, with what the format adds to it.
     pub fn whole_framing(&self) -> Arc<Framing> {
         Arc::new(Framing {
             is_csv: self.format == Format::Csv,
@@ -168,7 +172,7 @@ impl Files {
         })
     }
 
-    /// What makes events of the lines of one file.
+    /// Returns what makes events of the lines of one file.
     pub fn stream(&self, path: &str) -> Stream {
         Stream::new(
             path,
@@ -178,19 +182,25 @@ impl Files {
         .with(&self.parsing)
     }
 
-    /// What was wrong with the lines so far.
+    /// Returns what was wrong with the lines so far.
     pub fn warnings(&self) -> Vec<String> {
         self.warnings.lock().iter().cloned().collect()
     }
 
-    /// How many lines the `parser` has failed on.
+    /// Returns how many lines the `parser` has failed on.
     pub fn skipped(&self) -> u64 {
         self.skipped.load(Ordering::Relaxed)
     }
 
-    /// How many lines have been cut for their length.
+    /// Returns how many lines have been cut for their length.
     pub fn truncated(&self) -> u64 {
         self.truncated.load(Ordering::Relaxed)
+    }
+}
+
+impl StreamSettings for &Files {
+    fn stream_of(&self, _: usize, path: &str) -> Stream {
+        self.stream(path)
     }
 }
 

@@ -14,9 +14,14 @@ mod sieve;
 mod source;
 mod writer;
 
-pub use format::{Format, KUBELET_TAGS, Parser, Parsing, Report, Steps, Strays, Stream, Times};
-pub use frame::{DEFAULT_MAX_LINE, Framer, Framing, Held, Multiline, Rule, encoding_named};
+pub use format::{
+    EventTimes, Format, KUBELET_TAGS, ParseReport, Parser, ParserSteps, Parsing, StrayCounts,
+    Stream,
+};
+pub use frame::{
+    DEFAULT_MAX_LINE, Framer, Framing, Held, Multiline, MultilineRule, encoding_named,
+};
 pub use gap::{Cause, FileGap, GapList, Loss};
 use sieve::Sieve;
 pub use source::{SOURCE_TAG, Source};
-pub use writer::Writer;
+pub use writer::{StreamSettings, Writer};

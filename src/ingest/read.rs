@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::archive::{Archive, Input, decompressed};
-use super::frame::{Framer, Framing, Sink};
+use super::frame::{Framer, Framing, LineSink};
 
 /// How far past a chunk's nominal end the end of its last line is sought.
 const PROBE_BYTES: usize = 4096;
@@ -47,7 +47,7 @@ impl Unread {
         &self,
         framing: &Arc<Framing>,
         scratch: &mut Vec<u8>,
-        sink: &mut Sink,
+        sink: &mut LineSink,
     ) -> io::Result<u64> {
         scratch.resize(self.len, 0);
         self.file.read_exact_at(scratch, self.start)?;
@@ -57,16 +57,19 @@ impl Unread {
     }
 }
 
-/// Keeps an offset up to date, and ends at a limit.
-struct Counted(Input, Arc<AtomicU64>, u64);
+/// An input that keeps an offset up to date, and ends at a limit.
+struct Counted {
+    input: Input,
+    offset: Arc<AtomicU64>,
+    limit: u64,
+}
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Self(input, offset, limit) = self;
-        let read = input
-            .take(*limit - offset.load(Ordering::Relaxed))
-            .read(buffer);
-        read.inspect(|&bytes| _ = offset.fetch_add(bytes as u64, Ordering::Relaxed))
+        let left = self.limit - self.offset.load(Ordering::Relaxed);
+        let len = self.input.by_ref().take(left).read(buffer)?;
+        self.offset.fetch_add(len as u64, Ordering::Relaxed);
+        Ok(len)
     }
 }
 
@@ -74,11 +77,12 @@ impl Reader {
     /// Reads at most `limit` bytes. Gzip and zstd are recognised by their content, whatever the
     /// name.
     pub fn open(path: &Path, limit: u64, framing: &Arc<Framing>) -> io::Result<Reader> {
-        let (file, mut head) = (Arc::new(File::open(path)?), [0; 8]);
+        let file = Arc::new(File::open(path)?);
         let metadata = file.metadata()?;
         if metadata.is_dir() {
             return Err(ErrorKind::IsADirectory.into());
         }
+        let mut head = [0; 8];
         let is_text = metadata.is_file()
             && file.read_exact_at(&mut head, 0).is_ok()
             && Archive::of(&head).is_none();
@@ -93,8 +97,12 @@ impl Reader {
     }
 
     fn new(input: Input, limit: u64, framing: &Arc<Framing>) -> Reader {
-        let (offset, framer) = (Arc::default(), Framer::new(framing));
-        let input = Box::new(Counted(input, Arc::clone(&offset), limit));
+        let offset = Arc::default();
+        let input = Box::new(Counted {
+            input,
+            offset: Arc::clone(&offset),
+            limit,
+        });
         Reader {
             input,
             file: None,
@@ -103,11 +111,11 @@ impl Reader {
             unwrapped: false,
             ended: false,
             scratch: Vec::new(),
-            framer,
+            framer: Framer::new(framing),
         }
     }
 
-    /// As [`Self::next_lines`], but may leave the reading to the caller.
+    /// Does as [`Self::next_lines`], but may leave the reading to the caller.
     pub fn next_chunk(&mut self, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<Option<Chunk>> {
         if let Some(unread) = self.pass_over(bytes)? {
             return Ok(Some(Chunk::Unread(unread)));
@@ -123,7 +131,8 @@ impl Reader {
     /// Replaces the buffer's content with about `bytes` of whole lines, and returns false when
     /// there are none. On a pipe, it returns as soon as one line has arrived.
     pub fn next_lines(&mut self, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<bool> {
-        if !std::mem::replace(&mut self.unwrapped, true) {
+        if !self.unwrapped {
+            self.unwrapped = true;
             self.input = decompressed(std::mem::replace(&mut self.input, Box::new(io::empty())))?;
         }
         self.scratch.resize(bytes, 0);
@@ -145,16 +154,19 @@ impl Reader {
 
     /// Moves past the next lines without reading them, if they need nothing that came before.
     fn pass_over(&mut self, bytes: usize) -> io::Result<Option<Unread>> {
-        let Some((file, held)) = self.file.as_mut().zip(self.framer.held_of_a_plain_line()) else {
+        let (Some(file), Some(held)) = (&mut self.file, self.framer.held_of_a_plain_line()) else {
             return Ok(None);
         };
-        let (offset, mut probe) = (self.offset.load(Ordering::Relaxed), [0; PROBE_BYTES]);
+        let offset = self.offset.load(Ordering::Relaxed);
+        let mut probe = [0; PROBE_BYTES];
         let probed = file.read_at(&mut probe, offset + bytes as u64)?;
-        let end =
-            memchr::memchr(b'\n', &probe[..probed]).map(|at| offset + (bytes + at + 1) as u64);
-        let Some(end) = end.filter(|&end| end <= self.limit && !self.ended) else {
+        let Some(newline) = memchr::memchr(b'\n', &probe[..probed]) else {
             return Ok(None);
         };
+        let end = offset + (bytes + newline + 1) as u64;
+        if end > self.limit || self.ended {
+            return Ok(None);
+        }
         self.offset
             .store(file.seek(SeekFrom::Start(end))?, Ordering::Relaxed);
         self.framer.drop_held_line();
@@ -166,12 +178,12 @@ impl Reader {
         }))
     }
 
-    /// How far into the input it has got, before any decompression.
+    /// Returns how far into the input it has got, before any decompression.
     pub fn offset(&self) -> u64 {
         self.offset.load(Ordering::Relaxed)
     }
 
-    /// How many lines it has cut for their length since it was last asked.
+    /// Returns how many lines it has cut for their length since it was last asked.
     pub fn take_truncated(&mut self) -> u64 {
         self.framer.take_truncated()
     }
@@ -198,7 +210,10 @@ mod tests {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, content)?;
         let mut reader = Reader::open(file.path(), limit, framing)?;
-        let (mut all, mut buffer, mut truncated, mut left) = (Vec::new(), Vec::new(), 0, 0);
+        let mut all = Vec::new();
+        let mut buffer = Vec::new();
+        let mut truncated = 0;
+        let mut left = 0;
         while let Some(chunk) = reader.next_chunk(100, &mut buffer)? {
             match chunk {
                 Chunk::Unread(unread) => {
@@ -216,13 +231,11 @@ mod tests {
 
     #[test]
     fn a_file_that_is_shared_out_gives_the_lines_of_one_that_is_not() {
-        let (mut rng, framing) = (
-            fastrand::Rng::with_seed(0),
-            Arc::new(Framing {
-                max_line: 30,
-                ..Framing::default()
-            }),
-        );
+        let mut rng = fastrand::Rng::with_seed(0);
+        let framing = Arc::new(Framing {
+            max_line: 30,
+            ..Framing::default()
+        });
         let mut shared = 0;
         for _ in 0..200 {
             let content: Vec<u8> = (0..2_000)
@@ -279,10 +292,8 @@ mod tests {
     #[test]
     fn a_pipe_gives_what_has_arrived() {
         let (output, mut input) = io::pipe().unwrap();
-        let (mut reader, mut chunk) = (
-            Reader::new(Box::new(output), u64::MAX, &Arc::default()),
-            Vec::new(),
-        );
+        let mut reader = Reader::new(Box::new(output), u64::MAX, &Arc::default());
+        let mut chunk = Vec::new();
         for (written, expected) in [("a\n", "a\n"), ("b\nc", "b\n")] {
             input.write_all(written.as_bytes()).unwrap();
             assert!(reader.next_lines(100, &mut chunk).unwrap());

@@ -11,26 +11,30 @@ const REST_CHUNKS: usize = 16;
 #[derive(Clone)]
 pub struct Sieve {
     literal: Finder<'static>,
-    resting: usize,
+    /// How many more chunks pass without being sifted.
+    chunks_to_skip: usize,
     kept: Vec<u8>,
 }
 
 impl Sieve {
-    /// `None` for a literal that invalid UTF-8 could stand for.
+    /// Returns `None` for a literal that invalid UTF-8 could stand for.
     pub fn new(literal: &[u8]) -> Option<Self> {
-        let is_spelt = !literal.is_empty()
-            && !String::from_utf8_lossy(literal).contains(char::REPLACEMENT_CHARACTER);
-        is_spelt.then(|| Self {
+        if literal.is_empty()
+            || String::from_utf8_lossy(literal).contains(char::REPLACEMENT_CHARACTER)
+        {
+            return None;
+        }
+        Some(Self {
             literal: Finder::new(literal).into_owned(),
-            resting: 0,
+            chunks_to_skip: 0,
             kept: Vec::new(),
         })
     }
 
     /// `lines` are whole and plain, with no envelopes.
     pub fn sift<'a>(&'a mut self, lines: &'a [u8]) -> &'a [u8] {
-        if let Some(resting) = self.resting.checked_sub(1) {
-            self.resting = resting;
+        if self.chunks_to_skip > 0 {
+            self.chunks_to_skip -= 1;
             return lines;
         }
         let next_literal = |from: usize| {
@@ -40,7 +44,8 @@ impl Sieve {
         };
         let next_oddity =
             |from: usize| memchr2(b'\\', b'<', &lines[from..]).map_or(lines.len(), |at| from + at);
-        let (mut literal, mut oddity) = (next_literal(0), next_oddity(0));
+        let mut literal = next_literal(0);
+        let mut oddity = next_oddity(0);
         self.kept.clear();
         while let at = literal.min(oddity)
             && at < lines.len()
@@ -48,22 +53,16 @@ impl Sieve {
             let start = memrchr(b'\n', &lines[..at]).map_or(0, |end| end + 1);
             let end = memchr(b'\n', &lines[at..]).map_or(lines.len(), |end| at + end + 1);
             self.kept.extend_from_slice(&lines[start..end]);
-            literal = if literal < end {
-                next_literal(end)
-            } else {
-                literal
-            };
-            oddity = if oddity < end {
-                next_oddity(end)
-            } else {
-                oddity
-            };
+            if literal < end {
+                literal = next_literal(end);
+            }
+            if oddity < end {
+                oddity = next_oddity(end);
+            }
         }
-        self.resting = if self.kept.len() * 2 > lines.len() {
-            REST_CHUNKS
-        } else {
-            0
-        };
+        if self.kept.len() * 2 > lines.len() {
+            self.chunks_to_skip = REST_CHUNKS;
+        }
         &self.kept
     }
 }

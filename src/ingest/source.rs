@@ -28,12 +28,12 @@ impl Source {
             .chain(configured)
     }
 
-    /// What makes events of the lines of one of its files.
+    /// Returns what makes events of the lines of one of its files.
     pub fn stream(&self, path: &str) -> Stream {
         Stream::new(path, self.format, self.all_tags()).with(&self.parsing)
     }
 
-    /// The fields that all its events have, or all those of the file at `path`.
+    /// Returns the fields that all its events have, or all those of the file at `path`.
     pub fn origin(&self, path: Option<&str>) -> FileFields {
         match path {
             Some(path) => super::format::origin_of(path, self.all_tags()),

@@ -1,56 +1,64 @@
-//! Parses framed lines into a store, as their sources say.
+//! Parses framed lines into a store. It is the one way there for the daemon, its restarts,
+//! `--follow` and `tailspan test`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::follow::Lines;
-use super::{Parser, Report, Source, Stream};
+use super::follow::FileLines;
+use super::{ParseReport, Parser, Source, Stream};
 use crate::store::{Part, Store};
 
 /// Past this many, the streams of files are forgotten, and made again for the files that are still
 /// written to.
 const MAX_STREAMS: usize = 8192;
 
-pub struct Writer {
-    sources: Arc<[Source]>,
+/// Says how the lines of each file become events.
+pub trait StreamSettings {
+    /// `watch` is the number of the watch that found the file.
+    fn stream_of(&self, watch: usize, path: &str) -> Stream;
+}
+
+impl StreamSettings for Arc<[Source]> {
+    fn stream_of(&self, watch: usize, path: &str) -> Stream {
+        self[watch].stream(path)
+    }
+}
+
+pub struct Writer<S = Arc<[Source]>> {
+    settings: S,
     part: Part,
     parser: Parser,
+    /// The stream of each file, by its watch and its path.
     streams: HashMap<(usize, Arc<str>), Stream>,
 }
 
 impl Writer {
-    pub fn new(sources: Arc<[Source]>, part: Part) -> Self {
+    pub fn sources(&self) -> &Arc<[Source]> {
+        &self.settings
+    }
+}
+
+impl<S: StreamSettings> Writer<S> {
+    pub fn new(settings: S, part: Part) -> Self {
         Self {
-            sources,
+            settings,
             part,
             parser: Parser::default(),
             streams: HashMap::new(),
         }
     }
 
-    pub fn sources(&self) -> &Arc<[Source]> {
-        &self.sources
-    }
-
-    /// It evicts nothing: the caller makes room between calls.
-    pub fn write(
-        &mut self,
-        store: &Store,
-        Lines {
-            watch,
-            path,
-            bytes,
-            arrived,
-        }: Lines,
-    ) -> Report {
+    /// This evicts nothing: the caller makes room between calls.
+    pub fn write(&mut self, store: &Store, lines: FileLines) -> ParseReport {
         if self.streams.len() > MAX_STREAMS {
             self.streams.clear();
         }
         let stream = self
             .streams
-            .entry((watch, path.clone()))
-            .or_insert_with(|| self.sources[watch].stream(path));
-        self.parser.append(store, self.part, bytes, stream, arrived);
+            .entry((lines.watch, lines.path.clone()))
+            .or_insert_with(|| self.settings.stream_of(lines.watch, lines.path));
+        self.parser
+            .append(store, self.part, lines.bytes, stream, lines.arrived);
         stream.take_report()
     }
 }

@@ -103,7 +103,7 @@ impl Gap {
 
 /// The events that one run of a query asks for.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct GapSearch<'a> {
     pub plan: &'a Plan,
     pub interval: Interval,
     pub now: i64,
@@ -256,7 +256,7 @@ pub struct TagRules<'a> {
 impl TagRules<'_> {
     pub fn completeness(
         &self,
-        search: Search,
+        search: GapSearch,
         gaps: impl IntoIterator<Item = Gap>,
     ) -> Completeness {
         let passes = search.plan.passes(search.interval, search.now);
@@ -274,7 +274,7 @@ impl TagRules<'_> {
     }
 
     /// Returns whether any pass of the search could read some of `lines`, whatever their times.
-    pub fn could_read(&self, search: Search, lines: &LineSet) -> bool {
+    pub fn could_read(&self, search: GapSearch, lines: &LineSet) -> bool {
         search
             .plan
             .passes(search.interval, search.now)
@@ -282,7 +282,7 @@ impl TagRules<'_> {
             .any(|pass| self.reads(pass, search, lines))
     }
 
-    fn reads(&self, pass: &Pass, search: Search, lines: &LineSet) -> bool {
+    fn reads(&self, pass: &Pass, search: GapSearch, lines: &LineSet) -> bool {
         let is_of_another_source = match (search.source, lines.source()) {
             (Some(wanted), Some(own)) => wanted != own,
             _ => false,

@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::store::{ByPart, Part};
 
-pub struct Cursor {
+pub struct StoreCursor {
     /// The number of the first event that it has not taken in, or `u64::MAX` where it wants none.
     next: ByPart<AtomicU64>,
     /// Eviction does not wait for a query that is failing, or far slower than the others.
     is_left_behind: AtomicBool,
 }
 
-impl Cursor {
+impl StoreCursor {
     /// The place of a query that wants no events.
     pub const NOWHERE: ByPart<u64> = ByPart {
         restored: u64::MAX,

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::series::{DuplicateLabels, Series};
 use super::spec::MetricSpec;
-use super::{Observer, Scheduled};
+use super::{Observer, ScheduledQuery};
 use crate::column::{Column, Number, gather, positions};
 use crate::engine::{Batch, KeyTable, RowSink};
 
@@ -18,7 +18,7 @@ struct Readings {
 
 impl Readings {
     /// Returns the readings of each of the query's metrics.
-    fn of(query: &Scheduled, batch: &mut Batch) -> Vec<Self> {
+    fn of(query: &ScheduledQuery, batch: &mut Batch) -> Vec<Self> {
         let check = &mut *query.check.lock();
         check.see_rows(batch);
         let mut readings = Vec::new();
@@ -69,7 +69,7 @@ impl Readings {
 }
 
 /// A metric that names no `value` counts 1 for each row that has no count.
-fn value_column(query: &Scheduled, metric: &MetricSpec, batch: &mut Batch) -> Column {
+fn value_column(query: &ScheduledQuery, metric: &MetricSpec, batch: &mut Batch) -> Column {
     if let Some(field) = &metric.value {
         return batch.column(field);
     }
@@ -81,13 +81,13 @@ fn value_column(query: &Scheduled, metric: &MetricSpec, batch: &mut Batch) -> Co
 }
 
 /// Shows the observer each batch on its way to `sink`.
-pub struct Observed<'a> {
+pub struct ObservedRows<'a> {
     pub query: &'a str,
     pub observer: &'a dyn Observer,
     pub sink: &'a mut dyn RowSink,
 }
 
-impl RowSink for Observed<'_> {
+impl RowSink for ObservedRows<'_> {
     fn accept(&mut self, batch: Batch) -> ControlFlow<()> {
         self.observer.gave_rows(self.query, &batch);
         self.sink.accept(batch)
@@ -96,7 +96,7 @@ impl RowSink for Observed<'_> {
 
 /// Adds rows to counters and histograms as they come.
 pub struct CounterSink<'a> {
-    pub query: &'a Scheduled,
+    pub query: &'a ScheduledQuery,
     /// The series of each of the query's metrics.
     pub series: &'a mut [Series],
     /// When the series count as updated.
@@ -115,13 +115,13 @@ impl RowSink for CounterSink<'_> {
 
 /// Holds rows until the run is over, as gauges change all at once.
 pub struct GaugeSink<'a> {
-    query: &'a Scheduled,
+    query: &'a ScheduledQuery,
     /// Each metric has the readings of each batch.
     readings: Vec<Vec<Readings>>,
 }
 
 impl<'a> GaugeSink<'a> {
-    pub fn new(query: &'a Scheduled) -> Self {
+    pub fn new(query: &'a ScheduledQuery) -> Self {
         Self {
             query,
             readings: query.series.iter().map(|_| Vec::new()).collect(),

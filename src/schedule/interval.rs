@@ -18,18 +18,15 @@ pub fn parse_interval(
     start: Option<&str>,
     end: Option<&str>,
     now: i64,
-) -> Result<Interval, String> {
-    let interval = || {
-        let start = parse_bound("start", start, now)?;
-        let end = parse_bound("end", end, now)?;
-        if let (Some(start), Some(end)) = (start, end)
-            && start > end
-        {
-            return Err(IntervalError::Backwards);
-        }
-        Ok(Interval { start, end })
-    };
-    interval().map_err(|error| error.to_string())
+) -> Result<Interval, IntervalError> {
+    let start = parse_bound("start", start, now)?;
+    let end = parse_bound("end", end, now)?;
+    if let (Some(start), Some(end)) = (start, end)
+        && start > end
+    {
+        return Err(IntervalError::Backwards);
+    }
+    Ok(Interval { start, end })
 }
 
 fn parse_bound(

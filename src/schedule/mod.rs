@@ -17,13 +17,13 @@ pub mod state;
 mod stopwatch;
 mod window;
 
-pub use self::completeness::{Completeness, Coverage, Gap, LineSet, Search, TagRules};
+pub use self::completeness::{Completeness, Coverage, Gap, GapSearch, LineSet, TagRules};
 pub use self::counters::{Checkpoint, Counter, Counters};
-pub use self::cursor::Cursor;
+pub use self::cursor::StoreCursor;
 pub use self::interval::parse_interval;
 pub use self::memory::{Lane, Lease, Ledger, Supervisor};
-pub use self::query::{Fault, MetricError, Scheduled};
+pub use self::query::{MetricError, ScheduleError, ScheduledQuery};
 pub use self::runner::{Observer, Runner};
 use self::runner::{RunInput, RunScope};
 pub use self::stopwatch::{Stopwatch, now_ms};
-pub use self::window::{Windowed, Windows};
+pub use self::window::{WindowedQueries, WindowedQuery};

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::engine::{self, ErrorKind, Events, Panes, RunError, Scan};
 use crate::store::{IndexSpec, Slice, Store};
 
-pub struct Numbered<'a> {
+pub struct NumberedEvents<'a> {
     store: &'a Store,
     /// The events that are wanted of each block.
     pieces: Vec<Range<u64>>,
@@ -18,7 +18,7 @@ pub struct Numbered<'a> {
     is_for_panes: bool,
 }
 
-impl<'a> Numbered<'a> {
+impl<'a> NumberedEvents<'a> {
     pub fn new(store: &'a Store, events: &[Range<u64>]) -> Self {
         let mut pieces = Vec::new();
         for range in events {
@@ -72,7 +72,7 @@ impl<'a> Numbered<'a> {
     }
 }
 
-impl Events for Numbered<'_> {
+impl Events for NumberedEvents<'_> {
     fn scan(&self) -> Box<dyn Scan + '_> {
         Box::new(NumberedScan {
             events: self,
@@ -86,7 +86,7 @@ impl Events for Numbered<'_> {
 }
 
 struct NumberedScan<'a> {
-    events: &'a Numbered<'a>,
+    events: &'a NumberedEvents<'a>,
     next: AtomicUsize,
 }
 

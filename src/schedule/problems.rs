@@ -19,7 +19,7 @@ pub const LOSS_LISTED_MS: i64 = 15 * 60 * 1000;
 
 /// `docs/runbook.md` has an entry for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum ProblemKind {
     NoFiles,
     DanglingLink,
     UnreadableFile,
@@ -46,7 +46,7 @@ pub enum Kind {
     SpansNotDelivered,
 }
 
-impl Kind {
+impl ProblemKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::NoFiles => "no_files",
@@ -93,7 +93,7 @@ pub struct Problem {
 /// While this stays the same it is one problem, even if its detail changes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Identity {
-    pub kind: Kind,
+    pub kind: ProblemKind,
     pub query: Option<String>,
     pub source: Option<String>,
     /// What it is about, such as a field, a file or a key.
@@ -101,7 +101,7 @@ pub struct Identity {
 }
 
 impl Problem {
-    pub fn new(kind: Kind, detail: impl Into<String>) -> Self {
+    pub fn new(kind: ProblemKind, detail: impl Into<String>) -> Self {
         let identity = Identity {
             kind,
             query: None,
@@ -158,7 +158,7 @@ impl Problem {
             (None, Some(source)) => format!("source {source:?}: "),
             (None, None) => String::new(),
         };
-        if self.identity.kind == Kind::ConfigRefused {
+        if self.identity.kind == ProblemKind::ConfigRefused {
             // This one has several lines, which show the place in the file.
             tracing::error!("{}", self.detail);
         } else {
@@ -169,7 +169,7 @@ impl Problem {
 
 /// The part of the daemon that finds some problems, and that alone says when they are over.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Finder {
+pub enum ProblemFinder {
     Config,
     State,
     Tailer,
@@ -185,7 +185,7 @@ pub enum Finder {
 
 /// A problem as the API lists it.
 #[derive(Serialize)]
-pub struct Listed {
+pub struct ListedProblem {
     pub kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub query: Option<String>,
@@ -210,13 +210,13 @@ pub struct Problems {
 
 #[derive(Default)]
 struct ProblemList {
-    by_finder: BTreeMap<Finder, Vec<CurrentProblem>>,
+    by_finder: BTreeMap<ProblemFinder, Vec<CurrentProblem>>,
     logged_at: HashMap<Identity, i64>,
 }
 
 impl Problems {
     /// Makes these the only problems that `finder` knows of, and logs those that are new.
-    pub fn set(&self, finder: Finder, mut problems: Vec<Problem>) {
+    pub fn set(&self, finder: ProblemFinder, mut problems: Vec<Problem>) {
         let now = now_ms();
         problems.retain(|problem| problem.is_current(now));
         problems.sort_by(|one, other| one.identity.cmp(&other.identity));
@@ -235,8 +235,8 @@ impl Problems {
                 .find(|old| old.problem.identity == problem.identity);
             // Whoever edits the configuration looks for an answer to each edit.
             let is_news = match (&finder, known) {
-                (Finder::Config, Some(old)) => old.problem.detail != problem.detail,
-                (Finder::Config, None) => true,
+                (ProblemFinder::Config, Some(old)) => old.problem.detail != problem.detail,
+                (ProblemFinder::Config, None) => true,
                 (_, Some(_)) => false,
                 (_, None) => list.may_log(&problem.identity, now),
             };
@@ -279,7 +279,7 @@ impl Problems {
         all
     }
 
-    pub fn listed(&self) -> Vec<Listed> {
+    pub fn listed(&self) -> Vec<ListedProblem> {
         let listed = |CurrentProblem { problem, since }| {
             let detail = problem.full_detail();
             let Identity {
@@ -288,7 +288,7 @@ impl Problems {
                 source,
                 ..
             } = problem.identity;
-            Listed {
+            ListedProblem {
                 kind: kind.name(),
                 query,
                 source,

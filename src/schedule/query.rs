@@ -17,7 +17,7 @@ use crate::lang;
 const DEFAULT_VALUE: &str = "_count";
 const MIN_TIME_LIMIT: Duration = Duration::from_secs(60);
 
-pub struct Scheduled {
+pub struct ScheduledQuery {
     pub spec: QuerySpec,
     /// The query's text, and that of the saved queries in it. While this stays the same, so does
     /// what the query computes.
@@ -30,7 +30,7 @@ pub struct Scheduled {
 
 /// Why a query cannot be scheduled.
 #[derive(Debug)]
-pub enum Fault {
+pub enum ScheduleError {
     Query(lang::Error),
     Metric { name: String, error: MetricError },
 }
@@ -48,18 +48,18 @@ pub enum MetricError {
     NotAKey(String),
 }
 
-impl From<lang::Error> for Fault {
+impl From<lang::Error> for ScheduleError {
     fn from(error: lang::Error) -> Self {
         Self::Query(error)
     }
 }
 
-impl Scheduled {
+impl ScheduledQuery {
     pub fn new(
         spec: QuerySpec,
         saved_queries: &BTreeMap<String, String>,
         lookups: &dyn Lookups,
-    ) -> Result<Self, Fault> {
+    ) -> Result<Self, ScheduleError> {
         let feeds_counters = spec.window.is_none();
         let options = PlanOptions {
             saved_queries,
@@ -75,9 +75,11 @@ impl Scheduled {
             None
         };
         for metric in &spec.metrics {
-            check_metric(metric, &plan, additive.as_ref()).map_err(|error| Fault::Metric {
-                name: metric.name.clone(),
-                error,
+            check_metric(metric, &plan, additive.as_ref()).map_err(|error| {
+                ScheduleError::Metric {
+                    name: metric.name.clone(),
+                    error,
+                }
             })?;
         }
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use super::feed::Observed;
-use super::numbered::Numbered;
-use super::problems::{Finder, Kind, LOSS_LISTED_MS, Problem, Problems};
+use super::feed::ObservedRows;
+use super::numbered::NumberedEvents;
+use super::problems::{LOSS_LISTED_MS, Problem, ProblemFinder, ProblemKind, Problems};
 use super::{
-    Completeness, Counters, Coverage, Cursor, Lane, Ledger, Scheduled, Stopwatch, Supervisor,
-    Windows, now_ms,
+    Completeness, Counters, Coverage, Lane, Ledger, ScheduledQuery, Stopwatch, StoreCursor,
+    Supervisor, WindowedQueries, now_ms,
 };
 use crate::engine::{
     Batch, Events, Execution, Interval, Limits, PaneUpdate, Resources, RowSink, RunError, Skipped,
@@ -29,7 +29,7 @@ pub struct Runner {
     pub ledger: Arc<Ledger>,
     pub observer: Arc<dyn Observer>,
     pub counters: Counters,
-    pub windows: Windows,
+    pub windows: WindowedQueries,
     pub coverage: Coverage,
     pub problems: Arc<Problems>,
 }
@@ -65,7 +65,7 @@ pub(super) enum RunInput<'a> {
     /// These events stay in memory until the run ends.
     Snapshot(&'a [Slice]),
     /// These events may be evicted while the run is under way.
-    Numbered(&'a Numbered<'a>),
+    Numbered(&'a NumberedEvents<'a>),
 }
 
 impl RunScope<'_> {
@@ -99,7 +99,7 @@ impl Runner {
             ledger,
             observer,
             counters: Counters::default(),
-            windows: Windows::default(),
+            windows: WindowedQueries::default(),
             coverage: Coverage::default(),
             problems,
         }
@@ -107,7 +107,7 @@ impl Runner {
 
     /// Returns the cursors of the queries that take each event in once: the counters, and the
     /// windows that have panes.
-    pub fn cursors(&self) -> Vec<Arc<Cursor>> {
+    pub fn cursors(&self) -> Vec<Arc<StoreCursor>> {
         let mut cursors = Vec::new();
         for counter in self.counters.all() {
             cursors.push(counter.cursor.clone());
@@ -138,7 +138,7 @@ impl Runner {
 
     pub(super) fn execute(
         &self,
-        query: &Scheduled,
+        query: &ScheduledQuery,
         scope: &RunScope,
         panes: Option<&mut PaneUpdate>,
         sink: &mut dyn RowSink,
@@ -173,7 +173,7 @@ impl Runner {
             resources: &self.resources,
             origin: scope.stopwatch.origin,
         };
-        let mut sink = Observed {
+        let mut sink = ObservedRows {
             query: &query.spec.name,
             observer: &*self.observer,
             sink,
@@ -193,7 +193,12 @@ impl Runner {
     }
 
     /// Reports runs whose values have been published, and what is wrong as of the last of them.
-    pub(super) fn finish_runs(&self, query: &Scheduled, runs: &[Run], completeness: &Completeness) {
+    pub(super) fn finish_runs(
+        &self,
+        query: &ScheduledQuery,
+        runs: &[Run],
+        completeness: &Completeness,
+    ) {
         let name = &query.spec.name;
         let series_bytes: usize = query
             .series
@@ -211,29 +216,29 @@ impl Runner {
         }
         let problems = problems.into_iter().map(|problem| problem.of_query(name));
         self.problems
-            .set(Finder::Runs(name.clone()), problems.collect());
+            .set(ProblemFinder::Runs(name.clone()), problems.collect());
         for run in runs {
             self.observer.finished(run);
         }
     }
 
     /// Reports events that `query` has moved past without counting them.
-    pub(super) fn note_skipped(&self, query: &Scheduled, skipped: Skipped) {
+    pub(super) fn note_skipped(&self, query: &ScheduledQuery, skipped: Skipped) {
         let Some(cause) = skipped.cause else { return };
         let name = &query.spec.name;
         self.observer.skipped(name, skipped.events);
         let detail = format!(
             "some events were skipped, as `tailspan_query_skipped_events_total` counts: {cause}"
         );
-        let problem = Problem::new(Kind::EventsSkipped, detail)
+        let problem = Problem::new(ProblemKind::EventsSkipped, detail)
             .of_query(name)
             .until(now_ms() + LOSS_LISTED_MS);
         self.problems
-            .set(Finder::Skips(name.clone()), vec![problem]);
+            .set(ProblemFinder::Skips(name.clone()), vec![problem]);
     }
 }
 
-fn problems_of(query: &Scheduled, run: &Run, completeness: &Completeness) -> Vec<Problem> {
+fn problems_of(query: &ScheduledQuery, run: &Run, completeness: &Completeness) -> Vec<Problem> {
     let mut problems = Vec::new();
     if let Outcome::Error { message, kind } = &run.outcome {
         let effect = match query.spec.window {
@@ -241,7 +246,7 @@ fn problems_of(query: &Scheduled, run: &Run, completeness: &Completeness) -> Vec
             None => "its counters wait",
         };
         let detail = format!("it fails, and {effect}: {message}");
-        problems.push(Problem::new(Kind::QueryFailing, detail).about(&**kind));
+        problems.push(Problem::new(ProblemKind::QueryFailing, detail).about(&**kind));
     }
     if let Some(gap) = completeness.latest() {
         let effect = match query.spec.window {
@@ -251,20 +256,20 @@ fn problems_of(query: &Scheduled, run: &Run, completeness: &Completeness) -> Vec
         let detail = format!(
             "its window is missing data, so {effect} until it has passed the gap: {completeness}"
         );
-        problems.push(Problem::new(Kind::Incomplete, detail).of_lines(gap.lines.clone()));
+        problems.push(Problem::new(ProblemKind::Incomplete, detail).of_lines(gap.lines.clone()));
     }
     for fault in query.plan.lookup_faults() {
         let detail = format!(
             "it goes on with a lookup file's last good content until the file is mended: {fault}"
         );
-        problems.push(Problem::new(Kind::LookupStale, detail).about(fault.message));
+        problems.push(Problem::new(ProblemKind::LookupStale, detail).about(fault.message));
     }
     for warning in &run.profile.warnings {
         // Skipped events are a problem of their own.
         let skip_cause = run.profile.skip_cause.as_ref();
         let is_about_skips = skip_cause.is_some_and(|cause| warning.ends_with(cause));
         if !is_about_skips && !is_advice(warning) {
-            problems.push(Problem::new(Kind::QueryWarning, warning).about(warning));
+            problems.push(Problem::new(ProblemKind::QueryWarning, warning).about(warning));
         }
     }
     problems

@@ -14,7 +14,7 @@ use tailspan::ingest::{Format, Source, Writer};
 use tailspan::profile::{Profile, Run};
 use tailspan::schedule::series::Value;
 use tailspan::schedule::spec::{MetricKind, MetricSpec, QuerySpec};
-use tailspan::schedule::{Checkpoint, Counter, Lane, Ledger, Observer, Runner, Scheduled};
+use tailspan::schedule::{Checkpoint, Counter, Lane, Ledger, Observer, Runner, ScheduledQuery};
 use tailspan::store::{Part, Room, Store};
 
 /// Enough to fill several blocks, of which a store with no room keeps none.
@@ -54,7 +54,7 @@ impl Pod {
             start_at_end: false,
             framing: Arc::default(),
         };
-        let tailer = Tailer::new(vec![(watch.clone(), None)], 10).unwrap();
+        let tailer = Tailer::new(vec![watch.clone().into()], 10).unwrap();
         let source = Source {
             name: "a".into(),
             watch,
@@ -86,7 +86,7 @@ impl Pod {
             written: 0,
         };
         let query =
-            Scheduled::new(spec(), &BTreeMap::new(), &*pod.runner.resources.lookups).unwrap();
+            ScheduledQuery::new(spec(), &BTreeMap::new(), &*pod.runner.resources.lookups).unwrap();
         pod.runner
             .counters
             .start(vec![query], &[], &pod.checkpoint());
@@ -118,7 +118,7 @@ impl Pod {
             .open(self.folder.path().join("a.log"))
             .unwrap();
         file.write_all(text.as_bytes()).unwrap();
-        let sink = &mut |lines: tailspan::ingest::follow::Lines| {
+        let sink = &mut |lines: tailspan::ingest::follow::FileLines| {
             self.writer.write(&self.runner.store, lines).times
         };
         self.tailer.mark(sink);

@@ -13,7 +13,9 @@ use tailspan::ingest::{Cause, Format, Loss, Parser, Stream};
 use tailspan::profile::{Outcome, Profile, Run};
 use tailspan::schedule::series::Value;
 use tailspan::schedule::spec::{Label, MetricKind, MetricSpec, QuerySpec, Window};
-use tailspan::schedule::{Gap, Lane, Ledger, Observer, Runner, Scheduled, Stopwatch, Windowed};
+use tailspan::schedule::{
+    Gap, Lane, Ledger, Observer, Runner, ScheduledQuery, Stopwatch, WindowedQuery,
+};
 use tailspan::store::{Part, Room, Store};
 
 use crate::support::{Log, NOW, Query, SOURCE_PATH, Setting};
@@ -109,7 +111,7 @@ impl Pod {
         }
     }
 
-    fn schedule(&self, text: &str, every_seconds: u64, window_seconds: u64) -> Arc<Windowed> {
+    fn schedule(&self, text: &str, every_seconds: u64, window_seconds: u64) -> Arc<WindowedQuery> {
         let mut windows = self.runner.windows.all();
         let metric = MetricSpec {
             name: "v".into(),
@@ -138,8 +140,8 @@ impl Pod {
             metrics: vec![metric],
         };
         let query =
-            Scheduled::new(spec, &BTreeMap::new(), &*self.runner.resources.lookups).unwrap();
-        let windowed = Arc::new(Windowed::new(query, window, self.now));
+            ScheduledQuery::new(spec, &BTreeMap::new(), &*self.runner.resources.lookups).unwrap();
+        let windowed = Arc::new(WindowedQuery::new(query, window, self.now));
         windows.push(windowed.clone());
         self.runner.windows.replace(windows);
         windowed
@@ -182,7 +184,7 @@ impl Pod {
         ));
     }
 
-    fn run(&self, window: &Windowed) -> (Values, Run) {
+    fn run(&self, window: &WindowedQuery) -> (Values, Run) {
         window.run(&self.runner, Stopwatch::start(), self.now, &[]);
         let series = window.query.series[0].lock();
         let values = series.samples().map(|sample| {
@@ -199,7 +201,7 @@ impl Pod {
 
     /// The sum of the gauge's series, unless the run was incomplete.
     #[track_caller]
-    fn total(&self, window: &Windowed) -> Option<f64> {
+    fn total(&self, window: &WindowedQuery) -> Option<f64> {
         let (values, run) = self.run(window);
         assert!(
             run.outcome == Outcome::Ok || run.outcome == Outcome::Incomplete && values.is_empty(),
@@ -213,7 +215,7 @@ impl Pod {
     }
 
     #[track_caller]
-    fn assert_is_as_afresh(&self, window: &Windowed, everything: &Log) -> Run {
+    fn assert_is_as_afresh(&self, window: &WindowedQuery, everything: &Log) -> Run {
         let (times, text) = (window.times(self.now), &*window.query.spec.text);
         let interval = Interval {
             start: Some(times.start),

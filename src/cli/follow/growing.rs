@@ -1,27 +1,29 @@
 //! Files that are followed through rotation, and pipes that are read to their end, as events in a
 //! store.
 
-use std::collections::{BTreeSet, HashMap};
-use std::io;
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SendError, SyncSender, sync_channel};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::cli::Failure;
 use crate::engine::RunError;
 use crate::ingest::files::{Files, STDIN, unreadable};
-use crate::ingest::follow::{Tailer, Watch};
+use crate::ingest::follow::{FileLines, Tailer, Watch};
 use crate::ingest::read::Reader;
-use crate::ingest::{FileGap, Framing, Parser, Stream, Times};
+use crate::ingest::{EventTimes, FileGap, Writer};
 use crate::schedule::{Gap, LineSet, now_ms};
 use crate::store::{ByPart, Part, Store};
 
 const MAX_OPEN_FILES: usize = 512;
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+/// This is what a pipe holds by default.
+const PIPE_BYTES: usize = 64 * 1024;
 
 /// What the threads that read tell the one that queries.
-enum News {
+enum FollowMessage {
     Lines {
         path: Arc<str>,
         bytes: Vec<u8>,
@@ -32,151 +34,143 @@ enum News {
     Failed(RunError),
 }
 
-pub struct Growing<'a> {
+/// A reading thread ends with this error once the query has.
+type Sent = Result<(), SendError<FollowMessage>>;
+
+pub struct GrowingLogs<'a> {
     files: &'a Files,
     pub store: Store,
     /// Whether all that has been written is in the store.
     pub is_caught_up: bool,
-    /// The lines that never reached the store, and what was wrong with those that did.
+    /// The lines that never reached the store.
     pub gaps: Vec<Gap>,
+    /// What was wrong with the lines that did.
     pub warnings: BTreeSet<String>,
-    news: Receiver<News>,
-    parser: Parser,
-    streams: HashMap<Arc<str>, Stream>,
+    messages: Receiver<FollowMessage>,
+    writer: Writer<&'a Files>,
 }
 
-impl<'a> Growing<'a> {
-    /// Its threads end with their input, or with the process.
+impl<'a> GrowingLogs<'a> {
+    /// The threads that this starts end with their input, or with the process.
     pub fn new(files: &'a Files, memory: usize) -> Result<Self, Failure> {
-        let ((sender, news), framing, mut globs) =
-            (sync_channel(1), files.whole_framing(), Vec::new());
+        let (sender, messages) = sync_channel(1);
+        let framing = files.whole_framing();
+        let mut globs = Vec::new();
         for path in files.paths() {
             let is_stdin = path == Path::new(STDIN);
-            let opened = if is_stdin {
-                Ok(Reader::stdin(&framing))
+            let reader = if is_stdin {
+                Reader::stdin(&framing)
             } else {
-                Reader::open(path, u64::MAX, &framing)
+                Reader::open(path, u64::MAX, &framing).map_err(|cause| unreadable(path, cause))?
             };
-            let (reader, path, sender) = (
-                opened.map_err(|cause| unreadable(path, cause))?,
-                path.to_owned(),
-                sender.clone(),
-            );
             if !is_stdin && path.is_file() {
                 globs.push(globset::escape(&path.to_string_lossy()));
             } else {
-                std::thread::spawn(move || {
-                    read(reader, &path, &sender)
-                        .map_err(|cause| sender.send(News::Failed(unreadable(&path, cause))))
-                        .is_ok()
-                });
+                let path = path.to_owned();
+                let sender = sender.clone();
+                thread::spawn(move || read_pipe(reader, &path, &sender));
             }
         }
         if !globs.is_empty() {
-            let tailer = tailer(globs, framing)?;
-            std::thread::spawn(move || tail(tailer, &sender));
+            let watch = Watch {
+                paths: globs,
+                exclude: Vec::new(),
+                start_at_end: false,
+                framing,
+            };
+            let tailer = Tailer::new(vec![watch.into()], MAX_OPEN_FILES)
+                .map_err(|error| Failure::Invalid(error.to_string()))?;
+            thread::spawn(move || tail(tailer, &sender));
         }
-        let (store, (parser, streams)) = (
-            Store::new(memory, files.indexes.clone()),
-            Default::default(),
-        );
         Ok(Self {
             files,
-            store,
+            store: Store::new(memory, files.indexes.clone()),
             is_caught_up: false,
             gaps: Vec::new(),
             warnings: BTreeSet::new(),
-            news,
-            parser,
-            streams,
+            messages,
+            writer: Writer::new(files, Part::Live),
         })
     }
 
-    /// Waits for something to happen, and says whether more may. Events numbered `keep_from` or
+    /// Waits for something to happen, and returns whether more may. Events numbered `keep_from` or
     /// later are not evicted.
-    pub fn read(&mut self, patience: Duration, keep_from: u64) -> Result<bool, Failure> {
-        match self.news.recv_timeout(patience) {
-            Ok(News::Lines { path, bytes }) => {
-                let stream = self
-                    .streams
-                    .entry(path.clone())
-                    .or_insert_with(|| self.files.stream(&path));
-                self.parser
-                    .append(&self.store, Part::Live, &bytes, stream, now_ms());
-                self.warnings.extend(stream.take_report().warnings(&path));
+    pub fn read(&mut self, timeout: Duration, keep_from: u64) -> Result<bool, Failure> {
+        match self.messages.recv_timeout(timeout) {
+            Ok(FollowMessage::Lines { path, bytes }) => {
+                let lines = FileLines {
+                    watch: 0,
+                    path: &path,
+                    bytes: &bytes,
+                    arrived: now_ms(),
+                };
+                let report = self.writer.write(&self.store, lines);
+                self.warnings.extend(report.warnings(&path));
                 self.store.make_room(ByPart::from_fn(|_| keep_from));
                 self.is_caught_up = false;
             }
-            Ok(News::Gaps(gaps)) => {
-                let gap = |FileGap { path, times, cause }| {
-                    let origin = path.map(|path| self.files.stream(&path).origin().clone());
-                    let lines = LineSet {
-                        has_all_tags: origin.is_some(),
-                        origin: origin.unwrap_or_default(),
-                    };
-                    Gap {
-                        lines,
-                        times,
-                        cause,
-                    }
-                };
-                self.gaps = gaps.into_iter().map(gap).collect();
+            Ok(FollowMessage::Gaps(gaps)) => {
+                self.gaps = gaps.into_iter().map(|gap| self.gap_of(gap)).collect()
             }
-            Ok(News::CaughtUp) | Err(RecvTimeoutError::Timeout) => self.is_caught_up = true,
-            Ok(News::Failed(error)) => return Err(error.into()),
+            Ok(FollowMessage::CaughtUp) | Err(RecvTimeoutError::Timeout) => {
+                self.is_caught_up = true
+            }
+            Ok(FollowMessage::Failed(error)) => return Err(error.into()),
             Err(RecvTimeoutError::Disconnected) => return Ok(false),
         }
         Ok(true)
     }
+
+    fn gap_of(&self, gap: FileGap) -> Gap {
+        let lines = match gap.path {
+            Some(path) => LineSet {
+                origin: self.files.stream(&path).origin().clone(),
+                has_all_tags: true,
+            },
+            None => LineSet::default(),
+        };
+        Gap {
+            lines,
+            times: gap.times,
+            cause: gap.cause,
+        }
+    }
 }
 
-/// What a pipe holds by default.
-const PIPE_BYTES: usize = 64 * 1024;
-
-fn read(mut reader: Reader, path: &Path, sender: &SyncSender<News>) -> io::Result<()> {
-    let (path, mut bytes) = (Arc::<str>::from(path.to_string_lossy()), Vec::new());
-    while reader.next_lines(PIPE_BYTES, &mut bytes)?
-        && sender
-            .send(News::Lines {
-                path: path.clone(),
-                bytes: std::mem::take(&mut bytes),
-            })
-            .is_ok()
-        && sender.send(News::CaughtUp).is_ok()
-    {}
-    Ok(())
+fn read_pipe(mut reader: Reader, path: &Path, sender: &SyncSender<FollowMessage>) -> Sent {
+    let name: Arc<str> = path.to_string_lossy().into();
+    loop {
+        let mut bytes = Vec::new();
+        match reader.next_lines(PIPE_BYTES, &mut bytes) {
+            Ok(true) => sender.send(FollowMessage::Lines {
+                path: name.clone(),
+                bytes,
+            })?,
+            Ok(false) => return Ok(()),
+            Err(cause) => return sender.send(FollowMessage::Failed(unreadable(path, cause))),
+        }
+        sender.send(FollowMessage::CaughtUp)?;
+    }
 }
 
-fn tailer(paths: Vec<String>, framing: Arc<Framing>) -> Result<Tailer, Failure> {
-    let watch = Watch {
-        paths,
-        exclude: Vec::new(),
-        start_at_end: false,
-        framing,
-    };
-    Tailer::new(vec![(watch, None)], MAX_OPEN_FILES)
-        .map_err(|error| Failure::Invalid(error.to_string()))
-}
-
-fn tail(mut tailer: Tailer, sender: &SyncSender<News>) {
-    let mut told = Vec::new();
+fn tail(mut tailer: Tailer, sender: &SyncSender<FollowMessage>) -> Sent {
+    let mut sent_gaps = Vec::new();
     loop {
         let has_more = tailer.poll(Instant::now(), &mut |lines| {
-            let _ = sender.send(News::Lines {
+            // If the query has ended, the next message shows that too.
+            let _ = sender.send(FollowMessage::Lines {
                 path: lines.path.clone(),
                 bytes: lines.bytes.to_vec(),
             });
-            Times::default()
+            EventTimes::default()
         });
         let gaps = tailer.gaps().concat();
-        if gaps != told {
-            told.clone_from(&gaps);
-            let _ = sender.send(News::Gaps(gaps));
+        if gaps != sent_gaps {
+            sent_gaps.clone_from(&gaps);
+            sender.send(FollowMessage::Gaps(gaps))?;
         }
         if !has_more {
-            if sender.send(News::CaughtUp).is_err() {
-                return;
-            }
+            sender.send(FollowMessage::CaughtUp)?;
             tailer.wait(LONGEST_SLEEP);
         }
     }

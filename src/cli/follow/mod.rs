@@ -10,26 +10,28 @@ use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::{Duration, Instant};
 
-use self::growing::Growing;
+use self::growing::GrowingLogs;
 use self::redraw::Redraw;
-use super::output::{Output, Printer};
-use super::query::{Event, batch_of, print_reply};
-use super::request::{Local, Purpose, Remote, Request, Target};
+use super::output::{OutputFormat, Printer};
+use super::query::{JsonEvent, batch_of, print_reply};
+use super::search_args::SearchArgs;
+use super::target::{DaemonQuery, FileQuery, Purpose, Target};
 use super::{Failure, tell};
 use crate::engine::{Execution, RowSink, StoredEvents, execute};
-use crate::schedule::{Coverage, Gap, Search, Stopwatch, now_ms};
-use crate::server::Checked;
+use crate::schedule::{Coverage, Gap, GapSearch, Stopwatch, now_ms};
+use crate::server::CheckedQuery;
 use crate::server::client::Endpoint;
 
-/// Between runs of a query whose whole result is shown again.
+/// The pause between runs of a query whose whole result is shown again.
 const PAUSE: Duration = Duration::from_secs(1);
 const WARNINGS_PAUSE: Duration = Duration::from_secs(5);
-/// For the events that such a query runs on, and for those of any other, which need not be kept.
+/// The memory for the events of a query that is run again and again.
 const KEPT_BYTES: usize = 512 << 20;
+/// The memory for the events of any other query, which need not be kept.
 const PASSING_BYTES: usize = 8 << 20;
 
-pub fn run(request: &Request) -> Result<(), Failure> {
-    if matches!(request.output(), Output::Json | Output::Csv) {
+pub fn run(request: &SearchArgs) -> Result<(), Failure> {
+    if matches!(request.output(), OutputFormat::Json | OutputFormat::Csv) {
         return Err(Failure::Invalid(
             "json and csv are whole documents: with --follow, use table or ndjson".into(),
         ));
@@ -37,33 +39,40 @@ pub fn run(request: &Request) -> Result<(), Failure> {
     match request.target(Purpose::Following)? {
         Target::Files(local) if local.plan.streams() => stream_files(&local, request),
         Target::Files(local) => repeat_on_files(&local, request),
-        Target::Daemon(remote)
-            if remote
-                .ask::<Checked>(Endpoint::Check, request.strategy)?
-                .1
-                .streams =>
-        {
-            stream_daemon(&remote, request)
-        }
         Target::Daemon(remote) => {
-            let mut redraw = Redraw::default();
-            loop {
-                redraw.show(|out| print_reply(&remote, request, out))?;
-                std::thread::sleep(PAUSE);
+            let checked: CheckedQuery = remote.fetch(Endpoint::Check)?;
+            if checked.streams {
+                stream_daemon(&remote, request)
+            } else {
+                repeat_on_daemon(&remote, request)
             }
         }
     }
 }
 
-/// Runs the query on the events from number `first` on. Gives the number after the last, and the
-/// warnings.
+fn repeat_on_daemon(remote: &DaemonQuery, request: &SearchArgs) -> Result<(), Failure> {
+    let mut redraw = Redraw::default();
+    loop {
+        redraw.show(|out| print_reply(remote, request, out))?;
+        std::thread::sleep(PAUSE);
+    }
+}
+
+struct RunEnd {
+    /// The number after that of the last event read.
+    next_event: u64,
+    warnings: Vec<String>,
+}
+
+/// Runs the query on the events from number `first` on.
 fn run_from(
     first: u64,
-    growing: &Growing,
+    growing: &GrowingLogs,
     run: Execution,
     rows: &mut dyn RowSink,
-) -> Result<(u64, Vec<String>), Failure> {
-    let (snapshot, indexes) = (growing.store.snapshot(first), run.events.indexes());
+) -> Result<RunEnd, Failure> {
+    let snapshot = growing.store.snapshot(first);
+    let indexes = run.events.indexes();
     let (mut profile, result) = execute(
         &Execution {
             events: &StoredEvents {
@@ -79,7 +88,7 @@ fn run_from(
     if snapshot.first() > first {
         gaps.extend(Gap::of_evicted(snapshot.evicted()));
     }
-    let search = Search {
+    let search = GapSearch {
         plan: run.plan,
         interval: run.interval,
         now: run.now,
@@ -88,44 +97,41 @@ fn run_from(
     let completeness = Coverage::default()
         .tag_rules(&growing.store)
         .completeness(search, gaps);
-    if !completeness.is_whole() {
-        profile.warnings.push(format!(
-            "the search interval is missing data: {completeness}"
-        ));
-    }
+    profile.warnings.extend(completeness.warning());
     profile.warnings.extend(growing.warnings.iter().cloned());
-    Ok((snapshot.end(), profile.warnings))
+    Ok(RunEnd {
+        next_event: snapshot.end(),
+        warnings: profile.warnings,
+    })
 }
 
-fn stream_files(local: &Local, request: &Request) -> Result<(), Failure> {
-    let (mut growing, mut out) = (Growing::new(&local.files, PASSING_BYTES)?, io::stdout());
+fn stream_files(local: &FileQuery, request: &SearchArgs) -> Result<(), Failure> {
+    let mut growing = GrowingLogs::new(&local.files, PASSING_BYTES)?;
+    let mut out = io::stdout();
     let mut printer = Printer::new(request.output(), Some(&local.plan), &mut out);
-    let (mut next, mut told) = (0, HashSet::new());
+    let mut next = 0;
+    let mut told = HashSet::new();
     while !printer.has_stopped && growing.read(Duration::MAX, next)? {
         let execution = Execution {
             now: now_ms(),
             ..local.execution(request.strategy, Stopwatch::start())
         };
-        let warnings;
-        (next, warnings) = run_from(next, &growing, execution, &mut printer)?;
-        warnings
-            .iter()
-            .filter(|&warning| told.insert(warning.clone()))
-            .for_each(|warning| tell("warning", warning));
+        let end = run_from(next, &growing, execution, &mut printer)?;
+        next = end.next_event;
+        tell_new(end.warnings, &mut told);
     }
     Ok(printer.finish(None)?)
 }
 
-fn repeat_on_files(local: &Local, request: &Request) -> Result<(), Failure> {
-    let (mut growing, mut redraw) = (Growing::new(&local.files, KEPT_BYTES)?, Redraw::default());
+fn repeat_on_files(local: &FileQuery, request: &SearchArgs) -> Result<(), Failure> {
+    let mut growing = GrowingLogs::new(&local.files, KEPT_BYTES)?;
+    let mut redraw = Redraw::default();
     let mut due = Instant::now();
     loop {
         let goes_on = growing.read(PAUSE, u64::MAX)?;
-        if !goes_on || growing.is_caught_up && Instant::now() >= due {
-            let (now, execution) = (
-                now_ms(),
-                local.execution(request.strategy, Stopwatch::start()),
-            );
+        if !goes_on || (growing.is_caught_up && Instant::now() >= due) {
+            let now = now_ms();
+            let execution = local.execution(request.strategy, Stopwatch::start());
             redraw.show(|out| {
                 let mut printer = Printer::new(request.output(), Some(&local.plan), out);
                 let execution = Execution {
@@ -133,8 +139,9 @@ fn repeat_on_files(local: &Local, request: &Request) -> Result<(), Failure> {
                     interval: request.interval(now)?,
                     ..execution
                 };
-                let (_, warnings) = run_from(0, &growing, execution, &mut printer)?;
-                Ok(printer.finish(None).map(|()| warnings)?)
+                let end = run_from(0, &growing, execution, &mut printer)?;
+                printer.finish(None)?;
+                Ok(end.warnings)
             })?;
             due = Instant::now() + PAUSE;
         }
@@ -144,13 +151,15 @@ fn repeat_on_files(local: &Local, request: &Request) -> Result<(), Failure> {
     }
 }
 
-fn stream_daemon(remote: &Remote, request: &Request) -> Result<(), Failure> {
-    let (plan, mut out, mut fault) = (remote.plan(), io::stdout(), None);
+fn stream_daemon(remote: &DaemonQuery, request: &SearchArgs) -> Result<(), Failure> {
+    let plan = remote.plan();
+    let mut out = io::stdout();
+    let mut fault = None;
     let mut printer = Printer::new(request.output(), plan.as_ref(), &mut out);
     let (following, has_ended) = channel::<()>();
     let take = |lines: &[u8]| match serde_json::Deserializer::from_slice(lines)
         .into_iter()
-        .collect::<Result<Vec<Event>, _>>()
+        .collect::<Result<Vec<JsonEvent>, _>>()
     {
         Ok(events) => printer.accept(batch_of(&events)),
         Err(error) => {
@@ -159,25 +168,32 @@ fn stream_daemon(remote: &Remote, request: &Request) -> Result<(), Failure> {
         }
     };
     std::thread::scope(|scope| {
-        scope.spawn(move || tell_warnings(remote, request, &has_ended));
+        scope.spawn(move || tell_warnings(remote, &has_ended));
         let _following = following;
         remote.tail(take)
     })?;
-    fault.map_or_else(|| Ok(printer.finish(None)?), Err)
+    match fault {
+        Some(fault) => Err(fault),
+        None => Ok(printer.finish(None)?),
+    }
+}
+
+/// Prints the warnings that have not been printed before.
+fn tell_new(warnings: Vec<String>, told: &mut HashSet<String>) {
+    for warning in warnings {
+        if told.insert(warning.clone()) {
+            tell("warning", &warning);
+        }
+    }
 }
 
 /// A live stream carries only rows, so the daemon is asked apart from it what is missing or wrong.
-fn tell_warnings(remote: &Remote, request: &Request, has_ended: &Receiver<()>) {
+fn tell_warnings(remote: &DaemonQuery, has_ended: &Receiver<()>) {
     let mut told = HashSet::new();
     loop {
-        let checked = remote.ask::<Checked>(Endpoint::Check, request.strategy);
-        for warning in checked
-            .into_iter()
-            .flat_map(|(_, checked)| checked.warnings)
-        {
-            if told.insert(warning.clone()) {
-                tell("warning", &warning);
-            }
+        // If the daemon has gone, the stream itself says so.
+        if let Ok(checked) = remote.fetch::<CheckedQuery>(Endpoint::Check) {
+            tell_new(checked.warnings, &mut told);
         }
         if has_ended.recv_timeout(WARNINGS_PAUSE) != Err(RecvTimeoutError::Timeout) {
             return;

@@ -10,7 +10,13 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[J";
 
 #[derive(Default)]
 pub struct Redraw {
-    shown: Option<(String, Vec<String>)>,
+    shown: Option<Frame>,
+}
+
+#[derive(PartialEq)]
+struct Frame {
+    text: String,
+    warnings: Vec<String>,
 }
 
 impl Redraw {
@@ -21,25 +27,27 @@ impl Redraw {
     ) -> Result<(), Failure> {
         let mut text = Vec::new();
         let warnings = print(&mut text)?;
-        let latest = (String::from_utf8_lossy(&text).into_owned(), warnings);
+        let latest = Frame {
+            text: String::from_utf8_lossy(&text).into_owned(),
+            warnings,
+        };
         if self.shown.as_ref() == Some(&latest) {
             return Ok(());
         }
-        let (text, warnings) = &latest;
-        let frame = match Screen::of_stdout().size {
+        let Frame { text, warnings } = &latest;
+        let frame = match Screen::of_stdout().terminal {
             // What scrolls would take the header with it.
-            Some((_, height)) => {
-                format!(
-                    "{CLEAR_SCREEN}{}",
-                    first_lines(text, height.saturating_sub(warnings.len() + 2))
-                )
+            Some(terminal) => {
+                let height = terminal.lines.saturating_sub(warnings.len() + 2);
+                format!("{CLEAR_SCREEN}{}", first_lines(text, height))
             }
             None => format!("{}{text}", if self.shown.is_some() { "\n" } else { "" }),
         };
-        io::stdout()
-            .write_all(frame.as_bytes())
-            .and_then(|()| io::stdout().flush())?;
-        warnings.iter().for_each(|warning| tell("warning", warning));
+        io::stdout().write_all(frame.as_bytes())?;
+        io::stdout().flush()?;
+        for warning in warnings {
+            tell("warning", warning);
+        }
         self.shown = Some(latest);
         Ok(())
     }

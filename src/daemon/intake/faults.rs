@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::ingest::follow::Fault;
+use crate::ingest::follow::FileFault;
 use crate::ingest::{Cause, Loss, Source};
 use crate::schedule::LineSet;
-use crate::schedule::problems::{Kind, LOSS_LISTED_MS, Problem};
+use crate::schedule::problems::{LOSS_LISTED_MS, Problem, ProblemKind};
 
-pub fn problem(source: &Source, fault: Fault) -> Problem {
+pub fn problem(source: &Source, fault: FileFault) -> Problem {
     let of_path = |kind, path: &Path, detail: String| {
         let lines = LineSet::of(source, Some(&path.to_string_lossy()));
         // The path may be a folder's, which does not show the tags of its files.
@@ -20,15 +20,15 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
             })
     };
     match fault {
-        Fault::NoMatch(glob) => {
+        FileFault::NoMatch { glob } => {
             let detail = format!(
                 "`{glob}` matches no file: check the path, and that its volume is mounted here"
             );
-            Problem::new(Kind::NoFiles, detail)
+            Problem::new(ProblemKind::NoFiles, detail)
                 .about(glob)
                 .of_lines(LineSet::of(source, None))
         }
-        Fault::DanglingLink(link) => {
+        FileFault::DanglingLink { link } => {
             let target = link.read_link().unwrap_or_default();
             let detail = format!(
                 "{} is a link to {}, which does not exist: mount that path here too, or remove \
@@ -36,26 +36,30 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
                 link.display(),
                 target.display()
             );
-            of_path(Kind::DanglingLink, &link, detail)
+            of_path(ProblemKind::DanglingLink, &link, detail)
         }
-        Fault::Unreadable(path, error) => {
+        FileFault::Unreadable { path, error } => {
             let detail = format!(
                 "cannot read {}: {error}. Run tailspan as a user who may read it, or leave it out \
                  of `paths`",
                 path.display()
             );
-            of_path(Kind::UnreadableFile, &path, detail)
+            of_path(ProblemKind::UnreadableFile, &path, detail)
         }
-        Fault::BrokenArchive(path, error) => {
+        FileFault::BrokenArchive { path, error } => {
             let detail = format!(
                 "cannot unpack {}, so its lines are lost: {}. Replace it with a sound gzip or \
                  zstd file, or remove it",
                 path.display(),
                 error.as_deref().unwrap_or("it is damaged")
             );
-            of_path(Kind::UnreadableFile, &path, detail)
+            of_path(ProblemKind::UnreadableFile, &path, detail)
         }
-        Fault::Lost(path, loss, at) => {
+        FileFault::Lost {
+            path,
+            loss,
+            noticed_at,
+        } => {
             let cure = match loss {
                 Loss::Truncated => "rotate by renaming, or leave the copy beside the log",
                 Loss::Deleted => "keep more rotations, and cure any lag",
@@ -65,7 +69,8 @@ pub fn problem(source: &Source, fault: Fault) -> Problem {
                 "lines of {path} {}, so counters lack them: {cure}",
                 Cause::Lost(loss)
             );
-            of_path(Kind::LostLines, Path::new(&*path), detail).until(at + LOSS_LISTED_MS)
+            of_path(ProblemKind::LostLines, Path::new(&*path), detail)
+                .until(noticed_at + LOSS_LISTED_MS)
         }
     }
 }

@@ -10,12 +10,12 @@ use parking_lot::Mutex;
 use crate::export::metrics::SourceStatus;
 use crate::ingest::follow::Waker;
 use crate::ingest::{Cause, Source};
-use crate::schedule::{Gap, Scheduled};
+use crate::schedule::{Gap, ScheduledQuery};
 
 /// Past a request's deadline, how long the intake has to say which files it is behind in.
 const ANSWER_TIME: Duration = Duration::from_millis(250);
 
-pub(super) enum Request {
+pub(super) enum IntakeRequest {
     /// This is answered once all that the files now hold has been read, or else at the deadline
     /// with the lines that have not.
     CatchUp {
@@ -25,7 +25,7 @@ pub(super) enum Request {
     /// This is answered once these have taken the place of the sources and the windowless queries.
     Replace {
         sources: Arc<[Source]>,
-        queries: Vec<Scheduled>,
+        queries: Vec<ScheduledQuery>,
         answer: Sender<()>,
     },
     /// This is answered once the store is within its limit.
@@ -37,7 +37,7 @@ pub(super) enum Request {
 
 #[derive(Clone)]
 pub struct IntakeHandle {
-    pub(super) requests: Sender<Request>,
+    pub(super) requests: Sender<IntakeRequest>,
     pub(super) waker: Waker,
     pub(super) is_behind: Arc<AtomicBool>,
     pub(super) status: Arc<Mutex<Vec<SourceStatus>>>,
@@ -48,7 +48,7 @@ impl IntakeHandle {
     /// lines that are not.
     pub fn catch_up(&self, patience: Duration) -> Vec<Gap> {
         let (answer, answered) = channel();
-        self.send(Request::CatchUp {
+        self.send(IntakeRequest::CatchUp {
             answer,
             deadline: Instant::now() + patience,
         });
@@ -65,9 +65,9 @@ impl IntakeHandle {
 
     /// Waits until the sources and the windowless queries are these, which happens between one
     /// event and the next.
-    pub fn replace(&self, sources: Arc<[Source]>, queries: Vec<Scheduled>) {
+    pub fn replace(&self, sources: Arc<[Source]>, queries: Vec<ScheduledQuery>) {
         let (answer, answered) = channel();
-        self.send(Request::Replace {
+        self.send(IntakeRequest::Replace {
             sources,
             queries,
             answer,
@@ -78,13 +78,13 @@ impl IntakeHandle {
     /// Waits until the intake has made room in the store, or has ended.
     pub fn wait_for_room(&self) {
         let (answer, answered) = channel();
-        self.send(Request::WaitForRoom { answer });
+        self.send(IntakeRequest::WaitForRoom { answer });
         let _ = answered.recv();
     }
 
     /// Makes the intake read what is left and end.
     pub fn stop(&self) {
-        self.send(Request::Stop);
+        self.send(IntakeRequest::Stop);
     }
 
     /// Makes it look again whether the store has room.
@@ -92,7 +92,7 @@ impl IntakeHandle {
         self.waker.wake();
     }
 
-    fn send(&self, request: Request) {
+    fn send(&self, request: IntakeRequest) {
         // With the intake gone, the request is dropped, which is its answer.
         let _ = self.requests.send(request);
         self.wake();

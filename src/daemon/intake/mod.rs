@@ -12,14 +12,14 @@ use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::time::{Duration, Instant};
 
 pub use self::handle::IntakeHandle;
-use self::handle::Request;
+use self::handle::IntakeRequest;
 use self::patience::Patience;
-use super::counting::{CountingHandle, Reason};
+use super::counting::{CountingHandle, CountingReason};
 use super::ingest::Ingest;
-use crate::ingest::follow::{BadPattern, Mark, Tailer};
+use crate::ingest::follow::{BadPattern, ReloadedWatch, SavedWatch, SizeMark, Tailer};
 use crate::ingest::{Cause, Source};
-use crate::schedule::problems::Finder;
-use crate::schedule::state::{State, predecessors};
+use crate::schedule::problems::ProblemFinder;
+use crate::schedule::state::{SavedState, predecessors};
 use crate::schedule::{Checkpoint, Gap, LineSet, Runner, now_ms};
 use crate::store::{ByPart, Room};
 
@@ -41,7 +41,7 @@ const WANTED_DESCRIPTORS: u64 = 16_384;
 pub struct Intake {
     tailer: Tailer,
     ingest: Ingest,
-    requests: Receiver<Request>,
+    requests: Receiver<IntakeRequest>,
     is_behind: Arc<AtomicBool>,
     /// This is as it was saved, since a restart does not bring back what was evicted before it.
     evicted_arrivals_until: Option<i64>,
@@ -57,9 +57,9 @@ struct Running<'a> {
     /// Where to answer those who wait for the store to have room.
     waiting_for_room: Vec<Sender<()>>,
     /// What the files held at the start, while counters are withheld until that has been read.
-    first_mark: Option<Mark>,
+    first_mark: Option<SizeMark>,
     /// What the files held when the intake was told to stop.
-    last_mark: Option<Mark>,
+    last_mark: Option<SizeMark>,
     /// The stored events that have other tags than their source now gives.
     renamed: Vec<Gap>,
     counted_at: Instant,
@@ -91,32 +91,31 @@ pub struct IntakeEnd {
 }
 
 struct CatchUp {
-    mark: Mark,
+    mark: SizeMark,
     answer: Sender<Vec<Gap>>,
     deadline: Instant,
 }
 
 impl Intake {
     /// The sources that `saved` knows go on from there.
-    pub fn new(sources: Arc<[Source]>, saved: &State) -> Result<(Self, IntakeHandle), BadPattern> {
+    pub fn new(
+        sources: Arc<[Source]>,
+        saved: &SavedState,
+    ) -> Result<(Self, IntakeHandle), BadPattern> {
         let mut bookmarks: Vec<_> = saved
             .bookmarks
             .iter()
             .map(|(_, bookmark)| Some(bookmark.clone()))
             .collect();
-        let own = predecessors(&sources, &saved.bookmarks)
-            .into_iter()
-            .map(|index| bookmarks[index?].take());
-        let watches = sources
-            .iter()
-            .map(|source| source.watch.clone())
-            .zip(own)
-            .collect();
-        let tailer = Tailer::with_ended(
-            watches,
-            bookmarks.into_iter().flatten().collect(),
-            descriptors(),
-        )?;
+        let mut watches = Vec::new();
+        for (source, predecessor) in sources.iter().zip(predecessors(&sources, &saved.bookmarks)) {
+            watches.push(SavedWatch {
+                watch: source.watch.clone(),
+                bookmark: predecessor.and_then(|index| bookmarks[index].take()),
+            });
+        }
+        let ended = bookmarks.into_iter().flatten().collect();
+        let tailer = Tailer::with_ended(watches, ended, descriptors())?;
         let evicted_arrivals_until = saved.evicted_arrivals_until;
         let ingest = Ingest::new(sources);
         let (sender, requests) = channel();
@@ -204,7 +203,7 @@ impl Running<'_> {
         self.publish_status();
         self.answer_catch_ups(has_more);
         self.intake.is_behind.store(has_more, Ordering::Release);
-        let has_reached = |tailer: &Tailer, mark: &Mark| !has_more || tailer.reached(mark);
+        let has_reached = |tailer: &Tailer, mark: &SizeMark| !has_more || tailer.reached(mark);
         if let Some(mark) = &self.first_mark
             && has_reached(&self.intake.tailer, mark)
         {
@@ -229,7 +228,7 @@ impl Running<'_> {
     fn serve_requests(&mut self) {
         while self.last_mark.is_none() {
             match self.intake.requests.try_recv() {
-                Ok(Request::CatchUp { answer, deadline }) => {
+                Ok(IntakeRequest::CatchUp { answer, deadline }) => {
                     let mark = self.mark();
                     self.waiting.push(CatchUp {
                         mark,
@@ -237,7 +236,7 @@ impl Running<'_> {
                         deadline,
                     });
                 }
-                Ok(Request::Replace {
+                Ok(IntakeRequest::Replace {
                     sources,
                     queries,
                     answer,
@@ -248,8 +247,8 @@ impl Running<'_> {
                     self.counting
                         .replace(self.intake.checkpoint(self.runner), queries, answer);
                 }
-                Ok(Request::WaitForRoom { answer }) => self.waiting_for_room.push(answer),
-                Ok(Request::Stop) | Err(TryRecvError::Disconnected) => {
+                Ok(IntakeRequest::WaitForRoom { answer }) => self.waiting_for_room.push(answer),
+                Ok(IntakeRequest::Stop) | Err(TryRecvError::Disconnected) => {
                     self.last_mark = Some(self.mark())
                 }
                 Err(TryRecvError::Empty) => return,
@@ -257,7 +256,7 @@ impl Running<'_> {
         }
     }
 
-    fn mark(&mut self) -> Mark {
+    fn mark(&mut self) -> SizeMark {
         let Intake { tailer, ingest, .. } = &mut self.intake;
         tailer.mark(&mut |lines| ingest.write(&self.runner.store, lines))
     }
@@ -269,8 +268,11 @@ impl Running<'_> {
         let before = predecessors(&sources, &bookmarks);
         let watches = sources
             .iter()
-            .map(|source| source.watch.clone())
-            .zip(before.clone())
+            .zip(&before)
+            .map(|(source, &predecessor)| ReloadedWatch {
+                watch: source.watch.clone(),
+                predecessor,
+            })
             .collect();
         let has_taken_over = self.intake.tailer.replace(watches)?;
         self.renamed.retain(|gap| {
@@ -314,7 +316,7 @@ impl Running<'_> {
         if self
             .asked_for_room_at
             .is_none_or(|then| now - then >= CATCH_UP_PAUSE)
-            && self.count(Reason::NeedsRoom)
+            && self.count(CountingReason::NeedsRoom)
         {
             self.asked_for_room_at = Some(now);
         }
@@ -362,7 +364,7 @@ impl Running<'_> {
         }
     }
 
-    fn unread_at(&self, mark: &Mark) -> Vec<Gap> {
+    fn unread_at(&self, mark: &SizeMark) -> Vec<Gap> {
         Gap::of_files(
             self.intake.ingest.sources(),
             self.intake.tailer.short_of(mark),
@@ -372,7 +374,7 @@ impl Running<'_> {
     /// Has the windowless queries run if they are due, and says how long it is until they next are.
     fn have_events_counted(&mut self) -> Duration {
         let every = self.runner.counters.every();
-        if self.counted_at.elapsed() >= every && self.count(Reason::Due) {
+        if self.counted_at.elapsed() >= every && self.count(CountingReason::Due) {
             self.counted_at = Instant::now();
         }
         // A file that is rotated out of the globs while tailspan is down is best found by its saved
@@ -381,7 +383,7 @@ impl Running<'_> {
         let has_new_file = self.last_new_file_save.as_ref().is_none_or(|save| {
             save.files_found != files_found && save.at.elapsed() >= NEW_FILE_SAVE_PAUSE
         });
-        if has_new_file && self.count(Reason::Early) {
+        if has_new_file && self.count(CountingReason::Early) {
             self.last_new_file_save = Some(NewFileSave {
                 files_found,
                 at: Instant::now(),
@@ -393,7 +395,7 @@ impl Running<'_> {
     }
 
     /// Returns false if the last checkpoint has not been taken up yet.
-    fn count(&self, reason: Reason) -> bool {
+    fn count(&self, reason: CountingReason) -> bool {
         self.counting
             .count(reason, || self.intake.checkpoint(self.runner))
     }
@@ -456,7 +458,7 @@ impl Running<'_> {
                     .map(|fault| faults::problem(source, fault)),
             );
         }
-        self.runner.problems.set(Finder::Tailer, problems);
+        self.runner.problems.set(ProblemFinder::Tailer, problems);
     }
 }
 

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::schedule::Cursor;
+use crate::schedule::StoreCursor;
 use crate::store::ByPart;
 
 /// For each query that is behind, reading waits twice as long as it has worked since it last
@@ -42,7 +42,12 @@ impl Patience {
 
     /// Leaves behind the queries that have kept others waiting for too long. `ends` are those of
     /// the stored events.
-    pub fn wait_for(&mut self, mut cursors: Vec<Arc<Cursor>>, ends: ByPart<u64>, now: Instant) {
+    pub fn wait_for(
+        &mut self,
+        mut cursors: Vec<Arc<StoreCursor>>,
+        ends: ByPart<u64>,
+        now: Instant,
+    ) {
         cursors.retain(|cursor| !cursor.is_left_behind());
         let (behind, caught_up): (Vec<_>, Vec<_>) = cursors
             .into_iter()
@@ -74,7 +79,7 @@ mod tests {
         let at = |live| ByPart { restored: 0, live };
         let cursors: Vec<_> = places
             .iter()
-            .map(|&place| Arc::new(Cursor::new(at(place))))
+            .map(|&place| Arc::new(StoreCursor::new(at(place))))
             .collect();
         let start = Instant::now();
         let mut patience = Patience::default();

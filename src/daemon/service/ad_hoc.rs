@@ -12,7 +12,7 @@ use super::partial::{WholeSlots, first_whole_slot, refuse_if_short};
 use super::planning::{NEWEST_EVENTS, PlannedRequest};
 use super::source_events::SourceEvents;
 use crate::engine::{Events, Execution, Limits, RowSink, StoredEvents, Strategy, execute, explain};
-use crate::export::rows::{Ending, JsonRows};
+use crate::export::rows::{JsonRows, ResultSummary};
 use crate::profile::explanation::Explanation;
 use crate::profile::{Profile, Run};
 use crate::schedule::{Completeness, Gap, Stopwatch};
@@ -218,7 +218,7 @@ impl<'a> AdHoc<'a> {
     }
 
     /// Returns what is known of the result of `run`, now that `rows` has it.
-    pub fn ending(&self, run: &Run, rows: &JsonRows<impl Write>) -> Result<Ending, Refusal> {
+    pub fn ending(&self, run: &Run, rows: &JsonRows<impl Write>) -> Result<ResultSummary, Refusal> {
         let mut ending = rows.ending(run);
         if self.must_be_whole {
             refuse_if_short(run, &ending)?;

@@ -23,16 +23,17 @@ use super::reporter::Reporter;
 use crate::config::Config;
 use crate::engine::Resources;
 use crate::export::comparison::compare;
-use crate::export::layout::Layout;
+use crate::export::layout::ResultLayout;
 use crate::export::metrics::Exposition;
-use crate::export::rows::{Framing, JsonRows};
+use crate::export::rows::{JsonFraming, JsonRows};
 use crate::ingest::Cause;
 use crate::profile::views::views;
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::{Lane, Runner};
 use crate::server::poll::{InBucketOrder, trailer};
 use crate::server::{
-    Answer, Backend, Checked, Monitored, Offer, QueryRequest, Refusal, Streamed, Topic,
+    AnswerKind, Backend, CheckedQuery, Monitored, Offer, QueryRequest, Refusal, ReportTopic,
+    StreamEnd,
 };
 
 const DEFAULT_ROW_LIMIT: usize = 10_000;
@@ -44,7 +45,7 @@ pub struct Service {
     pub reporter: Arc<Reporter>,
     /// These are apart from the scheduled queries', so that neither waits for the other's threads.
     pub resources: Resources,
-    pub settings: Mutex<Arc<Settings>>,
+    pub settings: Mutex<Arc<ServiceSettings>>,
     pub lane: Arc<Lane>,
     pub intake: IntakeHandle,
     /// The whole memory budget, in bytes.
@@ -54,7 +55,7 @@ pub struct Service {
 }
 
 /// What the service needs of the configuration, and a reload may change.
-pub struct Settings {
+pub struct ServiceSettings {
     saved_queries: BTreeMap<String, String>,
     queries: Vec<QuerySpec>,
     /// The globs of each source, by its name.
@@ -62,7 +63,7 @@ pub struct Settings {
     allow_partial: bool,
 }
 
-impl Settings {
+impl ServiceSettings {
     pub fn of(config: &Config) -> Arc<Self> {
         let paths = config
             .sources
@@ -81,7 +82,7 @@ impl Settings {
 impl Service {
     fn reply_rows<W: Write + Send>(&self, request: &QueryRequest, out: W) -> JsonRows<W> {
         let row_limit = request.limit.unwrap_or(DEFAULT_ROW_LIMIT);
-        JsonRows::new(out, Framing::Reply).limited(row_limit, self.lane.large / 2)
+        JsonRows::new(out, JsonFraming::Reply).limited(row_limit, self.lane.large / 2)
     }
 }
 
@@ -95,7 +96,8 @@ fn write_rows(
     let ending = query.ending(&run, &rows)?;
     let views = request.views.then(|| {
         let mut views = views(&run);
-        views["layout"] = serde_json::json!(Layout::new(Some(&query.planned.plan), &ending.fields));
+        views["layout"] =
+            serde_json::json!(ResultLayout::new(Some(&query.planned.plan), &ending.fields));
         views["is_aggregate"] = query.planned.is_aggregate.into();
         views
     });
@@ -140,7 +142,7 @@ impl Backend for Service {
         serde_json::json!({"problems": self.runner.problems.listed()})
     }
 
-    fn check(&self, request: &QueryRequest) -> Result<Checked, Refusal> {
+    fn check(&self, request: &QueryRequest) -> Result<CheckedQuery, Refusal> {
         let planned = self.plan(request)?;
         let search = planned.search(request);
         let runner = &self.runner;
@@ -149,7 +151,7 @@ impl Backend for Service {
             .tag_rules(&runner.store)
             .completeness(search, runner.coverage.gaps());
         let snapshot = runner.store.snapshot(0);
-        Ok(Checked {
+        Ok(CheckedQuery {
             streams: planned.plan.streams(),
             warnings: self.warnings(search, &completeness, snapshot.slices()),
             next_event: snapshot.end(),
@@ -159,11 +161,11 @@ impl Backend for Service {
 
     fn query(
         &self,
-        answer: Answer,
+        answer: AnswerKind,
         request: &QueryRequest,
         cancelled: &AtomicBool,
     ) -> Result<Bytes, Refusal> {
-        let intent = if answer == Answer::Plan {
+        let intent = if answer == AnswerKind::Plan {
             Intent::Explain
         } else {
             Intent::Run
@@ -171,14 +173,14 @@ impl Backend for Service {
         let query = AdHoc::new(self, request, intent, cancelled)?;
         let mut buffer = ReplyBuffer::new(query.memory.clone());
         match answer {
-            Answer::Plan => buffer.write_json(&query.explain()?)?,
-            Answer::Comparison => {
+            AnswerKind::Plan => buffer.write_json(&query.explain()?)?,
+            AnswerKind::Comparison => {
                 // Both runs read one snapshot, so their rows are the same even while the logs grow.
                 let comparison = compare(|strategy, rows| query.run(strategy, rows))?;
                 buffer.write_json(&comparison.to_json())?;
             }
-            Answer::Rows => write_rows(&query, request, self.reply_rows(request, &mut buffer))?,
-            Answer::Poll => write_poll(&query, request, self.reply_rows(request, &mut buffer))?,
+            AnswerKind::Rows => write_rows(&query, request, self.reply_rows(request, &mut buffer))?,
+            AnswerKind::Poll => write_poll(&query, request, self.reply_rows(request, &mut buffer))?,
         }
         Ok(buffer.into_bytes())
     }
@@ -188,9 +190,9 @@ impl Backend for Service {
         request: &QueryRequest,
         offer: &Offer,
         cancelled: &AtomicBool,
-    ) -> Result<Streamed, Refusal> {
+    ) -> Result<StreamEnd, Refusal> {
         if request.is_repeat && request.arrivals.start == self.runner.store.end() {
-            return Ok(Streamed {
+            return Ok(StreamEnd {
                 rest: Bytes::new(),
                 is_complete: true,
                 next_event: request.arrivals.start,
@@ -207,25 +209,25 @@ impl Backend for Service {
             ));
         }
         let mut pieces = StreamedReply::new(query.memory.clone(), offer);
-        let mut rows = JsonRows::new(&mut pieces, Framing::Lines);
+        let mut rows = JsonRows::new(&mut pieces, JsonFraming::Lines);
         let run = query.run(request.strategy, &mut rows)?;
         let is_complete = query.ending(&run, &rows)?.complete;
         rows.finish(None)?;
-        Ok(Streamed {
+        Ok(StreamEnd {
             rest: pieces.into_rest(),
             is_complete,
             next_event: seen.end,
         })
     }
 
-    fn report(&self, topic: &Topic, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
+    fn report(&self, topic: &ReportTopic, cancelled: &AtomicBool) -> Result<Bytes, Refusal> {
         let mut buffer = ReplyBuffer::new(RequestMemory::new(self, cancelled));
         match topic {
-            Topic::Queries => buffer.write_json(&self.queries()),
-            Topic::Runs => self.write_runs(&mut buffer),
-            Topic::Run(id) => buffer.write_json(&self.run(*id)?),
-            Topic::Sources => buffer.write_json(&self.sources(cancelled)?),
-            Topic::Fields => buffer.write_json(&self.fields()),
+            ReportTopic::Queries => buffer.write_json(&self.queries()),
+            ReportTopic::Runs => self.write_runs(&mut buffer),
+            ReportTopic::Run(id) => buffer.write_json(&self.run(*id)?),
+            ReportTopic::Sources => buffer.write_json(&self.sources(cancelled)?),
+            ReportTopic::Fields => buffer.write_json(&self.fields()),
         }?;
         Ok(buffer.into_bytes())
     }

@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 
 use crate::engine::{Batch, Plan, RowSink};
-use crate::export::rows::Ending;
+use crate::export::rows::ResultSummary;
 use crate::profile::Run;
 use crate::schedule::Completeness;
 use crate::server::Refusal;
@@ -35,7 +35,7 @@ pub fn first_whole_slot(
 }
 
 /// Refuses an aggregate whose run turned out to leave something out.
-pub fn refuse_if_short(run: &Run, ending: &Ending) -> Result<(), Refusal> {
+pub fn refuse_if_short(run: &Run, ending: &ResultSummary) -> Result<(), Refusal> {
     let cause = match &run.profile.skip_cause {
         Some(cause) => format!("some events were left out: {cause}. Change the query"),
         None if ending.is_cut => format!("it has more than {} rows. Add a `limit`", ending.rows),

@@ -5,8 +5,8 @@ use crate::engine::{Interval, Plan, PlanOptions};
 use crate::functions::REGISTRY;
 use crate::lang::parse_time_point_in;
 use crate::schedule::diagnosis::misspelt_fields;
-use crate::schedule::problems::{Kind, Problem};
-use crate::schedule::{Completeness, Search, now_ms, parse_interval};
+use crate::schedule::problems::{Problem, ProblemKind};
+use crate::schedule::{Completeness, GapSearch, now_ms, parse_interval};
 use crate::server::{QueryRequest, Refusal};
 use crate::store::Slice;
 
@@ -23,8 +23,8 @@ pub struct PlannedRequest {
 }
 
 impl PlannedRequest {
-    pub fn search<'a>(&'a self, request: &'a QueryRequest) -> Search<'a> {
-        Search {
+    pub fn search<'a>(&'a self, request: &'a QueryRequest) -> GapSearch<'a> {
+        GapSearch {
             plan: &self.plan,
             interval: self.interval,
             now: self.now,
@@ -69,7 +69,7 @@ impl Service {
     /// and fields, so they are for the reply and not for the trace.
     pub(super) fn warnings(
         &self,
-        search: Search,
+        search: GapSearch,
         completeness: &Completeness,
         slices: &[Slice],
     ) -> Vec<String> {
@@ -100,7 +100,7 @@ fn applies_to(problem: &Problem, plan: &Plan) -> bool {
     if identity.query.is_none() {
         return true;
     }
-    identity.kind != Kind::Incomplete && plan.input_fields().contains(&*identity.subject)
+    identity.kind != ProblemKind::Incomplete && plan.input_fields().contains(&*identity.subject)
 }
 
 fn interval_of(request: &QueryRequest, now: i64) -> Result<Interval, Refusal> {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::config::test_file::Arrival;
-use crate::ingest::follow::Lines;
+use crate::config::test_file::LogWrite;
+use crate::ingest::follow::FileLines;
 use crate::ingest::{Framer, Framing, Source};
 
 #[derive(Default)]
@@ -47,7 +47,12 @@ impl SimulatedFile {
 }
 
 impl SimulatedFiles {
-    pub fn append(&mut self, arrival: &Arrival, source: &Source, write: &mut dyn FnMut(Lines)) {
+    pub fn append(
+        &mut self,
+        arrival: &LogWrite,
+        source: &Source,
+        write: &mut dyn FnMut(FileLines),
+    ) {
         let key = FileKey {
             source: arrival.source,
             path: arrival.path.clone(),
@@ -58,7 +63,7 @@ impl SimulatedFiles {
             .entry(key)
             .or_insert_with(|| SimulatedFile::new(source, arrival.is_file));
         let sink = &mut |bytes: &[u8]| {
-            write(Lines {
+            write(FileLines {
                 watch: arrival.source,
                 path: &arrival.path,
                 bytes,
@@ -84,12 +89,12 @@ impl SimulatedFiles {
     }
 
     /// Ends the multiline events that have been idle for long enough.
-    pub fn time_out(&mut self, now: i64, write: &mut dyn FnMut(Lines)) {
+    pub fn time_out(&mut self, now: i64, write: &mut dyn FnMut(FileLines)) {
         for (key, file) in &mut self.files {
             if file.times_out_at.is_some_and(|at| at <= now) {
                 file.times_out_at = None;
                 file.framer.time_out(Duration::MAX, &mut |bytes| {
-                    write(Lines {
+                    write(FileLines {
                         watch: key.source,
                         path: &key.path,
                         bytes,

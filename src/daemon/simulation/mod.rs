@@ -11,17 +11,17 @@ use self::files::SimulatedFiles;
 pub use self::recorder::Recorded;
 use self::recorder::Recorder;
 use super::assemble::metrics;
-use super::budget::Budget;
+use super::budget::MemoryBudget;
 use super::ingest::Ingest;
 use super::plan_queries;
-use crate::config::test_file::{Arrival, Test};
+use crate::config::test_file::{LogWrite, TestCase};
 use crate::config::{self, Config};
 use crate::engine::{Resources, WorkerPool};
 use crate::export::metrics::{Exposition, Status};
-use crate::ingest::follow::Lines;
+use crate::ingest::follow::FileLines;
 use crate::ingest::lookups::LookupFolder;
 use crate::schedule::diagnosis::UnseenField;
-use crate::schedule::{Checkpoint, Ledger, Runner, Stopwatch, Windowed};
+use crate::schedule::{Checkpoint, Ledger, Runner, Stopwatch, WindowedQuery};
 use crate::store::{Room, Store};
 
 /// This is not the cgroup's share, so that a test gives the same result everywhere.
@@ -32,7 +32,7 @@ pub struct Simulation<'a> {
     /// The start, on the clock by which series expire.
     origin: Instant,
     /// What is still to be written.
-    input: &'a [Arrival],
+    input: &'a [LogWrite],
     files: SimulatedFiles,
     ingest: Ingest,
     runner: Runner,
@@ -43,15 +43,15 @@ pub struct Simulation<'a> {
 }
 
 struct WindowTimer {
-    window: Arc<Windowed>,
+    window: Arc<WindowedQuery>,
     due: i64,
 }
 
 impl<'a> Simulation<'a> {
-    pub fn new(config: &Config, test: &'a Test) -> Result<Self, config::Error> {
+    pub fn new(config: &Config, test: &'a TestCase) -> Result<Self, config::ConfigError> {
         let queries = plan_queries(config)?;
         let start = test.start;
-        let budget = Budget::of(config.memory.unwrap_or(DEFAULT_MEMORY));
+        let budget = MemoryBudget::of(config.memory.unwrap_or(DEFAULT_MEMORY));
         let store = Arc::new(Store::new(budget.store, config.indexes.clone()));
         let ledger = Arc::new(Ledger::new(store.clone(), budget.panes));
         let ingest = Ingest::new(config.sources.clone());
@@ -167,7 +167,7 @@ impl<'a> Simulation<'a> {
         let (due, later) = self.input.split_at(due_count);
         self.input = later;
         let sources = self.ingest.sources().clone();
-        let write = &mut |lines: Lines| {
+        let write = &mut |lines: FileLines| {
             self.ingest.write(&self.runner.store, lines);
         };
         self.files.time_out(now, write);

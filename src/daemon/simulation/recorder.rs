@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::column::{Column, Name};
-use crate::config::test_file::{Row, Test};
+use crate::config::test_file::{ExpectedRow, TestCase};
 use crate::engine::Batch;
 use crate::export::metrics::Metrics;
 use crate::profile::{Outcome, Profile, Run};
@@ -18,7 +18,7 @@ pub struct Recorded {
     pub at: i64,
     pub run: Run,
     /// This is empty unless the test expects rows of this query.
-    pub rows: Vec<Row>,
+    pub rows: Vec<ExpectedRow>,
 }
 
 pub struct Recorder {
@@ -29,14 +29,14 @@ pub struct Recorder {
 #[derive(Default)]
 struct Records {
     /// The rows of the runs under way, for the queries whose rows are wanted.
-    rows: HashMap<String, Vec<Row>>,
+    rows: HashMap<String, Vec<ExpectedRow>>,
     finished: Vec<Run>,
     latest: HashMap<String, Arc<Recorded>>,
     failures: BTreeMap<String, Arc<Recorded>>,
 }
 
 impl Recorder {
-    pub fn new(metrics: Metrics, test: &Test) -> Self {
+    pub fn new(metrics: Metrics, test: &TestCase) -> Self {
         let runs = test
             .expectations
             .iter()

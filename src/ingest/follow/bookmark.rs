@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::Watch;
-use super::decide::State;
-use super::find::Finder;
+use super::decide::FileState;
+use super::find::GlobFinder;
 use super::history::History;
 use super::position::{FileId, Position, Stat};
 use crate::ingest::{GapList, Held};
@@ -20,8 +20,9 @@ pub type Serial = u64;
 /// How far one watch has got.
 #[derive(Clone, Debug)]
 pub struct Bookmark {
-    pub files: Vec<Record>,
-    /// When the folders were last listed. A rotation that is older than this was there then.
+    pub files: Vec<FileRecord>,
+    /// The time at which the folders were last listed. A rotation that is older than this was there
+    /// then.
     pub looked_at: SystemTime,
     /// Lines that were never read.
     pub unread: GapList,
@@ -31,24 +32,25 @@ pub struct Bookmark {
 
 /// One run of text. It starts in a log file, and may move to a renamed file, a copy and an archive.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct FileRecord {
     pub serial: Serial,
-    pub state: State,
+    pub state: FileState,
     /// The `@source` of its events.
     pub path: Arc<str>,
     /// The log that it belongs to, with links resolved. Rotations lie beside that, and are named
     /// after it.
     pub log: PathBuf,
-    /// Where it was last seen.
+    /// The path at which it was last seen.
     pub location: PathBuf,
-    /// `None` once the file there is known to hold it no longer.
+    /// The file that holds it, or `None` once that is known to hold it no longer.
     pub id: Option<FileId>,
     /// Whether the globs matched it when it was last seen.
     pub was_matched: bool,
-    /// The file as it was when it was last found to hold this text, and the text's length then.
+    /// The file as it was when it was last found to hold this text.
     pub checked: Option<Stat>,
+    /// The text's length at that check.
     pub len: u64,
-    /// How many looks it has had since it was first found to hold any text, up to a few.
+    /// The number of looks that it has had since it was first found to hold any text, up to a few.
     pub looks: u8,
     pub position: Position,
     pub held: Held,
@@ -57,30 +59,44 @@ pub struct Record {
 
 /// How far each run of text had been read at one moment. One that is not listed had not been begun.
 #[derive(Clone, Debug, Default)]
-pub struct Offsets(pub BTreeMap<Serial, (u64, Held)>);
+pub struct Offsets {
+    pub files: BTreeMap<Serial, FileOffset>,
+}
+
+#[derive(Clone, Debug)]
+pub struct FileOffset {
+    /// The offset of the next unread byte.
+    pub offset: u64,
+    /// The bytes before it that were not an event yet.
+    pub held: Held,
+}
 
 impl Offsets {
     pub fn of<'a>(bookmarks: impl IntoIterator<Item = &'a Bookmark>) -> Self {
-        let records = bookmarks.into_iter().flat_map(|bookmark| &bookmark.files);
-        let begun = records.filter(|record| !record.history.stretches.is_empty());
-        Self(
-            begun
-                .map(|record| (record.serial, (record.position.offset, record.held.clone())))
-                .collect(),
-        )
+        let mut files = BTreeMap::new();
+        for record in bookmarks.into_iter().flat_map(|bookmark| &bookmark.files) {
+            if !record.history.stretches.is_empty() {
+                let offset = FileOffset {
+                    offset: record.position.offset,
+                    held: record.held.clone(),
+                };
+                files.insert(record.serial, offset);
+            }
+        }
+        Self { files }
     }
 }
 
 impl Bookmark {
-    /// Whether it has read any of the files that `watch` now matches.
+    /// Returns whether it has read any of the files that `watch` now matches.
     pub fn shares_a_file_with(&self, watch: &Watch) -> bool {
-        let Ok(finder) = Finder::new(&watch.paths, &watch.exclude) else {
+        let Ok(finder) = GlobFinder::new(&watch.paths, &watch.exclude) else {
             return false;
         };
         let followed = self
             .files
             .iter()
-            .filter(|record| matches!(record.state, State::Open | State::Closed));
+            .filter(|record| matches!(record.state, FileState::Open | FileState::Closed));
         let ids: Vec<FileId> = followed
             .filter_map(|record| Some(record.id?.on_any_device()))
             .collect();
@@ -88,6 +104,6 @@ impl Bookmark {
             .find()
             .files
             .iter()
-            .any(|(_, metadata)| ids.contains(&FileId::of(metadata).on_any_device()))
+            .any(|file| ids.contains(&FileId::of(&file.metadata).on_any_device()))
     }
 }

@@ -11,7 +11,7 @@ use crate::ingest::archive::{Archive, Input, decompressed, has_archive_name};
 
 const MEASURE_BUFFER_BYTES: usize = 64 * 1024;
 
-pub(super) struct Content {
+pub(super) struct FileText {
     file: File,
     /// An archive is unpacked as it is read, so it needs no disk space.
     unpacker: Option<Box<Unpacker>>,
@@ -23,14 +23,15 @@ pub(super) struct Content {
 struct Unpacker {
     head: Option<Vec<u8>>,
     decoder: Option<Input>,
-    /// How much the decoder has given, and the last of those bytes.
+    /// The number of bytes that the decoder has given.
     offset: u64,
+    /// The last of those bytes.
     tail: Vec<u8>,
 }
 
 /// How much text there is.
 #[derive(Debug)]
-pub(super) struct Extent {
+pub(super) struct TextLength {
     /// In a damaged archive, this is as far as there are whole lines that can be trusted.
     pub len: u64,
     pub damage: Option<Damage>,
@@ -44,7 +45,7 @@ pub(super) enum Damage {
     Broken(String),
 }
 
-impl Content {
+impl FileText {
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self {
             file: File::open(path)?,
@@ -71,32 +72,32 @@ impl Content {
         Ok(&buffer[..filled])
     }
 
-    /// For an archive this unpacks all of it. Only the checksum at its end shows that the text
-    /// before is sound.
-    pub fn extent(&self) -> io::Result<Extent> {
+    /// Measures the text. For an archive this unpacks all of it, as only the checksum at its end
+    /// shows that the text before is sound.
+    pub fn extent(&self) -> io::Result<TextLength> {
         if self.unpacker.is_none() {
-            return Ok(Extent {
+            return Ok(TextLength {
                 len: self.file.metadata()?.len(),
                 damage: None,
             });
         }
         let mut lines_end = 0;
         Ok(match measure(&self.file, &mut lines_end) {
-            Ok(len) => Extent { len, damage: None },
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => Extent {
+            Ok(len) => TextLength { len, damage: None },
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => TextLength {
                 len: lines_end,
                 damage: Some(Damage::CutShort),
             },
             Err(error) if error.raw_os_error().is_some() => return Err(error),
-            Err(error) => Extent {
+            Err(error) => TextLength {
                 len: 0,
                 damage: Some(Damage::Broken(error.to_string())),
             },
         })
     }
 
-    /// Whether this is a gzip file whose trailer gives `len` as its text's length, modulo 2^32 (RFC
-    /// 1952, ISIZE).
+    /// Returns whether this is a gzip file whose trailer gives `len` as its text's length, modulo
+    /// 2^32 (RFC 1952, ISIZE).
     pub fn declares_len(&self, len: u64) -> bool {
         let mut magic = [0; 2];
         let mut size = [0; 4];
@@ -137,10 +138,8 @@ impl Unpacker {
         };
         if offset > self.offset {
             self.tail.clear();
-            match io::copy(
-                &mut decoder.by_ref().take(offset - self.offset),
-                &mut io::sink(),
-            ) {
+            let mut unwanted = decoder.by_ref().take(offset - self.offset);
+            match io::copy(&mut unwanted, &mut io::sink()) {
                 Ok(skipped) => self.offset += skipped,
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),
                 Err(error) => return Err(error),
@@ -161,21 +160,27 @@ impl Unpacker {
     }
 }
 
-/// The decoder reads through a handle of its own, so that two decoders of one file do not move each
-/// other's place.
-fn decode_from_start(file: &File) -> io::Result<Input> {
-    struct Positioned(File, u64);
-    impl Read for Positioned {
-        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-            let len = self.0.read_at(buffer, self.1)?;
-            self.1 += len as u64;
-            Ok(len)
-        }
-    }
-    decompressed(Box::new(Positioned(file.try_clone()?, 0)))
+/// Reads a file without moving its own offset, which all clones of its handle share. Two decoders
+/// of one file would otherwise move each other's place.
+struct OffsetReader {
+    file: File,
+    offset: u64,
 }
 
-/// Gives the length of an archive's text, and keeps `lines_end` at the end of the last whole line
+impl Read for OffsetReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.file.read_at(buffer, self.offset)?;
+        self.offset += len as u64;
+        Ok(len)
+    }
+}
+
+fn decode_from_start(file: &File) -> io::Result<Input> {
+    let file = file.try_clone()?;
+    decompressed(Box::new(OffsetReader { file, offset: 0 }))
+}
+
+/// Returns the length of an archive's text, and keeps `lines_end` at the end of the last whole line
 /// so far.
 fn measure(file: &File, lines_end: &mut u64) -> io::Result<u64> {
     let mut decoder = decode_from_start(file)?;

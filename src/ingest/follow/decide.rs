@@ -21,7 +21,7 @@ use super::limits::{
 use crate::ingest::Loss;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum FileState {
     /// It is not yet known whose lines it holds.
     Unknown(Discovery),
     /// It is followed, and has a descriptor.
@@ -77,6 +77,10 @@ impl Whereabouts {
     pub fn can_be_reopened(self) -> bool {
         matches!(self, Self::Matched | Self::Renamed)
     }
+
+    pub fn has_no_name(self) -> bool {
+        matches!(self, Self::Deleted | Self::Nowhere)
+    }
 }
 
 /// What a look inside an [unknown](State::Unknown) file showed.
@@ -109,7 +113,7 @@ pub(super) enum Predecessor {
 
 /// What has become of the text that a duplicate repeats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Original {
+pub(super) enum OriginalText {
     #[default]
     InItsFile,
     Leaving,
@@ -129,22 +133,23 @@ pub(super) struct Facts {
     pub is_replaced: bool,
     pub is_unreadable: bool,
     pub has_unread: bool,
-    /// Whether some of what was read is not an event yet, and whether its writer has plainly not
-    /// finished that.
+    /// Whether some of what was read is not an event yet.
     pub holds_text: bool,
+    /// Whether its writer has plainly not finished that text.
     pub is_mid_write: bool,
-    /// How long it has been as and where it is, and how long it has been known.
+    /// The time since it last changed or moved.
     pub quiet: Duration,
+    /// The time since it was found.
     pub age: Duration,
-    /// Whether it may be opened, and how many descriptors would be left if every file with lines
-    /// had one.
+    /// Whether it may be opened.
     pub has_room: bool,
+    /// The number of descriptors that would be left if every file with lines had one.
     pub spare_descriptors: isize,
     /// Whether deleted files hold more disk space than they may, or files that are gone more
     /// memory.
     pub is_over_limit: bool,
     pub finding: Finding,
-    pub original: Original,
+    pub original: OriginalText,
     /// A duplicate that can stand in for it.
     pub copy: Option<Serial>,
 }
@@ -165,7 +170,7 @@ pub(super) enum Action {
     Close,
     /// It gives out what it holds, and is closed.
     Finish,
-    Become(State),
+    Become(FileState),
     Ignore,
     /// Its text is no longer in its file. Whatever the file holds now is a new, unknown one.
     Replace,
@@ -179,36 +184,36 @@ pub(super) enum Action {
     Forget,
 }
 
-pub(super) fn decide(state: State, facts: &Facts) -> Action {
+pub(super) fn decide(state: FileState, facts: &Facts) -> Action {
     match state {
-        State::Unknown(discovery) => unknown(discovery, facts),
-        State::Open => open(facts),
-        State::Closed => closed(facts),
-        State::Duplicate { discovery, .. } => duplicate(discovery, facts),
-        State::Ignored => match facts.whereabouts {
+        FileState::Unknown(discovery) => unknown(discovery, facts),
+        FileState::Open => open(facts),
+        FileState::Closed => closed(facts),
+        FileState::Duplicate { discovery, .. } => duplicate(discovery, facts),
+        FileState::Ignored => match facts.whereabouts {
             Whereabouts::Nowhere => remembered(facts),
             _ if facts.is_replaced => Action::Replace,
             _ => Action::Wait,
         },
-        State::Broken => match facts.whereabouts {
+        FileState::Broken => match facts.whereabouts {
             Whereabouts::Nowhere => Action::Forget,
-            _ if facts.has_changed => Action::Become(State::Unknown(Discovery::Rotation)),
+            _ if facts.has_changed => Action::Become(FileState::Unknown(Discovery::Rotation)),
             _ => Action::Wait,
         },
-        State::Excluded => match facts.whereabouts {
-            Whereabouts::Matched => Action::Become(State::Closed),
+        FileState::Excluded => match facts.whereabouts {
+            Whereabouts::Matched => Action::Become(FileState::Closed),
             Whereabouts::Nowhere => Action::Forget,
             _ => Action::Wait,
         },
         // A file that was moved out of sight may be moved back.
-        State::Missing { loss, was_sought } => match facts.copy {
-            _ if facts.whereabouts.can_be_reopened() => Action::Become(State::Closed),
+        FileState::Missing { loss, was_sought } => match facts.copy {
+            _ if facts.whereabouts.can_be_reopened() => Action::Become(FileState::Closed),
             _ if !was_sought => Action::Wait,
             Some(copy) => Action::MoveTo(copy),
             None => Action::WriteOff(loss),
         },
-        State::Gone => match facts.copy {
-            _ if facts.whereabouts.can_be_reopened() => Action::Become(State::Closed),
+        FileState::Gone => match facts.copy {
+            _ if facts.whereabouts.can_be_reopened() => Action::Become(FileState::Closed),
             Some(copy) => Action::MoveTo(copy),
             None => remembered(facts),
         },
@@ -227,7 +232,7 @@ fn unknown(discovery: Discovery, facts: &Facts) -> Action {
     match facts.finding {
         Finding::Nothing if facts.whereabouts == Whereabouts::Deleted => Action::Forget,
         Finding::Nothing => Action::Wait,
-        Finding::CopyOf(of) => Action::Become(State::Duplicate { of, discovery }),
+        Finding::CopyOf(of) => Action::Become(FileState::Duplicate { of, discovery }),
         Finding::Distinct => match discovery {
             Discovery::AtFirstStart { offset } => Action::Follow { offset },
             Discovery::Matched | Discovery::Rotation => Action::Follow { offset: 0 },
@@ -264,9 +269,9 @@ fn open(facts: &Facts) -> Action {
     if facts.is_replaced {
         Action::Replace
     } else if facts.whereabouts == Whereabouts::LeftOut {
-        Action::Become(State::Excluded)
+        Action::Become(FileState::Excluded)
     } else if facts.whereabouts == Whereabouts::Deleted && facts.is_over_limit {
-        Action::Become(State::Missing {
+        Action::Become(FileState::Missing {
             loss: Loss::Deleted,
             was_sought: false,
         })
@@ -303,12 +308,12 @@ fn closed(facts: &Facts) -> Action {
             } else {
                 Loss::Deleted
             };
-            Action::Become(State::Missing {
+            Action::Become(FileState::Missing {
                 loss,
                 was_sought: false,
             })
         }
-        Whereabouts::LeftOut => Action::Become(State::Excluded),
+        Whereabouts::LeftOut => Action::Become(FileState::Excluded),
         Whereabouts::Hidden => Action::Wait,
         _ if facts.is_replaced => Action::Replace,
         _ if wants_descriptor && facts.has_room && !facts.is_unreadable => Action::Open,
@@ -321,15 +326,15 @@ fn duplicate(discovery: Discovery, facts: &Facts) -> Action {
         return Action::Forget;
     }
     if facts.has_changed {
-        return Action::Become(State::Unknown(discovery));
+        return Action::Become(FileState::Unknown(discovery));
     }
     // Two logs may begin alike. A copy for rotation is soon followed by its original's truncation.
     let may_be_a_log = discovery == Discovery::Matched && !facts.is_archive && !facts.is_numbered;
     let has_waited = facts.quiet >= COPY_GRACE || facts.age >= LONGEST_COPY;
     match facts.original {
-        Original::Forgotten => Action::Ignore,
-        Original::InItsFile if may_be_a_log && has_waited => Action::Follow { offset: 0 },
-        Original::InItsFile | Original::Leaving => Action::Wait,
+        OriginalText::Forgotten => Action::Ignore,
+        OriginalText::InItsFile if may_be_a_log && has_waited => Action::Follow { offset: 0 },
+        OriginalText::InItsFile | OriginalText::Leaving => Action::Wait,
     }
 }
 
@@ -352,12 +357,12 @@ mod tests {
             has_unread: true,
             ..Facts::default()
         };
-        let missing = |was_sought| State::Missing {
+        let missing = |was_sought| FileState::Missing {
             loss: Loss::Deleted,
             was_sought,
         };
         assert_eq!(
-            decide(State::Closed, &nowhere),
+            decide(FileState::Closed, &nowhere),
             Action::Become(missing(false))
         );
         assert_eq!(decide(missing(false), &nowhere), Action::Wait);
@@ -385,10 +390,10 @@ mod tests {
             ..Facts::default()
         };
         for state in [
-            State::Open,
-            State::Closed,
-            State::Ignored,
-            State::Unknown(Discovery::Matched),
+            FileState::Open,
+            FileState::Closed,
+            FileState::Ignored,
+            FileState::Unknown(Discovery::Matched),
         ] {
             assert_eq!(decide(state, &hidden), Action::Wait, "{state:?}");
         }
@@ -416,7 +421,7 @@ mod tests {
             (Discovery::Neighbour, Predecessor::None, Action::Ignore),
         ] {
             assert_eq!(
-                decide(State::Unknown(discovery), &broken(stands_for)),
+                decide(FileState::Unknown(discovery), &broken(stands_for)),
                 expected,
                 "{stands_for:?}"
             );

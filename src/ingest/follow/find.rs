@@ -10,23 +10,33 @@ use globset::{GlobBuilder, GlobMatcher};
 use super::BadPattern;
 
 /// What a pattern has between two slashes.
-enum Part {
+enum PathPart {
     Literal(PathBuf),
     Glob(GlobMatcher),
     /// `**`. It does not follow links, which could lead in a circle.
     AnyFolders,
 }
 
-pub(super) struct Finder {
-    /// Each as it was written, and in parts.
-    patterns: Vec<(String, Vec<Part>)>,
+pub(super) struct GlobFinder {
+    patterns: Vec<PathPattern>,
     exclude: Vec<GlobMatcher>,
 }
 
+struct PathPattern {
+    /// The pattern as it was written.
+    text: String,
+    parts: Vec<PathPart>,
+}
+
+pub(super) struct MatchedFile {
+    pub path: PathBuf,
+    pub metadata: Metadata,
+}
+
 #[derive(Default)]
-pub(super) struct Found {
-    pub files: Vec<(PathBuf, Metadata)>,
-    /// Where a new match could appear.
+pub(super) struct GlobMatches {
+    pub files: Vec<MatchedFile>,
+    /// The folders in which a new match could appear.
     pub folders: HashSet<PathBuf>,
     pub obstacles: Obstacles,
 }
@@ -34,13 +44,13 @@ pub(super) struct Found {
 /// What stood in the way of a search.
 #[derive(Default)]
 pub(super) struct Obstacles {
-    /// The globs that match nothing and the links that lead nowhere, each with since when in epoch
-    /// milliseconds.
+    /// The globs that match nothing, each with since when in epoch milliseconds.
     pub unmatched: BTreeMap<String, i64>,
+    /// The links that lead nowhere, each with since when.
     pub dangling: BTreeMap<PathBuf, i64>,
-    /// The folders that cannot be listed and the matches that cannot be reached, each with what the
-    /// system said.
+    /// The folders that cannot be listed, each with what the system said.
     pub unlisted: BTreeMap<PathBuf, String>,
+    /// The matches that cannot be reached, each with what the system said.
     pub unreachable: BTreeMap<PathBuf, String>,
 }
 
@@ -56,7 +66,7 @@ impl Obstacles {
         self
     }
 
-    /// Whether `path` may exist although it was not found.
+    /// Returns whether `path` may exist although it was not found.
     pub fn hides(&self, path: &Path) -> bool {
         self.unlisted
             .keys()
@@ -78,81 +88,79 @@ fn matcher(glob: &str, pattern: &str) -> Result<GlobMatcher, BadPattern> {
     Ok(glob.compile_matcher())
 }
 
-fn parts(pattern: &str) -> Result<Vec<Part>, BadPattern> {
+fn parts(pattern: &str) -> Result<Vec<PathPart>, BadPattern> {
     let mut parts = Vec::new();
     for part in Path::new(pattern).iter().filter_map(|part| part.to_str()) {
         parts.push(match part {
-            "**" => Part::AnyFolders,
-            _ if part.contains(['*', '?', '[', '{', '\\']) => Part::Glob(matcher(part, pattern)?),
-            _ => Part::Literal(part.into()),
+            "**" => PathPart::AnyFolders,
+            _ if part.contains(['*', '?', '[', '{', '\\']) => {
+                PathPart::Glob(matcher(part, pattern)?)
+            }
+            _ => PathPart::Literal(part.into()),
         });
     }
-    if let Some(Part::AnyFolders) = parts.last() {
-        parts.push(Part::Glob(matcher("*", pattern)?));
+    if let Some(PathPart::AnyFolders) = parts.last() {
+        parts.push(PathPart::Glob(matcher("*", pattern)?));
     }
     Ok(parts)
 }
 
-impl Finder {
-    pub fn new(paths: &[String], exclude: &[String]) -> Result<Finder, BadPattern> {
-        let anywhere = |glob: &String| {
-            if glob.starts_with('/') {
-                glob.clone()
-            } else {
-                format!("**/{glob}")
-            }
+impl GlobFinder {
+    pub fn new(paths: &[String], exclude: &[String]) -> Result<GlobFinder, BadPattern> {
+        let mut finder = GlobFinder {
+            patterns: Vec::new(),
+            exclude: Vec::new(),
         };
-        Ok(Finder {
-            patterns: paths
-                .iter()
-                .map(|pattern| Ok((pattern.clone(), parts(pattern)?)))
-                .collect::<Result<_, _>>()?,
-            exclude: exclude
-                .iter()
-                .map(|glob| matcher(&anywhere(glob), glob))
-                .collect::<Result<_, _>>()?,
-        })
+        for text in paths {
+            finder.patterns.push(PathPattern {
+                text: text.clone(),
+                parts: parts(text)?,
+            });
+        }
+        for glob in exclude {
+            let prefix = if glob.starts_with('/') { "" } else { "**/" };
+            finder
+                .exclude
+                .push(matcher(&format!("{prefix}{glob}"), glob)?);
+        }
+        Ok(finder)
     }
 
-    pub fn find(&self) -> Found {
-        let mut found = Found::default();
-        for (pattern, parts) in &self.patterns {
+    pub fn find(&self) -> GlobMatches {
+        let mut found = GlobMatches::default();
+        for pattern in &self.patterns {
             let before = found.files.len() + found.obstacles.len();
-            self.descend(PathBuf::new(), parts, &mut found);
+            self.descend(PathBuf::new(), &pattern.parts, &mut found);
             if found.files.len() + found.obstacles.len() == before {
-                found.obstacles.unmatched.insert(pattern.clone(), 0);
+                found.obstacles.unmatched.insert(pattern.text.clone(), 0);
             }
         }
         found
     }
 
-    fn descend(&self, path: PathBuf, parts: &[Part], found: &mut Found) {
+    fn descend(&self, path: PathBuf, parts: &[PathPart], found: &mut GlobMatches) {
         match parts {
             [] if self.exclude.iter().any(|glob| glob.is_match(&path)) => {}
             [] => found.add(path),
-            [Part::Literal(name), rest @ ..] => {
+            [PathPart::Literal(name), rest @ ..] => {
                 if rest.is_empty() {
                     found.folders.insert(folder(&path).to_owned());
                 }
                 self.descend(path.join(name), rest, found);
             }
-            [Part::Glob(glob), rest @ ..] => {
-                for name in found
-                    .list(&path)
-                    .iter()
-                    .map(DirEntry::file_name)
-                    .filter(|name| glob.is_match(name))
-                {
-                    self.descend(path.join(name), rest, found);
+            [PathPart::Glob(glob), rest @ ..] => {
+                for entry in found.list(&path) {
+                    let name = entry.file_name();
+                    if glob.is_match(&name) {
+                        self.descend(path.join(name), rest, found);
+                    }
                 }
             }
-            [Part::AnyFolders, rest @ ..] => {
-                for entry in found
-                    .list(&path)
-                    .iter()
-                    .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                {
-                    self.descend(path.join(entry.file_name()), parts, found);
+            [PathPart::AnyFolders, rest @ ..] => {
+                for entry in found.list(&path) {
+                    if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                        self.descend(path.join(entry.file_name()), parts, found);
+                    }
                 }
                 self.descend(path, rest, found);
             }
@@ -168,16 +176,18 @@ fn folder(path: &Path) -> &Path {
     }
 }
 
-impl Found {
+impl GlobMatches {
     fn add(&mut self, path: PathBuf) {
         match path.metadata() {
             // Opening anything but a regular file, such as a pipe, could block.
-            Ok(metadata) if metadata.is_file() => self.files.push((path, metadata)),
+            Ok(metadata) if metadata.is_file() => self.files.push(MatchedFile { path, metadata }),
             Ok(_) => {}
             Err(error) if !is_absent(&error) => {
-                _ = self.obstacles.unreachable.insert(path, error.to_string())
+                self.obstacles.unreachable.insert(path, error.to_string());
             }
-            Err(_) if path.is_symlink() => _ = self.obstacles.dangling.insert(path, 0),
+            Err(_) if path.is_symlink() => {
+                self.obstacles.dangling.insert(path, 0);
+            }
             Err(_) => {}
         }
     }
@@ -190,7 +200,7 @@ impl Found {
                 return entries;
             }
             Err(error) if !is_absent(&error) => {
-                _ = self.obstacles.unlisted.insert(path, error.to_string())
+                self.obstacles.unlisted.insert(path, error.to_string());
             }
             Err(error) if error.kind() == ErrorKind::NotFound && path.is_symlink() => {
                 self.obstacles.dangling.insert(path, 0);
@@ -201,7 +211,7 @@ impl Found {
     }
 }
 
-/// A path that does not exist yet is no failure.
+/// Returns whether the path only does not exist yet, which is no failure.
 fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }

@@ -4,56 +4,58 @@
 //! Writes are left to polling. A busy log is written line by line, and an event for each would cost
 //! more than the line.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-use parking_lot::{Condvar, Mutex};
 
 use super::position::FileId;
 
-#[derive(Debug, Default)]
-struct Signal {
-    woken: Mutex<bool>,
-    condition: Condvar,
-    folder_changed: AtomicBool,
-}
-
 /// Ends the tailer's wait, or its next one.
 #[derive(Clone, Debug)]
-pub struct Waker(Arc<Signal>);
+pub struct Waker {
+    wakes: SyncSender<()>,
+}
 
 impl Waker {
     pub fn wake(&self) {
-        *self.0.woken.lock() = true;
-        self.0.condition.notify_all();
+        // If the channel is full, a wake is waiting already.
+        let _ = self.wakes.try_send(());
     }
 }
 
 pub(super) struct Hints {
-    signal: Arc<Signal>,
+    waker: Waker,
+    wakes: Receiver<()>,
+    has_folder_changed: Arc<AtomicBool>,
     watcher: Option<RecommendedWatcher>,
-    /// A watch belongs to the folder and not to its path, so one that is replaced needs a new
-    /// watch.
+    /// The folders that are watched. A watch belongs to the folder and not to its path, so one that
+    /// is replaced needs a new watch.
     watched: HashMap<FileId, PathBuf>,
-    warned: bool,
+    has_warned: bool,
 }
 
 impl Hints {
     pub fn new() -> Hints {
+        let (sender, wakes) = sync_channel(1);
         let mut hints = Hints {
-            signal: Arc::default(),
+            waker: Waker { wakes: sender },
+            wakes,
+            has_folder_changed: Arc::default(),
             watcher: None,
             watched: HashMap::new(),
-            warned: false,
+            has_warned: false,
         };
         let waker = hints.waker();
+        let has_folder_changed = hints.has_folder_changed.clone();
         // An error or an overflow is a reason to look, like any other event.
         let on_event = move |_| {
-            if !waker.0.folder_changed.swap(true, Ordering::Relaxed) {
+            if !has_folder_changed.swap(true, Ordering::Relaxed) {
                 waker.wake();
             }
         };
@@ -65,30 +67,27 @@ impl Hints {
         hints
     }
 
-    /// As when the node has no inotify instances left.
+    /// Stops all hints, as when the node has no inotify instances left.
     #[cfg(test)]
     pub fn go_deaf(&mut self) {
         self.watcher = None;
     }
 
     pub fn waker(&self) -> Waker {
-        Waker(Arc::clone(&self.signal))
+        self.waker.clone()
     }
 
     pub fn pending(&self) -> bool {
-        self.signal.folder_changed.load(Ordering::Relaxed)
+        self.has_folder_changed.load(Ordering::Relaxed)
     }
 
     pub fn clear(&self) {
-        self.signal.folder_changed.store(false, Ordering::Relaxed);
+        self.has_folder_changed.store(false, Ordering::Relaxed);
     }
 
+    /// Sleeps until a wake or the timeout, whichever comes first.
     pub fn sleep(&self, timeout: Duration) {
-        let mut woken = self.signal.woken.lock();
-        self.signal
-            .condition
-            .wait_while_for(&mut woken, |woken| !*woken, timeout);
-        *woken = false;
+        let _ = self.wakes.recv_timeout(timeout);
     }
 
     pub fn watch_only(&mut self, folders: HashSet<PathBuf>) {
@@ -105,25 +104,26 @@ impl Hints {
         }
         let mut failure = None;
         for (id, path) in wanted {
-            self.watched.entry(id).or_insert_with(|| {
-                failure = watcher
-                    .watch(&path, RecursiveMode::NonRecursive)
-                    .err()
-                    .or(failure.take());
-                // A file may have come between the scan and the watch.
-                self.signal.folder_changed.store(true, Ordering::Relaxed);
-                path
-            });
+            let Entry::Vacant(entry) = self.watched.entry(id) else {
+                continue;
+            };
+            if let Err(error) = watcher.watch(&path, RecursiveMode::NonRecursive)
+                && !matches!(error.kind, notify::ErrorKind::PathNotFound)
+            {
+                failure = Some(error);
+            }
+            // A file may have come between the scan and the watch.
+            self.has_folder_changed.store(true, Ordering::Relaxed);
+            entry.insert(path);
         }
-        if let Some(error) =
-            failure.filter(|error| !matches!(error.kind, notify::ErrorKind::PathNotFound))
-        {
+        if let Some(error) = failure {
             self.warn(&error);
         }
     }
 
     fn warn(&mut self, error: &notify::Error) {
-        if !std::mem::replace(&mut self.warned, true) {
+        if !self.has_warned {
+            self.has_warned = true;
             tracing::warn!("cannot watch for new files, so they will be found by polling: {error}");
         }
     }

@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::ingest::{Held, Times};
+use crate::ingest::{EventTimes, Held};
 
 const MAX_STRETCHES: usize = 24;
 /// A stretch takes further reads until it has this many bytes, or has lasted this long.
@@ -12,14 +12,15 @@ const STRETCH_MS: i64 = 1000;
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// Where reading began.
+    /// The offset at which reading began.
     pub start: u64,
     /// The unfinished line that the file took over from the one before it.
     pub inherited: Option<Box<Held>>,
     /// Whether its unfinished last line gave no event here, as the next file took it over or its
     /// end was lost.
     pub ends_in_mid_line: bool,
-    /// Each begins where the one before it ends. The older they are, the longer.
+    /// The parts that were read. Each begins where the one before it ends. The older they are, the
+    /// longer.
     pub stretches: Vec<Stretch>,
 }
 
@@ -27,9 +28,9 @@ pub struct History {
 #[derive(Clone, Debug)]
 pub struct Stretch {
     pub end: u64,
-    /// When they were read, in epoch milliseconds.
+    /// The time during which they were read, in epoch milliseconds.
     pub arrived: RangeInclusive<i64>,
-    pub times: Times,
+    pub times: EventTimes,
 }
 
 impl Stretch {
@@ -42,21 +43,20 @@ impl Stretch {
 
 impl History {
     /// Notes the events that reading on to `end` has completed.
-    pub(super) fn add(&mut self, end: u64, arrived: i64, times: Times) {
+    pub(super) fn add(&mut self, end: u64, arrived: i64, times: EventTimes) {
         let new = Stretch {
             end,
             arrived: arrived..=arrived,
             times,
         };
         let last_start = self.start_of(self.stretches.len().saturating_sub(1));
-        match self.stretches.last_mut() {
-            Some(last)
-                if last.end - last_start < STRETCH_BYTES
-                    && arrived - last.arrived.start() < STRETCH_MS =>
-            {
-                last.absorb(new);
-            }
-            _ => self.stretches.push(new),
+        if let Some(last) = self.stretches.last_mut()
+            && last.end - last_start < STRETCH_BYTES
+            && arrived - last.arrived.start() < STRETCH_MS
+        {
+            last.absorb(new);
+        } else {
+            self.stretches.push(new);
         }
         if self.stretches.len() > MAX_STRETCHES {
             self.join_two(end);
@@ -85,12 +85,12 @@ impl History {
         }
     }
 
-    /// The time of the newest event.
+    /// Returns the time of the newest event.
     pub fn newest(&self) -> Option<i64> {
         newest_in(&self.stretches)
     }
 
-    /// For a file that goes on in a copy of only `len` bytes.
+    /// Shortens the history of a file that goes on in a copy of only `len` bytes.
     pub(super) fn cut_to(&mut self, len: u64) {
         self.start = self.start.min(len);
         for stretch in &mut self.stretches {
@@ -117,7 +117,7 @@ mod tests {
             history.add(
                 number as u64 * STRETCH_BYTES,
                 0,
-                Times {
+                EventTimes {
                     newest: Some(number),
                     has_untimed: false,
                 },

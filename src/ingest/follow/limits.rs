@@ -34,14 +34,15 @@ const LOOK_INTERVAL: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const WRITER_BLOCK_BYTES: u64 = 4096;
 
-/// Whether a file of `len` bytes, which last grew by `growth`, is written in whole blocks.
+/// Returns whether a file of `len` bytes, which last grew by `growth`, is written in whole blocks.
 pub(super) fn is_written_in_blocks(len: u64, growth: u64) -> bool {
     [len, growth]
         .iter()
         .any(|&bytes| bytes > 0 && bytes.is_multiple_of(WRITER_BLOCK_BYTES))
 }
 
-/// A hint brings the look forward, though not so far that a busy folder keeps it running.
+/// Returns whether to list the folders. A hint brings the look forward, though not so far that a
+/// busy folder keeps it running.
 pub(super) fn look_is_due(since_last: Duration, is_hinted: bool, files: usize) -> bool {
     let interval = if is_hinted {
         with_many_files(SHORTEST_PAUSE, files)
@@ -51,7 +52,8 @@ pub(super) fn look_is_due(since_last: Duration, is_hinted: bool, files: usize) -
     since_last >= interval
 }
 
-/// The pause is short while lines are coming, and longer the longer they have not.
+/// Returns the pause between two polls. It is short while lines are coming, and longer the longer
+/// they have not.
 pub(super) fn poll_interval(quiet: Duration, files: usize) -> Duration {
     (quiet / 4).clamp(
         SHORTEST_PAUSE,
@@ -59,7 +61,7 @@ pub(super) fn poll_interval(quiet: Duration, files: usize) -> Duration {
     )
 }
 
-/// Each poll costs a system call for each file, so many files are polled less often.
+/// Lengthens a pause if there are many files, as each poll costs a system call for each.
 fn with_many_files(pause: Duration, files: usize) -> Duration {
     pause * (1 + files / 100).min(10) as u32
 }

@@ -14,26 +14,27 @@ mod limits;
 mod names;
 mod position;
 mod replay;
-mod source;
 #[cfg(test)]
 mod tests;
 mod tracked;
+mod watched_files;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::{Duration, Instant};
 
-pub use self::bookmark::{Bookmark, Offsets, Record, Serial};
-pub use self::decide::{Discovery, State};
+pub use self::bookmark::{Bookmark, FileOffset, FileRecord, Offsets, Serial};
+pub use self::decide::{Discovery, FileState};
 use self::hints::Hints;
 pub use self::hints::Waker;
 pub use self::history::{History, Stretch};
 pub use self::limits::FILE_TIME_SLACK;
 pub use self::position::{FileId, Position, Stat};
-pub use self::replay::{Recent, Replay, Watched};
-pub use self::source::Fault;
-use self::source::{Goals, Source};
-use super::{Cause, FileGap, Framing, Times};
+pub use self::replay::{RecentLines, Replay, WatchProgress};
+pub use self::watched_files::FileFault;
+use self::watched_files::{MarkedEnds, WatchedFiles};
+use super::{Cause, EventTimes, FileGap, Framing};
 
 /// A set of files to follow. A file that two watches match is read for each.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,22 +43,44 @@ pub struct Watch {
     pub paths: Vec<String>,
     /// Globs for whole paths or, unless they start with `/`, for the end of one.
     pub exclude: Vec<String>,
-    /// Applies only to the files that exist at the first start.
+    /// Whether to pass over what the files hold at the first start.
     pub start_at_end: bool,
     pub framing: Arc<Framing>,
 }
 
-/// Takes lines, and returns the times of their events.
-pub type Sink<'a> = dyn FnMut(Lines<'_>) -> Times + 'a;
+/// A watch to follow from the start, or from where an earlier run left it.
+pub struct SavedWatch {
+    pub watch: Watch,
+    pub bookmark: Option<Bookmark>,
+}
 
-pub struct Lines<'a> {
+impl From<Watch> for SavedWatch {
+    fn from(watch: Watch) -> Self {
+        Self {
+            watch,
+            bookmark: None,
+        }
+    }
+}
+
+/// A watch of a new configuration.
+pub struct ReloadedWatch {
+    pub watch: Watch,
+    /// The index of the watch whose place it takes.
+    pub predecessor: Option<usize>,
+}
+
+/// Takes lines, and returns the times of their events.
+pub type TailerSink<'a> = dyn FnMut(FileLines<'_>) -> EventTimes + 'a;
+
+pub struct FileLines<'a> {
     /// An index into the watches.
     pub watch: usize,
-    /// Where the file was first found. It stays the same when the file is rotated.
+    /// The path at which the file was first found. It stays the same when the file is rotated.
     pub path: &'a Arc<str>,
     /// Whole lines, each ending in `\n`.
     pub bytes: &'a [u8],
-    /// When they were first read, in epoch milliseconds.
+    /// The time at which they were first read, in epoch milliseconds.
     pub arrived: i64,
 }
 
@@ -91,7 +114,9 @@ impl LostBytes {
 
 /// The sizes that the files had at one moment.
 #[derive(Clone, Debug)]
-pub struct Mark(Vec<Goals>);
+pub struct SizeMark {
+    by_watch: Vec<MarkedEnds>,
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("bad path pattern `{pattern}`: {reason}")]
@@ -100,14 +125,15 @@ pub struct BadPattern {
     pub reason: String,
 }
 
+/// Follows the files of all watches, on the thread that polls it.
 pub struct Tailer {
-    sources: Vec<Source>,
-    /// Past this many open files, they take turns.
+    sources: Vec<WatchedFiles>,
+    /// The most files that are open at once. Past that, they take turns.
     descriptors: usize,
     next_serial: Arc<AtomicU64>,
     hints: Hints,
     buffer: Vec<u8>,
-    /// As of the last poll.
+    /// The time of the last poll.
     now: Instant,
     looked_at: Option<Instant>,
     read_at: Instant,
@@ -118,18 +144,14 @@ pub struct Tailer {
 }
 
 impl Tailer {
-    /// A watch with a bookmark goes on from it.
-    pub fn new(
-        watches: Vec<(Watch, Option<Bookmark>)>,
-        descriptors: usize,
-    ) -> Result<Tailer, BadPattern> {
+    pub fn new(watches: Vec<SavedWatch>, descriptors: usize) -> Result<Tailer, BadPattern> {
         Self::with_ended(watches, Vec::new(), descriptors)
     }
 
-    /// `ended` are the bookmarks of watches that are gone. Any watch that matches their files goes
-    /// on with those.
+    /// Makes a tailer that also knows the bookmarks of watches that are gone. Any watch that
+    /// matches their files goes on with those.
     pub fn with_ended(
-        watches: Vec<(Watch, Option<Bookmark>)>,
+        watches: Vec<SavedWatch>,
         ended: Vec<Bookmark>,
         descriptors: usize,
     ) -> Result<Tailer, BadPattern> {
@@ -155,10 +177,11 @@ impl Tailer {
             start_at_end: false,
             framing: Arc::default(),
         };
-        for (watch, bookmark) in watches
-            .into_iter()
-            .chain(ended.into_iter().map(|it| (nothing.clone(), Some(it))))
-        {
+        let ended = ended.into_iter().map(|bookmark| SavedWatch {
+            watch: nothing.clone(),
+            bookmark: Some(bookmark),
+        });
+        for SavedWatch { watch, bookmark } in watches.into_iter().chain(ended) {
             let mut source = tailer.new_source(watch, count.max(1))?;
             if let Some(bookmark) = bookmark {
                 source.restore(bookmark);
@@ -166,32 +189,30 @@ impl Tailer {
             tailer.sources.push(source);
         }
         let ended = tailer.sources.split_off(count);
-        Source::transfer_logs(&mut tailer.sources, ended);
-        tailer.sources.iter_mut().for_each(Source::look_if_new);
+        WatchedFiles::transfer_logs(&mut tailer.sources, ended);
+        for source in &mut tailer.sources {
+            source.look_if_new();
+        }
         Ok(tailer)
     }
 
-    fn new_source(&self, watch: Watch, watches: usize) -> Result<Source, BadPattern> {
-        Source::new(
+    fn new_source(&self, watch: Watch, watches: usize) -> Result<WatchedFiles, BadPattern> {
+        WatchedFiles::new(
             watch,
             (self.descriptors / watches).max(1),
             self.next_serial.clone(),
         )
     }
 
-    /// Goes on with other watches, each with the index of the one whose place it takes, if any.
-    /// Returns, for each, whether it has taken over files from another. On an error, nothing has
-    /// changed.
-    pub fn replace(
-        &mut self,
-        watches: Vec<(Watch, Option<usize>)>,
-    ) -> Result<Vec<bool>, BadPattern> {
+    /// Goes on with other watches. Returns, for each, whether it has taken over files from another.
+    /// On an error, nothing has changed.
+    pub fn replace(&mut self, watches: Vec<ReloadedWatch>) -> Result<Vec<bool>, BadPattern> {
         let count = watches.len();
         let mut fresh = Vec::new();
-        for (watch, predecessor) in watches {
+        for ReloadedWatch { watch, predecessor } in watches {
             fresh.push((self.new_source(watch, count)?, predecessor));
         }
-        let mut old: Vec<Option<Source>> = self.sources.drain(..).map(Some).collect();
+        let mut old: Vec<Option<WatchedFiles>> = self.sources.drain(..).map(Some).collect();
         for (mut source, predecessor) in fresh {
             if let Some(old) = predecessor.and_then(|index| old[index].take()) {
                 source.succeed(old);
@@ -199,65 +220,62 @@ impl Tailer {
             self.sources.push(source);
         }
         let has_taken_over =
-            Source::transfer_logs(&mut self.sources, old.into_iter().flatten().collect());
-        self.sources.iter_mut().for_each(Source::look_if_new);
+            WatchedFiles::transfer_logs(&mut self.sources, old.into_iter().flatten().collect());
+        for source in &mut self.sources {
+            source.look_if_new();
+        }
         self.looked_at = None;
         Ok(has_taken_over)
     }
 
-    /// For each watch, the point just after the lines given out so far.
+    /// Returns, for each watch, the point just after the lines given out so far.
     pub fn bookmarks(&self) -> Vec<Bookmark> {
-        self.sources.iter().map(Source::bookmark).collect()
+        self.sources.iter().map(WatchedFiles::bookmark).collect()
     }
 
-    /// Grows whenever a file is found that no bookmark knows yet.
+    /// Returns a count that grows whenever a file is found that no bookmark knows yet.
     pub fn newly_found(&self) -> u64 {
         self.sources.iter().map(|source| source.newly_found).sum()
     }
 
     /// Reads a little from each file, and returns whether more is waiting.
-    pub fn poll(&mut self, now: Instant, sink: &mut Sink) -> bool {
+    pub fn poll(&mut self, now: Instant, sink: &mut TailerSink) -> bool {
         self.poll_until(now, sink, &|| false)
     }
 
-    /// As [`Self::poll`], but stops between two files once `must_pause`. The next poll goes on with
+    /// Polls, but stops between two files once `must_pause`. The next poll goes on with
     /// the next file.
     pub fn poll_until(
         &mut self,
         now: Instant,
-        sink: &mut Sink,
+        sink: &mut TailerSink,
         must_pause: &dyn Fn() -> bool,
     ) -> bool {
         self.now = now;
         // The files that have changed since a paused round was planned are found by the next.
-        let is_paused = self.sources.iter().any(Source::has_turns);
+        let is_paused = self.sources.iter().any(WatchedFiles::has_turns);
         self.needs_another_round |= is_paused;
         let is_hinted = self.hints.pending();
-        if self
+        let is_look_due = self
             .looked_at
-            .is_none_or(|then| limits::look_is_due(now - then, is_hinted, self.files()))
-        {
+            .is_none_or(|then| limits::look_is_due(now - then, is_hinted, self.files()));
+        if is_look_due {
             self.looked_at = Some(now);
             self.look();
             self.settle(sink);
         } else if !is_paused {
-            self.sources.iter_mut().for_each(Source::measure);
+            for source in &mut self.sources {
+                source.measure();
+            }
             self.settle(sink);
         }
         self.take_turns(sink, must_pause)
     }
 
     /// Gives out unfinished last lines, before the tailer ends.
-    pub fn flush(&mut self, sink: &mut Sink) {
+    pub fn flush(&mut self, sink: &mut TailerSink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            source.flush(&mut |path, bytes, arrived| {
-                sink(Lines {
-                    watch,
-                    path,
-                    bytes,
-                    arrived,
-                })
-            });
+            source.flush(&mut for_watch(watch, sink));
         }
     }
 
@@ -277,99 +295,102 @@ impl Tailer {
     }
 
     /// Looks for new files, and records how far each file reaches.
-    pub fn mark(&mut self, sink: &mut Sink) -> Mark {
+    pub fn mark(&mut self, sink: &mut TailerSink) -> SizeMark {
         self.look();
         self.settle(sink);
-        Mark(self.sources.iter().map(Source::goals).collect())
+        SizeMark {
+            by_watch: self.sources.iter().map(WatchedFiles::marked_ends).collect(),
+        }
     }
 
-    /// Whether all that the files held at the mark has been read, apart from the
+    /// Returns whether all that the files held at the mark has been read, apart from the
     /// [gaps](Self::gaps).
-    pub fn reached(&self, mark: &Mark) -> bool {
+    pub fn reached(&self, mark: &SizeMark) -> bool {
         self.sources
             .iter()
-            .zip(&mark.0)
-            .all(|(source, goals)| source.short_of(goals).next().is_none())
+            .zip(&mark.by_watch)
+            .all(|(source, marked_ends)| source.short_of(marked_ends).next().is_none())
     }
 
-    /// For each watch, the files that have not been read as far as the mark.
-    pub fn short_of(&self, mark: &Mark) -> Vec<Vec<FileGap>> {
+    /// Returns, for each watch, the files that have not been read as far as the mark.
+    pub fn short_of(&self, mark: &SizeMark) -> Vec<Vec<FileGap>> {
         let gap = |path| FileGap::ongoing(Some(path), Cause::NotReadYet);
         self.sources
             .iter()
-            .zip(&mark.0)
-            .map(|(source, goals)| source.short_of(goals).map(gap).collect())
+            .zip(&mark.by_watch)
+            .map(|(source, marked_ends)| source.short_of(marked_ends).map(gap).collect())
             .collect()
     }
 
-    /// For each watch, the lines that were lost or passed over, and those that cannot be read at
-    /// present.
+    /// Returns, for each watch, the lines that were lost or passed over, and those that cannot be
+    /// read at present.
     pub fn gaps(&self) -> Vec<Vec<FileGap>> {
-        self.sources.iter().map(Source::gaps).collect()
+        self.sources.iter().map(WatchedFiles::gaps).collect()
     }
 
-    /// For each watch, what is wrong with its files.
-    pub fn faults(&self) -> Vec<Vec<Fault>> {
-        self.sources.iter().map(Source::faults).collect()
+    /// Returns, for each watch, what is wrong with its files.
+    pub fn faults(&self) -> Vec<Vec<FileFault>> {
+        self.sources.iter().map(WatchedFiles::faults).collect()
     }
 
-    /// One for each watch.
+    /// Returns the totals of each watch.
     pub fn stats(&self) -> Vec<WatchStats> {
-        self.sources.iter().map(Source::stats).collect()
+        self.sources.iter().map(WatchedFiles::stats).collect()
     }
 
     fn files(&self) -> usize {
-        self.sources.iter().map(Source::open_files).sum()
+        self.sources.iter().map(WatchedFiles::open_files).sum()
     }
 
     fn look(&mut self) {
         self.hints.clear();
-        self.sources.iter_mut().for_each(Source::look);
-        self.hints.watch_only(
-            self.sources
-                .iter()
-                .flat_map(|source| &source.folders)
-                .cloned()
-                .collect(),
-        );
+        let mut folders = HashSet::new();
+        for source in &mut self.sources {
+            source.look();
+            folders.extend(source.folders.iter().cloned());
+        }
+        self.hints.watch_only(folders);
     }
 
-    fn settle(&mut self, sink: &mut Sink) {
+    fn settle(&mut self, sink: &mut TailerSink) {
         for (watch, source) in self.sources.iter_mut().enumerate() {
-            source.settle(self.now, &mut |path, bytes, arrived| {
-                sink(Lines {
-                    watch,
-                    path,
-                    bytes,
-                    arrived,
-                })
-            });
+            source.settle(self.now, &mut for_watch(watch, sink));
         }
     }
 
-    /// Returns whether more is waiting.
-    fn take_turns(&mut self, sink: &mut Sink, must_pause: &dyn Fn() -> bool) -> bool {
+    /// Reads from each file whose turn has come, and returns whether more is waiting.
+    fn take_turns(&mut self, sink: &mut TailerSink, must_pause: &dyn Fn() -> bool) -> bool {
         while let Some(source) = self.sources.get_mut(self.next_source) {
-            let watch = self.next_source;
+            let mut sink = for_watch(self.next_source, sink);
             while source.has_turns() {
                 if must_pause() {
                     return true;
                 }
-                self.needs_another_round |=
-                    source.take_turn(&mut self.buffer, &mut |path, bytes, arrived| {
-                        self.read_at = self.now;
-                        sink(Lines {
-                            watch,
-                            path,
-                            bytes,
-                            arrived,
-                        })
-                    });
+                let mut timed_sink = |path: &Arc<str>, bytes: &[u8], arrived| {
+                    self.read_at = self.now;
+                    sink(path, bytes, arrived)
+                };
+                self.needs_another_round |= source.take_turn(&mut self.buffer, &mut timed_sink);
             }
             self.next_source += 1;
         }
         self.next_source = 0;
-        let has_work = |source: &Source| source.has_turns() || source.has_queue();
+        let has_work = |source: &WatchedFiles| source.has_turns() || source.has_queue();
         std::mem::take(&mut self.needs_another_round) || self.sources.iter().any(has_work)
+    }
+}
+
+/// Returns a sink for one watch's files, which tells `sink` whose lines they are.
+fn for_watch(
+    watch: usize,
+    sink: &mut TailerSink,
+) -> impl FnMut(&Arc<str>, &[u8], i64) -> EventTimes {
+    move |path, bytes, arrived| {
+        sink(FileLines {
+            watch,
+            path,
+            bytes,
+            arrived,
+        })
     }
 }

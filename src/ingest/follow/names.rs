@@ -16,7 +16,7 @@ pub(super) fn stem_of(path: &Path) -> &[u8] {
     path.file_stem().unwrap_or_default().as_encoded_bytes()
 }
 
-/// The stems of the logs that `copy` could be named after: `a` and `a.log` for `a.log.1`.
+/// Returns the stems of the logs that `copy` could be named after: `a` and `a.log` for `a.log.1`.
 pub(super) fn stems_in(copy: &Path) -> impl Iterator<Item = &[u8]> {
     let name = name_of(copy);
     (1..name.len())
@@ -24,13 +24,13 @@ pub(super) fn stems_in(copy: &Path) -> impl Iterator<Item = &[u8]> {
         .map(|end| &name[..end])
 }
 
-/// Whether `copy` is named as a copy of `log` might be: `a.log.1`, `a.log.old` or `a-2.log` for
-/// `a.log`.
+/// Returns whether `copy` is named as a copy of `log` might be: `a.log.1`, `a.log.old` or `a-2.log`
+/// for `a.log`.
 pub(super) fn is_named_after(copy: &Path, log: &Path) -> bool {
     name_of(copy) != name_of(log) && stems_in(copy).any(|stem| stem == stem_of(log))
 }
 
-/// The names of the logs of which `path` can hardly be anything but a rotation. `a.log.1`,
+/// Returns the names of the logs of which `path` can hardly be anything but a rotation. `a.log.1`,
 /// `a.log-20240305.gz` and `a-2024-03-05.log` all give `a.log`.
 pub(super) fn logs_rotated_to(path: &Path) -> Vec<Vec<u8>> {
     let name = if has_archive_name(path) {
@@ -50,15 +50,16 @@ pub(super) fn logs_rotated_to(path: &Path) -> Vec<Vec<u8>> {
     logs
 }
 
-/// Each place where `name` could end in a separator and a number or date of at least `min_digits`.
+/// Returns each place where `name` could end in a separator and a number or date of at least
+/// `min_digits`.
 fn number_starts(name: &[u8], min_digits: usize) -> impl Iterator<Item = usize> {
     let in_a_number = |byte: &u8| byte.is_ascii_digit() || b".-_T".contains(byte);
-    let first = name.len()
-        - name
-            .iter()
-            .rev()
-            .take_while(|byte| in_a_number(byte))
-            .count();
+    let number_len = name
+        .iter()
+        .rev()
+        .take_while(|byte| in_a_number(byte))
+        .count();
+    let first = name.len() - number_len;
     (first.max(1)..name.len()).filter(move |&start| {
         let digits = name[start..]
             .iter()

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::time::SystemTime;
 
-use super::content::Content;
+use super::content::FileText;
 
 pub(super) const HEAD_BYTES: usize = 1024;
 pub(super) const TAIL_BYTES: usize = 256;
@@ -14,7 +14,8 @@ pub(super) const TAIL_BYTES: usize = 256;
 pub struct FileId {
     pub device: u64,
     pub inode: u64,
-    /// Tells apart the files that have had one inode, where the file system records it.
+    /// The time of creation, where the file system records it. It tells apart the files that have
+    /// had one inode.
     pub created: Option<SystemTime>,
 }
 
@@ -28,7 +29,7 @@ impl FileId {
         }
     }
 
-    /// What stays the same when a volume is mounted again, and gets a new device number.
+    /// Returns what stays the same when a volume is mounted again, and gets a new device number.
     pub(super) fn on_any_device(self) -> FileId {
         FileId { device: 0, ..self }
     }
@@ -37,7 +38,7 @@ impl FileId {
 /// What shows that a file has changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stat {
-    /// On disk, so an archive's is not that of its text.
+    /// The size on disk, so an archive's is not that of its text.
     pub len: u64,
     pub modified: Option<SystemTime>,
 }
@@ -62,8 +63,8 @@ pub struct Position {
 }
 
 impl Position {
-    /// Fails if the text is shorter than `offset`.
-    pub(super) fn at(content: &mut Content, offset: u64) -> io::Result<Position> {
+    /// Returns the position at `offset`, or fails if the text is shorter.
+    pub(super) fn at(content: &mut FileText, offset: u64) -> io::Result<Position> {
         let head = content.read_at(&mut [0; HEAD_BYTES], 0)?.to_vec();
         let mut tail = vec![0; offset.min(TAIL_BYTES as u64) as usize];
         let tail_len = tail.len();
@@ -77,27 +78,30 @@ impl Position {
         self.offset - self.tail.len() as u64
     }
 
-    /// Whether `content` is the text that this position was reached in, as far as both go.
-    pub(super) fn agrees_with(&self, content: &mut Content) -> io::Result<bool> {
+    /// Returns whether `content` is the text that this position was reached in, as far as both go.
+    pub(super) fn agrees_with(&self, content: &mut FileText) -> io::Result<bool> {
         let mut buffer = [0; HEAD_BYTES];
-        Ok(agree(&self.head, content.read_at(&mut buffer, 0)?)
-            && agree(
-                &self.tail,
-                content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?,
-            ))
+        if !agree(&self.head, content.read_at(&mut buffer, 0)?) {
+            return Ok(false);
+        }
+        let tail = content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?;
+        Ok(agree(&self.tail, tail))
     }
 
-    /// Whether `content` is that text, and has all of it.
-    pub(super) fn is_in(&self, content: &mut Content) -> io::Result<bool> {
+    /// Returns whether `content` is that text, and has all of it.
+    pub(super) fn is_in(&self, content: &mut FileText) -> io::Result<bool> {
         let mut buffer = [0; HEAD_BYTES];
-        Ok(content.read_at(&mut buffer, 0)?.starts_with(&self.head)
-            && content.read_at(&mut buffer[..self.tail.len()], self.tail_start())? == self.tail)
+        if !content.read_at(&mut buffer, 0)?.starts_with(&self.head) {
+            return Ok(false);
+        }
+        let tail = content.read_at(&mut buffer[..self.tail.len()], self.tail_start())?;
+        Ok(tail == self.tail)
     }
 
-    /// Reads on by at most `len` bytes. Gives `None` if the text before the offset has changed.
+    /// Reads on by at most `len` bytes. Returns `None` if the text before the offset has changed.
     pub(super) fn advance<'a>(
         &mut self,
-        content: &mut Content,
+        content: &mut FileText,
         len: usize,
         buffer: &'a mut Vec<u8>,
     ) -> io::Result<Option<&'a [u8]>> {
@@ -125,12 +129,12 @@ impl Position {
     }
 }
 
-/// Earlier times are placeholders, and cannot be saved.
+/// Returns whether the time is a real one. Earlier times are placeholders, and cannot be saved.
 fn is_after_epoch(time: &SystemTime) -> bool {
     *time >= SystemTime::UNIX_EPOCH
 }
 
-/// Whether one is a start of the other.
+/// Returns whether one is a start of the other.
 pub(super) fn agree(one: &[u8], other: &[u8]) -> bool {
     one.starts_with(other) || other.starts_with(one)
 }

@@ -7,16 +7,16 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirEntryExt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
-use super::bookmark::{Bookmark, Offsets, Record};
-use super::content::Content;
+use super::bookmark::{Bookmark, FileOffset, FileRecord, Offsets};
+use super::content::FileText;
 use super::history::{Stretch, newest_in};
 use super::limits::TURN_BYTES;
 use super::names::is_named_after;
 use super::tracked::{now_ms, resume_at};
-use super::{Lines, Sink};
+use super::{FileLines, TailerSink};
 use crate::ingest::archive::has_archive_name;
 use crate::ingest::{Cause, FileGap, Framer, Framing, GapList};
 
@@ -32,14 +32,14 @@ const MAX_AHEAD_MS: i64 = 14 * 60 * 60 * 1000;
 
 /// One watch, as far as it had been read.
 #[derive(Clone, Copy)]
-pub struct Watched<'a> {
+pub struct WatchProgress<'a> {
     pub framing: &'a Arc<Framing>,
     pub bookmark: &'a Bookmark,
 }
 
 /// Which lines a store needs again: those that it held, and those that its windows cover.
 #[derive(Clone, Copy)]
-pub struct Recent {
+pub struct RecentLines {
     pub arrived_since: i64,
     pub timed_since: i64,
 }
@@ -47,16 +47,18 @@ pub struct Recent {
 #[derive(Default)]
 pub struct Replay {
     files: Vec<FileReplay>,
-    /// In the order in which they were first read.
-    steps: VecDeque<Step>,
+    /// The parts that are left to read, in the order in which they were first read.
+    steps: VecDeque<ReplayStep>,
+    /// The indexes of the files that are open, the least recently read first.
     open: VecDeque<usize>,
     buffer: Vec<u8>,
     /// For each watch, the lines that are not given again.
     gaps: Vec<GapList>,
 }
 
-/// Some of one file.
-struct Step {
+/// A part of one file.
+#[derive(Clone, Copy)]
+struct ReplayStep {
     file: usize,
     end: u64,
     arrived: i64,
@@ -64,8 +66,8 @@ struct Step {
 
 struct FileReplay {
     watch: usize,
-    record: Record,
-    content: Option<Content>,
+    record: FileRecord,
+    content: Option<FileText>,
     offset: u64,
     framer: Framer,
     /// Whether the framer is yet to be set up for a start in mid-file.
@@ -76,8 +78,8 @@ struct FileReplay {
 }
 
 impl Replay {
-    /// The lines from `offsets` up to the bookmarks.
-    pub fn since(offsets: &Offsets, watches: &[Watched]) -> Self {
+    /// Returns a replay of the lines from `offsets` up to the bookmarks.
+    pub fn since(offsets: &Offsets, watches: &[WatchProgress]) -> Self {
         let mut replay = Self {
             gaps: vec![GapList::default(); watches.len()],
             ..Self::default()
@@ -85,7 +87,7 @@ impl Replay {
         for (watch, watched) in watches.iter().enumerate() {
             for record in &watched.bookmark.files {
                 let mut file = FileReplay::from_start(watch, record, watched.framing);
-                if let Some((offset, held)) = offsets.0.get(&record.serial) {
+                if let Some(FileOffset { offset, held }) = offsets.files.get(&record.serial) {
                     if *offset >= record.position.offset && held.bytes() == record.held.bytes() {
                         continue;
                     }
@@ -99,8 +101,8 @@ impl Replay {
         replay.in_order()
     }
 
-    /// The recent lines before the bookmarks, with some older ones among them.
-    pub fn recent(recent: Recent, watches: &[Watched]) -> Self {
+    /// Returns a replay of the recent lines before the bookmarks, with some older ones among them.
+    pub fn recent(recent: RecentLines, watches: &[WatchProgress]) -> Self {
         let mut replay = Self::default();
         let is_needed = |stretch: &Stretch| {
             *stretch.arrived.end() >= recent.arrived_since
@@ -131,7 +133,7 @@ impl Replay {
             return;
         }
         for stretch in stretches {
-            self.steps.push_back(Step {
+            self.steps.push_back(ReplayStep {
                 file: self.files.len(),
                 end: stretch.end,
                 arrived: *stretch.arrived.end(),
@@ -164,33 +166,29 @@ impl Replay {
         self.steps.is_empty()
     }
 
-    /// Gives a few lines.
-    pub fn step(&mut self, sink: &mut Sink) {
-        let Some(&Step {
-            file: index,
-            end,
-            arrived,
-        }) = self.steps.front()
-        else {
+    /// Gives the next few lines to `sink`.
+    pub fn step(&mut self, sink: &mut TailerSink) {
+        let Some(&next) = self.steps.front() else {
             return;
         };
+        let index = next.file;
         let file = &mut self.files[index];
         let watch = file.watch;
         let path = file.record.path.clone();
         let give = &mut |bytes: &[u8]| {
-            _ = sink(Lines {
+            sink(FileLines {
                 watch,
                 path: &path,
                 bytes,
-                arrived,
-            })
+                arrived: next.arrived,
+            });
         };
-        if file.read_towards(end, &mut self.buffer, give).is_err() {
+        if file.read_towards(next.end, &mut self.buffer, give).is_err() {
             let newest = file.record.history.newest();
             file.content = None;
             self.note_missing(watch, Some(&path), newest);
             self.steps.retain(|step| step.file != index);
-        } else if file.offset >= end {
+        } else if file.offset >= next.end {
             self.steps.pop_front();
             file.steps_left -= 1;
             if file.steps_left == 0 {
@@ -211,41 +209,25 @@ impl Replay {
         }
     }
 
-    /// For each watch, the lines that have not been given again, or not yet, and those whose times
-    /// are only rough.
+    /// Returns, for each watch, the lines that have not been given again, or not yet, and those
+    /// whose times are only rough.
     pub fn gaps(&self) -> Vec<Vec<FileGap>> {
         let mut gaps: Vec<Vec<FileGap>> = self
             .gaps
             .iter()
             .map(|gaps| gaps.iter().cloned().collect())
             .collect();
-        for FileReplay {
-            watch,
-            record,
-            wanted_from,
-            ..
-        } in &self.files
-        {
-            let is_rough = |stretch: &&Stretch| {
-                stretch.times.has_untimed
-                    && stretch.end > *wanted_from
-                    && stretch.arrived.start() < stretch.arrived.end()
-            };
-            for stretch in record.history.stretches.iter().filter(is_rough) {
-                let path = Some(record.path.clone());
-                gaps[*watch].push(FileGap {
-                    path,
-                    times: stretch.arrived.clone(),
-                    cause: Cause::ApproximateTimes,
-                });
-            }
+        for file in &self.files {
+            gaps[file.watch].extend(file.rough_times());
         }
-        gaps.iter_mut().for_each(join_rough_times);
+        for gaps in &mut gaps {
+            join_rough_times(gaps);
+        }
         let mut waiting: Vec<usize> = self.steps.iter().map(|step| step.file).collect();
         waiting.sort_unstable();
         waiting.dedup();
-        for FileReplay { watch, record, .. } in waiting.into_iter().map(|index| &self.files[index])
-        {
+        for index in waiting {
+            let FileReplay { watch, record, .. } = &self.files[index];
             let until = record.history.newest().unwrap_or(i64::MIN);
             gaps[*watch].push(FileGap::until(until, Some(&record.path), Cause::Restoring));
         }
@@ -254,7 +236,7 @@ impl Replay {
 }
 
 impl FileReplay {
-    fn from_start(watch: usize, record: &Record, framing: &Arc<Framing>) -> Self {
+    fn from_start(watch: usize, record: &FileRecord, framing: &Arc<Framing>) -> Self {
         let history = &record.history;
         Self {
             watch,
@@ -269,6 +251,22 @@ impl FileReplay {
             wanted_from: 0,
             steps_left: 0,
         }
+    }
+
+    /// Returns the stretches in which a line with no time of its own cannot be given its exact time
+    /// of arrival.
+    fn rough_times(&self) -> impl Iterator<Item = FileGap> {
+        let is_rough = |stretch: &&Stretch| {
+            stretch.times.has_untimed
+                && stretch.end > self.wanted_from
+                && stretch.arrived.start() < stretch.arrived.end()
+        };
+        let stretches = self.record.history.stretches.iter();
+        stretches.filter(is_rough).map(|stretch| FileGap {
+            path: Some(self.record.path.clone()),
+            times: stretch.arrived.clone(),
+            cause: Cause::ApproximateTimes,
+        })
     }
 
     fn start_at(&mut self, offset: u64) {
@@ -294,7 +292,9 @@ impl FileReplay {
         }
         buffer.resize((end - self.offset).min(TURN_BYTES as u64) as usize, 0);
         // A file that is truncated meanwhile has its text in a copy, which a second search finds.
-        self.fill(buffer).or_else(|_| self.fill(buffer))?;
+        if self.fill(buffer).is_err() {
+            self.fill(buffer)?;
+        }
         self.offset += buffer.len() as u64;
         self.framer.push(buffer, &mut |lines| {
             if !is_lead_in {
@@ -310,7 +310,7 @@ impl FileReplay {
             None => locate(&self.record).ok_or(ErrorKind::NotFound)?,
         };
         if self.must_resume {
-            (_, self.framer) = resume_at(self.offset, &mut content, &self.framer)?;
+            self.framer = resume_at(self.offset, &mut content, &self.framer)?.framer;
         }
         let is_filled = content.read_at(buffer, self.offset)?.len() == buffer.len();
         // The check comes after the read, so that no truncation can fall between the two. An
@@ -333,7 +333,7 @@ impl FileReplay {
     }
 }
 
-/// Every query looks through the gaps, so with many files those of rough times become one.
+/// Joins the gaps of rough times if there are many, as every query looks through the gaps.
 fn join_rough_times(gaps: &mut Vec<FileGap>) {
     let is_rough = |gap: &mut FileGap| gap.cause == Cause::ApproximateTimes;
     if gaps.len() > MAX_GAPS {
@@ -345,25 +345,31 @@ fn join_rough_times(gaps: &mut Vec<FileGap>) {
     }
 }
 
-/// The file that now holds all the text that `record` has read: the one that it was last seen in,
-/// under whatever name, or else a copy or an archive beside its log.
-fn locate(record: &Record) -> Option<Content> {
-    let holds_it = |path: &PathBuf| {
-        // Opening anything but a regular file, such as a pipe, could block.
-        let mut content = Content::open(Some(path).filter(|path| path.is_file())?).ok()?;
-        record.position.is_in(&mut content).ok()?.then_some(content)
-    };
-    holds_it(&record.location).or_else(|| {
-        let entries = record.log.parent()?.read_dir().ok()?.flatten();
-        let is_likely = |entry: &std::fs::DirEntry| {
-            record.id.is_some_and(|id| id.inode == entry.ino())
-                || is_named_after(&entry.path(), &record.log)
-        };
-        let mut paths: Vec<PathBuf> = entries
-            .filter(is_likely)
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort_by_key(|path| has_archive_name(path));
-        paths.iter().find_map(holds_it)
-    })
+/// Opens the file that now holds all the text that `record` has read: the one that it was last seen
+/// in, under whatever name, or else a copy or an archive beside its log.
+fn locate(record: &FileRecord) -> Option<FileText> {
+    if let Some(content) = open_if_it_holds(&record.location, record) {
+        return Some(content);
+    }
+    let mut candidates = Vec::new();
+    for entry in record.log.parent()?.read_dir().ok()?.flatten() {
+        let is_renamed = record.id.is_some_and(|id| id.inode == entry.ino());
+        if is_renamed || is_named_after(&entry.path(), &record.log) {
+            candidates.push(entry.path());
+        }
+    }
+    candidates.sort_by_key(|path| has_archive_name(path));
+    candidates
+        .iter()
+        .find_map(|path| open_if_it_holds(path, record))
+}
+
+fn open_if_it_holds(path: &Path, record: &FileRecord) -> Option<FileText> {
+    // Opening anything but a regular file, such as a pipe, could block.
+    if !path.is_file() {
+        return None;
+    }
+    let mut content = FileText::open(path).ok()?;
+    let holds_it = record.position.is_in(&mut content).ok()?;
+    holds_it.then_some(content)
 }

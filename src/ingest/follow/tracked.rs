@@ -5,31 +5,38 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::bookmark::Record;
-use super::content::{Content, Damage};
-use super::decide::{State, Whereabouts};
+use super::bookmark::FileRecord;
+use super::content::{Damage, FileText};
+use super::decide::{FileState, Whereabouts};
 use super::limits;
 use super::position::{FileId, Position, Stat};
 use crate::ingest::archive::{Archive, has_archive_name};
 use crate::ingest::frame::{self, Framer};
-use crate::ingest::{Framing, Times};
+use crate::ingest::{EventTimes, Framing};
 
 /// Takes a file's path, whole lines from it and their time of arrival, and returns the times of
 /// their events.
-pub(super) type FileSink<'a> = dyn FnMut(&Arc<str>, &[u8], i64) -> Times + 'a;
+pub(super) type FileSink<'a> = dyn FnMut(&Arc<str>, &[u8], i64) -> EventTimes + 'a;
+
+/// Why a file could not be opened or read.
+pub(super) struct ReadFailure {
+    /// What the system said.
+    pub message: String,
+    /// The time of the first failure in a row, in epoch milliseconds.
+    pub since: i64,
+}
 
 pub(super) struct TrackedFile {
-    /// Its `held` is in the framer meanwhile.
-    pub record: Record,
+    /// The part that is saved. Its `held` is empty, as the framer has that.
+    pub record: FileRecord,
     pub framer: Framer,
-    pub content: Option<Content>,
+    pub content: Option<FileText>,
     /// The file as it was last seen.
     pub stat: Stat,
     pub whereabouts: Whereabouts,
     /// Whether its file was found to hold other text.
     pub is_replaced: bool,
-    /// Why it could not be opened or read, and since when in epoch milliseconds.
-    pub failure: Option<(String, i64)>,
+    pub failure: Option<ReadFailure>,
     /// Whether the last look has not been followed by an attempt to open it. Failures are retried
     /// once a look.
     pub may_retry: bool,
@@ -39,14 +46,17 @@ pub(super) struct TrackedFile {
     pub is_archive: bool,
     /// Whether it was open, and so polled, until its text left it.
     pub was_watched: bool,
+    /// The number of bytes by which its size last changed.
     growth: u64,
-    /// These two are set at the next poll, which has the time.
+    /// The time at which it last changed or moved. The next poll sets it, as only a poll has the
+    /// time.
     changed_at: Option<Instant>,
+    /// The time of the first poll that knew of it.
     found_at: Option<Instant>,
 }
 
 impl TrackedFile {
-    pub fn new(mut record: Record, framing: &Arc<Framing>) -> Self {
+    pub fn new(mut record: FileRecord, framing: &Arc<Framing>) -> Self {
         Self {
             framer: Framer::holding(framing, std::mem::take(&mut record.held)),
             content: None,
@@ -66,16 +76,16 @@ impl TrackedFile {
         }
     }
 
-    pub fn to_record(&self) -> Record {
+    pub fn to_record(&self) -> FileRecord {
         let state = match self.record.state {
-            State::Open => State::Closed,
-            State::Missing { loss, .. } => State::Missing {
+            FileState::Open => FileState::Closed,
+            FileState::Missing { loss, .. } => FileState::Missing {
                 loss,
                 was_sought: false,
             },
             other => other,
         };
-        Record {
+        FileRecord {
             state,
             held: self.framer.held.clone(),
             ..self.record.clone()
@@ -121,12 +131,12 @@ impl TrackedFile {
         self.record.checked != Some(self.stat)
     }
 
-    /// The bytes that are known to wait. An archive that has not been unpacked counts as its size
-    /// on disk.
+    /// Returns the number of bytes that are known to wait. An archive that has not been unpacked
+    /// counts as its size on disk.
     pub fn unread(&self) -> u64 {
         let is_measured = self.is_archive
             && !self.has_changed()
-            && !matches!(self.record.state, State::Unknown(_));
+            && !matches!(self.record.state, FileState::Unknown(_));
         let len = if is_measured || self.record.id.is_none() {
             self.record.len
         } else {
@@ -143,7 +153,7 @@ impl TrackedFile {
         now - *self.found_at.get_or_insert(now)
     }
 
-    /// How long ago it was written to, by the file system's clock.
+    /// Returns how long ago it was written to, by the file system's clock.
     pub fn time_since_written(&self) -> Duration {
         self.stat
             .modified
@@ -160,18 +170,24 @@ impl TrackedFile {
     pub fn fail(&mut self, error: &io::Error) {
         // A file that has moved since the last look is found again at the next.
         if error.kind() != ErrorKind::NotFound {
-            let since = self.failure.take().map_or_else(now_ms, |(_, since)| since);
-            self.failure = Some((error.to_string(), since));
+            let since = match &self.failure {
+                Some(earlier) => earlier.since,
+                None => now_ms(),
+            };
+            self.failure = Some(ReadFailure {
+                message: error.to_string(),
+                since,
+            });
         }
         self.may_retry = false;
     }
 
     /// Opens it at its last location, unless it is open.
-    pub fn open(&mut self) -> io::Result<&mut Content> {
+    pub fn open(&mut self) -> io::Result<&mut FileText> {
         let content = match self.content.take() {
             Some(content) => content,
             None => {
-                let content = Content::open(&self.record.location)?;
+                let content = FileText::open(&self.record.location)?;
                 let metadata = content.metadata()?;
                 if Some(FileId::of(&metadata)) != self.record.id {
                     return Err(ErrorKind::NotFound.into());
@@ -189,7 +205,8 @@ impl TrackedFile {
         work: impl FnOnce(&mut Self) -> io::Result<T>,
     ) -> io::Result<T> {
         let was_open = self.content.is_some();
-        let result = self.open().map(drop).and_then(|()| work(self));
+        self.open()?;
+        let result = work(self);
         if !was_open {
             self.content = None;
         }
@@ -198,35 +215,32 @@ impl TrackedFile {
 
     /// Finds out whether its file still holds the text that was read, and how long that is now.
     pub fn check(&mut self) {
-        let result = self.with_content(|file| file.advance(0, &mut Vec::new()).map(drop));
-        self.note(result);
-    }
-
-    /// Checks its text, and reads at most `budget` bytes of it.
-    pub fn read(&mut self, budget: usize, buffer: &mut Vec<u8>, sink: &mut FileSink) {
-        let result = self.advance(budget, buffer).map(|bytes| {
-            if !bytes.is_empty() {
-                self.give(sink, |framer, lines| framer.push(bytes, lines));
-            }
-        });
-        self.note(result);
-    }
-
-    fn note(&mut self, result: io::Result<()>) {
-        match result {
+        match self.with_content(|file| file.advance(0, &mut Vec::new()).map(drop)) {
             Ok(()) => self.failure = None,
             Err(error) => self.fail(&error),
         }
     }
 
+    /// Checks its text, and reads at most `budget` bytes of it.
+    pub fn read(&mut self, budget: usize, buffer: &mut Vec<u8>, sink: &mut FileSink) {
+        match self.advance(budget, buffer) {
+            Ok(bytes) => {
+                if !bytes.is_empty() {
+                    self.give(sink, |framer, lines| framer.push(bytes, lines));
+                }
+                self.failure = None;
+            }
+            Err(error) => self.fail(&error),
+        }
+    }
+
+    /// Returns at most `budget` new bytes, and notes the text's length or that it has been
+    /// replaced.
+
     fn advance<'a>(&mut self, budget: usize, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
         let has_changed = self.has_changed();
-        let Self {
-            record,
-            content: Some(content),
-            ..
-        } = self
-        else {
+        let record = &mut self.record;
+        let Some(content) = &mut self.content else {
             return Ok(&[]);
         };
         let mut len = if self.is_archive {
@@ -261,7 +275,7 @@ impl TrackedFile {
                     head: record.position.head.clone(),
                     ..Position::default()
                 };
-                self.is_replaced = record.state == State::Open;
+                self.is_replaced = record.state == FileState::Open;
                 record.len = 0;
                 return Ok(&[]);
             }
@@ -274,7 +288,7 @@ impl TrackedFile {
         let Some(content) = &mut self.content else {
             return Ok(());
         };
-        let (position, framer) = resume_at(offset, content, &self.framer)?;
+        let Resumed { position, framer } = resume_at(offset, content, &self.framer)?;
         self.record.position = position;
         self.record.history.start = offset;
         self.framer = framer;
@@ -282,15 +296,19 @@ impl TrackedFile {
     }
 
     /// Lets `frame` work the framer, passes the lines on, and notes them in the file's history.
-    pub fn give(&mut self, sink: &mut FileSink, frame: impl FnOnce(&mut Framer, &mut frame::Sink)) {
-        let Record {
+    pub fn give(
+        &mut self,
+        sink: &mut FileSink,
+        frame: impl FnOnce(&mut Framer, &mut frame::LineSink),
+    ) {
+        let FileRecord {
             path,
             position,
             history,
             ..
         } = &mut self.record;
         let arrived = now_ms();
-        let mut times = Times::default();
+        let mut times = EventTimes::default();
         frame(&mut self.framer, &mut |lines| {
             times = times.merge(sink(path, lines, arrived))
         });
@@ -304,18 +322,24 @@ impl TrackedFile {
     }
 }
 
-/// A position and a framer like `model` for reading on from the first line that starts at or after
-/// `offset`.
+/// What it takes to go on reading in the middle of a file.
+pub(super) struct Resumed {
+    pub position: Position,
+    pub framer: Framer,
+}
+
+/// Returns a position and a framer like `model` for reading on from the first line that starts at
+/// or after `offset`.
 pub(super) fn resume_at(
     offset: u64,
-    content: &mut Content,
+    content: &mut FileText,
     model: &Framer,
-) -> io::Result<(Position, Framer)> {
+) -> io::Result<Resumed> {
     let mut head = vec![0; offset.min(model.head_bytes()) as usize];
     let head = content.read_at(&mut head, 0)?;
     let position = Position::at(content, offset)?;
     let framer = model.resuming(head, &position.tail);
-    Ok((position, framer))
+    Ok(Resumed { position, framer })
 }
 
 pub(super) fn now_ms() -> i64 {

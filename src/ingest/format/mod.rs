@@ -4,6 +4,7 @@ mod access_log;
 pub(super) mod csv;
 mod fields;
 mod predict;
+mod scanner;
 mod steps;
 mod stream;
 mod syslog;
@@ -11,12 +12,13 @@ mod syslog;
 use std::sync::Arc;
 
 use self::access_log::AccessLog;
-use self::fields::{Fields, Layouts};
-use self::predict::{Layout, Predictor};
-pub use self::steps::Steps;
-use self::steps::{Output, Rewriter};
+use self::fields::{Layouts, LineFields};
+use self::predict::Predictor;
+pub use self::steps::ParserSteps;
+use self::steps::{ParserOutput, Rewriter};
 pub(super) use self::stream::origin_of;
-pub use self::stream::{KUBELET_TAGS, Parsing, Report, Strays, Stream, Times};
+pub use self::stream::{EventTimes, KUBELET_TAGS, ParseReport, Parsing, StrayCounts, Stream};
+use self::syslog::Certainty;
 use super::envelope::Envelope;
 use crate::column::Extent;
 use crate::store::{BLOCK_ROWS, OpenBlock, Part, Shape, Store};
@@ -45,28 +47,31 @@ pub enum Format {
     Text,
 }
 
-/// Remembers the shapes that it has met, so one parser should see many lines.
+/// Finds the fields and the time of each line. It remembers the shapes that it has met, so one
+/// parser should see many lines.
 pub struct Parser {
     json: Predictor,
     logfmt: Predictor,
     access_log: AccessLog,
+    /// The layouts of syslog and CSV.
     others: Layouts,
+    /// The shape of a line with no fields.
     text: Arc<Shape>,
-    fields: Fields,
+    /// The fields of the line in hand.
+    fields: LineFields,
     rewriter: Rewriter,
 }
 
 impl Default for Parser {
     fn default() -> Self {
-        let (json, logfmt, access_log, others, fields, rewriter) = Default::default();
         Self {
-            json,
-            logfmt,
-            access_log,
-            others,
+            json: Predictor::default(),
+            logfmt: Predictor::default(),
+            access_log: AccessLog::default(),
+            others: Layouts::default(),
             text: Shape::text(),
-            fields,
-            rewriter,
+            fields: LineFields::default(),
+            rewriter: Rewriter::default(),
         }
     }
 }
@@ -111,22 +116,15 @@ impl Parser {
     ) {
         let max_bytes = store.max_open_bytes();
         while !lines.is_empty() {
-            match self.run_steps(
-                &mut lines,
-                stream,
-                max_bytes,
-                BLOCK_ROWS - store.open_rows(part),
-                now,
-            ) {
-                Some(output) => store.append(part, now, |block| {
-                    self.rewriter.write(&output, block, stream, now)
-                }),
-                None => {
-                    _ = store.append(part, now, |block| {
-                        self.fill(block, max_bytes, &mut lines, stream, now)
-                    })
+            let max_rows = BLOCK_ROWS - store.open_rows(part);
+            let output = self.run_steps(&mut lines, stream, max_bytes, max_rows, now);
+            store.append(part, now, |block| {
+                if let Some(output) = &output {
+                    self.rewriter.write(output, block, stream, now);
+                } else {
+                    self.fill(block, max_bytes, &mut lines, stream, now);
                 }
-            }
+            });
         }
     }
 
@@ -139,7 +137,7 @@ impl Parser {
         max_bytes: usize,
         max_rows: usize,
         now: i64,
-    ) -> Option<Output> {
+    ) -> Option<ParserOutput> {
         let steps = stream.parsing.steps.clone()?;
         let mut parsed = OpenBlock::default();
         let mut own_times = Vec::new();
@@ -155,45 +153,45 @@ impl Parser {
         Some(steps.run(parsed, own_times, stream, now))
     }
 
-    /// `admit` is given the event's own time, and gives the time to store it under.
+    /// Parses one event into `block`. `admit` is given the event's own time, and returns the time
+    /// to store it under.
     #[inline]
     fn push(
         &mut self,
         block: &mut OpenBlock,
-        Envelope {
-            text: line,
-            time: wrapper_time,
-            ..
-        }: Envelope,
+        event: Envelope,
         stream: &mut Stream,
         now: i64,
         admit: impl FnOnce(&mut Stream, Option<i64>) -> i64,
     ) {
-        let (format, fields) = (stream.format, &mut self.fields);
-        let layout = match format {
+        let line = event.text;
+        let fields = &mut self.fields;
+        let layout = match stream.format {
             Format::Auto | Format::Json if line.trim_ascii_start().starts_with(b"{") => {
                 self.json.layout(line, &mut fields.values, json::parse)
             }
             Format::Auto => {
-                let only_pairs = |layout: &&Layout| !layout.has_strays;
+                let values = &mut fields.values;
                 let pairs = self
                     .logfmt
-                    .layout(line, &mut fields.values, |line| logfmt::parse(line, false));
-                let known = pairs
-                    .filter(only_pairs)
-                    .or_else(|| self.access_log.layout(line, &mut fields.values));
-                known.or_else(|| {
-                    self.others
-                        .read(line, fields, |fields| syslog::parse(line, true, fields))
-                })
+                    .layout(line, values, |line| logfmt::parse(line, false));
+                if pairs.is_some_and(|layout| !layout.has_bare_words) {
+                    pairs
+                } else if let Some(layout) = self.access_log.layout(line, values) {
+                    Some(layout)
+                } else {
+                    self.others.read(line, fields, |fields| {
+                        syslog::parse(line, Certainty::Guess, fields)
+                    })
+                }
             }
             Format::Logfmt => self
                 .logfmt
                 .layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
             Format::Clf => self.access_log.layout(line, &mut fields.values),
-            Format::Syslog => self
-                .others
-                .read(line, fields, |fields| syslog::parse(line, false, fields)),
+            Format::Syslog => self.others.read(line, fields, |fields| {
+                syslog::parse(line, Certainty::Known, fields)
+            }),
             Format::Csv => self
                 .others
                 .read(line, fields, |fields| stream.csv_header.parse(line, fields)),
@@ -205,19 +203,13 @@ impl Parser {
         }
         let own_time = stream
             .time_in(line, layout, &fields.values, now)
-            .or(wrapper_time);
+            .or(event.time);
         let time = admit(stream, own_time);
-        block.push(
-            line,
-            layout.map_or(&self.text, |layout| &layout.shape),
-            &fields.values,
-            time,
-            &stream.origin,
-        );
-        fields
-            .derived
-            .iter()
-            .for_each(|(name, value)| block.derive(name, value));
+        let shape = layout.map_or(&self.text, |layout| &layout.shape);
+        block.push(line, shape, &fields.values, time, &stream.origin);
+        for (name, value) in &fields.derived {
+            block.derive(name, value);
+        }
         fields.derived.clear();
     }
 }
@@ -228,16 +220,11 @@ impl Parser {
 fn next_event<'a>(lines: &mut &'a [u8], stream: &mut Stream) -> Option<Envelope<'a>> {
     loop {
         match Envelope::take(lines) {
-            Some(Envelope {
-                text,
-                is_header: true,
-                ..
-            }) if stream.csv_header.text == text => {}
-            Some(Envelope {
-                text,
-                is_header: true,
-                ..
-            }) => stream.csv_header = csv::Header::new(text),
+            Some(header) if header.is_header => {
+                if stream.csv_header.text != header.text {
+                    stream.csv_header = csv::Header::new(header.text);
+                }
+            }
             Some(event) => return Some(event),
             None => {
                 let end = memchr::memchr(b'\n', lines)?;

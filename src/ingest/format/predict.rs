@@ -1,5 +1,24 @@
 //! Parses a line by following the shapes of earlier lines, which costs one comparison and one scan
 //! for each value.
+//!
+//! The shapes form a tree. Each edge is a literal and the kind of value after it, and shapes that
+//! start alike share a path. After these two lines have each been parsed twice,
+//!
+//! ```text
+//! {"level":"info","ms":12}
+//! {"level":"error","cause":"timeout"}
+//! ```
+//!
+//! the tree is:
+//!
+//! ```text
+//! {"level":" QUOTED -+- ","ms": BARE ------- }  END   first layout
+//!                    +- ","cause":" QUOTED - "} END   second layout
+//! ```
+//!
+//! The line `{"level":"warn","ms":7}` then takes the upper path. Only the ends of `warn` and `7`
+//! have to be found, and no key is looked at as a key. A line that leaves the tree goes to the full
+//! parser.
 
 use std::sync::Arc;
 
@@ -29,29 +48,37 @@ const TIME_KEYS: [&str; 16] = [
 ];
 /// A line that would need one more branch than this at some point is left to the full parser.
 const MAX_BRANCHES: usize = 32;
-/// Past this, all that was learnt is forgotten.
-const MAX_BYTES: usize = Shapes::<Layout>::MAX_BYTES;
-const BYTES_PER_STEP: usize = 160;
+/// Past this size, all that was learnt is forgotten.
+const MAX_BYTES: usize = Shapes::<LineLayout>::MAX_BYTES;
+const BYTES_PER_EDGE: usize = 160;
+/// A shape may never come again, so it joins the tree only once it has been parsed this often.
+const PARSES_TO_LEARN: u8 = 2;
+/// This many bytes of a literal are compared at once.
+const HEAD_BYTES: usize = 16;
+/// This is past the end of any list of edges.
+const NO_EDGE: u32 = u32::MAX;
 
-pub struct Layout {
+/// A line's shape, and what has been worked out from it once.
+pub struct LineLayout {
     pub shape: Arc<Shape>,
+    /// The slots that may hold the time, the likeliest first.
     pub time_slots: Vec<usize>,
-    pub has_strays: bool,
+    /// Whether the line has words that are no part of a pair.
+    pub has_bare_words: bool,
 }
 
-impl Layout {
-    pub fn new(shape: Arc<Shape>, has_strays: bool) -> Self {
-        let mut slots = [None; TIME_KEYS.len()];
+impl LineLayout {
+    pub fn new(shape: Arc<Shape>, has_bare_words: bool) -> Self {
+        let mut slot_of_key = [None; TIME_KEYS.len()];
         for (index, slot) in shape.slots().enumerate() {
-            TIME_KEYS
-                .iter()
-                .position(|&key| slot.field == Some(key))
-                .inspect(|&rank| slots[rank] = Some(index));
+            if let Some(rank) = TIME_KEYS.iter().position(|&key| slot.field == Some(key)) {
+                slot_of_key[rank] = Some(index);
+            }
         }
         Self {
             shape,
-            time_slots: slots.into_iter().flatten().collect(),
-            has_strays,
+            time_slots: slot_of_key.into_iter().flatten().collect(),
+            has_bare_words,
         }
     }
 
@@ -62,56 +89,55 @@ impl Layout {
     }
 }
 
-/// A tree of the shapes seen, in which those that start alike share a path.
 #[derive(Default)]
 pub struct Predictor {
-    /// The first is tried first.
-    steps: Vec<Step>,
-    /// Each with how often the full parser has met it.
-    layouts: Shapes<(Layout, u8)>,
-    /// Of the steps.
-    bytes: usize,
+    /// The tree. A line starts at the first edge.
+    edges: Vec<Edge>,
+    edge_bytes: usize,
+    layouts: Shapes<SeenLayout>,
 }
 
-/// Past the end of any list of steps.
-const NONE: u32 = u32::MAX;
+struct SeenLayout {
+    layout: LineLayout,
+    /// How often the full parser has met it.
+    parses: u8,
+}
 
 /// A literal, and then a value of some kind or the end of the line.
-struct Step {
-    /// The literal's first sixteen bytes, to compare with no call, and a bit for each that it has.
-    head: [u8; 16],
-    head_bits: u32,
+struct Edge {
+    /// The literal's first bytes, to compare with no call.
+    head: [u8; HEAD_BYTES],
+    /// Bit `n` is set if the literal has a byte `n`.
+    head_mask: u32,
     literal: Box<[u8]>,
+    /// This is `None` where the line ends after the literal.
     kind: Option<ValueKind>,
-    /// The step after the value, or the layout of the line that ends here.
+    /// The first edge to try after the value, or the layout of the line that ends here.
     next: u32,
-    /// The step to try where this one does not fit.
-    other: u32,
+    /// The edge to try where this one does not fit.
+    sibling: u32,
 }
 
-impl Step {
+impl Edge {
     fn new(literal: &[u8], kind: Option<ValueKind>, next: u32) -> Self {
-        let (head, head_bits) = (
-            head(literal, literal.len()).to_le_bytes(),
-            (1 << literal.len().min(16)) - 1,
-        );
         Self {
-            head,
-            head_bits,
+            head: head(literal, literal.len()).to_le_bytes(),
+            head_mask: (1 << literal.len().min(HEAD_BYTES)) - 1,
             literal: literal.into(),
             kind,
             next,
-            other: NONE,
+            sibling: NO_EDGE,
         }
     }
 
-    /// What follows the literal, if `text` starts with it.
+    /// Returns what follows the literal, if `text` starts with it.
     #[inline(always)]
     fn after<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         let (start, rest) = text.split_at_checked(self.literal.len())?;
         let fits = match text.first_chunk() {
-            Some(head) if same(*head, self.head) & self.head_bits != self.head_bits => false,
-            Some(_) if start.len() <= 16 => true,
+            Some(head) if same(*head, self.head) & self.head_mask != self.head_mask => false,
+            Some(_) if start.len() <= HEAD_BYTES => true,
+            // The heads agree, or the text is too short to have one. Any difference is late.
             _ => start.iter().rev().eq(self.literal.iter().rev()),
         };
         fits.then_some(rest)
@@ -127,42 +153,49 @@ impl Predictor {
         line: &[u8],
         values: &mut Vec<Extent>,
         parse: impl Fn(&[u8]) -> Option<ParsedLine>,
-    ) -> Option<&Layout> {
-        let layout = self.predict(line, values).or_else(|| {
-            let parsed = parse(line)?;
-            values.clone_from(&parsed.extents);
-            Some(self.learn(line, parsed))
-        })?;
-        Some(&self.layouts[layout].0)
+    ) -> Option<&LineLayout> {
+        let number = match self.predict(line, values) {
+            Some(number) => number,
+            None => {
+                let parsed = parse(line)?;
+                values.clone_from(&parsed.extents);
+                self.learn(line, parsed)
+            }
+        };
+        Some(&self.layouts[number].layout)
     }
 
+    /// Follows the tree to the end of `line`, and returns the number of the layout there.
     #[inline(never)]
     fn predict(&self, line: &[u8], values: &mut Vec<Extent>) -> Option<usize> {
         values.clear();
-        let (mut step, mut rest) = (self.steps.first()?, line);
+        let mut edge = self.edges.first()?;
+        let mut rest = line;
         loop {
-            let mut next = step.other;
-            if let Some(after) = step.after(rest) {
-                let len = match step.kind {
-                    // The commonest kind gets a copy of its own.
+            let mut next = edge.sibling;
+            if let Some(after) = edge.after(rest) {
+                let value_len = match edge.kind {
+                    // The commonest kind gets an inlined copy of its own.
                     Some(ValueKind::Quoted) => ValueKind::Quoted.measure(after),
                     Some(kind) => kind.measure(after),
-                    None if after.is_empty() => return Some(step.next as usize),
+                    None if after.is_empty() => return Some(edge.next as usize),
                     None => None,
                 };
-                if let Some(len) = len {
+                if let Some(len) = value_len {
                     let start = line.len() - after.len();
                     values.push(Extent::new(start, start + len));
-                    (rest, next) = (&after[len..], step.next);
+                    rest = &after[len..];
+                    next = edge.next;
                 }
             }
-            step = self.steps.get(next as usize)?;
+            edge = self.edges.get(next as usize)?;
         }
     }
 
+    /// Returns the number of a parsed line's layout, and adds that to the tree if it is due.
     #[cold]
     fn learn(&mut self, line: &[u8], parsed: ParsedLine) -> usize {
-        if self.bytes + self.layouts.heap_size() > MAX_BYTES {
+        if self.edge_bytes + self.layouts.heap_size() > MAX_BYTES {
             *self = Self::default();
         }
         let slots = parsed
@@ -172,54 +205,66 @@ impl Predictor {
                 field: (kind != ValueKind::Stray).then_some(name),
                 escaped: kind != ValueKind::Verbatim,
             });
-        let make = |shape| {
-            (
-                Layout::new(shape, parsed.kinds.contains(&ValueKind::Stray)),
-                0,
-            )
-        };
-        let number = self.layouts.of_line(line, &parsed.extents, slots, make);
-        let (layout, parses) = &mut self.layouts[number];
-        *parses = parses.saturating_add(1);
-        // A shape may never come again. A line that was cut has values in its last literal; and the
-        // tree for a huge one would be forgotten at once.
-        if *parses == 2 && !parsed.cut && parsed.kinds.len() * BYTES_PER_STEP < MAX_BYTES / 2 {
-            let shape = layout.shape.clone();
+        let number = self
+            .layouts
+            .of_line(line, &parsed.extents, slots, |shape| SeenLayout {
+                layout: LineLayout::new(shape, parsed.kinds.contains(&ValueKind::Stray)),
+                parses: 0,
+            });
+        let seen = &mut self.layouts[number];
+        seen.parses = seen.parses.saturating_add(1);
+        // A line that was cut has values in its last literal, and the tree of a huge line would be
+        // forgotten at once.
+        let is_learnable = !parsed.cut && parsed.kinds.len() * BYTES_PER_EDGE < MAX_BYTES / 2;
+        if seen.parses == PARSES_TO_LEARN && is_learnable {
+            let shape = seen.layout.shape.clone();
             self.add_path(&shape, &parsed.kinds, number);
         }
         number
     }
 
     fn add_path(&mut self, shape: &Shape, kinds: &[ValueKind], layout: usize) {
-        let mut first = if self.steps.is_empty() { NONE } else { 0 };
         let mut parent: Option<usize> = None;
-        for (index, kind) in kinds.iter().copied().map(Some).chain([None]).enumerate() {
+        for index in 0..=kinds.len() {
             let literal = shape.literal(index);
-            let step_at = |at: u32| Some(at as usize).filter(|_| at != NONE);
-            let choices: Vec<usize> =
-                std::iter::successors(step_at(first), |&at| step_at(self.steps[at].other))
-                    .collect();
-            let known = choices
-                .iter()
-                .copied()
-                .find(|&at| *self.steps[at].literal == *literal && self.steps[at].kind == kind);
-            let new = self.steps.len();
-            if known.is_none() {
-                match (choices.last(), parent) {
-                    _ if choices.len() == MAX_BRANCHES => return,
-                    (Some(&last), _) => self.steps[last].other = new as u32,
-                    (None, Some(parent)) => self.steps[parent].next = new as u32,
-                    (None, None) => {}
-                }
-                self.steps.push(Step::new(
-                    literal,
-                    kind,
-                    if kind.is_some() { NONE } else { layout as u32 },
-                ));
-                self.bytes += BYTES_PER_STEP + literal.len();
+            let kind = kinds.get(index).copied();
+            let children = self.children_of(parent);
+            let is_same = |&&child: &&usize| {
+                *self.edges[child].literal == *literal && self.edges[child].kind == kind
+            };
+            if let Some(&known) = children.iter().find(is_same) {
+                parent = Some(known);
+                continue;
             }
-            parent = Some(known.unwrap_or(new));
-            first = self.steps[known.unwrap_or(new)].next;
+            if children.len() == MAX_BRANCHES {
+                return;
+            }
+            let new = self.edges.len();
+            match (children.last(), parent) {
+                (Some(&last), _) => self.edges[last].sibling = new as u32,
+                (None, Some(parent)) => self.edges[parent].next = new as u32,
+                (None, None) => {}
+            }
+            let next = if kind.is_some() {
+                NO_EDGE
+            } else {
+                layout as u32
+            };
+            self.edges.push(Edge::new(literal, kind, next));
+            self.edge_bytes += BYTES_PER_EDGE + literal.len();
+            parent = Some(new);
         }
+    }
+
+    /// Returns the edges that may follow `parent`, or that may start a line, in the order in which
+    /// they are tried.
+    fn children_of(&self, parent: Option<usize>) -> Vec<usize> {
+        let mut children = Vec::new();
+        let mut child = parent.map_or(0, |parent| self.edges[parent].next as usize);
+        while let Some(edge) = self.edges.get(child) {
+            children.push(child);
+            child = edge.sibling as usize;
+        }
+        children
     }
 }

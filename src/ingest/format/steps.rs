@@ -11,23 +11,28 @@ use hashbrown::{HashMap, HashSet};
 use super::Stream;
 use crate::column::{Column, Extent, Name};
 use crate::engine::{Batch, EventSteps, Skipped, take_in};
+use crate::functions::REGISTRY;
 use crate::lang;
+use crate::store::PushedRow;
 use crate::store::{OpenBlock, RAWSTRING, Shape, Shapes, Slice, TIMESTAMP};
 
 #[derive(Clone)]
-pub struct Steps(Arc<EventSteps>, String);
+pub struct ParserSteps {
+    steps: Arc<EventSteps>,
+    text: String,
+}
 
-impl Steps {
+impl ParserSteps {
     pub fn new(text: &str) -> Result<Self, lang::Error> {
-        Ok(Self(
-            EventSteps::new(text, crate::functions::REGISTRY)?.into(),
-            text.to_owned(),
-        ))
+        Ok(Self {
+            steps: Arc::new(EventSteps::new(text, REGISTRY)?),
+            text: text.to_owned(),
+        })
     }
 
-    /// Whether they drop the lines that a regex cannot take apart.
+    /// Returns whether the steps drop the lines that a regex cannot take apart.
     pub fn require_a_match(&self) -> bool {
-        self.0.requires_a_match()
+        self.steps.requires_a_match()
     }
 
     /// Runs the steps on `parsed`, whose rows had these times of their own.
@@ -37,7 +42,7 @@ impl Steps {
         own_times: Vec<Option<i64>>,
         stream: &mut Stream,
         now: i64,
-    ) -> Output {
+    ) -> ParserOutput {
         let parsed = Arc::new(parsed);
         let mut pieces = Vec::new();
         let rows = parsed.len() as u64;
@@ -47,8 +52,8 @@ impl Steps {
             };
             let unchanged = Batch::from(slice);
             let mut batch = unchanged.clone();
-            let skipped = self.0.apply(&mut batch, now)?;
-            pieces.push(Piece::of(batch, &unchanged, &parsed, stream));
+            let skipped = self.steps.apply(&mut batch, now)?;
+            pieces.push(OutputBatch::of(batch, &unchanged, &parsed, stream));
             Ok(skipped)
         });
         stream.report.skipped.add(result.unwrap_or_else(|error| {
@@ -59,7 +64,7 @@ impl Steps {
             }
         }));
         stream.report.given_to_parser += rows;
-        Output {
+        ParserOutput {
             parsed,
             own_times,
             pieces,
@@ -67,27 +72,27 @@ impl Steps {
     }
 }
 
-impl fmt::Debug for Steps {
+impl fmt::Debug for ParserSteps {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.1.fmt(formatter)
+        self.text.fmt(formatter)
     }
 }
 
-impl PartialEq for Steps {
+impl PartialEq for ParserSteps {
     fn eq(&self, other: &Self) -> bool {
-        self.1 == other.1
+        self.text == other.text
     }
 }
 
 /// What the steps made of some lines, ready to be stored.
-pub(super) struct Output {
+pub(super) struct ParserOutput {
     parsed: Arc<OpenBlock>,
     own_times: Vec<Option<i64>>,
-    pieces: Vec<Piece>,
+    pieces: Vec<OutputBatch>,
 }
 
 /// The events that came out of one batch.
-struct Piece {
+struct OutputBatch {
     /// Their rows among the parsed lines.
     rows: Vec<u32>,
     new_lines: Option<Column>,
@@ -98,7 +103,7 @@ struct Piece {
     columns: Vec<(Name, Column)>,
 }
 
-impl Piece {
+impl OutputBatch {
     fn of(mut batch: Batch, unchanged: &Batch, parsed: &OpenBlock, stream: &Stream) -> Self {
         let rows = batch
             .source()
@@ -147,10 +152,16 @@ pub(super) struct Rewriter {
 
 impl Rewriter {
     /// Moves the events to `block`.
-    pub fn write(&mut self, output: &Output, block: &mut OpenBlock, stream: &mut Stream, now: i64) {
+    pub fn write(
+        &mut self,
+        output: &ParserOutput,
+        block: &mut OpenBlock,
+        stream: &mut Stream,
+        now: i64,
+    ) {
         self.shapes.forget_if_large();
         let text = self.shapes.hiding(&Shape::text(), |_| false, |shape| shape);
-        for Piece {
+        for OutputBatch {
             rows,
             new_lines,
             times,
@@ -160,7 +171,7 @@ impl Rewriter {
         {
             let mut numbers = HashMap::new();
             for (index, (&row, time)) in rows.iter().zip(times.row_numbers()).enumerate() {
-                let crate::store::PushedRow {
+                let PushedRow {
                     line,
                     shape,
                     values,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
-use super::predict::Layout;
-use super::steps::Steps;
+use super::predict::LineLayout;
+use super::steps::ParserSteps;
 use super::{Format, csv};
 use crate::column::{Extent, Name};
 use crate::engine::Skipped;
@@ -17,25 +17,25 @@ use crate::text::time::TimeFinder;
 /// What a source says about reading its lines, besides their format.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Parsing {
-    /// Holds the time, in place of the usual keys.
+    /// The field that holds the time, in place of the usual keys.
     pub time_field: Option<String>,
     pub time_format: Option<Arc<TimeFormat>>,
-    /// Of the times that name none.
+    /// The zone of the times that name none.
     pub zone: Option<TimeZone>,
-    pub steps: Option<Steps>,
+    pub steps: Option<ParserSteps>,
 }
 
 /// What is remembered of the times of some events.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Times {
+pub struct EventTimes {
     pub newest: Option<i64>,
     /// Whether any had no time of its own, and so got its time of arrival.
     pub has_untimed: bool,
 }
 
-impl Times {
-    pub fn merge(self, other: Times) -> Times {
-        Times {
+impl EventTimes {
+    pub fn merge(self, other: EventTimes) -> EventTimes {
+        EventTimes {
             newest: self.newest.max(other.newest),
             has_untimed: self.has_untimed || other.has_untimed,
         }
@@ -45,21 +45,19 @@ impl Times {
 /// An event whose time is further than this from its arrival is counted as late or ahead.
 const STRAY_MS: i64 = 60_000;
 
-/// Events that may not land in the window that their writer meant.
+/// Counts the events that may not land in the window that their writer meant.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Strays {
+pub struct StrayCounts {
     pub untimed: u64,
     late: u64,
     ahead: u64,
 }
 
-impl Strays {
+impl StrayCounts {
     pub fn add(&mut self, more: Self) {
-        *self = Self {
-            untimed: self.untimed + more.untimed,
-            late: self.late + more.late,
-            ahead: self.ahead + more.ahead,
-        };
+        self.untimed += more.untimed;
+        self.late += more.late;
+        self.ahead += more.ahead;
     }
 
     pub fn by_kind(self) -> [(&'static str, u64); 3] {
@@ -77,54 +75,49 @@ pub struct Stream {
     pub(super) parsing: Parsing,
     pub(super) csv_header: csv::Header,
     times: TimeFinder,
-    pub(super) report: Report,
+    pub(super) report: ParseReport,
 }
 
 /// What became of some lines.
 #[derive(Clone, Debug, Default)]
-pub struct Report {
+pub struct ParseReport {
     /// The events that were stored.
     pub events: u64,
-    pub times: Times,
-    pub strays: Strays,
+    pub times: EventTimes,
+    pub strays: StrayCounts,
     /// The events that went through a `parser`, and those that it failed on.
     pub given_to_parser: u64,
     pub skipped: Skipped,
     /// Why their CSV header may not be the right one.
-    pub csv_doubt: Option<&'static str>,
+    pub csv_doubt: Option<csv::HeaderDoubt>,
 }
 
-impl Report {
-    /// What a user who is watching should be told about the file at `path`.
+impl ParseReport {
+    /// Returns what a user who is watching should be told about the file at `path`.
     pub fn warnings(&self, path: &str) -> Vec<String> {
-        let failure = self
-            .skipped
-            .cause
-            .as_ref()
-            .map(|cause| format!("the `parser` dropped lines of {path}: {cause}"));
-        failure
-            .into_iter()
-            .chain(self.csv_doubt.map(|doubt| format!("in {path}, {doubt}")))
-            .collect()
+        let mut warnings = Vec::new();
+        if let Some(cause) = &self.skipped.cause {
+            warnings.push(format!("the `parser` dropped lines of {path}: {cause}"));
+        }
+        if let Some(doubt) = self.csv_doubt {
+            warnings.push(format!("in {path}, {doubt}"));
+        }
+        warnings
     }
 }
 
-/// The fields that all lines of the file at `path` share. Tags are named without their `#`.
+/// Returns the fields that all lines of the file at `path` share. Tags are named without their `#`.
 pub fn origin_of<'a>(path: &str, tags: impl IntoIterator<Item = (&'a str, &'a str)>) -> FileFields {
-    let configured = tags
-        .into_iter()
-        .map(|(name, value)| (Name::from(format!("#{name}")), value.to_owned()));
-    let from_path = KUBELET_TAGS
-        .into_iter()
-        .zip(kubelet_tags(Path::new(path)).into_iter().flatten());
-    let from_path = from_path.map(|(name, value)| (name.into(), value.to_owned()));
-    FileFields {
-        fields: [(SOURCE.into(), path.to_owned())]
-            .into_iter()
-            .chain(configured)
-            .chain(from_path)
-            .collect(),
+    let mut fields: Vec<(Name, String)> = vec![(SOURCE.into(), path.to_owned())];
+    for (name, value) in tags {
+        fields.push((format!("#{name}").into(), value.to_owned()));
     }
+    if let Some(values) = kubelet_tags(Path::new(path)) {
+        for (name, value) in KUBELET_TAGS.into_iter().zip(values) {
+            fields.push((name.into(), value.to_owned()));
+        }
+    }
+    FileFields { fields }
 }
 
 impl Stream {
@@ -140,7 +133,7 @@ impl Stream {
             parsing: Parsing::default(),
             csv_header: csv::Header::default(),
             times: TimeFinder::default(),
-            report: Report::default(),
+            report: ParseReport::default(),
         }
     }
 
@@ -148,9 +141,9 @@ impl Stream {
         &self.origin
     }
 
-    /// Of the lines since the last call.
-    pub fn take_report(&mut self) -> Report {
-        Report {
+    /// Returns the report on the lines since the last call.
+    pub fn take_report(&mut self) -> ParseReport {
+        ParseReport {
             csv_doubt: self.csv_header.doubt.take(),
             ..std::mem::take(&mut self.report)
         }
@@ -168,12 +161,12 @@ impl Stream {
         }
     }
 
-    /// The time that a line spells, given its layout if it has fields.
+    /// Returns the time that a line spells, given its layout if it has fields.
     #[inline]
     pub(super) fn time_in(
         &mut self,
         line: &[u8],
-        layout: Option<&Layout>,
+        layout: Option<&LineLayout>,
         values: &[Extent],
         now: i64,
     ) -> Option<i64> {
@@ -206,11 +199,11 @@ impl Stream {
         let is_untimed = own_time.is_none();
         let report = &mut self.report;
         report.events += 1;
-        report.times = report.times.merge(Times {
+        report.times = report.times.merge(EventTimes {
             newest: Some(time),
             has_untimed: is_untimed,
         });
-        report.strays.add(Strays {
+        report.strays.add(StrayCounts {
             untimed: is_untimed.into(),
             late: (time < now - STRAY_MS).into(),
             ahead: (time > now + STRAY_MS).into(),
@@ -222,29 +215,29 @@ impl Stream {
 /// The tags that a path in the kubelet's layout gives.
 pub const KUBELET_TAGS: [&str; 3] = ["#namespace", "#pod", "#container"];
 
-/// From `NAMESPACE_POD_UID/CONTAINER/RESTART.log`, or the kubelet's link to it,
-/// `POD_NAMESPACE_CONTAINER-ID.log`.
+/// Returns the values of [`KUBELET_TAGS`] from `NAMESPACE_POD_UID/CONTAINER/RESTART.log`, or from
+/// the kubelet's link to it, `POD_NAMESPACE_CONTAINER-ID.log`.
 fn kubelet_tags(path: &Path) -> Option<[&str; 3]> {
     let mut names = path.iter().rev().map(|name| name.to_str());
     let (stem, _) = names.next()??.rsplit_once(".log")?;
-    let is_id = |id: &str| {
-        id.len() >= 32
-            && id
-                .bytes()
-                .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
-    };
-    let (namespace, pod, container) = if stem.parse::<u32>().is_ok() {
-        let (container, [namespace, pod, uid]) = (names.next()??, three_parts(names.next()??)?);
-        (is_id(uid) || names.next()? == Some("pods")).then_some((namespace, pod, container))?
+    let is_restart_count = stem.parse::<u32>().is_ok();
+    if is_restart_count {
+        let container = names.next()??;
+        let [namespace, pod, uid] = three_parts(names.next()??)?;
+        let is_a_pods_folder = is_id(uid) || names.next()? == Some("pods");
+        is_a_pods_folder.then_some([namespace, pod, container])
     } else {
         let [pod, namespace, rest] = three_parts(stem)?;
-        (
-            namespace,
-            pod,
-            rest.rsplit_once('-').filter(|(_, id)| is_id(id))?.0,
-        )
-    };
-    Some([namespace, pod, container])
+        let (container, id) = rest.rsplit_once('-')?;
+        is_id(id).then_some([namespace, pod, container])
+    }
+}
+
+fn is_id(text: &str) -> bool {
+    text.len() >= 32
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
 fn three_parts(name: &str) -> Option<[&str; 3]> {

@@ -1,33 +1,43 @@
-//! Makes events of lines: wrappers come off first, then lines are joined, stream by stream.
+//! Makes events of lines: wrappers come off first, and then lines are joined.
+//!
+//! A container's standard output and standard error share one file. They are *streams* 0 and 1, and
+//! each is joined by itself. A file with no wrapper has only stream 0.
 
-use super::multiline::Stage;
-use super::wrapper::{Piece, unwrap};
-use super::{Framing, Sink};
+use super::multiline::{Multiline, Stage};
+use super::wrapper::{RuntimeRecord, unwrap};
+use super::{Framing, LineSink};
 use crate::ingest::envelope::Envelope;
 use crate::ingest::format::csv;
 
+const STDOUT: usize = 0;
+const STDERR: usize = 1;
 /// A file that starts with this many lines without a wrapper is not searched for one again.
 const PLAIN_PROOF: u8 = 16;
 /// A quote that is never closed swallows no more lines than this.
 const MAX_CSV_LINES: usize = 1000;
 
+/// What is known of a file so far, and the text that is not an event yet.
 #[derive(Clone, Debug, Default)]
 pub struct Assembly {
     pub is_wrapped: bool,
+    /// How many lines have had no wrapper, before any had one.
     pub plain_lines: u8,
     pub csv_header: Option<Vec<u8>>,
-    /// For each stream, the parts so far of a line.
+    /// Each stream's line, as far as its parts have come.
     pub parts: [Pending; 2],
-    /// For each stream, the lines so far of an event.
+    /// Each stream's event, as far as its lines have come.
     pub events: [Pending; 2],
 }
 
+/// A line or an event that is not complete yet.
 #[derive(Clone, Debug, Default)]
 pub struct Pending {
     pub text: Vec<u8>,
-    /// The wrapper's times, for the first piece and the last.
+    /// The wrapper's time for the first piece.
     pub time: Option<i64>,
+    /// The wrapper's time for the latest piece.
     pub last_time: Option<i64>,
+    /// How many lines it has that are not blank.
     pub lines: usize,
     pub stage: Stage,
     pub is_cut: bool,
@@ -35,7 +45,8 @@ pub struct Pending {
 
 impl Pending {
     fn add(&mut self, text: &[u8], time: Option<i64>, max_bytes: usize) {
-        (self.time, self.last_time) = (self.time.or(time), time);
+        self.time = self.time.or(time);
+        self.last_time = time;
         if !self.is_cut {
             let room = max_bytes.saturating_sub(self.text.len());
             self.text.extend_from_slice(&text[..text.len().min(room)]);
@@ -52,6 +63,7 @@ impl Assembly {
         }
     }
 
+    /// Returns whether the file is known to have no wrapper.
     pub fn is_unwrapped(&self) -> bool {
         self.plain_lines >= PLAIN_PROOF
     }
@@ -72,6 +84,7 @@ impl Assembly {
 pub(super) struct Assembler<'a> {
     framing: &'a Framing,
     state: &'a mut Assembly,
+    /// The events that are complete, and have not gone to the sink yet.
     out: Vec<u8>,
     pub truncated: u64,
 }
@@ -86,85 +99,77 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// Takes whole lines.
-    pub fn push(&mut self, mut lines: &[u8], sink: &mut Sink) {
-        let joins = self.framing.is_csv || self.framing.multiline.is_some();
-        while (joins || self.state.plain_lines < PLAIN_PROOF)
+    /// Takes whole lines. Once they are known to need no work, they go to the sink with no copy.
+    pub fn push(&mut self, mut lines: &[u8], sink: &mut LineSink) {
+        let joins_lines = self.framing.is_csv || self.framing.multiline.is_some();
+        while (joins_lines || !self.state.is_unwrapped())
             && let Some(end) = memchr::memchr(b'\n', lines)
         {
             let (line, rest) = lines.split_at(end + 1);
-            let text = without_return(&line[..end]);
             lines = rest;
-            if let Some(piece) = (self.state.plain_lines < PLAIN_PROOF)
-                .then(|| unwrap(text))
-                .flatten()
+            let text = without_return(&line[..end]);
+            if !self.state.is_unwrapped()
+                && let Some(record) = unwrap(text)
             {
                 self.state.is_wrapped = true;
-                self.piece(piece);
+                self.add_record(record);
                 continue;
             }
             if !self.state.is_wrapped && !text.is_empty() {
                 self.state.plain_lines = self.state.plain_lines.saturating_add(1);
             }
-            if joins {
-                self.line(0, text, None)
+            if joins_lines {
+                self.add_line(STDOUT, text, None);
             } else {
-                self.out.extend_from_slice(line)
+                self.out.extend_from_slice(line);
             }
         }
-        self.give(sink);
+        self.emit(sink);
         if !lines.is_empty() {
             sink(lines);
         }
     }
 
     /// Ends the lines that are in parts, and then the events.
-    pub fn flush(&mut self, sink: &mut Sink) {
-        (0..2).for_each(|stream| self.end_line(stream));
+    pub fn flush(&mut self, sink: &mut LineSink) {
+        self.end_line(STDOUT);
+        self.end_line(STDERR);
         self.end_events(sink);
     }
 
-    pub fn end_events(&mut self, sink: &mut Sink) {
-        let second_is_older = self.state.events[1].time < self.state.events[0].time;
-        [second_is_older, !second_is_older]
-            .into_iter()
-            .for_each(|stream| self.end_event(stream.into()));
-        self.give(sink);
+    /// Ends both streams' events, the older first.
+    pub fn end_events(&mut self, sink: &mut LineSink) {
+        if self.state.events[STDERR].time < self.state.events[STDOUT].time {
+            self.end_event(STDERR);
+        }
+        self.end_event(STDOUT);
+        self.end_event(STDERR);
+        self.emit(sink);
     }
 
-    fn give(&mut self, sink: &mut Sink) {
+    fn emit(&mut self, sink: &mut LineSink) {
         if !self.out.is_empty() {
             sink(&self.out);
             self.out.clear();
         }
     }
 
-    fn piece(
-        &mut self,
-        Piece {
+    fn add_record(&mut self, record: RuntimeRecord) {
+        let RuntimeRecord {
             stream,
             time,
             text,
             ends_line,
-        }: Piece,
-    ) {
-        // The file is not idle while the other stream is busy, so here the wrapper's clock tells.
-        let (other, timeout) = (
-            1 - stream,
-            self.framing
-                .multiline
-                .as_ref()
-                .map(|multiline| multiline.timeout),
-        );
-        if let (Some(last), Some(timeout)) = (self.state.events[other].last_time, timeout)
-            && i128::from(time) - i128::from(last) >= timeout.as_millis() as i128
-            && self.state.parts[other].text.is_empty()
-        {
-            self.end_event(other);
+        } = record;
+        let other_stream = if stream == STDOUT { STDERR } else { STDOUT };
+        if self.has_timed_out(other_stream, time) {
+            self.end_event(other_stream);
         }
         let part = &mut self.state.parts[stream];
-        if ends_line && part.time.is_none() {
-            return self.line(stream, without_return(&text), Some(time));
+        let is_a_whole_line = ends_line && part.time.is_none();
+        if is_a_whole_line {
+            self.add_line(stream, without_return(&text), Some(time));
+            return;
         }
         part.add(&text, Some(time), self.framing.max_line);
         if ends_line {
@@ -172,95 +177,134 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    /// The file is not idle while one stream is busy, so for the other the wrapper's clock tells.
+    fn has_timed_out(&self, stream: usize, now: i64) -> bool {
+        let (Some(multiline), Some(last)) =
+            (&self.framing.multiline, self.state.events[stream].last_time)
+        else {
+            return false;
+        };
+        let idle_ms = i128::from(now) - i128::from(last);
+        idle_ms >= multiline.timeout.as_millis() as i128 && self.state.parts[stream].text.is_empty()
+    }
+
     fn end_line(&mut self, stream: usize) {
         let part = std::mem::take(&mut self.state.parts[stream]);
         self.truncated += u64::from(part.is_cut);
         if !part.text.is_empty() {
-            self.line(stream, without_return(&part.text), part.time);
+            self.add_line(stream, without_return(&part.text), part.time);
         }
     }
 
-    fn line(&mut self, stream: usize, text: &[u8], time: Option<i64>) {
-        let (stage, is_blank) = (
-            self.state.events[stream].stage,
-            text.trim_ascii().is_empty(),
-        );
-        match &self.framing.multiline {
-            _ if is_blank && self.state.events[stream].lines == 0 => {}
-            _ if self.framing.is_csv => {
-                let delimiter = csv::delimiter(self.state.csv_header.as_deref().unwrap_or(text));
-                let is_open =
-                    csv::ends_in_quotes(text, delimiter, self.state.events[stream].lines > 0);
-                self.append(stream, text, time, MAX_CSV_LINES);
-                if !is_open || self.state.events[stream].lines >= MAX_CSV_LINES {
-                    self.end_event(stream);
-                }
-            }
-            Some(multiline) => {
-                let (continues, stage) = if is_blank {
-                    (true, stage)
-                } else {
-                    multiline.rule.continues(stage, text)
-                };
-                if !continues {
-                    self.end_event(stream);
-                }
-                self.state.events[stream].stage = stage;
-                self.append(stream, text, time, multiline.max_lines);
-            }
-            None => Envelope::event(text, time).write(&mut self.out),
+    fn add_line(&mut self, stream: usize, text: &[u8], time: Option<i64>) {
+        if is_blank(text) && self.state.events[stream].lines == 0 {
+            return;
         }
+        if self.framing.is_csv {
+            self.add_csv_line(stream, text, time);
+        } else if let Some(multiline) = &self.framing.multiline {
+            self.add_to_multiline(multiline, stream, text, time);
+        } else {
+            Envelope::event(text, time).write(&mut self.out);
+        }
+    }
+
+    fn add_csv_line(&mut self, stream: usize, text: &[u8], time: Option<i64>) {
+        let delimiter = csv::delimiter(self.state.csv_header.as_deref().unwrap_or(text));
+        let starts_in_quotes = self.state.events[stream].lines > 0;
+        let goes_on = csv::ends_in_quotes(text, delimiter, starts_in_quotes);
+        self.append(stream, text, time, MAX_CSV_LINES);
+        if !goes_on || self.state.events[stream].lines >= MAX_CSV_LINES {
+            self.end_event(stream);
+        }
+    }
+
+    fn add_to_multiline(
+        &mut self,
+        multiline: &Multiline,
+        stream: usize,
+        text: &[u8],
+        time: Option<i64>,
+    ) {
+        if !is_blank(text) {
+            let role = multiline
+                .rule
+                .role_of(text, self.state.events[stream].stage);
+            if role.starts_an_event {
+                self.end_event(stream);
+            }
+            self.state.events[stream].stage = role.stage;
+        }
+        self.append(stream, text, time, multiline.max_lines);
     }
 
     fn append(&mut self, stream: usize, text: &[u8], time: Option<i64>, max_lines: usize) {
-        let (event, is_blank) = (&mut self.state.events[stream], text.trim_ascii().is_empty());
-        event.is_cut |= event.lines >= max_lines && !is_blank;
+        let event = &mut self.state.events[stream];
+        let is_blank = is_blank(text);
+        if event.lines >= max_lines && !is_blank {
+            event.is_cut = true;
+        }
         if event.lines > 0 && !event.is_cut && event.text.len() < self.framing.max_line {
             event.text.push(b'\n');
         }
-        event.add(
-            if is_blank && !self.framing.is_csv {
-                b""
-            } else {
-                text
-            },
-            time,
-            self.framing.max_line,
-        );
+        // Inside a CSV value, a blank line's spaces count.
+        let text = if is_blank && !self.framing.is_csv {
+            b""
+        } else {
+            text
+        };
+        event.add(text, time, self.framing.max_line);
         event.lines += usize::from(!is_blank);
     }
 
     fn end_event(&mut self, stream: usize) {
         let event = std::mem::take(&mut self.state.events[stream]);
         self.truncated += u64::from(event.is_cut);
-        let text = &event.text[..event
-            .text
-            .iter()
-            .rposition(|&byte| byte != b'\n')
-            .map_or(0, |last| last + 1)];
-        match &self.state.csv_header {
-            _ if text.is_empty() || self.framing.is_csv && csv::holds_no_data(text) => return,
-            None if self.framing.is_csv => return self.state.csv_header = Some(text.to_vec()),
-            Some(first)
-                if self.state.plain_lines < PLAIN_PROOF && csv::is_title_of(first, text) =>
-            {
-                return self.state.csv_header = Some(text.to_vec());
-            }
-            // As where files have been joined, or the writer has been restarted.
-            Some(header) if header == text => return,
-            // What is given out in one piece may be parsed apart from the rest.
-            Some(header) if self.out.is_empty() => {
-                Envelope {
-                    text: header,
-                    time: None,
-                    is_header: true,
-                }
-                .write(&mut self.out);
-            }
-            _ => {}
+        let mut text = &event.text[..];
+        while let Some(shorter) = text.strip_suffix(b"\n") {
+            text = shorter;
         }
-        Envelope::event(text, event.time).write(&mut self.out);
+        if text.is_empty() {
+            return;
+        }
+        if self.framing.is_csv {
+            self.end_csv_record(text, event.time);
+        } else {
+            Envelope::event(text, event.time).write(&mut self.out);
+        }
     }
+
+    fn end_csv_record(&mut self, text: &[u8], time: Option<i64>) {
+        if csv::holds_no_data(text) {
+            return;
+        }
+        let is_near_the_start = !self.state.is_unwrapped();
+        let header = match &self.state.csv_header {
+            Some(first) if !(is_near_the_start && csv::is_title_of(first, text)) => first,
+            _ => {
+                self.state.csv_header = Some(text.to_vec());
+                return;
+            }
+        };
+        // The header repeats where files have been joined, or the writer has been restarted.
+        if header == text {
+            return;
+        }
+        // What goes to the sink in one piece may be parsed apart from the rest.
+        if self.out.is_empty() {
+            Envelope {
+                text: header,
+                time: None,
+                is_header: true,
+            }
+            .write(&mut self.out);
+        }
+        Envelope::event(text, time).write(&mut self.out);
+    }
+}
+
+fn is_blank(line: &[u8]) -> bool {
+    line.trim_ascii().is_empty()
 }
 
 fn without_return(line: &[u8]) -> &[u8] {

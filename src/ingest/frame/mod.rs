@@ -15,17 +15,18 @@ use encoding_rs::{Encoding, UTF_8};
 
 use self::assemble::Assembler;
 pub use self::assemble::{Assembly, Pending};
+use self::decode::ends_in_mid_line;
 pub use self::decode::{Decoding, encoding_named};
-pub use self::multiline::{Multiline, Rule, Stage};
+pub use self::multiline::{Multiline, MultilineRule, Stage};
 use self::split::Splitter;
-pub use self::split::Unfinished;
+pub use self::split::UnfinishedLine;
 
 pub const DEFAULT_MAX_LINE: usize = 1 << 20;
 /// How far a CSV header is sought by a reader that starts further on.
 const MAX_RESUMED_HEADER: u64 = 64 * 1024;
 
-/// Takes one or more whole lines or [envelopes](super::envelope), each with its `\n`.
-pub type Sink<'a> = dyn FnMut(&[u8]) + 'a;
+/// Receives one or more whole lines or [envelopes](super::envelope), each with its `\n`.
+pub type LineSink<'a> = dyn FnMut(&[u8]) + 'a;
 
 /// How to find the events in a file.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +34,7 @@ pub struct Framing {
     pub max_line: usize,
     pub encoding: &'static Encoding,
     pub multiline: Option<Multiline>,
-    /// The first record is then a header, and a record goes on while a quote is open.
+    /// In CSV, the first record is a header, and a record goes on while a quote is open.
     pub is_csv: bool,
 }
 
@@ -48,7 +49,7 @@ impl Default for Framing {
     }
 }
 
-/// Gives the same events however the stream is split into pieces.
+/// A framer gives the same events however the stream is split into pieces.
 pub struct Framer {
     framing: Arc<Framing>,
     pub(super) held: Held,
@@ -60,7 +61,7 @@ pub struct Framer {
 #[derive(Clone, Debug, Default)]
 pub struct Held {
     pub decoding: Decoding,
-    pub line: Unfinished,
+    pub line: UnfinishedLine,
     pub assembly: Assembly,
 }
 
@@ -89,7 +90,7 @@ impl Framer {
         self.framing = Arc::clone(framing);
     }
 
-    /// For the start of any line in a stream that is known to be
+    /// Returns a framer for the start of any line in a stream that is known to be
     /// [plain](Self::held_of_a_plain_line).
     pub(super) fn among_plain_lines(framing: &Arc<Framing>) -> Framer {
         let held = Held {
@@ -100,15 +101,15 @@ impl Framer {
         Self::holding(framing, held)
     }
 
-    /// Whether it gives no envelopes from here on.
+    /// Returns whether it gives no envelopes from here on.
     pub(super) fn gives_plain_lines(&self) -> bool {
         self.held.assembly.is_unwrapped()
             && !self.framing.is_csv
             && self.framing.multiline.is_none()
     }
 
-    /// If each line from here on can be framed by itself: how many of the last bytes it holds,
-    /// which start one.
+    /// Returns how many bytes it holds of an unfinished line, if each line from here on can be
+    /// framed by itself.
     pub(super) fn held_of_a_plain_line(&self) -> Option<usize> {
         let Held { decoding, line, .. } = &self.held;
         let is_plain =
@@ -117,15 +118,17 @@ impl Framer {
     }
 
     pub(super) fn drop_held_line(&mut self) {
-        self.held.line = Unfinished::default();
+        self.held.line = UnfinishedLine::default();
     }
 
-    /// A new framer for the rest of a stream that began with `head` and has got as far as `tail`.
-    /// It starts at the next line.
+    /// Returns a new framer for the rest of a stream that began with `head` and has got as far as
+    /// `tail`. It starts at the next line.
     pub(super) fn resuming(&self, head: &[u8], tail: &[u8]) -> Framer {
         let mut framer = Framer::new(&self.framing);
-        (framer.held.decoding, framer.held.line.skipping) =
-            Decoding::resuming(self.framing.encoding, head, tail);
+        if !tail.is_empty() {
+            framer.held.decoding = Decoding::after(head);
+            framer.held.line.skipping = ends_in_mid_line(self.framing.encoding, head, tail);
+        }
         if self.framing.is_csv && !tail.is_empty() {
             let mut from_start = Framer::new(&self.framing);
             from_start.push(head, &mut |_| {});
@@ -134,7 +137,7 @@ impl Framer {
         framer
     }
 
-    /// How much of a stream's start [`Self::resuming`] may need.
+    /// Returns how much of a stream's start [`Self::resuming`] may need.
     pub(super) fn head_bytes(&self) -> u64 {
         if self.framing.is_csv {
             MAX_RESUMED_HEADER
@@ -143,25 +146,23 @@ impl Framer {
         }
     }
 
-    pub fn push(&mut self, bytes: &[u8], sink: &mut Sink) {
+    pub fn push(&mut self, bytes: &[u8], sink: &mut LineSink) {
         self.feed(Some(bytes), sink);
     }
 
     /// Gives out all that it holds, such as a last line that has no newline.
-    pub fn flush(&mut self, sink: &mut Sink) {
+    pub fn flush(&mut self, sink: &mut LineSink) {
         self.feed(None, sink);
     }
 
     /// `None` is the end of the stream, for now.
-    fn feed(&mut self, bytes: Option<&[u8]>, sink: &mut Sink) {
-        let (
-            Held {
-                decoding,
-                line,
-                assembly,
-            },
-            framing,
-        ) = (&mut self.held, &*self.framing);
+    fn feed(&mut self, bytes: Option<&[u8]>, sink: &mut LineSink) {
+        let Held {
+            decoding,
+            line,
+            assembly,
+        } = &mut self.held;
+        let framing = &*self.framing;
         let mut splitter = Splitter {
             max_line: framing.max_line.max(1),
             line,
@@ -182,7 +183,7 @@ impl Framer {
 
     /// Gives out the multiline events, if they are over once the stream has been `quiet` for this
     /// long.
-    pub fn time_out(&mut self, quiet: Duration, sink: &mut Sink) {
+    pub fn time_out(&mut self, quiet: Duration, sink: &mut LineSink) {
         if !self.holds_a_line()
             && self
                 .framing
@@ -198,7 +199,7 @@ impl Framer {
 
     /// Gives out what a framer that held `other`, at the same point of the same stream, had given
     /// out.
-    pub(super) fn flush_like(&mut self, other: &Held, sink: &mut Sink) {
+    pub(super) fn flush_like(&mut self, other: &Held, sink: &mut LineSink) {
         if other.bytes() == 0 {
             self.flush(sink);
         } else if other.assembly.bytes() == 0 {
@@ -210,7 +211,7 @@ impl Framer {
         !self.held.line.partial.is_empty() || self.held.assembly.holds_part_of_a_line()
     }
 
-    /// Whether the stream stops between the records of a line that a runtime has split.
+    /// Returns whether the stream stops between the records of a line that a runtime has split.
     pub(super) fn is_between_parts(&self) -> bool {
         self.held.line.partial.trim_ascii().is_empty() && self.held.assembly.holds_part_of_a_line()
     }
@@ -220,7 +221,7 @@ impl Framer {
         std::mem::take(&mut self.held.assembly.parts)
     }
 
-    /// For one that has had no bytes: goes on with the split lines that another has begun.
+    /// Goes on with the split lines that another framer has begun. This one must have had no bytes.
     pub(super) fn continue_parts(&mut self, parts: [Pending; 2]) {
         self.held.assembly.parts = parts;
     }
@@ -233,14 +234,15 @@ impl Framer {
         before - self.held.bytes()
     }
 
-    /// Whether what it holds is plainly not all there: a JSON object that is not closed, or a
-    /// runtime's split record.
+    /// Returns whether what it holds is plainly not all there: a JSON object that is not closed, or
+    /// a runtime's split record.
     pub(super) fn is_mid_record(&self) -> bool {
         let line = self.held.line.partial.trim_ascii();
-        line.starts_with(b"{") && !line.ends_with(b"}") || self.is_between_parts()
+        let is_open_json = line.starts_with(b"{") && !line.ends_with(b"}");
+        is_open_json || self.is_between_parts()
     }
 
-    /// How many lines were cut since the last call.
+    /// Returns how many lines were cut since the last call.
     pub fn take_truncated(&mut self) -> u64 {
         std::mem::take(&mut self.truncated)
     }

@@ -7,7 +7,7 @@ use crate::lang::Regex;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Multiline {
-    pub rule: Rule,
+    pub rule: MultilineRule,
     /// An event is over once its stream has been idle for this long.
     pub timeout: Duration,
     /// Further lines of an event are dropped, and it counts as cut.
@@ -15,11 +15,11 @@ pub struct Multiline {
 }
 
 #[derive(Clone, Debug)]
-pub enum Rule {
+pub enum MultilineRule {
     Java,
     Python,
     Go,
-    /// With its source.
+    /// An event starts at each line that this regex matches. The string is its source.
     Start(Arc<Regex>, String),
 }
 
@@ -55,7 +55,7 @@ fn matches(regex: &Regex, line: &[u8]) -> bool {
 }
 
 impl Multiline {
-    pub fn new(rule: Rule) -> Self {
+    pub fn new(rule: MultilineRule) -> Self {
         Self {
             rule,
             timeout: Duration::from_secs(1),
@@ -64,7 +64,7 @@ impl Multiline {
     }
 }
 
-impl PartialEq for Rule {
+impl PartialEq for MultilineRule {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Start(_, own), Self::Start(_, other)) => own == other,
@@ -73,13 +73,13 @@ impl PartialEq for Rule {
     }
 }
 
-impl Rule {
-    pub fn preset(name: &str) -> Result<Self, String> {
+impl MultilineRule {
+    pub fn preset(name: &str) -> Result<Self, UnknownPreset> {
         match name {
             "java" => Ok(Self::Java),
             "python" => Ok(Self::Python),
             "go" => Ok(Self::Go),
-            _ => Err("expected one of java, python, go".to_owned()),
+            _ => Err(UnknownPreset),
         }
     }
 
@@ -90,28 +90,87 @@ impl Rule {
         ))
     }
 
-    /// Whether a line that is not blank continues an event at `stage`, and the stage after it.
-    pub(super) fn continues(&self, stage: Stage, line: &[u8]) -> (bool, Stage) {
-        let starts = |starts: &[&[u8]]| starts.iter().any(|start| line.starts_with(start));
+    /// Returns the role of a line that is not blank, after an event that is at `stage`.
+    pub(super) fn role_of(&self, line: &[u8], stage: Stage) -> LineRole {
         match self {
-            Self::Start(regex, _) => (!matches(regex, line), stage),
-            Self::Java if line.trim_ascii_start().starts_with(b"at ") => (true, Stage::Frames),
-            _ if starts(&[b" ", b"\t"]) => (true, stage),
-            Self::Java if starts(&[b"Caused by: ", b"Suppressed: "]) => (true, Stage::Message),
-            Self::Java => (
-                stage == Stage::Message && matches(&JAVA_EXCEPTION, line),
-                Stage::Message,
-            ),
-            Self::Python if starts(&[b"Traceback (most recent call last)"]) => {
-                (stage != Stage::Ended, Stage::Frames)
-            }
-            Self::Python if starts(&PYTHON_CHAINS) => (true, Stage::Message),
-            // The first line that is not indented names the exception.
-            Self::Python if stage == Stage::Frames => (true, Stage::Ended),
-            Self::Go if starts(&[b"panic: ", b"fatal error: "]) => (false, Stage::Frames),
-            Self::Go if matches(&GO_GOROUTINE, line) => (true, Stage::Frames),
-            Self::Go if stage == Stage::Frames && matches(&GO_FRAME, line) => (true, stage),
-            Self::Python | Self::Go => (false, Stage::Message),
+            Self::Start(regex, _) => LineRole {
+                starts_an_event: matches(regex, line),
+                stage,
+            },
+            Self::Java => java_role(line, stage),
+            Self::Python => python_role(line, stage),
+            Self::Go => go_role(line, stage),
         }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected one of java, python, go")]
+pub struct UnknownPreset;
+
+pub(super) struct LineRole {
+    pub starts_an_event: bool,
+    /// The stage of the event that the line is in.
+    pub stage: Stage,
+}
+
+fn starts(stage: Stage) -> LineRole {
+    LineRole {
+        starts_an_event: true,
+        stage,
+    }
+}
+
+fn continues(stage: Stage) -> LineRole {
+    LineRole {
+        starts_an_event: false,
+        stage,
+    }
+}
+
+fn is_indented(line: &[u8]) -> bool {
+    matches!(line, [b' ' | b'\t', ..])
+}
+
+fn java_role(line: &[u8], stage: Stage) -> LineRole {
+    let names_a_cause = || line.starts_with(b"Caused by: ") || line.starts_with(b"Suppressed: ");
+    if line.trim_ascii_start().starts_with(b"at ") {
+        continues(Stage::Frames)
+    } else if is_indented(line) {
+        continues(stage)
+    } else if names_a_cause() || (stage == Stage::Message && matches(&JAVA_EXCEPTION, line)) {
+        continues(Stage::Message)
+    } else {
+        starts(Stage::Message)
+    }
+}
+
+fn python_role(line: &[u8], stage: Stage) -> LineRole {
+    if is_indented(line) {
+        continues(stage)
+    } else if line.starts_with(b"Traceback (most recent call last)") {
+        LineRole {
+            starts_an_event: stage == Stage::Ended,
+            stage: Stage::Frames,
+        }
+    } else if PYTHON_CHAINS.iter().any(|chain| line.starts_with(chain)) {
+        continues(Stage::Message)
+    } else if stage == Stage::Frames {
+        // The first line that is not indented names the exception.
+        continues(Stage::Ended)
+    } else {
+        starts(Stage::Message)
+    }
+}
+
+fn go_role(line: &[u8], stage: Stage) -> LineRole {
+    if is_indented(line) {
+        continues(stage)
+    } else if line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ") {
+        starts(Stage::Frames)
+    } else if matches(&GO_GOROUTINE, line) || (stage == Stage::Frames && matches(&GO_FRAME, line)) {
+        continues(Stage::Frames)
+    } else {
+        starts(Stage::Message)
     }
 }

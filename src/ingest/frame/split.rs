@@ -2,10 +2,10 @@
 
 use memchr::{memchr, memrchr};
 
-use super::Sink;
+use super::LineSink;
 
 #[derive(Clone, Debug, Default)]
-pub struct Unfinished {
+pub struct UnfinishedLine {
     /// The start of a line whose newline has not come.
     pub partial: Vec<u8>,
     /// Whether the rest of the current line is unwanted.
@@ -20,30 +20,26 @@ pub struct Unfinished {
 /// ends, so a progress bar stays one line.
 pub(super) struct Splitter<'a> {
     pub max_line: usize,
-    pub line: &'a mut Unfinished,
+    pub line: &'a mut UnfinishedLine,
     pub truncated: &'a mut u64,
 }
 
 impl Splitter<'_> {
     /// Gives out a line that has no newline. If more of it comes after all, it counts as cut, not
     /// as a second line.
-    pub fn flush(&mut self, sink: &mut Sink) {
+    pub fn flush(&mut self, sink: &mut LineSink) {
         self.give_lines_ended_by_returns(sink);
         if !self.line.partial.is_empty() {
             self.give_partial(sink);
-            (self.line.skipping, self.line.given_early) = (true, true);
+            self.line.skipping = true;
+            self.line.given_early = true;
         }
     }
 
-    pub fn push(&mut self, mut bytes: &[u8], sink: &mut Sink) {
+    pub fn push(&mut self, mut bytes: &[u8], sink: &mut LineSink) {
         while !bytes.is_empty() {
             let used = if self.line.skipping {
-                let end = memchr(b'\n', bytes);
-                let drops_text = !bytes[..end.unwrap_or(bytes.len())].trim_ascii().is_empty();
-                *self.truncated += u64::from(self.line.given_early && drops_text);
-                self.line.given_early &= end.is_none() && !drops_text;
-                self.line.skipping = end.is_none();
-                end.map_or(bytes.len(), |end| end + 1)
+                self.skip_rest_of_line(bytes)
             } else if !self.line.partial.is_empty() {
                 self.extend_partial(bytes, sink)
             } else if bytes[0] == 0 {
@@ -58,7 +54,23 @@ impl Splitter<'_> {
         }
     }
 
-    /// The lines at the start that can be given out just as they are.
+    /// Returns how many bytes it used.
+    fn skip_rest_of_line(&mut self, bytes: &[u8]) -> usize {
+        let newline = memchr(b'\n', bytes);
+        let skipped = &bytes[..newline.unwrap_or(bytes.len())];
+        if self.line.given_early && !skipped.trim_ascii().is_empty() {
+            *self.truncated += 1;
+            self.line.given_early = false;
+        }
+        if newline.is_none() {
+            return skipped.len();
+        }
+        self.line.skipping = false;
+        self.line.given_early = false;
+        skipped.len() + 1
+    }
+
+    /// Returns the lines at the start that can be given out just as they are.
     fn whole_lines<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
         let mut end: usize = 0;
         // No line that ends within this window is too long, so only the window's last newline need
@@ -78,7 +90,7 @@ impl Splitter<'_> {
     }
 
     /// Returns how many bytes it used.
-    fn extend_partial(&mut self, bytes: &[u8], sink: &mut Sink) -> usize {
+    fn extend_partial(&mut self, bytes: &[u8], sink: &mut LineSink) -> usize {
         let room = self.max_line.saturating_sub(self.line.partial.len());
         let newline = memchr(b'\n', bytes);
         let piece = &bytes[..newline.unwrap_or(bytes.len())];
@@ -99,21 +111,23 @@ impl Splitter<'_> {
         piece.len() + usize::from(newline.is_some())
     }
 
-    /// Says whether there were any.
-    fn give_lines_ended_by_returns(&mut self, sink: &mut Sink) -> bool {
+    /// Returns whether there were any such lines.
+    fn give_lines_ended_by_returns(&mut self, sink: &mut LineSink) -> bool {
         let Some(last) = memrchr(b'\r', &self.line.partial) else {
             return false;
         };
         let mut lines = std::mem::take(&mut self.line.partial);
-        lines[..=last]
-            .iter_mut()
-            .filter(|byte| **byte == b'\r')
-            .for_each(|byte| *byte = b'\n');
+        for byte in &mut lines[..=last] {
+            if *byte == b'\r' {
+                *byte = b'\n';
+            }
+        }
         self.push(&lines, sink);
         true
     }
 
     fn drop_split_character(&mut self, first_dropped: u8) {
+        // In UTF-8, every byte of a character but its first has the form `10xxxxxx`.
         let continues = |byte: &u8| byte & 0xC0 == 0x80;
         if continues(&first_dropped)
             && let Some(from_end) = self
@@ -130,7 +144,7 @@ impl Splitter<'_> {
         }
     }
 
-    fn give_partial(&mut self, sink: &mut Sink) {
+    fn give_partial(&mut self, sink: &mut LineSink) {
         // Taking it frees the space, which one long line would otherwise hold for the file's
         // lifetime.
         let mut line = std::mem::take(&mut self.line.partial);

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Framer, Framing, Multiline, Rule};
+use super::{Framer, Framing, Multiline, MultilineRule};
 use crate::ingest::envelope::Envelope;
 
 /// With lines of at most 5 bytes, and the input in pieces of every size.
@@ -79,7 +79,7 @@ fn saving_what_is_held_at_any_byte_changes_nothing() {
     for (framing, input, expected) in [
         (
             Framing {
-                multiline: Some(Multiline::new(Rule::Java)),
+                multiline: Some(Multiline::new(MultilineRule::Java)),
                 ..Framing::default()
             },
             cri.as_bytes(),

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::Deserialize;
 
 /// A line of output, or a part of one.
-pub(super) struct Piece<'a> {
-    /// 0 for standard output, 1 for standard error.
+pub(super) struct RuntimeRecord<'a> {
+    /// This is 0 for standard output, and 1 for standard error.
     pub stream: usize,
     pub time: i64,
     pub text: Cow<'a, [u8]>,
@@ -24,7 +24,7 @@ struct DockerRecord<'a> {
     _attrs: serde::de::IgnoredAny,
 }
 
-pub(super) fn unwrap(line: &[u8]) -> Option<Piece<'_>> {
+pub(super) fn unwrap(line: &[u8]) -> Option<RuntimeRecord<'_>> {
     if line.first()?.is_ascii_digit() {
         cri(line)
     } else {
@@ -32,26 +32,30 @@ pub(super) fn unwrap(line: &[u8]) -> Option<Piece<'_>> {
     }
 }
 
-/// `TIME STREAM TAGS TEXT`, where the first of the tags, which colons part, is `P` for a part or
-/// `F` for the last.
-fn cri(line: &[u8]) -> Option<Piece<'_>> {
+/// Reads `TIME STREAM TAGS TEXT`. Colons separate the tags, and the first is `P` for a part of a
+/// line or `F` for its last part.
+fn cri(line: &[u8]) -> Option<RuntimeRecord<'_>> {
     let mut words = line.splitn(4, |&byte| byte == b' ');
-    let (time, stream) = (words.next()?, stream_number(words.next()?)?);
-    let ([tag @ (b'P' | b'F')] | [tag @ (b'P' | b'F'), b':', ..]) = words.next()? else {
-        return None;
+    let time = words.next()?;
+    let stream = stream_number(words.next()?)?;
+    let ends_line = match words.next()? {
+        [b'F'] | [b'F', b':', ..] => true,
+        [b'P'] | [b'P', b':', ..] => false,
+        _ => return None,
     };
-    Some(Piece {
+    Some(RuntimeRecord {
         stream,
         time: millis(time)?,
         text: words.next().unwrap_or_default().into(),
-        ends_line: *tag == b'F',
+        ends_line,
     })
 }
 
-fn docker(line: &[u8]) -> Option<Piece<'static>> {
-    let line = String::from_utf8_lossy(
-        Some(line).filter(|line| line.trim_ascii_start().starts_with(b"{"))?,
-    );
+fn docker(line: &[u8]) -> Option<RuntimeRecord<'static>> {
+    if !line.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
+    let line = String::from_utf8_lossy(line);
     let DockerRecord {
         mut log,
         stream,
@@ -59,8 +63,10 @@ fn docker(line: &[u8]) -> Option<Piece<'static>> {
         ..
     } = serde_json::from_str(&line).ok()?;
     let ends_line = log.ends_with('\n');
-    log.truncate(log.len() - usize::from(ends_line));
-    Some(Piece {
+    if ends_line {
+        log.pop();
+    }
+    Some(RuntimeRecord {
         stream: stream_number(stream.as_bytes())?,
         time: millis(time.as_bytes())?,
         text: log.into_bytes().into(),

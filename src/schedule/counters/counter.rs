@@ -13,10 +13,12 @@ use crate::ingest::Writer;
 use crate::ingest::follow::{Offsets, Replay};
 use crate::profile::{Profile, Run};
 use crate::schedule::feed::CounterSink;
-use crate::schedule::numbered::Numbered;
+use crate::schedule::numbered::NumberedEvents;
 use crate::schedule::series::Series;
 use crate::schedule::state::{Lag, SavedCounter};
-use crate::schedule::{Completeness, Cursor, RunInput, RunScope, Runner, Scheduled, Stopwatch};
+use crate::schedule::{
+    Completeness, RunInput, RunScope, Runner, ScheduledQuery, Stopwatch, StoreCursor,
+};
 use crate::store::{ByPart, Part, Store};
 
 /// The limit of the store that takes the lines of one step of a replay, which leaves them in its
@@ -26,14 +28,14 @@ const EVICTED_WHILE_FAILING: &str = "they were evicted while the query was faili
 const NOT_IN_THE_FILES: &str = "the query fell behind, and the files no longer hold them";
 
 pub struct Counter {
-    pub query: Scheduled,
-    pub cursor: Arc<Cursor>,
-    progress: Mutex<Progress>,
+    pub query: ScheduledQuery,
+    pub cursor: Arc<StoreCursor>,
+    progress: Mutex<CountingProgress>,
     is_cancelled: AtomicBool,
 }
 
 #[derive(Clone)]
-pub(super) struct Progress {
+pub(super) struct CountingProgress {
     /// What the events before `end` add up to, for each metric.
     totals: Arc<Vec<Series>>,
     /// The checkpoint that it has reached: an event's number, and the point in the files where that
@@ -60,13 +62,13 @@ struct Advance<'a> {
 
 impl Counter {
     pub(super) fn new(
-        query: Scheduled,
+        query: ScheduledQuery,
         saved: &[SavedCounter],
         checkpoint: &Checkpoint,
         withheld_until: u64,
     ) -> Self {
         let lag = restore_series(&query, saved);
-        let progress = Progress {
+        let progress = CountingProgress {
             totals: Arc::new(
                 query
                     .series
@@ -82,9 +84,9 @@ impl Counter {
         for series in &query.series {
             series.lock().is_withheld = progress.end < withheld_until;
         }
-        let cursor = Arc::new(Cursor::new(ByPart {
+        let cursor = Arc::new(StoreCursor::new(ByPart {
             live: progress.end,
-            ..Cursor::NOWHERE
+            ..StoreCursor::NOWHERE
         }));
         Self {
             query,
@@ -186,16 +188,20 @@ impl Counter {
         }
     }
 
-    pub(super) fn take_progress(&self) -> Progress {
+    pub(super) fn take_progress(&self) -> CountingProgress {
         let progress = &mut *self.progress.lock();
         let runs = std::mem::take(&mut progress.runs);
-        Progress {
+        CountingProgress {
             runs,
             ..progress.clone()
         }
     }
 
-    pub(super) fn save(&self, progress: &Progress, checkpoint: &Checkpoint) -> SavedCounter {
+    pub(super) fn save(
+        &self,
+        progress: &CountingProgress,
+        checkpoint: &Checkpoint,
+    ) -> SavedCounter {
         let events = checkpoint.end - progress.end;
         SavedCounter {
             series: progress
@@ -210,7 +216,7 @@ impl Counter {
         }
     }
 
-    pub(super) fn publish(&self, progress: Progress, withheld_until: u64, runner: &Runner) {
+    pub(super) fn publish(&self, progress: CountingProgress, withheld_until: u64, runner: &Runner) {
         for (published, total) in self.query.series.iter().zip(&*progress.totals) {
             let published = &mut *published.lock();
             if !progress.runs.is_empty() {
@@ -225,7 +231,7 @@ impl Counter {
 }
 
 /// Gives the query's metrics their saved values, and returns how far behind those were.
-fn restore_series<'a>(query: &Scheduled, saved: &'a [SavedCounter]) -> Option<&'a Lag> {
+fn restore_series<'a>(query: &ScheduledQuery, saved: &'a [SavedCounter]) -> Option<&'a Lag> {
     let holds_a_metric = |saved: &&SavedCounter| {
         let mut all = query.series.iter();
         all.any(|series| series.lock().is_among(&query.definition, &saved.series))
@@ -255,7 +261,7 @@ impl Advance<'_> {
             let is_only_a_trial = events.is_empty() && !wanted.is_empty();
             let stopwatch = Stopwatch::start();
             let scope = RunScope {
-                input: RunInput::Numbered(&Numbered::new(store, &[events])),
+                input: RunInput::Numbered(&NumberedEvents::new(store, &[events])),
                 cancelled: Some(&self.counter.is_cancelled),
                 ..RunScope::new(self.now, stopwatch)
             };
@@ -287,7 +293,7 @@ impl Advance<'_> {
     /// behind at a restart.
     fn count_from_files(
         &mut self,
-        from: &Progress,
+        from: &CountingProgress,
         checkpoint: &Checkpoint,
     ) -> Result<Skipped, RunError> {
         let mut replay = Replay::since(&from.offsets, &checkpoint.watched());

@@ -14,10 +14,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 pub use self::counter::Counter;
-use super::state::{SavedCounter, State, StateFolder};
-use super::{Runner, Scheduled};
+use super::state::{SavedCounter, SavedState, StateFolder};
+use super::{Runner, ScheduledQuery};
 use crate::ingest::Source;
-use crate::ingest::follow::{Bookmark, Offsets, Watched};
+use crate::ingest::follow::{Bookmark, Offsets, WatchProgress};
 
 /// With no query to ask for it, offsets are still saved this often.
 const DEFAULT_EVERY: Duration = Duration::from_secs(5);
@@ -51,10 +51,10 @@ impl Checkpoint {
         }
     }
 
-    pub fn watched(&self) -> Vec<Watched<'_>> {
+    pub fn watched(&self) -> Vec<WatchProgress<'_>> {
         let sources = self.sources.iter().zip(&self.bookmarks);
         sources
-            .map(|(source, bookmark)| Watched {
+            .map(|(source, bookmark)| WatchProgress {
                 framing: &source.watch.framing,
                 bookmark,
             })
@@ -81,7 +81,12 @@ impl Counters {
     /// Schedules `queries` in the place of any others. Metrics that are defined as one of `saved`
     /// was go on from its values and its place. The others start from 0 at `checkpoint`, which is
     /// the one that `saved` was made at.
-    pub fn start(&self, queries: Vec<Scheduled>, saved: &[SavedCounter], checkpoint: &Checkpoint) {
+    pub fn start(
+        &self,
+        queries: Vec<ScheduledQuery>,
+        saved: &[SavedCounter],
+        checkpoint: &Checkpoint,
+    ) {
         let withheld_until = self.withheld_until.load(Ordering::Acquire);
         let counter = |query| Arc::new(Counter::new(query, saved, checkpoint, withheld_until));
         let counters = queries.into_iter().map(counter).collect();
@@ -120,14 +125,14 @@ impl Counters {
         checkpoint: &Checkpoint,
         folder: Option<&mut StateFolder>,
         runner: &Runner,
-    ) -> State {
+    ) -> SavedState {
         let counters = self.all();
         let progress: Vec<_> = counters
             .iter()
             .map(|counter| counter.take_progress())
             .collect();
         let names = checkpoint.sources.iter().map(|source| source.name.clone());
-        let state = State {
+        let state = SavedState {
             bookmarks: names.zip(checkpoint.bookmarks.iter().cloned()).collect(),
             evicted_arrivals_until: checkpoint.evicted_arrivals_until,
             counters: counters

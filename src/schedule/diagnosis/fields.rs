@@ -9,8 +9,8 @@ use crate::column::{Name, Rows};
 use crate::engine::{Interval, Pass, Plan};
 use crate::ingest::Source;
 use crate::schedule::completeness::{LineSet, TagRules};
-use crate::schedule::problems::{Finder, Kind, Problem};
-use crate::schedule::{Runner, Scheduled};
+use crate::schedule::problems::{Problem, ProblemFinder, ProblemKind};
+use crate::schedule::{Runner, ScheduledQuery};
 use crate::store::{FileFields, Part, SOURCE, Slice, Snapshot};
 
 /// A look reads at most this many of the new events, evenly spread over this many of the newest
@@ -58,7 +58,7 @@ struct Tally {
 
 impl FieldCheck {
     /// Looks at the events since the last call, and brings the list of problems up to date.
-    pub fn look(&mut self, queries: &[&Scheduled], runner: &Runner, now: i64) {
+    pub fn look(&mut self, queries: &[&ScheduledQuery], runner: &Runner, now: i64) {
         let passes: Vec<Vec<Pass>> = queries
             .iter()
             .map(|query| query.plan.passes(Interval::default(), now))
@@ -106,7 +106,7 @@ impl FieldCheck {
                     .map(|problem| problem.of_query(&query.spec.name)),
             );
         }
-        runner.problems.set(Finder::Fields, problems);
+        runner.problems.set(ProblemFinder::Fields, problems);
     }
 
     /// Looks for the fields that have not been found yet. That reads only each block's list of
@@ -223,7 +223,7 @@ impl FieldCheck {
                      their format has changed, edit the query or the source's `parser`"
                 );
                 problems.push(
-                    Problem::new(Kind::FormatChanged, detail)
+                    Problem::new(ProblemKind::FormatChanged, detail)
                         .about(field)
                         .of_lines(lines.clone()),
                 );
@@ -238,7 +238,7 @@ impl FieldCheck {
                      the number with a regex or `unit:convert()`"
                 );
                 problems.push(
-                    Problem::new(Kind::NotANumber, detail)
+                    Problem::new(ProblemKind::NotANumber, detail)
                         .about(field)
                         .of_lines(lines.clone()),
                 );
@@ -294,7 +294,7 @@ fn no_source(pass: &Pass, sources: &[Source], rules: &TagRules) -> Option<Proble
         "its tag filters match no source, so it sees no event: check them against the tags of \
          {names}"
     );
-    Some(Problem::new(Kind::NoSource, detail))
+    Some(Problem::new(ProblemKind::NoSource, detail))
 }
 
 /// Returns the fields of `plan` that none of `slices` has, and that are spelt almost as one that

@@ -7,8 +7,8 @@ use super::{NumberTally, Trend};
 use crate::column::Column;
 use crate::engine::{Batch, Plan};
 use crate::profile::Profile;
-use crate::schedule::Scheduled;
-use crate::schedule::problems::{Kind, Problem};
+use crate::schedule::ScheduledQuery;
+use crate::schedule::problems::{Problem, ProblemKind};
 use crate::schedule::spec::{MetricKind, MetricSpec};
 
 /// A metric's value is said to be missing once this many rows have lacked it. It may be rare among
@@ -95,7 +95,12 @@ impl MetricCheck {
     }
 
     /// Returns what is wrong, now that these runs have ended.
-    pub fn conclude(&mut self, query: &Scheduled, profiles: &[&Profile], now: i64) -> Vec<Problem> {
+    pub fn conclude(
+        &mut self,
+        query: &ScheduledQuery,
+        profiles: &[&Profile],
+        now: i64,
+    ) -> Vec<Problem> {
         let mut problems = self.stopped_extractions(&query.plan, profiles, now);
         self.events += profiles
             .iter()
@@ -119,7 +124,7 @@ impl MetricCheck {
                      `max_series`",
                     metric.name, metric.max_series
                 );
-                problems.push(Problem::new(Kind::SeriesCapped, detail).about(&metric.name));
+                problems.push(Problem::new(ProblemKind::SeriesCapped, detail).about(&metric.name));
             }
         }
         problems
@@ -149,8 +154,9 @@ impl MetricCheck {
                     "the regex at step {id} used to match many lines, and now matches none: if \
                      their format has changed, edit the query"
                 );
-                problems
-                    .push(Problem::new(Kind::FormatChanged, detail).about(format!("step {id}")));
+                problems.push(
+                    Problem::new(ProblemKind::FormatChanged, detail).about(format!("step {id}")),
+                );
             }
         }
         problems
@@ -165,7 +171,7 @@ impl MetricCheck {
             );
             Problem {
                 suggestion: meant.clone(),
-                ..Problem::new(Kind::UnknownField, detail).about(field)
+                ..Problem::new(ProblemKind::UnknownField, detail).about(field)
             }
         };
         if plan.has_only_named_fields() {
@@ -233,21 +239,21 @@ impl MetricValues {
                 "the rows used to have the field `{field}`, and no longer do, so `{name}` stands \
                  still: if the log's format has changed, edit the query or the source's `parser`"
             );
-            problems.push(Problem::new(Kind::FormatChanged, detail).about(field));
+            problems.push(Problem::new(ProblemKind::FormatChanged, detail).about(field));
         }
         if self.has_text {
             let detail = format!(
                 "values of `{field}` are not numbers, and `{name}` leaves them out: extract the \
                  number with a regex or `unit:convert()`"
             );
-            problems.push(Problem::new(Kind::NotANumber, detail).about(field));
+            problems.push(Problem::new(ProblemKind::NotANumber, detail).about(field));
         }
         if self.has_negative {
             let detail = format!(
                 "some values are negative, and the counter `{name}` leaves them out: filter them, \
                  or use a gauge with a `window`"
             );
-            problems.push(Problem::new(Kind::NotANumber, detail).about(name));
+            problems.push(Problem::new(ProblemKind::NotANumber, detail).about(name));
         }
         problems
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::schedule::problems::{Kind, Problem};
+use crate::schedule::problems::{Problem, ProblemKind};
 
 /// A shorter name is one letter away from too many others.
 const ONE_SLIP_FROM: usize = 4;
@@ -62,7 +62,7 @@ pub(super) fn unknown_field(field: &str, intended: &str) -> Problem {
     );
     Problem {
         suggestion: Some(intended.to_owned()),
-        ..Problem::new(Kind::UnknownField, detail).about(field)
+        ..Problem::new(ProblemKind::UnknownField, detail).about(field)
     }
 }
 

@@ -23,12 +23,12 @@ pub struct Lane {
     /// The size of the large part, which is the most that one run may hold.
     pub large: usize,
     common: usize,
-    usage: Mutex<Usage>,
+    usage: Mutex<MemoryUsage>,
     freed: Condvar,
 }
 
 #[derive(Default)]
-struct Usage {
+struct MemoryUsage {
     common: usize,
     is_large_taken: bool,
 }

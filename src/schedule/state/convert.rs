@@ -1,237 +1,160 @@
-//! Between the types that the daemon works with and those of the current format. Each struct is
-//! taken apart whole, so a new field does not compile until it has been decided whether to save it.
+//! Converts between the types that the daemon works with and those of the current format. Each pair
+//! of conversions stands together. A new field of a working type does not compile until the
+//! conversion that loads it says where its value comes from.
 
 use std::sync::Arc;
 
 use super::format_2 as saved;
-use super::{Lag, SavedCounter, State};
+use super::{Lag, SavedCounter, SavedState};
 use crate::ingest::follow::{
-    self, Bookmark, Discovery, FileId, History, Offsets, Position, Record, Stat, Stretch,
+    self, Bookmark, Discovery, FileId, FileOffset, FileRecord, History, Offsets, Position, Stat,
+    Stretch,
 };
-use crate::ingest::frame::{Assembly, Decoding, Pending, Stage, Unfinished};
-use crate::ingest::{Cause, FileGap, GapList, Held, Loss, Times};
+use crate::ingest::frame::{Assembly, Decoding, Pending, Stage, UnfinishedLine};
+use crate::ingest::{Cause, EventTimes, FileGap, Held, Loss};
 use crate::schedule::series::{Definition, Histogram, SavedEntry, SavedSeries, Value, Version};
 
-impl From<&State> for saved::State {
-    fn from(
-        State {
-            bookmarks,
-            evicted_arrivals_until,
-            counters,
-        }: &State,
-    ) -> Self {
-        let bookmark = |(
-            source,
-            Bookmark {
-                files,
-                looked_at: _,
-                unread,
-                forgotten,
-            },
-        ): &(String, Bookmark)| saved::Bookmark {
-            source: source.clone(),
-            files: files.iter().cloned().map(Into::into).collect(),
-            unread: unread.iter().map(Into::into).collect(),
-            forgotten: forgotten.iter().map(Into::into).collect(),
-        };
+fn convert_all<T: Into<U>, U>(items: Vec<T>) -> Vec<U> {
+    items.into_iter().map(Into::into).collect()
+}
+
+impl From<&SavedState> for saved::State {
+    fn from(state: &SavedState) -> Self {
+        let mut looked_at = Vec::new();
+        let mut bookmarks = Vec::new();
+        for (source, bookmark) in &state.bookmarks {
+            looked_at.push(bookmark.looked_at);
+            bookmarks.push(saved::Bookmark {
+                source: source.clone(),
+                files: convert_all(bookmark.files.clone()),
+                unread: bookmark.unread.iter().map(Into::into).collect(),
+                forgotten: bookmark.forgotten.iter().map(Into::into).collect(),
+            });
+        }
         let contents = saved::Contents {
-            bookmarks: bookmarks.iter().map(bookmark).collect(),
-            evicted_arrivals_until: *evicted_arrivals_until,
-            counters: counters.iter().map(Into::into).collect(),
-        };
-        Self {
-            looked_at: bookmarks
-                .iter()
-                .map(|(_, bookmark)| bookmark.looked_at)
-                .collect(),
-            contents,
-        }
-    }
-}
-
-impl From<saved::State> for State {
-    fn from(
-        saved::State {
-            looked_at,
-            contents,
-        }: saved::State,
-    ) -> Self {
-        let saved::Contents {
             bookmarks,
-            evicted_arrivals_until,
-            counters,
-        } = contents;
-        let gaps = |gaps: Vec<saved::Gap>| gaps.into_iter().map(FileGap::from).collect::<GapList>();
-        let bookmark = |(
-            saved::Bookmark {
-                source,
-                files,
-                unread,
-                forgotten,
-            },
+            evicted_arrivals_until: state.evicted_arrivals_until,
+            counters: state.counters.iter().map(Into::into).collect(),
+        };
+        Self {
             looked_at,
-        )| {
-            let files = files.into_iter().map(Into::into).collect();
-            (
-                source,
-                Bookmark {
-                    files,
-                    looked_at,
-                    unread: gaps(unread),
-                    forgotten: gaps(forgotten),
-                },
-            )
-        };
-        Self {
-            bookmarks: bookmarks.into_iter().zip(looked_at).map(bookmark).collect(),
-            evicted_arrivals_until,
-            counters: counters.into_iter().map(Into::into).collect(),
+            contents,
         }
     }
 }
 
-impl From<Record> for saved::Record {
-    fn from(record: Record) -> Self {
-        let Record {
-            serial,
-            state,
-            path,
-            log,
-            location,
-            id,
-            was_matched,
-            checked,
-            len,
-            looks,
-            position,
-            held,
-            history,
-        } = record;
-        let History {
-            start,
-            inherited,
-            ends_in_mid_line,
-            stretches,
-        } = history;
-        let Position { offset, head, tail } = position;
-        let stretch = |Stretch {
-                           end,
-                           arrived,
-                           times:
-                               Times {
-                                   newest,
-                                   has_untimed,
-                               },
-                       }| saved::Stretch {
-            end,
-            first_arrival: *arrived.start(),
-            last_arrival: *arrived.end(),
-            newest,
-            has_untimed,
-        };
+impl From<saved::State> for SavedState {
+    fn from(state: saved::State) -> Self {
+        let mut bookmarks = Vec::new();
+        for (saved, looked_at) in state.contents.bookmarks.into_iter().zip(state.looked_at) {
+            let bookmark = Bookmark {
+                files: convert_all(saved.files),
+                looked_at,
+                unread: saved.unread.into_iter().map(FileGap::from).collect(),
+                forgotten: saved.forgotten.into_iter().map(FileGap::from).collect(),
+            };
+            bookmarks.push((saved.source, bookmark));
+        }
         Self {
-            serial,
-            state: state.into(),
-            path: path.to_string(),
-            log: log.into(),
-            location: location.into(),
-            id: id.map(
-                |FileId {
-                     device,
-                     inode,
-                     created,
-                 }| saved::FileId {
-                    device,
-                    inode,
-                    created,
-                },
-            ),
-            was_matched,
-            checked: checked.map(|Stat { len, modified }| (len, modified)),
-            len,
-            looks,
-            position: saved::Position { offset, head, tail },
-            held: held.into(),
-            start,
-            inherited: inherited.map(|held| (*held).into()),
-            ends_in_mid_line,
-            stretches: stretches.into_iter().map(stretch).collect(),
+            bookmarks,
+            evicted_arrivals_until: state.contents.evicted_arrivals_until,
+            counters: convert_all(state.contents.counters),
         }
     }
 }
 
-impl From<saved::Record> for Record {
+impl From<FileRecord> for saved::Record {
+    fn from(record: FileRecord) -> Self {
+        Self {
+            serial: record.serial,
+            state: record.state.into(),
+            path: record.path.to_string(),
+            log: record.log.into(),
+            location: record.location.into(),
+            id: record.id.map(Into::into),
+            was_matched: record.was_matched,
+            checked: record.checked.map(Into::into),
+            len: record.len,
+            looks: record.looks,
+            position: record.position.into(),
+            held: record.held.into(),
+            start: record.history.start,
+            inherited: record.history.inherited.map(|held| (*held).into()),
+            ends_in_mid_line: record.history.ends_in_mid_line,
+            stretches: convert_all(record.history.stretches),
+        }
+    }
+}
+
+impl From<saved::Record> for FileRecord {
     fn from(record: saved::Record) -> Self {
-        let saved::Position { offset, head, tail } = record.position;
-        let stretch = |saved::Stretch {
-                           end,
-                           first_arrival,
-                           last_arrival,
-                           newest,
-                           has_untimed,
-                       }| Stretch {
-            end,
-            arrived: first_arrival..=last_arrival,
-            times: Times {
-                newest,
-                has_untimed,
-            },
-        };
         Self {
             serial: record.serial,
             state: record.state.into(),
             path: record.path.into(),
             log: record.log.into(),
             location: record.location.into(),
-            id: record.id.map(
-                |saved::FileId {
-                     device,
-                     inode,
-                     created,
-                 }| FileId {
-                    device,
-                    inode,
-                    created,
-                },
-            ),
+            id: record.id.map(Into::into),
             was_matched: record.was_matched,
-            checked: record.checked.map(|(len, modified)| Stat { len, modified }),
+            checked: record.checked.map(Into::into),
             len: record.len,
             looks: record.looks,
-            position: Position { offset, head, tail },
+            position: record.position.into(),
             held: record.held.into(),
             history: History {
                 start: record.start,
                 inherited: record.inherited.map(|held| Box::new(held.into())),
                 ends_in_mid_line: record.ends_in_mid_line,
-                stretches: record.stretches.into_iter().map(stretch).collect(),
+                stretches: convert_all(record.stretches),
             },
         }
     }
 }
 
-impl From<follow::State> for saved::FileState {
-    fn from(state: follow::State) -> Self {
+impl From<Stretch> for saved::Stretch {
+    fn from(stretch: Stretch) -> Self {
+        Self {
+            end: stretch.end,
+            first_arrival: *stretch.arrived.start(),
+            last_arrival: *stretch.arrived.end(),
+            newest: stretch.times.newest,
+            has_untimed: stretch.times.has_untimed,
+        }
+    }
+}
+
+impl From<saved::Stretch> for Stretch {
+    fn from(stretch: saved::Stretch) -> Self {
+        Self {
+            end: stretch.end,
+            arrived: stretch.first_arrival..=stretch.last_arrival,
+            times: EventTimes {
+                newest: stretch.newest,
+                has_untimed: stretch.has_untimed,
+            },
+        }
+    }
+}
+
+impl From<follow::FileState> for saved::FileState {
+    fn from(state: follow::FileState) -> Self {
         match state {
-            follow::State::Unknown(discovery) => Self::Unknown(discovery.into()),
-            follow::State::Open | follow::State::Closed => Self::Followed,
-            follow::State::Duplicate { of, discovery } => Self::Duplicate {
+            follow::FileState::Unknown(discovery) => Self::Unknown(discovery.into()),
+            follow::FileState::Open | follow::FileState::Closed => Self::Followed,
+            follow::FileState::Duplicate { of, discovery } => Self::Duplicate {
                 of,
                 discovery: discovery.into(),
             },
-            follow::State::Ignored => Self::Ignored,
-            follow::State::Broken => Self::Broken,
-            follow::State::Excluded => Self::Excluded,
-            follow::State::Missing {
-                loss,
-                was_sought: _,
-            } => Self::Missing(loss.into()),
-            follow::State::Gone => Self::Gone,
+            follow::FileState::Ignored => Self::Ignored,
+            follow::FileState::Broken => Self::Broken,
+            follow::FileState::Excluded => Self::Excluded,
+            follow::FileState::Missing { loss, .. } => Self::Missing(loss.into()),
+            follow::FileState::Gone => Self::Gone,
         }
     }
 }
 
-impl From<saved::FileState> for follow::State {
+impl From<saved::FileState> for follow::FileState {
     fn from(state: saved::FileState) -> Self {
         match state {
             saved::FileState::Unknown(discovery) => Self::Unknown(discovery.into()),
@@ -252,13 +175,35 @@ impl From<saved::FileState> for follow::State {
     }
 }
 
-/// For an enum whose saved twin has the same variants.
-macro_rules! convert_both_ways {
-    ($name:ident: $($variant:ident $({ $($field:ident),* })?),*) => {
+/// Converts between a struct and a saved one that has the same name and these fields.
+macro_rules! same_fields {
+    ($name:ident: $($field:ident),*) => {
+        impl From<$name> for saved::$name {
+            fn from(value: $name) -> Self {
+                Self { $($field: value.$field),* }
+            }
+        }
+
+        impl From<saved::$name> for $name {
+            fn from(value: saved::$name) -> Self {
+                Self { $($field: value.$field),* }
+            }
+        }
+    };
+}
+
+same_fields!(FileId: device, inode, created);
+same_fields!(Stat: len, modified);
+same_fields!(Position: offset, head, tail);
+same_fields!(Definition: metric, query, value, scale, labels, buckets);
+
+/// Converts between an enum and a saved one that has the same name and these variants.
+macro_rules! same_variants {
+    ($name:ident: $($variant:ident $({ $field:ident })?),*) => {
         impl From<$name> for saved::$name {
             fn from(value: $name) -> Self {
                 match value {
-                    $($name::$variant $({ $($field),* })? => Self::$variant $({ $($field),* })?),*
+                    $($name::$variant $({ $field })? => Self::$variant $({ $field })?),*
                 }
             }
         }
@@ -266,119 +211,70 @@ macro_rules! convert_both_ways {
         impl From<saved::$name> for $name {
             fn from(value: saved::$name) -> Self {
                 match value {
-                    $(saved::$name::$variant $({ $($field),* })? => Self::$variant $({ $($field),* })?),*
+                    $(saved::$name::$variant $({ $field })? => Self::$variant $({ $field })?),*
                 }
             }
         }
     };
 }
 
-convert_both_ways!(Discovery: AtFirstStart { offset }, Matched, Rotation, Neighbour);
-convert_both_ways!(Loss: Truncated, Deleted, Unreadable);
-convert_both_ways!(Stage: Message, Frames, Ended);
+same_variants!(Discovery: AtFirstStart { offset }, Matched, Rotation, Neighbour);
+same_variants!(Loss: Truncated, Deleted, Unreadable);
+same_variants!(Stage: Message, Frames, Ended);
 
 impl From<&FileGap> for saved::Gap {
-    fn from(FileGap { path, times, cause }: &FileGap) -> Self {
-        let cause = match cause {
-            Cause::Lost(loss) => saved::Cause::Lost((*loss).into()),
+    fn from(gap: &FileGap) -> Self {
+        let cause = match gap.cause {
+            Cause::Lost(loss) => saved::Cause::Lost(loss.into()),
             Cause::Vanished => saved::Cause::Vanished,
             Cause::BeforeStart => saved::Cause::BeforeStart,
             _ => saved::Cause::NotRestored,
         };
         Self {
-            path: path.as_deref().map(str::to_owned),
-            until: *times.end(),
+            path: gap.path.as_deref().map(str::to_owned),
+            until: *gap.times.end(),
             cause,
         }
     }
 }
 
 impl From<saved::Gap> for FileGap {
-    fn from(saved::Gap { path, until, cause }: saved::Gap) -> Self {
-        let cause = match cause {
+    fn from(gap: saved::Gap) -> Self {
+        let cause = match gap.cause {
             saved::Cause::Lost(loss) => Cause::Lost(loss.into()),
             saved::Cause::Vanished => Cause::Vanished,
             saved::Cause::BeforeStart => Cause::BeforeStart,
             saved::Cause::NotRestored => Cause::NotRestored,
         };
-        Self::until(until, path.map(Arc::from).as_ref(), cause)
+        Self::until(gap.until, gap.path.map(Arc::from).as_ref(), cause)
     }
 }
 
 impl From<Held> for saved::Held {
-    fn from(
-        Held {
-            decoding,
-            line,
-            assembly,
-        }: Held,
-    ) -> Self {
-        let Decoding { head, undecoded } = decoding;
-        let Unfinished {
-            partial,
-            skipping,
-            given_early,
-        } = line;
-        let Assembly {
-            is_wrapped,
-            plain_lines,
-            csv_header,
-            parts,
-            events,
-        } = assembly;
-        let pending = |Pending {
-                           text,
-                           time,
-                           last_time,
-                           lines,
-                           stage,
-                           is_cut,
-                       }| saved::Pending {
-            text,
-            time,
-            last_time,
-            lines: lines as u64,
-            stage: stage.into(),
-            is_cut,
-        };
+    fn from(held: Held) -> Self {
         Self {
-            first_bytes: head,
-            undecoded,
-            partial_line: partial,
-            is_skipping: skipping,
-            was_given_early: given_early,
-            is_wrapped,
-            plain_lines,
-            csv_header,
-            parts: parts.map(pending),
-            events: events.map(pending),
+            first_bytes: held.decoding.head,
+            undecoded: held.decoding.undecoded,
+            partial_line: held.line.partial,
+            is_skipping: held.line.skipping,
+            was_given_early: held.line.given_early,
+            is_wrapped: held.assembly.is_wrapped,
+            plain_lines: held.assembly.plain_lines,
+            csv_header: held.assembly.csv_header,
+            parts: held.assembly.parts.map(Into::into),
+            events: held.assembly.events.map(Into::into),
         }
     }
 }
 
 impl From<saved::Held> for Held {
     fn from(held: saved::Held) -> Self {
-        let pending = |saved::Pending {
-                           text,
-                           time,
-                           last_time,
-                           lines,
-                           stage,
-                           is_cut,
-                       }| Pending {
-            text,
-            time,
-            last_time,
-            lines: lines as usize,
-            stage: stage.into(),
-            is_cut,
-        };
         Self {
             decoding: Decoding {
                 head: held.first_bytes,
                 undecoded: held.undecoded,
             },
-            line: Unfinished {
+            line: UnfinishedLine {
                 partial: held.partial_line,
                 skipping: held.is_skipping,
                 given_early: held.was_given_early,
@@ -387,132 +283,135 @@ impl From<saved::Held> for Held {
                 is_wrapped: held.is_wrapped,
                 plain_lines: held.plain_lines,
                 csv_header: held.csv_header,
-                parts: held.parts.map(pending),
-                events: held.events.map(pending),
+                parts: held.parts.map(Into::into),
+                events: held.events.map(Into::into),
             },
+        }
+    }
+}
+
+impl From<Pending> for saved::Pending {
+    fn from(pending: Pending) -> Self {
+        Self {
+            text: pending.text,
+            time: pending.time,
+            last_time: pending.last_time,
+            lines: pending.lines as u64,
+            stage: pending.stage.into(),
+            is_cut: pending.is_cut,
+        }
+    }
+}
+
+impl From<saved::Pending> for Pending {
+    fn from(pending: saved::Pending) -> Self {
+        Self {
+            text: pending.text,
+            time: pending.time,
+            last_time: pending.last_time,
+            lines: pending.lines as usize,
+            stage: pending.stage.into(),
+            is_cut: pending.is_cut,
         }
     }
 }
 
 impl From<&SavedCounter> for saved::Counter {
-    fn from(SavedCounter { series, lag }: &SavedCounter) -> Self {
-        let lag = lag.as_ref().map(|Lag { events, offsets }| saved::Lag {
-            events: *events,
-            offsets: offsets
-                .0
-                .iter()
-                .map(|(&serial, (offset, held))| (serial, *offset, held.clone().into()))
-                .collect(),
-        });
+    fn from(counter: &SavedCounter) -> Self {
         Self {
-            series: series.iter().cloned().map(Into::into).collect(),
-            lag,
+            series: convert_all(counter.series.clone()),
+            lag: counter.lag.as_ref().map(Into::into),
         }
     }
 }
 
 impl From<saved::Counter> for SavedCounter {
-    fn from(saved::Counter { series, lag }: saved::Counter) -> Self {
-        let lag = lag.map(|saved::Lag { events, offsets }| {
-            let offsets = offsets
-                .into_iter()
-                .map(|(serial, offset, held)| (serial, (offset, held.into())))
-                .collect();
-            Lag {
-                events,
-                offsets: Arc::new(Offsets(offsets)),
-            }
-        });
+    fn from(counter: saved::Counter) -> Self {
         Self {
-            series: series.into_iter().map(Into::into).collect(),
-            lag,
+            series: convert_all(counter.series),
+            lag: counter.lag.map(Into::into),
+        }
+    }
+}
+
+impl From<&Lag> for saved::Lag {
+    fn from(lag: &Lag) -> Self {
+        let mut offsets = Vec::new();
+        for (&serial, file) in &lag.offsets.files {
+            offsets.push(saved::FileOffset {
+                serial,
+                offset: file.offset,
+                held: file.held.clone().into(),
+            });
+        }
+        Self {
+            events: lag.events,
+            offsets,
+        }
+    }
+}
+
+impl From<saved::Lag> for Lag {
+    fn from(lag: saved::Lag) -> Self {
+        let mut offsets = Offsets::default();
+        for file in lag.offsets {
+            let offset = FileOffset {
+                offset: file.offset,
+                held: file.held.into(),
+            };
+            offsets.files.insert(file.serial, offset);
+        }
+        Self {
+            events: lag.events,
+            offsets: Arc::new(offsets),
         }
     }
 }
 
 impl From<SavedSeries> for saved::Series {
-    fn from(
-        SavedSeries {
-            definition,
-            entries,
-            overflow,
-            version: _,
-        }: SavedSeries,
-    ) -> Self {
-        let Definition {
-            metric,
-            query,
-            value,
-            scale,
-            labels,
-            buckets,
-        } = definition;
-        let entry = |SavedEntry {
-                         labels,
-                         value,
-                         born: _,
-                     }| match value {
-            Value::Number(number) => (labels, saved::Value::Number(number)),
-            Value::Histogram(Histogram { counts, sum }) => {
-                (labels, saved::Value::Histogram { counts, sum })
-            }
-        };
+    fn from(series: SavedSeries) -> Self {
         Self {
-            definition: saved::Definition {
-                metric,
-                query,
-                value,
-                scale,
-                labels,
-                buckets,
-            },
-            entries: entries.into_iter().map(entry).collect(),
-            overflow: overflow.into_iter().map(entry).collect(),
+            definition: series.definition.into(),
+            entries: convert_all(series.entries),
+            overflow: convert_all(series.overflow),
         }
     }
 }
 
 impl From<saved::Series> for SavedSeries {
-    fn from(
-        saved::Series {
-            definition,
-            entries,
-            overflow,
-        }: saved::Series,
-    ) -> Self {
-        let saved::Definition {
-            metric,
-            query,
-            value,
-            scale,
-            labels,
-            buckets,
-        } = definition;
-        let entry = |(labels, value)| {
-            let value = match value {
-                saved::Value::Number(number) => Value::Number(number),
-                saved::Value::Histogram { counts, sum } => {
-                    Value::Histogram(Histogram { counts, sum })
-                }
-            };
-            SavedEntry {
-                labels,
-                value,
-                born: Version::default(),
-            }
+    fn from(series: saved::Series) -> Self {
+        Self {
+            definition: series.definition.into(),
+            entries: convert_all(series.entries),
+            overflow: convert_all(series.overflow),
+            version: Version::default(),
+        }
+    }
+}
+
+impl From<SavedEntry> for saved::Entry {
+    fn from(entry: SavedEntry) -> Self {
+        let value = match entry.value {
+            Value::Number(number) => saved::Value::Number(number),
+            Value::Histogram(Histogram { counts, sum }) => saved::Value::Histogram { counts, sum },
         };
         Self {
-            definition: Definition {
-                metric,
-                query,
-                value,
-                scale,
-                labels,
-                buckets,
-            },
-            entries: entries.into_iter().map(entry).collect(),
-            overflow: overflow.into_iter().map(entry).collect(),
-            version: Version::default(),
+            labels: entry.labels,
+            value,
+        }
+    }
+}
+
+impl From<saved::Entry> for SavedEntry {
+    fn from(entry: saved::Entry) -> Self {
+        let value = match entry.value {
+            saved::Value::Number(number) => Value::Number(number),
+            saved::Value::Histogram { counts, sum } => Value::Histogram(Histogram { counts, sum }),
+        };
+        Self {
+            labels: entry.labels,
+            value,
+            born: Version::default(),
         }
     }
 }

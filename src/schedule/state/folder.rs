@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Encoded, State};
+use super::{Encoded, SavedState};
 use crate::schedule::now_ms;
-use crate::schedule::problems::{Finder, Kind, LOSS_LISTED_MS, Problem, Problems};
+use crate::schedule::problems::{LOSS_LISTED_MS, Problem, ProblemFinder, ProblemKind, Problems};
 
 pub(super) const LATEST: &str = "state";
 pub(super) const PREVIOUS: &str = "state.previous";
@@ -85,7 +85,7 @@ impl StateFolder {
     }
 
     /// Returns the newest state that can be read.
-    pub fn load(&mut self) -> Option<State> {
+    pub fn load(&mut self) -> Option<SavedState> {
         let mut faults = Vec::new();
         let mut loaded = None;
         for path in self
@@ -93,7 +93,8 @@ impl StateFolder {
             .iter()
             .flat_map(|folder| [LATEST, PREVIOUS, SYNCED].map(|name| folder.join(name)))
         {
-            match fs::read(&path).and_then(|bytes| State::decode(&bytes).map_err(io::Error::other))
+            match fs::read(&path)
+                .and_then(|bytes| SavedState::decode(&bytes).map_err(io::Error::other))
             {
                 Ok(state) => {
                     self.is_from_an_earlier_boot = is_from_an_earlier_boot(&path);
@@ -125,7 +126,7 @@ impl StateFolder {
                 faults.join("; ")
             );
             self.damage =
-                Some(Problem::new(Kind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
+                Some(Problem::new(ProblemKind::StateLost, detail).until(now_ms() + LOSS_LISTED_MS));
         }
         loaded.map(|(state, _)| state)
     }
@@ -138,7 +139,7 @@ impl StateFolder {
 
     /// Does nothing if only the time has changed. A failure is counted, and is a problem until a
     /// save succeeds.
-    pub fn save(&mut self, state: &State, problems: &Problems) {
+    pub fn save(&mut self, state: &SavedState, problems: &Problems) {
         let mut current: Vec<Problem> = self.damage.iter().cloned().collect();
         if let Err(error) = self.try_save(state) {
             self.errors.fetch_add(1, Ordering::Relaxed);
@@ -151,9 +152,9 @@ impl StateFolder {
                 "cannot save the state in {folder}, so a restart may repeat or reset counts: \
                  {error}. Free some space there, or make it writable"
             );
-            current.push(Problem::new(Kind::StateNotSaved, detail));
+            current.push(Problem::new(ProblemKind::StateNotSaved, detail));
         }
-        problems.set(Finder::State, current);
+        problems.set(ProblemFinder::State, current);
     }
 
     /// Makes the next save reach the disk, changed or not.
@@ -162,7 +163,7 @@ impl StateFolder {
         self.synced_at = None;
     }
 
-    fn try_save(&mut self, state: &State) -> io::Result<()> {
+    fn try_save(&mut self, state: &SavedState) -> io::Result<()> {
         let Encoded { bytes, digest } = state.encode().map_err(io::Error::other)?;
         let digest = Some(digest);
         if digest == self.digest {

@@ -39,8 +39,7 @@ pub struct Record {
     pub location: OsString,
     pub id: Option<FileId>,
     pub was_matched: bool,
-    /// The size on disk and the time of modification.
-    pub checked: Option<(u64, Option<SystemTime>)>,
+    pub checked: Option<Stat>,
     pub len: u64,
     pub looks: u8,
     pub position: Position,
@@ -49,6 +48,12 @@ pub struct Record {
     pub inherited: Option<Held>,
     pub ends_in_mid_line: bool,
     pub stretches: Vec<Stretch>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Stat {
+    pub len: u64,
+    pub modified: Option<SystemTime>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -91,7 +96,7 @@ pub struct Stretch {
     pub has_untimed: bool,
 }
 
-/// It reaches back without limit.
+/// A gap that reaches back without limit.
 #[derive(Serialize, Deserialize)]
 pub struct Gap {
     pub path: Option<String>,
@@ -116,13 +121,25 @@ pub struct Counter {
 #[derive(Serialize, Deserialize)]
 pub struct Lag {
     pub events: u64,
-    /// Each with its file's serial.
-    pub offsets: Vec<(u64, u64, Held)>,
+    pub offsets: Vec<FileOffset>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FileOffset {
+    pub serial: u64,
+    pub offset: u64,
+    pub held: Held,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Series {
     pub definition: Definition,
-    pub entries: Vec<(Vec<String>, Value)>,
-    pub overflow: Vec<(Vec<String>, Value)>,
+    pub entries: Vec<Entry>,
+    pub overflow: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub labels: Vec<String>,
+    pub value: Value,
 }

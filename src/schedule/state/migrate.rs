@@ -1,11 +1,12 @@
-//! From format 1 to format 2.
+//! Turns a state of format 1 into one of format 2.
 
 use std::ffi::OsString;
 use std::time::SystemTime;
 
 use super::format_1::{self, Kind};
 use super::format_2::{
-    Bookmark, Cause, Contents, Counter, Discovery, FileState, Gap, Record, Series, State, Stretch,
+    Bookmark, Cause, Contents, Counter, Discovery, Entry, FileState, Gap, Record, Series, Stat,
+    State, Stretch,
 };
 use crate::ingest::follow::FILE_TIME_SLACK;
 
@@ -13,14 +14,13 @@ pub fn from_format_1(old: format_1::State) -> State {
     let mut serials = 1..;
     let mut bookmarks = Vec::new();
     for (source, bookmark) in old.bookmarks {
-        let mut files = records_of_ids(&bookmark);
-        files.splice(
-            ..0,
-            bookmark
-                .files
-                .into_iter()
-                .map(|file| record(file, old.taken_at)),
-        );
+        let known_by_id = records_of_ids(&bookmark);
+        let mut files: Vec<Record> = bookmark
+            .files
+            .into_iter()
+            .map(|file| record(file, old.taken_at))
+            .collect();
+        files.extend(known_by_id);
         for (record, serial) in files.iter_mut().zip(&mut serials) {
             record.serial = serial;
         }
@@ -53,7 +53,8 @@ pub fn from_format_1(old: format_1::State) -> State {
     }
 }
 
-/// The files that format 1 knew by their ids alone. The first look finds out where they are.
+/// Returns the files that format 1 knew by their ids alone. The first look finds out where they
+/// are.
 fn records_of_ids(bookmark: &format_1::Bookmark) -> Vec<Record> {
     let unopened = bookmark.start_offsets.iter();
     let unopened =
@@ -90,6 +91,11 @@ fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
         .iter()
         .map(|&(end, newest)| (end.min(offset), Some(newest)));
     let last = (offset > old.start).then_some((offset, old.newest));
+    let was_caught_up = offset == old.len && old.kind != Kind::Newcomer;
+    let stat = Stat {
+        len: old.len,
+        modified: old.caught_up_with,
+    };
     Record {
         serial: 0,
         state: if old.kind == Kind::Newcomer {
@@ -108,8 +114,7 @@ fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
         id: Some(old.id),
         // Whether the globs matched it was not saved, so it is taken to have been live.
         was_matched: old.kind != Kind::Copy,
-        checked: (offset == old.len && old.kind != Kind::Newcomer)
-            .then_some((old.len, old.caught_up_with)),
+        checked: was_caught_up.then_some(stat),
         len: old.len,
         looks: 0,
         position: old.position,
@@ -121,17 +126,20 @@ fn record(old: format_1::Record, taken_at: SystemTime) -> Record {
     }
 }
 
-/// The one overflow series had no labels.
 fn series(old: format_1::Series) -> Series {
-    let no_labels = vec![String::new(); old.definition.labels.len()];
-    let overflow = old
-        .overflow
-        .map(|value| (no_labels, value))
+    let mut overflow = Vec::new();
+    if let Some(value) = old.overflow {
+        // The one overflow series had no labels.
+        let labels = vec![String::new(); old.definition.labels.len()];
+        overflow.push(Entry { labels, value });
+    }
+    let entries = old
+        .entries
         .into_iter()
-        .collect();
+        .map(|(labels, value)| Entry { labels, value });
     Series {
         definition: old.definition,
-        entries: old.entries,
+        entries: entries.collect(),
         overflow,
     }
 }

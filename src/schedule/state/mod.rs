@@ -24,7 +24,7 @@ const MAGIC: &[u8] = b"tailspan state\n";
 const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default)]
-pub struct State {
+pub struct SavedState {
     /// The point in the files just after some event, by the source's name.
     pub bookmarks: Vec<(String, Bookmark)>,
     /// The store held every event that had arrived after this time.
@@ -84,7 +84,7 @@ struct Encoded {
     digest: u64,
 }
 
-impl State {
+impl SavedState {
     fn encode(&self) -> postcard::Result<Encoded> {
         let format_2::State {
             looked_at,
@@ -99,7 +99,7 @@ impl State {
         Ok(Encoded { bytes, digest })
     }
 
-    fn decode(bytes: &[u8]) -> Result<State, Unreadable> {
+    fn decode(bytes: &[u8]) -> Result<SavedState, Unreadable> {
         let (checked, checksum) = bytes.split_last_chunk().ok_or(Unreadable::Damaged)?;
         if crc32fast::hash(checked) != u32::from_le_bytes(*checksum) {
             return Err(Unreadable::Damaged);
@@ -111,6 +111,6 @@ impl State {
             FORMAT => postcard::from_bytes(body),
             other => return Err(Unreadable::Format(other)),
         };
-        saved.map(State::from).map_err(|_| Unreadable::Damaged)
+        saved.map(SavedState::from).map_err(|_| Unreadable::Damaged)
     }
 }

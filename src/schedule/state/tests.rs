@@ -2,13 +2,13 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use super::folder::{LATEST, PREVIOUS, SYNCED};
-use super::{MAGIC, State, StateFolder, Unreadable};
+use super::{MAGIC, SavedState, StateFolder, Unreadable};
 use crate::ingest::follow::{self, Bookmark};
-use crate::schedule::problems::{Kind, Problems};
+use crate::schedule::problems::{ProblemKind, Problems};
 use crate::schedule::series::Value;
 
 /// States differ only in the time of their last look.
-fn state(number: u64) -> State {
+fn state(number: u64) -> SavedState {
     let looked_at = SystemTime::UNIX_EPOCH + Duration::from_secs(number);
     let bookmark = Bookmark {
         files: Vec::new(),
@@ -16,13 +16,13 @@ fn state(number: u64) -> State {
         unread: Default::default(),
         forgotten: Default::default(),
     };
-    State {
+    SavedState {
         bookmarks: vec![("app".to_owned(), bookmark)],
-        ..State::default()
+        ..SavedState::default()
     }
 }
 
-fn number(state: Option<State>) -> Option<u64> {
+fn number(state: Option<SavedState>) -> Option<u64> {
     Some(
         state?.bookmarks[0]
             .1
@@ -43,7 +43,7 @@ fn fixture(name: &str) -> Vec<u8> {
 
 #[test]
 fn format_1_is_migrated_whole() {
-    let state = State::decode(&fixture("state/format-1")).unwrap();
+    let state = SavedState::decode(&fixture("state/format-1")).unwrap();
     let [(source, bookmark)] = &state.bookmarks[..] else {
         panic!("{state:?}")
     };
@@ -52,7 +52,7 @@ fn format_1_is_migrated_whole() {
     };
     assert_eq!(
         (&**source, &*file.path, file.state),
-        ("app", "/tmp/logs/app.log", follow::State::Closed)
+        ("app", "/tmp/logs/app.log", follow::FileState::Closed)
     );
     assert_eq!(
         (
@@ -74,8 +74,8 @@ fn format_1_is_migrated_whole() {
 /// an overflow series.
 #[test]
 fn all_that_format_1_can_hold_is_migrated() {
-    let migrated = State::decode(&fixture("migration/format-1")).unwrap();
-    let state = State::decode(&migrated.encode().unwrap().bytes).unwrap();
+    let migrated = SavedState::decode(&fixture("migration/format-1")).unwrap();
+    let state = SavedState::decode(&migrated.encode().unwrap().bytes).unwrap();
     let [container, archive] = &state.bookmarks[0].1.files[..] else {
         panic!("{state:?}")
     };
@@ -88,7 +88,7 @@ fn all_that_format_1_can_hold_is_migrated() {
         (&assembly.parts[1].text[..], assembly.parts[1].time),
         (&b"half"[..], Some(1_709_629_202_000))
     );
-    assert_eq!(archive.state, follow::State::Ignored);
+    assert_eq!(archive.state, follow::FileState::Ignored);
 
     let table = &state.bookmarks[1].1.files[0];
     assert_eq!(table.held.assembly.csv_header.as_deref(), Some(&b"k,v"[..]));
@@ -116,7 +116,7 @@ fn all_that_format_1_can_hold_is_migrated() {
 #[test]
 fn the_current_format_is_written_as_its_fixture_has_it() {
     let bytes = fixture("state/format-2");
-    assert!(State::decode(&bytes).unwrap().encode().unwrap().bytes == bytes);
+    assert!(SavedState::decode(&bytes).unwrap().encode().unwrap().bytes == bytes);
 }
 
 #[test]
@@ -128,12 +128,15 @@ fn any_changed_or_missing_byte_shows() {
         assert!(
             [&changed, &bytes[..at]]
                 .iter()
-                .all(|bytes| State::decode(bytes).err() == Some(Unreadable::Damaged))
+                .all(|bytes| SavedState::decode(bytes).err() == Some(Unreadable::Damaged))
         );
     }
     let newer = [MAGIC, &9_u32.to_le_bytes()].concat();
     let newer = [&newer[..], &crc32fast::hash(&newer).to_le_bytes()].concat();
-    assert_eq!(State::decode(&newer).err(), Some(Unreadable::Format(9)));
+    assert_eq!(
+        SavedState::decode(&newer).err(),
+        Some(Unreadable::Format(9))
+    );
 }
 
 #[test]
@@ -161,7 +164,7 @@ fn a_failed_save_is_tried_again_and_an_unchanged_state_is_not_written() {
     folder.save(&state(1), &problems);
     assert_eq!(
         problems.current()[0].problem.identity.kind,
-        Kind::StateNotSaved
+        ProblemKind::StateNotSaved
     );
     std::fs::remove_file(&obstacle).unwrap();
     folder.save(&state(2), &problems);

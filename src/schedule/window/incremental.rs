@@ -12,8 +12,8 @@ use crate::engine::{
 };
 use crate::ingest::Cause;
 use crate::profile::Profile;
-use crate::schedule::numbered::Numbered;
-use crate::schedule::{Cursor, Gap, RunInput, RunScope, Runner, Scheduled, Stopwatch};
+use crate::schedule::numbered::NumberedEvents;
+use crate::schedule::{Gap, RunInput, RunScope, Runner, ScheduledQuery, Stopwatch, StoreCursor};
 use crate::store::{ByPart, Evicted, Part};
 
 /// How long a query whose panes did not fit goes without them.
@@ -24,7 +24,7 @@ const MAX_ATTEMPTS: usize = 3;
 pub struct Incremental {
     grid: PaneGrid,
     /// The cursor wants no events while there are no panes.
-    pub cursor: Arc<Cursor>,
+    pub cursor: Arc<StoreCursor>,
     state: Mutex<PaneState>,
 }
 
@@ -49,7 +49,7 @@ pub(super) enum PanesAnswer {
 struct PaneFeeder<'a> {
     incremental: &'a Incremental,
     state: &'a mut PaneState,
-    query: &'a Scheduled,
+    query: &'a ScheduledQuery,
     runner: &'a Runner,
     now: i64,
 }
@@ -64,7 +64,7 @@ struct FeedResult {
 
 impl Incremental {
     /// Returns `None` if the query cannot keep panes. `start` is that of its first window.
-    pub fn new(query: &Scheduled, grid: PaneGrid, start: i64) -> Option<Self> {
+    pub fn new(query: &ScheduledQuery, grid: PaneGrid, start: i64) -> Option<Self> {
         let state = PaneState {
             panes: Some(Panes::new(&query.plan, grid, start)?),
             missing: Evicted::default(),
@@ -73,13 +73,13 @@ impl Incremental {
         };
         Some(Self {
             grid,
-            cursor: Arc::new(Cursor::new(ByPart::default())),
+            cursor: Arc::new(StoreCursor::new(ByPart::default())),
             state: Mutex::new(state),
         })
     }
 
     /// Takes in what has arrived, without giving a result.
-    pub fn catch_up(&self, query: &Scheduled, runner: &Runner, now: i64) {
+    pub fn catch_up(&self, query: &ScheduledQuery, runner: &Runner, now: i64) {
         let mut feeder = PaneFeeder {
             incremental: self,
             state: &mut self.state.lock(),
@@ -172,7 +172,7 @@ impl PaneFeeder<'_> {
         let next = if panes.is_some() {
             ByPart::default()
         } else {
-            Cursor::NOWHERE
+            StoreCursor::NOWHERE
         };
         for part in Part::BOTH {
             self.incremental.cursor.move_to(part, next[part]);
@@ -244,7 +244,7 @@ impl PaneFeeder<'_> {
         let may_hold = |bytes| self.runner.ledger.hold_panes(&self.query.spec.name, bytes);
         let mut update = PaneUpdate::new(panes, window, &may_hold);
         let ranges = [events.restored.clone(), events.live.clone()];
-        let numbered = Numbered::new(&self.runner.store, &ranges).for_panes();
+        let numbered = NumberedEvents::new(&self.runner.store, &ranges).for_panes();
         let scope = RunScope {
             input: RunInput::Numbered(&numbered),
             ..scope

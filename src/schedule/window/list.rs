@@ -4,27 +4,27 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Windowed;
-use crate::schedule::Scheduled;
+use super::WindowedQuery;
+use crate::schedule::ScheduledQuery;
 
 #[derive(Default)]
-pub struct Windows {
-    all: Mutex<Vec<Arc<Windowed>>>,
+pub struct WindowedQueries {
+    all: Mutex<Vec<Arc<WindowedQuery>>>,
 }
 
-impl Windows {
-    pub fn all(&self) -> Vec<Arc<Windowed>> {
+impl WindowedQueries {
+    pub fn all(&self) -> Vec<Arc<WindowedQuery>> {
         self.all.lock().clone()
     }
 
-    pub fn named(&self, name: &str) -> Option<Arc<Windowed>> {
+    pub fn named(&self, name: &str) -> Option<Arc<WindowedQuery>> {
         let all = self.all.lock();
         all.iter()
             .find(|window| window.query.spec.name == name)
             .cloned()
     }
 
-    pub fn replace(&self, windows: Vec<Arc<Windowed>>) {
+    pub fn replace(&self, windows: Vec<Arc<WindowedQuery>>) {
         *self.all.lock() = windows;
     }
 
@@ -32,9 +32,9 @@ impl Windows {
     /// that are running and still fit. Also returns the queries that have none.
     pub fn successors(
         &self,
-        queries: Vec<Scheduled>,
+        queries: Vec<ScheduledQuery>,
         now: i64,
-    ) -> (Vec<Arc<Windowed>>, Vec<Scheduled>) {
+    ) -> (Vec<Arc<WindowedQuery>>, Vec<ScheduledQuery>) {
         let mut windows = Vec::new();
         let mut windowless = Vec::new();
         for query in queries {
@@ -43,14 +43,16 @@ impl Windows {
                 (Some(window), Some(running)) => {
                     windows.push(running.succeeded_by(query, window, now))
                 }
-                (Some(window), None) => windows.push(Arc::new(Windowed::new(query, window, now))),
+                (Some(window), None) => {
+                    windows.push(Arc::new(WindowedQuery::new(query, window, now)))
+                }
             }
         }
         (windows, windowless)
     }
 
     /// Schedules those of `queries` that have a window, from `now` on, and returns the others.
-    pub fn start(&self, queries: Vec<Scheduled>, now: i64) -> Vec<Scheduled> {
+    pub fn start(&self, queries: Vec<ScheduledQuery>, now: i64) -> Vec<ScheduledQuery> {
         let (windows, windowless) = self.successors(queries, now);
         self.replace(windows);
         windowless

@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use self::incremental::{Incremental, PanesAnswer};
-pub use self::list::Windows;
+pub use self::list::WindowedQueries;
 use super::feed::GaugeSink;
 use super::spec::Window;
-use super::{Cursor, Gap, RunInput, RunScope, Runner, Scheduled, Search, Stopwatch};
+use super::{Gap, GapSearch, RunInput, RunScope, Runner, ScheduledQuery, Stopwatch, StoreCursor};
 use crate::engine::{ErrorKind, Interval, PaneGrid, RunError, Skipped};
 use crate::profile::Profile;
 
@@ -20,8 +20,8 @@ const PANES_DO_NOT_FIT: &str = "the window's panes do not fit in memory, so it n
                                 events in the store: group by fields with fewer values, run it \
                                 less often, or raise `memory`";
 
-pub struct Windowed {
-    pub query: Scheduled,
+pub struct WindowedQuery {
+    pub query: ScheduledQuery,
     pub window: Window,
     /// This is `None` for a query that cannot keep panes.
     incremental: Option<Arc<Incremental>>,
@@ -31,7 +31,7 @@ pub struct Windowed {
 
 /// One run of a window, before it is known whether the panes or the store will answer.
 struct WindowRun<'a> {
-    query: &'a Scheduled,
+    query: &'a ScheduledQuery,
     runner: &'a Runner,
     times: Range<i64>,
     /// This gives all but the events.
@@ -52,9 +52,9 @@ fn millis(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
-impl Windowed {
+impl WindowedQuery {
     /// The first run must be at `now` or later.
-    pub fn new(query: Scheduled, window: Window, now: i64) -> Self {
+    pub fn new(query: ScheduledQuery, window: Window, now: i64) -> Self {
         let grid = PaneGrid::new(millis(query.spec.every), millis(window.length));
         let mut windowed = Self::with_panes(query, window, None);
         let start = windowed.times(now).start;
@@ -62,7 +62,11 @@ impl Windowed {
         windowed
     }
 
-    fn with_panes(query: Scheduled, window: Window, incremental: Option<Arc<Incremental>>) -> Self {
+    fn with_panes(
+        query: ScheduledQuery,
+        window: Window,
+        incremental: Option<Arc<Incremental>>,
+    ) -> Self {
         Self {
             query,
             window,
@@ -75,7 +79,7 @@ impl Windowed {
     /// the window itself if nothing has changed, and one with its panes if they are still of use.
     pub fn succeeded_by(
         self: &Arc<Self>,
-        mut query: Scheduled,
+        mut query: ScheduledQuery,
         window: Window,
         now: i64,
     ) -> Arc<Self> {
@@ -110,7 +114,7 @@ impl Windowed {
     }
 
     /// Returns how far the panes have taken in events, if the window can keep any.
-    pub fn cursor(&self) -> Option<&Arc<Cursor>> {
+    pub fn cursor(&self) -> Option<&Arc<StoreCursor>> {
         Some(&self.incremental.as_ref()?.cursor)
     }
 
@@ -140,7 +144,7 @@ impl Windowed {
         };
         let never_stored = [&runner.coverage.gaps(), unread].concat();
         let rules = runner.coverage.tag_rules(&runner.store);
-        let search = Search {
+        let search = GapSearch {
             plan: &query.plan,
             interval,
             now,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Rig, backlog, packed};
-use crate::ingest::follow::Fault;
+use crate::ingest::follow::FileFault;
 use crate::ingest::follow::limits::{RENAMED_GRACE, UNFINISHED_ARCHIVE_WAIT};
 
 const XZ: &[u8] = b"\xFD7zXZ\0 and so on";
@@ -45,7 +45,7 @@ fn an_archive_with_a_bad_checksum_gives_no_lines_and_is_named_until_it_is_gone()
     let is_named = |rig: &Rig| {
         rig.tailer.faults()[0]
             .iter()
-            .any(|fault| matches!(fault, Fault::BrokenArchive(..)))
+            .any(|fault| matches!(fault, FileFault::BrokenArchive { .. }))
     };
 
     rig.restart(|_| {});

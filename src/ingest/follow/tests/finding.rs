@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Rig, SECOND, backlog};
 use crate::ingest::follow::limits::{RENAMED_GRACE, TURN_BYTES, UNFINISHED_LINE_WAIT};
 use crate::ingest::follow::{Tailer, Watch};
-use crate::ingest::{Cause, Multiline, Rule};
+use crate::ingest::{Cause, Multiline, MultilineRule};
 
 #[test]
 fn globs_and_exclusions() {
@@ -39,7 +39,7 @@ fn a_bad_glob_is_named() {
         framing: Arc::default(),
     };
     assert!(
-        Tailer::new(vec![(watch, None)], 1).is_err_and(|error| error.to_string().contains("/a/[b"))
+        Tailer::new(vec![watch.into()], 1).is_err_and(|error| error.to_string().contains("/a/[b"))
     );
 }
 
@@ -245,7 +245,7 @@ fn a_file_that_cannot_be_reached_at_a_restart_goes_on_later() {
 fn a_multiline_event_ends_when_its_file_is_idle() {
     let multiline = Multiline {
         timeout: SECOND * 3,
-        ..Multiline::new(Rule::Java)
+        ..Multiline::new(MultilineRule::Java)
     };
     let mut rig = Rig::with("a.log", |_, watch| {
         Arc::make_mut(&mut watch.framing).multiline = Some(multiline)

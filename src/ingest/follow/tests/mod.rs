@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-use super::{Bookmark, Lines, Mark, Tailer, Watch, WatchStats};
-use crate::ingest::Times;
+use super::{Bookmark, FileLines, ReloadedWatch, SavedWatch, SizeMark, Tailer, Watch, WatchStats};
+use crate::ingest::EventTimes;
 use crate::ingest::envelope::Envelope;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -61,7 +61,14 @@ impl Rig {
     }
 
     fn start(&mut self, bookmark: Option<Bookmark>) {
-        self.tailer = Tailer::new(vec![(self.watch.clone(), bookmark)], self.descriptors).unwrap();
+        self.tailer = Tailer::new(
+            vec![SavedWatch {
+                watch: self.watch.clone(),
+                bookmark,
+            }],
+            self.descriptors,
+        )
+        .unwrap();
     }
 
     fn bookmark(&self) -> Bookmark {
@@ -80,7 +87,10 @@ impl Rig {
     fn reload(&mut self, edit: impl FnOnce(&mut Watch)) {
         edit(&mut self.watch);
         self.tailer
-            .replace(vec![(self.watch.clone(), Some(0))])
+            .replace(vec![ReloadedWatch {
+                watch: self.watch.clone(),
+                predecessor: Some(0),
+            }])
             .unwrap();
     }
 
@@ -134,7 +144,7 @@ impl Rig {
             .sum()
     }
 
-    fn mark(&mut self) -> Mark {
+    fn mark(&mut self) -> SizeMark {
         self.tailer.mark(&mut |lines| keep(&mut self.read, &lines))
     }
 
@@ -183,7 +193,7 @@ fn packed(name: &str, text: &[u8]) -> Vec<u8> {
 }
 
 /// A line that is a number has that time.
-fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
+fn keep(read: &mut String, lines: &FileLines<'_>) -> EventTimes {
     assert!(lines.bytes.ends_with(b"\n"));
     let rest = &mut &*lines.bytes;
     let opened: Vec<_> = std::iter::from_fn(|| Envelope::take(rest))
@@ -191,7 +201,7 @@ fn keep(read: &mut String, lines: &Lines<'_>) -> Times {
         .collect();
     let text = String::from_utf8([&opened.concat(), *rest].concat()).unwrap();
     *read += &text;
-    Times {
+    EventTimes {
         newest: text.lines().filter_map(|line| line.parse().ok()).max(),
         has_untimed: false,
     }

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use super::{Rig, backlog, keep};
 use crate::ingest::follow::limits::{DELETED_GRACE, RENAMED_GRACE};
-use crate::ingest::follow::{Bookmark, Offsets, Recent, Replay, Watched};
-use crate::ingest::{Cause, Multiline, Rule};
+use crate::ingest::follow::{Bookmark, Offsets, RecentLines, Replay, WatchProgress};
+use crate::ingest::{Cause, Multiline, MultilineRule};
 
-pub(super) const EVERYTHING: Recent = Recent {
+pub(super) const EVERYTHING: RecentLines = RecentLines {
     arrived_since: i64::MIN,
     timed_since: i64::MIN,
 };
 
 impl Rig {
-    pub(super) fn replay_of_recent(&self, recent: Recent) -> Replay {
+    pub(super) fn replay_of_recent(&self, recent: RecentLines) -> Replay {
         Replay::recent(
             recent,
-            &[Watched {
+            &[WatchProgress {
                 framing: &self.watch.framing,
                 bookmark: &self.bookmark(),
             }],
@@ -26,7 +26,7 @@ impl Rig {
     pub(super) fn replay_since(&self, earlier: &Bookmark) -> Replay {
         Replay::since(
             &Offsets::of([earlier]),
-            &[Watched {
+            &[WatchProgress {
                 framing: &self.watch.framing,
                 bookmark: &self.bookmark(),
             }],
@@ -49,7 +49,7 @@ pub(super) fn finish(mut replay: Replay) -> (String, Option<i64>) {
 }
 
 fn times_since(rig: &Rig, timed_since: i64) -> (Option<i64>, Vec<i64>) {
-    let (text, missing) = finish(rig.replay_of_recent(Recent {
+    let (text, missing) = finish(rig.replay_of_recent(RecentLines {
         arrived_since: i64::MAX,
         timed_since,
     }));
@@ -104,7 +104,7 @@ fn a_file_that_is_rotated_during_a_replay_is_followed_into_its_copy() {
 
 #[test]
 fn a_replay_gives_the_events_that_were_given_and_none_that_is_still_held() {
-    let multiline = Multiline::new(Rule::Java);
+    let multiline = Multiline::new(MultilineRule::Java);
     let mut rig = Rig::with("a.log", |_, watch| {
         Arc::make_mut(&mut watch.framing).multiline = Some(multiline)
     });

@@ -19,7 +19,7 @@ const SETTLE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ControlEvent {
-    End(Ending),
+    End(EndReason),
     /// The file has new content, or SIGHUP has come.
     Changed,
     /// Time has passed, in which a file that the configuration names may have appeared.
@@ -27,7 +27,7 @@ pub enum ControlEvent {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum EndReason {
     /// SIGTERM has come, as when a pod is deleted.
     Terminate,
     /// SIGINT has come, from someone who is waiting at a terminal.
@@ -70,8 +70,8 @@ impl Controls {
     pub async fn next(&mut self) -> ControlEvent {
         let path = self.path.as_deref();
         tokio::select! {
-            _ = self.terminate.recv() => ControlEvent::End(Ending::Terminate),
-            _ = self.interrupt.recv() => ControlEvent::End(Ending::Interrupt),
+            _ = self.terminate.recv() => ControlEvent::End(EndReason::Terminate),
+            _ = self.interrupt.recv() => ControlEvent::End(EndReason::Interrupt),
             _ = self.hang_up.recv() => {
                 self.content = read(path).await;
                 ControlEvent::Changed

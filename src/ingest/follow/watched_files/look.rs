@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
-use super::Source;
+use super::WatchedFiles;
 use crate::ingest::archive::has_archive_name;
-use crate::ingest::follow::bookmark::{Record, Serial};
-use crate::ingest::follow::decide::{Discovery, State, Whereabouts};
+use crate::ingest::follow::bookmark::{FileRecord, Serial};
+use crate::ingest::follow::decide::{Discovery, FileState, Whereabouts};
 use crate::ingest::follow::limits::FILE_TIME_SLACK;
 use crate::ingest::follow::names::{is_named_after, logs_rotated_to, name_of};
 use crate::ingest::follow::position::{FileId, Stat};
@@ -28,7 +28,7 @@ struct Sighting {
     id: FileId,
     stat: Stat,
     is_matched: bool,
-    /// For one that no glob matches: the log that it lies beside.
+    /// The log that it lies beside, if no glob matches it.
     log: Option<Log>,
     /// Whether its name makes it a rotation of that log.
     is_rotation: bool,
@@ -39,6 +39,8 @@ struct Log {
     path: Arc<str>,
     real_path: PathBuf,
 }
+
+type LogsByName = HashMap<Vec<u8>, Log>;
 
 impl Sighting {
     fn new(location: PathBuf, metadata: &Metadata, is_matched: bool) -> Self {
@@ -61,7 +63,7 @@ impl Sighting {
 }
 
 /// Which tracked files have been seen in this look.
-struct Roll {
+struct Listing {
     by_id: HashMap<FileId, Serial>,
     unseen: HashSet<Serial>,
     /// The files that are not tracked yet.
@@ -70,13 +72,13 @@ struct Roll {
     seen_paths: HashSet<PathBuf>,
 }
 
-impl Source {
+impl WatchedFiles {
     pub fn look(&mut self) {
         let began = SystemTime::now();
         let found = self.finder.find();
         self.obstacles = found.obstacles.succeeding(&self.obstacles, epoch_ms(began));
         self.folders = found.folders;
-        let mut roll = Roll {
+        let mut listing = Listing {
             by_id: self
                 .files
                 .values()
@@ -87,23 +89,24 @@ impl Source {
             seen_ids: HashSet::new(),
             seen_paths: HashSet::new(),
         };
-        for (path, metadata) in found.files {
-            self.take_note(Sighting::new(path, &metadata, true), &mut roll);
+        for file in found.files {
+            self.take_note(Sighting::new(file.path, &file.metadata, true), &mut listing);
         }
-        self.look_beside_logs(&mut roll);
-        self.recognise_remounted(&mut roll);
-        for serial in roll.unseen {
+        self.look_beside_logs(&mut listing);
+        self.look_at_last_locations(&mut listing);
+        self.recognise_remounted(&mut listing);
+        for serial in listing.unseen {
             self.note_absence(serial);
         }
         self.check_changed_files();
         // While an archive is being made, the rotation that it is made of lies beside it.
-        roll.new.retain(|new| {
+        listing.new.retain(|new| {
             let unpacked = new.location.with_extension("");
             !(has_archive_name(&new.location)
-                && roll.seen_paths.contains(&unpacked)
+                && listing.seen_paths.contains(&unpacked)
                 && !logs_rotated_to(&unpacked).is_empty())
         });
-        self.track(roll.new);
+        self.track(listing.new);
         for file in self.files.values_mut() {
             if !file.record.position.head.is_empty() {
                 file.record.looks = (file.record.looks + 1).min(LOOKS_TO_SEE_ALL);
@@ -114,18 +117,18 @@ impl Source {
         }
     }
 
-    fn take_note(&mut self, sighting: Sighting, roll: &mut Roll) {
-        roll.seen_paths.insert(sighting.location.clone());
+    fn take_note(&mut self, sighting: Sighting, listing: &mut Listing) {
+        listing.seen_paths.insert(sighting.location.clone());
         // Two paths may lead to one file.
-        if !roll.seen_ids.insert(sighting.id) {
+        if !listing.seen_ids.insert(sighting.id) {
             return;
         }
-        match roll.by_id.get(&sighting.id) {
+        match listing.by_id.get(&sighting.id) {
             Some(serial) => {
-                roll.unseen.remove(serial);
+                listing.unseen.remove(serial);
                 self.note_presence(*serial, sighting);
             }
-            None => roll.new.push(sighting),
+            None => listing.new.push(sighting),
         }
     }
 
@@ -133,7 +136,7 @@ impl Source {
         let file = self.file_mut(serial);
         let is_followed = matches!(
             file.record.state,
-            State::Open | State::Closed | State::Unknown(_)
+            FileState::Open | FileState::Closed | FileState::Unknown(_)
         );
         file.set_whereabouts(if sighting.is_matched {
             Whereabouts::Matched
@@ -148,15 +151,14 @@ impl Source {
         }
         if file.record.location.as_os_str().is_empty() {
             // State format 1 knew some files by their ids alone.
-            Log {
-                path: file.record.path,
-                real_path: file.record.log,
-            } = own_log(&sighting.location);
+            let log = own_log(&sighting.location);
+            file.record.path = log.path;
+            file.record.log = log.real_path;
             file.is_archive = has_archive_name(&sighting.location);
         }
         if file.record.location != sighting.location {
             // An archive may be written under a temporary name.
-            if matches!(file.record.state, State::Unknown(_)) {
+            if matches!(file.record.state, FileState::Unknown(_)) {
                 file.is_archive = has_archive_name(&sighting.location);
                 file.record.checked = None;
                 file.content = None;
@@ -170,41 +172,24 @@ impl Source {
 
     /// Finds the tracked files that the globs no longer match, the rotations of each log, and
     /// whatever else could be a copy of text that is missing.
-    fn look_beside_logs(&mut self, roll: &mut Roll) {
-        let mut logs_by_folder: HashMap<PathBuf, HashMap<Vec<u8>, Log>> = HashMap::new();
-        let tracked = self.files.values().map(|file| log_of(&file.record));
-        let new = roll
-            .new
-            .iter()
-            .filter(|new| !has_archive_name(&new.location))
-            .map(|new| own_log(&new.location));
-        for log in tracked.chain(new) {
-            let Some(folder) = log.real_path.parent() else {
-                continue;
-            };
-            logs_by_folder
-                .entry(folder.to_owned())
-                .or_default()
-                .insert(name_of(&log.real_path).to_vec(), log);
-        }
+    fn look_beside_logs(&mut self, listing: &mut Listing) {
         let mut unseen_inodes = HashSet::new();
         let mut missing = Vec::new();
         for file in self.files.values_mut() {
-            if let State::Missing { was_sought, .. } = &mut file.record.state {
+            if let FileState::Missing { was_sought, .. } = &mut file.record.state {
                 *was_sought = true;
                 missing.push(log_of(&file.record));
             }
-            if roll.unseen.contains(&file.record.serial) {
+            if listing.unseen.contains(&file.record.serial) {
                 unseen_inodes.extend(file.record.id.map(|id| id.inode));
             }
         }
 
-        for (folder, logs) in logs_by_folder {
-            let missing_here = Vec::from_iter(
-                missing
-                    .iter()
-                    .filter(|log| log.real_path.parent() == Some(&folder)),
-            );
+        for (folder, logs) in self.logs_by_folder(&listing.new) {
+            let missing_here: Vec<&Log> = missing
+                .iter()
+                .filter(|log| log.real_path.parent() == Some(&folder))
+                .collect();
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 let location = entry.path();
                 let rotated = logs_rotated_to(&location)
@@ -216,37 +201,54 @@ impl Source {
                     .find(|log| is_named_after(&location, &log.real_path));
                 let log = rotated.or(copied);
                 if (log.is_some() || unseen_inodes.contains(&entry.ino()))
-                    && !roll.seen_paths.contains(&location)
-                    && let Some(sighting) = Sighting::at(location)
+                    && !listing.seen_paths.contains(&location)
+                    && let Some(mut sighting) = Sighting::at(location)
                 {
-                    self.take_note(
-                        Sighting {
-                            log: log.cloned(),
-                            is_rotation: rotated.is_some(),
-                            ..sighting
-                        },
-                        roll,
-                    );
+                    sighting.log = log.cloned();
+                    sighting.is_rotation = rotated.is_some();
+                    self.take_note(sighting, listing);
                 }
             }
             self.folders.insert(folder);
         }
-        // A folder may forbid listing, and some file systems list other inodes than they report.
-        let last_locations =
-            Vec::from_iter(roll.unseen.iter().map(|serial| &self.files[serial].record));
-        let sightings = last_locations
-            .into_iter()
-            .filter(|record| record.id.is_some());
-        for sighting in
-            Vec::from_iter(sightings.filter_map(|record| Sighting::at(record.location.clone())))
-        {
-            self.take_note(sighting, roll);
+    }
+
+    /// Returns the tracked and the new logs, by their folders and then by their names.
+    fn logs_by_folder(&self, new: &[Sighting]) -> HashMap<PathBuf, LogsByName> {
+        let tracked = self.files.values().map(|file| log_of(&file.record));
+        let new = new
+            .iter()
+            .filter(|new| !has_archive_name(&new.location))
+            .map(|new| own_log(&new.location));
+        let mut by_folder: HashMap<PathBuf, LogsByName> = HashMap::new();
+        for log in tracked.chain(new) {
+            if let Some(folder) = log.real_path.parent() {
+                let by_name = by_folder.entry(folder.to_owned()).or_default();
+                by_name.insert(name_of(&log.real_path).to_vec(), log);
+            }
+        }
+        by_folder
+    }
+
+    /// Looks for each unseen file where it last was. A folder may forbid listing, and some file
+    /// systems list other inodes than they report.
+    fn look_at_last_locations(&mut self, listing: &mut Listing) {
+        let mut sightings = Vec::new();
+        for serial in &listing.unseen {
+            let record = &self.files[serial].record;
+            if record.id.is_some() {
+                sightings.extend(Sighting::at(record.location.clone()));
+            }
+        }
+        for sighting in sightings {
+            self.take_note(sighting, listing);
         }
     }
 
-    /// A volume gets a new device number when it is mounted again.
-    fn recognise_remounted(&mut self, roll: &mut Roll) {
-        let closed = roll
+    /// Matches new files with unseen ones that differ only in their device number, which changes
+    /// when a volume is mounted again.
+    fn recognise_remounted(&mut self, listing: &mut Listing) {
+        let closed = listing
             .unseen
             .iter()
             .map(|serial| &self.files[serial])
@@ -254,14 +256,14 @@ impl Source {
         let mut unseen: HashMap<FileId, Serial> = closed
             .filter_map(|file| Some((file.record.id?.on_any_device(), file.record.serial)))
             .collect();
-        for sighting in std::mem::take(&mut roll.new) {
+        for sighting in std::mem::take(&mut listing.new) {
             match unseen.remove(&sighting.id.on_any_device()) {
                 Some(serial) => {
-                    roll.unseen.remove(&serial);
+                    listing.unseen.remove(&serial);
                     self.file_mut(serial).record.id = Some(sighting.id);
                     self.note_presence(serial, sighting);
                 }
-                None if sighting.is_matched || sighting.log.is_some() => roll.new.push(sighting),
+                None if sighting.is_matched || sighting.log.is_some() => listing.new.push(sighting),
                 None => {}
             }
         }
@@ -280,8 +282,8 @@ impl Source {
         }
     }
 
-    /// This comes after the listing, so a file that has been copied is seen to hold at least what
-    /// its copy does.
+    /// Checks the text of each file that has changed. This comes after the listing, so a file that
+    /// has been copied is seen to hold at least what its copy does.
     fn check_changed_files(&mut self) {
         for file in self.files.values_mut() {
             file.measure();
@@ -290,19 +292,20 @@ impl Source {
                 continue;
             }
             match file.record.state {
-                State::Open | State::Closed => file.check(),
+                FileState::Open | FileState::Closed => file.check(),
                 // With no text to know it by, any change may be a new rotation written over it.
-                State::Ignored if file.record.position.head.is_empty() => {
+                FileState::Ignored if file.record.position.head.is_empty() => {
                     file.is_replaced = file.record.checked.is_some() && file.has_changed();
                     file.record.checked = Some(file.stat);
                 }
-                State::Ignored => file.check(),
+                FileState::Ignored => file.check(),
                 _ => {}
             }
         }
     }
 
-    /// Older files get lower serials, which is the order in which they are read.
+    /// Starts to track new files. Older files get lower serials, which is the order in which they
+    /// are read.
     fn track(&mut self, mut new: Vec<Sighting>) {
         new.sort_by_key(|sighting| (sighting.stat.modified, sighting.id.created));
         let tracked = self.files.values().map(|file| &file.record.log);
@@ -311,14 +314,15 @@ impl Source {
             .filter(|new| new.is_matched)
             .map(|new| &new.location);
         let has_archives = new.iter().any(|new| has_archive_name(&new.location));
-        let plain_logs: Vec<PathBuf> = match has_archives {
-            true => tracked
-                .chain(matched)
-                .filter(|path| !has_archive_name(path))
-                .cloned()
-                .collect(),
-            false => Vec::new(),
-        };
+        let mut plain_logs = Vec::new();
+        if has_archives {
+            plain_logs.extend(
+                tracked
+                    .chain(matched)
+                    .filter(|path| !has_archive_name(path))
+                    .cloned(),
+            );
+        }
         let matched_ids: HashSet<FileId> = new
             .iter()
             .filter(|new| new.is_matched)
@@ -329,12 +333,12 @@ impl Source {
                 .log
                 .clone()
                 .unwrap_or_else(|| own_log(&sighting.location));
-            let discovery = match sighting.is_matched {
-                true => self.discovery_of_match(&sighting, &log, &plain_logs),
-                false if self.may_be_an_unseen_generation(&sighting, &log, &matched_ids) => {
-                    Discovery::Rotation
-                }
-                false => Discovery::Neighbour,
+            let discovery = if sighting.is_matched {
+                self.discovery_of_match(&sighting, &log, &plain_logs)
+            } else if self.may_be_an_unseen_generation(&sighting, &log, &matched_ids) {
+                Discovery::Rotation
+            } else {
+                Discovery::Neighbour
             };
             let whereabouts = if sighting.is_matched {
                 Whereabouts::Matched
@@ -362,9 +366,9 @@ impl Source {
         id: FileId,
     ) -> &mut TrackedFile {
         let serial = self.next_serial.fetch_add(1, Ordering::Relaxed);
-        let record = Record {
+        let record = FileRecord {
             serial,
-            state: State::Unknown(discovery),
+            state: FileState::Unknown(discovery),
             path,
             log,
             location,
@@ -418,13 +422,15 @@ impl Source {
     }
 
     fn is_newer_than_last_look(&self, sighting: &Sighting) -> bool {
-        self.looked_at
-            .zip(sighting.stat.modified)
-            .is_some_and(|(look, modified)| modified + FILE_TIME_SLACK > look)
+        match (self.looked_at, sighting.stat.modified) {
+            (Some(looked_at), Some(modified)) => modified + FILE_TIME_SLACK > looked_at,
+            _ => false,
+        }
     }
 
-    /// A generation can have come and gone only if the log's present file is new too. A numbered
-    /// file that appears at any other time is something else, such as another process's log.
+    /// Returns whether a rotation may hold lines that came and went between two looks. That can be
+    /// only if the log's present file is new too. A numbered file that appears at any other time is
+    /// something else, such as another process's log.
     fn may_be_an_unseen_generation(
         &self,
         sighting: &Sighting,
@@ -440,27 +446,26 @@ impl Source {
                 .files
                 .values()
                 .filter(is_of_the_log)
-                .any(|file| file.record.state != State::Excluded);
+                .any(|file| file.record.state != FileState::Excluded);
         };
         match self.files.values().find(|file| file.record.id == Some(id)) {
             Some(live) => {
                 live.record.was_matched
                     && (live.is_replaced || live.record.looks < LOOKS_TO_SEE_ALL)
             }
+            None if new_matches.contains(&id) => true,
             None => {
-                new_matches.contains(&id)
-                    || self
-                        .finder
-                        .find()
-                        .files
-                        .iter()
-                        .any(|(_, it)| FileId::of(it) == id)
+                let matches = self.finder.find();
+                matches
+                    .files
+                    .iter()
+                    .any(|file| FileId::of(&file.metadata) == id)
             }
         }
     }
 }
 
-fn log_of(record: &Record) -> Log {
+fn log_of(record: &FileRecord) -> Log {
     Log {
         path: record.path.clone(),
         real_path: record.log.clone(),

@@ -1,6 +1,6 @@
 //! The files of one watch, through their rotations.
 //!
-//! [`look`] lists the folders and checks the files that have changed. [`Source::settle`] then
+//! [`look`] lists the folders and checks the files that have changed. [`WatchedFiles::settle`] then
 //! gathers the facts about each file, has [`decide`] say what to do, and does that in [`act`],
 //! until nothing changes any more.
 
@@ -17,42 +17,59 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
 use self::examine::Stems;
-pub use self::report::Fault;
-pub(super) use self::report::Goals;
+pub use self::report::FileFault;
+pub(super) use self::report::MarkedEnds;
 use super::bookmark::{Bookmark, Serial};
-use super::decide::{Action, Facts, Original, State, Whereabouts, decide};
-use super::find::{Finder, Obstacles};
+use super::decide::{Action, Facts, FileState, OriginalText, Whereabouts, decide};
+use super::find::{GlobFinder, Obstacles};
 use super::limits::{MAX_DELETED_BYTES, MAX_REMEMBERED, TURN_BYTES};
 use super::names::logs_rotated_to;
 use super::tracked::{FileSink, TrackedFile};
 use super::{BadPattern, Watch, WatchStats};
-use crate::ingest::{GapList, Loss};
+use crate::ingest::GapList;
 
-pub(super) struct Source {
+pub(super) struct WatchedFiles {
     watch: Watch,
-    finder: Finder,
+    finder: GlobFinder,
     max_open: usize,
     files: BTreeMap<Serial, TrackedFile>,
     next_serial: Arc<AtomicU64>,
-    /// The files that have a turn coming, and how many bytes each may give in it.
-    turns: VecDeque<(Serial, usize)>,
-    /// `None` before the source's first look ever.
+    turns: VecDeque<ReadTurn>,
+    /// The time of the last listing, or `None` before the first one ever.
     looked_at: Option<SystemTime>,
     /// The folders in which a change would matter.
     pub folders: HashSet<PathBuf>,
     obstacles: Obstacles,
     unread: GapList,
     forgotten: GapList,
-    /// The file that last lost lines, how, and when in epoch milliseconds.
-    last_loss: Option<(Arc<str>, Loss, i64)>,
-    /// How many files have been found that no earlier bookmark knows.
+    /// The latest loss of lines, as a [`FileFault::Lost`].
+    last_loss: Option<FileFault>,
+    /// The number of files that have been found that no earlier bookmark knows.
     pub newly_found: u64,
     counts: WatchStats,
 }
 
+/// One file's turn at being read.
+struct ReadTurn {
+    serial: Serial,
+    /// The most bytes that it may give. With none, its text is only checked.
+    budget: usize,
+}
+
+/// The order in which files are decided about. An original is settled before the files that may be
+/// copies of it, and those before the search for a copy.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum DecidingStage {
+    Known,
+    New,
+    PossibleCopy,
+    NewArchive,
+    Missing,
+}
+
 /// What the files use together, which the decision about each of them takes into account.
 #[derive(Clone, Copy, Default)]
-struct Usage {
+struct ResourceUse {
     open: isize,
     /// Closed files that have lines to give.
     queued: isize,
@@ -62,22 +79,22 @@ struct Usage {
     remembered: isize,
 }
 
-impl Usage {
+impl ResourceUse {
     /// Adds what `file` uses, or takes it away if `sign` is -1.
     fn count(&mut self, file: &TrackedFile, sign: isize) {
         match file.record.state {
-            State::Open => {
+            FileState::Open => {
                 self.open += sign;
                 self.open_archives += sign * isize::from(file.is_archive);
                 if file.whereabouts == Whereabouts::Deleted {
                     self.deleted_bytes += sign as i64 * file.stat.len as i64;
                 }
             }
-            State::Closed if file.unread() > 0 && file.failure.is_none() => {
+            FileState::Closed if file.unread() > 0 && file.failure.is_none() => {
                 self.queued += sign;
                 self.queued_archives += sign * isize::from(file.is_archive);
             }
-            State::Gone | State::Ignored if file.whereabouts == Whereabouts::Nowhere => {
+            FileState::Gone | FileState::Ignored if file.whereabouts == Whereabouts::Nowhere => {
                 self.remembered += sign
             }
             _ => {}
@@ -85,14 +102,14 @@ impl Usage {
     }
 }
 
-impl Source {
+impl WatchedFiles {
     pub fn new(
         watch: Watch,
         max_open: usize,
         next_serial: Arc<AtomicU64>,
-    ) -> Result<Source, BadPattern> {
-        Ok(Source {
-            finder: Finder::new(&watch.paths, &watch.exclude)?,
+    ) -> Result<WatchedFiles, BadPattern> {
+        Ok(WatchedFiles {
+            finder: GlobFinder::new(&watch.paths, &watch.exclude)?,
             watch,
             max_open,
             files: BTreeMap::new(),
@@ -132,8 +149,8 @@ impl Source {
 
     /// Goes on with the files of `old`. They stay open, since one that has been deleted or moved
     /// away could not be found again.
-    pub fn succeed(&mut self, old: Source) {
-        let Source {
+    pub fn succeed(&mut self, old: WatchedFiles) {
+        let WatchedFiles {
             watch,
             finder,
             max_open,
@@ -147,7 +164,7 @@ impl Source {
         self.max_open = max_open;
     }
 
-    /// A source's first look says which files were there at its start, so it is not put off.
+    /// Takes the first look at once, as that says which files were there at the start.
     pub fn look_if_new(&mut self) {
         if self.looked_at.is_none() {
             self.look();
@@ -155,7 +172,9 @@ impl Source {
     }
 
     pub fn measure(&mut self) {
-        self.files.values_mut().for_each(TrackedFile::measure);
+        for file in self.files.values_mut() {
+            file.measure();
+        }
     }
 
     /// Decides and acts until no file's state changes, and plans a turn for each file that has
@@ -164,15 +183,6 @@ impl Source {
         loop {
             let mut readers = Vec::new();
             let has_changed = self.decide_each(now, &mut readers, sink);
-            let is_unsought = |file: &TrackedFile| {
-                matches!(
-                    file.record.state,
-                    State::Missing {
-                        was_sought: false,
-                        ..
-                    }
-                )
-            };
             if self.files.values().any(is_unsought) {
                 self.look();
             } else if !has_changed {
@@ -189,28 +199,33 @@ impl Source {
         readers: &mut Vec<Serial>,
         sink: &mut FileSink,
     ) -> bool {
-        let mut usage = Usage::default();
-        self.files.values().for_each(|file| usage.count(file, 1));
+        let mut usage = ResourceUse::default();
+        for file in self.files.values() {
+            usage.count(file, 1);
+        }
         let stems = Stems::of(&self.files);
         let mut copies = None;
         let mut has_changed = false;
-        let mut stage = 0;
-        for (own_stage, serial) in self.deciding_order(&stems) {
-            if std::mem::replace(&mut stage, own_stage) != own_stage && has_changed {
+        let mut last_stage = DecidingStage::Known;
+        for (stage, serial) in self.deciding_order(&stems) {
+            if stage != last_stage && has_changed {
                 // The change may have added a file to a stage that has passed.
                 break;
             }
+            last_stage = stage;
             let Some(before) = self.files.get(&serial).map(|file| file.record.state) else {
                 continue;
             };
             let mut facts = self.facts(serial, usage, now);
             match before {
-                State::Unknown(discovery) => {
+                FileState::Unknown(discovery) => {
                     let may_unpack = usage.open_archives + usage.queued_archives == 0;
                     facts.finding = self.examine(serial, discovery, &stems, may_unpack);
                 }
-                State::Duplicate { of, .. } => facts.original = self.whereabouts_of_original(of),
-                State::Missing { .. } | State::Gone => {
+                FileState::Duplicate { of, .. } => {
+                    facts.original = self.whereabouts_of_original(of)
+                }
+                FileState::Missing { .. } | FileState::Gone => {
                     facts.copy = copies
                         .get_or_insert_with(|| self.best_copies())
                         .get(&serial)
@@ -223,27 +238,31 @@ impl Source {
                 readers.push(serial);
                 continue;
             }
-            self.files
-                .get(&serial)
-                .inspect(|file| usage.count(file, -1));
+            usage.count(&self.files[&serial], -1);
             self.act(serial, action, &facts, sink);
-            let after = self.files.get(&serial).inspect(|file| usage.count(file, 1));
-            has_changed |= after.is_none_or(|file| file.record.state != before);
+            match self.files.get(&serial) {
+                Some(file) => {
+                    usage.count(file, 1);
+                    has_changed |= file.record.state != before;
+                }
+                None => has_changed = true,
+            }
         }
         has_changed
     }
 
-    /// Each file with its stage. An original is settled before the files that may be copies of it,
-    /// and those before the search for a copy.
-    fn deciding_order(&self, stems: &Stems) -> Vec<(u8, Serial)> {
+    /// Returns each file with its stage, in order.
+    fn deciding_order(&self, stems: &Stems) -> Vec<(DecidingStage, Serial)> {
         let stage = |file: &TrackedFile| match file.record.state {
-            State::Unknown(_) if file.is_archive => 3,
-            State::Unknown(_) if stems.namesakes(file, &self.files).next().is_some() => 2,
-            State::Unknown(_) => 1,
-            State::Missing { .. } | State::Gone => 4,
-            _ => 0,
+            FileState::Unknown(_) if file.is_archive => DecidingStage::NewArchive,
+            FileState::Unknown(_) if stems.namesakes(file, &self.files).next().is_some() => {
+                DecidingStage::PossibleCopy
+            }
+            FileState::Unknown(_) => DecidingStage::New,
+            FileState::Missing { .. } | FileState::Gone => DecidingStage::Missing,
+            _ => DecidingStage::Known,
         };
-        let mut order: Vec<(u8, Serial)> = self
+        let mut order: Vec<(DecidingStage, Serial)> = self
             .files
             .iter()
             .map(|(&serial, file)| (stage(file), serial))
@@ -252,22 +271,22 @@ impl Source {
         order
     }
 
-    fn facts(&mut self, serial: Serial, usage: Usage, now: Instant) -> Facts {
+    fn facts(&mut self, serial: Serial, usage: ResourceUse, now: Instant) -> Facts {
         let max_open = self.max_open as isize;
         let file = self.file_mut(serial);
         let state = file.record.state;
         let mut quiet = file.quiet(now);
-        if matches!(state, State::Unknown(_)) {
+        if matches!(state, FileState::Unknown(_)) {
             quiet = quiet.max(file.time_since_written());
         }
         Facts {
             whereabouts: file.whereabouts,
             is_archive: file.is_archive,
-            is_numbered: matches!(state, State::Duplicate { .. })
+            is_numbered: matches!(state, FileState::Duplicate { .. })
                 && !logs_rotated_to(&file.record.location).is_empty(),
             has_changed: file.has_changed(),
             is_replaced: file.is_replaced,
-            is_unreadable: file.failure.is_some() || state == State::Closed && !file.may_retry,
+            is_unreadable: file.failure.is_some() || state == FileState::Closed && !file.may_retry,
             has_unread: file.unread() > 0,
             holds_text: file.framer.held.bytes() > 0,
             is_mid_write: file.is_mid_write(),
@@ -277,64 +296,56 @@ impl Source {
             has_room: usage.open < max_open && !(file.is_archive && usage.open_archives > 0),
             spare_descriptors: max_open - usage.open - usage.queued,
             is_over_limit: match state {
-                State::Open => usage.deleted_bytes > MAX_DELETED_BYTES as i64,
+                FileState::Open => usage.deleted_bytes > MAX_DELETED_BYTES as i64,
                 _ => usage.remembered > MAX_REMEMBERED as isize,
             },
             ..Facts::default()
         }
     }
 
-    fn whereabouts_of_original(&self, serial: Serial) -> Original {
+    fn whereabouts_of_original(&self, serial: Serial) -> OriginalText {
         match self.files.get(&serial) {
-            None => Original::Forgotten,
-            Some(file) if file.record.state == State::Ignored => Original::Forgotten,
-            Some(file)
-                if matches!(
-                    file.whereabouts,
-                    Whereabouts::Deleted | Whereabouts::Nowhere
-                ) =>
-            {
-                Original::Leaving
-            }
-            Some(_) => Original::InItsFile,
+            None => OriginalText::Forgotten,
+            Some(file) if file.record.state == FileState::Ignored => OriginalText::Forgotten,
+            Some(file) if file.whereabouts.has_no_name() => OriginalText::Leaving,
+            Some(_) => OriginalText::InItsFile,
         }
     }
 
-    /// For each text that has duplicates, the longest of them.
+    /// Returns, for each text that has duplicates, the longest of them. Of two that are as long, a
+    /// plain file is better than an archive.
     fn best_copies(&self) -> HashMap<Serial, Serial> {
-        let mut duplicates = Vec::new();
+        let rank = |file: &TrackedFile| (file.record.len, !file.is_archive);
+        let mut best = HashMap::new();
         for (&serial, file) in &self.files {
-            if let State::Duplicate { of, .. } = file.record.state {
-                duplicates.push((file.record.len, !file.is_archive, of, serial));
+            if let FileState::Duplicate { of, .. } = file.record.state {
+                let best = best.entry(of).or_insert(serial);
+                if rank(file) >= rank(&self.files[best]) {
+                    *best = serial;
+                }
             }
         }
-        duplicates.sort_unstable();
-        duplicates
-            .into_iter()
-            .map(|(_, _, of, serial)| (of, serial))
-            .collect()
+        best
     }
 
-    /// Of the files with one path, only the oldest gives lines, so that they stay in order. The
-    /// others are only checked.
+    /// Queues a turn for each of `readers`. Of the files with one path, only the oldest gives
+    /// lines, so that they stay in order. The others are only checked.
     fn plan_turns(&mut self, mut readers: Vec<Serial>) {
         // A round that was paused goes on first, or the files at its end might never have their
         // turns.
         if self.has_turns() {
             return;
         }
-        readers.sort_by_key(|serial| {
-            (
-                self.files[serial].whereabouts == Whereabouts::Matched,
-                *serial,
-            )
+        readers.sort_by_key(|&serial| {
+            let is_live = self.files[&serial].whereabouts == Whereabouts::Matched;
+            (is_live, serial)
         });
         let mut busy_paths = HashSet::new();
         for serial in readers {
             let file = &self.files[&serial];
             let is_first = file.unread() == 0 || busy_paths.insert(&file.record.path);
-            self.turns
-                .push_back((serial, if is_first { TURN_BYTES } else { 0 }));
+            let budget = if is_first { TURN_BYTES } else { 0 };
+            self.turns.push_back(ReadTurn { serial, budget });
         }
     }
 
@@ -344,14 +355,11 @@ impl Source {
 
     /// Gives the next file its turn, and returns whether that file needs another.
     pub fn take_turn(&mut self, buffer: &mut Vec<u8>, sink: &mut FileSink) -> bool {
-        let Some((serial, budget)) = self.turns.pop_front() else {
+        let Some(ReadTurn { serial, budget }) = self.turns.pop_front() else {
             return false;
         };
-        if self
-            .files
-            .get(&serial)
-            .is_none_or(|file| file.record.state != State::Open)
-        {
+        let state = self.files.get(&serial).map(|file| file.record.state);
+        if state != Some(FileState::Open) {
             return true;
         }
         let may_start = self.files[&serial].record.position.offset > 0 || self.join_parts(serial);
@@ -363,8 +371,9 @@ impl Source {
         needs_another
     }
 
-    /// A runtime may reopen its log between the records of one line, which the new file then ends.
-    /// Returns false while the old file may yet do so.
+    /// Hands a new file the start of a line that the old one left, as a runtime may reopen its log
+    /// between the records of one line. Returns false while the old file may yet end that line
+    /// itself.
     fn join_parts(&mut self, serial: Serial) -> bool {
         let path = self.files[&serial].record.path.clone();
         let is_older = |old: &&mut TrackedFile| {
@@ -375,17 +384,13 @@ impl Source {
         if self.files[&serial].unread() == 0 {
             return true;
         }
-        let Some(old) = self
-            .files
-            .values_mut()
-            .filter(is_older)
-            .rfind(|old| old.framer.is_between_parts())
-        else {
+        let mut older = self.files.values_mut().filter(is_older);
+        let Some(old) = older.rfind(|old| old.framer.is_between_parts()) else {
             return true;
         };
         // Now that the new file has been written to, this size is the last.
         old.measure();
-        if old.record.state == State::Open && old.unread() > 0 {
+        if old.record.state == FileState::Open && old.unread() > 0 {
             return false;
         }
         old.record.history.ends_in_mid_line = true;
@@ -396,41 +401,38 @@ impl Source {
         true
     }
 
-    /// Whether a closed file has lines, and will get a descriptor once the open ones are idle.
+    /// Returns whether a closed file has lines, and will get a descriptor once the open ones are
+    /// idle.
     pub fn has_queue(&self) -> bool {
-        let is_queued = |file: &&TrackedFile| {
-            file.record.state == State::Closed
+        let is_queued = |file: &TrackedFile| {
+            file.record.state == FileState::Closed
+                && file.whereabouts != Whereabouts::Hidden
                 && file.unread() > 0
                 && file.may_retry
                 && file.failure.is_none()
         };
         let can_make_way = |file: &TrackedFile| {
-            file.record.state == State::Open
+            file.record.state == FileState::Open
                 && file.whereabouts.can_be_reopened()
                 && file.framer.held.bytes() == 0
         };
-        self.files
-            .values()
-            .filter(is_queued)
-            .any(|file| file.whereabouts != Whereabouts::Hidden)
-            && self.files.values().any(can_make_way)
+        self.files.values().any(is_queued) && self.files.values().any(can_make_way)
     }
 
-    /// A line that is plainly unfinished stays held, to be finished after a restart.
+    /// Gives out the last lines. One that is plainly unfinished stays held, to be finished after a
+    /// restart.
     pub fn flush(&mut self, sink: &mut FileSink) {
-        for file in self
-            .files
-            .values_mut()
-            .filter(|file| file.record.state == State::Open && !file.is_mid_write())
-        {
-            file.give(sink, |framer, lines| framer.flush(lines));
+        for file in self.files.values_mut() {
+            if file.record.state == FileState::Open && !file.is_mid_write() {
+                file.give(sink, |framer, lines| framer.flush(lines));
+            }
         }
     }
 
     pub fn open_files(&self) -> usize {
         self.files
             .values()
-            .filter(|file| file.record.state == State::Open)
+            .filter(|file| file.record.state == FileState::Open)
             .count()
     }
 
@@ -439,4 +441,8 @@ impl Source {
             .get_mut(&serial)
             .expect("a file is tracked until it is forgotten")
     }
+}
+
+fn is_unsought(file: &TrackedFile) -> bool {
+    matches!(file.record.state, FileState::Missing { was_sought, .. } if !was_sought)
 }

@@ -1,15 +1,15 @@
 //! Does what has been decided about a file.
 
-use super::Source;
+use super::{FileFault, WatchedFiles};
 use crate::ingest::follow::bookmark::Serial;
 use crate::ingest::follow::decide::{
-    Action, Discovery, Facts, Finding, Predecessor, State, Whereabouts,
+    Action, Discovery, Facts, FileState, Finding, Predecessor, Whereabouts,
 };
 use crate::ingest::follow::position::Position;
 use crate::ingest::follow::tracked::{FileSink, TrackedFile, now_ms};
 use crate::ingest::{Cause, FileGap, Loss};
 
-impl Source {
+impl WatchedFiles {
     pub(super) fn act(
         &mut self,
         serial: Serial,
@@ -19,24 +19,24 @@ impl Source {
     ) {
         let file = self.file_mut(serial);
         match action {
-            Action::Wait if file.record.state == State::Open && facts.holds_text => {
+            Action::Wait if file.record.state == FileState::Open && facts.holds_text => {
                 file.give(sink, |framer, lines| framer.time_out(facts.quiet, lines));
             }
             Action::Wait | Action::Read => {}
             Action::EndLine => file.give(sink, |framer, lines| framer.flush(lines)),
             Action::Follow { offset } => follow(file, offset, facts.has_room),
             Action::Open => match file.open() {
-                Ok(_) => file.record.state = State::Open,
+                Ok(_) => file.record.state = FileState::Open,
                 Err(error) => file.fail(&error),
             },
-            Action::Close => file.record.state = State::Closed,
+            Action::Close => file.record.state = FileState::Closed,
             Action::Finish => {
                 file.give(sink, |framer, lines| framer.flush(lines));
-                file.record.state = State::Closed;
+                file.record.state = FileState::Closed;
             }
             Action::Become(state) => {
                 file.record.state = state;
-                if matches!(state, State::Unknown(_)) {
+                if matches!(state, FileState::Unknown(_)) {
                     file.record.checked = None;
                 }
             }
@@ -61,11 +61,11 @@ impl Source {
         }
     }
 
-    /// The new file keeps the descriptor, since it may have no name by which to open it.
+    /// Splits a file that holds other text now into the old text, which is missing, and a new file.
+    /// The new one keeps the descriptor, since it may have no name by which to open it.
     fn replace(&mut self, serial: Serial) {
         let old = self.file_mut(serial);
-        let (Some(id), was_ignored) = (old.record.id.take(), old.record.state == State::Ignored)
-        else {
+        let Some(id) = old.record.id.take() else {
             return;
         };
         let content = old.content.take();
@@ -74,8 +74,8 @@ impl Source {
         let record = old.record.clone();
         old.is_replaced = false;
         old.set_whereabouts(Whereabouts::Nowhere);
-        if !was_ignored {
-            old.record.state = State::Missing {
+        if old.record.state != FileState::Ignored {
+            old.record.state = FileState::Missing {
                 loss: Loss::Truncated,
                 was_sought: false,
             };
@@ -105,22 +105,19 @@ impl Source {
         if copy.damage.is_some() && !file.is_finished() {
             lacking = lacking.max(copy.stat.len);
         }
-        let was_written_off = file.record.state == State::Gone;
+        let was_written_off = file.record.state == FileState::Gone;
         let newest = file.record.history.newest();
 
         // Lines that were written after the copy was made may have been read already.
-        let position = match len < offset {
-            true => copy
-                .with_content(|copy| Position::at(copy.open()?, len))
-                .ok(),
-            false => None,
-        };
-        file.record.position = position.unwrap_or_else(|| Position {
-            head: copy.record.position.head.clone(),
-            ..file.record.position.clone()
-        });
+        if len < offset
+            && let Ok(end) = copy.with_content(|copy| Position::at(copy.open()?, len))
+        {
+            file.record.position = end;
+        } else {
+            file.record.position.head = copy.record.position.head.clone();
+        }
         file.record.history.cut_to(len);
-        file.record.state = State::Closed;
+        file.record.state = FileState::Closed;
         file.record.id = copy.record.id;
         file.record.location = copy.record.location;
         file.record.checked = copy.record.checked;
@@ -132,7 +129,9 @@ impl Source {
         file.set_whereabouts(copy.whereabouts);
 
         let path = file.record.path.clone();
-        if let Some(newest) = newest.filter(|_| len < offset) {
+        if len < offset
+            && let Some(newest) = newest
+        {
             self.forgotten
                 .add(FileGap::until(newest, Some(&path), Cause::NotRestored));
         }
@@ -143,10 +142,10 @@ impl Source {
         }
         // Each text has one copy. Any other that looked like it may be a generation of its own.
         for other in self.files.values_mut() {
-            if let State::Duplicate { of, discovery } = other.record.state
+            if let FileState::Duplicate { of, discovery } = other.record.state
                 && of == serial
             {
-                other.record.state = State::Unknown(discovery);
+                other.record.state = FileState::Unknown(discovery);
                 other.record.checked = None;
             }
         }
@@ -155,7 +154,7 @@ impl Source {
     fn write_off(&mut self, serial: Serial, loss: Loss, sink: &mut FileSink) {
         let file = self.file_mut(serial);
         let mut lost = file.unread();
-        if let State::Unknown(Discovery::AtFirstStart { offset }) = file.record.state {
+        if let FileState::Unknown(Discovery::AtFirstStart { offset }) = file.record.state {
             lost = lost.saturating_sub(offset);
         }
         // A last line with no newline is an event only if the file is known to have ended there.
@@ -167,7 +166,7 @@ impl Source {
             file.record.history.ends_in_mid_line |= unfinished > 0;
             file.give(sink, |framer, lines| framer.flush(lines));
         }
-        file.record.state = State::Gone;
+        file.record.state = FileState::Gone;
         file.failure = None;
         // Nothing shows what a live log was given between its last look and its end.
         let is_in_doubt =
@@ -180,14 +179,15 @@ impl Source {
         self.count_loss(serial, loss, lost);
     }
 
-    /// How much text a damaged archive held is not known, so its size on disk stands for that.
+    /// Counts a damaged archive as lost. How much text it held is not known, so its size on disk
+    /// stands for that.
     fn salvage(&mut self, serial: Serial, reads_lines: bool, has_room: bool) {
         let file = self.file_mut(serial);
         let lost = file.stat.len;
         if reads_lines {
             follow(file, 0, has_room);
         } else {
-            file.record.state = State::Broken;
+            file.record.state = FileState::Broken;
         }
         self.count_loss(serial, Loss::Unreadable, lost);
     }
@@ -214,7 +214,11 @@ impl Source {
             Some(&file.record.path),
             Cause::Lost(loss),
         ));
-        self.last_loss = Some((path, loss, now_ms()));
+        self.last_loss = Some(FileFault::Lost {
+            path,
+            loss,
+            noticed_at: now_ms(),
+        });
     }
 
     fn forget(&mut self, serial: Serial) {
@@ -236,32 +240,36 @@ fn follow(file: &mut TrackedFile, offset: u64, has_room: bool) {
         let _ = file.with_content(|file| file.skip_to(offset));
     }
     let is_open = file.content.is_some() && (has_room || file.whereabouts == Whereabouts::Deleted);
-    file.record.state = if is_open { State::Open } else { State::Closed };
+    file.record.state = if is_open {
+        FileState::Open
+    } else {
+        FileState::Closed
+    };
     file.may_retry = true;
 }
 
-/// Its end is remembered too, so that its archive is known by more than its first lines.
+/// Passes over a file's lines. Its end is remembered, so that its archive is known by more than its
+/// first lines.
 fn ignore(file: &mut TrackedFile) {
     let len = file.stat.len;
-    let end = match file.is_archive {
-        true => None,
-        false => file
-            .with_content(|file| Position::at(file.open()?, len))
-            .ok(),
+    file.record.position = if file.is_archive {
+        Position::default()
+    } else {
+        file.with_content(|file| Position::at(file.open()?, len))
+            .unwrap_or_default()
     };
-    file.record.position = end.unwrap_or_default();
     file.record.len = file.record.position.offset;
-    file.record.state = State::Ignored;
+    file.record.state = FileState::Ignored;
     file.damage = None;
 }
 
-/// Only an open file keeps its descriptor.
+/// Closes the descriptor of a file in any state but open.
 fn release_descriptor(file: &mut TrackedFile) {
-    file.was_watched |= file.record.state == State::Open;
-    if file.record.state == State::Open || file.content.take().is_none() {
+    file.was_watched |= file.record.state == FileState::Open;
+    if file.record.state == FileState::Open || file.content.take().is_none() {
         return;
     }
-    if file.record.state == State::Closed {
+    if file.record.state == FileState::Closed {
         file.was_watched = false;
     }
     if file.whereabouts == Whereabouts::Deleted {

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 
-use super::Source;
+use super::WatchedFiles;
 use super::look::id_at;
 use crate::ingest::archive::{Archive, has_archive_name};
 use crate::ingest::follow::bookmark::Serial;
 use crate::ingest::follow::content::Damage;
-use crate::ingest::follow::decide::{Discovery, Finding, Predecessor, State, Whereabouts};
+use crate::ingest::follow::decide::{Discovery, FileState, Finding, Predecessor, Whereabouts};
 use crate::ingest::follow::names::{is_named_after, logs_rotated_to, stem_of, stems_in};
 use crate::ingest::follow::position::{Position, agree};
 use crate::ingest::follow::tracked::TrackedFile;
 
 /// The tracked files by the stems of their logs' names. Without it, each new file would be compared
 /// with every other.
-pub(super) struct Stems(HashMap<Vec<u8>, Vec<Serial>>);
+pub(super) struct Stems {
+    serials: HashMap<Vec<u8>, Vec<Serial>>,
+}
 
 impl Stems {
     pub fn of(files: &BTreeMap<Serial, TrackedFile>) -> Self {
@@ -28,17 +30,17 @@ impl Stems {
                     .push(file.record.serial);
             }
         }
-        Self(stems)
+        Self { serials: stems }
     }
 
-    /// The other files whose logs `file` is named after.
+    /// Returns the other files whose logs `file` is named after.
     pub fn namesakes<'a>(
         &'a self,
         file: &'a TrackedFile,
         files: &'a BTreeMap<Serial, TrackedFile>,
     ) -> impl Iterator<Item = &'a TrackedFile> {
         let serials = stems_in(&file.record.location)
-            .filter_map(|stem| self.0.get(stem))
+            .filter_map(|stem| self.serials.get(stem))
             .flatten();
         serials
             .filter_map(|serial| files.get(serial))
@@ -49,17 +51,18 @@ impl Stems {
     }
 }
 
-/// A file that has shown nothing is left alone until it changes, and one that cannot be opened
-/// until the next look.
+/// Returns whether to look inside a file now. One that has shown nothing is left alone until it
+/// changes, and one that cannot be opened until the next look.
 fn is_due_for_examination(file: &TrackedFile) -> bool {
-    matches!(file.record.state, State::Unknown(_))
+    matches!(file.record.state, FileState::Unknown(_))
         && !matches!(file.whereabouts, Whereabouts::Nowhere | Whereabouts::Hidden)
         && file.may_retry
         && (file.has_changed() || file.damage.is_some())
 }
 
-impl Source {
-    /// It leaves the file open, so that it can be followed even if it is deleted the next moment.
+impl WatchedFiles {
+    /// Finds out whose lines a new file holds. It leaves the file open, so that it can be followed
+    /// even if it is deleted the next moment.
     pub(super) fn examine(
         &mut self,
         serial: Serial,
@@ -173,28 +176,24 @@ impl Source {
 
     fn predecessor(&self, archive: &TrackedFile, namesakes: &[Serial]) -> Predecessor {
         let has_just_gone = |file: &&TrackedFile| {
-            matches!(
-                file.whereabouts,
-                Whereabouts::Deleted | Whereabouts::Nowhere
-            ) && !file.is_archive
+            file.whereabouts.has_no_name()
+                && !file.is_archive
                 && !file.is_accounted_for
                 && file.record.log.parent() == archive.record.log.parent()
         };
-        let gone = || {
-            namesakes
-                .iter()
-                .filter_map(|serial| self.files.get(serial))
-                .filter(has_just_gone)
-        };
-        match (gone().find(|file| file.is_finished()), gone().next_back()) {
-            (Some(finished), _) => Predecessor::Finished(finished.record.serial),
-            (None, Some(unfinished)) => Predecessor::Unfinished(unfinished.record.serial),
-            (None, None) => Predecessor::None,
+        let namesakes = namesakes.iter().filter_map(|serial| self.files.get(serial));
+        let mut predecessor = Predecessor::None;
+        for file in namesakes.filter(has_just_gone) {
+            if file.is_finished() {
+                return Predecessor::Finished(file.record.serial);
+            }
+            predecessor = Predecessor::Unfinished(file.record.serial);
         }
+        predecessor
     }
 
-    /// Whether `file` repeats the text of `original`. `is_measured` says whether the length of its
-    /// own text is known.
+    /// Returns whether `file` repeats the text of `original`. `is_measured` says whether the length
+    /// of its own text is known.
     fn is_copy(
         &mut self,
         file: &mut TrackedFile,
@@ -236,14 +235,13 @@ impl Source {
         let is_stale = len > original.record.len && file.stat.modified < modified;
         let agrees = !is_stale && read.agrees_with(file.open()?)?;
         Ok(match original.record.state {
-            State::Missing { .. } => agrees,
-            State::Gone | State::Ignored => agrees && (len >= read.offset || file.damage.is_some()),
+            FileState::Missing { .. } => agrees,
+            FileState::Gone | FileState::Ignored => {
+                agrees && (len >= read.offset || file.damage.is_some())
+            }
             _ => {
-                let end = Position::at(file.open()?, len)?;
-                let end = Position {
-                    head: end.head[..end.head.len().min(len as usize)].to_vec(),
-                    ..end
-                };
+                let mut end = Position::at(file.open()?, len)?;
+                end.head.truncate(len as usize);
                 // In this order, a truncation at any moment leaves one of the two true.
                 let is_repeated = original.with_content(|original| {
                     let content = original.open()?;
@@ -255,23 +253,23 @@ impl Source {
     }
 }
 
-/// An archive is made of a log at any stage. A plain copy is made only of the live file, which is
-/// then emptied or removed; any other file that looks the same is another generation of a log that
-/// repeats itself.
+/// Returns whether `copy` could have been made of `original`. An archive is made of a log at any
+/// stage. A plain copy is made only of the live file, which is then emptied or removed; any other
+/// file that looks the same is another generation of a log that repeats itself.
 fn may_be_copied(original: &TrackedFile, copy: &TrackedFile) -> bool {
     let created = |file: &TrackedFile| file.record.id.and_then(|id| id.created);
     match original.record.state {
-        State::Unknown(_) | State::Duplicate { .. } | State::Broken => false,
+        FileState::Unknown(_) | FileState::Duplicate { .. } | FileState::Broken => false,
         _ if copy.is_archive => !original.is_archive,
-        State::Gone | State::Ignored => false,
-        State::Missing { .. } => true,
-        State::Open | State::Closed | State::Excluded => {
+        FileState::Gone | FileState::Ignored => false,
+        FileState::Missing { .. } => true,
+        FileState::Open | FileState::Closed | FileState::Excluded => {
             let is_live = original.whereabouts == Whereabouts::Deleted
                 || id_at(&original.record.log) == original.record.id;
-            is_live
-                && created(original)
-                    .zip(created(copy))
-                    .is_none_or(|(original, copy)| original <= copy)
+            match (created(original), created(copy)) {
+                (Some(original), Some(copy)) => is_live && original <= copy,
+                _ => is_live,
+            }
         }
     }
 }
@@ -284,9 +282,10 @@ fn measure(archive: &mut TrackedFile) -> io::Result<()> {
 }
 
 impl TrackedFile {
-    /// Whether all that was ever written to it is known to have been read, or not to be wanted.
+    /// Returns whether all that was ever written to it is known to have been read, or not to be
+    /// wanted.
     pub(super) fn is_finished(&self) -> bool {
-        self.record.state == State::Ignored
+        self.record.state == FileState::Ignored
             || !self.record.was_matched && (self.unread() == 0 || self.content.is_some())
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Source;
+use super::WatchedFiles;
 use crate::ingest::follow::WatchStats;
 use crate::ingest::follow::bookmark::Serial;
 use crate::ingest::follow::content::Damage;
-use crate::ingest::follow::decide::{Discovery, State, Whereabouts};
+use crate::ingest::follow::decide::{Discovery, FileState, Whereabouts};
 use crate::ingest::follow::names::logs_rotated_to;
 use crate::ingest::follow::tracked::{TrackedFile, epoch_ms, now_ms};
 use crate::ingest::{Cause, FileGap, Loss};
@@ -17,54 +17,93 @@ use crate::ingest::{Cause, FileGap, Loss};
 const PASSING_MS: i64 = 2000;
 
 /// For each file that had unread lines at a mark, the offset at which those end.
-pub(in crate::ingest::follow) type Goals = HashMap<Serial, u64>;
+pub(in crate::ingest::follow) type MarkedEnds = HashMap<Serial, u64>;
 
 /// Something that keeps lines from being read.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum FileFault {
     /// This glob matches no file.
-    NoMatch(String),
-    DanglingLink(PathBuf),
-    /// A file or folder, and what the system said.
-    Unreadable(PathBuf, String),
-    /// An archive whose lines were counted as lost, and why if that is still known.
-    BrokenArchive(PathBuf, Option<String>),
-    /// The latest loss, and when it was noticed in epoch milliseconds.
-    Lost(Arc<str>, Loss, i64),
+    NoMatch {
+        glob: String,
+    },
+    DanglingLink {
+        link: PathBuf,
+    },
+    /// A file or folder cannot be read, and the system said this.
+    Unreadable {
+        path: PathBuf,
+        error: String,
+    },
+    /// An archive's lines were counted as lost. The error is not known after a restart.
+    BrokenArchive {
+        path: PathBuf,
+        error: Option<String>,
+    },
+    /// Lines were lost. The time is in epoch milliseconds.
+    Lost {
+        path: Arc<str>,
+        loss: Loss,
+        noticed_at: i64,
+    },
 }
 
-/// Whether its unread bytes are lines that will be read.
+/// Returns whether a file's unread bytes are lines that will be read.
 fn is_awaited(file: &TrackedFile) -> bool {
     match file.record.state {
-        State::Open | State::Closed | State::Missing { .. } => true,
-        State::Unknown(Discovery::Neighbour) => false,
+        FileState::Open | FileState::Closed | FileState::Missing { .. } => true,
+        FileState::Unknown(Discovery::Neighbour) => false,
         // One that has been examined, and has shown no text, has no lines to wait for.
-        State::Unknown(_) => file.has_changed() || file.damage.is_some(),
-        State::Duplicate { discovery, .. } => {
+        FileState::Unknown(_) => file.has_changed() || file.damage.is_some(),
+        FileState::Duplicate { discovery, .. } => {
             discovery == Discovery::Matched
                 && !file.is_archive
                 && logs_rotated_to(&file.record.location).is_empty()
         }
-        State::Ignored | State::Broken | State::Excluded | State::Gone => false,
+        FileState::Ignored | FileState::Broken | FileState::Excluded | FileState::Gone => false,
     }
 }
 
 fn lag(file: &TrackedFile) -> u64 {
     match file.record.state {
         _ if !is_awaited(file) => 0,
-        State::Unknown(Discovery::AtFirstStart { offset }) => file.unread().saturating_sub(offset),
+        FileState::Unknown(Discovery::AtFirstStart { offset }) => {
+            file.unread().saturating_sub(offset)
+        }
         _ => file.unread(),
     }
 }
 
-impl Source {
+fn fault_of(file: &TrackedFile) -> Option<FileFault> {
+    let location = &file.record.location;
+    if let Some(failure) = &file.failure
+        && is_awaited(file)
+    {
+        return Some(FileFault::Unreadable {
+            path: location.clone(),
+            error: failure.message.clone(),
+        });
+    }
+    if file.record.state != FileState::Broken {
+        return None;
+    }
+    let error = match &file.damage {
+        Some(Damage::Broken(error)) => Some(error.clone()),
+        _ => None,
+    };
+    Some(FileFault::BrokenArchive {
+        path: location.clone(),
+        error,
+    })
+}
+
+impl WatchedFiles {
     pub fn stats(&self) -> WatchStats {
         let is_followed = |file: &&TrackedFile| {
             let is_live = file.whereabouts == Whereabouts::Matched
                 && !file.is_archive
                 && file.failure.is_none();
-            file.record.state == State::Open
-                || is_live && matches!(file.record.state, State::Closed | State::Unknown(_))
+            file.record.state == FileState::Open
+                || is_live && matches!(file.record.state, FileState::Closed | FileState::Unknown(_))
         };
         let files = self.files.values().filter(is_followed).count();
         WatchStats {
@@ -74,10 +113,10 @@ impl Source {
         }
     }
 
-    pub(in crate::ingest::follow) fn goals(&self) -> Goals {
+    pub(in crate::ingest::follow) fn marked_ends(&self) -> MarkedEnds {
         // The length of an archive's text is not known until it has been examined.
         let end = |file: &TrackedFile| match file.record.state {
-            State::Unknown(_) if file.is_archive => u64::MAX,
+            FileState::Unknown(_) if file.is_archive => u64::MAX,
             _ => file.record.position.offset + file.unread(),
         };
         self.files
@@ -87,20 +126,21 @@ impl Source {
             .collect()
     }
 
-    /// The files that have not reached their goals, apart from those that [`Self::gaps`] names.
+    /// Returns the files that have not reached their marked ends, apart from those that
+    /// [`Self::gaps`] names.
     pub(in crate::ingest::follow) fn short_of(
         &self,
-        goals: &Goals,
+        marked_ends: &MarkedEnds,
     ) -> impl Iterator<Item = &Arc<str>> {
-        goals.iter().filter_map(|(serial, &goal)| {
+        marked_ends.iter().filter_map(|(serial, &marked_end)| {
             let file = self.files.get(serial)?;
             let is_short =
-                lag(file) > 0 && file.record.position.offset < goal && file.failure.is_none();
+                lag(file) > 0 && file.record.position.offset < marked_end && file.failure.is_none();
             is_short.then_some(&file.record.path)
         })
     }
 
-    /// The lines that were not read, and those that cannot be at present.
+    /// Returns the lines that were not read, and those that cannot be at present.
     pub fn gaps(&self) -> Vec<FileGap> {
         let mut gaps: Vec<FileGap> = self.unread.iter().cloned().collect();
         for file in self.files.values().filter(|file| is_awaited(file)) {
@@ -110,16 +150,13 @@ impl Source {
                     path,
                     Cause::Unreadable("its folder cannot be listed".to_owned()),
                 ));
-            } else if let Some((error, since)) = &file.failure
+            } else if let Some(failure) = &file.failure
                 && (lag(file) > 0 || file.has_changed() && file.stat.len > 0)
             {
                 // A file that is no longer written to has no lines from after its last write.
-                let until = file.stat.modified.map_or(i64::MAX, epoch_ms).max(*since);
-                gaps.push(FileGap::until(
-                    until,
-                    path,
-                    Cause::Unreadable(error.clone()),
-                ));
+                let last_write = file.stat.modified.map_or(i64::MAX, epoch_ms);
+                let cause = Cause::Unreadable(failure.message.clone());
+                gaps.push(FileGap::until(last_write.max(failure.since), path, cause));
             }
         }
         for (path, error) in &self.obstacles.unreachable {
@@ -131,47 +168,28 @@ impl Source {
         gaps
     }
 
-    pub fn faults(&self) -> Vec<Fault> {
+    pub fn faults(&self) -> Vec<FileFault> {
         let obstacles = &self.obstacles;
         let has_lasted = |since: &i64| now_ms() - since >= PASSING_MS;
         let mut faults = Vec::new();
-        for (glob, _) in obstacles
-            .unmatched
-            .iter()
-            .filter(|(_, since)| has_lasted(since))
-        {
-            faults.push(Fault::NoMatch(glob.clone()));
-        }
-        for (link, _) in obstacles
-            .dangling
-            .iter()
-            .filter(|(_, since)| has_lasted(since))
-        {
-            faults.push(Fault::DanglingLink(link.clone()));
-        }
-        for (path, error) in obstacles.unlisted.iter().chain(&obstacles.unreachable) {
-            faults.push(Fault::Unreadable(path.clone(), error.clone()));
-        }
-        for file in self.files.values() {
-            let location = || file.record.location.clone();
-            match (&file.failure, &file.damage) {
-                (Some((error, _)), _) if is_awaited(file) => {
-                    faults.push(Fault::Unreadable(location(), error.clone()))
-                }
-                (_, Some(Damage::Broken(error))) if file.record.state == State::Broken => {
-                    faults.push(Fault::BrokenArchive(location(), Some(error.clone())));
-                }
-                _ if file.record.state == State::Broken => {
-                    faults.push(Fault::BrokenArchive(location(), None))
-                }
-                _ => {}
+        for (glob, since) in &obstacles.unmatched {
+            if has_lasted(since) {
+                faults.push(FileFault::NoMatch { glob: glob.clone() });
             }
         }
-        faults.extend(
-            self.last_loss
-                .clone()
-                .map(|(path, loss, at)| Fault::Lost(path, loss, at)),
-        );
+        for (link, since) in &obstacles.dangling {
+            if has_lasted(since) {
+                faults.push(FileFault::DanglingLink { link: link.clone() });
+            }
+        }
+        for (path, error) in obstacles.unlisted.iter().chain(&obstacles.unreachable) {
+            faults.push(FileFault::Unreadable {
+                path: path.clone(),
+                error: error.clone(),
+            });
+        }
+        faults.extend(self.files.values().filter_map(fault_of));
+        faults.extend(self.last_loss.clone());
         faults
     }
 }

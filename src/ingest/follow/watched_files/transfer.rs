@@ -5,22 +5,25 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::Source;
-use crate::ingest::follow::decide::State;
+use super::WatchedFiles;
+use crate::ingest::follow::decide::FileState;
 
-impl Source {
+impl WatchedFiles {
     /// Gives each log that its source no longer matches, with its rotations, to a source that does
     /// and has not read it. `ended` are the sources that have no successor. Returns, for each of
     /// `sources`, whether it was given any.
-    pub fn transfer_logs(sources: &mut [Source], mut ended: Vec<Source>) -> Vec<bool> {
+    pub fn transfer_logs(sources: &mut [WatchedFiles], mut ended: Vec<WatchedFiles>) -> Vec<bool> {
         let mut was_given = vec![false; sources.len()];
         if sources.len() + ended.len() < 2 {
             return was_given;
         }
-        let matched: Vec<HashSet<PathBuf>> = sources.iter().map(Source::matched_logs).collect();
-        let followed: Vec<HashSet<PathBuf>> = sources.iter().map(Source::followed_logs).collect();
+        let matched: Vec<HashSet<PathBuf>> =
+            sources.iter().map(WatchedFiles::matched_logs).collect();
+        let followed: Vec<HashSet<PathBuf>> =
+            sources.iter().map(WatchedFiles::followed_logs).collect();
         let heir_of = |log: &PathBuf| {
-            (0..matched.len()).find(|&it| matched[it].contains(log) && !followed[it].contains(log))
+            (0..matched.len())
+                .find(|&index| matched[index].contains(log) && !followed[index].contains(log))
         };
         let nothing = HashSet::new();
         let mut moving = Vec::new();
@@ -60,7 +63,7 @@ impl Source {
             .find()
             .files
             .into_iter()
-            .filter_map(|(path, _)| path.canonicalize().ok())
+            .filter_map(|file| file.path.canonicalize().ok())
             .collect()
     }
 
@@ -68,7 +71,7 @@ impl Source {
         let followed = self
             .files
             .values()
-            .filter(|file| file.record.state != State::Excluded);
+            .filter(|file| file.record.state != FileState::Excluded);
         followed.map(|file| file.record.log.clone()).collect()
     }
 }

@@ -5,22 +5,22 @@ use std::net::SocketAddr;
 use super::tracer::Tracer;
 use super::{Error, failed, plan_queries};
 use crate::config::Config;
-use crate::schedule::Scheduled;
+use crate::schedule::ScheduledQuery;
 use crate::schedule::state::StateFolder;
 use crate::server::Listener;
 
 /// A configuration with its queries planned, and what it needs of the system. The metrics' port is
 /// bound apart from these, since a standby holds that until the last moment.
-pub struct Claims {
+pub struct StartupResources {
     pub config: Config,
-    pub queries: Vec<Scheduled>,
+    pub queries: Vec<ScheduledQuery>,
     pub token: Option<String>,
     pub tracer: Tracer,
     pub api: Listener,
     pub folder: StateFolder,
 }
 
-impl Claims {
+impl StartupResources {
     pub fn new(config: Config) -> Result<Self, Error> {
         Ok(Self {
             queries: plan_queries(&config)?,
