@@ -1,6 +1,7 @@
-//! The thread that looks for the problems which no other work comes across.
+//! The thread that looks for what no other work comes across: problems, and gauges that no run has
+//! replaced.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::stop::Stop;
 use super::tracer::Tracer;
@@ -15,6 +16,9 @@ pub fn run(runner: &Runner, tracer: &Tracer, stop: &Stop) {
     while !stop.is_set_within(LOOK_EVERY) {
         let counters = runner.counters.all();
         let windows = runner.windows.all();
+        for window in &windows {
+            window.expire(Instant::now());
+        }
         let queries = counters
             .iter()
             .map(|counter| &counter.query)

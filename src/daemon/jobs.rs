@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 /// How long a job has before the next starts beside it. This doubles with each job that is still
 /// running, so a pod that is short of CPU does not end up running them all at once.
-pub const HEAD_START: Duration = Duration::from_millis(50);
+const HEAD_START: Duration = Duration::from_millis(50);
 const LONGEST_HEAD_START: Duration = Duration::from_secs(1);
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -56,8 +56,7 @@ impl Jobs {
     /// Returns when the job has ended or has had its head start. It does nothing while one of that
     /// name is running.
     pub fn run(&mut self, name: &str, work: impl FnOnce() + Send + 'static) {
-        self.collect();
-        if self.running.contains_key(name) {
+        if self.is_running(name) {
             return;
         }
         let job_thread = self
@@ -79,6 +78,11 @@ impl Jobs {
             // It may have ended before it saw that it was late.
             self.collect();
         }
+    }
+
+    pub fn is_running(&mut self, name: &str) -> bool {
+        self.collect();
+        self.running.contains_key(name)
     }
 
     /// Takes note of the jobs that have ended, whose threads then end too.
@@ -156,14 +160,18 @@ mod tests {
     #[test]
     fn a_job_that_does_not_end_holds_up_no_other_and_is_not_started_twice() {
         let (late, ended_late) = channel();
-        let mut jobs = Jobs::new(move || _ = late.send(()));
+        let mut jobs = Jobs::new(move || {
+            let _ = late.send(());
+        });
         let (release, released) = channel::<()>();
         let (ran, runs) = channel();
         let telling = |name: &'static str| {
             let ran = ran.clone();
             move || ran.send(name).unwrap()
         };
-        jobs.run("slow", move || _ = released.recv());
+        jobs.run("slow", move || {
+            let _ = released.recv();
+        });
         jobs.run("slow", telling("slow again"));
         jobs.run("quick", telling("quick"));
         assert_eq!(runs.recv(), Ok("quick"));

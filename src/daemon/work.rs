@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::thread;
 
-use super::counting::{Counting, CountingHandle};
 use super::intake::{Intake, IntakeHandle};
 use super::restore::Restore;
+use super::scheduler::{Scheduler, SchedulerHandle};
 use super::stop::Stop;
-use super::timers::WindowTimers;
+
 use super::tracer::Tracer;
 use super::{Error, failed, inspect};
 use crate::schedule::spec::QuerySpec;
@@ -18,8 +18,8 @@ pub struct WorkThreads {
     runner: Arc<Runner>,
     intake: Intake,
     intake_handle: IntakeHandle,
-    counting: Counting,
-    counting_handle: CountingHandle,
+    scheduler: Scheduler,
+    scheduler_handle: SchedulerHandle,
     restore: Restore,
 }
 
@@ -42,14 +42,14 @@ impl WorkThreads {
             runner.counters.withhold_until(u64::MAX);
         }
         runner.counters.start(windowless, saved, &checkpoint);
-        let (counting, counting_handle) =
-            Counting::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
+        let (scheduler, scheduler_handle) =
+            Scheduler::new(runner.clone(), intake_handle.clone(), folder, checkpoint);
         Self {
             runner,
             intake,
             intake_handle,
-            counting,
-            counting_handle,
+            scheduler,
+            scheduler_handle,
             restore,
         }
     }
@@ -61,20 +61,15 @@ impl WorkThreads {
             runner,
             intake,
             intake_handle,
-            counting,
-            counting_handle,
+            scheduler,
+            scheduler_handle,
             restore,
         } = self;
-        let timers = WindowTimers {
-            intake: &intake_handle,
-            runner: &runner,
-            stop,
-        };
+
         let unread = thread::scope(|scope| {
-            let intake = scope.spawn(|| stop.set_after(|| intake.run(&runner, &counting_handle)));
+            let intake = scope.spawn(|| stop.set_after(|| intake.run(&runner, &scheduler_handle)));
             let others = [
-                scope.spawn(|| stop.set_after(|| counting.run())),
-                scope.spawn(|| stop.set_after(|| timers.run())),
+                scope.spawn(|| stop.set_after(|| scheduler.run(stop))),
                 scope.spawn(|| stop.set_after(|| inspect::run(&runner, tracer, stop))),
                 scope.spawn(|| stop.set_on_panic(|| restore.run(&runner, &intake_handle, stop))),
             ];
@@ -87,7 +82,7 @@ impl WorkThreads {
             }
             intake_handle.stop();
             let end = intake.join().ok();
-            counting_handle.finish(end.as_ref().map(|end| end.checkpoint.clone()));
+            scheduler_handle.finish(end.as_ref().map(|end| end.checkpoint.clone()));
             for thread in others {
                 // A thread's panic has been printed, and `stop` has seen it.
                 let _ = thread.join();

@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 pub use self::handle::IntakeHandle;
 use self::handle::IntakeRequest;
 use self::patience::Patience;
-use super::counting::{CountingHandle, CountingReason};
 use super::ingest::Ingest;
+use super::scheduler::{CountingReason, SchedulerHandle};
 use crate::ingest::follow::{BadPattern, ReloadedWatch, SavedWatch, SizeMark, Tailer};
 use crate::ingest::{Cause, Source};
 use crate::schedule::problems::ProblemFinder;
@@ -23,10 +23,9 @@ use crate::schedule::state::{SavedState, predecessors};
 use crate::schedule::{Checkpoint, Gap, LineSet, Runner, now_ms};
 use crate::store::{ByPart, Room};
 
+const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
-/// While the store has no room, it is looked at this often, and the queries are asked to catch up
-/// that often.
-const FULL_SLEEP: Duration = Duration::from_millis(5);
+/// While the store has no room, the queries are asked to catch up this often.
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(100);
 /// Reading stops between two files after this long, so that requests are served.
 const LONGEST_READ: Duration = Duration::from_millis(50);
@@ -51,7 +50,7 @@ pub struct Intake {
 struct Running<'a> {
     intake: Intake,
     runner: &'a Runner,
-    counting: &'a CountingHandle,
+    scheduler: &'a SchedulerHandle,
     patience: Patience,
     waiting: Vec<CatchUp>,
     /// Where to answer those who wait for the store to have room.
@@ -152,11 +151,11 @@ impl Intake {
     }
 
     /// Returns once it has been told to stop, and has read what the files held then.
-    pub fn run(self, runner: &Runner, counting: &CountingHandle) -> IntakeEnd {
+    pub fn run(self, runner: &Runner, scheduler: &SchedulerHandle) -> IntakeEnd {
         let mut running = Running {
             intake: self,
             runner,
-            counting,
+            scheduler,
             patience: Patience::default(),
             waiting: Vec::new(),
             waiting_for_room: Vec::new(),
@@ -218,7 +217,8 @@ impl Running<'_> {
         }
         let until_due = self.have_events_counted();
         if !has_room {
-            self.intake.tailer.wait(FULL_SLEEP);
+            // The scheduler ends this wait when a query has moved on.
+            self.intake.tailer.wait(CATCH_UP_PAUSE);
         } else if !has_more && !self.runner.store.is_over_limit() {
             self.intake.tailer.wait(until_due.min(LONGEST_SLEEP));
         }
@@ -244,7 +244,7 @@ impl Running<'_> {
                     if let Err(error) = self.replace_sources(sources) {
                         tracing::error!("the sources stay as they were: {error}");
                     }
-                    self.counting
+                    self.scheduler
                         .replace(self.intake.checkpoint(self.runner), queries, answer);
                 }
                 Ok(IntakeRequest::WaitForRoom { answer }) => self.waiting_for_room.push(answer),
@@ -391,12 +391,12 @@ impl Running<'_> {
         }
         every
             .saturating_sub(self.counted_at.elapsed())
-            .max(FULL_SLEEP)
+            .max(SHORTEST_SLEEP)
     }
 
     /// Returns false if the last checkpoint has not been taken up yet.
     fn count(&self, reason: CountingReason) -> bool {
-        self.counting
+        self.scheduler
             .count(reason, || self.intake.checkpoint(self.runner))
     }
 

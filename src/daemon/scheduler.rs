@@ -1,13 +1,18 @@
-//! The thread that has the queries take in new events, and that alone saves the state and publishes
-//! the counters.
+//! The thread that owns the counters, the panes and the saved state. Other threads send it
+//! messages. It runs each query as a job, one job for a query at a time, and saves the state before
+//! it publishes the counters.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use super::intake::IntakeHandle;
 use super::jobs::Jobs;
+use super::stop::Stop;
+use super::timers::{DueRun, WindowTimers};
 use crate::schedule::problems::{Problem, ProblemFinder, ProblemKind};
 use crate::schedule::state::{SavedState, StateFolder};
 use crate::schedule::{Checkpoint, Counter, Runner, ScheduledQuery, now_ms};
@@ -32,21 +37,32 @@ pub enum CountingReason {
     NeedsRoom,
 }
 
-enum CountingMessage {
-    Count(Arc<Checkpoint>, CountingReason),
-    Replace(Arc<Checkpoint>, Vec<ScheduledQuery>, Sender<()>),
+enum SchedulerMessage {
+    Count {
+        checkpoint: Arc<Checkpoint>,
+        reason: CountingReason,
+    },
+    Replace {
+        checkpoint: Arc<Checkpoint>,
+        queries: Vec<ScheduledQuery>,
+        answer: Sender<()>,
+    },
+    /// These runs have waited for the tailer, and may start.
+    RunWindows(Vec<DueRun>),
+    /// A job has ended that was still running after its head start.
     JobEnded,
     /// This carries the last checkpoint, unless the intake has died.
     Finish(Option<Arc<Checkpoint>>),
 }
 
-pub struct CountingHandle {
-    messages: Sender<CountingMessage>,
+pub struct SchedulerHandle {
+    messages: Sender<SchedulerMessage>,
     has_checkpoint_waiting: Arc<AtomicBool>,
 }
 
-impl CountingHandle {
-    /// Returns false, and takes no checkpoint, while the last one is still waiting.
+impl SchedulerHandle {
+    /// Asks for the events up to a new checkpoint to be counted. Returns false, and takes no
+    /// checkpoint, while the last one is still waiting.
     pub fn count(
         &self,
         reason: CountingReason,
@@ -54,94 +70,167 @@ impl CountingHandle {
     ) -> bool {
         let is_free = !self.has_checkpoint_waiting.swap(true, Ordering::AcqRel);
         if is_free {
-            let _ = self
-                .messages
-                .send(CountingMessage::Count(checkpoint(), reason));
+            self.send(SchedulerMessage::Count {
+                checkpoint: checkpoint(),
+                reason,
+            });
         }
         is_free
     }
 
-    /// `answer` is told once `queries` have taken the place of the windowless ones, from
-    /// `checkpoint` on.
+    /// Puts `queries` in the place of the windowless ones from `checkpoint` on, and then tells
+    /// `answer`.
     pub fn replace(
         &self,
         checkpoint: Arc<Checkpoint>,
         queries: Vec<ScheduledQuery>,
         answer: Sender<()>,
     ) {
-        let _ = self
-            .messages
-            .send(CountingMessage::Replace(checkpoint, queries, answer));
+        self.send(SchedulerMessage::Replace {
+            checkpoint,
+            queries,
+            answer,
+        });
     }
 
     pub fn finish(&self, checkpoint: Option<Arc<Checkpoint>>) {
-        let _ = self.messages.send(CountingMessage::Finish(checkpoint));
+        self.send(SchedulerMessage::Finish(checkpoint));
+    }
+
+    fn send(&self, message: SchedulerMessage) {
+        // The scheduler is gone only if it has panicked, and then the daemon is ending.
+        let _ = self.messages.send(message);
     }
 }
 
-pub struct Counting {
+pub struct Scheduler {
     runner: Arc<Runner>,
     intake: IntakeHandle,
     folder: StateFolder,
     /// The latest checkpoint.
     checkpoint: Arc<Checkpoint>,
     jobs: Jobs,
-    messages: Receiver<CountingMessage>,
+    timers: WindowTimers,
+    /// The windows' runs that may start, once their queries' other jobs have ended.
+    ready_runs: Vec<DueRun>,
+    messages: Receiver<SchedulerMessage>,
+    to_self: Sender<SchedulerMessage>,
     has_checkpoint_waiting: Arc<AtomicBool>,
 }
 
-impl Counting {
+impl Scheduler {
     pub fn new(
         runner: Arc<Runner>,
         intake: IntakeHandle,
         folder: StateFolder,
         checkpoint: Arc<Checkpoint>,
-    ) -> (Self, CountingHandle) {
+    ) -> (Self, SchedulerHandle) {
         let (sender, messages) = channel();
         let has_checkpoint_waiting = Arc::<AtomicBool>::default();
-        let handle = CountingHandle {
+        let handle = SchedulerHandle {
             messages: sender.clone(),
             has_checkpoint_waiting: has_checkpoint_waiting.clone(),
         };
-        let jobs = Jobs::new(move || _ = sender.send(CountingMessage::JobEnded));
-        (
-            Self {
-                runner,
-                intake,
-                folder,
-                checkpoint,
-                jobs,
-                messages,
-                has_checkpoint_waiting,
-            },
-            handle,
-        )
+        let to_self = sender.clone();
+        let jobs = Jobs::new(move || {
+            let _ = sender.send(SchedulerMessage::JobEnded);
+        });
+        let scheduler = Self {
+            runner,
+            intake,
+            folder,
+            checkpoint,
+            jobs,
+            timers: WindowTimers::new(),
+            ready_runs: Vec::new(),
+            messages,
+            to_self,
+            has_checkpoint_waiting,
+        };
+        (scheduler, handle)
     }
 
-    pub fn run(mut self) {
+    /// Returns after the last runs of the counters. No window starts once `stop` is set.
+    pub fn run(mut self, stop: &Stop) {
         loop {
-            match self.messages.recv() {
-                Ok(CountingMessage::Count(checkpoint, reason)) => {
+            let due_runs = self.timers.due_runs(self.runner.windows.all(), now_ms());
+            if !stop.is_set() {
+                self.wait_for_tailer(due_runs);
+                self.start_ready_runs();
+            }
+            let Ok(message) = self
+                .messages
+                .recv_timeout(self.timers.time_until_due(now_ms()))
+            else {
+                continue;
+            };
+            match message {
+                SchedulerMessage::Count { checkpoint, reason } => {
                     self.checkpoint = checkpoint;
                     self.has_checkpoint_waiting.store(false, Ordering::Release);
                     self.count(reason);
                     self.commit();
                 }
-                Ok(CountingMessage::Replace(checkpoint, queries, answer)) => {
+                SchedulerMessage::Replace {
+                    checkpoint,
+                    queries,
+                    answer,
+                } => {
                     self.checkpoint = checkpoint;
-                    self.count(CountingReason::Early);
-                    let state = self.commit();
-                    self.runner
-                        .counters
-                        .start(queries, &state.counters, &self.checkpoint);
-                    self.jobs.forget_all();
+                    self.replace_counters(queries);
                     let _ = answer.send(());
                 }
-                Ok(CountingMessage::JobEnded) => _ = self.commit(),
-                Ok(CountingMessage::Finish(Some(checkpoint))) => return self.finish(checkpoint),
-                Ok(CountingMessage::Finish(None)) | Err(_) => return,
+                SchedulerMessage::RunWindows(runs) => self.ready_runs.extend(runs),
+                SchedulerMessage::JobEnded => {
+                    self.commit();
+                }
+                SchedulerMessage::Finish(Some(checkpoint)) => return self.finish(checkpoint),
+                SchedulerMessage::Finish(None) => return,
             }
         }
+    }
+
+    /// Has the runs sent back once the tailer has read what the files hold now. They wait on
+    /// another thread, as the tailer may need this one to make room first.
+    fn wait_for_tailer(&self, due_runs: Vec<DueRun>) {
+        let mut by_patience: BTreeMap<Duration, Vec<DueRun>> = BTreeMap::new();
+        for run in due_runs {
+            by_patience.entry(run.patience()).or_default().push(run);
+        }
+        for (patience, mut runs) in by_patience {
+            let intake = self.intake.clone();
+            let scheduler = self.to_self.clone();
+            thread::spawn(move || {
+                let unread = intake.catch_up(patience);
+                for run in &mut runs {
+                    run.unread.clone_from(&unread);
+                }
+                let _ = scheduler.send(SchedulerMessage::RunWindows(runs));
+            });
+        }
+    }
+
+    fn start_ready_runs(&mut self) {
+        for run in std::mem::take(&mut self.ready_runs) {
+            let name = run.query_name().to_owned();
+            if self.jobs.is_running(&name) {
+                self.ready_runs.push(run);
+                continue;
+            }
+            let runner = self.runner.clone();
+            self.jobs.run(&name, move || run.run(&runner));
+            // The panes' cursor has moved, so reading may have room to go on.
+            self.intake.wake();
+        }
+    }
+
+    fn replace_counters(&mut self, queries: Vec<ScheduledQuery>) {
+        self.count(CountingReason::Early);
+        let state = self.commit();
+        self.runner
+            .counters
+            .start(queries, &state.counters, &self.checkpoint);
+        self.jobs.forget_all();
     }
 
     fn count(&mut self, reason: CountingReason) {
@@ -178,8 +267,12 @@ impl Counting {
         let held = self.runner.store.held();
         let ends = ByPart::from_fn(|part| held[part].end);
         for window in self.runner.windows.all() {
-            if window.cursor().is_some_and(|cursor| cursor.is_before(ends)) {
-                let name = window.query.spec.name.clone();
+            let name = window.query.spec.name.clone();
+            let is_behind = window.cursor().is_some_and(|cursor| cursor.is_before(ends));
+            // A run takes the events in too, and under a flood must not wait for one feed after
+            // another.
+            let has_ready_run = self.ready_runs.iter().any(|run| run.query_name() == name);
+            if is_behind && !has_ready_run {
                 let runner = self.runner.clone();
                 self.jobs
                     .run(&name, move || window.catch_up(&runner, now_ms()));
@@ -214,6 +307,7 @@ impl Counting {
     /// Runs each counter once more, and waits for the disk.
     fn finish(mut self, checkpoint: Arc<Checkpoint>) {
         self.checkpoint = checkpoint;
+        self.ready_runs.clear();
         let deadline = Instant::now() + LAST_RUNS_TIME;
         self.count(CountingReason::Due);
         let time_left = || deadline.saturating_duration_since(Instant::now());
@@ -229,5 +323,7 @@ impl Counting {
         }
         self.folder.sync_next();
         self.commit();
+        // The windows' last runs come next, and an earlier run must not publish after those.
+        while self.timers.has_unfinished_run() && self.messages.recv().is_ok() {}
     }
 }
