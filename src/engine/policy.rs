@@ -4,7 +4,7 @@
 //! | Class | Answer |
 //! |-|-|
 //! | `Event` | That event is skipped and counted, and the run goes on |
-//! | `Load` | The events are tried again by halves. One that is too much by itself is skipped and counted |
+//! | `Load` | The events are tried by halves. One that fails by itself is skipped and counted |
 //! | `Query` | Nothing is skipped. The caller keeps its place, and tries again later |
 
 use std::ops::Range;
@@ -125,11 +125,13 @@ mod tests {
     use super::*;
     use crate::engine::ErrorKind;
 
-    /// The events that were taken in, and the result, where `fails` says how a range fails.
+    /// Returns the events that were taken in, and the result. `fails` says how a range fails.
     fn run(fails: impl Fn(&Range<u64>) -> Option<ErrorKind>) -> (Vec<u64>, Result<u64, ErrorKind>) {
         let mut taken = Vec::new();
         let result = take_in(0..10, &mut |events| {
-            fails(&events).map_or(Ok(()), |kind| Err(RunError::new(kind, "")))?;
+            if let Some(kind) = fails(&events) {
+                return Err(RunError::new(kind, ""));
+            }
             taken.extend(events);
             Ok(Skipped::default())
         });

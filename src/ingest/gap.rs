@@ -10,7 +10,7 @@ const MAX_GAPS: usize = 64;
 /// Some lines of one source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FileGap {
-    /// `None` where they may be of any of its files.
+    /// The lines' file, or `None` where they may be of any of the source's files.
     pub path: Option<Arc<str>>,
     /// The times that their events may have. It ends at `i64::MAX` for as long as more lines may go
     /// missing.
@@ -54,7 +54,8 @@ pub enum Loss {
 }
 
 impl FileGap {
-    /// A gap that reaches back without limit, as the times of lines that were never read do.
+    /// Returns a gap that reaches back without limit, as the times of lines that were never read
+    /// do.
     pub fn until(until: i64, path: Option<&Arc<str>>, cause: Cause) -> Self {
         Self {
             path: path.cloned(),
@@ -99,29 +100,32 @@ impl fmt::Display for Cause {
 
 /// Gaps that are over, in bounded memory. Joining two of them can only overstate what is missing.
 #[derive(Clone, Debug, Default)]
-pub struct GapList(Vec<FileGap>);
+pub struct GapList {
+    /// The gaps, in the order in which they end.
+    gaps: Vec<FileGap>,
+}
 
 impl GapList {
     pub fn add(&mut self, gap: FileGap) {
         match self
-            .0
+            .gaps
             .iter_mut()
             .find(|known| known.path == gap.path && known.cause == gap.cause)
         {
             Some(known) => known.times = span_of(&known.times, &gap.times),
-            None => self.0.push(gap),
+            None => self.gaps.push(gap),
         }
-        self.0.sort_by_key(|gap| *gap.times.end());
-        if self.0.len() > MAX_GAPS {
-            let oldest = self.0.remove(0);
-            let next = &mut self.0[0];
+        self.gaps.sort_by_key(|gap| *gap.times.end());
+        if self.gaps.len() > MAX_GAPS {
+            let oldest = self.gaps.remove(0);
+            let next = &mut self.gaps[0];
             next.path = None;
             next.times = span_of(&oldest.times, &next.times);
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &FileGap> {
-        self.0.iter()
+        self.gaps.iter()
     }
 }
 
@@ -148,7 +152,7 @@ mod tests {
         let gap =
             |number: i64| FileGap::until(number, Some(&number.to_string().into()), Cause::Vanished);
         let list: GapList = (0..100).map(gap).collect();
-        assert_eq!(list.0[0], FileGap::until(36, None, Cause::Vanished));
-        assert_eq!(list.0[1..], Vec::from_iter((37..100).map(gap)));
+        assert_eq!(list.gaps[0], FileGap::until(36, None, Cause::Vanished));
+        assert_eq!(list.gaps[1..], (37..100).map(gap).collect::<Vec<_>>());
     }
 }

@@ -8,7 +8,9 @@ use regex_automata::meta::Regex;
 use crate::support::in_repository;
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
 }
 
 fn rust_files(path: PathBuf) -> Vec<PathBuf> {
@@ -29,7 +31,9 @@ fn page() -> String {
 fn product_code(file: &Path) -> String {
     let code = fs::read_to_string(file).unwrap();
     let before_tests = code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-    let lines = before_tests.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let lines = before_tests
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
     lines.collect::<Vec<_>>().join("\n")
 }
 

@@ -68,7 +68,9 @@ pub fn run(args: &DemoArgs) -> Result<(), Failure> {
         Ok(daemon::run(
             &config,
             ready,
-            Some(Box::new(|run| _ = super::output::print_waterfall(run))),
+            Some(Box::new(|run| {
+                let _ = super::output::print_waterfall(run);
+            })),
         )?)
     })
 }

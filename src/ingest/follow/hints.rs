@@ -85,9 +85,9 @@ impl Hints {
         self.has_folder_changed.store(false, Ordering::Relaxed);
     }
 
-    /// Sleeps until a wake or the timeout, whichever comes first.
-    pub fn sleep(&self, timeout: Duration) {
-        let _ = self.wakes.recv_timeout(timeout);
+    /// Sleeps for `timeout` at most, and returns whether a wake ended that.
+    pub fn sleep(&self, timeout: Duration) -> bool {
+        self.wakes.recv_timeout(timeout).is_ok()
     }
 
     pub fn watch_only(&mut self, folders: HashSet<PathBuf>) {

@@ -236,7 +236,6 @@ impl TrackedFile {
 
     /// Returns at most `budget` new bytes, and notes the text's length or that it has been
     /// replaced.
-
     fn advance<'a>(&mut self, budget: usize, buffer: &'a mut Vec<u8>) -> io::Result<&'a [u8]> {
         let has_changed = self.has_changed();
         let record = &mut self.record;

@@ -3,24 +3,23 @@ use std::sync::Arc;
 use super::{Framer, Framing, Multiline, MultilineRule};
 use crate::ingest::envelope::Envelope;
 
-/// With lines of at most 5 bytes, and the input in pieces of every size.
+/// Frames `input` into lines of at most 5 bytes, giving it in pieces of every size.
 #[track_caller]
 fn check(input: &[u8], expected: &str, truncated: u64) {
     for size in 1..=input.len() {
-        let (mut framer, mut out) = (
-            Framer::new(&Arc::new(Framing {
-                max_line: 5,
-                ..Framing::default()
-            })),
-            String::new(),
-        );
+        let framing = Framing {
+            max_line: 5,
+            ..Framing::default()
+        };
+        let mut framer = Framer::new(&Arc::new(framing));
+        let mut out = String::new();
         let mut sink = |lines: &[u8]| {
             assert!(lines.ends_with(b"\n"));
             out += &String::from_utf8_lossy(lines);
         };
-        input
-            .chunks(size)
-            .for_each(|piece| framer.push(piece, &mut sink));
+        for piece in input.chunks(size) {
+            framer.push(piece, &mut sink);
+        }
         framer.flush(&mut sink);
         assert_eq!(
             (out.as_str(), framer.take_truncated()),
@@ -94,7 +93,8 @@ fn saving_what_is_held_at_any_byte_changes_nothing() {
             &["1,\"😀\n\"", "2,3"],
         ),
     ] {
-        let (framing, mut out) = (Arc::new(framing), Vec::new());
+        let framing = Arc::new(framing);
+        let mut out = Vec::new();
         let mut framer = Framer::new(&framing);
         for byte in input.chunks(1) {
             framer.push(byte, &mut |events| out.extend_from_slice(events));

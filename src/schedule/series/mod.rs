@@ -303,7 +303,10 @@ impl Series {
             if entry.age == Age::New {
                 entry.age = Age::UpdatedAt(now);
             }
-            !matches!(entry.age, Age::UpdatedAt(then) if now.saturating_duration_since(then) >= limit)
+            match entry.age {
+                Age::UpdatedAt(then) => now.saturating_duration_since(then) < limit,
+                _ => true,
+            }
         };
         self.entries.retain(|_, entry| lives(entry));
         self.overflow.retain(|_, entry| lives(entry));

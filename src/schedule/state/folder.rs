@@ -21,7 +21,10 @@ const LOCK: &str = "lock";
 const SYNC_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
-#[error("another tailspan is using the state in {}; stop it, or set another `state_dir`", .0.display())]
+#[error(
+    "another tailspan is using the state in {}; stop it, or set another `state_dir`",
+    .0.display()
+)]
 pub struct InUse(PathBuf);
 
 pub struct StateFolder {

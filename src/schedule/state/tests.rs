@@ -7,7 +7,7 @@ use crate::ingest::follow::{self, Bookmark};
 use crate::schedule::problems::{ProblemKind, Problems};
 use crate::schedule::series::Value;
 
-/// States differ only in the time of their last look.
+/// Returns a state that is known by the time of its last look.
 fn state(number: u64) -> SavedState {
     let looked_at = SystemTime::UNIX_EPOCH + Duration::from_secs(number);
     let bookmark = Bookmark {
@@ -144,9 +144,10 @@ fn each_damaged_file_falls_back_to_an_earlier_one() {
     let root = tempfile::tempdir().unwrap();
     let mut folder = StateFolder::open(Some(root.path())).unwrap();
     let files = [(LATEST, 3), (PREVIOUS, 2), (SYNCED, 1)];
-    files.iter().for_each(|&(name, n)| {
-        std::fs::write(root.path().join(name), state(n).encode().unwrap().bytes).unwrap()
-    });
+    for (name, number) in files {
+        let bytes = state(number).encode().unwrap().bytes;
+        std::fs::write(root.path().join(name), bytes).unwrap();
+    }
     for (name, expected) in files {
         assert_eq!(number(folder.load()), Some(expected));
         std::fs::write(root.path().join(name), "").unwrap();

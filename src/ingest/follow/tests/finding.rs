@@ -184,7 +184,8 @@ fn a_mark_is_reached_when_what_was_there_has_been_read() {
 fn a_wake_is_kept_for_the_next_wait() {
     let rig = Rig::new("a.log");
     rig.tailer.waker().wake();
-    rig.tailer.hints.sleep(Duration::from_secs(3600));
+    assert!(rig.tailer.hints.sleep(Duration::ZERO));
+    assert!(!rig.tailer.hints.sleep(Duration::ZERO));
 }
 
 #[test]
@@ -263,7 +264,8 @@ fn a_multiline_event_ends_when_its_file_is_idle() {
 #[test]
 fn a_csv_file_that_is_read_from_its_end_has_its_header() {
     let mut rig = Rig::with("a.csv", |rig, watch| {
-        (watch.start_at_end, Arc::make_mut(&mut watch.framing).is_csv) = (true, true);
+        watch.start_at_end = true;
+        Arc::make_mut(&mut watch.framing).is_csv = true;
         rig.append("a.csv", "a,b\n1,2\n");
     });
     rig.append("a.csv", "3,4\n");

@@ -35,7 +35,7 @@ impl Rig {
         Rig::with(glob, |_, _| {})
     }
 
-    /// `prepare` runs before the tailer starts.
+    /// Makes a rig whose files `prepare` sets up before the tailer starts.
     fn with(glob: &str, prepare: impl FnOnce(&Rig, &mut Watch)) -> Rig {
         let folder = TempDir::new().unwrap();
         let paths = vec![folder.path().join(glob).to_str().unwrap().to_owned()];
@@ -169,7 +169,7 @@ impl Rig {
         self.tailer.flush(&mut |lines| keep(&mut self.read, &lines));
     }
 
-    /// What has been read since the last check, once `pause` has passed.
+    /// Checks what has been read since the last check, once `pause` has passed.
     #[track_caller]
     fn check_after(&mut self, pause: Duration, expected: &str) {
         self.catch_up_after(pause);
@@ -182,7 +182,7 @@ impl Rig {
     }
 }
 
-/// `text` as an archive of the kind that `name` ends in.
+/// Returns `text` as an archive of the kind that `name` ends in.
 fn packed(name: &str, text: &[u8]) -> Vec<u8> {
     if name.ends_with(".zst") {
         return zstd::encode_all(text, 1).unwrap();
@@ -192,7 +192,7 @@ fn packed(name: &str, text: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
-/// A line that is a number has that time.
+/// Adds the lines to `read`, and returns their times. A line that is a number has that time.
 fn keep(read: &mut String, lines: &FileLines<'_>) -> EventTimes {
     assert!(lines.bytes.ends_with(b"\n"));
     let rest = &mut &*lines.bytes;
@@ -207,7 +207,7 @@ fn keep(read: &mut String, lines: &FileLines<'_>) -> EventTimes {
     }
 }
 
-/// Numbered lines that take `turns` whole turns to read, and a little more.
+/// Returns numbered lines that take `turns` whole turns to read, and a little more.
 fn backlog(turns: usize) -> String {
     (0..turns * super::limits::TURN_BYTES / 128 + 1)
         .map(|number| format!("{number:0127}\n"))

@@ -20,15 +20,16 @@ struct World {
     seed: u64,
     random: Rng,
     rig: Rig,
-    /// The paths of the live logs, and of the rotations that have not been compressed.
+    /// The paths of the live logs.
     logs: Vec<String>,
+    /// The paths of the rotations that have not been compressed.
     rotations: Vec<String>,
     written: Vec<String>,
-    /// What earlier tailers reported lost.
+    /// The bytes that earlier tailers reported lost.
     lost: u64,
-    /// Whether lines have been destroyed, so that they cannot be read again; and whether some may
-    /// have been unread.
+    /// Whether lines have been destroyed, so that they cannot be read again.
     has_destroyed: bool,
+    /// Whether some of those may have been unread.
     has_deleted_unread: bool,
     replaying: Option<Replaying>,
     /// An earlier point, and how much had been read by then.
@@ -93,7 +94,8 @@ impl World {
         self.rig.append(log, lines);
     }
 
-    /// What a log's writer and its rotation may do at any time, none of which destroys a line.
+    /// Does one thing that a log's writer or its rotation may do at any time, which destroys no
+    /// line.
     fn change_files(&mut self, may_poll: bool) {
         let log = self.some_log();
         let rotated = format!("{log}.{}", self.random.u64(..));
@@ -179,7 +181,8 @@ impl World {
         self.rig.append(&log, second);
     }
 
-    /// What was given out after the last save is given out again.
+    /// Goes back to the last save, as a crash does. What was given out after the last save is given
+    /// out again.
     fn kill(&mut self) {
         self.lost += self.rig.lost_bytes();
         let saved = self.rig.bookmark();
@@ -190,7 +193,8 @@ impl World {
         self.rig.start(Some(saved));
     }
 
-    /// Lines that the tailer has never seen cannot be counted even as lost, so it looks first.
+    /// Deletes or empties a log. The tailer looks first, as lines that it has never seen cannot be
+    /// counted even as lost.
     fn destroy(&mut self) {
         let log = self.some_log();
         self.rig.mark();
@@ -213,8 +217,8 @@ impl World {
         }
     }
 
-    /// Either all that has been read, as for the store, or what has been since an earlier point, as
-    /// for a counter.
+    /// Starts or continues a replay, of all that has been read, as for the store, or of what has
+    /// been since an earlier point, as for a counter.
     fn go_on_with_a_replay(&mut self) {
         if let Some(Replaying { replay, given, .. }) = &mut self.replaying {
             replay.step(&mut |lines| keep(given, &lines));
@@ -248,7 +252,10 @@ impl World {
         else {
             return;
         };
-        let left = self.left_of(expected.split_inclusive('\n'), &(given + &finish(replay).0));
+        let left = self.left_of(
+            expected.split_inclusive('\n'),
+            &(given + &finish(replay).text),
+        );
         assert!(
             left == 0 || self.has_destroyed,
             "seed {}: a replay lacks {left} bytes",
@@ -256,8 +263,8 @@ impl World {
         );
     }
 
-    /// How many bytes of the `expected` lines are not among those `given`, each of which must be
-    /// expected and come once.
+    /// Returns how many bytes of the `expected` lines are not among those `given`, each of which
+    /// must be expected and come once.
     fn left_of<'a>(&self, expected: impl Iterator<Item = &'a str>, given: &str) -> u64 {
         let mut left: HashSet<&str> = expected.collect();
         for line in given.split_inclusive('\n') {
@@ -294,7 +301,9 @@ impl World {
 fn every_line_comes_out_once_or_is_reported_lost() {
     for seed in 0..60 {
         let mut world = World::new(seed);
-        (0..STEPS).for_each(|_| world.step());
+        for _ in 0..STEPS {
+            world.step();
+        }
         world.check();
     }
 }

@@ -34,8 +34,13 @@ impl Rig {
     }
 }
 
-/// The lines that are left, and the time of the newest event that is missing.
-pub(super) fn finish(mut replay: Replay) -> (String, Option<i64>) {
+pub(super) struct Replayed {
+    pub text: String,
+    /// The time of the newest event that could not be read again.
+    pub newest_missing: Option<i64>,
+}
+
+pub(super) fn finish(mut replay: Replay) -> Replayed {
     let mut text = String::new();
     while !replay.is_finished() {
         replay.step(&mut |lines| keep(&mut text, &lines));
@@ -45,18 +50,19 @@ pub(super) fn finish(mut replay: Replay) -> (String, Option<i64>) {
         .remove(0)
         .into_iter()
         .filter(|gap| gap.cause == Cause::NotRestored);
-    (text, missing.map(|gap| *gap.times.end()).max())
+    Replayed {
+        text,
+        newest_missing: missing.map(|gap| *gap.times.end()).max(),
+    }
 }
 
 fn times_since(rig: &Rig, timed_since: i64) -> (Option<i64>, Vec<i64>) {
-    let (text, missing) = finish(rig.replay_of_recent(RecentLines {
+    let replayed = finish(rig.replay_of_recent(RecentLines {
         arrived_since: i64::MAX,
         timed_since,
     }));
-    (
-        missing,
-        text.lines().map(|line| line.parse().unwrap()).collect(),
-    )
+    let times = replayed.text.lines().map(|line| line.parse().unwrap());
+    (replayed.newest_missing, times.collect())
 }
 
 #[test]
@@ -98,8 +104,8 @@ fn a_file_that_is_rotated_during_a_replay_is_followed_into_its_copy() {
     rig.resize("a.log", 0);
     rig.append("a.log", "x".repeat(1 << 20));
     rig.compress("a.log.1", "a.log.1.zst");
-    let (rest, missing) = finish(replay);
-    assert!(first + &rest == backlog(2) && missing.is_none());
+    let rest = finish(replay);
+    assert!(first + &rest.text == backlog(2) && rest.newest_missing.is_none());
 }
 
 #[test]
@@ -111,14 +117,14 @@ fn a_replay_gives_the_events_that_were_given_and_none_that_is_still_held() {
     rig.append("a.log", "one\ntwo\n at x\n");
     rig.check("one\n");
     let middle = rig.bookmark();
-    assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).0, "one\n");
+    assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).text, "one\n");
 
     rig.check("two\n at x\n");
     assert_eq!(
-        finish(rig.replay_of_recent(EVERYTHING)).0,
+        finish(rig.replay_of_recent(EVERYTHING)).text,
         "one\ntwo\n at x\n"
     );
-    assert_eq!(finish(rig.replay_since(&middle)).0, "two\n at x\n");
+    assert_eq!(finish(rig.replay_since(&middle)).text, "two\n at x\n");
 }
 
 #[test]
@@ -131,5 +137,5 @@ fn a_line_that_was_joined_across_a_rotation_is_joined_again() {
     rig.rename("0.log", "0.log.20260101-000000");
     rig.append("0.log", record("F", "line"));
     rig.check("one line\n");
-    assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).0, "one line\n");
+    assert_eq!(finish(rig.replay_of_recent(EVERYTHING)).text, "one line\n");
 }

@@ -75,7 +75,10 @@ fn start_at_end_applies_to_the_first_start_only() {
         watch.start_at_end = true;
         rig.append("a.log", "old\n");
     });
-    rig.restart(|rig| drop((rig.append("a.log", "1\n"), rig.append("b.log", "1\n"))));
+    rig.restart(|rig| {
+        rig.append("a.log", "1\n");
+        rig.append("b.log", "1\n");
+    });
     rig.check("1\n1\n");
 }
 
@@ -95,7 +98,9 @@ fn more_files_than_descriptors_take_turns() {
     let mut rig = Rig::new("*.log");
     rig.restart(|rig| rig.descriptors = 300);
     for round in 0..2 {
-        (0..FILES).for_each(|number| drop(rig.append(&format!("{number}.log"), "x\n")));
+        for number in 0..FILES {
+            rig.append(&format!("{number}.log"), "x\n");
+        }
         if round == 1 {
             rig.rename("7.log", "7.rotated");
         }
@@ -112,7 +117,8 @@ fn more_files_than_descriptors_take_turns() {
 
 #[test]
 fn an_archive_that_was_half_read_is_finished() {
-    let (mut rig, lines) = (Rig::new("*.zst"), backlog(2));
+    let mut rig = Rig::new("*.zst");
+    let lines = backlog(2);
     rig.append("a.zst", zstd::encode_all(lines.as_bytes(), 1).unwrap());
     assert!(rig.poll_after(SECOND) && !rig.read.is_empty());
     rig.restart(|_| {});
@@ -142,7 +148,8 @@ fn a_log_that_began_and_rotated_while_down_is_read_whole() {
 #[test]
 fn rotations_from_before_the_first_start_are_not_read_even_once_they_are_compressed() {
     let mut rig = Rig::with("a.log", |rig, _| {
-        drop((rig.append("a.log.1", "old\n"), rig.append("a.log", "1\n")))
+        rig.append("a.log.1", "old\n");
+        rig.append("a.log", "1\n");
     });
     rig.check("1\n");
     rig.restart(|rig| {

@@ -164,13 +164,12 @@ fn a_line_that_the_runtime_split_is_joined_across_a_rotation() {
         rig.rename("0.log", "0.log.20260101-000000");
         let mut new = rig.append("0.log", "");
         rig.check("");
-        if ends_in_the_old_file {
+        let ender = if ends_in_the_old_file {
             &mut old
         } else {
             &mut new
-        }
-        .write_all(record("F", "line").as_bytes())
-        .unwrap();
+        };
+        ender.write_all(record("F", "line").as_bytes()).unwrap();
         new.write_all(record("F", "next").as_bytes()).unwrap();
         rig.check("one line\nnext\n");
         rig.check_after(RENAMED_GRACE * 2, "");
