@@ -1,6 +1,7 @@
 //! Runs `tests/cases/*.jsonl`, whose format `tests/cases/README.md` gives.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use tailspan::ingest::Format;
@@ -24,97 +25,127 @@ struct Case {
     fields: Option<Vec<String>>,
     #[serde(default)]
     ordered: bool,
-    #[serde(default)]
-    error: bool,
+    /// A part of the message with which the query must be refused.
+    error: Option<String>,
 }
 
 impl Case {
-    fn comparable(&self, mut rows: Vec<Row>) -> Vec<Row> {
-        if let Some(fields) = &self.fields {
-            rows.iter_mut()
-                .for_each(|row| row.retain(|name, _| fields.contains(name)));
+    fn settings(&self) -> &'static [Setting] {
+        // A profile's counts depend on which blocks can be skipped, so its events stay in one.
+        if self.query.contains("explain:asTable") {
+            &[Setting::OPEN, Setting::SEALED]
+        } else {
+            &[Setting::OPEN, Setting::SEALED, Setting::SCATTERED]
         }
-        if !self.ordered {
-            rows.sort();
-        }
-        rows
     }
 
-    fn fault(&self, setting: Setting) -> Option<String> {
-        assert_eq!(
-            self.error,
-            self.expect.is_none(),
-            "{} needs either `expect` or `error`",
-            self.name
-        );
+    /// Describes how the case fails under the first setting in which it does.
+    fn fault(&self) -> Option<String> {
+        self.settings().iter().find_map(|&setting| {
+            let fault = self.fault_under(setting)?;
+            Some(format!(
+                "{}: {}\nunder {setting:?}\n{fault}",
+                self.name, self.query
+            ))
+        })
+    }
+
+    fn fault_under(&self, setting: Setting) -> Option<String> {
         let query = Query {
             params: self.params.clone(),
             files: self.files.clone(),
             ..Query::from(&*self.query)
         };
         // `auto` would give the line `a=1 b=2` fields.
-        let result = Log::new(&self.input, Format::Json, setting)
-            .run(query)
-            .map(|answer| self.comparable(answer.rows));
-        let fault = match (
-            result,
-            self.expect.clone().map(|rows| self.comparable(rows)),
-        ) {
-            (Err(Failure::Refused(_)), None) => return None,
-            (Ok(rows), Some(expected)) if rows == expected => return None,
-            (Ok(rows), Some(expected)) => format!("got      {rows:?}\nexpected {expected:?}"),
-            (Ok(rows), None) => format!("got {rows:?}, expected a refusal"),
-            (Err(Failure::Refused(message)), _) => message,
-            (Err(Failure::Failed(error)), _) => error.message,
+        let log = Log::new(&self.input, Format::Json, setting);
+        let result = log.run(query).map(|answer| answer.rows);
+        match (&self.expect, &self.error) {
+            (Some(rows), None) => self.fault_in_rows(result, rows),
+            (None, Some(text)) if !text.is_empty() => fault_in_refusal(result, text),
+            _ => Some("it needs either `expect` or the text of an `error`".to_owned()),
+        }
+    }
+
+    fn fault_in_rows(&self, result: Result<Vec<Row>, Failure>, expected: &[Row]) -> Option<String> {
+        let rows = match result {
+            Ok(rows) => self.comparable(rows),
+            Err(Failure::Refused(report)) => return Some(report),
+            Err(Failure::Failed(error)) => return Some(error.message),
         };
-        Some(format!(
-            "{}: {}\nunder {setting:?}\n{fault}",
-            self.name, self.query
-        ))
+        let expected = self.comparable(expected.to_vec());
+        if rows == expected {
+            return None;
+        }
+        Some(format!("got      {rows:?}\nexpected {expected:?}"))
+    }
+
+    fn comparable(&self, mut rows: Vec<Row>) -> Vec<Row> {
+        if let Some(fields) = &self.fields {
+            for row in &mut rows {
+                row.retain(|name, _| fields.contains(name));
+            }
+        }
+        if !self.ordered {
+            rows.sort();
+        }
+        rows
     }
 }
 
-fn cases() -> Vec<Case> {
-    let mut paths: Vec<_> = in_repository("tests/cases")
-        .read_dir()
-        .unwrap()
-        .map(|file| file.unwrap().path())
-        .collect();
+fn fault_in_refusal(result: Result<Vec<Row>, Failure>, expected: &str) -> Option<String> {
+    let outcome = match result {
+        Err(Failure::Refused(report)) if message_of(&report).contains(expected) => return None,
+        Err(Failure::Refused(report)) => report,
+        Err(Failure::Failed(error)) => format!("the run failed: {}", error.message),
+        Ok(rows) => format!("got {rows:?}"),
+    };
+    Some(format!("expected a refusal with {expected:?}\n{outcome}"))
+}
+
+/// Returns the first line of a report. The later ones quote the query, which must not be what
+/// matches.
+fn message_of(report: &str) -> &str {
+    report.lines().next().unwrap_or_default()
+}
+
+fn case_files() -> Vec<PathBuf> {
+    let entries = in_repository("tests/cases").read_dir().unwrap();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| {
         path.extension()
             .is_some_and(|extension| extension == "jsonl")
     });
     paths.sort();
+    paths
+}
+
+fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    for path in paths {
+    for path in case_files() {
         let text = std::fs::read(&path).unwrap();
-        let parsed = serde_json::Deserializer::from_slice(&text).into_iter();
-        cases.extend(
-            parsed.map(|case| case.unwrap_or_else(|error| panic!("{}: {error}", path.display()))),
-        );
+        for case in serde_json::Deserializer::from_slice(&text).into_iter() {
+            cases.push(case.unwrap_or_else(|error| panic!("{}: {error}", path.display())));
+        }
     }
     cases
 }
 
 #[test]
 fn every_case_holds() {
-    let (cases, settings) = (
-        cases(),
-        [Setting::OPEN, Setting::SEALED, Setting::SCATTERED],
-    );
+    let cases = cases();
     assert!(!cases.is_empty());
-    // A profile's counts depend on which blocks can be skipped, so its cases keep their events in
-    // one.
-    let settings = |case: &Case| {
-        &settings[..if case.query.contains("explain:asTable") {
-            2
-        } else {
-            3
-        }]
+    assert_no_faults(cases.iter().filter_map(Case::fault));
+}
+
+#[test]
+fn a_refusal_is_accepted_only_with_its_own_text() {
+    let holds = |error: &str| {
+        let line = format!(r#"{{"name": "n", "query": "sum(ms, by=user)", "error": {error}}}"#);
+        serde_json::from_str::<Case>(&line).is_ok_and(|case| case.fault().is_none())
     };
-    assert_no_faults(cases.iter().filter_map(|case| {
-        settings(case)
-            .iter()
-            .find_map(|&setting| case.fault(setting))
-    }));
+    assert!(holds(r#""has no parameter `by`""#));
+    assert!(!holds("true"));
+    assert!(!holds(r#""""#));
+    assert!(!holds(r#""unknown function""#));
+    assert!(!holds(r#""by=user""#));
 }
