@@ -19,7 +19,7 @@ pub const COUNTER_AS_RATE: Function = Function {
         Param::required("field", "The counter.").unnamed(),
         Param::output("_rate"),
     ],
-    example: "bucket(5m, function=counterAsRate(@timestamp))",
+    example: "head() | accumulate(count(as=served)) | counterAsRate(served)",
     plan: |args| {
         args.planner.input(TIMESTAMP);
         let (field, output) = (args.get("field").field()?, args.get("as").output()?);

@@ -43,7 +43,7 @@ pub const SET_TIME_INTERVAL: Function = Function {
              UTC otherwise.",
         ),
     ],
-    example: "setTimeInterval(start=30y) | count()",
+    example: "setTimeInterval(start=3m) | count()",
     plan: |args| {
         let rule = IntervalRule {
             zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,

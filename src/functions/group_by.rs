@@ -30,7 +30,7 @@ pub const GROUP_BY: Function = Function {
             "Keep only this many groups, up to 1,000,000. Without it, or with `max`, all are kept.",
         ),
     ],
-    example: "groupBy([service, status], function=[count(), avg(ms)])",
+    example: "groupBy([service, user], function=[count(), avg(ms)])",
     plan: |args| {
         let limit = args
             .chosen("limit")

@@ -56,7 +56,7 @@ pub const TABLE: Function = Function {
         LIMIT,
         REVERSE,
     ],
-    example: "table([path, ms], sortby=ms, limit=5)",
+    example: "table([path, ms], sortby=ms, limit=3)",
     plan: |args| {
         let (fields, keys) = (
             args.get("fields").each(Arg::field)?,
@@ -90,7 +90,7 @@ pub const HEAD: Function = Function {
     name: "head",
     summary: "Keeps the oldest events, oldest first.",
     params: &[LIMIT.unnamed()],
-    example: "status >= 500 | head(5)",
+    example: "head(2) | select([@timestamp, path])",
     plan: |args| by_time(args, false),
 };
 
@@ -98,7 +98,7 @@ pub const TAIL: Function = Function {
     name: "tail",
     summary: "Keeps the newest events, oldest first.",
     params: &[LIMIT.unnamed()],
-    example: "status >= 500 | tail(5)",
+    example: "tail(2) | select([@timestamp, path])",
     plan: |args| by_time(args, true),
 };
 

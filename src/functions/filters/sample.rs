@@ -28,7 +28,7 @@ pub const SAMPLE: Function = Function {
             "Events that lack this field are dropped.",
         ),
     ],
-    example: "sample(25)",
+    example: "sample(50)",
     plan: |args| {
         let (share, field) = (
             args.get("percentage").number(0.0..=100.0)? / 100.0,

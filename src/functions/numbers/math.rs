@@ -18,7 +18,7 @@ pub const ROUND: Function = Function {
         Param::default("how", "round", "`round` (halves go up), `floor` or `ceil`."),
         Param::IN_PLACE,
     ],
-    example: "seconds := ms / 1000 | round(seconds)",
+    example: "seconds := ms / 1000 | round(seconds, as=whole)",
     plan: |args| {
         let half_up: fn(f64) -> f64 = |value| {
             if value - value.floor() < 0.5 {
@@ -57,7 +57,7 @@ pub const CEIL: Function = Function {
     name: "math:ceil",
     summary: "Rounds up to a whole number.",
     params: &[FIELD, Param::output("_ceil")],
-    example: "seconds := ms / 1000 | math:ceil(seconds)",
+    example: "tenths := ms / 100 | math:ceil(tenths)",
     plan: |args| rounding(args, f64::ceil),
 };
 

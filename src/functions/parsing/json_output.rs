@@ -46,7 +46,7 @@ pub const PRETTY_PRINT: Function = Function {
             "With `true`, invalid JSON sets nothing; otherwise it is copied.",
         ),
     ],
-    example: "json:prettyPrint(as=pretty)",
+    example: "writeJson([service, status]) | json:prettyPrint(_json, as=pretty)",
     plan: |args| {
         let (step, is_strict) = (args.get("step").count(0..=100)?, args.get("strict").flag()?);
         text_to_text(args, move |text, out| {

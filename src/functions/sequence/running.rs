@@ -44,7 +44,7 @@ pub const SLIDING_WINDOW: Function = Function {
         ),
         CURRENT,
     ],
-    example: "head() | slidingWindow(avg(ms), events=5)",
+    example: "head() | slidingWindow(avg(ms), events=2)",
     plan: |args| {
         let events =
             args.chosen("events")
@@ -75,7 +75,7 @@ pub const SLIDING_TIME_WINDOW: Function = Function {
             "The field that holds the time, in epoch milliseconds.",
         ),
     ],
-    example: "head() | slidingTimeWindow(count(), span=1m)",
+    example: "head() | slidingTimeWindow(count(), span=1m, timestampfield=@timestamp)",
     plan: |args| {
         let span = args.chosen("span").map_or(Ok(i64::MAX), Arg::duration)?;
         let field = args.get("timestampfield").field()?;

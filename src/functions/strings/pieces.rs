@@ -50,7 +50,7 @@ pub const STRIP_ANSI_CODES: Function = Function {
         Param::default("field", "@rawstring", "The field to read.").unnamed(),
         Param::IN_PLACE,
     ],
-    example: "stripAnsiCodes(msg)",
+    example: r#"line := "%1B[31mfailed%1B[0m" | line := urlDecode(line) | stripAnsiCodes(line, as=plain)"#,
     plan: |args| {
         replacing(
             args,

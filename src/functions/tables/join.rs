@@ -53,7 +53,7 @@ pub const JOIN: Function = Function {
             "Accepted for LogScale's sake: both sides always read one snapshot.",
         ),
     ],
-    example: "join({ level = error }, field=user) | count()",
+    example: "join({ level = error }, field=user)",
     plan,
 };
 

@@ -20,7 +20,7 @@ pub const START: Function = Function {
     name: "start",
     summary: "The start of the search interval, in epoch milliseconds; 0 if it has none.",
     params: &[Param::output("_start").unnamed()],
-    example: "offset_ms := @timestamp - start()",
+    example: "setTimeInterval(start=10m) | offset_ms := @timestamp - start()",
     plan: |args| of_the_run(args, |context| context.interval.start.or(Some(0))),
 };
 

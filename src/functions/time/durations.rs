@@ -54,7 +54,7 @@ pub const FORMAT_DURATION: Function = Function {
         ),
         Param::IN_PLACE,
     ],
-    example: "formatDuration(ms, as=took)",
+    example: "age := now() - @timestamp | formatDuration(age, as=ago)",
     plan: |args| {
         let (from, from_nanos) = args.get("from").choice(&UNITS.map(|unit| (unit.0, unit)))?;
         let kept =

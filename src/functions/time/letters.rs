@@ -35,7 +35,7 @@ pub const FORMAT_TIME: Function = Function {
             "`seconds`, `milliseconds`, or `auto` for seconds up to 100,000,000,000.",
         ),
     ],
-    example: r#"formatTime("%F %T", as=local, timezone="Europe/Oslo")"#,
+    example: r#"formatTime("%F %T", field=@timestamp, as=local, timezone="Europe/Oslo")"#,
     plan: |args| {
         let (parts, zone) = (
             template(args.get("format").text()?),
