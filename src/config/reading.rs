@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::document::Scalar;
 use super::schema;
 use super::values::{self, Checked, Reader};
-use crate::functions::TimeFormat;
+use crate::functions::{LetterCase, TimeFormat};
 use crate::ingest::{Multiline, Parsing, Rule};
 use crate::text::time::zone_named;
 
@@ -75,7 +75,9 @@ impl RawTimestamp {
                  strftime's"
                     .into(),
             ),
-            false => TimeFormat::new(text, false).map(Arc::new),
+            false => TimeFormat::new(text, LetterCase::Exact)
+                .map(Arc::new)
+                .map_err(|error| error.to_string()),
         };
         let zone = |text: &str| {
             zone_named(text).ok_or("expected a zone, such as Europe/Oslo or +02:00".into())

@@ -2,7 +2,7 @@
 
 use crate::engine::Absent;
 
-/// These are LogScale's, each with the reason why it is left out.
+/// LogScale's functions that are left out, each with the reason.
 pub const LACKING: &[Absent] = &[
     Absent {
         names: &["asn", "ioc:lookup", "ipLocation"],
@@ -38,7 +38,7 @@ pub const LACKING: &[Absent] = &[
     },
 ];
 
-/// These are other languages', each with what to write instead.
+/// Other languages' functions, each with what to write instead.
 pub const FOREIGN: &[Absent] = &[
     Absent {
         names: &["median", "quantile", "p50", "p90", "p95", "p99"],

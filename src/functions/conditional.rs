@@ -1,11 +1,13 @@
 //! Choosing between values.
 
-use super::mapping::{assigning, only};
+use super::columns::masked;
+use super::mapping::assigning;
 use super::{Function, Param};
 use crate::column::{Column, Needle};
 use crate::engine::expression::is_true;
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
+use crate::engine::plan::{Arg, Args};
+use crate::lang::Error;
 
 pub const IF: Function = Function {
     name: "if",
@@ -24,26 +26,34 @@ pub const IF: Function = Function {
         Param::output("_if"),
     ],
     example: r#"speed := if(ms > 500, then="slow", else="fast")"#,
-    plan: |args| {
-        let [condition, then, otherwise] =
-            ["condition", "then", "else"].map(|name| args.get(name).expression());
-        let (condition, then, otherwise) = (condition?, then?, otherwise?);
-        assigning(args, move |batch, context| {
-            let (condition, rows) = (condition.evaluate(batch, context)?, batch.len() as u32);
-            let holds = is_true(&condition).into_iter().zip(condition.row_numbers());
-            let holds = holds.map(|(is_true, number)| is_true || number.to_f64().abs() > 0.0);
-            let picks: Vec<u32> = (0..)
-                .zip(holds)
-                .map(|(row, holds)| if holds { row } else { rows + row })
-                .collect();
-            Ok(Column::concat(&[
-                then.evaluate(batch, context)?,
-                otherwise.evaluate(batch, context)?,
-            ])
-            .take(&picks))
-        })
-    },
+    plan: plan_if,
 };
+
+fn plan_if(args: &Args) -> Result<Operation, Error> {
+    let condition = args.get("condition").expression()?;
+    let then = args.get("then").expression()?;
+    let otherwise = args.get("else").expression()?;
+    assigning(args, move |batch, context| {
+        let holds = is_true_or_nonzero(&condition.evaluate(batch, context)?);
+        // The two branches are put end to end, and each row picks its value from one half.
+        let branches = Column::concat(&[
+            then.evaluate(batch, context)?,
+            otherwise.evaluate(batch, context)?,
+        ]);
+        let rows = batch.len() as u32;
+        let picks: Vec<u32> = (0..)
+            .zip(holds)
+            .map(|(row, holds)| if holds { row } else { rows + row })
+            .collect();
+        Ok(branches.take(&picks))
+    })
+}
+
+fn is_true_or_nonzero(column: &Column) -> Vec<bool> {
+    let rows = is_true(column).into_iter().zip(column.row_numbers());
+    rows.map(|(is_true, number)| is_true || number.to_f64().abs() > 0.0)
+        .collect()
+}
 
 pub const COALESCE: Function = Function {
     name: "coalesce",
@@ -58,23 +68,27 @@ pub const COALESCE: Function = Function {
         Param::output("_coalesce"),
     ],
     example: r#"who := coalesce([user, ip, "unknown"])"#,
-    plan: |args| {
-        let expressions = args.get("expressions").each(Arg::expression)?;
-        let ignores_empty = args.get("ignoreEmpty").flag()?;
-        assigning(args, move |batch, context| {
-            let mut found = Column::missing(batch.len());
-            for expression in &expressions {
-                if found.codes().contains(&0) {
-                    found = found.or(&less_empty(
-                        expression.evaluate(batch, context)?,
-                        ignores_empty,
-                    ));
-                }
-            }
-            Ok(found)
-        })
-    },
+    plan: plan_coalesce,
 };
+
+fn plan_coalesce(args: &Args) -> Result<Operation, Error> {
+    let expressions = args.get("expressions").each(Arg::expression)?;
+    let ignores_empty = args.get("ignoreEmpty").flag()?;
+    assigning(args, move |batch, context| {
+        let mut found = Column::missing(batch.len());
+        for expression in &expressions {
+            if !found.codes().contains(&0) {
+                break;
+            }
+            let mut values = expression.evaluate(batch, context)?;
+            if ignores_empty {
+                values = without_empty(&values);
+            }
+            found = found.or(&values);
+        }
+        Ok(found)
+    })
+}
 
 pub const DEFAULT: Function = Function {
     name: "default",
@@ -89,34 +103,27 @@ pub const DEFAULT: Function = Function {
         ),
     ],
     example: r#"default("anonymous", field=user)"#,
-    plan: |args| {
-        let fields = args
-            .get("field")
-            .each(|field| field.field().and(field.output()))?;
-        let (value, replaces_empty) = (
-            args.get("value").text()?.to_owned(),
-            args.get("replaceEmpty").flag()?,
-        );
-        Ok(Operation::change(move |batch| {
-            let value = Column::constant(&value, batch.len());
-            for field in &fields {
-                let filled = less_empty(batch.column(field), replaces_empty).or(&value);
-                batch.set(field, filled);
-            }
-        }))
-    },
+    plan: plan_default,
 };
 
-fn less_empty(column: Column, drops_empty: bool) -> Column {
-    if drops_empty {
-        only(
-            &column,
-            column
-                .find(Needle::whole(b""))
-                .into_iter()
-                .map(|empty| !empty),
-        )
-    } else {
-        column
-    }
+fn plan_default(args: &Args) -> Result<Operation, Error> {
+    let fields = args.get("field").each(Arg::input_and_output)?;
+    let value = args.get("value").text()?.to_owned();
+    let replaces_empty = args.get("replaceEmpty").flag()?;
+    Ok(Operation::change(move |batch| {
+        let value = Column::constant(&value, batch.len());
+        for field in &fields {
+            let mut own = batch.column(field);
+            if replaces_empty {
+                own = without_empty(&own);
+            }
+            batch.set(field, own.or(&value));
+        }
+    }))
+}
+
+/// Returns `column` with its empty values made missing.
+fn without_empty(column: &Column) -> Column {
+    let is_empty = column.find(Needle::whole(b""));
+    masked(column, is_empty.into_iter().map(|is_empty| !is_empty))
 }

@@ -6,7 +6,8 @@ use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Additive, Aggregate, KeyTable, RowRanges, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
+use crate::engine::plan::{Arg, Args};
+use crate::lang::Error;
 
 pub const COUNT: Function = Function {
     name: "count",
@@ -22,19 +23,19 @@ pub const COUNT: Function = Function {
         Param::output("_count"),
     ],
     example: "count(user, distinct=true)",
-    plan: |args| {
-        let (field, output) = (
-            args.optional("field").map(Arg::field).transpose()?,
-            args.get("as").output()?,
-        );
-        Ok(Operation::Aggregate(
-            match (field, args.get("distinct").flag()?) {
-                (Some(field), true) => counting_distinct(field, output),
-                (field, _) => counting(field, output),
-            },
-        ))
-    },
+    plan: plan_count,
 };
+
+fn plan_count(args: &Args) -> Result<Operation, Error> {
+    let field = args.optional("field").map(Arg::field).transpose()?;
+    let output = args.get("as").output()?;
+    let is_distinct = args.get("distinct").flag()?;
+    let aggregate = match field {
+        Some(field) if is_distinct => counting_distinct(field, output),
+        field => counting(field, output),
+    };
+    Ok(Operation::Aggregate(aggregate))
+}
 
 pub(super) fn counting(field: Option<Name>, output: Name) -> Box<dyn Aggregate> {
     Box::new(Count {
@@ -45,7 +46,7 @@ pub(super) fn counting(field: Option<Name>, output: Name) -> Box<dyn Aggregate> 
 }
 
 pub(super) fn counting_distinct(field: Name, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Distinct {
+    Box::new(DistinctCount {
         field,
         output,
         values: KeyTable::new(1),
@@ -58,23 +59,28 @@ fn counts_by_group(output: &Name, counts: &[i64], groups: usize) -> Batch {
     Batch::per_group(groups).with(output, Column::from_numbers(counts))
 }
 
-fn tally(groups: &[u32], counts: &mut [i64]) {
-    let mut rest = groups;
-    // Each addition to one counter waits for the last, so with few groups the rows take turns among
-    // several.
-    if counts.len() * 16 <= groups.len() {
-        let (eights, mut tallies) = (groups.as_chunks::<8>(), vec![[0u32; 8]; counts.len()]);
-        eights
-            .0
-            .iter()
-            .for_each(|eight| (0..8).for_each(|turn| tallies[eight[turn] as usize][turn] += 1));
-        counts
-            .iter_mut()
-            .zip(tallies)
-            .for_each(|(count, turns)| *count += i64::from(turns.iter().sum::<u32>()));
-        rest = eights.1;
+/// Adds one to the count of each row's group.
+fn tally(group_of_row: &[u32], counts: &mut [i64]) {
+    const LANES: usize = 8;
+    let mut rest = group_of_row;
+    // Each addition to a counter waits for the one before. So where groups are few, each has
+    // several counters, among which the rows take turns.
+    if counts.len() * 16 <= group_of_row.len() {
+        let (chunks, tail) = group_of_row.as_chunks::<LANES>();
+        let mut lanes_of_group = vec![[0u32; LANES]; counts.len()];
+        for chunk in chunks {
+            for (lane, &group) in chunk.iter().enumerate() {
+                lanes_of_group[group as usize][lane] += 1;
+            }
+        }
+        for (count, lanes) in counts.iter_mut().zip(lanes_of_group) {
+            *count += i64::from(lanes.iter().sum::<u32>());
+        }
+        rest = tail;
     }
-    rest.iter().for_each(|&group| counts[group as usize] += 1);
+    for &group in rest {
+        counts[group as usize] += 1;
+    }
 }
 
 #[derive(Clone)]
@@ -101,18 +107,17 @@ impl Aggregate for Count {
     }
 
     fn over_windows(&self, batch: &mut Batch, windows: &RowRanges, _: &Context) -> Fallible<Batch> {
-        let counted = self
+        let rows_with_field = self
             .field
             .as_ref()
             .map(|field| positions(&batch.column(field).present()));
-        let before = |row: u32| {
-            counted.as_ref().map_or(row as usize, |rows| {
-                rows.partition_point(|&other| other < row)
-            })
+        let count_before = |row: u32| match &rows_with_field {
+            Some(rows) => rows.partition_point(|&other| other < row),
+            None => row as usize,
         };
         let counts: Vec<i64> = windows
             .iter()
-            .map(|rows| (before(rows.end) - before(rows.start)) as i64)
+            .map(|rows| (count_before(rows.end) - count_before(rows.start)) as i64)
             .collect();
         Ok(counts_by_group(&self.output, &counts, windows.len()))
     }
@@ -130,12 +135,9 @@ impl Accumulator for Count {
 
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
         self.counts.resize(groups, 0);
-        other
-            .downcast::<Self>()
-            .counts
-            .iter()
-            .zip(mapping)
-            .for_each(|(count, &group)| self.counts[group as usize] += count);
+        for (count, &group) in other.downcast::<Self>().counts.iter().zip(mapping) {
+            self.counts[group as usize] += count;
+        }
     }
 
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
@@ -148,27 +150,28 @@ impl Accumulator for Count {
 }
 
 #[derive(Clone)]
-struct Distinct {
+struct DistinctCount {
     field: Name,
     output: Name,
     values: KeyTable,
-    /// Kept up to date, because a running count is finished after every event.
+    /// The number of values in each group. It is kept up to date, because a running count is
+    /// finished after every event.
     counts: Vec<i64>,
 }
 
-impl Distinct {
+impl DistinctCount {
+    /// Lets `add` insert values, and counts those that are new.
     fn grow(&mut self, groups: usize, add: impl FnOnce(&mut KeyTable) -> Vec<u32>) {
         let known = self.values.groups();
         add(&mut self.values);
         self.counts.resize(groups, 0);
-        self.values
-            .parents_from(known)
-            .into_iter()
-            .for_each(|group| self.counts[group as usize] += 1);
+        for group in self.values.parents_from(known) {
+            self.counts[group as usize] += 1;
+        }
     }
 }
 
-impl Aggregate for Distinct {
+impl Aggregate for DistinctCount {
     fn yields(&self) -> Yield {
         Yield::Summary
     }
@@ -178,7 +181,7 @@ impl Aggregate for Distinct {
     }
 }
 
-impl Accumulator for Distinct {
+impl Accumulator for DistinctCount {
     fn add(&mut self, batch: &mut Batch, groups: usize, _: &Context) -> Fallible<()> {
         let field = self.field.clone();
         batch.having(std::slice::from_ref(&field), |batch| {

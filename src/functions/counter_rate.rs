@@ -9,6 +9,8 @@ use crate::engine::Batch;
 use crate::engine::aggregate::{Accumulator, Aggregate, RowRanges, Yield};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
+use crate::lang::Error;
 use crate::store::TIMESTAMP;
 
 pub const COUNTER_AS_RATE: Function = Function {
@@ -20,20 +22,24 @@ pub const COUNTER_AS_RATE: Function = Function {
         Param::output("_rate"),
     ],
     example: "head() | accumulate(count(as=served)) | counterAsRate(served)",
-    plan: |args| {
-        args.planner.input(TIMESTAMP);
-        let (field, output) = (args.get("field").field()?, args.get("as").output()?);
-        Ok(Operation::aggregate(Rate {
-            field,
-            output,
-            readings: Vec::new(),
-        }))
-    },
+    plan: plan_counter_as_rate,
 };
 
-/// Every reading is kept, since a late one may show that the counter fell between two others.
+fn plan_counter_as_rate(args: &Args) -> Result<Operation, Error> {
+    args.planner.input(TIMESTAMP);
+    let field = args.get("field").field()?;
+    let output = args.get("as").output()?;
+    Ok(Operation::aggregate(CounterRate {
+        field,
+        output,
+        readings: Vec::new(),
+    }))
+}
+
+/// A counter's readings. Every one is kept, since a late one may show that the counter fell between
+/// two others.
 #[derive(Clone)]
-struct Rate {
+struct CounterRate {
     field: Name,
     output: Name,
     readings: Vec<Reading>,
@@ -54,75 +60,77 @@ impl Reading {
     }
 }
 
-impl Rate {
-    /// With their rows.
-    fn read(&self, batch: &mut Batch) -> (Vec<u32>, Vec<Reading>) {
-        let (times, values) = (batch.column(TIMESTAMP), batch.column(&self.field));
-        let pairs = (0..).zip(times.row_numbers().zip(values.row_numbers()));
-        let reading = |(row, (time, value)): (u32, (Number, Number))| {
-            (
-                row,
-                Reading {
-                    group: batch.group_of(row as usize),
+impl CounterRate {
+    /// Returns the rows that have both a time and a value, each with its reading.
+    fn read(&self, batch: &mut Batch) -> Vec<(u32, Reading)> {
+        let times = batch.column(TIMESTAMP);
+        let values = batch.column(&self.field);
+        let mut readings = Vec::new();
+        for (row, (time, value)) in times.row_numbers().zip(values.row_numbers()).enumerate() {
+            if !time.is_none() && !value.is_none() {
+                let reading = Reading {
+                    group: batch.group_of(row),
                     time: time.to_f64(),
                     value,
-                },
-            )
-        };
-        pairs
-            .filter(|(_, (time, value))| !time.is_none() && !value.is_none())
-            .map(reading)
-            .unzip()
+                };
+                readings.push((row as u32, reading));
+            }
+        }
+        readings
     }
 }
 
-/// The counter never falls between the two.
+/// Returns the growth per second between two readings, between which the counter never falls.
 fn rate(first: &Reading, last: &Reading) -> Number {
     let growth =
         last.value.to_f64() - first.value.to_f64() + (last.value.rest() - first.value.rest());
     Number::from(growth * 1000.0 / (last.time - first.time))
 }
 
-/// Some readings, named by their places in the order of all.
-struct Held<'a> {
+/// The readings in a sliding window.
+struct ReadingWindow<'a> {
+    /// All the readings, in order of time.
     ordered: &'a [Reading],
+    /// The positions in `ordered` of the readings that are in the window.
     places: BTreeSet<u32>,
-    /// How many are lower than the one before.
+    /// The number of readings in the window that are lower than the one before.
     falls: isize,
 }
 
-impl Held<'_> {
-    /// Adds the reading if it is not held, and drops it if it is.
-    fn toggle(&mut self, place: u32) {
-        let is_added = !self.places.remove(&place);
-        let value = |place: &u32| self.ordered[*place as usize].value;
-        let (before, after) = (
-            self.places.range(..place).next_back(),
-            self.places.range(place..).next(),
-        );
-        let falls = |from: Option<&u32>, to: Option<&u32>| {
-            from.zip(to).is_some_and(|(a, b)| value(a) > value(b))
+impl ReadingWindow<'_> {
+    fn insert(&mut self, place: u32) {
+        self.falls += self.falls_added_by(place);
+        self.places.insert(place);
+    }
+
+    fn remove(&mut self, place: u32) {
+        self.places.remove(&place);
+        self.falls -= self.falls_added_by(place);
+    }
+
+    /// Returns how many more falls there would be with a reading that is not in the window.
+    fn falls_added_by(&self, place: u32) -> isize {
+        let before = self.places.range(..place).next_back().copied();
+        let after = self.places.range(place..).next().copied();
+        let value = |place: u32| self.ordered[place as usize].value;
+        let falls = |from: Option<u32>, to: Option<u32>| match (from, to) {
+            (Some(from), Some(to)) if value(from) > value(to) => 1,
+            _ => 0,
         };
-        let more = isize::from(falls(before, Some(&place)))
-            + isize::from(falls(Some(&place), after))
-            - isize::from(falls(before, after));
-        self.falls += if is_added { more } else { -more };
-        self.places.extend(is_added.then_some(place));
+        falls(before, Some(place)) + falls(Some(place), after) - falls(before, after)
     }
 
     fn rate(&self) -> Number {
-        let ends = self
-            .places
-            .first()
-            .zip(self.places.last())
-            .filter(|_| self.falls == 0);
-        ends.map_or(Number::NONE, |(&first, &last)| {
-            rate(&self.ordered[first as usize], &self.ordered[last as usize])
-        })
+        match (self.places.first(), self.places.last()) {
+            (Some(&first), Some(&last)) if self.falls == 0 => {
+                rate(&self.ordered[first as usize], &self.ordered[last as usize])
+            }
+            _ => Number::NONE,
+        }
     }
 }
 
-impl Aggregate for Rate {
+impl Aggregate for CounterRate {
     fn start(&self) -> Box<dyn Accumulator> {
         Box::new(self.clone())
     }
@@ -132,35 +140,38 @@ impl Aggregate for Rate {
     }
 
     fn over_windows(&self, batch: &mut Batch, windows: &RowRanges, _: &Context) -> Fallible<Batch> {
-        let (rows, readings) = self.read(batch);
+        let (rows, readings): (Vec<u32>, Vec<Reading>) = self.read(batch).into_iter().unzip();
         let mut order: Vec<u32> = (0..readings.len() as u32).collect();
         order.sort_by(|&a, &b| readings[a as usize].compare(&readings[b as usize]));
         let mut places = vec![0; order.len()];
-        (0..)
-            .zip(&order)
-            .for_each(|(place, &reading)| places[reading as usize] = place);
-        let mut held = Held {
+        for (place, &reading) in (0..).zip(&order) {
+            places[reading as usize] = place;
+        }
+        let mut held = ReadingWindow {
             ordered: &gather(&readings, &order),
             places: BTreeSet::new(),
             falls: 0,
         };
-        let mut last = 0..0;
+        let readings_before = |row: u32| rows.partition_point(|&other| other < row);
+        let mut previous = 0..0;
         let rates = windows.iter().map(|window| {
-            let [start, end] =
-                [window.start, window.end].map(|row| rows.partition_point(|&other| other < row));
-            (last.end..end)
-                .chain(last.start..start)
-                .for_each(|reading| held.toggle(places[reading]));
-            last = start..end;
+            let current = readings_before(window.start)..readings_before(window.end);
+            for &entering in places[..current.end].iter().skip(previous.end) {
+                held.insert(entering);
+            }
+            for &leaving in places[..current.start].iter().skip(previous.start) {
+                held.remove(leaving);
+            }
+            previous = current;
             held.rate()
         });
         Ok(Batch::blank(windows.len()).with(&self.output, Column::from_numbers(rates)))
     }
 }
 
-impl Accumulator for Rate {
+impl Accumulator for CounterRate {
     fn add(&mut self, batch: &mut Batch, _: usize, _: &Context) -> Fallible<()> {
-        let (_, readings) = self.read(batch);
+        let readings = self.read(batch).into_iter().map(|(_, reading)| reading);
         self.readings.extend(readings);
         Ok(())
     }
@@ -175,7 +186,8 @@ impl Accumulator for Rate {
     }
 
     fn finish(&self, groups: usize, _: &Context) -> Fallible<Batch> {
-        let (mut readings, mut rates) = (self.readings.clone(), vec![Number::NONE; groups]);
+        let mut readings = self.readings.clone();
+        let mut rates = vec![Number::NONE; groups];
         readings.sort_by(|a, b| a.group.cmp(&b.group).then(a.compare(b)));
         for readings in readings.chunk_by(|a, b| a.group == b.group) {
             if readings.is_sorted_by_key(|reading| reading.value) {

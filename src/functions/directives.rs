@@ -1,10 +1,10 @@
-//! Calls that are no steps, but say how the whole query is run.
+//! Calls that are not steps, but say how the whole query is run.
 
 use super::tables::interval_rule;
 use super::{Function, Param};
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
-use crate::engine::plan::{ExplainDirective, IntervalDirective, IntervalRule};
+use crate::engine::plan::{Arg, Args, ExplainDirective, IntervalDirective, IntervalRule};
+use crate::lang::Error;
 
 pub const EXPLAIN: Function = Function {
     name: "explain:asTable",
@@ -17,19 +17,20 @@ pub const EXPLAIN: Function = Function {
         "With `false`, the row for the prefilters is left out.",
     )],
     example: "status = 500 | count() | explain:asTable()",
-    plan: |args| {
-        let shows_prefilters = args.get("showPrefilters").flag()?;
-        let mut directives = args
-            .planner
-            .directive()
-            .ok_or_else(|| args.error("`explain:asTable()` must be the query's last step"))?;
-        directives.explain = Some(ExplainDirective {
-            shows_prefilters,
-            call: args.directive_call(),
-        });
-        Ok(Operation::nothing())
-    },
+    plan: plan_explain,
 };
+
+fn plan_explain(args: &Args) -> Result<Operation, Error> {
+    let shows_prefilters = args.get("showPrefilters").flag()?;
+    let Some(mut directives) = args.planner.directive() else {
+        return Err(args.error("`explain:asTable()` must be the query's last step"));
+    };
+    directives.explain = Some(ExplainDirective {
+        shows_prefilters,
+        call: args.directive_call(),
+    });
+    Ok(Operation::nothing())
+}
 
 pub const SET_TIME_INTERVAL: Function = Function {
     name: "setTimeInterval",
@@ -44,25 +45,27 @@ pub const SET_TIME_INTERVAL: Function = Function {
         ),
     ],
     example: "setTimeInterval(start=3m) | count()",
-    plan: |args| {
-        let rule = IntervalRule {
-            zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,
-            ..interval_rule(args)?
-        };
-        let planner = args.planner;
-        let is_first = planner.named_tables().is_empty()
-            && planner
-                .preceding_steps()
-                .is_some_and(|steps| steps.is_empty());
-        let directives = planner
-            .directive()
-            .filter(|directives| is_first && directives.interval.is_none());
-        directives
-            .ok_or_else(|| args.error("`setTimeInterval()` must be the query's first step"))?
-            .interval = Some(IntervalDirective {
-            rule,
-            call: args.directive_call(),
-        });
-        Ok(Operation::nothing())
-    },
+    plan: plan_set_time_interval,
 };
+
+fn plan_set_time_interval(args: &Args) -> Result<Operation, Error> {
+    let rule = IntervalRule {
+        zone: args.chosen("timezone").map(Arg::time_zone).transpose()?,
+        ..interval_rule(args)?
+    };
+    let planner = args.planner;
+    let is_first = planner.named_tables().is_empty()
+        && planner
+            .preceding_steps()
+            .is_some_and(|steps| steps.is_empty());
+    match planner.directive() {
+        Some(mut directives) if is_first && directives.interval.is_none() => {
+            directives.interval = Some(IntervalDirective {
+                rule,
+                call: args.directive_call(),
+            });
+            Ok(Operation::nothing())
+        }
+        _ => Err(args.error("`setTimeInterval()` must be the query's first step")),
+    }
+}

@@ -1,11 +1,11 @@
 //! Expressions as steps.
 
+use super::mapping::filtering;
 use super::{Function, Param};
-use crate::engine::Batch;
-use crate::engine::context::{Context, Fallible};
 use crate::engine::expression::is_true;
-use crate::engine::filter::Filter;
-use crate::engine::operation::{Expression, Operation, PerEvent};
+use crate::engine::operation::{Operation, PerEvent};
+use crate::engine::plan::Args;
+use crate::lang::Error;
 
 pub const EVAL: Function = Function {
     name: "eval",
@@ -15,19 +15,21 @@ pub const EVAL: Function = Function {
         "The expression whose value the field gets.",
     )],
     example: "eval(seconds = ms / 1000)",
-    plan: |args| {
-        let mut steps = Vec::new();
-        for (field, value) in &args.extra {
-            steps.push(PerEvent::Assign(
-                args.planner.output(&field.text),
-                args.planner.expression(value)?,
-            ));
-        }
-        Ok(Operation::transform(move |batch, context| {
-            PerEvent::apply_all(&steps, batch, context)
-        }))
-    },
+    plan: plan_eval,
 };
+
+fn plan_eval(args: &Args) -> Result<Operation, Error> {
+    let mut steps = Vec::new();
+    for (field, value) in &args.extra {
+        steps.push(PerEvent::Assign(
+            args.planner.output(&field.text),
+            args.planner.expression(value)?,
+        ));
+    }
+    Ok(Operation::transform(move |batch, context| {
+        PerEvent::apply_all(&steps, batch, context)
+    }))
+}
 
 pub const TEST: Function = Function {
     name: "test",
@@ -35,16 +37,9 @@ pub const TEST: Function = Function {
     params: &[Param::required("expression", "The condition. Null counts as false.").unnamed()],
     example: "test(ms > status)",
     plan: |args| {
-        Ok(Operation::filter(Holds(
-            args.get("expression").expression()?,
-        )))
+        let expression = args.get("expression").expression()?;
+        Ok(filtering(move |batch, context| {
+            Ok(is_true(&expression.evaluate(batch, context)?))
+        }))
     },
 };
-
-struct Holds(Box<dyn Expression>);
-
-impl Filter for Holds {
-    fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
-        Ok(is_true(&self.0.evaluate(batch, context)?))
-    }
-}

@@ -25,13 +25,17 @@ pub const DROP: Function = Function {
     summary: "Removes fields.",
     params: &[Param::required("fields", "The fields to remove.").unnamed()],
     example: "drop([@rawstring, user])",
-    plan: |args| {
-        let fields = args.get("fields").each(Arg::output)?;
-        Ok(Operation::change(move |batch| {
-            fields.iter().for_each(|field| batch.remove(field))
-        }))
-    },
+    plan: plan_drop,
 };
+
+fn plan_drop(args: &Args) -> Result<Operation, Error> {
+    let fields = args.get("fields").each(Arg::output)?;
+    Ok(Operation::change(move |batch| {
+        for field in &fields {
+            batch.remove(field);
+        }
+    }))
+}
 
 pub const RENAME: Function = Function {
     name: "rename",
@@ -45,28 +49,39 @@ pub const RENAME: Function = Function {
         Param::optional("as", "Its new name."),
     ],
     example: "rename(ms, as=duration_ms)",
-    plan: |args| {
-        let pairs = renamings(args)?;
-        Ok(Operation::change(move |batch| {
-            for (old, new) in &pairs {
-                let column = batch.column(old);
-                batch.remove(old);
-                batch.assign(new, column);
-            }
-        }))
-    },
+    plan: plan_rename,
 };
 
-fn renamings(args: &Args) -> Result<Vec<(Name, Name)>, Error> {
-    let moved = |old: Arg, new: Arg| Ok((old.input_and_output()?, new.output()?));
-    let pair = |pair: Arg| match pair.items()[..] {
-        [old, new] => moved(old, new),
+fn plan_rename(args: &Args) -> Result<Operation, Error> {
+    let renamings = renamings(args)?;
+    Ok(Operation::change(move |batch| {
+        for Renaming { old, new } in &renamings {
+            let column = batch.column(old);
+            batch.remove(old);
+            batch.assign(new, column);
+        }
+    }))
+}
+
+struct Renaming {
+    old: Name,
+    new: Name,
+}
+
+fn renamings(args: &Args) -> Result<Vec<Renaming>, Error> {
+    let renaming = |old: Arg, new: Arg| {
+        Ok(Renaming {
+            old: old.input_and_output()?,
+            new: new.output()?,
+        })
+    };
+    if let Some(new) = args.optional("as") {
+        return Ok(vec![renaming(args.get("field"), new)?]);
+    }
+    args.get("field").each(|pair| match pair.items()[..] {
+        [old, new] => renaming(old, new),
         _ => Err(pair
             .error("this has no new name")
             .with_help("write `rename(old, as=new)` or `rename([[a, x], [b, y]])`")),
-    };
-    match args.optional("as") {
-        Some(new) => Ok(vec![moved(args.get("field"), new)?]),
-        None => args.get("field").each(pair),
-    }
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::arguments::count_or;
 use super::{Function, Param};
 use crate::column::{Name, gather};
 use crate::engine::Batch;
@@ -10,6 +11,8 @@ use crate::engine::aggregate::{
 };
 use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
+use crate::lang::Error;
 
 const MAX_LIMIT: usize = 1_000_000;
 pub(super) const FUNCTION: Param = Param::default(
@@ -31,19 +34,21 @@ pub const GROUP_BY: Function = Function {
         ),
     ],
     example: "groupBy([service, user], function=[count(), avg(ms)])",
-    plan: |args| {
-        let limit = args
-            .chosen("limit")
-            .map(|limit| limit.count(1..=MAX_LIMIT))
-            .transpose()?
-            .filter(|&limit| limit < MAX_LIMIT);
-        Ok(Operation::aggregate(GroupBy {
-            fields: args.get("field").fields()?.into(),
-            functions: args.get("function").aggregates()?,
-            limit,
-        }))
-    },
+    plan: plan_group_by,
 };
+
+fn plan_group_by(args: &Args) -> Result<Operation, Error> {
+    // The largest limit, which `max` spells, stands for none.
+    let limit = match count_or(args.chosen("limit"), 1..=MAX_LIMIT, MAX_LIMIT)? {
+        MAX_LIMIT => None,
+        limit => Some(limit),
+    };
+    Ok(Operation::aggregate(GroupBy {
+        fields: args.get("field").fields()?.into(),
+        functions: args.get("function").aggregates()?,
+        limit,
+    }))
+}
 
 pub const STATS: Function = Function {
     name: "stats",
@@ -51,15 +56,16 @@ pub const STATS: Function = Function {
               short for it.",
     params: &[FUNCTION.unnamed()],
     example: "stats([count(), max(ms)])",
-    plan: |args| {
-        let Combined(mut functions) = args.get("function").aggregates()?;
-        Ok(if functions.len() == 1 {
-            Operation::Aggregate(functions.remove(0))
-        } else {
-            Operation::aggregate(Combined(functions))
-        })
-    },
+    plan: plan_stats,
 };
+
+fn plan_stats(args: &Args) -> Result<Operation, Error> {
+    let Combined(mut functions) = args.get("function").aggregates()?;
+    if functions.len() == 1 {
+        return Ok(Operation::Aggregate(functions.remove(0)));
+    }
+    Ok(Operation::aggregate(Combined(functions)))
+}
 
 pub(super) fn grouping(fields: Arc<[Name]>, functions: Vec<Box<dyn Aggregate>>) -> Operation {
     Operation::aggregate(GroupBy {
@@ -77,7 +83,7 @@ struct GroupBy {
 
 impl Aggregate for GroupBy {
     fn start(&self) -> Box<dyn Accumulator> {
-        Box::new(Grouping {
+        Box::new(GroupByState {
             groups: Groups::new(self.fields.clone()),
             functions: self.functions.start_parts(),
             limit: self.limit,
@@ -89,7 +95,10 @@ impl Aggregate for GroupBy {
     }
 
     fn additive(&self) -> Option<Additive> {
-        let inner = self.functions.additive().filter(|_| self.limit.is_none())?;
+        if self.limit.is_some() {
+            return None;
+        }
+        let inner = self.functions.additive()?;
         Some(Additive {
             keys: [&self.fields[..], &inner.keys].concat(),
             ..inner
@@ -97,13 +106,33 @@ impl Aggregate for GroupBy {
     }
 }
 
-struct Grouping {
+struct GroupByState {
     groups: Groups,
     functions: CombinedState,
     limit: Option<usize>,
 }
 
-impl Accumulator for Grouping {
+impl GroupByState {
+    /// Returns the groups to output, in order: the first `limit` of each parent.
+    fn kept_groups(&self, parents: &[u32], context: &Context) -> Vec<u32> {
+        let ordered = self.groups.in_order(parents);
+        let Some(limit) = self.limit else {
+            return ordered;
+        };
+        let mut kept = Vec::new();
+        for siblings in ordered.chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]) {
+            kept.extend(siblings.iter().take(limit));
+        }
+        if kept.len() < self.groups.count() {
+            context.warn(format!(
+                "groupBy() found more groups than its limit of {limit}, and kept the first"
+            ));
+        }
+        kept
+    }
+}
+
+impl Accumulator for GroupByState {
     fn add(&mut self, batch: &mut Batch, parents: usize, context: &Context) -> Fallible<()> {
         self.groups.split(batch, parents, |batch, groups| {
             self.functions.add(batch, groups, context)
@@ -119,20 +148,9 @@ impl Accumulator for Grouping {
 
     fn finish(&self, _: usize, context: &Context) -> Fallible<Batch> {
         let mut results = self.functions.finish(self.groups.count(), context)?;
-        let (count, parents) = (self.groups.count(), self.groups.parents());
-        let mut rows = self.groups.in_order(&parents);
-        if let Some(limit) = self.limit {
-            let siblings = rows.chunk_by(|&a, &b| parents[a as usize] == parents[b as usize]);
-            rows = siblings
-                .flat_map(|siblings| siblings.iter().take(limit))
-                .copied()
-                .collect();
-            if rows.len() < count {
-                context.warn(format!(
-                    "groupBy() found more groups than its limit of {limit}, and kept the first"
-                ));
-            }
-        }
+        let count = self.groups.count();
+        let parents = self.groups.parents();
+        let mut rows = self.kept_groups(&parents, context);
         if !results.has_a_row_per_group(count) {
             let rows_of_group = rows_by_group(&results, count);
             rows = rows

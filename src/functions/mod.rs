@@ -1,19 +1,23 @@
 //! The query functions. Each is declared once, in one file, and listed once, in [`ALL`].
 
 mod absent;
+mod arguments;
 mod arrays;
 mod bucket;
-mod census;
 mod collect;
+mod columns;
 mod conditional;
 mod count;
 mod counter_rate;
 mod create_events;
 mod directives;
+mod distinct_rows;
 mod evaluate;
+mod field_stats;
 mod fields;
 mod filters;
 mod group_by;
+mod limits;
 mod mapping;
 mod network;
 mod new_fields;
@@ -22,9 +26,9 @@ mod order;
 mod parsing;
 mod percentage;
 mod percentile;
-mod pick;
 mod reflection;
 mod regex;
+mod select_event;
 mod sequence;
 mod statistics;
 mod strings;
@@ -33,10 +37,10 @@ mod time;
 mod top;
 mod transpose;
 
-pub use self::time::format::TimeFormat;
+pub use self::time::format::{LetterCase, TimeFormat};
 use crate::engine::{Function, Param, Registry};
 
-/// What the engine is given to plan a query with.
+/// The functions that the engine plans queries with.
 pub const REGISTRY: &Registry = &Registry {
     functions: ALL,
     lacking: absent::LACKING,
@@ -49,9 +53,9 @@ const ALL: &[&Function] = &[
     &arrays::reading::CONTAINS,
     &arrays::rewriting::DEDUP,
     &arrays::rewriting::DROP,
-    &arrays::lambda::EVAL,
-    &arrays::lambda::EXISTS,
-    &arrays::lambda::FILTER,
+    &arrays::per_element::EVAL,
+    &arrays::per_element::EXISTS,
+    &arrays::per_element::FILTER,
     &arrays::reading::LENGTH,
     &arrays::reduce::REDUCE_ALL,
     &arrays::reading::REGEX,
@@ -82,12 +86,12 @@ const ALL: &[&Function] = &[
     &evaluate::EVAL,
     &reflection::EVENT_SIZE,
     &directives::EXPLAIN,
-    &census::FIELDSET,
-    &census::FIELDSTATS,
+    &field_stats::FIELDSET,
+    &field_stats::FIELDSTATS,
     &time::parse::FIND_TIMESTAMP,
     &strings::format::FORMAT,
     &time::durations::FORMAT_DURATION,
-    &time::letters::FORMAT_TIME,
+    &time::format_time::FORMAT_TIME,
     &reflection::GET_FIELD,
     &group_by::GROUP_BY,
     &strings::digest::HASH,
@@ -115,10 +119,10 @@ const ALL: &[&Function] = &[
     &statistics::MIN,
     &sequence::NEIGHBOR,
     &time::clock::NOW,
-    &arrays::lambda::OBJECT_EVAL,
-    &arrays::lambda::OBJECT_EXISTS,
-    &parsing::columns::PARSE_CSV,
-    &parsing::columns::PARSE_FIXED_WIDTH,
+    &arrays::per_element::OBJECT_EVAL,
+    &arrays::per_element::OBJECT_EXISTS,
+    &parsing::tabular::PARSE_CSV,
+    &parsing::tabular::PARSE_FIXED_WIDTH,
     &strings::encoding::PARSE_HEX_STRING,
     &numbers::integers::PARSE_INT,
     &parsing::json::PARSE_JSON,
@@ -133,13 +137,13 @@ const ALL: &[&Function] = &[
     &tables::lookup::READ_FILE,
     &regex::REGEX,
     &fields::RENAME,
-    &strings::pieces::REPLACE,
+    &strings::replace::REPLACE,
     &numbers::math::ROUND,
     &filters::sample::SAMPLE,
     &fields::SELECT,
-    &pick::SELECT_FROM_MAX,
-    &pick::SELECT_FROM_MIN,
-    &pick::SELECT_LAST,
+    &select_event::SELECT_FROM_MAX,
+    &select_event::SELECT_FROM_MIN,
+    &select_event::SELECT_LAST,
     &tables::self_join::SELF_JOIN,
     &tables::self_join::SELF_JOIN_FILTER,
     &sequence::SERIES,
@@ -151,11 +155,11 @@ const ALL: &[&Function] = &[
     &sequence::SLIDING_WINDOW,
     &order::SORT,
     &arrays::split::SPLIT,
-    &strings::pieces::SPLIT_STRING,
+    &strings::split::SPLIT_STRING,
     &time::clock::START,
     &group_by::STATS,
     &statistics::STD_DEV,
-    &strings::pieces::STRIP_ANSI_CODES,
+    &strings::replace::STRIP_ANSI_CODES,
     &network::SUBNET,
     &statistics::SUM,
     &order::TABLE,

@@ -3,19 +3,19 @@
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 
-use super::mapping::{MAX_VALUE_BYTES, VALUES_PER_CHECK, check_size};
+use super::limits::{MAX_VALUE_BYTES, VALUES_PER_CHECK, check_size};
 use crate::column::{Column, Name, Texts};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::Planner;
 
-/// The most that one step adds to one event. Their names and values also stop at
+/// The most fields that one step adds to one event. Their names and values also stop at
 /// [`MAX_VALUE_BYTES`] in all.
 pub const MAX_NEW_FIELDS: usize = 10_000;
 
 const ERROR: &str = "@error";
 const ERROR_MESSAGE: &str = "@error_msg";
 
-/// For a step that may call [`NewFields::set_error`].
+/// Declares the fields that [`NewFields::set_error`] writes.
 pub fn declare_errors(planner: &Planner) {
     planner.output(ERROR);
     planner.output(ERROR_MESSAGE);
@@ -23,15 +23,21 @@ pub fn declare_errors(planner: &Planner) {
 
 #[derive(Default)]
 pub struct NewFields {
-    /// Each field's values, and its code in each event up to the last that has it.
-    fields: IndexMap<Name, (Texts, Vec<u32>), RandomState>,
+    fields: IndexMap<Name, FieldValues, RandomState>,
     bytes: usize,
     finished_events: usize,
-    event: Event,
+    event: CurrentEvent,
 }
 
 #[derive(Default)]
-struct Event {
+struct FieldValues {
+    texts: Texts,
+    /// The field's code in each event, up to the last that has it.
+    codes: Vec<u32>,
+}
+
+#[derive(Default)]
+struct CurrentEvent {
     fields: usize,
     bytes: usize,
     /// The field after the last one set. Events mostly have the same fields in the same order.
@@ -46,23 +52,28 @@ impl NewFields {
         if self.is_full() {
             return;
         }
-        let likely = Some(self.event.likely_next);
-        let likely = likely.filter(|&index| {
-            self.fields
-                .get_index(index)
-                .is_some_and(|(known, _)| **known == *name)
-        });
-        let index = likely
-            .or_else(|| self.fields.get_index_of(name))
-            .unwrap_or_else(|| {
-                self.bytes += name.len();
-                self.fields.insert_full(name.into(), Default::default()).0
-            });
+        let index = self.index_of(name);
         self.event.likely_next = index + 1;
         self.bytes += value.len();
-        let (texts, codes) = &mut self.fields[index];
-        codes.resize(self.finished_events, 0);
-        codes.push(texts.push(value.as_bytes()));
+        let values = &mut self.fields[index];
+        values.codes.resize(self.finished_events, 0);
+        values.codes.push(values.texts.push(value.as_bytes()));
+    }
+
+    /// Returns the index of a field, which is added if it is new.
+    #[inline]
+    fn index_of(&mut self, name: &str) -> usize {
+        if let Some((known, _)) = self.fields.get_index(self.event.likely_next)
+            && **known == *name
+        {
+            return self.event.likely_next;
+        }
+        if let Some(index) = self.fields.get_index_of(name) {
+            return index;
+        }
+        self.bytes += name.len();
+        let (index, _) = self.fields.insert_full(name.into(), FieldValues::default());
+        index
     }
 
     /// Marks the current event as one that could not be parsed.
@@ -71,24 +82,24 @@ impl NewFields {
         self.set(ERROR_MESSAGE, reason);
     }
 
-    /// Whether the current event has been given this field.
+    /// Returns whether the current event has been given this field.
     pub fn has(&self, name: &str) -> bool {
         self.fields
             .get(name)
-            .is_some_and(|(_, codes)| codes.len() > self.finished_events)
+            .is_some_and(|values| values.codes.len() > self.finished_events)
     }
 
-    /// Whether the current event takes no more.
+    /// Returns whether the current event takes no more fields.
     pub fn is_full(&self) -> bool {
         self.event.fields > MAX_NEW_FIELDS || self.event.bytes > MAX_VALUE_BYTES
     }
 
-    /// For a parser that met a limit of its own.
+    /// Marks the current event as cut, for a parser that met a limit of its own.
     pub fn mark_full(&mut self) {
         self.event.fields = MAX_NEW_FIELDS + 1;
     }
 
-    /// `rows` is how long the columns will be.
+    /// Ends the current event, and checks the size that columns of `rows` rows would have.
     pub(super) fn finish_event(&mut self, rows: usize, context: &Context) -> Fallible<()> {
         if self.is_full() {
             context.warn(format!(
@@ -96,7 +107,7 @@ impl NewFields {
                  event; the rest were cut"
             ));
         }
-        self.event = Event::default();
+        self.event = CurrentEvent::default();
         self.finished_events += 1;
         if self.finished_events.is_multiple_of(VALUES_PER_CHECK) {
             context.check_running()?;
@@ -108,12 +119,11 @@ impl NewFields {
     }
 
     pub(super) fn into_columns(self, event_of_row: &[u32]) -> Vec<(Name, Column)> {
-        let column = |(name, (texts, codes))| {
-            (
-                name,
-                Column::from_texts(texts, codes).take_or_missing(event_of_row),
-            )
-        };
-        self.fields.into_iter().map(column).collect()
+        let mut columns = Vec::with_capacity(self.fields.len());
+        for (name, values) in self.fields {
+            let by_event = Column::from_texts(values.texts, values.codes);
+            columns.push((name, by_event.take_or_missing(event_of_row)));
+        }
+        columns
     }
 }

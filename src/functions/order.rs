@@ -40,7 +40,8 @@ pub const SORT: Function = Function {
     example: "groupBy(path) | sort(_count, limit=10)",
     plan: |args| {
         args.planner.orders_rows();
-        ranking(args, sort_keys(args, "field")?, false)
+        let keys = sort_keys(args, "field")?;
+        Ok(Operation::aggregate(ranking(args, keys, MAX_ROWS)?))
     },
 };
 
@@ -57,41 +58,39 @@ pub const TABLE: Function = Function {
         REVERSE,
     ],
     example: "table([path, ms], sortby=ms, limit=3)",
-    plan: |args| {
-        let (fields, keys) = (
-            args.get("fields").each(Arg::field)?,
-            sort_keys(args, "sortby")?,
-        );
-        args.planner.writes(FieldSet::any());
-        args.planner.keeps_only_what_it_reads();
-        args.planner.orders_rows();
-        let select = |fields: Vec<Name>| Operation::change(move |batch| batch.select(&fields));
-        // With so high a limit most rows are held, and had better be small. Otherwise few are ever
-        // read.
-        let holds_most = args.get("limit").count(1..=MAX_ROWS)? > BLOCK_ROWS / 4;
-        let narrow = holds_most.then(|| {
-            select(
-                keys.iter()
-                    .map(|key| &key.field)
-                    .chain(&fields)
-                    .cloned()
-                    .collect(),
-            )
-        });
-        Ok(Operation::chain(
-            narrow
-                .into_iter()
-                .chain([ranking(args, keys, false)?, select(fields)]),
-        ))
-    },
+    plan: plan_table,
 };
+
+fn plan_table(args: &Args) -> Result<Operation, Error> {
+    let fields = args.get("fields").each(Arg::field)?;
+    let keys = sort_keys(args, "sortby")?;
+    args.planner.writes(FieldSet::any());
+    args.planner.keeps_only_what_it_reads();
+    args.planner.orders_rows();
+    let select = |fields: Vec<Name>| Operation::change(move |batch| batch.select(&fields));
+    let ranking = ranking(args, keys, MAX_ROWS)?;
+    let mut steps = Vec::new();
+    // With a high limit most rows are held, so they had better be narrow. With a low one, few are
+    // ever read.
+    if ranking.limit > BLOCK_ROWS / 4 {
+        let sorted_by = ranking.keys.iter().map(|key| &key.field);
+        steps.push(select(sorted_by.chain(&fields).cloned().collect()));
+    }
+    steps.push(Operation::aggregate(ranking));
+    steps.push(select(fields));
+    Ok(Operation::chain(steps))
+}
 
 pub const HEAD: Function = Function {
     name: "head",
     summary: "Keeps the oldest events, oldest first.",
     params: &[LIMIT.unnamed()],
     example: "head(2) | select([@timestamp, path])",
-    plan: |args| by_time(args, false),
+    plan: |args| {
+        args.planner.orders_rows();
+        let keys = vec![oldest_first(args)];
+        Ok(Operation::aggregate(ranking(args, keys, MAX_ROWS)?))
+    },
 };
 
 pub const TAIL: Function = Function {
@@ -99,63 +98,57 @@ pub const TAIL: Function = Function {
     summary: "Keeps the newest events, oldest first.",
     params: &[LIMIT.unnamed()],
     example: "tail(2) | select([@timestamp, path])",
-    plan: |args| by_time(args, true),
+    plan: plan_tail,
 };
 
-fn by_time(args: &Args, newest: bool) -> Result<Operation, Error> {
+fn plan_tail(args: &Args) -> Result<Operation, Error> {
     args.planner.orders_rows();
-    ranking(args, vec![time_key(args, newest)], newest)
+    let newest_first = SortKey {
+        descending: true,
+        ..oldest_first(args)
+    };
+    Ok(Operation::aggregate(Ranking {
+        from_the_end: true,
+        ..ranking(args, vec![newest_first], MAX_ROWS)?
+    }))
 }
 
-pub(super) fn time_key(args: &Args, descending: bool) -> SortKey {
+pub(super) fn oldest_first(args: &Args) -> SortKey {
     SortKey {
         field: args.planner.input(TIMESTAMP),
-        descending,
+        descending: false,
         kind: SortType::Number,
     }
 }
 
-pub(super) fn ranking(
-    args: &Args,
-    keys: Vec<SortKey>,
-    from_the_end: bool,
-) -> Result<Operation, Error> {
-    ranking_up_to(MAX_ROWS, args, keys, from_the_end)
-}
-
-/// Keeps as many rows as the function's `limit` says.
-pub(super) fn ranking_up_to(
-    max_limit: usize,
-    args: &Args,
-    keys: Vec<SortKey>,
-    from_the_end: bool,
-) -> Result<Operation, Error> {
-    let (limit, is_default) = (
-        args.get("limit").count(1..=max_limit)?,
-        !args.get("limit").is_given,
-    );
-    let warning = is_default.then(|| {
-        format!(
-            "{}() cut its result to {limit} rows; `limit=` keeps more",
-            args.name()
-        )
-    });
-    Ok(Operation::aggregate(Ranking {
+/// Returns a ranking that keeps as many rows as the call's `limit` says. It warns if the default
+/// limit cuts any.
+pub(super) fn ranking(args: &Args, keys: Vec<SortKey>, max_limit: usize) -> Result<Ranking, Error> {
+    let limit = args.get("limit").count(1..=max_limit)?;
+    let warning = if args.get("limit").is_given {
+        None
+    } else {
+        let name = args.name();
+        Some(format!(
+            "{name}() cut its result to {limit} rows; `limit=` keeps more"
+        ))
+    };
+    Ok(Ranking {
         keys,
         limit,
         warning,
-        from_the_end,
-    }))
+        from_the_end: false,
+    })
 }
 
-/// Each with whether it descends.
+/// The spellings of `order`, each with whether it descends.
 pub(super) const ORDERS: [(&str, bool); 4] = [
     ("asc", false),
     ("desc", true),
     ("ascending", false),
     ("descending", true),
 ];
-/// `any` is what older queries call `sort`'s default.
+/// The spellings of `type`. Older queries call the default `any`.
 pub(super) const TYPES: [(&str, SortType); 4] = [
     ("number", SortType::Number),
     ("string", SortType::String),
@@ -165,14 +158,10 @@ pub(super) const TYPES: [(&str, SortType); 4] = [
 
 fn sort_keys(args: &Args, parameter: &str) -> Result<Vec<SortKey>, Error> {
     let fields = args.get(parameter).fields()?;
-    let descending = match args
-        .chosen("reverse")
-        .filter(|_| !args.get("order").is_given)
-    {
-        Some(reverse) => reverse.one_each(fields.len(), "fields", Arg::flag)?,
-        None => args
-            .get("order")
-            .one_each(fields.len(), "fields", |order| order.choice(&ORDERS))?,
+    let order = args.get("order");
+    let descending = match args.chosen("reverse") {
+        Some(reverse) if !order.is_given => reverse.one_each(fields.len(), "fields", Arg::flag)?,
+        _ => order.one_each(fields.len(), "fields", |order| order.choice(&ORDERS))?,
     };
     let kinds = args
         .get("type")

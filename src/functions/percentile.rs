@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::arguments::setting_or_empty;
 use super::{Function, Param};
 use crate::column::Number;
 use crate::engine::aggregate::{Fold, Folding};
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
+use crate::engine::plan::Args;
+use crate::lang::Error;
 
 pub const PERCENTILE: Function = Function {
     name: "percentile",
@@ -26,67 +28,65 @@ pub const PERCENTILE: Function = Function {
         Param::optional("as", "A prefix for the fields to write."),
     ],
     example: "percentile(ms, percentiles=[50, 99.9])",
-    plan: |args| {
-        let percentiles = args
-            .get("percentiles")
-            .each(|item| item.number(0.0..=100.0))?;
-        if percentiles.is_empty() {
-            return Err(args
-                .get("percentiles")
-                .error("expected at least one percentile"));
-        }
-        let prefix = args
-            .optional("as")
-            .map(Arg::setting)
-            .transpose()?
-            .unwrap_or_default();
-        let outputs = percentiles
-            .iter()
-            .map(|percentile| args.planner.output(&format!("{prefix}_{percentile}")))
-            .collect();
-        let kept_bits = (-args.get("accuracy").number(0.0..=1.0)?.log2())
-            .ceil()
-            .min(FRACTION_BITS.into()) as u32;
-        let empty = Sketch {
-            percentiles: percentiles.into(),
-            dropped_bits: FRACTION_BITS - kept_bits,
-            largest: f64::NEG_INFINITY,
-            ..Sketch::default()
-        };
-        Ok(Operation::aggregate(Folding::new(
-            args.planner.numeric(args.get("field").field()?),
-            outputs,
-            empty,
-        )))
-    },
+    plan: plan_percentile,
 };
+
+fn plan_percentile(args: &Args) -> Result<Operation, Error> {
+    let percentiles = args
+        .get("percentiles")
+        .each(|item| item.number(0.0..=100.0))?;
+    if percentiles.is_empty() {
+        return Err(args
+            .get("percentiles")
+            .error("expected at least one percentile"));
+    }
+    let prefix = setting_or_empty(args.optional("as"))?;
+    let outputs = percentiles
+        .iter()
+        .map(|percentile| args.planner.output(&format!("{prefix}_{percentile}")))
+        .collect();
+    let accuracy = args.get("accuracy").number(0.0..=1.0)?;
+    // Doubles that share `n` bits of their fraction differ by less than one part in 2^n.
+    let kept_bits = (-accuracy.log2()).ceil().min(FRACTION_BITS.into()) as u32;
+    let empty = Sketch {
+        percentiles: percentiles.into(),
+        dropped_bits: FRACTION_BITS - kept_bits,
+        largest: f64::NEG_INFINITY,
+        ..Sketch::default()
+    };
+    let field = args.planner.numeric(args.get("field").field()?);
+    Ok(Operation::aggregate(Folding::new(field, outputs, empty)))
+}
 
 const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
-/// Numbers whose doubles start with the same bits share a bin. That bounds the relative error as a
-/// logarithm would, for the price of a shift; and sketches merge exactly.
+/// A histogram in which numbers whose doubles start with the same bits share a bin. That bounds the
+/// relative error as a logarithm would, for the price of a shift; and sketches merge exactly.
 #[derive(Clone, Default)]
 struct Sketch {
     percentiles: Arc<[f64]>,
     dropped_bits: u32,
-    /// A bin knows only its smallest value, and the last rank should be what `max()` gives.
+    /// The largest value. A bin knows only its smallest, and the last rank should be what `max()`
+    /// gives.
     largest: f64,
-    /// Once the group has proved busy: the bins from `first` on, around its middle, which need no
-    /// hashing.
-    window: Vec<Bin>,
-    first: u64,
-    others: HashMap<u64, Bin>,
-    hashed: usize,
-    /// All the bins, of a sketch that is only a copy of another. A window has thousands such, one
-    /// in each pane.
+    /// The bins from `first_dense_key` on, which need no hashing. It is empty until the group has
+    /// proved busy.
+    dense: Vec<Bin>,
+    first_dense_key: u64,
+    /// The bins outside `dense`, by key.
+    sparse: HashMap<u64, Bin>,
+    /// The number of times that a bin was added to `sparse`.
+    hashed_count: usize,
+    /// All the bins, while the sketch is only a copy of another. A window has thousands of those,
+    /// one in each pane.
     packed: Box<[Bin]>,
 }
 
-/// Sixteen powers of two at the default accuracy.
-const WINDOW_BINS: usize = 2048;
-/// A group that has had this many values would soon take as much room in a hash table as the window
-/// does.
-const BUSY: usize = WINDOW_BINS / 2;
+/// The length of the dense array, which is sixteen powers of two at the default accuracy.
+const DENSE_BINS: usize = 2048;
+/// The number of values after which a group would soon take as much room in a hash table as in the
+/// dense array.
+const BUSY_COUNT: usize = DENSE_BINS / 2;
 
 #[derive(Clone, Copy)]
 struct Bin {
@@ -115,10 +115,19 @@ impl Bin {
 }
 
 impl Sketch {
+    /// Returns the leading bits that all the numbers in a bin share.
+    #[inline]
+    fn key_of(&self, bin: Bin) -> u64 {
+        bin.smallest.to_bits() >> self.dropped_bits
+    }
+
     #[inline]
     fn add_bin(&mut self, bin: Bin) {
-        let key = bin.smallest.to_bits() >> self.dropped_bits;
-        match self.window.get_mut(key.wrapping_sub(self.first) as usize) {
+        let key = self.key_of(bin);
+        match self
+            .dense
+            .get_mut(key.wrapping_sub(self.first_dense_key) as usize)
+        {
             Some(own) => own.absorb(bin),
             None => self.add_by_hash(key, bin),
         }
@@ -127,35 +136,36 @@ impl Sketch {
     #[inline(never)]
     fn add_by_hash(&mut self, key: u64, bin: Bin) {
         if !self.packed.is_empty() {
-            let (packed, dropped_bits) = (std::mem::take(&mut self.packed), self.dropped_bits);
-            self.others.extend(
-                packed
-                    .iter()
-                    .map(|&bin| (bin.smallest.to_bits() >> dropped_bits, bin)),
-            );
+            self.sparse.reserve(self.packed.len());
+            for packed in std::mem::take(&mut self.packed) {
+                self.sparse.insert(self.key_of(packed), packed);
+            }
         }
-        self.others.entry(key).or_insert(Bin::EMPTY).absorb(bin);
-        self.hashed += 1;
-        if self.hashed >= BUSY && self.window.is_empty() && self.others.len() > WINDOW_BINS / 8 {
-            let mut keys: Vec<u64> = self.others.keys().copied().collect();
-            self.first = keys
-                .select_nth_unstable(self.others.len() / 2)
-                .1
-                .saturating_sub(WINDOW_BINS as u64 / 2);
-            self.window = vec![Bin::EMPTY; WINDOW_BINS];
-            self.others
-                .drain()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|(_, bin)| self.add_bin(bin));
+        self.sparse.entry(key).or_insert(Bin::EMPTY).absorb(bin);
+        self.hashed_count += 1;
+        let is_busy = self.hashed_count >= BUSY_COUNT && self.sparse.len() > DENSE_BINS / 8;
+        if is_busy && self.dense.is_empty() {
+            self.make_dense();
+        }
+    }
+
+    /// Moves the bins around the median key into an array.
+    fn make_dense(&mut self) {
+        let mut keys: Vec<u64> = self.sparse.keys().copied().collect();
+        let (_, median, _) = keys.select_nth_unstable(self.sparse.len() / 2);
+        self.first_dense_key = median.saturating_sub(DENSE_BINS as u64 / 2);
+        self.dense = vec![Bin::EMPTY; DENSE_BINS];
+        let bins: Vec<Bin> = self.sparse.drain().map(|(_, bin)| bin).collect();
+        for bin in bins {
+            self.add_bin(bin);
         }
     }
 
     fn bins(&self) -> impl Iterator<Item = Bin> {
-        self.window
+        self.dense
             .iter()
             .filter(|bin| bin.count > 0)
-            .chain(self.others.values())
+            .chain(self.sparse.values())
             .chain(&self.packed)
             .copied()
     }
@@ -176,21 +186,24 @@ impl Fold for Sketch {
 
     fn merge(&mut self, other: &Self) {
         self.largest = self.largest.max(other.largest);
-        if self.hashed == 0 && self.packed.is_empty() {
+        if self.hashed_count == 0 && self.packed.is_empty() {
             self.packed = other.bins().collect();
         } else {
-            other.bins().for_each(|bin| self.add_bin(bin));
+            for bin in other.bins() {
+                self.add_bin(bin);
+            }
         }
     }
 
     #[inline]
     fn heap_size(&self) -> usize {
-        size_of_val(&self.window[..]) + size_of_val(&self.packed[..]) + self.others.capacity() * 32
+        size_of_val(&self.dense[..]) + size_of_val(&self.packed[..]) + self.sparse.capacity() * 32
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
         let mut bins: Vec<Bin> = self.bins().collect();
         bins.sort_unstable_by(|a, b| a.smallest.total_cmp(&b.smallest));
+        // Each bin's count becomes the rank of its last value.
         let mut total = 0;
         for bin in &mut bins {
             total += bin.count;
@@ -204,15 +217,14 @@ impl Fold for Sketch {
             if rank == total {
                 return self.largest.into();
             }
-            bins[bins.partition_point(|bin| bin.count < rank)]
-                .smallest
-                .into()
+            let index = bins.partition_point(|bin| bin.count < rank);
+            bins[index].smallest.into()
         })
     }
 }
 
-/// The place, from 1, of the first of `count` ascending values that has `percentile` per cent of
-/// them at or before it.
+/// Returns the place, from 1, of the first of `count` ascending values that has `percentile` per
+/// cent of them at or before it.
 ///
 /// It works on the percentile's decimal digits. In doubles, 7% of 100 is a little over 7, which
 /// would round up to 8.

@@ -2,13 +2,18 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::mapping::{Distinct, assign_all, assigning, check_size};
+use super::columns::{NO_ROW, assign_all};
+use super::distinct_rows::DistinctRows;
+use super::limits::check_size;
+use super::mapping::assigning;
 use super::{Function, Param};
 use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::{Operation, PerEvent};
+use crate::engine::plan::Args;
+use crate::lang::Error;
 use crate::lang::ast::ExprKind;
 
 pub const GET_FIELD: Function = Function {
@@ -19,44 +24,44 @@ pub const GET_FIELD: Function = Function {
         Param::output("_getField"),
     ],
     example: r#"seconds := getField("ms") / 1000"#,
-    plan: |args| {
-        let source = args.get("source");
-        if let ExprKind::Literal(_) = source.expr.kind {
-            let field = source.field()?;
-            return assigning(args, move |batch, _| Ok(batch.column(&field)));
-        }
-        let names = source.expression()?;
-        args.planner.reads(FieldSet::any());
-        assigning(args, move |batch, context| {
-            read_named(&names.evaluate(batch, context)?, batch, context)
-        })
-    },
+    plan: plan_get_field,
 };
 
-/// By row, the value of the field that `names` names there.
+fn plan_get_field(args: &Args) -> Result<Operation, Error> {
+    let source = args.get("source");
+    if let ExprKind::Literal(_) = source.expr.kind {
+        let field = source.field()?;
+        return assigning(args, move |batch, _| Ok(batch.column(&field)));
+    }
+    let names = source.expression()?;
+    args.planner.reads(FieldSet::any());
+    assigning(args, move |batch, context| {
+        read_named(&names.evaluate(batch, context)?, batch, context)
+    })
+}
+
+/// Returns, for each row, the value of the field that `names` names in that row.
 fn read_named(names: &Column, batch: &mut Batch, context: &Context) -> Fallible<Column> {
-    let (known, rows): (HashSet<Name>, _) =
-        (batch.field_names().into_iter().collect(), batch.len());
-    let mut wanted = HashMap::new();
-    let part_of_row = Distinct::of(names).map(|row| {
-        let next = wanted.len();
-        Some(*wanted.entry(known.get(names.str(row)?)?).or_insert(next))
+    let known: HashSet<Name> = batch.field_names().into_iter().collect();
+    let rows = batch.len();
+    // The columns that are named are put end to end, and each row picks from its own part.
+    let mut part_of_name = HashMap::new();
+    let part_of_row = DistinctRows::of(names).map(|row| {
+        let name = known.get(names.str(row)?)?;
+        let next = part_of_name.len();
+        Some(*part_of_name.entry(name).or_insert(next))
     });
-    check_size(wanted.len() * rows * size_of::<u32>(), context)?;
-    let mut parts = vec![Column::missing(0); wanted.len()];
-    wanted
-        .into_iter()
-        .for_each(|(name, part)| parts[part] = batch.column(name));
-    let pick = |(row, part): (usize, Option<usize>)| {
-        part.map_or(u32::MAX, |part| (part * rows + row) as u32)
+    check_size(part_of_name.len() * rows * size_of::<u32>(), context)?;
+    let mut parts = vec![Column::missing(0); part_of_name.len()];
+    for (name, part) in part_of_name {
+        parts[part] = batch.column(name);
+    }
+    let pick = |row: usize| match part_of_row[row] {
+        Some(part) => (part * rows + row) as u32,
+        None => NO_ROW,
     };
-    Ok(Column::concat(&parts).take_or_missing(
-        &part_of_row
-            .into_iter()
-            .enumerate()
-            .map(pick)
-            .collect::<Vec<_>>(),
-    ))
+    let picks: Vec<u32> = (0..rows).map(pick).collect();
+    Ok(Column::concat(&parts).take_or_missing(&picks))
 }
 
 pub const SET_FIELD: Function = Function {
@@ -68,29 +73,34 @@ pub const SET_FIELD: Function = Function {
         Param::required("value", "The expression that gives the value."),
     ],
     example: "setField(target=service, value=ms)",
-    plan: |args| {
-        let (target, value) = (args.get("target"), args.get("value").expression()?);
-        if let ExprKind::Literal(_) = target.expr.kind {
-            return Ok(Operation::Each(PerEvent::Assign(target.output()?, value)));
-        }
-        let names = target.expression()?;
-        args.planner.writes(FieldSet::any());
-        Ok(Operation::transform(move |batch, context| {
-            let pair = [
-                names.evaluate(batch, context)?,
-                value.evaluate(batch, context)?,
-            ];
-            let fields = Distinct::of_all(&pair, batch.len()).fields(context, |row, fields| {
-                if let (Some(name), Some(value)) = (pair[0].str(row), pair[1].str(row)) {
+    plan: plan_set_field,
+};
+
+fn plan_set_field(args: &Args) -> Result<Operation, Error> {
+    let target = args.get("target");
+    let value = args.get("value").expression()?;
+    if let ExprKind::Literal(_) = target.expr.kind {
+        return Ok(Operation::Each(PerEvent::Assign(target.output()?, value)));
+    }
+    let names = target.expression()?;
+    args.planner.writes(FieldSet::any());
+    Ok(Operation::transform(move |batch, context| {
+        let inputs = [
+            names.evaluate(batch, context)?,
+            value.evaluate(batch, context)?,
+        ];
+        let [names, values] = &inputs;
+        let fields =
+            DistinctRows::of_all(&inputs, batch.len()).fields(context, |row, fields| {
+                if let (Some(name), Some(value)) = (names.str(row), values.str(row)) {
                     fields.set(name, value);
                 }
                 Ok(())
             })?;
-            assign_all(fields, batch);
-            Ok(())
-        }))
-    },
-};
+        assign_all(fields, batch);
+        Ok(())
+    }))
+}
 
 pub const EVENT_SIZE: Function = Function {
     name: "eventSize",
@@ -98,18 +108,19 @@ pub const EVENT_SIZE: Function = Function {
               compression.",
     params: &[Param::output("_eventSize")],
     example: "eventSize() | sum(_eventSize)",
-    plan: |args| {
-        args.planner.reads(FieldSet::any());
-        assigning(args, |batch, _| {
-            let mut sizes = vec![0; batch.len()];
-            for (_, column) in batch.columns() {
-                let (texts, codes) = (column.texts(), column.codes());
-                sizes
-                    .iter_mut()
-                    .zip(codes)
-                    .for_each(|(size, &code)| *size += texts.get(code).len() as i64);
-            }
-            Ok(Column::from_numbers(sizes.into_iter().map(Number::from)))
-        })
-    },
+    plan: plan_event_size,
 };
+
+fn plan_event_size(args: &Args) -> Result<Operation, Error> {
+    args.planner.reads(FieldSet::any());
+    assigning(args, |batch, _| {
+        let mut sizes = vec![0; batch.len()];
+        for (_, column) in batch.columns() {
+            let texts = column.texts();
+            for (size, &code) in sizes.iter_mut().zip(column.codes()) {
+                *size += texts.get(code).len() as i64;
+            }
+        }
+        Ok(Column::from_numbers(sizes.into_iter().map(Number::from)))
+    })
+}

@@ -4,6 +4,8 @@ use super::{Function, Param};
 use crate::engine::context::MAX_BATCH_ROWS;
 use crate::engine::filter::Repeat;
 use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
+use crate::lang::Error;
 
 pub const REGEX: Function = Function {
     name: "regex",
@@ -30,18 +32,20 @@ pub const REGEX: Function = Function {
         ),
     ],
     example: r#"regex("^/api/(?<resource>[a-z]+)", field=path)"#,
-    plan: |args| {
-        let (regex, limit) = (
-            args.get("regex").regex(Some(args.get("flags")))?,
-            args.get("limit"),
-        );
-        let mut extraction = args.planner.extraction(args.get("field").field()?, regex);
-        let repeat = Repeat {
-            limit: limit.count(1..=MAX_BATCH_ROWS)?,
-            warn_when_cut: !limit.is_given,
-        };
-        extraction.repeat = args.get("repeat").flag()?.then_some(repeat);
-        extraction.strict = args.get("strict").flag()?;
-        Ok(Operation::filter(extraction))
-    },
+    plan: plan_regex,
 };
+
+fn plan_regex(args: &Args) -> Result<Operation, Error> {
+    let regex = args.get("regex").regex(Some(args.get("flags")))?;
+    let limit = args.get("limit");
+    let mut extraction = args.planner.extraction(args.get("field").field()?, regex);
+    let repeat = Repeat {
+        limit: limit.count(1..=MAX_BATCH_ROWS)?,
+        warn_when_cut: !limit.is_given,
+    };
+    if args.get("repeat").flag()? {
+        extraction.repeat = Some(repeat);
+    }
+    extraction.strict = args.get("strict").flag()?;
+    Ok(Operation::filter(extraction))
+}

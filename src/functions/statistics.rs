@@ -20,78 +20,8 @@ pub const SUM: Function = Function {
     plan: plan_sum,
 };
 
-pub const AVG: Function = Function {
-    name: "avg",
-    summary: "The mean of a field.",
-    params: &[Param::FIELD, Param::output("_avg")],
-    example: "avg(ms)",
-    plan: |args| plan(args, Mean::default()),
-};
-
-pub const MIN: Function = Function {
-    name: "min",
-    summary: "The smallest number in a field.",
-    params: &[Param::FIELD, Param::output("_min"), TYPE],
-    example: "min(ms)",
-    plan: |args| plan(args, Extreme::<false>(Number::NONE)),
-};
-
-pub const MAX: Function = Function {
-    name: "max",
-    summary: "The largest number in a field.",
-    params: &[Param::FIELD, Param::output("_max"), TYPE],
-    example: "max(ms)",
-    plan: |args| plan(args, Extreme::<true>(Number::NONE)),
-};
-
-pub const RANGE: Function = Function {
-    name: "range",
-    summary: "The largest number in a field less the smallest.",
-    params: &[Param::FIELD, Param::output("_range")],
-    example: "range(ms)",
-    plan: |args| plan(args, Extent::EMPTY),
-};
-
-pub const STD_DEV: Function = Function {
-    name: "stdDev",
-    summary: "The standard deviation of a field, taking its numbers as the whole population.",
-    params: &[Param::FIELD, Param::output("_stddev")],
-    example: "stdDev(ms)",
-    plan: |args| {
-        plan(
-            args,
-            Deviation {
-                mean: Mean::default(),
-                squares: Sum::default(),
-                extent: Extent::EMPTY,
-            },
-        )
-    },
-};
-
-pub(super) fn summing(field: Name, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Folding::new(field, vec![output], Sum::default()))
-}
-
-pub(super) fn largest(field: Name, output: Name) -> Box<dyn Aggregate> {
-    Box::new(Folding::new(
-        field,
-        vec![output],
-        Extreme::<true>(Number::NONE),
-    ))
-}
-
-fn plan(args: &Args, empty: impl Fold) -> Result<Operation, Error> {
-    let field = args.planner.numeric(args.get("field").field()?);
-    Ok(Operation::aggregate(Folding::new(
-        field,
-        vec![args.get("as").output()?],
-        empty,
-    )))
-}
-
 fn plan_sum(args: &Args) -> Result<Operation, Error> {
-    let sum = plan(args, Sum::default())?;
+    let sum = plan_fold(args, Sum::default())?;
     if !args.planner.feeds_counters() {
         return Ok(sum);
     }
@@ -102,9 +32,11 @@ fn plan_sum(args: &Args) -> Result<Operation, Error> {
             .test_numbers(|number| number.is_less(Number::from(0.0)));
         if is_negative.contains(&true) {
             let before = batch.len();
-            batch.retain(&Vec::from_iter(
-                is_negative.into_iter().map(|is_negative| !is_negative),
-            ));
+            let is_kept: Vec<bool> = is_negative
+                .into_iter()
+                .map(|is_negative| !is_negative)
+                .collect();
+            batch.retain(&is_kept);
             context.note_negative_values((before - batch.len()) as u64);
         }
         Ok(())
@@ -112,9 +44,66 @@ fn plan_sum(args: &Args) -> Result<Operation, Error> {
     Ok(Operation::chain([drop_negative_values, sum]))
 }
 
-/// Carries what each addition rounds off. That makes it exact for 64-bit integers, and for decimals
-/// until the total is about 2^53 times the smallest of them, so the order of the events does not
-/// show in the result.
+pub const AVG: Function = Function {
+    name: "avg",
+    summary: "The mean of a field.",
+    params: &[Param::FIELD, Param::output("_avg")],
+    example: "avg(ms)",
+    plan: |args| plan_fold(args, Mean::default()),
+};
+
+pub const MIN: Function = Function {
+    name: "min",
+    summary: "The smallest number in a field.",
+    params: &[Param::FIELD, Param::output("_min"), TYPE],
+    example: "min(ms)",
+    plan: |args| plan_fold(args, Min::EMPTY),
+};
+
+pub const MAX: Function = Function {
+    name: "max",
+    summary: "The largest number in a field.",
+    params: &[Param::FIELD, Param::output("_max"), TYPE],
+    example: "max(ms)",
+    plan: |args| plan_fold(args, Max::EMPTY),
+};
+
+pub const RANGE: Function = Function {
+    name: "range",
+    summary: "The largest number in a field less the smallest.",
+    params: &[Param::FIELD, Param::output("_range")],
+    example: "range(ms)",
+    plan: |args| plan_fold(args, MinAndMax::default()),
+};
+
+pub const STD_DEV: Function = Function {
+    name: "stdDev",
+    summary: "The standard deviation of a field, taking its numbers as the whole population.",
+    params: &[Param::FIELD, Param::output("_stddev")],
+    example: "stdDev(ms)",
+    plan: |args| plan_fold(args, Deviation::default()),
+};
+
+pub(super) fn summing(field: Name, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Folding::new(field, vec![output], Sum::default()))
+}
+
+pub(super) fn largest(field: Name, output: Name) -> Box<dyn Aggregate> {
+    Box::new(Folding::new(field, vec![output], Max::EMPTY))
+}
+
+fn plan_fold(args: &Args, empty: impl Fold) -> Result<Operation, Error> {
+    let field = args.planner.numeric(args.get("field").field()?);
+    Ok(Operation::aggregate(Folding::new(
+        field,
+        vec![args.get("as").output()?],
+        empty,
+    )))
+}
+
+/// A sum that carries what each addition rounds off. That makes it exact for 64-bit integers, and
+/// for decimals until the total is about 2^53 times the smallest of them, so the order of the
+/// events does not show in the result.
 #[derive(Clone, Copy, Default)]
 struct Sum {
     total: f64,
@@ -124,6 +113,7 @@ struct Sum {
 impl Sum {
     #[inline]
     fn add_parts(&mut self, value: f64, rest: f64) {
+        // This is Knuth's two-sum, which finds exactly what the addition rounded off.
         let total = self.total + value;
         let taken = total - self.total;
         self.rounded_off += (self.total - (total - taken)) + (value - taken) + rest;
@@ -133,17 +123,19 @@ impl Sum {
     #[inline]
     fn add_product(&mut self, left: f64, right: f64) {
         let product = left * right;
+        // A fused multiply-add gives exactly what the product rounded off.
         self.add_parts(product, left.mul_add(right, -product));
     }
 
     fn value(self) -> Number {
         let nearest = Number::from(self.total + self.rounded_off);
-        let exact = (self.total as i128)
-            .checked_add(self.rounded_off.round() as i128)
-            .and_then(|sum| i64::try_from(sum).ok());
-        exact
-            .filter(|_| nearest.is_large())
-            .map_or(nearest, Number::from)
+        if nearest.is_large()
+            && let Some(exact) = (self.total as i128).checked_add(self.rounded_off.round() as i128)
+            && let Ok(exact) = i64::try_from(exact)
+        {
+            return Number::from(exact);
+        }
+        nearest
     }
 }
 
@@ -188,73 +180,90 @@ impl Fold for Mean {
 }
 
 #[derive(Clone, Copy)]
-struct Extreme<const LARGEST: bool>(Number);
+struct Extreme<const LARGEST: bool> {
+    best: Number,
+}
+
+type Min = Extreme<false>;
+type Max = Extreme<true>;
+
+impl<const LARGEST: bool> Extreme<LARGEST> {
+    const EMPTY: Self = Self { best: Number::NONE };
+
+    #[inline]
+    fn beats<T: PartialOrd>(one: T, other: T) -> bool {
+        if LARGEST { one > other } else { one < other }
+    }
+}
 
 impl<const LARGEST: bool> Fold for Extreme<LARGEST> {
     #[inline]
     fn add(&mut self, number: Number) {
-        let is_beaten = if LARGEST {
-            number.to_f64() < self.0.to_f64()
-        } else {
-            number.to_f64() > self.0.to_f64()
-        };
-        if !is_beaten
-            && (self.0.is_none()
-                || if LARGEST {
-                    number > self.0
-                } else {
-                    number < self.0
-                })
-        {
-            self.0 = number;
+        // Comparing doubles is cheap, and turns most numbers away before the exact comparison.
+        if Self::beats(self.best.to_f64(), number.to_f64()) {
+            return;
+        }
+        if self.best.is_none() || Self::beats(number, self.best) {
+            self.best = number;
         }
     }
 
     fn merge(&mut self, other: &Self) {
-        self.add(other.0);
+        self.add(other.best);
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
-        [self.0]
+        [self.best]
     }
 }
 
 #[derive(Clone, Copy)]
-struct Extent(Extreme<false>, Extreme<true>);
-
-impl Extent {
-    const EMPTY: Self = Self(Extreme(Number::NONE), Extreme(Number::NONE));
+struct MinAndMax {
+    min: Min,
+    max: Max,
 }
 
-impl Fold for Extent {
+impl Default for MinAndMax {
+    fn default() -> Self {
+        Self {
+            min: Min::EMPTY,
+            max: Max::EMPTY,
+        }
+    }
+}
+
+impl Fold for MinAndMax {
     #[inline]
     fn add(&mut self, number: Number) {
-        self.0.add(number);
-        self.1.add(number);
+        self.min.add(number);
+        self.max.add(number);
     }
 
     fn merge(&mut self, other: &Self) {
-        self.0.merge(&other.0);
-        self.1.merge(&other.1);
+        self.min.merge(&other.min);
+        self.max.merge(&other.max);
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
-        let (Extreme(low), Extreme(high)) = (self.0, self.1);
-        let exact = high
-            .to_i64()
-            .zip(low.to_i64())
-            .and_then(|(high, low)| high.checked_sub(low));
-        [exact.map_or(Number::from(high.to_f64() - low.to_f64()), Number::from)]
+        if let Some(max) = self.max.best.to_i64()
+            && let Some(min) = self.min.best.to_i64()
+            && let Some(range) = max.checked_sub(min)
+        {
+            return [Number::from(range)];
+        }
+        [Number::from(
+            self.max.best.to_f64() - self.min.best.to_f64(),
+        )]
     }
 }
 
-/// From sums of twice a double's precision, so that a small spread far from zero is not lost, and
-/// states merge.
-#[derive(Clone, Copy)]
+/// A standard deviation. Its sums have twice a double's precision, so that a small spread far from
+/// zero is not lost.
+#[derive(Clone, Copy, Default)]
 struct Deviation {
     mean: Mean,
     squares: Sum,
-    extent: Extent,
+    extremes: MinAndMax,
 }
 
 impl Fold for Deviation {
@@ -262,18 +271,19 @@ impl Fold for Deviation {
     fn add(&mut self, number: Number) {
         self.mean.add(number.to_f64().into());
         self.squares.add_product(number.to_f64(), number.to_f64());
-        self.extent.add(number);
+        self.extremes.add(number);
     }
 
     fn merge(&mut self, other: &Self) {
         self.mean.merge(&other.mean);
         self.squares.merge(&other.squares);
-        self.extent.merge(&other.extent);
+        self.extremes.merge(&other.extremes);
     }
 
     fn results(&self) -> impl IntoIterator<Item = Number> {
-        let (count, Sum { total, rounded_off }) = (self.mean.count as f64, self.mean.sum);
-        // The count times the sum of squares, less the square of the sum.
+        let count = self.mean.count as f64;
+        let Sum { total, rounded_off } = self.mean.sum;
+        // The spread is the count times the sum of squares, less the square of the sum.
         let mut spread = Sum::default();
         for (left, right) in [
             (count, self.squares.total),
@@ -285,11 +295,10 @@ impl Fold for Deviation {
             spread.add_product(left, right);
         }
         // Rounding would leave equal decimals a tiny spread.
-        let are_equal = self.extent.0.0 == self.extent.1.0;
-        [Number::from(if are_equal {
-            0.0
-        } else {
-            (spread.value().to_f64().abs() / (count * count)).sqrt()
-        })]
+        if self.extremes.min.best == self.extremes.max.best {
+            return [Number::from(0.0)];
+        }
+        let variance = spread.value().to_f64().abs() / (count * count);
+        [Number::from(variance.sqrt())]
     }
 }

@@ -46,123 +46,171 @@ pub const TOP: Function = Function {
         ),
     ],
     example: "top(path, limit=2, rest=other, percent=true)",
-    plan,
+    plan: plan_top,
 };
 
-/// Cuts the output of a grouping.
-struct Cut {
-    keys: Arc<[Name]>,
-    score: Name,
-    limit: usize,
-    warns: bool,
-    percent: Option<Name>,
-    /// The label, and how to make one score of many.
-    rest: Option<(String, Box<dyn Aggregate>)>,
-}
-
-fn plan(args: &Args) -> Result<Operation, Error> {
+fn plan_top(args: &Args) -> Result<Operation, Error> {
     args.planner.orders_rows();
     let keys: Arc<[Name]> = args.get("field").fields()?.into();
-    let field = |name| args.optional(name).map(Arg::field).transpose();
-    let (by, default, reduce) = match (field("sum")?, field("max")?) {
-        (None, None) => (None, "_count", summing as fn(_, _) -> _),
-        (sum, None) => (sum, "_sum", summing as _),
-        (None, max) => (max, "_max", largest as _),
-        (Some(_), Some(_)) => return Err(args.error("`top()` takes `sum` or `max`, not both")),
+    let measure = Measure::read(args)?;
+    let score = match args.optional("as") {
+        Some(name) => name.output()?,
+        None => args.planner.output(measure.default_output()),
     };
-    let score = args
-        .optional("as")
-        .map_or_else(|| Ok(args.planner.output(default)), Arg::output)?;
-    let scoring = by.map_or_else(
-        || counting(None, score.clone()),
-        |by| reduce(by, score.clone()),
-    );
     args.get("error").number(0.0..=100.0)?;
-    let rest = args.optional("rest").map(Arg::text).transpose()?;
-    let cut = Cut {
-        keys: keys.clone(),
-        limit: args.get("limit").count(1..=MAX_ROWS)?,
-        warns: !args.get("limit").is_given && rest.is_none(),
-        percent: args
-            .get("percent")
+    let rest_label = args.optional("rest").map(Arg::text).transpose()?;
+    let limit = args.get("limit");
+    let shows_percent = args.get("percent");
+    let grouping = grouping(keys.clone(), vec![measure.of_events(&score)]);
+    let top = TopRows {
+        keys,
+        limit: limit.count(1..=MAX_ROWS)?,
+        warn_when_cut: !limit.is_given && rest_label.is_none(),
+        percent: shows_percent
             .flag()?
             .then(|| args.planner.output("percent")),
-        rest: rest.map(|label| (label.to_owned(), reduce(score.clone(), score.clone()))),
+        rest_label: rest_label.map(str::to_owned),
+        measure,
         score,
     };
-    Ok(Operation::chain([
-        grouping(keys, vec![scoring]),
-        Operation::transform(move |batch, context| cut.apply(batch, context)),
-    ]))
+    let cut = Operation::transform(move |batch, context| top.apply(batch, context));
+    Ok(Operation::chain([grouping, cut]))
 }
 
-impl Cut {
+/// What the combinations of values are ranked by.
+enum Measure {
+    Count,
+    Sum(Name),
+    Max(Name),
+}
+
+impl Measure {
+    fn read(args: &Args) -> Result<Self, Error> {
+        let field = |name| args.optional(name).map(Arg::field).transpose();
+        match (field("sum")?, field("max")?) {
+            (None, None) => Ok(Self::Count),
+            (Some(field), None) => Ok(Self::Sum(field)),
+            (None, Some(field)) => Ok(Self::Max(field)),
+            (Some(_), Some(_)) => Err(args.error("`top()` takes `sum` or `max`, not both")),
+        }
+    }
+
+    fn default_output(&self) -> &'static str {
+        match self {
+            Self::Count => "_count",
+            Self::Sum(_) => "_sum",
+            Self::Max(_) => "_max",
+        }
+    }
+
+    /// Returns the aggregate that makes a score of events.
+    fn of_events(&self, score: &Name) -> Box<dyn Aggregate> {
+        match self {
+            Self::Count => counting(None, score.clone()),
+            Self::Sum(field) => summing(field.clone(), score.clone()),
+            Self::Max(field) => largest(field.clone(), score.clone()),
+        }
+    }
+
+    /// Returns the aggregate that makes one score of many.
+    fn of_scores(&self, score: &Name) -> Box<dyn Aggregate> {
+        match self {
+            Self::Count | Self::Sum(_) => summing(score.clone(), score.clone()),
+            Self::Max(_) => largest(score.clone(), score.clone()),
+        }
+    }
+}
+
+/// The step that cuts a grouping's output to the rows with the highest scores.
+struct TopRows {
+    keys: Arc<[Name]>,
+    measure: Measure,
+    score: Name,
+    limit: usize,
+    warn_when_cut: bool,
+    /// The field for each row's share of the total.
+    percent: Option<Name>,
+    /// The label of an extra row for all that was cut.
+    rest_label: Option<String>,
+}
+
+struct TopAndRest {
+    /// The best rows of each group, in order.
+    kept: Vec<u32>,
+    cut: Vec<u32>,
+}
+
+impl TopRows {
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
         let groups = batch.groups_in_use();
-        let (kept, cut) = self.rank(batch, groups);
-        if self.warns && !cut.is_empty() {
+        let TopAndRest { kept, cut } = self.rank(batch, groups);
+        if self.warn_when_cut && !cut.is_empty() {
             context.warn(format!(
                 "top() cut its result to {} rows; `limit=` keeps more",
                 self.limit
             ));
         }
         let mut output = batch.take(&kept);
-        if let Some((label, rescoring)) = self.rest.as_ref().filter(|_| !cut.is_empty()) {
-            let mut cut_groups: Vec<u32> = cut
-                .iter()
-                .map(|&row| batch.group_of(row as usize))
-                .collect();
-            cut_groups.dedup();
-            let mut rest = rescoring
-                .run(&mut batch.take(&cut), groups, context)?
-                .take(&cut_groups);
-            self.keys
-                .iter()
-                .for_each(|key| rest.set(key, Column::constant(label, rest.len())));
+        if let Some(label) = &self.rest_label
+            && !cut.is_empty()
+        {
+            let rest = self.rest_rows(batch.take(&cut), label, groups, context)?;
             output = Batch::concat(vec![output, rest]).sorted_by_group();
         }
         if let Some(field) = &self.percent {
-            let totals = summing(self.score.clone(), self.score.clone())
-                .run(batch, groups, context)?
-                .column(&self.score);
-            let (scores, totals) = (
-                output.column(&self.score),
-                totals.take(output.groups().unwrap_or_default()),
-            );
-            let shares = scores.row_numbers().zip(totals.row_numbers());
-            output.set(
-                field,
-                Column::from_numbers(
-                    shares.map(|(part, all)| percent(part.to_f64(), all.to_f64())),
-                ),
-            );
+            let sum = summing(self.score.clone(), self.score.clone());
+            let total_of_group = sum.run(batch, groups, context)?.column(&self.score);
+            let totals = total_of_group.take(output.groups().unwrap_or_default());
+            let scores = output.column(&self.score);
+            let pairs = scores.row_numbers().zip(totals.row_numbers());
+            let shares = pairs.map(|(score, total)| percent(score.to_f64(), total.to_f64()));
+            output.set(field, Column::from_numbers(shares));
         }
         *batch = output;
         Ok(())
     }
 
-    /// The rows to keep, in order, and the others. Only the kept ones are sorted, as there may be
-    /// millions of others.
-    fn rank(&self, batch: &mut Batch, groups: usize) -> (Vec<u32>, Vec<u32>) {
+    /// Returns a labelled row for each group that had rows cut.
+    fn rest_rows(
+        &self,
+        mut cut: Batch,
+        label: &str,
+        groups: usize,
+        context: &Context,
+    ) -> Fallible<Batch> {
+        let mut cut_groups: Vec<u32> = (0..cut.len()).map(|row| cut.group_of(row)).collect();
+        cut_groups.dedup();
+        let rescoring = self.measure.of_scores(&self.score);
+        let mut rest = rescoring.run(&mut cut, groups, context)?.take(&cut_groups);
+        for key in self.keys.iter() {
+            rest.set(key, Column::constant(label, rest.len()));
+        }
+        Ok(rest)
+    }
+
+    /// Parts the rows at the limit. Only the kept ones are sorted, as there may be millions of
+    /// others.
+    fn rank(&self, batch: &mut Batch, groups: usize) -> TopAndRest {
         let scores: Vec<Number> = batch.column(&self.score).row_numbers().collect();
-        let order = |a: &u32, b: &u32| {
-            let (first, second) = (scores[*a as usize], scores[*b as usize]);
-            first
-                .is_none()
-                .cmp(&second.is_none())
+        let best_first = |one: &u32, other: &u32| {
+            let first = scores[*one as usize];
+            let second = scores[*other as usize];
+            let missing_last = first.is_none().cmp(&second.is_none());
+            missing_last
                 .then(second.compare(first))
-                .then(a.cmp(b))
+                .then(one.cmp(other))
         };
-        let (mut kept, mut cut) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut cut = Vec::new();
         for rows in rows_by_group(batch, groups) {
             let mut rows: Vec<u32> = rows.collect();
             if rows.len() > self.limit {
-                rows.select_nth_unstable_by(self.limit, order);
+                rows.select_nth_unstable_by(self.limit, best_first);
                 cut.extend(rows.drain(self.limit..));
             }
-            rows.sort_unstable_by(order);
+            rows.sort_unstable_by(best_first);
             kept.extend(rows);
         }
-        (kept, cut)
+        TopAndRest { kept, cut }
     }
 }

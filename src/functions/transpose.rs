@@ -1,9 +1,10 @@
 //! `transpose()`.
 
+use std::ops::Range;
+
 use indexmap::IndexMap;
 
-use super::census::columns_by_name;
-use super::order::ranking_up_to;
+use super::order::ranking;
 use super::{Function, Param};
 use crate::column::{Column, Name};
 use crate::engine::Batch;
@@ -11,7 +12,8 @@ use crate::engine::aggregate::rows_by_group;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
+use crate::engine::plan::{Arg, Args};
+use crate::lang::Error;
 
 const MAX_ROWS: usize = 1_000;
 
@@ -37,28 +39,28 @@ pub const TRANSPOSE: Function = Function {
         ),
     ],
     example: "groupBy(service, function=[count(), max(ms)]) | transpose(header=service)",
-    plan: |args| {
-        args.planner.reads(FieldSet::any());
-        let pivot = args.optional("pivot");
-        let header = args
-            .optional("header")
-            .or(pivot)
-            .map(Arg::field)
-            .transpose()?;
-        let column = pivot
-            .filter(|_| !args.get("column").is_given)
-            .unwrap_or(args.get("column"))
-            .output()?;
-        args.planner.writes(FieldSet::any());
-        let swap = Operation::transform(move |batch, context| {
-            transpose(batch, header.as_deref(), &column, context)
-        });
-        Ok(Operation::chain([
-            ranking_up_to(MAX_ROWS, args, Vec::new(), false)?,
-            swap,
-        ]))
-    },
+    plan: plan_transpose,
 };
+
+fn plan_transpose(args: &Args) -> Result<Operation, Error> {
+    args.planner.reads(FieldSet::any());
+    let pivot = args.optional("pivot");
+    let header = args
+        .optional("header")
+        .or(pivot)
+        .map(Arg::field)
+        .transpose()?;
+    let column = match pivot {
+        Some(pivot) if !args.get("column").is_given => pivot.output()?,
+        _ => args.get("column").output()?,
+    };
+    args.planner.writes(FieldSet::any());
+    let swap = Operation::transform(move |batch, context| {
+        transpose(batch, header.as_deref(), &column, context)
+    });
+    let first_rows = Operation::aggregate(ranking(args, Vec::new(), MAX_ROWS)?);
+    Ok(Operation::chain([first_rows, swap]))
+}
 
 fn transpose(
     batch: &mut Batch,
@@ -66,30 +68,22 @@ fn transpose(
     label: &Name,
     context: &Context,
 ) -> Fallible<()> {
-    let (headers, mut fields) = (
-        header.map(|header| batch.column(header)),
-        columns_by_name(batch),
-    );
+    let headers = header.map(|header| batch.column(header));
+    let mut fields = batch.columns();
     fields.retain(|(name, _)| Some(&**name) != header);
-    let (mut groups, mut labels, mut cells) = (
-        Vec::new(),
-        Vec::new(),
-        IndexMap::<Name, Vec<Option<&[u8]>>>::new(),
-    );
+    // A batch's own order of fields depends on which events share a block.
+    fields.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+
+    let mut groups = Vec::new();
+    let mut labels = Vec::new();
+    let mut cells = IndexMap::<Name, Vec<Option<&[u8]>>>::new();
     for (group, rows) in (0..).zip(rows_by_group(batch, batch.groups_in_use())) {
         let rows = rows.start as usize..rows.end as usize;
-        let heading = |(row, number): (usize, usize)| match headers
-            .as_ref()
-            .and_then(|headers| headers.str(row))
-        {
-            Some(name) => Name::from(name),
-            None => format!("row[{number}]").into(),
-        };
-        let headings: Vec<Name> = rows.clone().zip(1..).map(heading).collect();
-        for (name, column) in fields
-            .iter()
-            .filter(|(_, column)| rows.clone().any(|row| column.text(row).is_some()))
-        {
+        let headings = headings(headers.as_ref(), rows.clone());
+        for (name, column) in &fields {
+            if rows.clone().all(|row| column.text(row).is_none()) {
+                continue;
+            }
             for (row, heading) in rows.clone().zip(&headings) {
                 let cells = cells.entry(heading.clone()).or_default();
                 cells.resize(labels.len(), None);
@@ -109,4 +103,13 @@ fn transpose(
     }
     *batch = output;
     Ok(())
+}
+
+/// Returns the name of the column that each of `rows` becomes.
+fn headings(headers: Option<&Column>, rows: Range<usize>) -> Vec<Name> {
+    let heading = |row: usize| match headers.and_then(|headers| headers.str(row)) {
+        Some(name) => Name::from(name),
+        None => format!("row[{}]", row - rows.start + 1).into(),
+    };
+    rows.clone().map(heading).collect()
 }

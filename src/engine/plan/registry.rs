@@ -24,7 +24,8 @@ pub struct Function {
     pub name: &'static str,
     pub summary: &'static str,
     pub params: &'static [Param],
-    /// A whole query, which is run as a test.
+    /// A whole query. The reference shows what it gives on some sample events, and a test compares
+    /// that.
     pub example: &'static str,
     pub(crate) plan: fn(&Args) -> Result<Operation, Error>,
 }

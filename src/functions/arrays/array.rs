@@ -7,14 +7,14 @@ use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
-use crate::engine::plan::Arg;
-use crate::engine::plan::Planner;
-use crate::functions::mapping::{check_size, only};
+use crate::engine::plan::{Arg, Planner};
+use crate::functions::columns::{NO_ROW, masked};
+use crate::functions::limits::check_size;
 use crate::lang::Error;
 
 #[derive(Clone)]
 pub struct Array {
-    /// Without its `[]`.
+    /// The array's name, without its `[]`.
     pub name: String,
     /// Whether fields such as `a[0].x` belong to it.
     has_members: bool,
@@ -24,33 +24,49 @@ pub struct Array {
 pub struct Elements {
     /// Each element's row.
     pub owners: Vec<u32>,
-    /// By row, where its elements start, and then their total.
+    /// The number of each row's first element, followed by the total.
     starts: Vec<u32>,
-    /// What follows `a[i]` in a field's name, and each element's value there.
-    pub members: Vec<(String, Column)>,
+    pub members: Vec<ElementMember>,
+}
+
+/// One field that the elements have, such as the `.x` of `a[i].x`.
+pub struct ElementMember {
+    /// The text after `a[i]` in the field's name. It is empty for the element's own value.
+    pub suffix: String,
+    /// A row for each element.
+    pub values: Column,
+}
+
+/// The part of an array that a batch holds.
+struct Measured {
+    /// The number of elements in each row.
+    lengths: Vec<u32>,
+    /// The fields that hold them, in order of index.
+    fields: Vec<ElementField>,
 }
 
 /// One of an array's fields.
-struct Stored {
+struct ElementField {
     name: Name,
     index: usize,
-    /// Where what follows `a[i]` starts in `name`.
+    /// The offset in `name` of the text after `a[i]`.
     member_start: usize,
 }
 
 impl Array {
-    /// From `"a[]"`. Declares nothing.
+    /// Reads an argument such as `"a[]"`. It declares nothing to the planner.
     pub fn new(arg: Arg) -> Result<Self, Error> {
         let text = arg.setting()?;
-        let name = text.strip_suffix("[]").or(arg.is_unset().then_some(text));
-        let wrong = || {
-            arg.error("expected an array")
-                .with_help("write its name in quotes with `[]`, as in `\"tags[]\"`")
-        };
-        Ok(Self::called(name.ok_or_else(wrong)?))
+        match text.strip_suffix("[]") {
+            Some(name) => Ok(Self::called(name)),
+            None if arg.is_unset() => Ok(Self::called(text)),
+            None => Err(arg
+                .error("expected an array")
+                .with_help("write its name in quotes with `[]`, as in `\"tags[]\"`")),
+        }
     }
 
-    /// With or without its `[]`.
+    /// Returns the array of that name, which may end in `[]`.
     pub fn called(name: &str) -> Self {
         Self {
             name: name.strip_suffix("[]").unwrap_or(name).replace('`', ""),
@@ -81,33 +97,39 @@ impl Array {
         format!("{}[{index}]", self.name).into()
     }
 
-    /// The fields that some row may have, in order of index.
-    fn stored(&self, batch: &Batch) -> Vec<Stored> {
-        let parse = |name: Name| {
-            let (digits, member) = name
-                .strip_prefix(&self.name)?
-                .strip_prefix('[')?
-                .split_once(']')?;
-            let index: usize = digits
-                .parse()
-                .ok()
-                .filter(|_| digits == "0" || !digits.starts_with(['0', '+']))?;
-            let belongs = member.is_empty() || self.has_members && member.starts_with(['.', '[']);
-            belongs.then_some(Stored {
-                index,
-                member_start: name.len() - member.len(),
-                name: name.clone(),
-            })
-        };
-        let mut stored: Vec<Stored> = batch.field_names().into_iter().filter_map(parse).collect();
-        stored.sort_by_key(|field| field.index);
-        stored
+    /// Returns the array's fields that some row may have, in order of index.
+    fn fields(&self, batch: &Batch) -> Vec<ElementField> {
+        let names = batch.field_names().into_iter();
+        let mut fields: Vec<ElementField> =
+            names.filter_map(|name| self.parse_field(name)).collect();
+        fields.sort_by_key(|field| field.index);
+        fields
     }
 
-    /// By row, how many elements it has; and the fields that hold them.
-    fn measure(&self, batch: &mut Batch, context: &Context) -> Fallible<(Vec<u32>, Vec<Stored>)> {
-        let (mut lengths, mut stored, mut used) = (vec![0; batch.len()], self.stored(batch), 0);
-        for field in &stored {
+    /// Returns `None` for a field that is not the array's.
+    fn parse_field(&self, name: Name) -> Option<ElementField> {
+        let (digits, suffix) = name
+            .strip_prefix(&self.name)?
+            .strip_prefix('[')?
+            .split_once(']')?;
+        let is_canonical = digits == "0" || !digits.starts_with(['0', '+']);
+        let is_member = self.has_members && suffix.starts_with(['.', '[']);
+        if !is_canonical || !(suffix.is_empty() || is_member) {
+            return None;
+        }
+        Some(ElementField {
+            index: digits.parse().ok()?,
+            member_start: name.len() - suffix.len(),
+            name,
+        })
+    }
+
+    /// Finds each row's length. An array ends at its first missing element.
+    fn measure(&self, batch: &mut Batch, context: &Context) -> Fallible<Measured> {
+        let mut lengths = vec![0; batch.len()];
+        let mut fields = self.fields(batch);
+        let mut used = 0;
+        for field in &fields {
             let index = field.index as u32;
             if field.index > used || !lengths.iter().any(|&length| length >= index) {
                 break;
@@ -115,58 +137,47 @@ impl Array {
             used += 1;
             check_size(used * batch.len() * size_of::<u32>(), context)?;
             let column = batch.column(&field.name);
-            lengths
-                .iter_mut()
-                .zip(column.codes())
-                .for_each(|(length, &code)| *length += u32::from(*length == index && code != 0));
+            for (length, &code) in lengths.iter_mut().zip(column.codes()) {
+                *length += u32::from(*length == index && code != 0);
+            }
         }
-        stored.truncate(used);
-        Ok((lengths, stored))
+        fields.truncate(used);
+        Ok(Measured { lengths, fields })
     }
 
     pub fn lengths(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<u32>> {
-        Ok(self.measure(batch, context)?.0)
+        Ok(self.measure(batch, context)?.lengths)
     }
 
     pub fn read(&self, batch: &mut Batch, context: &Context) -> Fallible<Elements> {
-        let ((lengths, stored), rows) = (self.measure(batch, context)?, batch.len());
+        let Measured { lengths, fields } = self.measure(batch, context)?;
         let total = lengths.iter().map(|&length| length as usize).sum();
         context.check_rows(total)?;
-        let (mut owners, mut starts) = (Vec::with_capacity(total), vec![0]);
-        for (row, &length) in (0..).zip(&lengths) {
-            owners.resize(owners.len() + length as usize, row);
-            starts.push(owners.len() as u32);
-        }
-        let mut by_member = BTreeMap::<&str, Vec<&Stored>>::new();
-        stored.iter().for_each(|field| {
-            by_member
-                .entry(&field.name[field.member_start..])
-                .or_default()
-                .push(field)
-        });
-        check_size(by_member.len() * total * size_of::<u32>(), context)?;
-        let member = |(member, fields): (&str, Vec<&Stored>)| {
-            let mut picks = vec![u32::MAX; total];
-            for (part, field) in fields.iter().enumerate() {
-                for row in (0..rows).filter(|&row| lengths[row] as usize > field.index) {
-                    picks[starts[row] as usize + field.index] = (part * rows + row) as u32;
-                }
-            }
-            let parts: Vec<Column> = fields
-                .iter()
-                .map(|field| batch.column(&field.name))
-                .collect();
-            (
-                member.to_owned(),
-                Column::concat(&parts).take_or_missing(&picks),
-            )
+        let mut elements = Elements {
+            owners: Vec::with_capacity(total),
+            starts: vec![0],
+            members: Vec::new(),
         };
-        let members = by_member.into_iter().map(member).collect();
-        Ok(Elements {
-            owners,
-            starts,
-            members,
-        })
+        for (row, &length) in (0..).zip(&lengths) {
+            elements
+                .owners
+                .extend(std::iter::repeat_n(row, length as usize));
+            elements.starts.push(elements.owners.len() as u32);
+        }
+        let mut fields_by_suffix = BTreeMap::<&str, Vec<&ElementField>>::new();
+        for field in &fields {
+            let suffix = &field.name[field.member_start..];
+            fields_by_suffix.entry(suffix).or_default().push(field);
+        }
+        check_size(fields_by_suffix.len() * total * size_of::<u32>(), context)?;
+        for (suffix, fields) in fields_by_suffix {
+            let values = elements.interleave(&fields, batch);
+            elements.members.push(ElementMember {
+                suffix: suffix.to_owned(),
+                values,
+            });
+        }
+        Ok(elements)
     }
 
     /// Removes the elements of the rows that `is_cleared` picks.
@@ -176,22 +187,24 @@ impl Array {
         is_cleared: impl Fn(usize) -> bool,
         context: &Context,
     ) -> Fallible<()> {
-        let (lengths, stored) = self.measure(batch, context)?;
-        for Stored { name, index, .. } in stored {
+        let Measured { lengths, fields } = self.measure(batch, context)?;
+        for ElementField { name, index, .. } in fields {
             let stays = lengths
                 .iter()
                 .enumerate()
                 .map(|(row, &length)| length as usize <= index || !is_cleared(row));
-            match only(&batch.column(&name), stays) {
-                left if left.codes().iter().any(|&code| code != 0) => batch.set(&name, left),
-                _ => batch.remove(&name),
+            let left = masked(&batch.column(&name), stays);
+            if left.codes().iter().any(|&code| code != 0) {
+                batch.set(&name, left);
+            } else {
+                batch.remove(&name);
             }
         }
         Ok(())
     }
 
-    /// Gives each row that had elements in `input` a new array, of the `values` at the picks that
-    /// `of_row` appends.
+    /// Replaces the array in each row that had elements in `input`. `of_row` appends the rows of
+    /// `values` that make up the new array.
     pub fn write(
         &self,
         batch: &mut Batch,
@@ -201,18 +214,19 @@ impl Array {
         mut of_row: impl FnMut(usize, &mut Vec<u32>),
     ) -> Fallible<()> {
         self.clear(batch, |row| !input.of(row).is_empty(), context)?;
-        let (rows, mut picks_by_index, mut picks) = (batch.len(), Vec::new(), Vec::new());
+        let rows = batch.len();
+        let mut picks_by_index = Vec::new();
+        let mut picks = Vec::new();
         for row in 0..rows {
             picks.clear();
             of_row(row, &mut picks);
             if picks.len() > picks_by_index.len() {
                 check_size(picks.len() * rows * size_of::<u32>(), context)?;
-                picks_by_index.resize(picks.len(), vec![u32::MAX; rows]);
+                picks_by_index.resize(picks.len(), vec![NO_ROW; rows]);
             }
-            picks_by_index
-                .iter_mut()
-                .zip(&picks)
-                .for_each(|(at_index, &pick)| at_index[row] = pick);
+            for (at_index, &pick) in picks_by_index.iter_mut().zip(&picks) {
+                at_index[row] = pick;
+            }
         }
         for (index, picks) in picks_by_index.into_iter().enumerate() {
             context.check_running()?;
@@ -226,21 +240,37 @@ impl Array {
 }
 
 impl Elements {
-    /// Where a row's elements are.
+    /// Returns a column with a row for each element, from one field for each index.
+    fn interleave(&self, fields: &[&ElementField], batch: &mut Batch) -> Column {
+        let rows = batch.len();
+        let mut parts = Vec::with_capacity(fields.len());
+        let mut picks = vec![NO_ROW; self.owners.len()];
+        for (part, field) in fields.iter().enumerate() {
+            parts.push(batch.column(&field.name));
+            for (row, &[start, end]) in self.starts.array_windows().enumerate() {
+                let element = start as usize + field.index;
+                if element < end as usize {
+                    picks[element] = (part * rows + row) as u32;
+                }
+            }
+        }
+        Column::concat(&parts).take_or_missing(&picks)
+    }
+
+    /// Returns the numbers of a row's elements.
     pub fn of(&self, row: usize) -> Range<u32> {
         self.starts[row]..self.starts[row + 1]
     }
 
-    /// Each element's own value.
+    /// Returns each element's own value.
     pub fn values(&self) -> Column {
-        let own = self.members.iter().find(|(member, _)| member.is_empty());
-        own.map_or_else(
-            || Column::missing(self.owners.len()),
-            |(_, values)| values.clone(),
-        )
+        match self.members.iter().find(|member| member.suffix.is_empty()) {
+            Some(own) => own.values.clone(),
+            None => Column::missing(self.owners.len()),
+        }
     }
 
-    /// By row, whether any of its elements passes.
+    /// Returns, for each row, whether any of its elements passes.
     pub fn any(&self, passes: &[bool]) -> Vec<bool> {
         (0..self.starts.len() - 1)
             .map(|row| self.of(row).any(|element| passes[element as usize]))

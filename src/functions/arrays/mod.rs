@@ -1,7 +1,7 @@
 //! Functions of arrays: the fields `a[0]`, `a[1]` and so on, up to the first that is missing.
 
 pub mod array;
-pub mod lambda;
+pub mod per_element;
 pub mod reading;
 pub mod reduce;
 pub mod rewriting;

@@ -1,11 +1,17 @@
 //! Functions that test or summarise an array.
 
+use std::ops::RangeInclusive;
+
 use super::ARRAY;
 use super::array::Array;
 use crate::column::Needle;
 use crate::engine::operation::Operation;
-use crate::engine::plan::{Arg, Args};
-use crate::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, counts, passing};
+use crate::engine::plan::Args;
+use crate::functions::arguments::{count_or, text_or_empty};
+use crate::functions::columns::small_numbers;
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::limits::push_bounded;
+use crate::functions::mapping::{assigning, filtering};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -17,21 +23,23 @@ pub const CONTAINS: Function = Function {
         Param::required("value", "The value, as a literal. `*` is not a wildcard."),
     ],
     example: r#"splitString(path, by="/", as=parts) | array:contains("parts[]", value=api)"#,
-    plan: |args| {
-        let (array, value) = (
-            Array::new(args.get("array"))?.read_by(args.planner),
-            args.get("value"),
-        );
-        let value = Some(value.text()?.to_owned()).filter(|_| !value.is_unset());
-        Ok(passing(move |batch, context| {
-            let elements = array.read(batch, context)?;
-            Ok(elements.any(&match &value {
-                Some(value) => elements.values().find(Needle::whole(value.as_bytes())),
-                None => elements.values().present(),
-            }))
-        }))
-    },
+    plan: plan_contains,
 };
+
+fn plan_contains(args: &Args) -> Result<Operation, Error> {
+    let array = Array::new(args.get("array"))?.read_by(args.planner);
+    let value = args.get("value").text()?.to_owned();
+    let takes_any_value = args.get("value").is_unset();
+    Ok(filtering(move |batch, context| {
+        let elements = array.read(batch, context)?;
+        let passes = if takes_any_value {
+            elements.values().present()
+        } else {
+            elements.values().find(Needle::whole(value.as_bytes()))
+        };
+        Ok(elements.any(&passes))
+    }))
+}
 
 pub const REGEX: Function = Function {
     name: "array:regex",
@@ -41,20 +49,25 @@ pub const REGEX: Function = Function {
         Param::required("regex", "The regular expression."),
         Param::optional("flags", "As for `regex()`."),
     ],
-    example: r#"splitString(msg, by=" ", as=words) | array:regex("words[]", regex="^time", flags=i)"#,
-    plan: |args| {
-        let array = Array::new(args.get("array"))?.read_by(args.planner);
-        let regex = args.get("regex").regex(args.chosen("flags"))?;
-        Ok(passing(move |batch, context| {
-            let (elements, mut matcher) = (array.read(batch, context)?, regex.matcher());
-            Ok(elements.any(
-                &elements
-                    .values()
-                    .test(None, |value| matcher.is_match(value))?,
-            ))
-        }))
-    },
+    example: concat!(
+        r#"splitString(msg, by=" ", as=words) | "#,
+        r#"array:regex("words[]", regex="^time", flags=i)"#,
+    ),
+    plan: plan_regex,
 };
+
+fn plan_regex(args: &Args) -> Result<Operation, Error> {
+    let array = Array::new(args.get("array"))?.read_by(args.planner);
+    let regex = args.get("regex").regex(args.chosen("flags"))?;
+    Ok(filtering(move |batch, context| {
+        let elements = array.read(batch, context)?;
+        let mut matcher = regex.matcher();
+        let passes = elements
+            .values()
+            .test(None, |value| matcher.is_match(value))?;
+        Ok(elements.any(&passes))
+    }))
+}
 
 pub const LENGTH: Function = Function {
     name: "array:length",
@@ -62,15 +75,17 @@ pub const LENGTH: Function = Function {
               array.",
     params: &[ARRAY, Param::output("_length")],
     example: r#"splitString(msg, by=" ", as=words) | array:length("words[]")"#,
-    plan: |args| {
-        let array = Array::new(args.get("array"))?
-            .with_members()
-            .read_by(args.planner);
-        assigning(args, move |batch, context| {
-            Ok(counts(&array.lengths(batch, context)?))
-        })
-    },
+    plan: plan_length,
 };
+
+fn plan_length(args: &Args) -> Result<Operation, Error> {
+    let array = Array::new(args.get("array"))?
+        .with_members()
+        .read_by(args.planner);
+    assigning(args, move |batch, context| {
+        Ok(small_numbers(&array.lengths(batch, context)?))
+    })
+}
 
 pub const CONCAT_ARRAY: Function = Function {
     name: "concatArray",
@@ -89,31 +104,24 @@ pub const CONCAT_ARRAY: Function = Function {
 };
 
 fn plan_concat(args: &Args) -> Result<Operation, Error> {
+    const INDEXES: RangeInclusive<usize> = 0..=i32::MAX as usize;
     let array = Array::called(args.get("field").setting()?).read_by(args.planner);
-    let text = |name| {
-        args.optional(name)
-            .map_or(Ok(""), Arg::text)
-            .map(str::to_owned)
-    };
-    let (separator, prefix, suffix) = (text("separator")?, text("prefix")?, text("suffix")?);
-    let index = |arg: Arg| arg.count(0..=i32::MAX as usize);
-    let (from, to) = (
-        index(args.get("from"))?,
-        args.chosen("to").map_or(Ok(usize::MAX - 1), index)?,
-    );
+    let separator = text_or_empty(args.optional("separator"))?.to_owned();
+    let prefix = text_or_empty(args.optional("prefix"))?.to_owned();
+    let suffix = text_or_empty(args.optional("suffix"))?.to_owned();
+    let first = args.get("from").count(INDEXES)?;
+    let last = count_or(args.chosen("to"), INDEXES, *INDEXES.end())?;
     assigning(args, move |batch, context| {
         let elements = array.read(batch, context)?;
         let values = elements.values();
-        Distinct::each(batch.len()).texts(context, |row, out| {
-            let mut taken = elements
-                .of(row)
-                .take(to + 1)
-                .skip(from)
-                .filter_map(|element| values.str(element as usize));
-            out.extend([&prefix, taken.next()?]);
-            taken.try_for_each(|value| {
-                (out.len() <= MAX_VALUE_BYTES).then(|| out.extend([&separator, value]))
-            })?;
+        DistinctRows::every_row(batch.len()).texts(context, |row, out| {
+            let taken = elements.of(row).take(last + 1).skip(first);
+            let mut texts = taken.filter_map(|element| values.str(element as usize));
+            out.extend([&prefix, texts.next()?]);
+            for text in texts {
+                out.push_str(&separator);
+                push_bounded(text, out)?;
+            }
             out.push_str(&suffix);
             Some(())
         })

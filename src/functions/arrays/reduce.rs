@@ -3,9 +3,11 @@
 use super::ARRAY;
 use super::array::Array;
 use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
 use crate::functions::group_by::FUNCTION;
-use crate::functions::mapping::check_repeating;
+use crate::functions::limits::check_repeating;
 use crate::functions::{Function, Param};
+use crate::lang::Error;
 
 pub const REDUCE_ALL: Function = Function {
     name: "array:reduceAll",
@@ -18,29 +20,33 @@ pub const REDUCE_ALL: Function = Function {
         ),
         Param::required("function", FUNCTION.help),
     ],
-    example: r#"splitString(msg, by=" ", as=words) | array:reduceAll("words[]", var=word, function=top(word))"#,
-    plan: |args| {
-        let array = Array::new(args.get("array"))?
-            .with_members()
-            .read_by(args.planner);
-        let (var, functions) = (
-            args.get("var").setting()?.to_owned(),
-            args.get("function").aggregates()?,
-        );
-        let expand = Operation::transform(move |batch, context| {
-            let elements = array.read(batch, context)?;
-            check_repeating(
-                batch,
-                elements.owners.len(),
-                elements.members.len(),
-                context,
-            )?;
-            batch.keep(&elements.owners);
-            for (member, values) in elements.members {
-                batch.assign(&[&*var, &member].concat().into(), values);
-            }
-            Ok(())
-        });
-        Ok(Operation::chain([expand, Operation::aggregate(functions)]))
-    },
+    example: concat!(
+        r#"splitString(msg, by=" ", as=words) | "#,
+        r#"array:reduceAll("words[]", var=word, function=top(word))"#,
+    ),
+    plan: plan_reduce_all,
 };
+
+fn plan_reduce_all(args: &Args) -> Result<Operation, Error> {
+    let array = Array::new(args.get("array"))?
+        .with_members()
+        .read_by(args.planner);
+    let variable = args.get("var").setting()?.to_owned();
+    let functions = args.get("function").aggregates()?;
+    let expand = Operation::transform(move |batch, context| {
+        let elements = array.read(batch, context)?;
+        check_repeating(
+            batch,
+            elements.owners.len(),
+            elements.members.len(),
+            context,
+        )?;
+        batch.keep(&elements.owners);
+        for member in elements.members {
+            let name = [&*variable, &member.suffix].concat();
+            batch.assign(&name.into(), member.values);
+        }
+        Ok(())
+    });
+    Ok(Operation::chain([expand, Operation::aggregate(functions)]))
+}

@@ -2,15 +2,20 @@
 
 use std::fmt::Write;
 
-use super::array::Array;
+use super::array::{Array, Elements};
+use crate::column::{Column, Name};
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, check_repeating, counts, number_at};
+use crate::functions::columns::{NO_ROW, number_at, small_numbers};
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::limits::check_repeating;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
-/// For the elements of a top-level array that are not objects, which have no name.
+/// The field for the plain values of a top-level array, which have no name of their own.
 const NAMELESS: &str = "_value";
 
 pub const SPLIT: Function = Function {
@@ -36,61 +41,98 @@ fn plan_split(args: &Args) -> Result<Operation, Error> {
     let array = Array::called(args.get("field").setting()?)
         .with_members()
         .written_by(args.planner);
-    let strips = args.get("strip").flag()? || array.name.is_empty();
-    args.planner.writes(FieldSet::starting_with(if strips {
-        ""
-    } else {
-        &array.name
-    }));
+    let strips_name = args.get("strip").flag()? || array.name.is_empty();
+    let written_prefix = if strips_name { "" } else { &array.name };
+    args.planner.writes(FieldSet::starting_with(written_prefix));
     args.planner.repeats_events();
-    let (index_field, id_field) = (
-        args.planner.output("_index"),
-        args.planner.output(&args.planner.input("@id")),
-    );
+    let split = Split {
+        array,
+        strips_name,
+        index_field: args.planner.output("_index"),
+        id_field: args.planner.output(&args.planner.input("@id")),
+    };
     Ok(Operation::transform(move |batch, context| {
-        let elements = array.read(batch, context)?;
+        split.apply(batch, context)
+    }))
+}
+
+struct Split {
+    array: Array,
+    strips_name: bool,
+    index_field: Name,
+    id_field: Name,
+}
+
+/// Where each output row comes from. An event without the array has [`NO_ROW`] for its element and
+/// its index.
+#[derive(Default)]
+struct SplitRows {
+    events: Vec<u32>,
+    elements: Vec<u32>,
+    indexes: Vec<u32>,
+}
+
+impl SplitRows {
+    fn new(elements: &Elements, events: usize) -> Self {
+        let mut rows = Self::default();
+        for event in 0..events {
+            let own = elements.of(event);
+            if own.is_empty() {
+                rows.indexes.push(NO_ROW);
+                rows.elements.push(NO_ROW);
+            } else {
+                rows.indexes.extend(0..own.len() as u32);
+                rows.elements.extend(own);
+            }
+            rows.events.resize(rows.elements.len(), event as u32);
+        }
+        rows
+    }
+}
+
+impl Split {
+    fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        let elements = self.array.read(batch, context)?;
         if elements.owners.is_empty() {
             return Ok(());
         }
-        // For each output row: its event, its element and that element's index. `u32::MAX` is none.
-        let (mut rows, mut picks, mut indexes) = (Vec::new(), Vec::new(), Vec::new());
-        for row in 0..batch.len() {
-            match elements.of(row) {
-                none if none.is_empty() => [&mut picks, &mut indexes]
-                    .into_iter()
-                    .for_each(|list| list.push(u32::MAX)),
-                own => {
-                    indexes.extend(0..own.len() as u32);
-                    picks.extend(own);
-                }
-            }
-            rows.resize(picks.len(), row as u32);
+        let rows = SplitRows::new(&elements, batch.len());
+        self.array.clear(batch, |_| true, context)?;
+        check_repeating(batch, rows.events.len(), elements.members.len(), context)?;
+        batch.keep(&rows.events);
+        for member in &elements.members {
+            batch.assign(
+                &self.field_for(&member.suffix),
+                member.values.take_or_missing(&rows.elements),
+            );
         }
-        array.clear(batch, |_| true, context)?;
-        check_repeating(batch, rows.len(), elements.members.len(), context)?;
-        batch.keep(&rows);
-        for (member, values) in &elements.members {
-            let name = match member.strip_prefix('.') {
-                Some(key) if strips => key.to_owned(),
-                _ if array.name.is_empty() => [NAMELESS, member].concat(),
-                _ => [&*array.name, member].concat(),
-            };
-            batch.assign(&name.into(), values.take_or_missing(&picks));
-        }
-        let inputs = [batch.column(&id_field), counts(&indexes)];
-        if inputs[0].codes().iter().any(|&code| code != 0) {
-            let ids = Distinct::of_all(&inputs, batch.len()).texts(context, |row, out| {
-                write!(
-                    out,
-                    "{}__{}",
-                    inputs[0].str(row)?,
-                    number_at(&inputs[1], row).to_i64()?
-                )
-                .ok()
-            })?;
-            batch.assign(&id_field, ids);
-        }
-        batch.assign(&index_field, inputs[1].clone());
+        let indexes = small_numbers(&rows.indexes);
+        self.extend_ids(batch, &indexes, context)?;
+        batch.assign(&self.index_field, indexes);
         Ok(())
-    }))
+    }
+
+    fn field_for(&self, suffix: &str) -> Name {
+        match suffix.strip_prefix('.') {
+            Some(key) if self.strips_name => key.into(),
+            _ if self.array.name.is_empty() => [NAMELESS, suffix].concat().into(),
+            _ => [&*self.array.name, suffix].concat().into(),
+        }
+    }
+
+    /// Appends each element's index to its event's `@id`, so that ids stay unique.
+    fn extend_ids(&self, batch: &mut Batch, indexes: &Column, context: &Context) -> Fallible<()> {
+        let ids = batch.column(&self.id_field);
+        if ids.codes().iter().all(|&code| code == 0) {
+            return Ok(());
+        }
+        let distinct = DistinctRows::of_all(&[ids.clone(), indexes.clone()], batch.len());
+        let extended = distinct.texts(context, |row, out| {
+            let id = ids.str(row)?;
+            let index = number_at(indexes, row).to_i64()?;
+            write!(out, "{id}__{index}").ok()
+        })?;
+        batch.assign(&self.id_field, extended);
+        Ok(())
+    }
 }

@@ -20,10 +20,10 @@ use jiff::tz::TimeZone;
 /// Milliseconds, in a type that no sum of a time, an offset and a span can overflow.
 type Millis = i128;
 
-/// Before and after every time.
+/// An instant after every time, whose negation is before every time.
 const NEVER: Millis = 1 << 100;
 
-/// The slot that holds `time`. The ends of one that reaches past 64 bits are cut short.
+/// Returns the slot that holds `time`. The ends of one that reaches past 64 bits are cut short.
 pub fn slot(zone: &TimeZone, time: i64, span: i64) -> Range<i64> {
     let narrow = |time: Millis| time.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
     let start = border_up_to(zone, time.into(), span.into());
@@ -33,7 +33,7 @@ pub fn slot(zone: &TimeZone, time: i64, span: i64) -> Range<i64> {
 
 fn border_up_to(zone: &TimeZone, mut time: Millis, span: Millis) -> Millis {
     loop {
-        let period = Period::around(zone, time);
+        let period = OffsetPeriod::around(zone, time);
         let aligned = period.align(time, span);
         if aligned >= period.end_of_repeat(span) {
             return aligned;
@@ -46,14 +46,14 @@ fn border_up_to(zone: &TimeZone, mut time: Millis, span: Millis) -> Millis {
 }
 
 fn border_after(zone: &TimeZone, time: Millis, span: Millis) -> Millis {
-    let mut period = Period::around(zone, time);
+    let mut period = OffsetPeriod::around(zone, time);
     loop {
         let earliest = period.end_of_repeat(span).max(time + 1);
         let aligned = period.align(earliest + span - 1, span);
         if aligned < period.end {
             return aligned;
         }
-        period = Period::around(zone, period.end);
+        period = OffsetPeriod::around(zone, period.end);
         if period.starts_past_a_multiple(span) {
             return period.start;
         }
@@ -61,16 +61,16 @@ fn border_after(zone: &TimeZone, time: Millis, span: Millis) -> Millis {
 }
 
 /// The time from one change of the clocks to the next.
-struct Period {
+struct OffsetPeriod {
     start: Millis,
     end: Millis,
-    /// What the clock is ahead of UTC.
+    /// The time by which the clock is ahead of UTC.
     offset: Millis,
-    /// How far the clock went forward at `start`, or back if it is negative.
+    /// The time by which the clock went forward at `start`, or back if it is negative.
     jump: Millis,
 }
 
-impl Period {
+impl OffsetPeriod {
     fn around(zone: &TimeZone, time: Millis) -> Self {
         // Clocks change on whole seconds. Beyond the years that zones cover, the first or last
         // period goes on.
@@ -100,12 +100,13 @@ impl Period {
         period
     }
 
-    /// The last instant up to `time` at which a clock with this offset reads a multiple of `span`.
+    /// Returns the last instant up to `time` at which a clock with this offset reads a multiple of
+    /// `span`.
     fn align(&self, time: Millis, span: Millis) -> Millis {
         time - (time + self.offset).rem_euclid(span)
     }
 
-    /// From when a multiple on the clock is a border.
+    /// Returns the instant from which a multiple on the clock is a border.
     fn end_of_repeat(&self, span: Millis) -> Millis {
         let repeated = -self.jump;
         if repeated > 0 && repeated < span {

@@ -1,6 +1,8 @@
 //! `bucket()` and `timeChart()`.
 
 mod borders;
+mod cells;
+mod results;
 mod slots;
 mod state;
 mod unit;
@@ -8,11 +10,10 @@ mod window;
 
 use std::sync::Arc;
 
-use self::slots::Rule;
-use self::state::Buckets;
-use self::unit::Conversion;
-use self::window::Length;
-pub use self::window::WINDOW;
+use self::slots::SlotRule;
+use self::state::BucketState;
+use self::unit::UnitConversion;
+use self::window::WindowLength;
 use super::group_by::FUNCTION;
 use super::{Function, Param};
 use crate::column::Name;
@@ -21,6 +22,8 @@ use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::lang::Error;
 use crate::store::{BUCKET as SLOT_START, TIMESTAMP};
+
+pub use self::window::WINDOW;
 
 const MAX_SERIES: usize = 500;
 const MAX_BUCKETS: usize = 1_500;
@@ -67,7 +70,7 @@ pub const BUCKET: Function = Function {
         UNIT,
     ],
     example: "bucket(1m, field=service, function=avg(ms))",
-    plan: |args| plan(args, args.chosen("field")),
+    plan: |args| plan_buckets(args, args.chosen("field")),
 };
 
 pub const TIME_CHART: Function = Function {
@@ -84,71 +87,80 @@ pub const TIME_CHART: Function = Function {
         UNIT,
     ],
     example: "timeChart(service, span=1m)",
-    plan: |args| plan(args, args.chosen("series")),
+    plan: |args| plan_buckets(args, args.chosen("series")),
 };
 
-struct Spec {
+struct BucketSpec {
     name: &'static str,
-    rule: Rule,
+    rule: SlotRule,
     series: Arc<[Name]>,
     functions: Combined,
-    /// By function.
-    windows: Vec<Option<Length>>,
-    /// By function.
-    units: Vec<Option<Conversion>>,
+    /// The window of each function that has one.
+    windows: Vec<Option<WindowLength>>,
+    /// The conversion of each function that has one.
+    units: Vec<Option<UnitConversion>>,
     limit: usize,
     warn_when_cut: bool,
 }
 
-fn plan(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
+fn plan_buckets(args: &Args, series: Option<Arg>) -> Result<Operation, Error> {
     args.planner.input(TIMESTAMP);
-    let span = args.get("span");
-    let rule = Rule {
-        span: if span.text()?.eq_ignore_ascii_case("auto") {
-            None
-        } else {
-            Some(span.duration()?)
-        },
-        buckets: args
-            .chosen("buckets")
-            .map(|buckets| buckets.count(1..=MAX_BUCKETS))
-            .transpose()?
-            .map(|count| count as i64),
-        min_span: args
-            .chosen("minSpan")
-            .map(Arg::duration)
-            .transpose()?
-            .unwrap_or(1),
-        zone: args
-            .chosen("timezone")
-            .map(Arg::time_zone)
-            .transpose()?
-            .or_else(|| args.planner.time_zone()),
-    };
+    let rule = slot_rule(args)?;
     if rule.span.is_none() {
         args.planner.reads_run_times();
     }
-    let (functions, windows): (Vec<_>, _) =
-        args.get("function").each(window::plan)?.into_iter().unzip();
+    let mut functions = Vec::new();
+    let mut windows = Vec::new();
+    for function in args.get("function").each(window::plan_function)? {
+        functions.push(function.aggregate);
+        windows.push(function.window);
+    }
     args.planner.output(SLOT_START);
-    Ok(Operation::aggregate(Arc::new(Spec {
+    let series = match series {
+        Some(series) => series.each(Arg::field)?,
+        None => Vec::new(),
+    };
+    let units = match args.chosen("unit") {
+        Some(units) => units.one_each(functions.len(), "functions", UnitConversion::plan)?,
+        None => vec![None; functions.len()],
+    };
+    Ok(Operation::aggregate(Arc::new(BucketSpec {
         name: args.name(),
         rule,
-        series: series
-            .map(|series| series.each(Arg::field))
-            .transpose()?
-            .unwrap_or_default()
-            .into(),
-        units: Conversion::plan_each(args.chosen("unit"), functions.len())?,
+        series: series.into(),
         functions: Combined(functions),
         windows,
+        units,
         limit: args.get("limit").count(1..=MAX_SERIES)?,
         warn_when_cut: !args.get("limit").is_given,
     })))
 }
 
-impl Aggregate for Arc<Spec> {
+fn slot_rule(args: &Args) -> Result<SlotRule, Error> {
+    let mut rule = SlotRule {
+        span: None,
+        buckets: None,
+        min_span: 1,
+        zone: args.planner.time_zone(),
+    };
+    let span = args.get("span");
+    if !span.text()?.eq_ignore_ascii_case("auto") {
+        rule.span = Some(span.duration()?);
+    }
+    if let Some(buckets) = args.chosen("buckets") {
+        rule.buckets = Some(buckets.count(1..=MAX_BUCKETS)? as i64);
+    }
+    if let Some(min_span) = args.chosen("minSpan") {
+        rule.min_span = min_span.duration()?;
+    }
+    if let Some(zone) = args.chosen("timezone") {
+        rule.zone = Some(zone.time_zone()?);
+    }
+    Ok(rule)
+}
+
+impl Aggregate for Arc<BucketSpec> {
     fn start(&self) -> Box<dyn Accumulator> {
-        Box::new(Buckets::new(self.clone()))
+        Box::new(BucketState::new(self.clone()))
     }
 }

@@ -3,27 +3,21 @@
 use crate::column::{Column, Name, Number};
 use crate::engine::Batch;
 use crate::engine::plan::Arg;
-use crate::functions::numbers::unit::{Spellings, Unit};
+use crate::functions::numbers::unit::{MeasureUnit, PrefixBase};
+use crate::functions::numbers::unit_reader::{UnitPair, UnitReader};
 use crate::lang::Error;
 
+/// A conversion between two units. One that names no period is per slot.
 #[derive(Clone)]
-pub struct Conversion {
-    /// Where either names no period, it is per slot.
-    from: Unit,
-    to: Unit,
+pub struct UnitConversion {
+    from: MeasureUnit,
+    to: MeasureUnit,
 }
 
-impl Conversion {
-    /// One for each of `functions` functions.
-    pub fn plan_each(units: Option<Arg>, functions: usize) -> Result<Vec<Option<Self>>, Error> {
-        units.map_or(Ok(vec![None; functions]), |units| {
-            units.one_each(functions, "functions", Self::plan)
-        })
-    }
-
-    /// A rate alone, such as `/s`, is what to convert to. Any other unit alone only names the
-    /// result's.
-    fn plan(unit: Arg) -> Result<Option<Self>, Error> {
+impl UnitConversion {
+    /// Reads one item of `unit`. A rate alone, such as `/s`, is what to convert to. Any other unit
+    /// alone only labels the result, and gives `None`.
+    pub fn plan(unit: Arg) -> Result<Option<Self>, Error> {
         let text = unit.setting()?;
         let (from, to) = match (text.split_once(" to "), text.split_once('/')) {
             (Some(both), _) => both,
@@ -32,10 +26,10 @@ impl Conversion {
         };
         let from = without_span(from);
         let to = without_span(to);
-        match Spellings::for_pair(from, to, false).read_pair(from, to) {
-            Ok((from, to)) => Ok(Some(Self { from, to })),
-            Err(reason) => Err(unit
-                .error(reason)
+        match UnitReader::for_pair(from, to, PrefixBase::Decimal).read_pair(from, to) {
+            Ok(UnitPair { from, to }) => Ok(Some(Self { from, to })),
+            Err(error) => Err(unit
+                .error(error.to_string())
                 .with_help("for example `bytes/span to Mbytes/hour`")),
         }
     }
@@ -43,11 +37,10 @@ impl Conversion {
     /// Rescales the numbers in all fields but `keys`. Each is a result for as many milliseconds as
     /// its group has.
     pub fn apply(&self, results: &mut Batch, keys: &[Name], millis_of_group: &[i64]) {
-        for (field, column) in results
-            .columns()
-            .into_iter()
-            .filter(|(field, _)| !keys.contains(field))
-        {
+        for (field, column) in results.columns() {
+            if keys.contains(&field) {
+                continue;
+            }
             let converted = column.row_numbers().enumerate().map(|(row, number)| {
                 let millis = millis_of_group[results.group_of(row) as usize];
                 self.from

@@ -30,12 +30,12 @@ pub const WINDOW: Function = Function {
 };
 
 #[derive(Clone, Copy)]
-pub enum Length {
+pub enum WindowLength {
     Slots(usize),
     Span(i64),
 }
 
-impl Length {
+impl WindowLength {
     pub fn in_slots(self, slot: i64) -> usize {
         match self {
             Self::Slots(slots) => slots,
@@ -44,18 +44,24 @@ impl Length {
     }
 }
 
+/// One item of the `function` argument of `bucket()`.
+pub struct BucketFunction {
+    pub aggregate: Box<dyn Aggregate>,
+    pub window: Option<WindowLength>,
+}
+
 /// Plans one function of `bucket()`. A window in it is planned as the plain `stats()` that it
 /// widens.
-pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error> {
-    let (mut expr, mut length) = (function.expr.clone(), None);
+pub fn plan_function(function: Arg) -> Result<BucketFunction, Error> {
+    let mut expr = function.expr.clone();
+    let mut window = None;
     if let Some(call) = window_in(&mut expr) {
-        let args = Args::bind(function.planner, &WINDOW, call, None)?;
-        length = Some(match (args.optional("buckets"), args.optional("span")) {
-            (Some(only), None) | (None, Some(only)) if only.is_unset() => Length::Slots(1),
-            (Some(slots), None) => Length::Slots(slots.count(1..=MAX_BUCKETS)?),
-            (None, Some(span)) => Length::Span(span.duration()?),
-            _ => return Err(args.error("`window()` needs either `span` or `buckets`")),
-        });
+        window = Some(window_length(&Args::bind(
+            function.planner,
+            &WINDOW,
+            call,
+            None,
+        )?)?);
         function.planner.reads_other_slots();
         call.name.text = STATS.name.to_owned();
         call.args.retain(|arg| {
@@ -64,30 +70,40 @@ pub fn plan(function: Arg) -> Result<(Box<dyn Aggregate>, Option<Length>), Error
                 .is_none_or(|name| FUNCTION.is_called(&name.text))
         });
     }
-    Ok((chain(function.planner.argument_steps(&expr)?), length))
+    let aggregate = chain(function.planner.argument_steps(&expr)?);
+    Ok(BucketFunction { aggregate, window })
 }
 
+fn window_length(args: &Args) -> Result<WindowLength, Error> {
+    match (args.optional("buckets"), args.optional("span")) {
+        (Some(only), None) | (None, Some(only)) if only.is_unset() => Ok(WindowLength::Slots(1)),
+        (Some(slots), None) => Ok(WindowLength::Slots(slots.count(1..=MAX_BUCKETS)?)),
+        (None, Some(span)) => Ok(WindowLength::Span(span.duration()?)),
+        _ => Err(args.error("`window()` needs either `span` or `buckets`")),
+    }
+}
+
+/// Returns the call of `window()` that `function` is, or has as one of its steps.
 fn window_in(function: &mut Expr) -> Option<&mut Call> {
-    let is_window = |call: &&mut Call| call.name.text.eq_ignore_ascii_case(WINDOW.name);
+    let is_window = |call: &Call| call.name.text.eq_ignore_ascii_case(WINDOW.name);
     match &mut function.kind {
-        ExprKind::Call(call) => Some(call).filter(is_window),
+        ExprKind::Call(call) if is_window(call) => Some(call),
         ExprKind::Query(pipeline) => {
-            pipeline
-                .steps
-                .iter_mut()
-                .find_map(|step| match &mut step.kind {
-                    StepKind::Call(call) => Some(call).filter(is_window),
-                    _ => None,
-                })
+            for step in &mut pipeline.steps {
+                if let StepKind::Call(call) = &mut step.kind
+                    && is_window(call)
+                {
+                    return Some(call);
+                }
+            }
+            None
         }
         _ => None,
     }
 }
 
-/// How many milliseconds the window of `length` slots that ends with each of `slots` lasts.
-/// `places` numbers the slots.
-///
-/// That is `length` spans, unless the clocks change in it.
+/// Returns the milliseconds in the window of `length` slots that ends with each of `slots`. That is
+/// `length` spans, unless the clocks change in it. `places` numbers the slots.
 pub fn durations(slots: &[Range<i64>], places: &[usize], span: i64, length: usize) -> Vec<i64> {
     let excess = |slot: &Range<i64>| slot.end.saturating_sub(slot.start) - span;
     let mut durations = Vec::with_capacity(slots.len());
@@ -104,8 +120,9 @@ pub fn durations(slots: &[Range<i64>], places: &[usize], span: i64, length: usiz
     durations
 }
 
-/// A state in which group `n` holds what groups `n + 1 - length..=n` do in `slots`. It is built by
-/// doubling.
+/// Returns a state in which group `n` holds what groups `n + 1 - length..=n` do in `slots`. The
+/// window is doubled for each bit of `length`, from the highest, and gains one more slot where the
+/// bit is set.
 pub fn widened(
     function: &dyn Aggregate,
     slots: Box<dyn Accumulator>,
@@ -119,15 +136,15 @@ pub fn widened(
             .map(|group| group.min(groups - 1) as u32)
             .collect::<Vec<_>>()
     };
-    let (mut whole, mut covered) = (function.start(), 0);
+    let mut whole = function.start();
+    let mut covered = 0;
     for bit in (0..=length.ilog2()).rev() {
         context.check_running()?;
         let half = std::mem::replace(&mut whole, function.start());
-        [0, covered]
-            .into_iter()
-            .for_each(|by| whole.merge(&*half, &later(by), groups));
+        whole.merge(&*half, &later(0), groups);
+        whole.merge(&*half, &later(covered), groups);
         covered *= 2;
-        if length >> bit & 1 == 1 {
+        if (length >> bit) & 1 == 1 {
             whole.merge(&*slots, &later(covered), groups);
             covered += 1;
         }

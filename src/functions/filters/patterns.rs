@@ -26,17 +26,19 @@ pub const IN: Function = Function {
         IGNORE_CASE,
     ],
     example: r#"in(status, values=[404, "5*"])"#,
-    plan: |args| {
-        let globs = GlobSet::new(
-            args.get("values").each(Arg::text)?,
-            args.get("ignoreCase").flag()?,
-        );
-        Ok(Operation::filter(AnyMatches {
-            fields: vec![args.get("field").field()?],
-            globs,
-        }))
-    },
+    plan: plan_in,
 };
+
+fn plan_in(args: &Args) -> Result<Operation, Error> {
+    let globs = GlobSet::new(
+        args.get("values").each(Arg::text)?,
+        args.get("ignoreCase").flag()?,
+    );
+    Ok(Operation::filter(AnyMatches {
+        fields: vec![args.get("field").field()?],
+        globs,
+    }))
+}
 
 pub const WILDCARD: Function = Function {
     name: "wildcard",
@@ -64,32 +66,21 @@ pub const WILDCARD: Function = Function {
 };
 
 fn plan_wildcard(args: &Args) -> Result<Operation, Error> {
-    let (pattern, ignores_case) = (args.get("pattern").text()?, args.get("ignoreCase").flag()?);
-    let fields = args
-        .chosen("field")
-        .map_or(Ok(Vec::new()), |fields| fields.each(Arg::field))?;
+    let pattern = args.get("pattern").text()?;
+    let ignores_case = args.get("ignoreCase").flag()?;
+    let fields = match args.chosen("field") {
+        Some(fields) => fields.each(Arg::field)?,
+        None => Vec::new(),
+    };
     let star_keeps_all = args.get("includeEverythingOnAsterisk").flag()? || fields.is_empty();
     let span = args.get("pattern").expr.span;
     let kind = if star_keeps_all && pattern == "*" {
         FilterKind::Constant(true)
     } else if !fields.is_empty() {
-        return Ok(Operation::filter(AnyMatches {
-            fields,
-            globs: GlobSet::new([pattern], ignores_case),
-        }));
+        let globs = GlobSet::new([pattern], ignores_case);
+        return Ok(Operation::filter(AnyMatches { fields, globs }));
     } else if ignores_case {
-        let parts: Vec<String> = pattern
-            .trim_matches('*')
-            .split('*')
-            .map(regex_syntax::escape)
-            .collect();
-        FilterKind::FreeText(Pattern::Regex {
-            source: Word {
-                text: parts.join(".*"),
-                span,
-            },
-            flags: "id".to_owned(),
-        })
+        FilterKind::FreeText(caseless_regex(pattern, span))
     } else {
         // With no place in the query, it cannot be taken for a function's bare name.
         FilterKind::FreeText(Pattern::Glob(Word {
@@ -97,9 +88,24 @@ fn plan_wildcard(args: &Args) -> Result<Operation, Error> {
             span: Span::default(),
         }))
     };
-    Ok(Operation::Each(PerEvent::Filter(
-        args.planner.filter(&ast::Filter { kind, span })?,
-    )))
+    let filter = args.planner.filter(&ast::Filter { kind, span })?;
+    Ok(Operation::Each(PerEvent::Filter(filter)))
+}
+
+/// Translates a free-text glob, which cannot itself ignore case, into a regex that does.
+fn caseless_regex(glob: &str, span: Span) -> Pattern {
+    let literals: Vec<String> = glob
+        .trim_matches('*')
+        .split('*')
+        .map(regex_syntax::escape)
+        .collect();
+    Pattern::Regex {
+        source: Word {
+            text: literals.join(".*"),
+            span,
+        },
+        flags: "id".to_owned(),
+    }
 }
 
 struct AnyMatches {
@@ -111,10 +117,10 @@ impl Filter for AnyMatches {
     fn test(&self, batch: &mut Batch, _: &Context) -> Fallible<Vec<bool>> {
         let mut passes = vec![false; batch.len()];
         for field in &self.fields {
-            passes
-                .iter_mut()
-                .zip(self.globs.test(&batch.column(field)))
-                .for_each(|(passes, hit)| *passes |= hit);
+            let hits = self.globs.test(&batch.column(field));
+            for (passes, hit) in passes.iter_mut().zip(hits) {
+                *passes |= hit;
+            }
         }
         Ok(passes)
     }
@@ -127,10 +133,11 @@ impl Filter for AnyMatches {
     }
 
     fn rules_out(&self, block: &Block, _: &Context) -> Option<SkipCause> {
-        self.fields
-            .iter()
-            .try_fold(SkipCause::Dictionary, |_, field| {
-                self.globs.rules_out(block, field)
-            })
+        // Any one field can let an event pass, so every field must be ruled out.
+        let mut cause = SkipCause::Dictionary;
+        for field in &self.fields {
+            cause = self.globs.rules_out(block, field)?;
+        }
+        Some(cause)
     }
 }

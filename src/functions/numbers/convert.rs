@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
-use super::unit::{Spellings, Unit};
+use super::unit::{MeasureUnit, PrefixBase};
+use super::unit_reader::{UnitPair, UnitReader};
 use crate::column::Number;
 use crate::engine::operation::Operation;
-use crate::engine::plan::{Arg, Args};
+use crate::engine::plan::Args;
+use crate::functions::arguments::setting_or_empty;
 use crate::functions::mapping::text_to_text;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
@@ -39,23 +41,24 @@ pub const CONVERT: Function = Function {
         Param::IN_PLACE,
     ],
     example: "unit:convert(ms, from=ms, as=seconds)",
-    plan,
+    plan: plan_convert,
 };
 
-/// A unit that is not a rate counts as per second.
-const SECOND_MS: i64 = 1000;
-
-fn plan(args: &Args) -> Result<Operation, Error> {
-    let setting = |name| args.chosen(name).map_or(Ok(""), Arg::setting);
+fn plan_convert(args: &Args) -> Result<Operation, Error> {
+    let setting = |name| setting_or_empty(args.chosen(name));
     let from_text = setting("from")?;
     let to_text = setting("to")?;
-    let binary = args.get("binary").flag()?;
-    let spellings = match setting("unit")? {
-        "" => Spellings::for_pair(from_text, to_text, binary),
-        base => Spellings::of_base(base, binary),
+    let prefix_base = if args.get("binary").flag()? {
+        PrefixBase::Binary
+    } else {
+        PrefixBase::Decimal
     };
-    let (from, to) = spellings.read_pair(from_text, to_text).map_err(|reason| {
-        args.error(reason).with_help(
+    let reader = match setting("unit")? {
+        "" => UnitReader::for_pair(from_text, to_text, prefix_base),
+        base => UnitReader::for_base(base, prefix_base),
+    };
+    let UnitPair { from, to } = reader.read_pair(from_text, to_text).map_err(|error| {
+        args.error(error.to_string()).with_help(
             "for example `from=\"kB/min\", to=\"MB/s\"`; `unit=` names any other base unit",
         )
     })?;
@@ -63,8 +66,8 @@ fn plan(args: &Args) -> Result<Operation, Error> {
     let to_period = to_text.find('/').map(|slash| to_text[slash..].to_owned());
 
     text_to_text(args, move |text, out| {
-        let (number, written) = read(text.trim(), &spellings)?;
-        let unit = written.as_ref().unwrap_or(&from);
+        let Quantity { number, unit } = read_quantity(text.trim(), &reader)?;
+        let unit = unit.as_ref().unwrap_or(&from);
         write!(out, "{}", unit.convert(number, &to, SECOND_MS)?).ok()?;
         if keeps_unit {
             let period = match &to_period {
@@ -79,23 +82,38 @@ fn plan(args: &Args) -> Result<Operation, Error> {
     })
 }
 
-/// The number, and its unit if it has one. `None` unless that is all of `text`.
-fn read(text: &str, spellings: &Spellings) -> Option<(Number, Option<Unit>)> {
+/// The period of a unit that is not a rate.
+const SECOND_MS: i64 = 1000;
+
+/// A number, and its unit if one is written.
+struct Quantity {
+    number: Number,
+    unit: Option<MeasureUnit>,
+}
+
+/// Returns `None` unless all of `text` is a quantity.
+fn read_quantity(text: &str, reader: &UnitReader) -> Option<Quantity> {
     let (number, unit) = split_number(text);
     let number = Number::parse(number.as_bytes());
     if number.is_none() {
         return None;
     }
     if unit.is_empty() {
-        return Some((number, None));
+        return Some(Quantity { number, unit: None });
     }
-    if let Some(unit) = spellings.read(unit) {
-        return Some((number, Some(unit)));
+    if let Some(unit) = reader.read(unit) {
+        return Some(Quantity {
+            number,
+            unit: Some(unit),
+        });
     }
-    Some((nanoseconds(text)?.into(), Some(spellings.read("ns")?)))
+    Some(Quantity {
+        number: nanoseconds(text)?.into(),
+        unit: Some(reader.read("ns")?),
+    })
 }
 
-/// The number that `text` starts with, and the rest.
+/// Splits `text` after the number that it starts with.
 fn split_number(text: &str) -> (&str, &str) {
     let run = text
         .bytes()
@@ -106,7 +124,7 @@ fn split_number(text: &str) -> (&str, &str) {
     (number, unit.trim_start())
 }
 
-/// A length of time in several units, each smaller than the one before, such as `1h2m3.5s` or
+/// Reads a length of time in several units, each smaller than the one before, such as `1h2m3.5s` or
 /// `2 days 4 hours`.
 fn nanoseconds(text: &str) -> Option<f64> {
     let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
@@ -115,13 +133,11 @@ fn nanoseconds(text: &str) -> Option<f64> {
     let mut larger = f64::INFINITY;
     let mut parts = 0;
     while !rest.is_empty() {
-        let (count, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-        let (unit, after) = after.split_at(
-            after
-                .find(|c: char| c.is_ascii_digit())
-                .unwrap_or(after.len()),
-        );
-        let unit = Unit::of_time(unit.trim())?;
+        let count_end = rest.find(|next: char| !next.is_ascii_digit() && next != '.')?;
+        let (count, after) = rest.split_at(count_end);
+        let unit_end = after.find(|next: char| next.is_ascii_digit());
+        let (unit, after) = after.split_at(unit_end.unwrap_or(after.len()));
+        let unit = MeasureUnit::of_time(unit.trim())?;
         let size = unit.in_nanoseconds(1.0);
         if size >= larger {
             return None;
@@ -131,5 +147,8 @@ fn nanoseconds(text: &str) -> Option<f64> {
         parts += 1;
         rest = after;
     }
-    (parts > 1).then_some(sign * total)
+    if parts < 2 {
+        return None;
+    }
+    Some(sign * total)
 }

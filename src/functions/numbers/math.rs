@@ -4,7 +4,9 @@
 use crate::column::{Column, Number};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, assigning, converting, number_at};
+use crate::functions::columns::number_at;
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::mapping::{assigning, converting};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -19,39 +21,42 @@ pub const ROUND: Function = Function {
         Param::IN_PLACE,
     ],
     example: "seconds := ms / 1000 | round(seconds, as=whole)",
-    plan: |args| {
-        let half_up: fn(f64) -> f64 = |value| {
-            if value - value.floor() < 0.5 {
-                value.floor()
-            } else {
-                value.ceil()
-            }
-        };
-        rounding(
-            args,
-            args.get("how").choice(&[
-                ("round", half_up),
-                ("floor", f64::floor),
-                ("ceil", f64::ceil),
-            ])?,
-        )
-    },
+    plan: plan_round,
 };
+
+fn plan_round(args: &Args) -> Result<Operation, Error> {
+    let roundings: [(&str, Rounding); 3] = [
+        ("round", round_half_up),
+        ("floor", f64::floor),
+        ("ceil", f64::ceil),
+    ];
+    rounding(args, args.get("how").choice(&roundings)?)
+}
+
+type Rounding = fn(f64) -> f64;
+
+fn round_half_up(value: f64) -> f64 {
+    if value - value.floor() < 0.5 {
+        value.floor()
+    } else {
+        value.ceil()
+    }
+}
 
 pub const ABS: Function = Function {
     name: "math:abs",
     summary: "The absolute value.",
     params: &[FIELD, Param::output("_abs")],
     example: "gap := ms - 500 | math:abs(gap)",
-    plan: |args| {
-        unary(args, |number| {
-            number
-                .to_i64()
-                .and_then(i64::checked_abs)
-                .map_or(number.to_f64().abs().into(), Number::from)
-        })
-    },
+    plan: |args| unary(args, absolute),
 };
+
+fn absolute(number: Number) -> Number {
+    match number.to_i64().and_then(i64::checked_abs) {
+        Some(exact) => exact.into(),
+        None => number.to_f64().abs().into(),
+    }
+}
 
 pub const CEIL: Function = Function {
     name: "math:ceil",
@@ -118,19 +123,19 @@ pub const POW: Function = Function {
         Param::output("_pow"),
     ],
     example: "math:pow(ms, exponent=2)",
-    plan: |args| {
-        binary(args, "exponent", |base, exponent| {
-            let exact = || {
-                base.to_i64()?
-                    .checked_pow(exponent.to_i64()?.try_into().ok()?)
-            };
-            Some(exact().map_or_else(
-                || base.to_f64().powf(exponent.to_f64()).into(),
-                Number::from,
-            ))
-        })
-    },
+    plan: |args| binary(args, "exponent", power),
 };
+
+fn power(base: Number, exponent: Number) -> Option<Number> {
+    if let Some(base) = base.to_i64()
+        && let Some(exponent) = exponent.to_i64()
+        && let Ok(exponent) = u32::try_from(exponent)
+        && let Some(exact) = base.checked_pow(exponent)
+    {
+        return Some(exact.into());
+    }
+    Some(base.to_f64().powf(exponent.to_f64()).into())
+}
 
 pub const MOD: Function = Function {
     name: "math:mod",
@@ -145,23 +150,20 @@ pub const MOD: Function = Function {
         Param::output("_mod"),
     ],
     example: "math:mod(status, divisor=100)",
-    plan: |args| {
-        binary(args, "divisor", |number, divisor| {
-            let (number, divisor) = (
-                rounded(number, f64::floor).to_i64()?,
-                rounded(divisor, f64::floor).to_i64()?,
-            );
-            let rest = i128::from(number).checked_rem_euclid(divisor.into())? as i64;
-            Some(Number::from(if divisor < 0 && rest != 0 {
-                rest + divisor
-            } else {
-                rest
-            }))
-        })
-    },
+    plan: |args| binary(args, "divisor", modulo),
 };
 
-fn rounded(number: Number, how: fn(f64) -> f64) -> Number {
+fn modulo(number: Number, divisor: Number) -> Option<Number> {
+    let number = rounded(number, f64::floor).to_i64()?;
+    let divisor = rounded(divisor, f64::floor).to_i64()?;
+    let mut remainder = i128::from(number).checked_rem_euclid(divisor.into())? as i64;
+    if divisor < 0 && remainder != 0 {
+        remainder += divisor;
+    }
+    Some(remainder.into())
+}
+
+fn rounded(number: Number, how: Rounding) -> Number {
     if number.is_large() {
         number
     } else {
@@ -169,7 +171,7 @@ fn rounded(number: Number, how: fn(f64) -> f64) -> Number {
     }
 }
 
-fn rounding(args: &Args, how: fn(f64) -> f64) -> Result<Operation, Error> {
+fn rounding(args: &Args, how: Rounding) -> Result<Operation, Error> {
     unary(args, move |number| rounded(number, how))
 }
 
@@ -186,27 +188,29 @@ fn unary(
     })
 }
 
+/// Plans a function of `field` and of the parameter `second`, which is a number or names a field.
 fn binary(
     args: &Args,
     second: &str,
     function: fn(Number, Number) -> Option<Number>,
 ) -> Result<Operation, Error> {
-    let (field, second) = (args.get("field").field()?, args.get(second));
-    let text = second.setting()?.to_owned();
-    let second_field = Number::parse(text.as_bytes())
-        .is_none()
-        .then(|| args.planner.input(&text));
+    let field = args.get("field").field()?;
+    let text = args.get(second).setting()?.to_owned();
+    let is_field = Number::parse(text.as_bytes()).is_none();
+    let second_field = is_field.then(|| args.planner.input(&text));
     assigning(args, move |batch, _| {
         let second = match &second_field {
             Some(field) => batch.column(field),
             None => Column::constant(&text, batch.len()),
         };
-        let pair = [batch.column(&field), second];
-        Ok(Distinct::of_all(&pair, batch.len()).numbers(|row| {
-            let [first, second] = pair
-                .each_ref()
-                .map(|column| Some(number_at(column, row)).filter(|n| !n.is_none()));
-            function(first?, second?)
+        let operands = [batch.column(&field), second];
+        Ok(DistinctRows::of_all(&operands, batch.len()).numbers(|row| {
+            let first = number_at(&operands[0], row);
+            let second = number_at(&operands[1], row);
+            if first.is_none() || second.is_none() {
+                return None;
+            }
+            function(first, second)
         }))
     })
 }

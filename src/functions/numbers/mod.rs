@@ -4,3 +4,4 @@ pub mod convert;
 pub mod integers;
 pub mod math;
 pub mod unit;
+pub mod unit_reader;

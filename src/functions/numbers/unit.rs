@@ -6,9 +6,9 @@
 use crate::column::Number;
 use crate::lang;
 
-/// Powers of 1000, or of 1024 when followed by `i`.
+/// The prefixes for powers of 1000, or of 1024 when they are followed by `i`.
 const LARGE_PREFIXES: &str = "KMGTPEZY";
-/// With their powers of ten.
+/// The remaining prefixes, with their powers of ten.
 const OTHER_PREFIXES: [(&str, i32); 14] = [
     ("da", 1),
     ("h", 2),
@@ -25,10 +25,11 @@ const OTHER_PREFIXES: [(&str, i32); 14] = [
     ("z", -21),
     ("y", -24),
 ];
-/// Those of them that are written with no base unit, as Kubernetes writes CPU. `12a` or `3f` is
-/// more likely hex.
+/// The small prefixes that are written with no base unit, as Kubernetes writes CPU. `12a` or `3f`
+/// is more likely hex.
 const LONE_PREFIXES: [&str; 5] = ["m", "u", "\u{b5}", "\u{3bc}", "n"];
-/// With their powers of ten. Longer units of time are spelt as in relative times.
+/// The spellings of each fraction of a second, with its power of ten. Longer units of time are
+/// spelt as in relative times.
 const PARTS_OF_A_SECOND: [(&[&str], i32); 4] = [
     (
         &[
@@ -64,35 +65,43 @@ const BYTES: [&str; 6] = ["B", "byte", "bytes", "Byte", "Bytes", "Bps"];
 const BITS: [&str; 4] = ["b", "bit", "bits", "bps"];
 const OTHER_BASES: [&str; 5] = ["Hz", "W", "V", "J", "%"];
 
-/// What a unit measures. Only units of one kind can be converted to each other.
+/// What a unit measures. Only units of one dimension can be converted to each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Kind {
-    /// A prefix alone, or nothing, which goes with any kind.
+pub enum Dimension {
+    /// A prefix alone, or nothing, which goes with any dimension.
     #[default]
     Unstated,
     Time,
     Data,
-    /// Each base unit is a kind of its own.
+    /// Each base unit is a dimension of its own.
     Other,
 }
 
 #[derive(Clone, Debug)]
-pub struct Unit {
-    kind: Kind,
-    prefix: String,
-    base: String,
-    /// The prefix's powers of ten and of two.
+pub struct MeasureUnit {
+    pub(super) dimension: Dimension,
+    pub(super) prefix: String,
+    pub(super) base: String,
+    /// The prefix's power of ten.
     tens: i32,
+    /// The prefix's power of two.
     twos: i32,
-    /// How many seconds or bits the base is, and 1 for other kinds.
+    /// The base's size in seconds or bits, and 1 for other dimensions.
     size: f64,
-    /// For a rate, the length of the period that it is per.
-    period_ms: Option<i64>,
+    /// The length of the period that a rate is per.
+    pub(super) period_ms: Option<i64>,
 }
 
-impl Unit {
-    const NONE: Self = Self {
-        kind: Kind::Unstated,
+/// Whether `k`, `M`, `G` and so on are powers of 1000 or of 1024.
+#[derive(Clone, Copy)]
+pub enum PrefixBase {
+    Decimal,
+    Binary,
+}
+
+impl MeasureUnit {
+    pub(super) const NONE: Self = Self {
+        dimension: Dimension::Unstated,
         prefix: String::new(),
         base: String::new(),
         tens: 0,
@@ -101,10 +110,10 @@ impl Unit {
         period_ms: None,
     };
 
-    /// Here `m` is a minute.
+    /// Reads a unit of time. Here `m` is a minute.
     pub fn of_time(text: &str) -> Option<Self> {
         let time = Self {
-            kind: Kind::Time,
+            dimension: Dimension::Time,
             base: text.to_owned(),
             ..Self::NONE
         };
@@ -125,7 +134,17 @@ impl Unit {
         })
     }
 
-    fn of_prefix(text: &str, binary: bool) -> Option<Self> {
+    /// Returns a unit that is a word of the user's own, such as `hits`.
+    pub(super) fn of_word(base: &str) -> Self {
+        Self {
+            dimension: Dimension::Other,
+            base: base.to_owned(),
+            ..Self::NONE
+        }
+    }
+
+    /// Reads a prefix with no base. The empty text is one.
+    pub(super) fn of_prefix(text: &str, prefix_base: PrefixBase) -> Option<Self> {
         let prefix = Self {
             prefix: text.to_owned(),
             ..Self::NONE
@@ -133,34 +152,33 @@ impl Unit {
         if let Some(&(_, tens)) = OTHER_PREFIXES.iter().find(|(name, _)| *name == text) {
             return Some(Self { tens, ..prefix });
         }
-        let (letter, binary) = match *text.as_bytes() {
+        let (letter, prefix_base) = match *text.as_bytes() {
             [] => return Some(prefix),
-            [letter] => (letter, binary),
-            [letter, b'i'] => (letter, true),
+            [letter] => (letter, prefix_base),
+            [letter, b'i'] => (letter, PrefixBase::Binary),
             _ => return None,
         };
-        let power =
-            LARGE_PREFIXES.find(if letter == b'k' { 'K' } else { letter.into() })? as i32 + 1;
-        Some(if binary {
-            Self {
+        let capital = if letter == b'k' { 'K' } else { letter.into() };
+        let power = LARGE_PREFIXES.find(capital)? as i32 + 1;
+        match prefix_base {
+            PrefixBase::Binary => Some(Self {
                 twos: 10 * power,
                 ..prefix
-            }
-        } else {
-            Self {
+            }),
+            PrefixBase::Decimal => Some(Self {
                 tens: 3 * power,
                 ..prefix
-            }
-        })
+            }),
+        }
     }
 
-    /// `base`, after any prefix.
-    fn of_base(text: &str, base: &str, binary: bool) -> Option<Self> {
+    /// Reads `base` with any prefix before it.
+    pub(super) fn of_base(text: &str, base: &str, prefix_base: PrefixBase) -> Option<Self> {
         let prefix = text.strip_suffix(base)?.trim_end();
         let unit = Self {
-            kind: Kind::Other,
+            dimension: Dimension::Other,
             base: base.to_owned(),
-            ..Self::of_prefix(prefix, binary)?
+            ..Self::of_prefix(prefix, prefix_base)?
         };
         let is_bytes = BYTES.contains(&base);
         if !is_bytes && !BITS.contains(&base) {
@@ -171,14 +189,14 @@ impl Unit {
             return None;
         }
         Some(Self {
-            kind: Kind::Data,
+            dimension: Dimension::Data,
             size: if is_bytes { 8.0 } else { 1.0 },
             ..unit
         })
     }
 
-    /// A unit whose meaning needs no context. It names no period.
-    fn known(text: &str, binary: bool) -> Option<Self> {
+    /// Reads a unit whose meaning needs no context, and that names no period.
+    pub(super) fn known(text: &str, prefix_base: PrefixBase) -> Option<Self> {
         if text == "m" {
             return None;
         }
@@ -186,20 +204,23 @@ impl Unit {
             return Some(time);
         }
         let mut bases = BYTES.iter().chain(&BITS).chain(&OTHER_BASES);
-        if let Some(unit) = bases.find_map(|base| Self::of_base(text, base, binary)) {
+        if let Some(unit) = bases.find_map(|base| Self::of_base(text, base, prefix_base)) {
             return Some(unit);
         }
-        let prefix = Self::of_prefix(text, binary)?;
-        let may_stand_alone =
-            LONE_PREFIXES.contains(&text) || OTHER_PREFIXES.iter().all(|(name, _)| *name != text);
-        may_stand_alone.then_some(prefix)
+        let prefix = Self::of_prefix(text, prefix_base)?;
+        let is_other_prefix = OTHER_PREFIXES.iter().any(|(name, _)| *name == text);
+        if is_other_prefix && !LONE_PREFIXES.contains(&text) {
+            return None;
+        }
+        Some(prefix)
     }
 
-    fn goes_with(&self, other: &Self) -> bool {
-        match (self.kind, other.kind) {
-            (Kind::Unstated, _) | (_, Kind::Unstated) => true,
-            (Kind::Other, Kind::Other) => self.base == other.base,
-            _ => self.kind == other.kind,
+    /// Returns whether the two units can be converted to each other.
+    pub(super) fn goes_with(&self, other: &Self) -> bool {
+        match (self.dimension, other.dimension) {
+            (Dimension::Unstated, _) | (_, Dimension::Unstated) => true,
+            (Dimension::Other, Dimension::Other) => self.base == other.base,
+            _ => self.dimension == other.dimension,
         }
     }
 
@@ -207,22 +228,24 @@ impl Unit {
         self.period_ms.is_some()
     }
 
-    /// For a unit of time.
+    /// Converts `count` of this unit of time to nanoseconds.
     pub fn in_nanoseconds(&self, count: f64) -> f64 {
         shifted(count, self.tens + 9) * self.size
     }
 
-    /// `number` of this unit, in `other`. A unit that is not a rate counts as per
+    /// Converts `number` from this unit to `other`. A unit that is not a rate counts as per
     /// `default_period_ms`.
     pub fn convert(&self, number: Number, other: &Self, default_period_ms: i64) -> Option<Number> {
         if number.is_none() || !self.goes_with(other) {
             return None;
         }
         // Where only one names a base, time is in seconds, and data stays in bits or in bytes.
-        let (own_size, other_size) = match (self.kind, other.kind) {
-            (Kind::Data, Kind::Unstated) | (Kind::Unstated, Kind::Data) => (1.0, 1.0),
-            _ => (self.size, other.size),
-        };
+        let keeps_base = matches!(
+            (self.dimension, other.dimension),
+            (Dimension::Data, Dimension::Unstated) | (Dimension::Unstated, Dimension::Data)
+        );
+        let own_size = if keeps_base { 1.0 } else { self.size };
+        let other_size = if keeps_base { 1.0 } else { other.size };
         let own_period = self.period_ms.unwrap_or(default_period_ms) as f64;
         let other_period = other.period_ms.unwrap_or(default_period_ms) as f64;
         let tens = self.tens - other.tens;
@@ -243,154 +266,25 @@ impl Unit {
             divisor *= own_period;
         }
         let result = Number::from(shifted(value, tens) * 2_f64.powi(twos) / divisor);
-        (!result.is_none()).then_some(result)
+        if result.is_none() { None } else { Some(result) }
     }
 
-    /// What a value of this unit is in, once it is converted to `other`, less any period.
+    /// Returns the name, without any period, of the unit that a conversion to `other` ends in.
     pub fn name_as(&self, other: &Self) -> String {
-        let base = match (self.kind, other.kind) {
-            (Kind::Time, Kind::Unstated) => "s",
-            (_, Kind::Unstated) => &self.base,
+        let base = match (self.dimension, other.dimension) {
+            (Dimension::Time, Dimension::Unstated) => "s",
+            (_, Dimension::Unstated) => &self.base,
             _ => &other.base,
         };
         [&other.prefix, base].concat()
     }
 }
 
-/// Moving the decimal point is exact, where multiplying 234.567 by 1000 is not.
+/// Multiplies by a power of ten. Moving the decimal point is exact, where multiplying 234.567 by
+/// 1000 is not.
 fn shifted(value: f64, tens: i32) -> f64 {
     if tens == 0 {
         return value;
     }
     format!("{value}e{tens}").parse().unwrap_or(f64::NAN)
-}
-
-/// How one call's units are read.
-pub struct Spellings {
-    /// The unit that the call is about, if it names one. It may be a word that is not known
-    /// otherwise.
-    subject: Unit,
-    /// Whether units of other kinds are refused.
-    is_exclusive: bool,
-    binary: bool,
-}
-
-impl Spellings {
-    pub fn of_base(base: &str, binary: bool) -> Self {
-        let word = Unit {
-            kind: Kind::Other,
-            base: base.to_owned(),
-            ..Unit::NONE
-        };
-        let known = Unit::known(base, binary).filter(|unit| unit.kind != Kind::Unstated);
-        Self {
-            subject: known.unwrap_or(word),
-            is_exclusive: true,
-            binary,
-        }
-    }
-
-    /// For a call that converts `from` to `to`, and names no base unit of its own.
-    pub fn for_pair(from: &str, to: &str, binary: bool) -> Self {
-        let amounts = [from, to].map(|unit| {
-            unit.split_once('/')
-                .map_or(unit, |(amount, _)| amount)
-                .trim()
-        });
-        let mut known = amounts
-            .iter()
-            .filter_map(|amount| Unit::known(amount, binary));
-        let subject = match (
-            known.find(|unit| unit.kind != Kind::Unstated),
-            shared_base(amounts, binary),
-        ) {
-            (Some(unit), _) => unit,
-            (None, Some(base)) => Unit {
-                kind: Kind::Other,
-                base: base.to_owned(),
-                ..Unit::NONE
-            },
-            (None, None) => Unit::NONE,
-        };
-        Self {
-            subject,
-            is_exclusive: false,
-            binary,
-        }
-    }
-
-    /// The unit of a value. `None` unless all of `text` is understood.
-    pub fn read(&self, text: &str) -> Option<Unit> {
-        let unit = self.read_setting(text)?;
-        // With nothing to tell by, `5m` is as likely five minutes as five thousandths.
-        let is_ambiguous = unit.prefix == "m"
-            && unit.kind == Kind::Unstated
-            && self.subject.kind == Kind::Unstated;
-        (!is_ambiguous).then_some(unit)
-    }
-
-    /// The units that a call converts between, or why it cannot.
-    pub fn read_pair(&self, from: &str, to: &str) -> Result<(Unit, Unit), &'static str> {
-        let unknown = "expected a known unit, and a unit of time after any `/`";
-        let from = self.read_setting(from).ok_or(unknown)?;
-        let to = self.read_setting(to).ok_or(unknown)?;
-        if !from.goes_with(&to) {
-            return Err("the two units measure different things");
-        }
-        Ok((from, to))
-    }
-
-    fn read_setting(&self, text: &str) -> Option<Unit> {
-        let (amount, period) = match text.split_once('/') {
-            Some((amount, period)) => (amount.trim(), Some(period)),
-            None => (text.trim(), None),
-        };
-        let mut unit = self.read_amount(amount)?;
-        if self.is_exclusive && !unit.goes_with(&self.subject) {
-            return None;
-        }
-        let is_per_second = unit.kind == Kind::Data && unit.base.ends_with("ps");
-        match period {
-            Some(_) if is_per_second => return None,
-            Some(period) => unit.period_ms = Some(lang::parse_duration(&format!("1 {period}"))?),
-            None if is_per_second => unit.period_ms = Some(1000),
-            None => {}
-        }
-        Some(unit)
-    }
-
-    fn read_amount(&self, text: &str) -> Option<Unit> {
-        if self.subject.kind == Kind::Other
-            && let Some(unit) = Unit::of_base(text, &self.subject.base, self.binary)
-        {
-            return Some(unit);
-        }
-        match (text, self.subject.kind) {
-            ("m", Kind::Time) => Unit::of_time(text),
-            ("m", Kind::Data) => None,
-            ("m", _) => Unit::of_prefix(text, self.binary),
-            _ => Unit::known(text, self.binary),
-        }
-    }
-}
-
-/// The word that is left of two units without their prefixes, as `hits` is of `hits` and `khits`.
-fn shared_base(amounts: [&str; 2], binary: bool) -> Option<&str> {
-    let is_prefix = |text: &str| Unit::of_prefix(text, binary).is_some();
-    match amounts {
-        [one, other] if is_prefix(one) && is_prefix(other) => None,
-        // A word with nothing to compare it with is a base only if it cannot be starting with a
-        // prefix.
-        [word, prefix] | [prefix, word] if is_prefix(prefix) => {
-            (!is_prefix(&word[..word.ceil_char_boundary(1)])).then_some(word)
-        }
-        [one, other] => {
-            let mut endings = one.char_indices().map(|(at, _)| &one[at..]);
-            endings.find(|base| {
-                [one, other]
-                    .iter()
-                    .all(|unit| Unit::of_base(unit, base, binary).is_some())
-            })
-        }
-    }
 }

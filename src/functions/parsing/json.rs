@@ -1,10 +1,11 @@
 //! `parseJson()`.
 
-use super::name_start::NameStart;
+use super::name_prefix::NamePrefix;
 use crate::column::unescape;
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
+use crate::functions::arguments::setting_or_empty;
 use crate::functions::mapping::text_to_fields;
 use crate::functions::new_fields::{NewFields, declare_errors};
 use crate::functions::{Function, Param};
@@ -43,20 +44,10 @@ pub const PARSE_JSON: Function = Function {
         ),
     ],
     example: r#"parseJson(prefix="line.", exclude=line.msg)"#,
-    plan: plan_parse,
+    plan: plan_parse_json,
 };
 
-struct Flattening {
-    prefix: String,
-    exclude: Vec<NameStart>,
-    include: Vec<NameStart>,
-    removed_prefixes: Vec<String>,
-    excludes_empty: bool,
-    null: Option<&'static str>,
-    keeps_timestamp: bool,
-}
-
-fn plan_parse(args: &Args) -> Result<Operation, Error> {
+fn plan_parse_json(args: &Args) -> Result<Operation, Error> {
     let field = args.get("field").field()?;
     let list = |name| {
         args.chosen(name)
@@ -65,21 +56,18 @@ fn plan_parse(args: &Args) -> Result<Operation, Error> {
             .into_iter()
     };
     let flattening = Flattening {
-        prefix: args
-            .chosen("prefix")
-            .map_or(Ok(""), Arg::setting)?
-            .to_owned(),
+        prefix: setting_or_empty(args.chosen("prefix"))?.to_owned(),
         exclude: list("exclude")
-            .map(NameStart::new)
+            .map(NamePrefix::new)
             .collect::<Result<_, _>>()?,
         include: list("include")
-            .map(NameStart::new)
+            .map(NamePrefix::new)
             .collect::<Result<_, _>>()?,
         removed_prefixes: list("removePrefixes")
             .map(|item| item.setting().map(str::to_owned))
             .collect::<Result<_, _>>()?,
         excludes_empty: args.get("excludeEmpty").flag()?,
-        null: args.get("handleNull").choice(&[
+        null_text: args.get("handleNull").choice(&[
             ("keep", Some("null")),
             ("empty", Some("")),
             ("discard", None),
@@ -96,28 +84,36 @@ fn plan_parse(args: &Args) -> Result<Operation, Error> {
     }))
 }
 
+struct Flattening {
+    prefix: String,
+    exclude: Vec<NamePrefix>,
+    include: Vec<NamePrefix>,
+    removed_prefixes: Vec<String>,
+    excludes_empty: bool,
+    /// The value to store for a JSON null, if any.
+    null_text: Option<&'static str>,
+    keeps_timestamp: bool,
+}
+
 impl Flattening {
     fn apply(&self, text: &str, fields: &mut NewFields) {
         let Some(parsed) = json::parse_object_or_array(text.as_bytes()) else {
-            return fields.set_error("the value is not a valid JSON object or array");
+            fields.set_error("the value is not a valid JSON object or array");
+            return;
         };
-        let (mut name, mut unescaped) = (self.prefix.clone(), Vec::new());
+        let mut name = self.prefix.clone();
+        let mut unescaped = Vec::new();
         for ((path, extent), &kind) in parsed.names().zip(&parsed.extents).zip(&parsed.kinds) {
             name.truncate(self.prefix.len());
             name += path;
-            let is_listed = |list: &[NameStart]| list.iter().any(|start| start.matches(&name));
-            if is_listed(&self.exclude) && !is_listed(&self.include) {
+            if self.is_excluded(&name) {
                 continue;
             }
-            let removed = self
-                .removed_prefixes
-                .iter()
-                .filter(|start| path.starts_with(*start) && path != *start);
-            if let Some(length) = removed.map(String::len).max() {
+            if let Some(length) = self.removed_length(path) {
                 name.replace_range(self.prefix.len().., &path[length..]);
             }
             let value = match &text[extent.range()] {
-                "null" if kind == ValueKind::Scalar => self.null,
+                "null" if kind == ValueKind::Scalar => self.null_text,
                 escaped if escaped.contains('\\') => {
                     unescaped.clear();
                     unescape(escaped.as_bytes(), &mut unescaped);
@@ -125,16 +121,29 @@ impl Flattening {
                 }
                 plain => Some(plain),
             };
-            match value {
-                Some("") if self.excludes_empty => {}
-                Some(value) if !(self.keeps_timestamp && name == TIMESTAMP) => {
-                    fields.set(&name, value)
-                }
-                _ => {}
+            let Some(value) = value else {
+                continue;
+            };
+            let is_left_out = (self.excludes_empty && value.is_empty())
+                || (self.keeps_timestamp && name == TIMESTAMP);
+            if !is_left_out {
+                fields.set(&name, value);
             }
         }
         if parsed.cut {
             fields.mark_full();
         }
+    }
+
+    fn is_excluded(&self, name: &str) -> bool {
+        let is_in = |prefixes: &[NamePrefix]| prefixes.iter().any(|prefix| prefix.matches(name));
+        is_in(&self.exclude) && !is_in(&self.include)
+    }
+
+    /// Returns the length of the longest prefix to take off `path`, short of all of it.
+    fn removed_length(&self, path: &str) -> Option<usize> {
+        let prefixes = self.removed_prefixes.iter();
+        let matching = prefixes.filter(|prefix| path.starts_with(*prefix) && path != *prefix);
+        matching.map(String::len).max()
     }
 }

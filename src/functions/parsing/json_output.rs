@@ -1,15 +1,18 @@
-//! Writing JSON.
+//! `writeJson()` and `json:prettyPrint()`.
 
 use std::iter::repeat_n;
 
 use serde::de::IgnoredAny;
 
-use super::name_start::NameStart;
-use crate::column::Number;
+use super::name_prefix::NamePrefix;
+use crate::column::{Column, Number};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, columns, text_to_text};
+use crate::functions::columns::read_columns;
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::limits::push_bounded;
+use crate::functions::mapping::{assigning, text_to_text};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 use crate::text::json::MAX_DEPTH;
@@ -33,6 +36,43 @@ pub const WRITE_JSON: Function = Function {
     plan: plan_write,
 };
 
+fn plan_write(args: &Args) -> Result<Operation, Error> {
+    let prefixes = args.get("field").each(NamePrefix::new)?;
+    for prefix in &prefixes {
+        args.planner.reads(FieldSet::starting_with(prefix.fixed()));
+    }
+    assigning(args, move |batch, context| {
+        let mut names = batch.field_names();
+        names.retain(|name| prefixes.iter().any(|prefix| prefix.matches(name)));
+        let columns = read_columns(&names, batch);
+        let paths = names.iter().map(|name| split_path(name));
+        let mut fields: Vec<(Vec<PathSegment>, &Column)> = paths.zip(&columns).collect();
+        fields.sort_by_cached_key(|(path, _)| (position_in_call(path[0], &prefixes), path.clone()));
+        DistinctRows::of_all(&columns, batch.len()).texts(context, |row, out| {
+            let leaves: Vec<JsonLeaf> = fields
+                .iter()
+                .filter_map(|(path, column)| {
+                    Some(JsonLeaf {
+                        path,
+                        value: column.str(row)?,
+                    })
+                })
+                .collect();
+            write_value(&leaves, 0, out)
+        })
+    })
+}
+
+/// Returns which of the call's prefixes a top-level key belongs to.
+fn position_in_call(top: PathSegment, prefixes: &[NamePrefix]) -> Option<usize> {
+    let PathSegment::Key(key) = top else {
+        return None;
+    };
+    prefixes
+        .iter()
+        .position(|prefix| key.starts_with(prefix.fixed()) || split_path(prefix.fixed())[0] == top)
+}
+
 pub const PRETTY_PRINT: Function = Function {
     name: "json:prettyPrint",
     summary: "Indents JSON, keeping the order of its keys and the spelling of its values.",
@@ -47,134 +87,134 @@ pub const PRETTY_PRINT: Function = Function {
         ),
     ],
     example: "writeJson([service, status]) | json:prettyPrint(_json, as=pretty)",
-    plan: |args| {
-        let (step, is_strict) = (args.get("step").count(0..=100)?, args.get("strict").flag()?);
-        text_to_text(args, move |text, out| {
-            match serde_json::from_str::<IgnoredAny>(text) {
-                Ok(_) => indent(text, step, out),
-                Err(_) => (!is_strict).then(|| out.push_str(text)),
-            }
-        })
-    },
+    plan: plan_pretty_print,
 };
 
-/// One level of a flattened name. Where names disagree on what a level is, the later kind wins.
+fn plan_pretty_print(args: &Args) -> Result<Operation, Error> {
+    let step = args.get("step").count(0..=100)?;
+    let is_strict = args.get("strict").flag()?;
+    text_to_text(args, move |text, out| {
+        if is_json(text) {
+            return indent(text, step, out);
+        }
+        if is_strict {
+            return None;
+        }
+        out.push_str(text);
+        Some(())
+    })
+}
+
+/// One level of a flattened name. Where names disagree on what a level is, the later variant wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level<'a> {
+enum PathSegment<'a> {
     Index(usize),
     Key(&'a str),
 }
 
-fn levels(mut name: &str) -> Vec<Level<'_>> {
-    let mut levels = Vec::new();
+/// A value, and where it goes in the JSON.
+struct JsonLeaf<'a> {
+    path: &'a [PathSegment<'a>],
+    value: &'a str,
+}
+
+/// Splits a name such as `a.b[0]` into at least one segment. What is past the greatest depth stays
+/// in one key.
+fn split_path(mut name: &str) -> Vec<PathSegment<'_>> {
+    let mut path = Vec::new();
     loop {
-        let index = name.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let index = index.filter(|(_, rest)| rest.is_empty() || rest.starts_with(['.', '[']));
-        if let Some((Ok(index), rest)) = index.map(|(digits, rest)| (digits.parse(), rest))
-            && levels.len() < MAX_DEPTH
-        {
-            levels.push(Level::Index(index));
-            name = rest;
+        let may_nest = path.len() < MAX_DEPTH;
+        if may_nest && let Some(index) = take_index(&mut name) {
+            path.push(PathSegment::Index(index));
         } else {
-            name = name
-                .strip_prefix('.')
-                .filter(|_| !levels.is_empty())
-                .unwrap_or(name);
-            let end = name
-                .match_indices(['.', '['])
-                .map(|(at, _)| at)
-                .find(|&at| at > 0 && levels.len() < MAX_DEPTH);
-            let key;
-            (key, name) = name.split_at(end.unwrap_or(name.len()));
-            levels.push(Level::Key(key));
+            if !path.is_empty() {
+                name = name.strip_prefix('.').unwrap_or(name);
+            }
+            let mut separators = name.match_indices(['.', '[']).map(|(offset, _)| offset);
+            let end = match separators.find(|&offset| offset > 0) {
+                Some(offset) if may_nest => offset,
+                _ => name.len(),
+            };
+            path.push(PathSegment::Key(&name[..end]));
+            name = &name[end..];
         }
         if name.is_empty() {
-            return levels;
+            return path;
         }
     }
 }
 
-fn plan_write(args: &Args) -> Result<Operation, Error> {
-    let starts = args.get("field").each(NameStart::new)?;
-    starts
-        .iter()
-        .for_each(|start| args.planner.reads(FieldSet::starting_with(start.fixed())));
-    assigning(args, move |batch, context| {
-        let mut names = batch.field_names();
-        names.retain(|name| starts.iter().any(|start| start.matches(name)));
-        let rank = |level: Level| {
-            let Level::Key(key) = level else { return None };
-            starts.iter().position(|start| {
-                key.starts_with(start.fixed()) || levels(start.fixed())[0] == level
-            })
-        };
-        let mut paths: Vec<_> = names.iter().map(|name| levels(name)).zip(0..).collect();
-        paths.sort_by_cached_key(|(path, _)| (rank(path[0]), path.clone()));
-        let columns = columns(&names, batch);
-        Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-            let values = paths
-                .iter()
-                .filter_map(|(path, index)| Some((&path[..], columns[*index].str(row)?)));
-            write_value(&values.collect::<Vec<_>>(), 0, out)
-        })
-    })
+/// Takes an index such as `[12]` from the start of `name`, if it is a whole segment.
+fn take_index(name: &mut &str) -> Option<usize> {
+    let (digits, rest) = name.strip_prefix('[')?.split_once(']')?;
+    if !rest.is_empty() && !rest.starts_with(['.', '[']) {
+        return None;
+    }
+    let index = digits.parse().ok()?;
+    *name = rest;
+    Some(index)
 }
 
-/// `values` are in order, and their paths agree up to `depth`.
-fn write_value(values: &[(&[Level], &str)], depth: usize, out: &mut String) -> Option<()> {
-    let &(last_path, last_value) = values.last()?;
-    let Some(last_level) = last_path.get(depth) else {
-        let is_number = !Number::parse(last_value.as_bytes()).is_none();
-        let is_json = is_number && serde_json::from_str::<IgnoredAny>(last_value).is_ok();
-        return if is_json {
-            push(last_value, out)
-        } else {
-            push(&serde_json::to_string(last_value).ok()?, out)
-        };
+/// Writes leaves that are in order, and whose paths agree up to `depth`. Returns `None` if there
+/// are none, or the text grows too long.
+fn write_value(leaves: &[JsonLeaf], depth: usize, out: &mut String) -> Option<()> {
+    let last = leaves.last()?;
+    let is_object = match last.path.get(depth) {
+        None => return write_scalar(last.value, out),
+        Some(PathSegment::Key(_)) => true,
+        Some(PathSegment::Index(_)) => false,
     };
-    let (open, close) = if let Level::Key(_) = last_level {
-        ('{', "}")
-    } else {
-        ('[', "]")
-    };
-    let mut before = open;
-    for child in values.chunk_by(|(one, _), (other, _)| one.get(depth) == other.get(depth)) {
-        let key = match (child[0].0.get(depth), last_level) {
-            (Some(Level::Key(key)), _) => serde_json::to_string(key).ok()? + ":",
-            (Some(_), Level::Index(_)) => String::new(),
+    let mut separator = if is_object { '{' } else { '[' };
+    for child in leaves.chunk_by(|one, other| one.path.get(depth) == other.path.get(depth)) {
+        let label = match child[0].path.get(depth) {
+            Some(PathSegment::Key(key)) => serde_json::to_string(key).ok()? + ":",
+            Some(PathSegment::Index(_)) if !is_object => String::new(),
             _ => continue,
         };
-        out.push(std::mem::replace(&mut before, ','));
-        push(&key, out)?;
+        out.push(separator);
+        separator = ',';
+        push_bounded(&label, out)?;
         write_value(child, depth + 1, out)?;
     }
-    push(close, out)
+    push_bounded(if is_object { "}" } else { "]" }, out)
 }
 
-fn push(text: &str, out: &mut String) -> Option<()> {
-    out.push_str(text);
-    (out.len() <= MAX_VALUE_BYTES).then_some(())
+fn write_scalar(value: &str, out: &mut String) -> Option<()> {
+    let is_number = !Number::parse(value.as_bytes()).is_none();
+    if is_number && is_json(value) {
+        return push_bounded(value, out);
+    }
+    push_bounded(&serde_json::to_string(value).ok()?, out)
 }
 
-/// `json` is valid. A library would respell its numbers.
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// Indents valid JSON. A library would respell its numbers.
 fn indent(mut json: &str, step: usize, out: &mut String) -> Option<()> {
-    let (mut depth, mut previous) = (0, ' ');
+    let mut depth = 0;
+    let mut previous = ' ';
     while let Some(first) = json.trim_ascii_start().chars().next() {
         json = json.trim_ascii_start();
-        let (has_opened, closes) = (matches!(previous, '{' | '['), matches!(first, '}' | ']'));
+        let has_opened = matches!(previous, '{' | '[');
+        let closes = matches!(first, '}' | ']');
         depth = depth + usize::from(has_opened) - usize::from(closes);
+        // An empty object or array stays on one line.
         if has_opened != closes || previous == ',' {
             out.push('\n');
             out.extend(repeat_n(' ', depth * step));
         }
-        out.extend((previous == ':').then_some(' '));
-        let token;
-        (token, json) = json.split_at(if first == '"' {
+        if previous == ':' {
+            out.push(' ');
+        }
+        let length = if first == '"' {
             ValueKind::Quoted.measure(&json.as_bytes()[1..])? + 2
         } else {
             1
-        });
-        push(token, out)?;
+        };
+        push_bounded(&json[..length], out)?;
+        json = &json[length..];
         previous = first;
     }
     Some(())

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
-use crate::engine::plan::{Arg, Args};
+use crate::engine::plan::Args;
+use crate::functions::arguments::setting_or_empty;
 use crate::functions::mapping::fields_in;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
@@ -47,56 +48,46 @@ pub const KV_PARSE: Function = Function {
         ),
     ],
     example: "kvParse(msg)",
-    plan: plan_parse,
+    plan: plan_kv_parse,
 };
 
-const QUOTES: [char; 2] = ['"', '\''];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Padding {
-    Unknown,
-    Yes,
-    No,
-}
-
-fn plan_parse(args: &Args) -> Result<Operation, Error> {
-    let (sources, separator) = (args.get("field").fields()?, args.get("separator"));
+fn plan_kv_parse(args: &Args) -> Result<Operation, Error> {
+    let sources = args.get("field").fields()?;
+    let separator = args.get("separator");
     let paddings = [
         ("unknown", Padding::Unknown),
         ("yes", Padding::Yes),
         ("no", Padding::No),
     ];
-    let syntax = Syntax {
+    let syntax = PairSyntax {
         separator: separator.character()?,
         padding: args.get("separatorPadding").choice(&paddings)?,
     };
     if QUOTES.contains(&syntax.separator) || syntax.separator == '\\' {
         return Err(separator.error("a quote or a backslash cannot be the separator"));
     }
-    let prefix = args.either("as", "prefix")?.map_or(Ok(""), Arg::setting)?;
-    let prefix = if prefix.is_empty() {
-        String::new()
-    } else {
-        format!("{prefix}.")
+    let prefix = match setting_or_empty(args.either("as", "prefix")?)? {
+        "" => String::new(),
+        prefix => format!("{prefix}."),
     };
     let keeps_first = args
         .get("onDuplicate")
         .choice(&[("keepLast", false), ("keepFirst", true)])?;
-    let (overrides, excludes_empty) = (
-        args.get("override").flag()?,
-        args.get("excludeEmpty").flag()?,
-    );
+    let overrides = args.get("override").flag()?;
+    let excludes_empty = args.get("excludeEmpty").flag()?;
     args.planner.reads(FieldSet::starting_with(&prefix));
     args.planner.writes(FieldSet::starting_with(&prefix));
     Ok(Operation::transform(move |batch, context| {
         let mut name = prefix.clone();
         for source in &sources {
             let found = fields_in(&batch.column(source), context, |mut text, fields| {
-                while let Some((key, value)) =
-                    syntax.next_pair(&mut text).filter(|_| !fields.is_full())
+                while !fields.is_full()
+                    && let Some(Pair { key, value }) = syntax.next_pair(&mut text)
                 {
                     name.replace_range(prefix.len().., &key);
-                    if !(excludes_empty && value.is_empty() || keeps_first && fields.has(&name)) {
+                    let is_left_out =
+                        (excludes_empty && value.is_empty()) || (keeps_first && fields.has(&name));
+                    if !is_left_out {
                         fields.set(&name, &value);
                     }
                 }
@@ -114,49 +105,109 @@ fn plan_parse(args: &Args) -> Result<Operation, Error> {
     }))
 }
 
-struct Syntax {
+const QUOTES: [char; 2] = ['"', '\''];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Padding {
+    Unknown,
+    Yes,
+    No,
+}
+
+struct PairSyntax {
     separator: char,
     padding: Padding,
 }
 
-impl Syntax {
-    fn next_pair<'t>(&self, text: &mut &'t str) -> Option<(Cow<'t, str>, Cow<'t, str>)> {
+struct Pair<'t> {
+    key: Cow<'t, str>,
+    value: Cow<'t, str>,
+}
+
+/// A key or a value that was read from the start of some text.
+struct Scanned<'t> {
+    text: Cow<'t, str>,
+    rest: &'t str,
+}
+
+impl<'t> Scanned<'t> {
+    fn up_to(end: usize, text: &'t str) -> Self {
+        Self {
+            text: text[..end].into(),
+            rest: &text[end..],
+        }
+    }
+}
+
+impl PairSyntax {
+    /// Finds the next pair, and moves `text` past it.
+    fn next_pair<'t>(&self, text: &mut &'t str) -> Option<Pair<'t>> {
         loop {
-            let (key, rest) = self.word(text);
-            if let Some(rest) = self.after_separator(rest).filter(|_| !key.is_empty()) {
-                let value;
-                (value, *text) = self.value(rest);
-                return Some((key, value));
+            let key = self.key(text);
+            if !key.text.is_empty()
+                && let Some(rest) = self.after_separator(key.rest)
+            {
+                let value = self.value(rest);
+                *text = value.rest;
+                return Some(Pair {
+                    key: key.text,
+                    value: value.text,
+                });
             }
-            let mut characters = text.chars();
-            *text = match characters.next()? {
-                '\\' => characters
-                    .as_str()
-                    .strip_prefix(QUOTES)
-                    .unwrap_or(characters.as_str()),
+            let first = text.chars().next()?;
+            let after_first = &text[first.len_utf8()..];
+            *text = if first == '\\' {
+                after_first.strip_prefix(QUOTES).unwrap_or(after_first)
+            } else if QUOTES.contains(&first) || key.text.is_empty() {
                 // Quoted text that is not a key may hold pairs, or be an apostrophe.
-                first if QUOTES.contains(&first) || key.is_empty() => characters.as_str(),
-                _ => rest,
+                after_first
+            } else {
+                key.rest
             };
         }
     }
 
-    /// What could be a key at the start of `text`, and the rest.
-    fn word<'t>(&self, text: &'t str) -> (Cow<'t, str>, &'t str) {
-        quoted(text).unwrap_or_else(|| {
-            let in_key =
-                |c: char| c != self.separator && (c.is_alphanumeric() || "_.-@#".contains(c));
-            let mut rest = text.trim_start_matches(in_key);
-            while rest.len() < text.len()
-                && let Some(index) = rest.strip_prefix('[')
-                && let Some(after) = index
-                    .trim_start_matches(|c: char| c.is_ascii_digit())
-                    .strip_prefix(']')
-            {
-                rest = after.trim_start_matches(in_key);
-            }
-            (text[..text.len() - rest.len()].into(), rest)
-        })
+    /// Reads what could be a key at the start of `text`. It may be empty.
+    fn key<'t>(&self, text: &'t str) -> Scanned<'t> {
+        if let Some(key) = quoted(text) {
+            return key;
+        }
+        let in_key = |next: char| {
+            next != self.separator && (next.is_alphanumeric() || "_.-@#".contains(next))
+        };
+        let mut rest = text.trim_start_matches(in_key);
+        // A key may hold indexes, as `a[0].b` does, but not start with one.
+        while rest.len() < text.len()
+            && let Some(index) = rest.strip_prefix('[')
+            && let Some(after) = index
+                .trim_start_matches(|next: char| next.is_ascii_digit())
+                .strip_prefix(']')
+        {
+            rest = after.trim_start_matches(in_key);
+        }
+        Scanned::up_to(text.len() - rest.len(), text)
+    }
+
+    /// Reads the value that follows a separator.
+    fn value<'t>(&self, mut text: &'t str) -> Scanned<'t> {
+        if self.padding != Padding::No {
+            text = self.after_spaces(text);
+        }
+        if self.padding == Padding::Yes && self.starts_with_padded_key(text) {
+            return Scanned::up_to(0, text);
+        }
+        if let Some(value) = quoted(text) {
+            return value;
+        }
+        let end = text.find(|next: char| next.is_whitespace() || next == ',');
+        Scanned::up_to(end.unwrap_or(text.len()), text)
+    }
+
+    fn starts_with_padded_key(&self, text: &str) -> bool {
+        let key = self.key(text);
+        !key.text.is_empty()
+            && key.rest.starts_with([' ', '\t'])
+            && self.after_separator(key.rest).is_some()
     }
 
     fn after_separator<'t>(&self, text: &'t str) -> Option<&'t str> {
@@ -164,57 +215,27 @@ impl Syntax {
     }
 
     fn after_spaces<'t>(&self, text: &'t str) -> &'t str {
-        text.trim_start_matches(|c| (c == ' ' || c == '\t') && c != self.separator)
-    }
-
-    fn value<'t>(&self, text: &'t str) -> (Cow<'t, str>, &'t str) {
-        let text = if self.padding == Padding::No {
-            text
-        } else {
-            self.after_spaces(text)
-        };
-        if self.padding == Padding::Yes {
-            let (word, rest) = self.word(text);
-            if !word.is_empty()
-                && rest.starts_with([' ', '\t'])
-                && self.after_separator(rest).is_some()
-            {
-                return ("".into(), text);
-            }
-        }
-        quoted(text).unwrap_or_else(|| {
-            let (value, rest) = text.split_at(
-                text.find(|c: char| c.is_whitespace() || c == ',')
-                    .unwrap_or(text.len()),
-            );
-            (value.into(), rest)
-        })
+        text.trim_start_matches(|next| matches!(next, ' ' | '\t') && next != self.separator)
     }
 }
 
-/// The inside of the quotes that start `text`, and the rest. A backslash keeps a quote from closing
-/// them.
-fn quoted(text: &str) -> Option<(Cow<'_, str>, &str)> {
+/// Reads the inside of the quotes that start `text`. A backslash keeps a quote from closing them.
+fn quoted(text: &str) -> Option<Scanned<'_>> {
     let quote = text.chars().next().filter(|first| QUOTES.contains(first))?;
     let inside = &text[1..];
-    let is_escaped = |at: usize| {
-        inside[..at]
-            .bytes()
-            .rev()
-            .take_while(|&byte| byte == b'\\')
-            .count()
-            % 2
-            == 1
+    let is_escaped = |offset: usize| {
+        let before = inside[..offset].bytes().rev();
+        before.take_while(|&byte| byte == b'\\').count() % 2 == 1
     };
-    let end = inside
+    let (end, _) = inside
         .match_indices(quote)
-        .map(|(at, _)| at)
-        .find(|&at| !is_escaped(at))?;
-    let (value, rest) = (&inside[..end], &inside[end + 1..]);
-    let value = if value.contains(quote) {
-        value.replace(&format!("\\{quote}"), &text[..1]).into()
-    } else {
-        value.into()
-    };
-    Some((value, rest))
+        .find(|&(offset, _)| !is_escaped(offset))?;
+    let mut value = Cow::Borrowed(&inside[..end]);
+    if value.contains(quote) {
+        value = value.replace(&format!("\\{quote}"), &text[..1]).into();
+    }
+    Some(Scanned {
+        text: value,
+        rest: &inside[end + 1..],
+    })
 }

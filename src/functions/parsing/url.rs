@@ -1,5 +1,6 @@
-//! URLs, split but neither validated nor normalised. Logs are full of URLs that a validating parser
-//! refuses, and one that normalises would add a path or drop a port.
+//! `parseUrl()` and `parseUri()`, which split a URL but neither validate nor normalise it. Logs are
+//! full of URLs that a validating parser refuses, and one that normalises would add a path or drop
+//! a port.
 
 use std::borrow::Cow;
 
@@ -7,7 +8,9 @@ use oxiri::{Iri, IriRef};
 use percent_encoding::percent_decode_str;
 
 use crate::engine::fields::FieldSet;
-use crate::engine::plan::{Arg, Args};
+use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
+use crate::functions::arguments::text_or_empty;
 use crate::functions::mapping::text_to_fields;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
@@ -24,21 +27,19 @@ pub const PARSE_URL: Function = Function {
         ),
     ],
     example: "parseUrl(path, as=url)",
-    plan: |args| {
-        let prefix = prefix(args, "as")?;
-        Ok(text_to_fields(
-            args.get("field").field()?,
-            move |text, fields| {
-                split(text, |part, value| {
-                    fields.set(
-                        &[&prefix, part].concat(),
-                        &percent_decode_str(value).decode_utf8_lossy(),
-                    );
-                })
-            },
-        ))
-    },
+    plan: plan_parse_url,
 };
+
+fn plan_parse_url(args: &Args) -> Result<Operation, Error> {
+    let prefix = output_prefix(args, "as")?;
+    let field = args.get("field").field()?;
+    Ok(text_to_fields(field, move |text, fields| {
+        for_each_part(text, |part, value| {
+            let decoded = percent_decode_str(value).decode_utf8_lossy();
+            fields.set(&[&prefix, part].concat(), &decoded);
+        })
+    }))
+}
 
 pub const PARSE_URI: Function = Function {
     name: "parseUri",
@@ -55,40 +56,36 @@ pub const PARSE_URI: Function = Function {
         ),
     ],
     example: r#"parseUri(ip, prefix=peer, defaultBase="http://")"#,
-    plan: |args| {
-        let prefix = prefix(args, "prefix")?;
-        let base = args
-            .chosen("defaultBase")
-            .map_or(Ok(""), Arg::text)?
-            .to_owned();
-        Ok(text_to_fields(
-            args.get("field").field()?,
-            move |text, fields| {
-                let whole: Cow<str> =
-                    match base.is_empty() || scheme(&IriRef::parse_unchecked(text)).is_some() {
-                        true => text.into(),
-                        false => [
-                            &base,
-                            text.strip_prefix("//")
-                                .filter(|_| base.ends_with("//"))
-                                .unwrap_or(text),
-                        ]
-                        .concat()
-                        .into(),
-                    };
-                split(&whole, |part, value| {
-                    fields.set(&[&prefix, part].concat(), value);
-                    if part == "host" {
-                        fields.set(&[&prefix, "hostname"].concat(), value);
-                    }
-                })
-            },
-        ))
-    },
+    plan: plan_parse_uri,
 };
 
-/// With its dot.
-fn prefix(args: &Args, parameter: &str) -> Result<String, Error> {
+fn plan_parse_uri(args: &Args) -> Result<Operation, Error> {
+    let prefix = output_prefix(args, "prefix")?;
+    let base = text_or_empty(args.chosen("defaultBase"))?.to_owned();
+    let field = args.get("field").field()?;
+    Ok(text_to_fields(field, move |text, fields| {
+        for_each_part(&with_base(&base, text), |part, value| {
+            fields.set(&[&prefix, part].concat(), value);
+            if part == "host" {
+                fields.set(&[&prefix, "hostname"].concat(), value);
+            }
+        })
+    }))
+}
+
+/// Puts `base` before a URI that has no scheme.
+fn with_base<'t>(base: &str, mut text: &'t str) -> Cow<'t, str> {
+    if base.is_empty() || scheme(&IriRef::parse_unchecked(text)).is_some() {
+        return text.into();
+    }
+    if base.ends_with("//") {
+        text = text.strip_prefix("//").unwrap_or(text);
+    }
+    [base, text].concat().into()
+}
+
+/// Reads and declares the start of the new fields' names, with its dot.
+fn output_prefix(args: &Args, parameter: &str) -> Result<String, Error> {
     let name = args
         .chosen(parameter)
         .unwrap_or_else(|| args.get("field"))
@@ -102,7 +99,7 @@ fn prefix(args: &Args, parameter: &str) -> Result<String, Error> {
     Ok(prefix)
 }
 
-/// `None` where what looks like a scheme is none, as in `example.com:8080/x` and `10.0.0.1:x`.
+/// Returns the scheme, unless it only looks like one, as in `example.com:8080/x` and `10.0.0.1:x`.
 fn scheme<'a>(url: &'a IriRef<&str>) -> Option<&'a str> {
     let is_port = url.authority().is_none() && url.path().split('/').next()?.parse::<u16>().is_ok();
     url.scheme()
@@ -110,28 +107,33 @@ fn scheme<'a>(url: &'a IriRef<&str>) -> Option<&'a str> {
 }
 
 /// Calls `found` with the name and the text of each part that is not empty.
-fn split(text: &str, mut found: impl FnMut(&str, &str)) {
+fn for_each_part(text: &str, mut found: impl FnMut(&str, &str)) {
     let url = IriRef::parse_unchecked(text);
-    let [authority, query, fragment] =
-        [url.authority(), url.query(), url.fragment()].map(Option::unwrap_or_default);
-    let (scheme, authority, path) = match scheme(&url) {
-        None if url.scheme().is_some() => {
-            ("", "", text.split(['?', '#']).next().unwrap_or_default())
-        }
-        scheme => (scheme.unwrap_or_default(), authority, url.path()),
-    };
+    let scheme = scheme(&url);
+    let mut authority = url.authority().unwrap_or_default();
+    let mut path = url.path();
+    if scheme.is_none() && url.scheme().is_some() {
+        // The parser took the start of the path for a scheme.
+        authority = "";
+        path = text.split(['?', '#']).next().unwrap_or_default();
+    }
     let (user, server) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (username, password) = user.split_once(':').unwrap_or((user, ""));
-    let port = server
-        .rsplit_once(':')
-        .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
-    let (host, port) = port.unwrap_or((server, ""));
-    let names = [
-        "scheme", "username", "password", "host", "port", "path", "query", "fragment",
+    let (host, port) = match server.rsplit_once(':') {
+        Some((host, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => (host, port),
+        _ => (server, ""),
+    };
+    let parts = [
+        ("scheme", scheme.unwrap_or_default()),
+        ("username", username),
+        ("password", password),
+        ("host", host),
+        ("port", port),
+        ("path", path),
+        ("query", url.query().unwrap_or_default()),
+        ("fragment", url.fragment().unwrap_or_default()),
     ];
-    for (name, value) in names.into_iter().zip([
-        scheme, username, password, host, port, path, query, fragment,
-    ]) {
+    for (name, value) in parts {
         if !value.is_empty() {
             found(name, value);
         }

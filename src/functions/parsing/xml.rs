@@ -9,14 +9,17 @@ use quick_xml::{Reader, XmlVersion};
 
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
-use crate::engine::plan::Arg;
-use crate::functions::mapping::{assign_all, fields_in};
+use crate::engine::plan::Args;
+use crate::functions::arguments::setting_or_empty;
+use crate::functions::columns::assign_all;
+use crate::functions::mapping::fields_in;
 use crate::functions::new_fields::NewFields;
 use crate::functions::{Function, Param};
+use crate::lang::Error;
 
 const MAX_DEPTH: usize = 128;
-/// Set for valid input, so that the rows to keep come back with the other fields. No XML name holds
-/// a space.
+/// A field that is set first for valid input, so that the rows to keep come back with the other
+/// fields. No XML name holds a space.
 const IS_VALID: &str = " ";
 
 pub const PARSE_XML: Function = Function {
@@ -34,39 +37,41 @@ pub const PARSE_XML: Function = Function {
         ),
     ],
     example: r#"report := "<job id='7'><ok>yes</ok></job>" | parseXml(report)"#,
-    plan: |args| {
-        let (field, is_strict) = (args.get("field").field()?, args.get("strict").flag()?);
-        let prefix = args
-            .chosen("prefix")
-            .map_or(Ok(""), Arg::setting)?
-            .to_owned();
-        args.planner.writes(FieldSet::starting_with(&prefix));
-        Ok(Operation::transform(move |batch, context| {
-            let mut found = fields_in(&batch.column(&field), context, |text, fields| {
-                if let Some(document) = Document::parse(text) {
-                    fields.set(IS_VALID, "");
-                    document.flatten(&prefix, fields);
-                }
-            })?;
-            let valid = if found.is_empty() {
-                vec![false; batch.len()]
-            } else {
-                found.remove(0).1.present()
-            };
-            assign_all(found, batch);
-            if is_strict {
-                batch.retain(&valid);
-            }
-            Ok(())
-        }))
-    },
+    plan: plan_parse_xml,
 };
 
-struct Element {
+fn plan_parse_xml(args: &Args) -> Result<Operation, Error> {
+    let field = args.get("field").field()?;
+    let is_strict = args.get("strict").flag()?;
+    let prefix = setting_or_empty(args.chosen("prefix"))?.to_owned();
+    args.planner.writes(FieldSet::starting_with(&prefix));
+    Ok(Operation::transform(move |batch, context| {
+        let mut found = fields_in(&batch.column(&field), context, |text, fields| {
+            if let Some(document) = XmlDocument::parse(text) {
+                fields.set(IS_VALID, "");
+                document.flatten(&prefix, fields);
+            }
+        })?;
+        let valid = if found.is_empty() {
+            vec![false; batch.len()]
+        } else {
+            let (_, marks) = found.remove(0);
+            marks.present()
+        };
+        assign_all(found, batch);
+        if is_strict {
+            batch.retain(&valid);
+        }
+        Ok(())
+    }))
+}
+
+struct XmlElement {
     depth: usize,
-    /// Its siblings of the same name, as an index into [`Document::counts`]; and its place among
-    /// them.
-    namesakes: usize,
+    /// The array that it forms with its siblings of the same name, as an index into
+    /// [`XmlDocument::array_lengths`].
+    array: usize,
+    /// Its position in that array.
     index: usize,
     name: String,
     attributes: Vec<(String, String)>,
@@ -74,22 +79,27 @@ struct Element {
 }
 
 #[derive(Default)]
-struct Document {
-    /// In the order in which they open.
-    elements: Vec<Element>,
-    counts: Vec<usize>,
-    namesakes_by_parent: HashMap<(Option<usize>, String), usize>,
+struct XmlDocument {
+    /// The elements, in the order in which they open.
+    elements: Vec<XmlElement>,
+    array_lengths: Vec<usize>,
+    /// The number of the array for each parent element and name.
+    arrays: HashMap<(Option<usize>, String), usize>,
+    /// The elements that are not yet closed, the outermost first.
     open: Vec<usize>,
 }
 
-impl Document {
+impl XmlDocument {
     fn parse(text: &str) -> Option<Self> {
-        let (mut reader, mut document) = (Reader::from_str(text), Self::default());
+        let mut reader = Reader::from_str(text);
+        let mut document = Self::default();
         reader.config_mut().expand_empty_elements = true;
         loop {
             match reader.read_event().ok()? {
                 Event::Start(tag) => document.open_element(&tag)?,
-                Event::End(_) => _ = document.open.pop()?,
+                Event::End(_) => {
+                    document.open.pop()?;
+                }
                 Event::Text(text) => document.add_text(&text.xml10_content())?,
                 Event::CData(text) => document.add_text(&text.xml10_content())?,
                 Event::GeneralRef(entity) => match entity.resolve_char_ref().ok()? {
@@ -98,72 +108,84 @@ impl Document {
                         document.add_text(resolve_predefined_entity(&entity.xml10_content())?)?
                     }
                 },
-                Event::Eof => {
-                    return (document.open.is_empty() && !document.elements.is_empty())
-                        .then_some(document);
-                }
+                Event::Eof => break,
                 _ => {}
             }
         }
+        if !document.open.is_empty() || document.elements.is_empty() {
+            return None;
+        }
+        Some(document)
     }
 
     fn open_element(&mut self, tag: &BytesStart) -> Option<()> {
-        let (name, depth, mut attributes) = (tag.name().0.to_owned(), self.open.len(), Vec::new());
+        let name = tag.name().0.to_owned();
+        let depth = self.open.len();
+        let mut attributes = Vec::new();
+        if depth >= MAX_DEPTH || name.is_empty() {
+            return None;
+        }
         // Looking for repeated attributes takes quadratic time.
         for attribute in tag.attributes().with_checks(false) {
             let attribute = attribute.ok()?;
             let value = attribute.normalized_value(XmlVersion::Implicit1_0).ok()?;
             attributes.push((attribute.key.0.to_owned(), value.into_owned()));
         }
-        let namesakes = *self
-            .namesakes_by_parent
+        let array = *self
+            .arrays
             .entry((self.open.last().copied(), name.clone()))
             .or_insert_with(|| {
-                self.counts.push(0);
-                self.counts.len() - 1
+                self.array_lengths.push(0);
+                self.array_lengths.len() - 1
             });
-        let index = self.counts[namesakes];
-        self.counts[namesakes] += 1;
+        let index = self.array_lengths[array];
+        self.array_lengths[array] += 1;
         self.open.push(self.elements.len());
-        let is_allowed = depth < MAX_DEPTH && !name.is_empty();
-        self.elements.push(Element {
+
+        self.elements.push(XmlElement {
             depth,
-            namesakes,
+            array,
             index,
             name,
             attributes,
             text: String::new(),
         });
-        is_allowed.then_some(())
+        Some(())
     }
 
-    /// `None` for text outside every element.
+    /// Adds text to the innermost open element. Returns `None` for text outside every element.
     fn add_text(&mut self, text: &str) -> Option<()> {
         match self.open.last() {
             Some(&element) => self.elements[element].text.push_str(text),
-            None => text.trim().is_empty().then_some(())?,
+            None if text.trim().is_empty() => {}
+            None => return None,
         }
         Some(())
     }
 
     fn flatten(&self, prefix: &str, fields: &mut NewFields) {
-        // By depth, the length of the parent's path.
-        let (mut path, mut parent_ends) = (prefix.to_owned(), vec![prefix.len()]);
-        for (at, element) in self.elements.iter().enumerate() {
+        // `parent_ends` holds the length of the parent's path at each depth.
+        let mut path = prefix.to_owned();
+        let mut parent_ends = vec![prefix.len()];
+        for (position, element) in self.elements.iter().enumerate() {
             parent_ends.truncate(element.depth + 1);
             path.truncate(parent_ends[element.depth]);
-            path.extend([if element.depth > 0 { "." } else { "" }, &element.name]);
-            if self.counts[element.namesakes] > 1 {
+            if element.depth > 0 {
+                path.push('.');
+            }
+            path.push_str(&element.name);
+            if self.array_lengths[element.array] > 1 {
                 _ = write!(path, "[{}]", element.index);
             }
             let end = path.len();
             parent_ends.push(end);
             let has_children = self
                 .elements
-                .get(at + 1)
+                .get(position + 1)
                 .is_some_and(|next| next.depth > element.depth);
-            if !element.text.trim().is_empty() || !has_children && element.attributes.is_empty() {
-                fields.set(&path, element.text.trim());
+            let text = element.text.trim();
+            if !text.is_empty() || (!has_children && element.attributes.is_empty()) {
+                fields.set(&path, text);
             }
             for (name, value) in &element.attributes {
                 path.truncate(end);

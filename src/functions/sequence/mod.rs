@@ -2,18 +2,14 @@
 //! the end.
 
 mod neighbor;
-mod pieces;
+mod partition;
 mod running;
 mod series;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::neighbor::NEIGHBOR;
-pub use self::pieces::{PARTITION, SESSION};
-pub use self::running::{ACCUMULATE, SLIDING_TIME_WINDOW, SLIDING_WINDOW};
-pub use self::series::SERIES;
-use super::order::time_key;
+use super::order::oldest_first;
 use crate::column::Name;
 use crate::engine::Batch;
 use crate::engine::aggregate::{Aggregate, Combined, Ranking, Yield, rows_by_group};
@@ -21,6 +17,11 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::lang::Error;
+
+pub use self::neighbor::NEIGHBOR;
+pub use self::partition::{PARTITION, SESSION};
+pub use self::running::{ACCUMULATE, SLIDING_TIME_WINDOW, SLIDING_WINDOW};
+pub use self::series::SERIES;
 
 /// Runs `walk` on all the rows, in the order that an earlier aggregate gave them.
 fn in_given_order(
@@ -41,36 +42,37 @@ fn in_given_order(
     ]))
 }
 
-/// Gives all the rows, oldest first.
+/// Returns a step that holds all the rows, and gives them oldest first.
 fn in_time_order(args: &Args) -> Operation {
     Operation::aggregate(Ranking {
-        keys: vec![time_key(args, false)],
+        keys: vec![oldest_first(args)],
         ..Ranking::keep_all()
     })
 }
 
-/// The rows of each group.
+/// Returns the rows of each group.
 fn sequences(batch: &Batch) -> Vec<Range<u32>> {
     rows_by_group(batch, batch.groups_in_use())
 }
 
 /// A `function` argument that is run on rows which were held.
-struct Functions {
+struct HeldRowFunctions {
     combined: Combined,
-    /// All that they look at, where that is known.
+    /// All the fields that the functions read, where that is known.
     needed: Option<Arc<[Name]>>,
 }
 
-impl Functions {
+impl HeldRowFunctions {
     fn plan(args: &Args) -> Result<Self, Error> {
         let (combined, reads) = args
             .planner
             .on_held_rows(|| args.get("function").aggregates());
         let combined = combined?;
-        let needed = reads
-            .names()
-            .filter(|_| combined.yields() == Yield::Summary)
-            .map(Arc::from);
+        let needed = if combined.yields() == Yield::Summary {
+            reads.names().map(Arc::from)
+        } else {
+            None
+        };
         Ok(Self { combined, needed })
     }
 }

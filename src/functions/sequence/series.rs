@@ -13,12 +13,14 @@ use crate::engine::filter::Filter;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
 use crate::functions::collect::Joiner;
+use crate::functions::columns::row_floats;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 use crate::store::TIMESTAMP;
 
-/// Fields that carry the conditions' verdicts while the rows are held.
-const MARKS: [&str; 2] = ["@series.starts", "@series.ends"];
+// These fields carry the conditions' verdicts while the rows are held.
+const START_MARK: &str = "@series.starts";
+const END_MARK: &str = "@series.ends";
 
 pub const SERIES: Function = Function {
     name: "series",
@@ -40,55 +42,41 @@ pub const SERIES: Function = Function {
             "The most text to keep of one field in one series.",
         ),
     ],
-    example: r#"groupBy(user, function=series([status], separator=" ", endmatch={ level = error }))"#,
-    plan,
+    example: concat!(
+        r#"groupBy(user, function=series([status], separator=" ", "#,
+        "endmatch={ level = error }))",
+    ),
+    plan: plan_series,
 };
 
-struct Series {
-    fields: Vec<Name>,
-    duration: Name,
-    separator: String,
-    max_bytes: usize,
-    max_pause: f64,
-    max_duration: f64,
-    needs_a_start: bool,
-}
-
-fn plan(args: &Args) -> Result<Operation, Error> {
-    let limit = |name| {
-        Ok(args
-            .chosen(name)
-            .map(Arg::duration)
-            .transpose()?
-            .map_or(f64::MAX, |limit| limit as f64))
+fn plan_series(args: &Args) -> Result<Operation, Error> {
+    let start_condition = args
+        .optional("startmatch")
+        .map(Arg::condition)
+        .transpose()?;
+    let end_condition = args.optional("endmatch").map(Arg::condition).transpose()?;
+    let memlimit = args.get("memlimit");
+    let Ok(max_bytes) = memlimit.setting()?.parse::<ByteSize>() else {
+        return Err(memlimit.error("expected a size, such as `64KiB`"));
     };
-    let condition = |name| args.optional(name).map(Arg::condition).transpose();
-    let (conditions, memlimit) = (
-        [condition("startmatch")?, condition("endmatch")?],
-        args.get("memlimit"),
-    );
-    let max_bytes = memlimit
-        .setting()?
-        .parse::<ByteSize>()
-        .map_err(|_| memlimit.error("expected a size, such as `64KiB`"))?;
-    let series = Series {
+    let series = SeriesStep {
         fields: args.get("collect").each(Arg::input_and_output)?,
         duration: args.planner.output("_duration"),
         separator: args.get("separator").text()?.to_owned(),
         max_bytes: max_bytes.as_u64() as usize,
-        max_pause: limit("maxpause")?,
-        max_duration: limit("maxduration")?,
-        needs_a_start: conditions[0].is_some(),
+        max_pause: time_limit(args.chosen("maxpause"))?,
+        max_duration: time_limit(args.chosen("maxduration"))?,
+        needs_a_start: start_condition.is_some(),
     };
-    let held = [
-        &series.fields[..],
-        &[args.planner.output(TIMESTAMP)],
-        &MARKS.map(Name::from),
-    ]
-    .concat();
+    let mut held = series.fields.clone();
+    held.extend([
+        args.planner.output(TIMESTAMP),
+        START_MARK.into(),
+        END_MARK.into(),
+    ]);
     // The conditions are tested first, while free text still has a line to search.
     let mark = Operation::transform(move |batch, context| {
-        for (condition, mark) in conditions.iter().zip(MARKS) {
+        for (condition, mark) in [(&start_condition, START_MARK), (&end_condition, END_MARK)] {
             if let Some(condition) = condition {
                 let passes = condition.test(batch, context)?;
                 batch.set(&mark.into(), booleans(passes.into_iter().map(Some)));
@@ -101,40 +89,63 @@ fn plan(args: &Args) -> Result<Operation, Error> {
     Ok(Operation::chain([mark, in_time_order(args), join]))
 }
 
-impl Series {
-    /// The rows of each series.
+/// Reads a length of time in milliseconds. An absent one is endless.
+fn time_limit(arg: Option<Arg>) -> Result<f64, Error> {
+    match arg {
+        Some(limit) => Ok(limit.duration()? as f64),
+        None => Ok(f64::MAX),
+    }
+}
+
+struct SeriesStep {
+    fields: Vec<Name>,
+    duration: Name,
+    separator: String,
+    max_bytes: usize,
+    max_pause: f64,
+    max_duration: f64,
+    needs_a_start: bool,
+}
+
+impl SeriesStep {
+    /// Returns the rows of each series.
     fn cut(&self, batch: &mut Batch, times: &[f64]) -> Vec<Range<u32>> {
-        let [starts, ends] = MARKS.map(|mark| is_true(&batch.column(mark)));
+        let starts = is_true(&batch.column(START_MARK));
+        let ends = is_true(&batch.column(END_MARK));
         let mut all: Vec<Range<u32>> = Vec::new();
         for rows in sequences(batch) {
             let mut is_open = false;
             for row in rows {
-                let since = |earlier: u32| times[row as usize] - times[earlier as usize];
-                let is_over = |rows: &Range<u32>| {
-                    since(row - 1) > self.max_pause || since(rows.start) > self.max_duration
-                };
-                match all
-                    .last_mut()
-                    .filter(|rows| is_open && !starts[row as usize] && !is_over(rows))
+                let is_start = starts[row as usize];
+                if is_open
+                    && !is_start
+                    && let Some(series) = all.last_mut()
+                    && !self.has_expired(series, times)
                 {
-                    Some(rows) => rows.end += 1,
-                    None if starts[row as usize] || !self.needs_a_start => all.push(row..row + 1),
-                    None => {}
+                    series.end += 1;
+                } else if is_start || !self.needs_a_start {
+                    all.push(row..row + 1);
+                } else {
+                    is_open = false;
+                    continue;
                 }
-                is_open = all.last().is_some_and(|rows| rows.end > row) && !ends[row as usize];
+                is_open = !ends[row as usize];
             }
         }
         all
     }
 
+    /// Returns whether the row after `series` comes too late to join it.
+    fn has_expired(&self, series: &Range<u32>, times: &[f64]) -> bool {
+        let since = |row: u32| times[series.end as usize] - times[row as usize];
+        since(series.end - 1) > self.max_pause || since(series.start) > self.max_duration
+    }
+
     fn join(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
-        let times: Vec<f64> = batch
-            .column(TIMESTAMP)
-            .row_numbers()
-            .map(Number::to_f64)
-            .collect();
+        let times = row_floats(&batch.column(TIMESTAMP));
         let all = self.cut(batch, &times);
-        let mut output = batch.take(&all.iter().map(|rows| rows.start).collect::<Vec<_>>());
+        let first_rows: Vec<u32> = all.iter().map(|rows| rows.start).collect();
+        let mut output = batch.take(&first_rows);
         output.select(&[TIMESTAMP.into()]);
         let duration = |rows: &Range<u32>| {
             Number::from(times[rows.end as usize - 1] - times[rows.start as usize])

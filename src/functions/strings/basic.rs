@@ -1,12 +1,16 @@
 //! Case, length and joining.
 
 use crate::column::Name;
+use crate::engine::Batch;
+use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{
-    Distinct, MAX_VALUE_BYTES, assign_all, assigning, columns, text_to_number, text_to_text,
-};
+use crate::functions::arguments::setting_or_empty;
+use crate::functions::columns::{assign_all, read_columns};
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::limits::push_bounded;
+use crate::functions::mapping::{assigning, text_to_number, text_to_text};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -20,10 +24,7 @@ pub const LOWER: Function = Function {
     summary: "Copies a value in lower case.",
     params: &[Param::FIELD, Param::output("_lower"), LOCALE],
     example: "user := lower(user)",
-    plan: |args| {
-        let casing = Casing::new(args)?;
-        text_to_text(args, move |text, out| casing.lower(text, out))
-    },
+    plan: |args| plan_case(args, Casing::lower),
 };
 
 pub const UPPER: Function = Function {
@@ -31,11 +32,16 @@ pub const UPPER: Function = Function {
     summary: "Copies a value in upper case.",
     params: &[Param::FIELD, Param::output("_upper"), LOCALE],
     example: "level := upper(level)",
-    plan: |args| {
-        let casing = Casing::new(args)?;
-        text_to_text(args, move |text, out| casing.upper(text, out))
-    },
+    plan: |args| plan_case(args, Casing::upper),
 };
+
+fn plan_case(args: &Args, convert: fn(Casing, &str) -> String) -> Result<Operation, Error> {
+    let casing = Casing::new(args)?;
+    text_to_text(args, move |text, out| {
+        *out = convert(casing, text);
+        Some(())
+    })
+}
 
 pub const LOWERCASE: Function = Function {
     name: "lowercase",
@@ -57,15 +63,102 @@ pub const LOWERCASE: Function = Function {
     plan: plan_lowercase,
 };
 
+fn plan_lowercase(args: &Args) -> Result<Operation, Error> {
+    let choices = [
+        ("values", Lowered::Values),
+        ("fields", Lowered::Names),
+        ("both", Lowered::Both),
+    ];
+    let lowered = args.get("include").choice(&choices)?;
+    let casing = Casing::new(args)?;
+    let fields = args.get("field").fields()?;
+    let takes_all = fields.iter().any(|field| &**field == "*");
+    let step = Lowercase {
+        lowered,
+        casing,
+        fields,
+        takes_all,
+    };
+    for field in &step.fields {
+        args.planner.output(&step.new_name(field));
+    }
+    if takes_all {
+        args.planner.reads(FieldSet::any());
+        args.planner.writes(FieldSet::any());
+    }
+    Ok(Operation::transform(move |batch, context| {
+        step.apply(batch, context)
+    }))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lowered {
+    Values,
+    Names,
+    Both,
+}
+
+struct Lowercase {
+    lowered: Lowered,
+    casing: Casing,
+    fields: Vec<Name>,
+    /// Whether `*` is among the fields.
+    takes_all: bool,
+}
+
+impl Lowercase {
+    fn new_name(&self, name: &Name) -> Name {
+        match self.lowered {
+            Lowered::Values => name.clone(),
+            Lowered::Names | Lowered::Both => self.casing.lower(name).into(),
+        }
+    }
+
+    fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
+        let mut fields = if self.takes_all {
+            batch.field_names()
+        } else {
+            self.fields.clone()
+        };
+        let renames_all = self.takes_all && self.lowered != Lowered::Values;
+        if renames_all {
+            // Which of `Id` and `ID` becomes `id` must not depend on which a batch met first.
+            fields.sort();
+        }
+        let mut results = Vec::new();
+        for field in &fields {
+            let mut column = batch.column(field);
+            if self.lowered != Lowered::Names {
+                column = DistinctRows::of(&column).texts(context, |row, out| {
+                    *out = self.casing.lower(column.str(row)?);
+                    Some(())
+                })?;
+            }
+            results.push((self.new_name(field), column));
+        }
+        if renames_all {
+            batch.select(&[]);
+        }
+        assign_all(results, batch);
+        Ok(())
+    }
+}
+
 pub const LENGTH: Function = Function {
     name: "length",
     summary: "The length of a value, in UTF-16 code units.",
     params: &[Param::FIELD, Param::output("_length")],
     example: "length(msg)",
-    plan: |args| {
-        text_to_number(args, |text| if text.is_ascii() { text.len() } else { text.encode_utf16().count() } as i64)
-    },
+    plan: |args| text_to_number(args, |text| utf16_length(text) as i64),
 };
+
+fn utf16_length(text: &str) -> usize {
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.encode_utf16().count()
+    }
+}
 
 pub const CONCAT: Function = Function {
     name: "concat",
@@ -76,23 +169,26 @@ pub const CONCAT: Function = Function {
         Param::output("_concat"),
     ],
     example: "concat([service, path])",
-    plan: |args| {
-        let fields = args.get("field").fields()?;
-        assigning(args, move |batch, context| {
-            let columns = columns(&fields, batch);
-            Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-                let mut values = columns
-                    .iter()
-                    .filter_map(|column| column.str(row))
-                    .peekable();
-                values.peek()?;
-                values.try_for_each(|value| {
-                    (out.len() <= MAX_VALUE_BYTES).then(|| out.push_str(value))
-                })
-            })
-        })
-    },
+    plan: plan_concat,
 };
+
+fn plan_concat(args: &Args) -> Result<Operation, Error> {
+    let fields = args.get("field").fields()?;
+    assigning(args, move |batch, context| {
+        let columns = read_columns(&fields, batch);
+        DistinctRows::of_all(&columns, batch.len()).texts(context, |row, out| {
+            let mut values = columns
+                .iter()
+                .filter_map(|column| column.str(row))
+                .peekable();
+            values.peek()?;
+            for value in values {
+                push_bounded(value, out)?;
+            }
+            Some(())
+        })
+    })
+}
 
 #[derive(Clone, Copy)]
 struct Casing {
@@ -101,80 +197,25 @@ struct Casing {
 
 impl Casing {
     fn new(args: &Args) -> Result<Self, Error> {
-        let locale = args
-            .optional("locale")
-            .map_or(Ok(""), |locale| locale.setting())?
-            .to_lowercase();
+        let locale = setting_or_empty(args.optional("locale"))?.to_lowercase();
         Ok(Self {
             is_turkic: matches!(locale.split(['_', '-']).next(), Some("tr" | "az")),
         })
     }
 
-    fn lower(self, text: &str, out: &mut String) -> Option<()> {
-        match self.is_turkic {
-            true => *out = text.replace('I', "ı").replace('İ', "i").to_lowercase(),
-            false => *out = text.to_lowercase(),
+    fn lower(self, text: &str) -> String {
+        if self.is_turkic {
+            text.replace('I', "ı").replace('İ', "i").to_lowercase()
+        } else {
+            text.to_lowercase()
         }
-        Some(())
     }
 
-    fn upper(self, text: &str, out: &mut String) -> Option<()> {
-        *out = if self.is_turkic {
+    fn upper(self, text: &str) -> String {
+        if self.is_turkic {
             text.replace('i', "İ").to_uppercase()
         } else {
             text.to_uppercase()
-        };
-        Some(())
-    }
-}
-
-fn plan_lowercase(args: &Args) -> Result<Operation, Error> {
-    let choices = [
-        ("values", (false, true)),
-        ("fields", (true, false)),
-        ("both", (true, true)),
-    ];
-    let ((lowers_names, lowers_values), casing) =
-        (args.get("include").choice(&choices)?, Casing::new(args)?);
-    let new_name = move |name: &Name| {
-        let mut lowered = String::new();
-        casing
-            .lower(name, &mut lowered)
-            .filter(|()| lowers_names)
-            .map_or(name.clone(), |()| lowered.into())
-    };
-    let listed = args.get("field").fields()?;
-    let takes_all = listed.iter().any(|field| &**field == "*");
-    for field in &listed {
-        args.planner.output(&new_name(field));
-    }
-    if takes_all {
-        args.planner.reads(FieldSet::any());
-        args.planner.writes(FieldSet::any());
-    }
-    Ok(Operation::transform(move |batch, context| {
-        let mut fields = if takes_all {
-            batch.field_names()
-        } else {
-            listed.clone()
-        };
-        if takes_all && lowers_names {
-            // Which of `Id` and `ID` becomes `id` must not depend on which a batch met first.
-            fields.sort();
         }
-        let mut lowered = Vec::new();
-        for field in &fields {
-            let mut column = batch.column(field);
-            if lowers_values {
-                column = Distinct::of(&column)
-                    .texts(context, |row, out| casing.lower(column.str(row)?, out))?;
-            }
-            lowered.push((new_name(field), column));
-        }
-        if takes_all && lowers_names {
-            batch.select(&[]);
-        }
-        assign_all(lowered, batch);
-        Ok(())
-    }))
+    }
 }

@@ -7,7 +7,10 @@ use twox_hash::{XxHash32, XxHash64};
 
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, assigning, columns, text_to_number, text_to_text};
+use crate::functions::arguments::{count_or, text_or_empty};
+use crate::functions::columns::read_columns;
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::mapping::{assigning, text_to_number, text_to_text};
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -44,10 +47,13 @@ pub const SHA256: Function = Function {
 fn plan_digest<D: Digest + 'static>(args: &Args) -> Result<Operation, Error> {
     let fields = args.get("field").fields()?;
     assigning(args, move |batch, context| {
-        let columns = columns(&fields, batch);
-        Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-            let values = columns.iter().filter_map(|column| column.text(row));
-            *out = hex::encode(values.fold(D::new(), D::chain_update).finalize());
+        let columns = read_columns(&fields, batch);
+        DistinctRows::of_all(&columns, batch.len()).texts(context, |row, out| {
+            let mut digest = D::new();
+            for value in columns.iter().filter_map(|column| column.text(row)) {
+                digest.update(value);
+            }
+            *out = hex::encode(digest.finalize());
             Some(())
         })
     })
@@ -64,32 +70,29 @@ pub const HASH: Function = Function {
         Param::output("_hash"),
     ],
     example: "hash(user, limit=10)",
-    plan: |args| {
-        let fields = args.get("field").fields()?;
-        let limit = args
-            .chosen("limit")
-            .map_or(Ok(1 << 32), |limit| limit.count(1..=1 << 32))? as u64;
-        let seed = XxHash32::oneshot(
-            0,
-            args.chosen("seed")
-                .map_or(Ok(""), |seed| seed.text())?
-                .as_bytes(),
-        );
-        assigning(args, move |batch, _| {
-            let columns = columns(&fields, batch);
-            Ok(Distinct::of_all(&columns, batch.len()).numbers(|row| {
-                columns.iter().find_map(|column| column.text(row))?;
-                let mut hasher = XxHash32::with_seed(seed);
-                for column in &columns {
-                    hasher.write(column.text(row).unwrap_or_default());
-                    // No text holds this byte, so `ab`, `c` differs from `a`, `bc`.
-                    hasher.write_u8(0xFF);
-                }
-                Some((hasher.finish() % limit) as i64)
-            }))
-        })
-    },
+    plan: plan_hash,
 };
+
+fn plan_hash(args: &Args) -> Result<Operation, Error> {
+    let fields = args.get("field").fields()?;
+    let limit = count_or(args.chosen("limit"), 1..=1 << 32, 1 << 32)? as u64;
+    let seed = XxHash32::oneshot(0, text_or_empty(args.chosen("seed"))?.as_bytes());
+    assigning(args, move |batch, _| {
+        let columns = read_columns(&fields, batch);
+        Ok(DistinctRows::of_all(&columns, batch.len()).numbers(|row| {
+            if columns.iter().all(|column| column.text(row).is_none()) {
+                return None;
+            }
+            let mut hasher = XxHash32::with_seed(seed);
+            for column in &columns {
+                hasher.write(column.text(row).unwrap_or_default());
+                // No text holds this byte, so `ab`, `c` differs from `a`, `bc`.
+                hasher.write_u8(0xFF);
+            }
+            Some((hasher.finish() % limit) as i64)
+        }))
+    })
+}
 
 pub const TOKEN_HASH: Function = Function {
     name: "tokenHash",
@@ -97,40 +100,43 @@ pub const TOKEN_HASH: Function = Function {
               hold a digit all count as one word. It is not the same as LogScale's.",
     params: &[Param::FIELD, Param::output("_tokenHash")],
     example: "tokenHash(msg) | groupBy(_tokenHash)",
-    plan: |args| {
-        text_to_text(args, |text, out| {
-            let words = text
-                .split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty());
-            let words = words.map(|word| {
-                if word.bytes().any(|byte| byte.is_ascii_digit()) {
-                    "0"
-                } else {
-                    word
-                }
-            });
-            let sum = words
-                .map(|word| XxHash64::oneshot(0, word.as_bytes()))
-                .fold(0, u64::wrapping_add);
-            *out = hex::encode(sum.to_be_bytes());
-            Some(())
-        })
-    },
+    plan: plan_token_hash,
 };
+
+fn plan_token_hash(args: &Args) -> Result<Operation, Error> {
+    text_to_text(args, |text, out| {
+        *out = hex::encode(token_hash(text).to_be_bytes());
+        Some(())
+    })
+}
+
+/// Adds up the hashes of the words, so that their order does not matter.
+fn token_hash(text: &str) -> u64 {
+    let mut sum = 0_u64;
+    for word in text.split(|next: char| !next.is_alphanumeric()) {
+        if word.is_empty() {
+            continue;
+        }
+        let has_digit = word.bytes().any(|byte| byte.is_ascii_digit());
+        let token = if has_digit { "0" } else { word };
+        sum = sum.wrapping_add(XxHash64::oneshot(0, token.as_bytes()));
+    }
+    sum
+}
 
 pub const SHANNON_ENTROPY: Function = Function {
     name: "shannonEntropy",
     summary: "The entropy of a value's characters, in bits for each.",
     params: &[Param::FIELD, Param::output("_shannonentropy")],
     example: "shannonEntropy(path)",
-    plan: |args| {
-        text_to_number(args, |text| {
-            let mut characters: Vec<char> = text.chars().collect();
-            characters.sort_unstable();
-            let shares = characters
-                .chunk_by(char::eq)
-                .map(|run| run.len() as f64 / characters.len() as f64);
-            shares.map(|share| -share * share.log2()).sum::<f64>()
-        })
-    },
+    plan: |args| text_to_number(args, entropy),
 };
+
+fn entropy(text: &str) -> f64 {
+    let mut characters: Vec<char> = text.chars().collect();
+    characters.sort_unstable();
+    let shares = characters
+        .chunk_by(char::eq)
+        .map(|run| run.len() as f64 / characters.len() as f64);
+    shares.map(|share| -share * share.log2()).sum()
+}

@@ -5,6 +5,7 @@ use base64::engine::general_purpose::{GeneralPurpose, PAD_INDIFFERENT, STANDARD}
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use percent_encoding::percent_decode_str;
 
+use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
 use crate::functions::mapping::text_to_text;
 use crate::functions::{Function, Param};
@@ -67,18 +68,23 @@ pub const BASE64_DECODE: Function = Function {
               nothing.",
     params: &[Param::FIELD, CHARSET, Param::output("_base64Decode")],
     example: r#"token := "YWRh" | base64Decode(token)"#,
-    plan: |args| {
-        let decode = charset(args)?;
-        text_to_text(args, move |text, out| {
-            let digits: Vec<u8> = text
-                .bytes()
-                .filter(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
-                .collect();
-            *out = decode(&FORGIVING_BASE64.decode(&digits).ok()?);
-            (digits.is_empty() == text.is_empty()).then_some(())
-        })
-    },
+    plan: plan_base64_decode,
 };
+
+fn plan_base64_decode(args: &Args) -> Result<Operation, Error> {
+    let decode = charset(args)?;
+    text_to_text(args, move |text, out| {
+        let digits: Vec<u8> = text
+            .bytes()
+            .filter(|byte| byte.is_ascii_alphanumeric() || b"+/=".contains(byte))
+            .collect();
+        if digits.is_empty() && !text.is_empty() {
+            return None;
+        }
+        *out = decode(&FORGIVING_BASE64.decode(&digits).ok()?);
+        Some(())
+    })
+}
 
 pub const PARSE_HEX_STRING: Function = Function {
     name: "parseHexString",
@@ -86,25 +92,21 @@ pub const PARSE_HEX_STRING: Function = Function {
               digit. An odd number of digits sets nothing.",
     params: &[Param::FIELD, CHARSET, Param::output("_parsehexstring")],
     example: r#"title := "0x616461" | parseHexString(title)"#,
-    plan: |args| {
-        let decode = charset(args)?;
-        text_to_text(args, move |text, out| {
-            let text = ["0x", "0X"]
-                .iter()
-                .find_map(|prefix| text.strip_prefix(prefix))
-                .unwrap_or(text);
-            *out = decode(
-                &hex::decode(
-                    text.bytes()
-                        .filter(u8::is_ascii_hexdigit)
-                        .collect::<Vec<_>>(),
-                )
-                .ok()?,
-            );
-            Some(())
-        })
-    },
+    plan: plan_parse_hex_string,
 };
+
+fn plan_parse_hex_string(args: &Args) -> Result<Operation, Error> {
+    let decode = charset(args)?;
+    text_to_text(args, move |text, out| {
+        let text = ["0x", "0X"]
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix))
+            .unwrap_or(text);
+        let digits: Vec<u8> = text.bytes().filter(u8::is_ascii_hexdigit).collect();
+        *out = decode(&hex::decode(digits).ok()?);
+        Some(())
+    })
+}
 
 type Decoder = fn(&[u8]) -> String;
 

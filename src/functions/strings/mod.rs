@@ -4,5 +4,7 @@ pub mod basic;
 pub mod digest;
 pub mod encoding;
 pub mod format;
-pub mod pieces;
+mod matches;
+pub mod replace;
+pub mod split;
 pub mod text;

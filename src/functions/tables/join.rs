@@ -1,7 +1,7 @@
 //! `join()`.
 
-use super::probe::Lookup;
-use super::{END, START, VIEW, interval_rule, subquery};
+use super::lookup_step::LookupStep;
+use super::{END, START, TableQuery, VIEW};
 use crate::column::Name;
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
@@ -54,11 +54,47 @@ pub const JOIN: Function = Function {
         ),
     ],
     example: "join({ level = error }, field=user)",
-    plan,
+    plan: plan_join,
 };
 
-/// The names of the table's side of `fields`: those given as `name`, else their own.
-pub(super) fn keys(args: &Args, name: &str, fields: &[Name]) -> Result<Vec<Name>, Error> {
+fn plan_join(args: &Args) -> Result<Operation, Error> {
+    args.planner.joins();
+    let fields = args.get("field").fields()?;
+    let include = match args.optional("include") {
+        Some(include) => include.each(Arg::output)?,
+        None => Vec::new(),
+    };
+    let rows_per_match = args.get("max").count(1..=MAX_ROWS)?;
+    let adds_data = !include.is_empty() || rows_per_match > 1;
+    let limit = match args.chosen("limit") {
+        Some(limit) if !limit.setting()?.eq_ignore_ascii_case("max") => {
+            Some(limit.count(1..=MAX_ROWS)?)
+        }
+        _ => None,
+    };
+    let spec = TableSpec {
+        keys: table_keys(args, "key", &fields)?,
+        columns: Some(include),
+        rows_per_match,
+        limit,
+        ..TableSpec::default()
+    };
+    let keeps_unmatched = args
+        .get("mode")
+        .choice(&[("inner", false), ("left", true)])?;
+    let table = TableQuery::read(args)?.plan(args, spec)?;
+    Ok(Operation::filter(LookupStep {
+        table,
+        fields,
+        keeps_unmatched,
+        adds_data,
+        is_join: true,
+    }))
+}
+
+/// Returns the table's side of each of `fields`: those that the parameter `name` gives, or else the
+/// same names.
+pub(super) fn table_keys(args: &Args, name: &str, fields: &[Name]) -> Result<Vec<Name>, Error> {
     let Some(arg) = args.optional(name) else {
         return Ok(fields.to_vec());
     };
@@ -69,51 +105,4 @@ pub(super) fn keys(args: &Args, name: &str, fields: &[Name]) -> Result<Vec<Name>
         )));
     }
     Ok(keys)
-}
-
-fn plan(args: &Args) -> Result<Operation, Error> {
-    args.planner.joins();
-    let fields = args.get("field").fields()?;
-    let include = args
-        .optional("include")
-        .map(|include| include.each(Arg::output))
-        .transpose()?
-        .unwrap_or_default();
-    let rows_per_match = args.get("max").count(1..=MAX_ROWS)?;
-    let adds = !include.is_empty() || rows_per_match > 1;
-    let limit = args
-        .chosen("limit")
-        .map(|limit| limit.count(1..=MAX_ROWS).map(|count| (limit, count)))
-        .transpose()?;
-    let limit = limit
-        .filter(|(arg, _)| {
-            arg.text()
-                .is_ok_and(|text| !text.eq_ignore_ascii_case("max"))
-        })
-        .map(|(_, count)| count);
-    let layout = TableSpec {
-        keys: keys(args, "key", &fields)?,
-        columns: Some(include),
-        rows_per_match,
-        limit,
-        ..TableSpec::default()
-    };
-    let keeps_unmatched = args
-        .get("mode")
-        .choice(&[("inner", false), ("left", true)])?;
-    let table = subquery(
-        args,
-        args.get("query"),
-        Vec::new(),
-        interval_rule(args)?,
-        None,
-        layout,
-    )?;
-    Ok(Operation::filter(Lookup {
-        table,
-        fields,
-        keeps_unmatched,
-        adds,
-        is_join: true,
-    }))
 }

@@ -2,17 +2,17 @@
 
 use std::path::{Component, Path};
 
-use super::join::keys;
-use super::probe::Lookup;
-use super::{END, START, VIEW, interval_rule, subquery};
+use super::join::table_keys;
+use super::lookup_step::LookupStep;
+use super::{END, START, TableQuery, VIEW};
 use crate::column::Name;
 use crate::engine::fields::FieldSet;
 use crate::engine::filter::Filter;
 use crate::engine::operation::Operation;
-use crate::engine::plan::TableInput;
-use crate::engine::plan::{Arg, Args};
+use crate::engine::plan::{Arg, Args, TableInput};
 use crate::engine::table::{LookupFile, Matching, TableId, TableSpec};
 use crate::engine::{Batch, aggregate};
+use crate::functions::arguments::count_or;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -40,8 +40,37 @@ pub const DEFINE_TABLE: Function = Function {
     ],
     example: "defineTable({ groupBy(service, function=max(ms)) }, name=worst, include=[service, \
               _max]) | match(worst, field=service) | test(ms == _max)",
-    plan: define_table,
+    plan: plan_define_table,
 };
+
+fn plan_define_table(args: &Args) -> Result<Operation, Error> {
+    let planner = args.planner;
+    let name = args.get("name").setting()?;
+    let is_at_start = planner.directive().is_some()
+        && planner
+            .preceding_steps()
+            .is_some_and(|steps| steps.is_empty());
+    if !is_at_start {
+        return Err(args.error("`defineTable()` must come before the query's other steps"));
+    }
+    if planner.named_tables().len() == MAX_DEFINED {
+        return Err(args.error(format!("a query may define at most {MAX_DEFINED} tables")));
+    }
+    if planner.named_tables().contains_key(name) {
+        return Err(args.get("name").error("another table has this name"));
+    }
+    let spec = TableSpec {
+        columns: included_columns(args.optional("include"))?,
+        ..TableSpec::default()
+    };
+    let subquery = TableQuery {
+        name: Some(name.to_owned()),
+        ..TableQuery::read(args)?
+    };
+    let table = subquery.plan(args, spec)?;
+    planner.named_tables().insert(name.to_owned(), table);
+    Ok(Operation::nothing())
+}
 
 pub const MATCH: Function = Function {
     name: "match",
@@ -83,95 +112,9 @@ pub const MATCH: Function = Function {
     plan: plan_match,
 };
 
-pub const READ_FILE: Function = Function {
-    name: "readFile",
-    summary: "Discards its input, and gives an event for each row of some files or tables.",
-    params: &[
-        FILE,
-        TABLE,
-        Param::optional("include", "The columns to keep. By default, all."),
-        Param::optional("limit", "The most rows to give."),
-    ],
-    example: "defineTable({ groupBy(user) }, name=users, include=*) | readFile(users)",
-    plan: read_file,
-};
-
-/// `None` for all columns.
-fn included(include: Option<Arg>) -> Result<Option<Vec<Name>>, Error> {
-    let names = include
-        .map(|include| include.each(|name| name.setting().map(Name::from)))
-        .transpose()?;
-    Ok(names.filter(|names| !names.iter().any(|name| &**name == "*")))
-}
-
-fn declare_writes(args: &Args, columns: Option<&[Name]>) {
-    args.planner
-        .writes(columns.map_or_else(FieldSet::any, FieldSet::of));
-}
-
-fn define_table(args: &Args) -> Result<Operation, Error> {
-    let (planner, name) = (args.planner, args.get("name").setting()?);
-    if planner.directive().is_none()
-        || planner
-            .preceding_steps()
-            .is_none_or(|steps| !steps.is_empty())
-    {
-        return Err(args.error("`defineTable()` must come before the query's other steps"));
-    } else if planner.named_tables().len() == MAX_DEFINED {
-        return Err(args.error(format!("a query may define at most {MAX_DEFINED} tables")));
-    } else if planner.named_tables().contains_key(name) {
-        return Err(args.get("name").error("another table has this name"));
-    }
-    let layout = TableSpec {
-        columns: included(args.optional("include"))?,
-        ..TableSpec::default()
-    };
-    let table = subquery(
-        args,
-        args.get("query"),
-        Vec::new(),
-        interval_rule(args)?,
-        Some(name.to_owned()),
-        layout,
-    )?;
-    planner.named_tables().insert(name.to_owned(), table);
-    Ok(Operation::nothing())
-}
-
-fn file_or_table<'a>(args: &'a Args) -> Result<Arg<'a>, Error> {
-    args.either("file", "table")?
-        .ok_or_else(|| args.error(format!("`{}()` needs `file` or `table`", args.name())))
-}
-
-/// Has the file or table called `name` ready, in `layout`.
-fn open(args: &Args, name: Arg, layout: TableSpec) -> Result<TableId, Error> {
-    let text = name.setting()?;
-    let defined = args
-        .planner
-        .named_tables()
-        .get(text)
-        .map(|&table| TableInput::Table(table));
-    if defined.is_none()
-        && !Path::new(text)
-            .components()
-            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-    {
-        return Err(name
-            .error("a lookup file must be inside the `lookups` folder")
-            .with_help("give its path from that folder"));
-    }
-    args.planner.table(
-        defined.unwrap_or_else(|| TableInput::File(LookupFile::new(text))),
-        layout,
-        name.expr.span,
-    )
-}
-
 fn plan_match(args: &Args) -> Result<Operation, Error> {
-    let (fields, columns) = (
-        args.get("field").fields()?,
-        included(args.optional("include"))?,
-    );
+    let fields = args.get("field").fields()?;
+    let columns = included_columns(args.optional("include"))?;
     let modes = [
         ("string", Matching::Exact),
         ("glob", Matching::Glob),
@@ -187,12 +130,11 @@ fn plan_match(args: &Args) -> Result<Operation, Error> {
     }
     declare_writes(args, columns.as_deref());
     let rows_per_match = args.get("nrows").count(1..=MAX_MATCHED_ROWS)?;
-    let adds = rows_per_match > 1 || columns.as_ref().is_none_or(|columns| !columns.is_empty());
-    let (keys, ignore_case) = (
-        keys(args, "column", &fields)?,
-        args.get("ignoreCase").flag()?,
-    );
-    let layout = TableSpec {
+    let adds_data =
+        rows_per_match > 1 || columns.as_ref().is_none_or(|columns| !columns.is_empty());
+    let keys = table_keys(args, "column", &fields)?;
+    let ignore_case = args.get("ignoreCase").flag()?;
+    let spec = TableSpec {
         keys,
         columns,
         matching,
@@ -201,15 +143,90 @@ fn plan_match(args: &Args) -> Result<Operation, Error> {
         last_wins: true,
         limit: None,
     };
-    let table = open(args, file_or_table(args)?, layout)?;
-    Ok(Operation::filter(Lookup {
+    let table = open(args, file_or_table(args)?, spec)?;
+    Ok(Operation::filter(LookupStep {
         keeps_unmatched: !args.get("strict").flag()?,
-        adds,
-        ..Lookup::matching(table, fields)
+        adds_data,
+        ..LookupStep::matching(table, fields)
     }))
 }
 
-/// Passes the events whose `field` is an address in one of the subnets in a file's `column`.
+pub const READ_FILE: Function = Function {
+    name: "readFile",
+    summary: "Discards its input, and gives an event for each row of some files or tables.",
+    params: &[
+        FILE,
+        TABLE,
+        Param::optional("include", "The columns to keep. By default, all."),
+        Param::optional("limit", "The most rows to give."),
+    ],
+    example: "defineTable({ groupBy(user) }, name=users, include=*) | readFile(users)",
+    plan: plan_read_file,
+};
+
+fn plan_read_file(args: &Args) -> Result<Operation, Error> {
+    let spec = TableSpec {
+        columns: included_columns(args.optional("include"))?,
+        ..TableSpec::default()
+    };
+    declare_writes(args, spec.columns.as_deref());
+    let tables = file_or_table(args)?.each(|name| open(args, name, spec.clone()))?;
+    let limit = count_or(args.chosen("limit"), 1..=u32::MAX as usize, usize::MAX)?;
+    Ok(aggregate::replacing_input(move |context| {
+        let batches = tables
+            .iter()
+            .map(|&table| Batch::from_columns(&context.table(table).columns));
+        let all = Batch::concat(batches.collect());
+        let kept: Vec<u32> = (0..all.len().min(limit) as u32).collect();
+        all.take(&kept)
+    }))
+}
+
+/// Reads an `include` argument. Returns `None` for all columns.
+fn included_columns(include: Option<Arg>) -> Result<Option<Vec<Name>>, Error> {
+    let Some(include) = include else {
+        return Ok(None);
+    };
+    let names = include.each(|name| name.setting().map(Name::from))?;
+    if names.iter().any(|name| &**name == "*") {
+        return Ok(None);
+    }
+    Ok(Some(names))
+}
+
+fn declare_writes(args: &Args, columns: Option<&[Name]>) {
+    args.planner
+        .writes(columns.map_or_else(FieldSet::any, FieldSet::of));
+}
+
+fn file_or_table<'a>(args: &'a Args) -> Result<Arg<'a>, Error> {
+    args.either("file", "table")?
+        .ok_or_else(|| args.error(format!("`{}()` needs `file` or `table`", args.name())))
+}
+
+/// Plans to load the table or file called `name`.
+fn open(args: &Args, name: Arg, spec: TableSpec) -> Result<TableId, Error> {
+    let text = name.setting()?;
+    let defined = args.planner.named_tables().get(text).copied();
+    let input = match defined {
+        Some(table) => TableInput::Table(table),
+        None if stays_in_folder(Path::new(text)) => TableInput::File(LookupFile::new(text)),
+        None => {
+            return Err(name
+                .error("a lookup file must be inside the `lookups` folder")
+                .with_help("give its path from that folder"));
+        }
+    };
+    args.planner.table(input, spec, name.expr.span)
+}
+
+fn stays_in_folder(path: &Path) -> bool {
+    path.components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+/// Returns a filter for the events whose `field` is an address in one of the subnets in a file's
+/// `column`.
 pub fn subnet_filter(
     args: &Args,
     field: Name,
@@ -217,38 +234,15 @@ pub fn subnet_filter(
     column: Arg,
 ) -> Result<Box<dyn Filter>, Error> {
     let keys = vec![column.setting()?.into()];
-    let layout = TableSpec {
+    let spec = TableSpec {
         keys,
         columns: Some(Vec::new()),
         matching: Matching::Cidr,
         rows_per_match: 1,
         ..TableSpec::default()
     };
-    Ok(Box::new(Lookup::matching(
-        open(args, file, layout)?,
+    Ok(Box::new(LookupStep::matching(
+        open(args, file, spec)?,
         vec![field],
     )))
-}
-
-fn read_file(args: &Args) -> Result<Operation, Error> {
-    let layout = TableSpec {
-        columns: included(args.optional("include"))?,
-        ..TableSpec::default()
-    };
-    declare_writes(args, layout.columns.as_deref());
-    let tables = file_or_table(args)?.each(|name| open(args, name, layout.clone()))?;
-    let limit = args
-        .chosen("limit")
-        .map_or(Ok(u32::MAX as usize), |limit| {
-            limit.count(1..=u32::MAX as usize)
-        })?;
-    Ok(aggregate::replacing_input(move |context| {
-        let rows = Batch::concat(
-            tables
-                .iter()
-                .map(|&table| Batch::from_columns(&context.table(table).columns))
-                .collect(),
-        );
-        rows.take(&(0..rows.len().min(limit) as u32).collect::<Vec<_>>())
-    }))
 }

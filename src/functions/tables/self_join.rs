@@ -1,12 +1,11 @@
 //! `selfJoinFilter()` and `selfJoin()`: each clause is a subquery over the events that reach the
 //! step.
 
-use super::probe::Lookup;
-use super::subquery;
+use super::TableQuery;
+use super::lookup_step::LookupStep;
 use crate::engine::filter::{All, Any, Filter};
 use crate::engine::operation::Operation;
-use crate::engine::plan::IntervalRule;
-use crate::engine::plan::{Arg, Args};
+use crate::engine::plan::{Arg, Args, IntervalRule};
 use crate::engine::table::TableSpec;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
@@ -62,41 +61,43 @@ pub const SELF_JOIN: Function = Function {
         ),
     ],
     example: "selfJoin(user, where=[{ status = 200 }, { status >= 500 }], collect=[path])",
-    plan: |args| {
-        let mut steps = vec![Operation::filter(key_filter(args)?), grouping(args)?];
-        if args.get("postfilter").flag()? {
-            steps.push(Operation::filter(All(args.get("where").each(condition)?)));
-        }
-        Ok(Operation::chain(steps))
-    },
+    plan: plan_self_join,
 };
+
+fn plan_self_join(args: &Args) -> Result<Operation, Error> {
+    let mut steps = vec![Operation::filter(key_filter(args)?), grouping(args)?];
+    if args.get("postfilter").flag()? {
+        steps.push(Operation::filter(All(args.get("where").each(condition)?)));
+    }
+    Ok(Operation::chain(steps))
+}
 
 fn condition(clause: Arg) -> Result<Box<dyn Filter>, Error> {
     Ok(Box::new(clause.condition()?))
 }
 
+/// Returns a filter for the events whose key is among the results of every clause.
 fn key_filter(args: &Args) -> Result<All, Error> {
-    let first = args
-        .planner
-        .preceding_steps()
-        .ok_or_else(|| args.error(format!("`{}()` cannot be inside another step", args.name())))?;
-    let (fields, clauses) = (args.get("field").fields()?, args.get("where"));
+    let Some(preceding_steps) = args.planner.preceding_steps() else {
+        return Err(args.error(format!("`{}()` cannot be inside another step", args.name())));
+    };
+    let fields = args.get("field").fields()?;
+    let clauses = args.get("where");
     let mut filters = clauses.each(|clause| -> Result<Box<dyn Filter>, Error> {
-        let layout = TableSpec {
+        let spec = TableSpec {
             keys: fields.clone(),
             columns: Some(Vec::new()),
             rows_per_match: 1,
             ..TableSpec::default()
         };
-        let table = subquery(
-            args,
-            clause,
-            first.clone(),
-            IntervalRule::default(),
-            None,
-            layout,
-        )?;
-        Ok(Box::new(Lookup::matching(table, fields.clone())))
+        let subquery = TableQuery {
+            query: clause,
+            preceding_steps: preceding_steps.clone(),
+            interval: IntervalRule::default(),
+            name: None,
+        };
+        let table = subquery.plan(args, spec)?;
+        Ok(Box::new(LookupStep::matching(table, fields.clone())))
     })?;
     if filters.is_empty() {
         return Err(clauses.error("expected at least one `{ filter }`"));
@@ -107,8 +108,8 @@ fn key_filter(args: &Args) -> Result<All, Error> {
     Ok(All(filters))
 }
 
-/// `groupBy(field, function=[collect(...), selectLast(...)], limit=...)`, written out from this
-/// call's arguments.
+/// Plans `groupBy(field, function=[collect(...), selectLast(...)], limit=...)` from this call's
+/// arguments.
 fn grouping(args: &Args) -> Result<Operation, Error> {
     let span = args.span();
     let word = |text: &str| Word {
@@ -135,26 +136,21 @@ fn grouping(args: &Args) -> Result<Operation, Error> {
             span,
         }
     };
-    let function = |(param, name)| {
-        Some(expr(ExprKind::Call(call(
-            name,
-            vec![("fields", args.optional(param)?.expr.clone())],
-        ))))
-    };
-    let functions = [("collect", "collect"), ("select", "selectLast")]
-        .into_iter()
-        .filter_map(function)
-        .collect();
-    let mut group_by = vec![
+    let mut functions = Vec::new();
+    for (param, function) in [("collect", "collect"), ("select", "selectLast")] {
+        if let Some(fields) = args.optional(param) {
+            let call = call(function, vec![("fields", fields.expr.clone())]);
+            functions.push(expr(ExprKind::Call(call)));
+        }
+    }
+    let mut arguments = vec![
         ("field", args.get("field").expr.clone()),
         ("function", expr(ExprKind::List(functions))),
     ];
-    group_by.extend(
-        args.optional("limit")
-            .map(|limit| ("limit", limit.expr.clone())),
-    );
-    Ok(args
-        .planner
-        .nested(|| args.planner.call(&call("groupBy", group_by), None))?
-        .operation)
+    if let Some(limit) = args.optional("limit") {
+        arguments.push(("limit", limit.expr.clone()));
+    }
+    let group_by = call("groupBy", arguments);
+    let planned = args.planner.nested(|| args.planner.call(&group_by, None))?;
+    Ok(planned.operation)
 }

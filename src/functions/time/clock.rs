@@ -13,7 +13,7 @@ pub const NOW: Function = Function {
     summary: "When the query was issued, in epoch milliseconds.",
     params: &[Param::output("_now").unnamed()],
     example: "age_ms := now() - @timestamp",
-    plan: |args| of_the_run(args, |context| Some(context.now)),
+    plan: |args| plan_run_time(args, |context| Some(context.now)),
 };
 
 pub const START: Function = Function {
@@ -21,7 +21,7 @@ pub const START: Function = Function {
     summary: "The start of the search interval, in epoch milliseconds; 0 if it has none.",
     params: &[Param::output("_start").unnamed()],
     example: "setTimeInterval(start=10m) | offset_ms := @timestamp - start()",
-    plan: |args| of_the_run(args, |context| context.interval.start.or(Some(0))),
+    plan: |args| plan_run_time(args, |context| context.interval.start.or(Some(0))),
 };
 
 pub const END: Function = Function {
@@ -30,23 +30,21 @@ pub const END: Function = Function {
               it has none.",
     params: &[Param::output("_end").unnamed()],
     example: "left_ms := end() - @timestamp",
-    plan: |args| of_the_run(args, |context| context.interval.end.or(Some(context.now))),
+    plan: |args| plan_run_time(args, |context| context.interval.end.or(Some(context.now))),
 };
 
-fn of_the_run(args: &Args, time: fn(&Context) -> Option<i64>) -> Result<Operation, Error> {
+fn plan_run_time(args: &Args, time: fn(&Context) -> Option<i64>) -> Result<Operation, Error> {
     args.planner.reads_run_times();
-    constant(args, time)
+    assigning_constant(args, time)
 }
 
-/// Assigns the same number to every event.
-pub(super) fn constant(
+/// Returns a step that assigns the same number to every event.
+pub(super) fn assigning_constant(
     args: &Args,
     value: impl Fn(&Context) -> Option<i64> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
     assigning(args, move |batch, context| {
-        Ok(
-            Column::from_numbers([value(context).map_or(Number::NONE, Number::from)])
-                .take(&vec![0; batch.len()]),
-        )
+        let number = value(context).map_or(Number::NONE, Number::from);
+        Ok(Column::from_numbers([number]).take(&vec![0; batch.len()]))
     })
 }

@@ -2,20 +2,34 @@
 
 use std::fmt::Write;
 
-use super::clock::constant;
-use crate::functions::mapping::{converting, number_at};
+use super::clock::assigning_constant;
+use crate::engine::operation::Operation;
+use crate::engine::plan::Args;
+use crate::functions::columns::number_at;
+use crate::functions::mapping::converting;
 use crate::functions::{Function, Param};
 use crate::lang;
+use crate::lang::Error;
 
-/// In nanoseconds, the largest first.
-const UNITS: [(&str, u128); 7] = [
-    ("d", 86_400_000_000_000),
-    ("h", 3_600_000_000_000),
-    ("m", 60_000_000_000),
-    ("s", 1_000_000_000),
-    ("ms", 1_000_000),
-    ("us", 1000),
-    ("ns", 1),
+#[derive(Clone, Copy)]
+struct TimeUnit {
+    name: &'static str,
+    nanos: u128,
+}
+
+const fn unit(name: &'static str, nanos: u128) -> TimeUnit {
+    TimeUnit { name, nanos }
+}
+
+/// The units of `formatDuration()`, the largest first.
+const UNITS: [TimeUnit; 7] = [
+    unit("d", 86_400_000_000_000),
+    unit("h", 3_600_000_000_000),
+    unit("m", 60_000_000_000),
+    unit("s", 1_000_000_000),
+    unit("ms", 1_000_000),
+    unit("us", 1000),
+    unit("ns", 1),
 ];
 
 pub const DURATION: Function = Function {
@@ -26,15 +40,19 @@ pub const DURATION: Function = Function {
         Param::output("_duration"),
     ],
     example: r#"test(@timestamp > now() - duration("5m"))"#,
-    plan: |args| {
-        let duration = args.get("duration");
-        let ms = match lang::parse_duration(duration.setting()?) {
-            None if !duration.is_unset() => Some(duration.duration()?),
-            ms => ms,
-        };
-        constant(args, move |_| ms)
-    },
+    plan: plan_duration,
 };
+
+fn plan_duration(args: &Args) -> Result<Operation, Error> {
+    let duration = args.get("duration");
+    let millis = match lang::parse_duration(duration.setting()?) {
+        Some(millis) => Some(millis),
+        None if duration.is_unset() => None,
+        // This gives the usual error for a length of time.
+        None => Some(duration.duration()?),
+    };
+    assigning_constant(args, move |_| millis)
+}
 
 pub const FORMAT_DURATION: Function = Function {
     name: "formatDuration",
@@ -55,30 +73,45 @@ pub const FORMAT_DURATION: Function = Function {
         Param::IN_PLACE,
     ],
     example: "age := now() - @timestamp | formatDuration(age, as=ago)",
-    plan: |args| {
-        let (from, from_nanos) = args.get("from").choice(&UNITS.map(|unit| (unit.0, unit)))?;
-        let kept =
-            Some(args.get("precision").count(0..=i32::MAX as usize)?).filter(|&kept| kept > 0);
-        converting(args, move |column, distinct, context| {
-            distinct.texts(context, |row, out| {
-                let count = number_at(column, row).to_i64()?;
-                if count == 0 {
-                    return write!(out, "0{from}").ok();
-                }
-                out.extend((count < 0).then_some('-'));
-                let mut left = u128::from(count.unsigned_abs()) * from_nanos;
-                let counts = UNITS.iter().map(|&(name, nanos)| {
-                    let count = left / nanos;
-                    left %= nanos;
-                    (count, name)
-                });
-                let mut shown = counts
-                    .filter(|&(count, _)| count > 0)
-                    .take(kept.unwrap_or(UNITS.len()));
-                shown
-                    .try_for_each(|(count, name)| write!(out, "{count}{name}"))
-                    .ok()
-            })
-        })
-    },
+    plan: plan_format_duration,
 };
+
+fn plan_format_duration(args: &Args) -> Result<Operation, Error> {
+    let from = args
+        .get("from")
+        .choice(&UNITS.map(|unit| (unit.name, unit)))?;
+    let max_units = match args.get("precision").count(0..=i32::MAX as usize)? {
+        0 => UNITS.len(),
+        precision => precision,
+    };
+    converting(args, move |column, distinct, context| {
+        distinct.texts(context, |row, out| {
+            let count = number_at(column, row).to_i64()?;
+            write_duration(count, from, max_units, out).ok()
+        })
+    })
+}
+
+fn write_duration(
+    count: i64,
+    from: TimeUnit,
+    max_units: usize,
+    out: &mut String,
+) -> std::fmt::Result {
+    if count == 0 {
+        return write!(out, "0{}", from.name);
+    }
+    if count < 0 {
+        out.push('-');
+    }
+    let mut nanos_left = u128::from(count.unsigned_abs()) * from.nanos;
+    let mut units_written = 0;
+    for unit in UNITS {
+        if nanos_left >= unit.nanos && units_written < max_units {
+            write!(out, "{}{}", nanos_left / unit.nanos, unit.name)?;
+            nanos_left %= unit.nanos;
+            units_written += 1;
+        }
+    }
+    Ok(())
+}

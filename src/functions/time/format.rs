@@ -5,8 +5,9 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+use super::incomplete::{YearRule, to_instant};
 use super::java_pattern::JavaPattern;
-use super::written::{YearRule, place};
+use super::java_tokens::PatternError;
 use crate::column::Number;
 use crate::text::time::FoundTime;
 
@@ -25,28 +26,42 @@ const NEAREST_YEAR: YearRule = YearRule {
     years_ahead: 1,
     days_ahead: 183,
 };
-/// How far into a line its time may start, and how long it may be.
+/// The furthest into a line that its time may start, and the longest that it may be.
 const LINE_REACH: usize = 128;
+
+/// Whether the names and literals of a pattern match only in the case that they have there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LetterCase {
+    Exact,
+    Any,
+}
+
+/// The part of a text that a time must take up.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TimeExtent {
+    Whole,
+    Start,
+}
 
 pub struct TimeFormat {
     text: String,
-    kind: Kind,
+    kind: FormatKind,
 }
 
-enum Kind {
+enum FormatKind {
     Epoch { nano_digits: usize },
     Pattern(JavaPattern),
 }
 
 impl TimeFormat {
-    pub fn new(text: &str, ignores_case: bool) -> Result<Self, String> {
+    pub fn new(text: &str, case: LetterCase) -> Result<Self, PatternError> {
         let kind = match EPOCH_FORMATS
             .iter()
             .find(|(name, _)| name.eq_ignore_ascii_case(text))
         {
-            Some(&(_, nano_digits)) => Kind::Epoch { nano_digits },
-            None if text == ISO_8601 => Kind::Pattern(JavaPattern::iso_8601(ignores_case)),
-            None => Kind::Pattern(JavaPattern::new(text, ignores_case)?),
+            Some(&(_, nano_digits)) => FormatKind::Epoch { nano_digits },
+            None if text == ISO_8601 => FormatKind::Pattern(JavaPattern::iso_8601(case)),
+            None => FormatKind::Pattern(JavaPattern::new(text, case)?),
         };
         Ok(Self {
             text: text.to_owned(),
@@ -54,13 +69,17 @@ impl TimeFormat {
         })
     }
 
-    /// The time that `text` starts with, if that is all of it or `may_go_on`.
-    pub(super) fn read(&self, text: &str, may_go_on: bool) -> Option<FoundTime> {
+    /// Reads the time that `text` starts with.
+    pub(super) fn read(&self, text: &str, extent: TimeExtent) -> Option<FoundTime> {
         match &self.kind {
-            Kind::Pattern(pattern) => pattern.read(text, may_go_on).map(FoundTime::Written),
-            Kind::Epoch { nano_digits } => {
-                let end =
-                    text.find(|next: char| may_go_on && !next.is_ascii_digit() && next != '.');
+            FormatKind::Pattern(pattern) => pattern.read(text, extent).map(FoundTime::Written),
+            FormatKind::Epoch { nano_digits } => {
+                let end = match extent {
+                    TimeExtent::Whole => None,
+                    TimeExtent::Start => {
+                        text.find(|next: char| !next.is_ascii_digit() && next != '.')
+                    }
+                };
                 let (number, rest) = text.split_at(end.unwrap_or(text.len()));
                 if rest.starts_with(|next: char| next.is_ascii_alphanumeric()) {
                     return None;
@@ -70,23 +89,25 @@ impl TimeFormat {
         }
     }
 
-    /// In epoch milliseconds. `zone`, else UTC, is for a time that names none; a missing year is
-    /// the nearest.
+    /// Reads a value in epoch milliseconds. `zone`, or else UTC, is for a time that names none, and
+    /// a missing year is the nearest.
     pub fn time_of(&self, value: &[u8], zone: Option<&TimeZone>, now: i64) -> Option<i64> {
-        millis(self.read(str::from_utf8(value).ok()?, false)?, zone, now)
+        let found = self.read(str::from_utf8(value).ok()?, TimeExtent::Whole)?;
+        to_millis(found, zone, now)
     }
 
-    /// As [`Self::time_of`], for the first time that starts a word near the start of a line.
+    /// Reads, as [`Self::time_of`] does, the first time that starts a word near the start of a
+    /// line.
     pub fn time_near_start(&self, line: &[u8], zone: Option<&TimeZone>, now: i64) -> Option<i64> {
         let text = String::from_utf8_lossy(&line[..line.len().min(2 * LINE_REACH)]);
         let starts_word = |&at: &usize| match text.as_bytes()[..at] {
             [] => true,
             // The end of an address or a version is not a number of its own.
-            [.., b'0'..=b'9', b'.'] => !matches!(self.kind, Kind::Epoch { .. }),
+            [.., b'0'..=b'9', b'.'] => !matches!(self.kind, FormatKind::Epoch { .. }),
             [.., before] => !before.is_ascii_alphanumeric(),
         };
         let mut starts = (0..text.len().min(LINE_REACH)).filter(starts_word);
-        starts.find_map(|at| millis(self.read(text.get(at..)?, true)?, zone, now))
+        starts.find_map(|at| to_millis(self.read(text.get(at..)?, TimeExtent::Start)?, zone, now))
     }
 }
 
@@ -102,32 +123,33 @@ impl PartialEq for TimeFormat {
     }
 }
 
-fn millis(found: FoundTime, zone: Option<&TimeZone>, now: i64) -> Option<i64> {
+fn to_millis(found: FoundTime, zone: Option<&TimeZone>, now: i64) -> Option<i64> {
     let time = match found {
         FoundTime::Epoch(time) => time,
-        FoundTime::Written(written) => place(
-            &written,
-            written.zone.as_ref().or(zone).unwrap_or(&TimeZone::UTC),
-            now,
-            NEAREST_YEAR,
-        )?,
+        FoundTime::Written(written) => {
+            let utc = TimeZone::UTC;
+            let zone = written.zone.as_ref().or(zone).unwrap_or(&utc);
+            to_instant(&written, zone, now, NEAREST_YEAR)?
+        }
     };
     Some(time.as_millisecond())
 }
 
 /// Reads a plain decimal digit by digit, since a double cannot hold nanoseconds.
 fn epoch(text: &str, nano_digits: usize) -> Option<Timestamp> {
-    let number = Some(Number::parse(text.as_bytes())).filter(|number| !number.is_none())?;
-    let plain = text.contains(['e', 'E']).then(|| number.to_string());
-    let text = plain.as_deref().unwrap_or(text);
+    let number = Number::parse(text.as_bytes());
+    if number.is_none() {
+        return None;
+    }
+    let without_exponent = text.contains(['e', 'E']).then(|| number.to_string());
+    let text = without_exponent.as_deref().unwrap_or(text);
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+    // Padding or cutting the fraction to `nano_digits` moves the point to the nanoseconds.
     let nanos: i128 = format!("{whole}{fraction:0<nano_digits$.nano_digits$}")
         .parse()
         .ok()?;
-    Timestamp::from_duration(SignedDuration::from_millis(
-        nanos.div_euclid(1_000_000).try_into().ok()?,
-    ))
-    .ok()
+    let millis = i64::try_from(nanos.div_euclid(1_000_000)).ok()?;
+    Timestamp::from_duration(SignedDuration::from_millis(millis)).ok()
 }
 
 #[cfg(test)]
@@ -137,7 +159,7 @@ mod tests {
     #[test]
     fn a_time_in_a_line_is_not_the_start_of_something_longer() {
         let check = |format, line: &str, expected| {
-            let format = TimeFormat::new(format, false).unwrap();
+            let format = TimeFormat::new(format, LetterCase::Exact).unwrap();
             assert_eq!(
                 format.time_near_start(line.as_bytes(), None, 0),
                 expected,

@@ -3,9 +3,10 @@
 pub mod clock;
 pub mod durations;
 pub mod format;
+pub mod format_time;
+mod incomplete;
 mod java_pattern;
-pub mod letters;
+mod java_tokens;
 pub mod parse;
 pub mod parts;
-mod written;
 mod zones;

@@ -1,13 +1,15 @@
 //! Reading times from text.
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::format::{ISO_8601, TimeFormat};
-use super::written::{YearRule, place};
-use super::zones::{UnknownZone, Zones, name_of};
+use super::format::{ISO_8601, LetterCase, TimeExtent, TimeFormat};
+use super::incomplete::{YearRule, to_instant};
+use super::zones::{UnknownZone, ZoneSource, name_of};
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, assign_all};
+use crate::functions::columns::assign_all;
+use crate::functions::distinct_rows::DistinctRows;
 use crate::functions::new_fields::declare_errors;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
@@ -61,31 +63,38 @@ pub const PARSE_TIMESTAMP: Function = Function {
         ),
         ADD_ERRORS,
     ],
-    example: r#"at := "05/Mar/2024:05:00:30 -0500" | parseTimestamp("dd/MMM/yyyy:HH:mm:ss Z", field=at)"#,
-    plan: |args| {
-        let (format, ignores_case) = (args.get("format"), !args.get("caseSensitive").flag()?);
-        let (text, rule) = (
-            format.setting()?,
-            YearRule {
-                years_ahead: 0,
-                days_ahead: 8,
-            },
-        );
-        let pattern = TimeFormat::new(text, ignores_case).map_err(|message| {
-            format
-                .error(message)
-                .with_help("for example `\"yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX\"` or `seconds`")
-        })?;
-        let overrides_zone = args.chosen("timezone").is_some();
-        plan_reading(args, rule, move |text| {
-            let mut found = pattern.read(text, false)?;
-            if let FoundTime::Written(written) = &mut found {
-                written.zone.take_if(|_| overrides_zone);
-            }
-            Some(found)
-        })
-    },
+    example: concat!(
+        r#"at := "05/Mar/2024:05:00:30 -0500" | "#,
+        r#"parseTimestamp("dd/MMM/yyyy:HH:mm:ss Z", field=at)"#,
+    ),
+    plan: plan_parse_timestamp,
 };
+
+fn plan_parse_timestamp(args: &Args) -> Result<Operation, Error> {
+    let case = if args.get("caseSensitive").flag()? {
+        LetterCase::Exact
+    } else {
+        LetterCase::Any
+    };
+    let pattern = args.get("format");
+    let format = TimeFormat::new(pattern.setting()?, case).map_err(|error| {
+        pattern
+            .error(error.to_string())
+            .with_help("for example `\"yyyy-MM-dd'T'HH:mm:ss[.SSS]XXX\"` or `seconds`")
+    })?;
+    let overrides_zone = args.chosen("timezone").is_some();
+    let rule = YearRule {
+        years_ahead: 0,
+        days_ahead: 8,
+    };
+    plan_reading(args, rule, move |text| {
+        let mut found = format.read(text, TimeExtent::Whole)?;
+        if overrides_zone && let FoundTime::Written(written) = &mut found {
+            written.zone = None;
+        }
+        Some(found)
+    })
+}
 
 pub const FIND_TIMESTAMP: Function = Function {
     name: "findTimestamp",
@@ -102,73 +111,112 @@ pub const FIND_TIMESTAMP: Function = Function {
         ADD_ERRORS,
     ],
     example: "findTimestamp(timezone=UTC, as=logged_at)",
-    plan: |args| {
-        plan_reading(
-            args,
-            YearRule {
-                years_ahead: 1,
-                days_ahead: 7,
-            },
-            find,
-        )
-    },
+    plan: plan_find_timestamp,
 };
 
+fn plan_find_timestamp(args: &Args) -> Result<Operation, Error> {
+    let rule = YearRule {
+        years_ahead: 1,
+        days_ahead: 7,
+    };
+    plan_reading(args, rule, find)
+}
+
+/// Plans a step that sets the time that `read` finds in `field`, and its zone.
 fn plan_reading(
     args: &Args,
     rule: YearRule,
     read: impl Fn(&str) -> Option<FoundTime> + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
-    let (field, zones) = (args.get("field").field()?, Zones::new(args)?);
-    let (time_target, zone_target) = (args.get("as").output()?, args.get("timezoneAs").output()?);
+    let field = args.get("field").field()?;
+    let zones = ZoneSource::new(args)?;
+    let time_target = args.get("as").output()?;
+    let zone_target = args.get("timezoneAs").output()?;
     let adds_errors = args.get("addErrors").flag()?;
     if adds_errors {
         declare_errors(args.planner);
     }
     Ok(Operation::transform(move |batch, context| {
         let inputs = [batch.column(&field), zones.column(batch)];
-        let resolve = |text, row| match read(text).ok_or("found no time in the expected format")? {
-            FoundTime::Epoch(time) => Ok((
-                time,
-                zones
-                    .at(&inputs[1], row)
-                    .ok()
-                    .flatten()
-                    .unwrap_or(TimeZone::UTC),
-            )),
-            FoundTime::Written(written) => {
-                let zone = match &written.zone {
-                    Some(zone) => Some(zone.clone()),
-                    None => zones
-                        .at(&inputs[1], row)
-                        .map_err(|UnknownZone| "the event's time zone is unknown")?,
+        let [texts, zone_names] = &inputs;
+        // Events mostly share a zone, so its name is worked out only when it changes.
+        let mut last_zone = TimeZone::UTC;
+        let mut last_zone_name = name_of(&last_zone);
+        let fields =
+            DistinctRows::of_all(&inputs, batch.len()).fields(context, |row, fields| {
+                let Some(text) = texts.str(row) else {
+                    return Ok(());
                 };
-                let zone = zone.ok_or("the time has no zone, and none was given")?;
-                Ok((
-                    place(&written, &zone, context.now, rule).ok_or("there is no such date")?,
-                    zone,
-                ))
-            }
-        };
-        let mut last_zone = (TimeZone::UTC, name_of(&TimeZone::UTC));
-        let fields = Distinct::of_all(&inputs, batch.len()).fields(context, |row, fields| {
-            match inputs[0].str(row).map(|text| resolve(text, row)) {
-                Some(Ok((time, zone))) => {
-                    if zone != last_zone.0 {
-                        last_zone = (zone.clone(), name_of(&zone));
+                match resolve(read(text), || zones.at(zone_names, row), context.now, rule) {
+                    Ok(ZonedTime { time, zone }) => {
+                        if zone != last_zone {
+                            last_zone_name = name_of(&zone);
+                            last_zone = zone;
+                        }
+                        fields.set(
+                            &time_target,
+                            itoa::Buffer::new().format(time.as_millisecond()),
+                        );
+                        fields.set(&zone_target, &last_zone_name);
                     }
-                    fields.set(
-                        &time_target,
-                        itoa::Buffer::new().format(time.as_millisecond()),
-                    );
-                    fields.set(&zone_target, &last_zone.1);
+                    Err(error) if adds_errors => fields.set_error(error.message()),
+                    Err(_) => {}
                 }
-                Some(Err(reason)) if adds_errors => fields.set_error(reason),
-                _ => {}
-            }
-            Ok(())
-        })?;
+                Ok(())
+            })?;
         assign_all(fields, batch);
         Ok(())
     }))
+}
+
+struct ZonedTime {
+    time: Timestamp,
+    zone: TimeZone,
+}
+
+/// The reason why an event's text gives no time.
+enum UnreadTime {
+    NotFound,
+    UnknownZone,
+    NoZone,
+    NoSuchDate,
+}
+
+impl UnreadTime {
+    /// Returns the text for `@error_msg`, without allocating for each event.
+    fn message(self) -> &'static str {
+        match self {
+            Self::NotFound => "found no time in the expected format",
+            Self::UnknownZone => "the event's time zone is unknown",
+            Self::NoZone => "the time has no zone, and none was given",
+            Self::NoSuchDate => "there is no such date",
+        }
+    }
+}
+
+/// Turns what was found into an instant. `event_zone` is called only if the text names no zone.
+fn resolve(
+    found: Option<FoundTime>,
+    event_zone: impl FnOnce() -> Result<Option<TimeZone>, UnknownZone>,
+    now: i64,
+    rule: YearRule,
+) -> Result<ZonedTime, UnreadTime> {
+    let written = match found.ok_or(UnreadTime::NotFound)? {
+        FoundTime::Written(written) => written,
+        FoundTime::Epoch(time) => {
+            // The instant does not depend on the zone, so a bad one is no error.
+            let zone = event_zone().ok().flatten().unwrap_or(TimeZone::UTC);
+            return Ok(ZonedTime { time, zone });
+        }
+    };
+    let zone = match &written.zone {
+        Some(zone) => zone.clone(),
+        None => match event_zone() {
+            Ok(Some(zone)) => zone,
+            Ok(None) => return Err(UnreadTime::NoZone),
+            Err(UnknownZone) => return Err(UnreadTime::UnknownZone),
+        },
+    };
+    let time = to_instant(&written, &zone, now, rule).ok_or(UnreadTime::NoSuchDate)?;
+    Ok(ZonedTime { time, zone })
 }

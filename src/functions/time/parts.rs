@@ -4,11 +4,13 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::zones::Zones;
+use super::zones::ZoneSource;
 use crate::column::Column;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
-use crate::functions::mapping::{Distinct, assigning, counts, number_at};
+use crate::functions::columns::{NO_ROW, number_at, small_numbers};
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::mapping::assigning;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 use crate::text::time::{MONTHS, WEEKDAYS};
@@ -132,7 +134,7 @@ pub const MILLISECOND: Function = Function {
 };
 
 fn numbered(args: &Args, part: fn(DateTime) -> i16) -> Result<Operation, Error> {
-    plan_part(args, part, counts)
+    plan_part(args, part, small_numbers)
 }
 
 fn named(args: &Args, names: &[&str], index: fn(DateTime) -> i16) -> Result<Operation, Error> {
@@ -145,17 +147,22 @@ fn plan_part(
     part: fn(DateTime) -> i16,
     to_column: impl Fn(&[u32]) -> Column + Send + Sync + 'static,
 ) -> Result<Operation, Error> {
-    let (field, zones) = (args.get("field").field()?, Zones::new(args)?);
+    let field = args.get("field").field()?;
+    let zones = ZoneSource::new(args)?;
     assigning(args, move |batch, _| {
         let inputs = [batch.column(&field), zones.column(batch)];
+        let [times, zone_names] = &inputs;
         let part_at = |row| {
-            let ms = Some(number_at(&inputs[0], row)).filter(|ms| !ms.is_none())?;
-            let time = Timestamp::from_millisecond(ms.to_f64().floor() as i64).ok()?;
-            let zone = zones.at(&inputs[1], row).ok()?.unwrap_or(TimeZone::UTC);
+            let millis = number_at(times, row);
+            if millis.is_none() {
+                return None;
+            }
+            let time = Timestamp::from_millisecond(millis.to_f64().floor() as i64).ok()?;
+            let zone = zones.at(zone_names, row).ok()?.unwrap_or(TimeZone::UTC);
             u32::try_from(part(zone.to_datetime(time))).ok()
         };
-        Ok(to_column(
-            &Distinct::of_all(&inputs, batch.len()).map(|row| part_at(row).unwrap_or(u32::MAX)),
-        ))
+        let parts =
+            DistinctRows::of_all(&inputs, batch.len()).map(|row| part_at(row).unwrap_or(NO_ROW));
+        Ok(to_column(&parts))
     })
 }

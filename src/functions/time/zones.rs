@@ -10,33 +10,33 @@ use crate::lang::Error;
 use crate::text::time::zone_named;
 
 /// The `timezone` and `timezoneField` parameters.
-pub struct Zones {
-    pub given: Option<TimeZone>,
+pub struct ZoneSource {
+    given: Option<TimeZone>,
     field: Option<Name>,
     of_query: Option<TimeZone>,
 }
 
-impl Zones {
+impl ZoneSource {
     pub fn new(args: &Args) -> Result<Self, Error> {
         let given = args.chosen("timezone").map(Arg::time_zone).transpose()?;
         let field = args.chosen("timezoneField").map(Arg::field).transpose()?;
         Ok(Self {
-            field: field.filter(|_| given.is_none()),
+            field: if given.is_some() { None } else { field },
             given,
             of_query: args.planner.time_zone(),
         })
     }
 
-    /// The zones that the events name, where those matter.
+    /// Returns the zones that the events name, where those matter.
     pub fn column(&self, batch: &mut Batch) -> Column {
-        self.field
-            .as_ref()
-            .map(|field| batch.column(field))
-            .unwrap_or_else(|| Column::missing(batch.len()))
+        match &self.field {
+            Some(field) => batch.column(field),
+            None => Column::missing(batch.len()),
+        }
     }
 
-    /// The zone that was given, or else the one that `row` of [`Self::column`] names, or else the
-    /// query's.
+    /// Returns the zone that was given, or else the one that `row` of [`Self::column`] names, or
+    /// else the query's.
     pub fn at(&self, column: &Column, row: usize) -> Result<Option<TimeZone>, UnknownZone> {
         if self.given.is_some() {
             return Ok(self.given.clone());
@@ -51,19 +51,18 @@ impl Zones {
 /// An event names a zone that is not known. No other may stand in for it.
 pub struct UnknownZone;
 
-/// `Z` for UTC, and otherwise the zone's name or its offset.
+/// Returns `Z` for UTC, and otherwise the zone's name or its offset.
 pub fn name_of(zone: &TimeZone) -> String {
-    let seconds = zone.to_offset(Timestamp::UNIX_EPOCH).seconds();
-    match zone.iana_name() {
-        Some(name) if !name.ends_with("UTC") => name.to_owned(),
-        _ if zone.to_offset(Timestamp::UNIX_EPOCH) == Offset::UTC => "Z".to_owned(),
-        _ => {
-            format!(
-                "{}{:02}:{:02}",
-                if seconds < 0 { '-' } else { '+' },
-                seconds.abs() / 3600,
-                seconds.abs() / 60 % 60
-            )
-        }
+    if let Some(name) = zone.iana_name()
+        && !name.ends_with("UTC")
+    {
+        return name.to_owned();
     }
+    let offset = zone.to_offset(Timestamp::UNIX_EPOCH);
+    if offset == Offset::UTC {
+        return "Z".to_owned();
+    }
+    let sign = if offset.is_negative() { '-' } else { '+' };
+    let minutes = offset.seconds().abs() / 60;
+    format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60)
 }

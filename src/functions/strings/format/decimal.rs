@@ -5,11 +5,12 @@ use std::fmt::Write;
 
 use crate::column::Number;
 
-/// `0.DIGITS` times ten to the power `point`. The functions that print it leave out the sign.
+/// The number `0.DIGITS` times ten to the power `point`. The methods that print it leave out the
+/// sign.
 #[derive(Clone)]
 pub struct Decimal {
     pub is_negative: bool,
-    /// In ASCII, the first not `0`. Zero has none.
+    /// The digits in ASCII, of which the first is not `0`. Zero has none.
     digits: Vec<u8>,
     point: i64,
 }
@@ -38,27 +39,33 @@ impl Decimal {
         })
     }
 
-    /// Less its fraction.
+    /// Drops the fraction.
     pub fn truncated(mut self) -> Self {
         self.digits.truncate(self.point.max(0) as usize);
-        Self {
-            is_negative: self.is_negative && !self.digits.is_empty(),
-            ..self
+        if self.digits.is_empty() {
+            self.is_negative = false;
         }
+        self
     }
 
     fn round(&mut self, kept_digits: i64) {
         let goes_up = self.digit(kept_digits) >= '5';
         self.digits.truncate(kept_digits.max(0) as usize);
         if goes_up {
-            while self.digits.pop_if(|digit| *digit == b'9').is_some() {}
+            while self.digits.last() == Some(&b'9') {
+                self.digits.pop();
+            }
             match self.digits.last_mut() {
                 Some(last) => *last += 1,
-                None => (self.digits, self.point) = (vec![b'1'], self.point + 1),
+                None => {
+                    self.digits.push(b'1');
+                    self.point += 1;
+                }
             }
         }
     }
 
+    /// Returns a digit by its index, with zeros on either side of those that are stored.
     fn digit(&self, index: i64) -> char {
         usize::try_from(index)
             .ok()
@@ -66,12 +73,14 @@ impl Decimal {
             .map_or('0', |&digit| digit.into())
     }
 
-    /// With the point after the first `whole` digits.
+    /// Prints the digits with the point after the first `whole` of them.
     fn print(&self, whole: i64, decimals: usize) -> String {
         let mut text: String = ((whole - 1).min(0)..whole)
             .map(|index| self.digit(index))
             .collect();
-        text.extend((decimals > 0).then_some('.'));
+        if decimals > 0 {
+            text.push('.');
+        }
         text.extend((whole..whole + decimals as i64).map(|index| self.digit(index)));
         text
     }
@@ -88,7 +97,7 @@ impl Decimal {
         text
     }
 
-    /// To so many significant digits, with an exponent only if it is small or large.
+    /// Prints so many significant digits, with an exponent only if the number is small or large.
     pub fn general(mut self, significant: usize) -> String {
         self.round(significant as i64);
         match usize::try_from(significant as i64 - self.point) {

@@ -3,10 +3,13 @@
 mod decimal;
 mod specifier;
 
-use self::specifier::{Argument, MAX_WIDTH, Specifier};
+use self::specifier::{FieldChoice, MAX_WIDTH, Specifier};
 use crate::engine::operation::Operation;
 use crate::engine::plan::{Arg, Args};
-use crate::functions::mapping::{Distinct, MAX_VALUE_BYTES, assigning, columns};
+use crate::functions::columns::read_columns;
+use crate::functions::distinct_rows::DistinctRows;
+use crate::functions::limits::MAX_VALUE_BYTES;
+use crate::functions::mapping::assigning;
 use crate::functions::{Function, Param};
 use crate::lang::Error;
 
@@ -32,61 +35,73 @@ pub const FORMAT: Function = Function {
     plan: plan_format,
 };
 
-enum Part {
-    Text(String),
-    /// With the index of its field.
-    Value(Specifier, usize),
-}
-
 fn plan_format(args: &Args) -> Result<Operation, Error> {
-    let (parts, fields) = (
-        template(args.get("format"))?,
-        args.get("field").each(Arg::field)?,
-    );
+    let parts = template(args.get("format"))?;
+    let fields = args.get("field").each(Arg::field)?;
     let zone = args.get("timezone").time_zone()?;
     assigning(args, move |batch, context| {
-        let columns = columns(&fields, batch);
-        Distinct::of_all(&columns, batch.len()).texts(context, |row, out| {
-            parts.iter().try_for_each(|part| {
+        let columns = read_columns(&fields, batch);
+        DistinctRows::of_all(&columns, batch.len()).texts(context, |row, out| {
+            for part in &parts {
                 match part {
-                    Part::Text(text) => out.push_str(text),
-                    Part::Value(specifier, index) => specifier.write(
-                        columns.get(*index).and_then(|column| column.str(row)),
-                        &zone,
-                        out,
-                    ),
+                    TemplatePart::Text(text) => out.push_str(text),
+                    TemplatePart::Value {
+                        specifier,
+                        field_index,
+                    } => {
+                        let value = columns.get(*field_index).and_then(|column| column.str(row));
+                        specifier.write(value, &zone, out);
+                    }
                 }
-                (out.len() <= MAX_VALUE_BYTES).then_some(())
-            })
+                if out.len() > MAX_VALUE_BYTES {
+                    return None;
+                }
+            }
+            Some(())
         })
     })
 }
 
-fn template(format: Arg) -> Result<Vec<Part>, Error> {
-    let (mut rest, mut parts, mut unnumbered, mut previous) = (format.text()?, Vec::new(), 0.., 0);
+enum TemplatePart {
+    Text(String),
+    Value {
+        specifier: Specifier,
+        field_index: usize,
+    },
+}
+
+fn template(format: Arg) -> Result<Vec<TemplatePart>, Error> {
+    let mut rest = format.text()?;
+    let mut parts = Vec::new();
+    let mut next_index = 0;
+    let mut field_index = 0;
     while let Some((before, after)) = rest.split_once('%') {
-        parts.push(Part::Text(before.to_owned()));
-        parts.push(match Specifier::read(after) {
-            Some((specifier, _)) if specifier.is_too_wide() => {
-                return Err(format.error(format!(
-                    "a width or precision is more than the limit of {MAX_WIDTH}"
-                )));
+        parts.push(TemplatePart::Text(before.to_owned()));
+        let Some((specifier, after_specifier)) = Specifier::read(after) else {
+            let literal = if after.starts_with('n') { "\n" } else { "%" };
+            parts.push(TemplatePart::Text(literal.to_owned()));
+            rest = after.strip_prefix(['%', 'n']).unwrap_or(after);
+            continue;
+        };
+        if specifier.is_too_wide() {
+            return Err(format.error(format!(
+                "a width or precision is more than the limit of {MAX_WIDTH}"
+            )));
+        }
+        match specifier.field {
+            FieldChoice::Next => {
+                field_index = next_index;
+                next_index += 1;
             }
-            Some((specifier, after)) => {
-                rest = after;
-                previous = match specifier.argument {
-                    Argument::Next => unnumbered.next().unwrap_or_default(),
-                    Argument::Previous => previous,
-                    Argument::At(index) => index,
-                };
-                Part::Value(specifier, previous)
-            }
-            None => {
-                rest = after.strip_prefix(['%', 'n']).unwrap_or(after);
-                Part::Text(if after.starts_with('n') { "\n" } else { "%" }.to_owned())
-            }
+            FieldChoice::At(index) => field_index = index,
+            FieldChoice::Previous => {}
+        }
+        parts.push(TemplatePart::Value {
+            specifier,
+            field_index,
         });
+        rest = after_specifier;
     }
-    parts.push(Part::Text(rest.to_owned()));
+    parts.push(TemplatePart::Text(rest.to_owned()));
     Ok(parts)
 }

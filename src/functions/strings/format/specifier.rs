@@ -7,88 +7,105 @@ use jiff::tz::TimeZone;
 
 use super::decimal::Decimal;
 use crate::column::Number;
-use crate::functions::time::letters;
+use crate::functions::time::format_time;
 
 pub const MAX_WIDTH: usize = 10_000;
 const DEFAULT_DECIMALS: usize = 6;
 const MAX_FIXED_DECIMALS: usize = 9;
 
+/// The field that a specifier formats.
 #[derive(Clone, Copy)]
-pub enum Argument {
+pub enum FieldChoice {
     Next,
     Previous,
     At(usize),
 }
 
 pub struct Specifier {
-    pub argument: Argument,
+    pub field: FieldChoice,
     flags: String,
     width: usize,
     precision: Option<usize>,
     /// Whether a negative number in hex or octal has 32 bits.
-    is_half: bool,
-    /// In lower case.
-    kind: char,
+    is_32_bit: bool,
+    /// The letter that ends the specifier, in lower case.
+    conversion: char,
     is_upper: bool,
-    /// After `t`, which part of the time.
+    /// The letter after a `t`, which picks a part of the time.
     time_letter: char,
 }
 
 /// Takes the number that starts `text`.
 fn take_count(text: &mut &str) -> Option<usize> {
-    let digits;
-    (digits, *text) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
-    (!digits.is_empty()).then(|| digits.parse().unwrap_or(usize::MAX))
+    let digits = take_while(text, |byte| byte.is_ascii_digit());
+    if digits.is_empty() {
+        return None;
+    }
+    Some(digits.parse().unwrap_or(usize::MAX))
+}
+
+fn take_while<'t>(text: &mut &'t str, is_taken: impl Fn(&u8) -> bool) -> &'t str {
+    let (taken, rest) = text.split_at(text.bytes().take_while(is_taken).count());
+    *text = rest;
+    taken
+}
+
+/// Takes `expected` from the start of `text`, and returns whether it was there.
+fn take(text: &mut &str, expected: char) -> bool {
+    let Some(rest) = text.strip_prefix(expected) else {
+        return false;
+    };
+    *text = rest;
+    true
+}
+
+/// A number as text, in the two parts between which zeros may pad it.
+struct NumberText {
+    /// The sign, or the mark of the radix.
+    prefix: &'static str,
+    digits: String,
 }
 
 impl Specifier {
-    /// Reads what follows a `%`, if it formats a field. Also gives the text after it.
+    /// Reads what follows a `%`, if it formats a field. Also returns the text after it.
     pub fn read(text: &str) -> Option<(Self, &str)> {
-        let mut after_index = text;
-        let (mut argument, rest) =
-            match take_count(&mut after_index).zip(after_index.strip_prefix('$')) {
-                Some((number, rest)) => (Argument::At(number.checked_sub(1)?), rest),
-                None => (Argument::Next, text),
-            };
-        let (flags, mut rest) = rest.split_at(
-            rest.bytes()
-                .take_while(|byte| b"-0+ ,#<".contains(byte))
-                .count(),
-        );
+        let mut rest = text;
+        let mut field = FieldChoice::Next;
+        match take_count(&mut rest) {
+            Some(number) if take(&mut rest, '$') => field = FieldChoice::At(number.checked_sub(1)?),
+            // The digits were a flag or the width.
+            _ => rest = text,
+        }
+        let flags = take_while(&mut rest, |byte| b"-0+ ,#<".contains(byte));
         if flags.contains('<') {
-            argument = Argument::Previous;
+            field = FieldChoice::Previous;
         }
-        let (width, mut precision) = (take_count(&mut rest).unwrap_or(0), None);
-        if let Some(after) = rest.strip_prefix('.') {
-            rest = after;
-            precision = Some(take_count(&mut rest).unwrap_or(0));
-        }
-        let (is_half, mut letters) = rest
-            .strip_prefix('h')
-            .map_or((false, rest.chars()), |rest| (true, rest.chars()));
-        let kind = letters
+        let width = take_count(&mut rest).unwrap_or(0);
+        let precision = take(&mut rest, '.').then(|| take_count(&mut rest).unwrap_or(0));
+        let is_32_bit = take(&mut rest, 'h');
+        let mut letters = rest.chars();
+        let letter = letters
             .next()
-            .filter(|&kind| "sSdifeEgGxXocCbBtT".contains(kind))?;
-        let (is_upper, kind) = (kind.is_ascii_uppercase(), kind.to_ascii_lowercase());
-        let time_letter = if kind == 't' {
-            letters.next().filter(|&letter| letters::is_known(letter))?
+            .filter(|&letter| "sSdifeEgGxXocCbBtT".contains(letter))?;
+        let conversion = letter.to_ascii_lowercase();
+        let time_letter = if conversion == 't' {
+            letters
+                .next()
+                .filter(|&letter| format_time::is_known(letter))?
         } else {
             ' '
         };
-        let flags = flags.to_owned();
-        Some((
-            Self {
-                argument,
-                flags,
-                width,
-                precision,
-                is_half,
-                kind,
-                is_upper,
-                time_letter,
-            },
-            letters.as_str(),
-        ))
+        let specifier = Self {
+            field,
+            flags: flags.to_owned(),
+            width,
+            precision,
+            is_32_bit,
+            conversion,
+            is_upper: letter.is_ascii_uppercase(),
+            time_letter,
+        };
+        Some((specifier, letters.as_str()))
     }
 
     pub fn is_too_wide(&self) -> bool {
@@ -97,10 +114,8 @@ impl Specifier {
 
     pub fn write(&self, value: Option<&str>, zone: &TimeZone, out: &mut String) {
         let start = out.len();
-        if value
-            .and_then(|value| self.write_bare(value, zone, out))
-            .is_none()
-        {
+        let written = value.and_then(|value| self.write_bare(value, zone, out));
+        if written.is_none() {
             out.push_str("null");
         } else if self.is_upper {
             let upper = out.split_off(start).to_uppercase();
@@ -108,20 +123,18 @@ impl Specifier {
         }
         if self.width > 0 {
             let padding = " ".repeat(self.width.saturating_sub(out[start..].chars().count()));
-            out.insert_str(
-                if self.flags.contains('-') {
-                    out.len()
-                } else {
-                    start
-                },
-                &padding,
-            );
+            if self.flags.contains('-') {
+                out.push_str(&padding);
+            } else {
+                out.insert_str(start, &padding);
+            }
         }
     }
 
-    /// Writes nothing for a value that does not suit.
+    /// Writes the value without its padding of spaces. Returns `None`, having written nothing, if
+    /// it does not suit the conversion.
     fn write_bare(&self, value: &str, zone: &TimeZone, out: &mut String) -> Option<()> {
-        match self.kind {
+        match self.conversion {
             's' => match self.precision {
                 Some(length) => out.extend(value.chars().take(length)),
                 None => out.push_str(value),
@@ -129,86 +142,93 @@ impl Specifier {
             'c' => out.extend(value.chars().next()),
             'b' => out.push_str(if value == "false" { "false" } else { "true" }),
             't' => {
-                let time =
-                    Timestamp::from_millisecond(Number::parse(value.as_bytes()).to_i64()?).ok()?;
-                letters::write(self.time_letter, &time.to_zoned_datetime(zone.clone()), out);
+                let millis = Number::parse(value.as_bytes()).to_i64()?;
+                let time = Timestamp::from_millisecond(millis).ok()?;
+                format_time::write(self.time_letter, &time.to_zoned_datetime(zone.clone()), out);
             }
             _ => {
-                let (sign, digits) = self.number(Decimal::parse(value)?)?;
-                let width = if self.flags.contains('0') && !self.flags.contains('-') {
-                    self.width
-                } else {
-                    0
-                };
-                out.push_str(sign);
-                out.extend(repeat_n(
-                    '0',
-                    width.saturating_sub(sign.len() + digits.len()),
-                ));
+                let NumberText { prefix, digits } = self.number(Decimal::parse(value)?)?;
+                out.push_str(prefix);
+                if self.flags.contains('0') && !self.flags.contains('-') {
+                    let zeros = self.width.saturating_sub(prefix.len() + digits.len());
+                    out.extend(repeat_n('0', zeros));
+                }
                 out.push_str(&digits);
             }
         }
         Some(())
     }
 
-    /// What goes before any zeros that pad the number, and what goes after.
-    fn number(&self, number: Decimal) -> Option<(&'static str, String)> {
-        let at_least = |digits: String| {
-            "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits
-        };
+    /// Returns `None` for a number that does not fit the bits of a hex or octal conversion.
+    fn number(&self, mut number: Decimal) -> Option<NumberText> {
+        if !matches!(self.conversion, 'f' | 'e' | 'g') {
+            number = number.truncated();
+        }
+        let prefix = self.sign(&number);
         let decimals = self.precision.unwrap_or(DEFAULT_DECIMALS);
-        let number = if matches!(self.kind, 'f' | 'e' | 'g') {
-            number
-        } else {
-            number.truncated()
-        };
-        let sign = match number.is_negative {
-            true => "-",
-            false => ["+", " "]
-                .into_iter()
-                .find(|&sign| self.flags.contains(sign))
-                .unwrap_or_default(),
-        };
-        let digits = match self.kind {
+        let mut digits = match self.conversion {
+            'x' | 'o' => return self.hex_or_octal(number),
             'f' => number.fixed(decimals.min(MAX_FIXED_DECIMALS)),
             'e' => number.scientific(decimals),
             'g' => number.general(decimals.max(1)),
-            'x' | 'o' => {
-                let mut bits: u128 = number.clone().fixed(0).parse().ok()?;
-                if number.is_negative {
-                    let modulus = 1 << if self.is_half { 32 } else { 64 };
-                    if bits > modulus / 2 {
-                        return None;
-                    }
-                    bits = modulus - bits;
-                }
-                let (prefix, digits) = if self.kind == 'x' {
-                    ("0x", format!("{bits:x}"))
-                } else {
-                    ("0", format!("{bits:o}"))
-                };
-                return Some((
-                    if self.flags.contains('#') { prefix } else { "" },
-                    at_least(digits),
-                ));
-            }
-            _ => at_least(number.fixed(0)),
+            _ => self.padded_to_precision(&number.fixed(0)),
         };
-        Some((
-            sign,
-            if self.flags.contains(',') {
-                with_thousands(digits)
+        if self.flags.contains(',') {
+            digits = with_thousands(digits);
+        }
+        Some(NumberText { prefix, digits })
+    }
+
+    fn sign(&self, number: &Decimal) -> &'static str {
+        if number.is_negative {
+            "-"
+        } else if self.flags.contains('+') {
+            "+"
+        } else if self.flags.contains(' ') {
+            " "
+        } else {
+            ""
+        }
+    }
+
+    /// Writes a negative number in two's complement.
+    fn hex_or_octal(&self, number: Decimal) -> Option<NumberText> {
+        let is_negative = number.is_negative;
+        let mut bits: u128 = number.fixed(0).parse().ok()?;
+        if is_negative {
+            let modulus = if self.is_32_bit { 1 << 32 } else { 1 << 64 };
+            if bits > modulus / 2 {
+                return None;
+            }
+            bits = modulus - bits;
+        }
+        let is_hex = self.conversion == 'x';
+        let digits = if is_hex {
+            format!("{bits:x}")
+        } else {
+            format!("{bits:o}")
+        };
+        let radix_mark = if is_hex { "0x" } else { "0" };
+        Some(NumberText {
+            prefix: if self.flags.contains('#') {
+                radix_mark
             } else {
-                digits
+                ""
             },
-        ))
+            digits: self.padded_to_precision(&digits),
+        })
+    }
+
+    fn padded_to_precision(&self, digits: &str) -> String {
+        let zeros = self.precision.unwrap_or(0).saturating_sub(digits.len());
+        "0".repeat(zeros) + digits
     }
 }
 
 fn with_thousands(mut digits: String) -> String {
     let whole = digits.bytes().take_while(u8::is_ascii_digit).count();
-    (3..whole)
-        .step_by(3)
-        .for_each(|from_end| digits.insert(whole - from_end, ','));
+    for from_end in (3..whole).step_by(3) {
+        digits.insert(whole - from_end, ',');
+    }
     digits
 }

@@ -5,27 +5,29 @@ use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::Filter;
 use crate::engine::table::{Matches, Table, TableId};
+use crate::functions::columns::{NO_ROW, read_columns};
 use crate::store::{Block, SkipCause};
 
-pub struct Lookup {
+pub struct LookupStep {
     pub table: TableId,
     /// The event's side of each of the table's keys.
     pub fields: Vec<Name>,
     pub keeps_unmatched: bool,
     /// Whether it may set fields or repeat events.
-    pub adds: bool,
-    /// A join sets a field that the matched row lacks to the empty string, and first checks that
-    /// its own are there.
+    pub adds_data: bool,
+    /// Whether this is a `join()`. A join sets a field that the matched row lacks to the empty
+    /// string, and first checks that the event has the keys.
     pub is_join: bool,
 }
 
-impl Lookup {
+impl LookupStep {
+    /// Returns a step that only keeps the events that match.
     pub fn matching(table: TableId, fields: Vec<Name>) -> Self {
         Self {
             table,
             fields,
             keeps_unmatched: false,
-            adds: false,
+            adds_data: false,
             is_join: false,
         }
     }
@@ -36,24 +38,14 @@ impl Lookup {
         batch: &mut Batch,
         context: &Context,
     ) -> Fallible<Matches<'t>> {
-        table.find(
-            self.fields
-                .iter()
-                .map(|field| batch.column(field))
-                .collect(),
-            context,
-        )
+        table.find(read_columns(&self.fields, batch), context)
     }
 }
 
-impl Filter for Lookup {
+impl Filter for LookupStep {
     fn test(&self, batch: &mut Batch, context: &Context) -> Fallible<Vec<bool>> {
-        Ok(self
-            .find(context.table(self.table), batch, context)?
-            .ranges
-            .iter()
-            .map(|rows| !rows.is_empty())
-            .collect())
+        let matches = self.find(context.table(self.table), batch, context)?;
+        Ok(matches.ranges.iter().map(|rows| !rows.is_empty()).collect())
     }
 
     fn repeats_events(&self) -> bool {
@@ -61,39 +53,37 @@ impl Filter for Lookup {
     }
 
     fn apply(&self, batch: &mut Batch, context: &Context) -> Fallible<()> {
-        const UNMATCHED: u32 = u32::MAX;
         if !self.changes_events() {
-            return self
-                .test(batch, context)
-                .map(|passes| batch.retain(&passes));
+            let passes = self.test(batch, context)?;
+            batch.retain(&passes);
+            return Ok(());
         }
         let table = context.table(self.table);
         let Matches { ranges, rows } = self.find(table, batch, context)?;
         context.check_rows(ranges.iter().map(|range| range.len().max(1)).sum())?;
-        let (mut events, mut partners) = (Vec::new(), Vec::new());
+        let mut events = Vec::new();
+        let mut table_rows = Vec::new();
         for (event, range) in (0..).zip(ranges) {
-            partners.extend(&rows[range.start as usize..range.end as usize]);
-            partners.extend((range.is_empty() && self.keeps_unmatched).then_some(UNMATCHED));
-            events.resize(partners.len(), event);
+            table_rows.extend(&rows[range.start as usize..range.end as usize]);
+            if range.is_empty() && self.keeps_unmatched {
+                table_rows.push(NO_ROW);
+            }
+            events.resize(table_rows.len(), event);
         }
         batch.keep(&events);
-        let blanks = self.is_join.then(|| {
-            Column::from_options(partners.iter().map(|&row| (row != UNMATCHED).then_some("")))
-        });
+        let blanks = self.is_join.then(|| empty_where_matched(&table_rows));
         for (name, column) in table.copied() {
-            let values = column.take_or_missing(&partners);
-            batch.assign(
-                name,
-                blanks
-                    .as_ref()
-                    .map_or(values.clone(), |blanks| values.or(blanks)),
-            );
+            let mut values = column.take_or_missing(&table_rows);
+            if let Some(blanks) = &blanks {
+                values = values.or(blanks);
+            }
+            batch.assign(name, values);
         }
         Ok(())
     }
 
     fn changes_events(&self) -> bool {
-        self.adds || self.keeps_unmatched
+        self.adds_data || self.keeps_unmatched
     }
 
     fn required_fields(&self) -> Vec<Name> {
@@ -105,9 +95,17 @@ impl Filter for Lookup {
     }
 
     fn rules_out(&self, block: &Block, context: &Context) -> Option<SkipCause> {
-        context
-            .table(self.table)
-            .rules_out(block, &self.fields)
-            .filter(|_| !self.keeps_unmatched)
+        if self.keeps_unmatched {
+            return None;
+        }
+        context.table(self.table).rules_out(block, &self.fields)
     }
+}
+
+fn empty_where_matched(table_rows: &[u32]) -> Column {
+    Column::from_options(
+        table_rows
+            .iter()
+            .map(|&row| if row == NO_ROW { None } else { Some("") }),
+    )
 }

@@ -1,4 +1,4 @@
-//! Places a time whose text may leave out its year or its whole date.
+//! Resolves a time whose text may leave out its year or its whole date.
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -6,19 +6,20 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::text::time::WrittenTime;
 
-/// How far ahead a time with no date may be before it is taken to be yesterday's.
+/// The most that a time with no date may be ahead before it is taken to be yesterday's.
 const MAX_AHEAD_TODAY: SignedDuration = SignedDuration::from_mins(10);
-/// No two leap years are further apart.
+/// The longest gap between two leap years.
 const MAX_YEARS_BACK: i16 = 8;
 
-/// A missing year is the latest that these allow.
+/// Limits on how far ahead a time with no year may be. Its year is the latest within both.
 #[derive(Clone, Copy)]
 pub struct YearRule {
     pub years_ahead: i16,
     pub days_ahead: i64,
 }
 
-pub fn place(
+/// Returns the instant that `written` means, or `None` if there is no such date.
+pub fn to_instant(
     written: &WrittenTime,
     zone: &TimeZone,
     now_ms: i64,
@@ -38,9 +39,10 @@ pub fn place(
         }
         (_, None) => {
             let today = zone.to_datetime(now).date();
-            on(today)
-                .filter(|time| time.duration_since(now) <= MAX_AHEAD_TODAY)
-                .or_else(|| on(today.yesterday().ok()?))
+            match on(today) {
+                Some(time) if time.duration_since(now) <= MAX_AHEAD_TODAY => Some(time),
+                _ => on(today.yesterday().ok()?),
+            }
         }
     }
 }

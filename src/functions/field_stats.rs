@@ -1,11 +1,11 @@
-//! Which fields the events have.
+//! `fieldset()` and `fieldstats()`, which say what fields the events have.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Function;
 use super::count::{counting, counting_distinct};
-use super::order::{LIMIT, ranking};
+use super::order::{LIMIT, MAX_ROWS, ranking};
 use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::aggregate::{
@@ -15,6 +15,7 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::fields::FieldSet;
 use crate::engine::operation::Operation;
 use crate::engine::plan::Args;
+use crate::lang::Error;
 
 const FIELD: &str = "field";
 const VALUE: &str = "value";
@@ -26,10 +27,8 @@ pub const FIELDSET: Function = Function {
     params: &[],
     example: "level = error | fieldset()",
     plan: |args| {
-        Ok(Operation::chain([
-            census(args, None),
-            Operation::change(|batch| batch.remove(&COUNT.into())),
-        ]))
+        let drop_count = Operation::change(|batch| batch.remove(&COUNT.into()));
+        Ok(Operation::chain([count_per_field(args, None), drop_count]))
     },
 };
 
@@ -39,64 +38,61 @@ pub const FIELDSTATS: Function = Function {
               have it, and `distinct` values.",
     params: &[LIMIT.unnamed()],
     example: "fieldstats()",
-    plan: |args| {
-        let distinct = counting_distinct(VALUE.into(), args.planner.output("distinct"));
-        let commonest = SortKey {
-            field: COUNT.into(),
-            descending: true,
-            kind: SortType::Number,
-        };
-        Ok(Operation::chain([
-            census(args, Some(distinct)),
-            ranking(args, vec![commonest], false)?,
-        ]))
-    },
+    plan: plan_fieldstats,
 };
 
-/// A row for each field, in order of name: how many events have it, and what `more` makes of its
-/// values.
-fn census(args: &Args, more: Option<Box<dyn Aggregate>>) -> Operation {
+fn plan_fieldstats(args: &Args) -> Result<Operation, Error> {
+    let distinct = counting_distinct(VALUE.into(), args.planner.output("distinct"));
+    let commonest = SortKey {
+        field: COUNT.into(),
+        descending: true,
+        kind: SortType::Number,
+    };
+    Ok(Operation::chain([
+        count_per_field(args, Some(distinct)),
+        Operation::aggregate(ranking(args, vec![commonest], MAX_ROWS)?),
+    ]))
+}
+
+/// Returns a step that gives a row for each field, in order of name. The row says how many events
+/// have the field, and what `extra` makes of its values.
+fn count_per_field(args: &Args, extra: Option<Box<dyn Aggregate>>) -> Operation {
     args.planner.reads(FieldSet::any());
     args.planner.output(FIELD);
-    let count = counting(Some(VALUE.into()), args.planner.output(COUNT));
-    let functions = Arc::new(Combined([count].into_iter().chain(more).collect()));
-    Operation::aggregate(Census {
-        functions,
+    let mut functions = vec![counting(Some(VALUE.into()), args.planner.output(COUNT))];
+    functions.extend(extra);
+    Operation::aggregate(PerField {
+        functions: Arc::new(Combined(functions)),
         fields: BTreeMap::new(),
         bytes: 0,
     })
 }
 
-/// A batch's own order of fields depends on which events share a block.
-pub(super) fn columns_by_name(batch: &mut Batch) -> Vec<(Name, Column)> {
-    let mut columns = batch.columns();
-    columns.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    columns
-}
-
-struct Census {
+/// An aggregate that runs the same functions on the values of every field.
+struct PerField {
     functions: Arc<Combined>,
     fields: BTreeMap<Name, CombinedState>,
     bytes: usize,
 }
 
-impl Census {
-    /// What a field's entry takes, besides its name and its functions' state.
+impl PerField {
+    /// The memory of a field's entry, besides its name and its functions' state.
     const ENTRY_BYTES: usize = 512;
 
+    /// Changes a field's state, and keeps the count of bytes up to date.
     fn update<T>(&mut self, field: &Name, change: impl FnOnce(&mut CombinedState) -> T) -> T {
-        let parts = self.fields.entry(field.clone()).or_insert_with(|| {
+        let state = self.fields.entry(field.clone()).or_insert_with(|| {
             self.bytes += Self::ENTRY_BYTES + field.len();
             self.functions.start_parts()
         });
-        let before = parts.heap_size();
-        let result = change(parts);
-        self.bytes = (self.bytes + parts.heap_size()).saturating_sub(before);
+        let before = state.heap_size();
+        let result = change(state);
+        self.bytes = (self.bytes + state.heap_size()).saturating_sub(before);
         result
     }
 }
 
-impl Aggregate for Census {
+impl Aggregate for PerField {
     fn start(&self) -> Box<dyn Accumulator> {
         Box::new(Self {
             functions: self.functions.clone(),
@@ -106,17 +102,12 @@ impl Aggregate for Census {
     }
 }
 
-impl Accumulator for Census {
+impl Accumulator for PerField {
     fn add(&mut self, batch: &mut Batch, groups: usize, context: &Context) -> Fallible<()> {
         let blank = Batch::blank(batch.len()).with_groups(batch.groups().map(<[u32]>::to_vec));
         for (field, column) in batch.columns() {
-            self.update(&field, |parts| {
-                parts.add(
-                    &mut blank.clone().with(&VALUE.into(), column),
-                    groups,
-                    context,
-                )
-            })?;
+            let mut values = blank.clone().with(&VALUE.into(), column);
+            self.update(&field, |state| state.add(&mut values, groups, context))?;
             context.check_memory(self.bytes)?;
         }
         Ok(())
@@ -124,25 +115,24 @@ impl Accumulator for Census {
 
     fn merge(&mut self, other: &dyn Accumulator, mapping: &[u32], groups: usize) {
         for (field, others) in &other.downcast::<Self>().fields {
-            self.update(field, |parts| parts.merge(others, mapping, groups));
+            self.update(field, |state| state.merge(others, mapping, groups));
         }
     }
 
     fn finish(&self, groups: usize, context: &Context) -> Fallible<Batch> {
-        let (mut outputs, mut rows) = (Vec::new(), 0);
-        for (field, parts) in &self.fields {
-            let mut counts = parts.finish(groups, context)?;
+        let mut outputs = Vec::new();
+        let mut rows = 0;
+        for (field, state) in &self.fields {
+            let mut results = state.finish(groups, context)?;
             let mut output =
                 Batch::per_group(groups).with(&FIELD.into(), Column::constant(field, groups));
-            counts
-                .columns()
-                .into_iter()
-                .for_each(|(name, column)| output.set(&name, column));
-            output.retain(
-                &counts
-                    .column(COUNT)
-                    .test_numbers(|count| count.to_f64() > 0.0),
-            );
+            for (name, column) in results.columns() {
+                output.set(&name, column);
+            }
+            let has_field = results
+                .column(COUNT)
+                .test_numbers(|count| count.to_f64() > 0.0);
+            output.retain(&has_field);
             rows += output.len();
             context.check_rows(rows)?;
             outputs.push(output);
