@@ -42,14 +42,17 @@ fn link(function: &Function) -> String {
     format!("[`{}`](#{anchor})", function.name)
 }
 
+/// Returns a function's section. `benches/functions.py` expects the example right after the
+/// summary.
 fn entry(function: &Function, events: &[Row]) -> String {
     let mut entry = format!("\n## {}\n\n{}\n", function.name, function.summary);
+    entry += &format!("\n```\n{}\n```\n", function.example);
+    entry += &output(function.example, events);
     if !function.params.is_empty() {
         let rows = function.params.iter().map(parameter_row);
         entry += &table(&["Parameter", "Default", "Meaning"], rows);
     }
-    entry += &format!("\n```\n{}\n```\n", function.example);
-    entry + &output(function.example, events)
+    entry
 }
 
 fn parameter_row(param: &Param) -> Vec<String> {

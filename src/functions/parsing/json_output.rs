@@ -86,7 +86,7 @@ pub const PRETTY_PRINT: Function = Function {
             "With `true`, invalid JSON sets nothing; otherwise it is copied.",
         ),
     ],
-    example: "writeJson([service, status]) | json:prettyPrint(_json, as=pretty)",
+    example: "json:prettyPrint(as=pretty)",
     plan: plan_pretty_print,
 };
 
