@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::document::Scalar;
 use super::schema;
 use super::values::{self, Checked, ValueError, ValueReader};
-use crate::functions::TimeFormat;
+use crate::functions::{LetterCase, TimeFormat};
 use crate::ingest::{Multiline, MultilineRule, Parsing};
 use crate::text::time::zone_named;
 
@@ -92,7 +92,8 @@ impl RawTimestamp {
                  strftime's",
             ));
         }
-        let format = TimeFormat::new(&pattern, false).map_err(|error| written.error(error))?;
+        let format =
+            TimeFormat::new(&pattern, LetterCase::Exact).map_err(|error| written.error(error))?;
         Ok(Some(Arc::new(format)))
     }
 }

@@ -35,7 +35,3 @@ pub use self::part::{ByPart, Part};
 pub use self::shape::{Shape, Shapes, ValueSlot};
 pub use self::snapshot::{Slice, Snapshot};
 pub use self::time_ranges::{TimeRange, TimeRanges};
-
-// TEMPORARY ALIASES
-mod temporary_aliases;
-pub use self::temporary_aliases::*;

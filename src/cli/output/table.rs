@@ -6,9 +6,9 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use super::Screen;
-use crate::column::Number;
+use crate::column::{self, Number};
 use crate::engine::Batch;
-use crate::store::{self, BUCKET, TIMESTAMP};
+use crate::store::{BUCKET, TIMESTAMP};
 use crate::text::terminal::{cut, printable};
 
 /// Outside a terminal, one long value does not push every other row's later columns out further
@@ -199,7 +199,7 @@ fn is_time(field: &str) -> bool {
     matches!(field, TIMESTAMP | BUCKET)
 }
 
-fn cells<'c>(name: &str, column: &'c store::Column) -> Vec<Cow<'c, str>> {
+fn cells<'c>(name: &str, column: &'c column::Column) -> Vec<Cow<'c, str>> {
     let cell = |row| {
         let text = column.str(row).unwrap_or_default();
         if is_time(name)
