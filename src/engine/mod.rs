@@ -41,7 +41,8 @@ pub use explain::{explain, hints};
 pub use filter::Strategy;
 pub use panes::{PaneGrid, PaneUpdate, Panes};
 pub use plan::{
-    Absent, Additivity, Function, KnownField, Param, Pass, Plan, PlanOptions, Presence, Registry,
+    AbsentFunctions, Additivity, Function, KnownField, Param, ParamPresence, Pass, Plan,
+    PlanOptions, Registry,
 };
 pub use policy::{Skipped, take_in};
 pub use table::{KEY_COLUMN, LookupError, Lookups, NamedColumns};

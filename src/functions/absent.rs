@@ -1,22 +1,22 @@
 //! Functions that tailspan does not have, and what to tell a user who calls one.
 
-use crate::engine::Absent;
+use crate::engine::AbsentFunctions;
 
 /// LogScale's functions that are left out, each with the reason.
-pub const LACKING: &[Absent] = &[
-    Absent {
+pub const LACKING: &[AbsentFunctions] = &[
+    AbsentFunctions {
         names: &["asn", "ioc:lookup", "ipLocation"],
         note: "it needs CrowdStrike's databases",
     },
-    Absent {
+    AbsentFunctions {
         names: &["rdns", "reverseDns"],
         note: "it would send addresses from the logs to a DNS server",
     },
-    Absent {
+    AbsentFunctions {
         names: &["sankey", "worldMap", "geohash", "geography:distance"],
         note: "it serves LogScale's map and flow widgets",
     },
-    Absent {
+    AbsentFunctions {
         names: &[
             "communityId",
             "correlate",
@@ -27,7 +27,7 @@ pub const LACKING: &[Absent] = &[
         ],
         note: "it is specific to security work",
     },
-    Absent {
+    AbsentFunctions {
         names: &[
             "beta:param",
             "beta:repeating",
@@ -39,24 +39,24 @@ pub const LACKING: &[Absent] = &[
 ];
 
 /// Other languages' functions, each with what to write instead.
-pub const FOREIGN: &[Absent] = &[
-    Absent {
+pub const FOREIGN: &[AbsentFunctions] = &[
+    AbsentFunctions {
         names: &["median", "quantile", "p50", "p90", "p95", "p99"],
         note: "`percentile(FIELD, percentiles=[50, 99])`",
     },
-    Absent {
+    AbsentFunctions {
         names: &["mean", "average"],
         note: "`avg(FIELD)`",
     },
-    Absent {
+    AbsentFunctions {
         names: &["dc", "distinct", "uniq"],
         note: "`groupBy(FIELD)`, or `count(FIELD, distinct=true)`",
     },
-    Absent {
+    AbsentFunctions {
         names: &["where", "filter"],
         note: "a filter by itself, such as `status >= 500`, or `test(a > b)`",
     },
-    Absent {
+    AbsentFunctions {
         names: &["limit", "take"],
         note: "`head(N)` or `tail(N)`",
     },

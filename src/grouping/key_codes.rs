@@ -49,10 +49,6 @@ impl KeyCodes {
         self.keys.len() - 1
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     /// Returns the keys of codes 1 and up.
     pub fn keys(&self) -> &[u64] {
         &self.keys[1..]

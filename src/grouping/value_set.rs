@@ -36,10 +36,6 @@ impl ValueSet {
             .map_or(self.texts.len(), |typed| typed.keys.len())
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     /// Returns the typed values, if they are all the values.
     fn sole_form(&self) -> Option<&TypedSet> {
         self.typed

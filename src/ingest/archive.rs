@@ -7,7 +7,7 @@ use std::path::Path;
 const MAGIC_BYTES: usize = 6;
 const BUFFER_BYTES: usize = 128 * 1024;
 
-pub(super) type Input = Box<dyn Read + Send>;
+pub(super) type ByteStream = Box<dyn Read + Send>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Archive {
@@ -43,7 +43,7 @@ pub(super) fn has_archive_name(path: &Path) -> bool {
 }
 
 /// Returns the content, whether or not it is compressed.
-pub(super) fn decompressed(mut input: Input) -> io::Result<Input> {
+pub(super) fn decompressed(mut input: ByteStream) -> io::Result<ByteStream> {
     // No magic number holds a newline, so a short first line on a pipe need not wait for more.
     let mut head = Vec::new();
     while head.len() < MAGIC_BYTES && !head.ends_with(b"\n") {

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use super::files::{Files, unreadable};
-use super::read::{Chunk, Reader};
+use super::read::{FileChunk, Reader};
 use super::{Framing, ParseReport, Parser, Stream};
 use crate::column::Rows;
 use crate::engine::{RunError, Scan, ScanCursor};
@@ -37,7 +37,7 @@ struct ScanProgress {
 }
 
 struct Claim {
-    chunk: Chunk,
+    chunk: FileChunk,
     file: usize,
     piece: usize,
     position: u64,
@@ -89,7 +89,7 @@ impl<'a> FileScan<'a> {
                 progress.file = file + 1;
                 continue;
             };
-            let len = if let Chunk::Unread(unread) = &chunk {
+            let len = if let FileChunk::Unread(unread) = &chunk {
                 unread.len
             } else {
                 buffer.len()
@@ -164,8 +164,8 @@ impl ScanCursor for FileCursor<'_> {
             .stream
             .get_or_insert_with(|| (file, files.stream(&path.to_string_lossy())));
         let mut sieve = match chunk {
-            Chunk::Events => None,
-            Chunk::Lines | Chunk::Unread(_) => self.sieve.as_mut(),
+            FileChunk::Events => None,
+            FileChunk::Lines | FileChunk::Unread(_) => self.sieve.as_mut(),
         };
         let mut parse = |lines: &[u8]| {
             let mut lines = sieve.as_mut().map_or(lines, |sieve| sieve.sift(lines));
@@ -198,8 +198,8 @@ impl ScanCursor for FileCursor<'_> {
             }
         };
         match chunk {
-            Chunk::Events | Chunk::Lines => parse(&self.buffer),
-            Chunk::Unread(unread) => {
+            FileChunk::Events | FileChunk::Lines => parse(&self.buffer),
+            FileChunk::Unread(unread) => {
                 let truncated = unread.read(&self.scan.framing, &mut self.buffer, &mut parse);
                 self.scan
                     .count_truncated(truncated.map_err(|cause| unreadable(path, cause))?);

@@ -21,7 +21,7 @@ pub const STDIN: &str = "-";
 
 /// How to make events of some files.
 pub struct Files {
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<InputFile>,
     format: Format,
     pub framing: Framing,
     pub parsing: Parsing,
@@ -40,7 +40,7 @@ pub struct Files {
     pub(super) skipped: AtomicU64,
 }
 
-pub(super) struct Input {
+pub(super) struct InputFile {
     pub path: PathBuf,
     /// What was read from a pipe.
     copy: Option<NamedTempFile>,
@@ -49,7 +49,7 @@ pub(super) struct Input {
     pub len: AtomicU64,
 }
 
-impl Input {
+impl InputFile {
     pub fn open(&self, framing: &Arc<Framing>) -> io::Result<Reader> {
         if self.copy.is_none() && self.path == *STDIN {
             return Ok(Reader::stdin(framing));
@@ -94,7 +94,7 @@ impl Files {
     pub fn new(paths: Vec<PathBuf>, format: Format, tags: Vec<(String, String)>, now: i64) -> Self {
         let inputs = paths
             .into_iter()
-            .map(|path| Input {
+            .map(|path| InputFile {
                 path,
                 copy: None,
                 len: u64::MAX.into(),

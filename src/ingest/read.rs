@@ -7,14 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::archive::{Archive, Input, decompressed};
+use super::archive::{Archive, ByteStream, decompressed};
 use super::frame::{Framer, Framing, LineSink};
 
 /// How far past a chunk's nominal end the end of its last line is sought.
 const PROBE_BYTES: usize = 4096;
 
 pub struct Reader {
-    input: Input,
+    input: ByteStream,
     /// The input, if any part of it can be read by itself.
     file: Option<Arc<File>>,
     offset: Arc<AtomicU64>,
@@ -26,22 +26,22 @@ pub struct Reader {
     framer: Framer,
 }
 
-pub enum Chunk {
+pub enum FileChunk {
     /// The buffer holds lines and envelopes.
     Events,
     /// The buffer holds plain lines.
     Lines,
-    Unread(Unread),
+    Unread(UnreadLines),
 }
 
 /// Plain lines that the caller is to read, while others go on to the next.
-pub struct Unread {
+pub struct UnreadLines {
     file: Arc<File>,
     start: u64,
     pub len: usize,
 }
 
-impl Unread {
+impl UnreadLines {
     /// Returns how many lines were cut for their length.
     pub fn read(
         &self,
@@ -59,7 +59,7 @@ impl Unread {
 
 /// An input that keeps an offset up to date, and ends at a limit.
 struct Counted {
-    input: Input,
+    input: ByteStream,
     offset: Arc<AtomicU64>,
     limit: u64,
 }
@@ -96,7 +96,7 @@ impl Reader {
         Reader::new(Box::new(io::stdin()), u64::MAX, framing)
     }
 
-    fn new(input: Input, limit: u64, framing: &Arc<Framing>) -> Reader {
+    fn new(input: ByteStream, limit: u64, framing: &Arc<Framing>) -> Reader {
         let offset = Arc::default();
         let input = Box::new(Counted {
             input,
@@ -116,14 +116,18 @@ impl Reader {
     }
 
     /// Does as [`Self::next_lines`], but may leave the reading to the caller.
-    pub fn next_chunk(&mut self, bytes: usize, buffer: &mut Vec<u8>) -> io::Result<Option<Chunk>> {
+    pub fn next_chunk(
+        &mut self,
+        bytes: usize,
+        buffer: &mut Vec<u8>,
+    ) -> io::Result<Option<FileChunk>> {
         if let Some(unread) = self.pass_over(bytes)? {
-            return Ok(Some(Chunk::Unread(unread)));
+            return Ok(Some(FileChunk::Unread(unread)));
         }
         let chunk = if self.framer.gives_plain_lines() {
-            Chunk::Lines
+            FileChunk::Lines
         } else {
-            Chunk::Events
+            FileChunk::Events
         };
         Ok(self.next_lines(bytes, buffer)?.then_some(chunk))
     }
@@ -153,7 +157,7 @@ impl Reader {
     }
 
     /// Moves past the next lines without reading them, if they need nothing that came before.
-    fn pass_over(&mut self, bytes: usize) -> io::Result<Option<Unread>> {
+    fn pass_over(&mut self, bytes: usize) -> io::Result<Option<UnreadLines>> {
         let (Some(file), Some(held)) = (&mut self.file, self.framer.held_of_a_plain_line()) else {
             return Ok(None);
         };
@@ -171,7 +175,7 @@ impl Reader {
             .store(file.seek(SeekFrom::Start(end))?, Ordering::Relaxed);
         self.framer.drop_held_line();
         let start = offset - held as u64;
-        Ok(Some(Unread {
+        Ok(Some(UnreadLines {
             file: file.clone(),
             start,
             len: (end - start) as usize,
@@ -216,7 +220,7 @@ mod tests {
         let mut left = 0;
         while let Some(chunk) = reader.next_chunk(100, &mut buffer)? {
             match chunk {
-                Chunk::Unread(unread) => {
+                FileChunk::Unread(unread) => {
                     truncated += unread.read(framing, &mut buffer, &mut |lines| {
                         all.extend_from_slice(lines)
                     })?;

@@ -14,7 +14,7 @@ use super::limiter::QueryLimiter;
 use super::logscale::{self, LogScale};
 use super::reply::{ErrorReply, JSON, Reply, allow, ok, ok_json};
 use super::{AnswerKind, Backend, QueryRequest, ReportTopic, page};
-use crate::engine::{Function, Param, Presence, Strategy};
+use crate::engine::{Function, Param, ParamPresence, Strategy};
 use crate::export::traces::TraceParent;
 use crate::functions::REGISTRY;
 
@@ -182,7 +182,7 @@ fn describe_function(function: &Function) -> Value {
     let params: Vec<Value> = function
         .params
         .iter()
-        .filter(|param| param.presence != Presence::AnyName)
+        .filter(|param| param.presence != ParamPresence::AnyName)
         .map(describe_param)
         .collect();
     json!({
@@ -195,7 +195,7 @@ fn describe_function(function: &Function) -> Value {
 
 fn describe_param(param: &Param) -> Value {
     let default = match param.presence {
-        Presence::Default(value) => Some(value),
+        ParamPresence::Default(value) => Some(value),
         _ => None,
     };
     json!({"name": param.name, "help": param.help, "default": default})

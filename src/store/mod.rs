@@ -25,7 +25,9 @@ mod shape;
 mod snapshot;
 mod time_ranges;
 
-pub use self::block::{BLOCK_ROWS, Block, Mentions, OpenBlock, PushedRow, SealedBlock, ValueIndex};
+pub use self::block::{
+    BLOCK_ROWS, Block, OpenBlock, PushedRow, SealedBlock, TextMatches, ValueIndex,
+};
 pub use self::encoding::{Encoding, Probe, SkipCause, Thresholds};
 pub use self::event_store::{MAX_OPEN_BYTES, Room, Store, StoreStats};
 pub use self::evicted::{Evicted, EvictedRange};

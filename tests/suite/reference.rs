@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use tailspan::engine::{Function, Param, Presence};
+use tailspan::engine::{Function, Param, ParamPresence};
 use tailspan::functions::REGISTRY;
 use tailspan::store::{RAWSTRING, TIMESTAMP};
 
@@ -61,9 +61,9 @@ fn parameter_row(param: &Param) -> Vec<String> {
         name += ", *unnamed*";
     }
     let default = match param.presence {
-        Presence::Required => "required".to_owned(),
-        Presence::Optional | Presence::AnyName => String::new(),
-        Presence::Default(value) => code(value),
+        ParamPresence::Required => "required".to_owned(),
+        ParamPresence::Optional | ParamPresence::AnyName => String::new(),
+        ParamPresence::Default(value) => code(value),
     };
     vec![name, default, param.help.to_owned()]
 }

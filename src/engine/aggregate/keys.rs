@@ -4,7 +4,7 @@
 //! of one number, its *cell*, and each cell is looked up once. Any other column is looked up by
 //! hashing.
 
-use super::level::Level;
+use super::level::GroupLevel;
 use crate::column::Column;
 use crate::simd;
 
@@ -19,19 +19,19 @@ const UNSEEN: u32 = u32::MAX;
 #[derive(Clone)]
 pub struct KeyTable {
     /// There is a level for each field. Its parents are the groups of the level before.
-    levels: Vec<Level>,
+    levels: Vec<GroupLevel>,
 }
 
 impl KeyTable {
     /// A table of no fields has no groups.
     pub fn new(fields: usize) -> Self {
         Self {
-            levels: vec![Level::default(); fields],
+            levels: vec![GroupLevel::default(); fields],
         }
     }
 
     pub fn groups(&self) -> usize {
-        self.levels.last().map_or(0, Level::groups)
+        self.levels.last().map_or(0, GroupLevel::groups)
     }
 
     /// Returns each row's group. Having no value counts as a value of its own. With no `parents`,
@@ -90,7 +90,7 @@ impl KeyTable {
     pub fn merge(&mut self, other: &Self, parents: &[u32]) -> Vec<u32> {
         // A window keeps thousands of plain copies, most of which never change again.
         if self.groups() == 0 && (0..).zip(parents).all(|(own, &parent)| own == parent) {
-            self.levels = other.levels.iter().map(Level::unindexed).collect();
+            self.levels = other.levels.iter().map(GroupLevel::unindexed).collect();
             return (0..self.groups() as u32).collect();
         }
         let mut mapping = parents.to_vec();
@@ -122,7 +122,7 @@ impl KeyTable {
     }
 
     pub fn heap_size(&self) -> usize {
-        self.levels.iter().map(Level::heap_size).sum()
+        self.levels.iter().map(GroupLevel::heap_size).sum()
     }
 }
 
@@ -139,7 +139,7 @@ fn columns_in_cells(columns: &[Column], parent_count: usize) -> usize {
 }
 
 fn assign_by_cell(
-    levels: &mut [Level],
+    levels: &mut [GroupLevel],
     parents: Option<&[u32]>,
     parent_count: usize,
     columns: &[Column],
@@ -176,7 +176,7 @@ fn cell_of_each_row(parents: Option<&[u32]>, columns: &[Column]) -> Vec<u32> {
 
 #[cold]
 #[inline(never)]
-fn group_of_row(levels: &mut [Level], parent: u32, columns: &[Column], row: usize) -> u32 {
+fn group_of_row(levels: &mut [GroupLevel], parent: u32, columns: &[Column], row: usize) -> u32 {
     let mut group = parent;
     for (level, column) in levels.iter_mut().zip(columns) {
         group = level.group_of_text(group, column.text(row));

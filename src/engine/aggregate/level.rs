@@ -6,7 +6,7 @@ use crate::simd;
 
 /// Codes start at 1 and groups at 0, so group `n` has code `n + 1`.
 #[derive(Clone, Default)]
-pub struct Level {
+pub struct GroupLevel {
     values: ValueSet,
     /// The code of each pair. Without this, every parent is 0 and a pair has the code of its value,
     /// which is how it stays at the top of a query.
@@ -28,7 +28,7 @@ fn value_in(pair: u64) -> u32 {
     pair as u32
 }
 
-impl Level {
+impl GroupLevel {
     pub fn groups(&self) -> usize {
         match &self.pairs {
             Some(pairs) => pairs.len(),

@@ -53,7 +53,7 @@ pub struct Worker<P> {
 }
 
 /// A batch that has been through some of the steps.
-struct Pending {
+struct PendingBatch {
     batch: Batch,
     next_step: usize,
 }
@@ -202,7 +202,7 @@ impl<P: PartialResult> Worker<P> {
             self.share.scanned_events += slice.rows.len() as u64;
             if let Some(batch) = prefilter.apply(slice, &mut self.prefilters)? {
                 let batch = batch.timing_reads(self.read_clock.clone());
-                batches.push(Pending {
+                batches.push(PendingBatch {
                     batch,
                     next_step: 0,
                 });
@@ -225,13 +225,13 @@ impl<P: PartialResult> Worker<P> {
     /// Takes each batch through as many of the first filters as indexes answer outright. That takes
     /// so little time that reading the clock after each would show, so a step is timed once for all
     /// the batches.
-    fn answer_by_index(&mut self, batches: &mut [Pending], job: &ScanJob) -> Fallible<()> {
+    fn answer_by_index(&mut self, batches: &mut [PendingBatch], job: &ScanJob) -> Fallible<()> {
         let filters = job.steps[..job.leading_filters]
             .iter()
             .map_while(PlannedStep::pure_filter);
         for (index, filter) in filters.enumerate() {
             let is_here =
-                |pending: &Pending| pending.next_step == index && !pending.batch.is_empty();
+                |pending: &PendingBatch| pending.next_step == index && !pending.batch.is_empty();
             if !batches.iter().any(is_here) {
                 break;
             }
@@ -254,8 +254,8 @@ impl<P: PartialResult> Worker<P> {
     }
 
     /// Returns the rows that come out of the last step, if that is not an aggregate.
-    fn run_steps(&mut self, pending: Pending, job: &ScanJob) -> Fallible<Option<Batch>> {
-        let Pending {
+    fn run_steps(&mut self, pending: PendingBatch, job: &ScanJob) -> Fallible<Option<Batch>> {
+        let PendingBatch {
             mut batch,
             next_step,
         } = pending;

@@ -1,6 +1,6 @@
 //! Indexes that would make a query faster.
 
-use super::survey::{Leaf, Survey};
+use super::survey::{FilterLeaf, IndexSurvey};
 use crate::column::Name;
 use crate::engine::context::{Context, RunState};
 use crate::engine::plan::Plan;
@@ -26,7 +26,7 @@ pub fn hints(plan: &Plan, events: StoredEvents, interval: Interval) -> Vec<Hint>
         .filter(|slice| interval.touches(&slice.block));
     let rows = slices.clone().map(|slice| slice.rows.len() as u64).sum();
     let newest_sealed = slices.rev().filter(|slice| slice.block.is_sealed());
-    let mut surveys = Survey::of_each_pipeline(plan);
+    let mut surveys = IndexSurvey::of_each_pipeline(plan);
     for slice in newest_sealed.take(SAMPLED_BLOCKS) {
         for survey in &mut surveys {
             // A filter that fails here has failed the run too, and that is where it is reported.
@@ -36,7 +36,7 @@ pub fn hints(plan: &Plan, events: StoredEvents, interval: Interval) -> Vec<Hint>
     of_surveys(&surveys, rows, events.indexes)
 }
 
-pub(super) fn of_surveys(surveys: &[Survey], rows: u64, indexes: &[IndexSpec]) -> Vec<Hint> {
+pub(super) fn of_surveys(surveys: &[IndexSurvey], rows: u64, indexes: &[IndexSpec]) -> Vec<Hint> {
     let is_large = rows >= MIN_ROWS;
     let mut hints: Vec<Hint> = Vec::new();
     let mut add = |hint: Option<Hint>| {
@@ -69,7 +69,7 @@ fn hint(kind: HintKind, fields: Vec<Name>, reason: &str) -> Option<Hint> {
     })
 }
 
-fn for_filter(leaf: &Leaf, is_large: bool, indexes: &[IndexSpec]) -> Option<Hint> {
+fn for_filter(leaf: &FilterLeaf, is_large: bool, indexes: &[IndexSpec]) -> Option<Hint> {
     let op = leaf.op?;
     // In a small log every field has few values, which says nothing of the log to come.
     if is_large && leaf.has_bitmap() {
@@ -95,7 +95,7 @@ fn for_filter(leaf: &Leaf, is_large: bool, indexes: &[IndexSpec]) -> Option<Hint
     }
 }
 
-fn for_order(survey: &Survey, indexes: &[IndexSpec]) -> Option<Hint> {
+fn for_order(survey: &IndexSurvey, indexes: &[IndexSpec]) -> Option<Hint> {
     let walk = survey.pipeline.walk.as_ref()?;
     if walk.best_index(indexes.iter()).is_some() {
         return None;

@@ -4,7 +4,7 @@ mod hints;
 mod survey;
 
 pub use self::hints::hints;
-use self::survey::{Leaf, Survey};
+use self::survey::{FilterLeaf, IndexSurvey};
 use super::context::{Context, Fallible, RunState};
 use super::execute::Execution;
 use super::filter::Op;
@@ -17,9 +17,9 @@ use crate::store::{IndexKind, IndexSpec};
 pub fn explain(execution: &Execution) -> Result<Explanation, RunError> {
     let surveys = survey_events(execution)?;
     let main = &surveys[0];
-    let (seeds, postfilters): (Vec<&[Leaf]>, Vec<&[Leaf]>) = main
+    let (seeds, postfilters): (Vec<&[FilterLeaf]>, Vec<&[FilterLeaf]>) = main
         .filters()
-        .partition(|leaves| leaves.iter().all(Leaf::is_seed));
+        .partition(|leaves| leaves.iter().all(FilterLeaf::is_seed));
     let indexes = execution.events.indexes();
     let usable_indexes = match execution.strategy {
         Strategy::Scan => &[],
@@ -40,13 +40,13 @@ pub fn explain(execution: &Execution) -> Result<Explanation, RunError> {
 }
 
 /// Returns a survey of the query's own pipeline, and then one of each subquery.
-fn survey_events<'a>(execution: &Execution<'a>) -> Fallible<Vec<Survey<'a>>> {
+fn survey_events<'a>(execution: &Execution<'a>) -> Fallible<Vec<IndexSurvey<'a>>> {
     let state = RunState::new(execution.limits, 0);
     let context = Context::new(execution.search_interval(), execution.now, &state);
     let scan = execution.events.scan();
     let pieces = scan.pieces_in_memory().unwrap_or(usize::MAX);
     let pool = &execution.resources.workers;
-    let mut surveys = Survey::of_each_pipeline(execution.plan);
+    let mut surveys = IndexSurvey::of_each_pipeline(execution.plan);
     for shares in pool.run(pieces, || survey_share(execution, &*scan, &context)) {
         for (survey, share) in surveys.iter_mut().zip(shares?) {
             survey.merge(&share);
@@ -60,8 +60,8 @@ fn survey_share<'a>(
     execution: &Execution<'a>,
     scan: &dyn Scan,
     context: &Context,
-) -> Fallible<Vec<Survey<'a>>> {
-    let mut surveys = Survey::of_each_pipeline(execution.plan);
+) -> Fallible<Vec<IndexSurvey<'a>>> {
+    let mut surveys = IndexSurvey::of_each_pipeline(execution.plan);
     let mut cursor = scan.cursor();
     let mut slices = Vec::new();
     while cursor.next(&mut slices)?.is_some() {
@@ -76,7 +76,7 @@ fn survey_share<'a>(
     Ok(surveys)
 }
 
-fn plan_kind(seeds: &[&[Leaf]]) -> PlanKind {
+fn plan_kind(seeds: &[&[FilterLeaf]]) -> PlanKind {
     match seeds {
         [] => PlanKind::Scan,
         [[only]] if only.index == Some(IndexKind::Bitmap) => PlanKind::Bitmap,
@@ -86,7 +86,7 @@ fn plan_kind(seeds: &[&[Leaf]]) -> PlanKind {
     }
 }
 
-fn entries(filters: &[&[Leaf]], role: FilterRole) -> Vec<Entry> {
+fn entries(filters: &[&[FilterLeaf]], role: FilterRole) -> Vec<Entry> {
     let leaves = filters.iter().copied().flatten();
     leaves.map(|leaf| leaf.entry(role)).collect()
 }
@@ -102,14 +102,14 @@ fn plan_steps(pipeline: &Pipeline) -> Vec<PlanStep> {
         .collect()
 }
 
-fn order(survey: &Survey, indexes: &[IndexSpec]) -> Order {
+fn order(survey: &IndexSurvey, indexes: &[IndexSpec]) -> Order {
     let pipeline = survey.pipeline;
     let walk = pipeline.walk.as_ref();
     let Some(index) = walk.and_then(|walk| walk.best_index(indexes.iter())) else {
         let sorts = pipeline.steps.iter().any(|step| step.top_n().is_some());
         return if sorts { Order::Sort } else { Order::None };
     };
-    let is_served = |leaves: &[Leaf]| match leaves {
+    let is_served = |leaves: &[FilterLeaf]| match leaves {
         [leaf] => leaf.op == Some(Op::Eq) && index.fields().contains(&leaf.field),
         _ => false,
     };

@@ -9,16 +9,16 @@ use crate::profile::explanation::{Entry, FilterRole};
 use crate::store::{Block, IndexKind, RAWSTRING};
 
 /// What indexes can do for the user's filters before a pipeline's first aggregate.
-pub struct Survey<'a> {
+pub struct IndexSurvey<'a> {
     pub pipeline: &'a Pipeline,
     /// Each filter is listed as the sides of its `or`, or as itself alone.
-    filters: Vec<Vec<Leaf<'a>>>,
+    filters: Vec<Vec<FilterLeaf<'a>>>,
     /// The rows of the blocks that were surveyed.
     pub rows: u64,
 }
 
 /// A filter with no `or` in it.
-pub struct Leaf<'a> {
+pub struct FilterLeaf<'a> {
     filter: &'a dyn Filter,
     pub field: Name,
     /// This is `None` where no index could serve it, as it is not a test of one field as stored.
@@ -36,7 +36,7 @@ pub struct Leaf<'a> {
     estimate: u64,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> IndexSurvey<'a> {
     /// Returns an empty survey of the query's own pipeline, and then one of each subquery.
     pub fn of_each_pipeline(plan: &'a Plan) -> Vec<Self> {
         plan.main
@@ -53,7 +53,7 @@ impl<'a> Survey<'a> {
             if let Some(filter) = step.filter()
                 && !step.is_added
             {
-                let leaf = |filter| Leaf::new(filter, step, index < leading);
+                let leaf = |filter| FilterLeaf::new(filter, step, index < leading);
                 filters.push(match filter.alternatives() {
                     [] => vec![leaf(filter)],
                     sides => sides.iter().map(|side| leaf(&**side)).collect(),
@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    pub fn filters(&self) -> impl Iterator<Item = &[Leaf<'a>]> {
+    pub fn filters(&self) -> impl Iterator<Item = &[FilterLeaf<'a>]> {
         self.filters.iter().map(Vec::as_slice)
     }
 
@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl<'a> Leaf<'a> {
+impl<'a> FilterLeaf<'a> {
     fn new(filter: &'a dyn Filter, step: &PlannedStep, is_leading: bool) -> Self {
         let first_input = step.effects.reads.first_name().unwrap_or_default();
         let criterion = filter.criterion();

@@ -15,13 +15,13 @@ pub enum FreeText {
 }
 
 /// The rows in which no match has been found yet, and in which one still could be.
-struct Candidates {
+struct CandidateRows {
     batch: Batch,
     /// The place of each of those rows in the batch that is being searched.
     rows: Vec<u32>,
 }
 
-impl Candidates {
+impl CandidateRows {
     fn retain(&mut self, mask: &[bool]) {
         let kept = RowSet::passing(mask);
         self.batch.retain_positions(&kept);
@@ -48,7 +48,7 @@ impl FreeText {
     /// Searches the line and then each field. For each, it calls `found` with the rows whose first
     /// match is there, and with those rows' values.
     fn search(&self, batch: &mut Batch, mut found: impl FnMut(Vec<u32>, Column)) -> Fallible<()> {
-        let mut candidates = Candidates {
+        let mut candidates = CandidateRows {
             batch: batch.fork(),
             rows: (0..batch.len() as u32).collect(),
         };

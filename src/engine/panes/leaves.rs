@@ -21,12 +21,12 @@ const FIXED_BYTES: usize = 512;
 const MAX_REPACKED_BYTES: usize = 256 << 10;
 
 /// The aggregate's state for some span of time.
-pub struct Summary {
+pub struct PaneSummary {
     pub state: Box<dyn Accumulator>,
     pub events: u64,
 }
 
-impl Summary {
+impl PaneSummary {
     pub fn merge(&mut self, other: &Self) {
         self.state.merge_ungrouped(&*other.state);
         self.events += other.events;
@@ -41,7 +41,7 @@ pub struct Leaves {
     aggregate: Arc<Operation>,
     pub grid: PaneGrid,
     /// Only the panes that have had events are here.
-    panes: BTreeMap<i64, Summary>,
+    panes: BTreeMap<i64, PaneSummary>,
     bytes: usize,
     /// The pane that the clock is in.
     present: i64,
@@ -69,17 +69,17 @@ impl Leaves {
         }
     }
 
-    pub fn empty_summary(&self) -> Summary {
+    pub fn empty_summary(&self) -> PaneSummary {
         let Operation::Aggregate(aggregate) = &*self.aggregate else {
             unreachable!("panes are made for an aggregate")
         };
-        Summary {
+        PaneSummary {
             state: aggregate.start(),
             events: 0,
         }
     }
 
-    pub fn within(&self, panes: &Range<i64>) -> impl Iterator<Item = &Summary> {
+    pub fn within(&self, panes: &Range<i64>) -> impl Iterator<Item = &PaneSummary> {
         self.panes.range(panes.clone()).map(|(_, summary)| summary)
     }
 
@@ -92,7 +92,7 @@ impl Leaves {
     }
 
     /// Takes a pane's summary out, so that it can be changed and [put back](Self::put).
-    fn take(&mut self, pane: i64) -> Summary {
+    fn take(&mut self, pane: i64) -> PaneSummary {
         let Some(summary) = self.panes.remove(&pane) else {
             return self.empty_summary();
         };
@@ -100,7 +100,7 @@ impl Leaves {
         summary
     }
 
-    fn put(&mut self, pane: i64, summary: Summary) {
+    fn put(&mut self, pane: i64, summary: PaneSummary) {
         self.bytes += summary.heap_size();
         self.panes.insert(pane, summary);
     }
@@ -110,7 +110,7 @@ impl Leaves {
             return;
         };
         let dropped = self.panes.split_off(&first);
-        self.bytes -= dropped.values().map(Summary::heap_size).sum::<usize>();
+        self.bytes -= dropped.values().map(PaneSummary::heap_size).sum::<usize>();
         let spans = dropped.keys().map(|&pane| self.grid.times_of(pane));
         self.dropped.insert(spans.map(|span| TimeRange {
             first: span.start,

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use super::leaves::{Leaves, Summary};
+use super::leaves::{Leaves, PaneSummary};
 use crate::engine::context::{Context, Fallible};
 
 const FAN_OUT: i64 = 8;
@@ -17,7 +17,7 @@ const FAN_OUT: i64 = 8;
 /// This is only a cache: whatever is missing is made again from the leaves.
 #[derive(Default)]
 pub struct MergeTree {
-    merged: HashMap<Range<i64>, Summary>,
+    merged: HashMap<Range<i64>, PaneSummary>,
     bytes: usize,
 }
 
@@ -39,7 +39,7 @@ impl MergeTree {
         leaves: &Leaves,
         may_hold: &dyn Fn(usize) -> bool,
         context: &Context,
-    ) -> Fallible<Summary> {
+    ) -> Fallible<PaneSummary> {
         context.check_running()?;
         let mut whole = leaves.empty_summary();
         for piece in pieces(panes) {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::{Arg, DirectiveCall, Function, Param, Planner, Presence};
+use super::{Arg, DirectiveCall, Function, Param, ParamPresence, Planner};
 use crate::lang::ast::{Call, Expr, ExprKind, Span, StepKind, Word};
 use crate::lang::{self, Error, nearest};
 
@@ -101,13 +101,13 @@ impl<'a> Args<'a> {
     fn fill_in_defaults(&mut self) -> Result<(), Error> {
         for (value, param) in self.values.iter_mut().zip(self.function.params) {
             match (param.presence, &value) {
-                (Presence::Required, None) => {
+                (ParamPresence::Required, None) => {
                     let message = format!("`{}()` needs `{}`", self.function.name, param.name);
                     return Err(Error::new(self.span, message).with_help(usage(self.function)));
                 }
-                (Presence::Default(_), Some(given))
+                (ParamPresence::Default(_), Some(given))
                     if !self.planner.is_unset(sole_item(&given.expr)) => {}
-                (Presence::Default(text), _) => {
+                (ParamPresence::Default(text), _) => {
                     let expr = Cow::Owned(default_value(text, self.span));
                     *value = Some(BoundValue {
                         expr,

@@ -1,6 +1,6 @@
 //! Plans expressions: the right side of `:=`, and arguments that take one.
 
-use super::{Param, Planner, Presence};
+use super::{Param, ParamPresence, Planner};
 use crate::column::{Column, Name};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
@@ -79,7 +79,7 @@ impl Planner<'_> {
     /// field, so the user need not give it.
     fn placeholder_output(&self, call: &Call) -> Result<Option<Word>, Error> {
         let param = self.state.registry.find(&call.name)?.output_param();
-        let is_required = param.is_some_and(|param| param.presence == Presence::Required);
+        let is_required = param.is_some_and(|param| param.presence == ParamPresence::Required);
         let mut names = call.args.iter().filter_map(|arg| arg.name.as_ref());
         let is_given = names.any(|name| name.text.eq_ignore_ascii_case(Param::OUTPUT));
         if is_given || !is_required {

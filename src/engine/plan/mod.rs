@@ -26,7 +26,7 @@ pub use self::pipeline::{IntervalRule, Pipeline, PlannedStep, PlannedTable, Tabl
 pub use self::planner::Planner;
 use self::planner::PlanningState;
 pub use self::properties::Additivity;
-pub use self::registry::{Absent, Function, Param, Presence, Registry};
+pub use self::registry::{AbsentFunctions, Function, Param, ParamPresence, Registry};
 use super::RunError;
 use super::table::Lookups;
 use crate::lang::ast::Span;

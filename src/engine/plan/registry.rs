@@ -9,13 +9,13 @@ use crate::lang::{Error, nearest};
 pub struct Registry {
     pub functions: &'static [&'static Function],
     /// LogScale's functions that are left out. Each note gives the reason.
-    pub lacking: &'static [Absent],
+    pub lacking: &'static [AbsentFunctions],
     /// Other languages' functions. Each note says what to write instead.
-    pub foreign: &'static [Absent],
+    pub foreign: &'static [AbsentFunctions],
 }
 
 /// Some names that users may try to call, and what to tell them.
-pub struct Absent {
+pub struct AbsentFunctions {
     pub names: &'static [&'static str],
     pub note: &'static str,
 }
@@ -34,13 +34,13 @@ pub struct Function {
 pub struct Param {
     pub name: &'static str,
     pub help: &'static str,
-    pub presence: Presence,
+    pub presence: ParamPresence,
     /// Whether an argument without a name goes here.
     pub unnamed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Presence {
+pub enum ParamPresence {
     Required,
     Optional,
     Default(&'static str),
@@ -55,14 +55,14 @@ impl Registry {
         if let Some(function) = self.functions.iter().find(|known| is_wanted(known.name)) {
             return Ok(function);
         }
-        for Absent { names, note } in self.lacking {
+        for AbsentFunctions { names, note } in self.lacking {
             if let Some(known) = names.iter().find(|known| is_wanted(known)) {
                 let error = Error::new(name.span, format!("tailspan lacks `{known}()`"));
                 return Err(error.with_help(*note));
             }
         }
         let error = Error::new(name.span, format!("unknown function `{}`", name.text));
-        for Absent { names, note } in self.foreign {
+        for AbsentFunctions { names, note } in self.foreign {
             if names.iter().any(|known| is_wanted(known)) {
                 return Err(error.with_help(format!("use {note}")));
             }
@@ -100,7 +100,7 @@ impl Function {
     pub(super) fn takes_any_name(&self) -> bool {
         self.params
             .iter()
-            .any(|param| param.presence == Presence::AnyName)
+            .any(|param| param.presence == ParamPresence::AnyName)
     }
 }
 
@@ -115,7 +115,7 @@ impl Param {
         "The field to write. By default, the one that was read.",
     );
 
-    const fn new(name: &'static str, presence: Presence, help: &'static str) -> Self {
+    const fn new(name: &'static str, presence: ParamPresence, help: &'static str) -> Self {
         Self {
             name,
             help,
@@ -125,19 +125,19 @@ impl Param {
     }
 
     pub const fn required(name: &'static str, help: &'static str) -> Self {
-        Self::new(name, Presence::Required, help)
+        Self::new(name, ParamPresence::Required, help)
     }
 
     pub const fn optional(name: &'static str, help: &'static str) -> Self {
-        Self::new(name, Presence::Optional, help)
+        Self::new(name, ParamPresence::Optional, help)
     }
 
     pub const fn default(name: &'static str, value: &'static str, help: &'static str) -> Self {
-        Self::new(name, Presence::Default(value), help)
+        Self::new(name, ParamPresence::Default(value), help)
     }
 
     pub const fn any_name(name: &'static str, help: &'static str) -> Self {
-        Self::new(name, Presence::AnyName, help)
+        Self::new(name, ParamPresence::AnyName, help)
     }
 
     /// Returns the `as` of a function that writes one field, which is `field` by default.
@@ -153,6 +153,6 @@ impl Param {
     }
 
     pub(crate) fn is_called(&self, name: &str) -> bool {
-        self.presence != Presence::AnyName && self.name.eq_ignore_ascii_case(name)
+        self.presence != ParamPresence::AnyName && self.name.eq_ignore_ascii_case(name)
     }
 }

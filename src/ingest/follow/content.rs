@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::limits::MAX_UNPACKED_BYTES;
 use super::position::{HEAD_BYTES, TAIL_BYTES};
-use crate::ingest::archive::{Archive, Input, decompressed, has_archive_name};
+use crate::ingest::archive::{Archive, ByteStream, decompressed, has_archive_name};
 
 const MEASURE_BUFFER_BYTES: usize = 64 * 1024;
 
@@ -22,7 +22,7 @@ pub(super) struct FileText {
 #[derive(Default)]
 struct Unpacker {
     head: Option<Vec<u8>>,
-    decoder: Option<Input>,
+    decoder: Option<ByteStream>,
     /// The number of bytes that the decoder has given.
     offset: u64,
     /// The last of those bytes.
@@ -175,7 +175,7 @@ impl Read for OffsetReader {
     }
 }
 
-fn decode_from_start(file: &File) -> io::Result<Input> {
+fn decode_from_start(file: &File) -> io::Result<ByteStream> {
     let file = file.try_clone()?;
     decompressed(Box::new(OffsetReader { file, offset: 0 }))
 }

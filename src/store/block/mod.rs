@@ -18,7 +18,7 @@ pub use self::index_lookup::ValueIndex;
 use self::lines::SealedLines;
 pub use self::open::{BLOCK_ROWS, OpenBlock, PushedRow};
 pub use self::sealed::SealedBlock;
-pub use self::search::Mentions;
+pub use self::search::TextMatches;
 use self::search::TextSearch;
 use super::encoding::{Integers, Probe, SkipCause};
 use super::fields::{FileFields, RAWSTRING, SOURCE, TIMESTAMP};
@@ -268,12 +268,12 @@ impl Block {
     }
 
     /// Finds the rows whose line, or a value in it once its escapes are resolved, holds `text`.
-    pub fn search(&self, text: &[u8], rows: &Rows) -> Mentions {
+    pub fn search(&self, text: &[u8], rows: &Rows) -> TextMatches {
         if !is_searchable_as_stored(text) {
             return self.search_each_field(text, rows);
         }
         match &self.state {
-            BlockState::Open(open) => Mentions {
+            BlockState::Open(open) => TextMatches {
                 by_row: open.mentions(text, rows),
                 bytes_read: open.lines.bytes().len() as u64,
             },
@@ -285,8 +285,8 @@ impl Block {
     }
 
     /// Searches the slow way, by reading every field and every line.
-    fn search_each_field(&self, text: &[u8], rows: &Rows) -> Mentions {
-        let mut mentions = Mentions::none(rows.len());
+    fn search_each_field(&self, text: &[u8], rows: &Rows) -> TextMatches {
+        let mut mentions = TextMatches::none(rows.len());
         let fields = self.searched_fields(rows);
         for field in fields.iter().map(|field| &**field).chain([RAWSTRING]) {
             let column = self.column(field, rows);

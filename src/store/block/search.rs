@@ -30,13 +30,13 @@ const MAX_STEPS: usize = 20_000;
 const FEW_LEFT: usize = 32;
 
 /// The outcome of a search for free text.
-pub struct Mentions {
+pub struct TextMatches {
     /// Whether each row's line, or one of its fields, holds the text.
     pub by_row: Vec<bool>,
     pub bytes_read: u64,
 }
 
-impl Mentions {
+impl TextMatches {
     pub(super) fn none(rows: usize) -> Self {
         Self {
             by_row: vec![false; rows],
@@ -118,7 +118,7 @@ impl<'a> TextSearch<'a> {
         self.alignments.is_empty()
     }
 
-    pub fn run(&self, rows: &Rows) -> Mentions {
+    pub fn run(&self, rows: &Rows) -> TextMatches {
         let mut reader = SearchReader {
             block: self.block,
             rows,
@@ -126,7 +126,7 @@ impl<'a> TextSearch<'a> {
             shapes: None,
             partly_read_bytes: 0,
         };
-        let mut mentions = Mentions::none(rows.len());
+        let mut mentions = TextMatches::none(rows.len());
         for alignment in &self.alignments {
             mentions.add(&reader.rows_matching(alignment));
         }
