@@ -13,11 +13,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             is_csv: format == Csv,
             ..Framing::default()
         }));
-        let (mut parser, mut open, mut stream) = (
-            Parser::default(),
-            OpenBlock::default(),
-            Stream::new("a", format, []),
-        );
+        let mut parser = Parser::default();
+        let mut open = OpenBlock::default();
+        let mut stream = Stream::new("a", format, []);
         let sink = &mut |mut lines: &[u8]| {
             _ = parser.fill(&mut open, usize::MAX, &mut lines, &mut stream, 0)
         };
@@ -26,14 +24,16 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         if open.is_empty() {
             continue;
         }
-        let (sealed, open) = (Block::seal(&open, &[]), Block::from(Arc::new(open)));
+        let sealed = Block::seal(&open, &[]);
+        let open = Block::from(Arc::new(open));
         let rows = open.all_rows();
         assert!(
             open.lines(&rows).iter().eq(sealed.lines(&rows).iter()),
             "{format:?}"
         );
         for field in open.fields(&rows) {
-            let (before, after) = (open.column(&field, &rows), sealed.column(&field, &rows));
+            let before = open.column(&field, &rows);
+            let after = sealed.column(&field, &rows);
             assert!(
                 (0..rows.len()).all(|row| before.str(row) == after.str(row)),
                 "{format:?}"

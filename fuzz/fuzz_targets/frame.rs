@@ -3,19 +3,20 @@
 
 use std::sync::Arc;
 
-use tailspan::ingest::{Format, Framer, Framing, Multiline, Parser, MultilineRule, Stream, encoding_named};
+use tailspan::ingest::{
+    Format, Framer, Framing, Multiline, MultilineRule, Parser, Stream, encoding_named,
+};
 use tailspan::store::{Block, OpenBlock};
 
 fn events(framing: &Arc<Framing>, bytes: &[u8], piece: usize) -> Vec<Vec<u8>> {
-    let (mut framer, mut framed) = (Framer::new(framing), Vec::new());
-    bytes
-        .chunks(piece)
-        .for_each(|piece| framer.push(piece, &mut |lines| framed.extend_from_slice(lines)));
+    let mut framer = Framer::new(framing);
+    let mut framed = Vec::new();
+    for piece in bytes.chunks(piece) {
+        framer.push(piece, &mut |lines| framed.extend_from_slice(lines));
+    }
     framer.flush(&mut |lines| framed.extend_from_slice(lines));
-    let (mut block, mut stream) = (
-        OpenBlock::default(),
-        Stream::new("fuzz.log", Format::Text, []),
-    );
+    let mut block = OpenBlock::default();
+    let mut stream = Stream::new("fuzz.log", Format::Text, []);
     Parser::default().fill(&mut block, usize::MAX, &mut &framed[..], &mut stream, 0);
     let block = Block::from(Arc::new(block));
     block
@@ -31,10 +32,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let framing = Arc::new(Framing {
         max_line: [1 << 20, 60][pick(5, 2)],
         encoding: encoding_named(["utf-8", "utf-8", "utf-16le", "shift_jis"][pick(10, 4)]).unwrap(),
-        multiline: [MultilineRule::Java, MultilineRule::Python, MultilineRule::Go]
-            .get(pick(1, 5))
-            .cloned()
-            .map(Multiline::new),
+        multiline: [
+            MultilineRule::Java,
+            MultilineRule::Python,
+            MultilineRule::Go,
+        ]
+        .get(pick(1, 5))
+        .cloned()
+        .map(Multiline::new),
         is_csv: pick(1, 5) == 3,
     });
     assert_eq!(

@@ -5,10 +5,11 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use tailspan::functions::REGISTRY;
 use tailspan::engine::{
-    self, Batch, Execution, Interval, Limits, PlanOptions, Plan, Resources, RowSink, StoredEvents, WorkerPool,
+    self, Batch, Execution, Interval, Limits, Plan, PlanOptions, Resources, RowSink, StoredEvents,
+    WorkerPool,
 };
+use tailspan::functions::REGISTRY;
 use tailspan::ingest::lookups::LookupFolder;
 use tailspan::ingest::{Format, Parser, Stream};
 use tailspan::store::{Block, IndexSpec, OpenBlock, Slice};
@@ -27,7 +28,8 @@ static INDEXES: LazyLock<Vec<IndexSpec>> = LazyLock::new(|| {
 });
 
 static SLICES: LazyLock<Vec<Slice>> = LazyLock::new(|| {
-    let (mut open, mut stream) = (OpenBlock::default(), Stream::new("a.log", Format::Auto, []));
+    let mut open = OpenBlock::default();
+    let mut stream = Stream::new("a.log", Format::Auto, []);
     Parser::default().fill(
         &mut open,
         usize::MAX,
@@ -52,7 +54,9 @@ impl RowSink for ReadAll {
     fn accept(&mut self, mut batch: Batch) -> ControlFlow<()> {
         for (_, column) in batch.columns() {
             assert_eq!(column.len(), batch.len());
-            (0..column.len()).for_each(|row| _ = column.str(row));
+            for row in 0..column.len() {
+                let _ = column.str(row);
+            }
         }
         ControlFlow::Continue(())
     }

@@ -87,7 +87,9 @@ fn a_sliding_rate_over_shuffled_readings_equals_that_of_each_window() {
     let mut readings: Vec<(i64, i64)> = (0..400)
         .map(|second| (second, second * 3 + rng.i64(0..5)))
         .collect();
-    readings.chunks_mut(6).for_each(|some| rng.shuffle(some));
+    for some in readings.chunks_mut(6) {
+        rng.shuffle(some);
+    }
     let line = |(n, (second, value)): (usize, &(i64, i64))| {
         format!("n={n} ts={} v={value}", 1_700_000_000 + second)
     };
@@ -104,7 +106,7 @@ fn a_sliding_rate_over_shuffled_readings_equals_that_of_each_window() {
             return None;
         };
         window
-            .is_sorted_by_key(|it| it.1)
+            .is_sorted_by_key(|reading| reading.1)
             .then(|| (last.1 - first.1) as f64 / (last.0 - first.0) as f64)
     });
     let given: Vec<Option<f64>> = rows

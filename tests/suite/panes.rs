@@ -78,10 +78,8 @@ struct Pod {
 
 impl Pod {
     fn new(store_bytes: usize, pane_bytes: usize) -> Self {
-        let (store, last_run) = (
-            Arc::new(Store::new(store_bytes, Vec::new())),
-            Arc::<LastRun>::default(),
-        );
+        let store = Arc::new(Store::new(store_bytes, Vec::new()));
+        let last_run = Arc::<LastRun>::default();
         let lookups = tempfile::tempdir().unwrap();
         let folder = Arc::new(LookupFolder::new(Some(lookups.path().into())));
         let resources = Resources {
@@ -157,11 +155,9 @@ impl Pod {
             NOW,
         );
         if self.runner.make_room() == Room::Unread {
-            self.runner
-                .windows
-                .all()
-                .iter()
-                .for_each(|window| window.catch_up(&self.runner, self.now));
+            for window in self.runner.windows.all().iter() {
+                window.catch_up(&self.runner, self.now);
+            }
             assert_eq!(self.runner.make_room(), Room::Enough);
         }
     }
@@ -216,7 +212,8 @@ impl Pod {
 
     #[track_caller]
     fn assert_is_as_afresh(&self, window: &WindowedQuery, everything: &Log) -> Run {
-        let (times, text) = (window.times(self.now), &*window.query.spec.text);
+        let times = window.times(self.now);
+        let text = &*window.query.spec.text;
         let interval = Interval {
             start: Some(times.start),
             end: Some(times.end),
@@ -247,10 +244,8 @@ impl Pod {
 #[test]
 fn an_incremental_window_equals_the_same_query_run_afresh() {
     for seed in 0..4 {
-        let (mut rng, mut pod) = (
-            Rng::with_seed(seed),
-            Pod::new([TINY_STORE, 300_000][seed as usize % 2], 64 * MIB),
-        );
+        let mut rng = Rng::with_seed(seed);
+        let mut pod = Pod::new([TINY_STORE, 300_000][seed as usize % 2], 64 * MIB);
         let mut schedule = |text| pod.schedule(text, rng.u64(1..=5), rng.u64(1..=300));
         let (windows, mut reused): (Vec<_>, _) =
             (MERGEABLE.iter().map(|text| schedule(text)).collect(), 0);
@@ -294,7 +289,9 @@ fn an_incremental_window_equals_the_same_query_run_afresh() {
 fn a_run_reads_only_what_is_new() {
     let mut pod = Pod::new(MIB, MIB);
     let window = pod.schedule("count(as=v)", 1, 60);
-    (1..=50).for_each(|ago| pod.log(NOW - ago * SECOND, "a", 0));
+    for ago in 1..=50 {
+        pod.log(NOW - ago * SECOND, "a", 0);
+    }
     assert_eq!(pod.run(&window).1.profile.events_reused, 0);
     pod.log(NOW - 30 * SECOND, "late", 0);
     pod.now += 20 * SECOND;
@@ -324,14 +321,14 @@ fn what_depends_on_the_run_or_on_a_subquery_is_never_reused() {
         pod.log(pod.now, "a", step % 12);
         pod.now += SECOND;
         let everything = pod.everything();
-        windows.iter().for_each(|it| {
+        for window in windows.iter() {
             assert_eq!(
-                pod.assert_is_as_afresh(it, &everything)
+                pod.assert_is_as_afresh(window, &everything)
                     .profile
                     .events_reused,
                 0
             )
-        });
+        }
     }
 }
 
@@ -345,9 +342,9 @@ fn a_day_of_panes_fits_in_the_share_of_64_mib() {
             window_seconds,
         );
         for ago in (1..=86_400).rev().step_by(7) {
-            ["a", "b", "c", "d"]
-                .iter()
-                .for_each(|k| pod.log(NOW - ago * SECOND, k, 1));
+            for k in ["a", "b", "c", "d"].iter() {
+                pod.log(NOW - ago * SECOND, k, 1);
+            }
         }
         assert_eq!(pod.total(&window), Some(pod.lines.len() as f64));
         assert!(pod.runner.store.stats().evicted_events > 0);
@@ -378,9 +375,9 @@ fn lost_lines_leave_a_window_incomplete_while_it_may_need_them() {
     )]);
     for (seconds, total) in [(60, None), (61, Some(0.0))] {
         pod.now = NOW + seconds * SECOND;
-        windows
-            .iter()
-            .for_each(|window| assert_eq!(pod.total(window), total));
+        for window in windows.iter() {
+            assert_eq!(pod.total(window), total);
+        }
     }
 }
 
@@ -408,11 +405,11 @@ fn a_changed_lookup_file_applies_to_the_whole_window() {
 #[test]
 fn panes_that_do_not_fit_give_way_to_the_store() {
     let mut pod = Pod::new(TINY_STORE, 20_000);
-    let (large, small) = (
-        pod.schedule("groupBy(id, function=count(as=v)) | k := id", 1, 600),
-        pod.schedule("count(as=v)", 600, 600),
-    );
-    (1..=200).for_each(|ago| pod.log(NOW - ago * SECOND, "a", 0));
+    let large = pod.schedule("groupBy(id, function=count(as=v)) | k := id", 1, 600);
+    let small = pod.schedule("count(as=v)", 600, 600);
+    for ago in 1..=200 {
+        pod.log(NOW - ago * SECOND, "a", 0);
+    }
     let run = pod.assert_is_as_afresh(&large, &pod.everything());
     assert!(run.profile.warnings[0].contains("do not fit"));
     pod.seal();
@@ -426,7 +423,9 @@ fn events_too_far_ahead_to_keep_are_missed_openly() {
     for (is_evicted, total) in [(false, Some(10.0)), (true, None)] {
         let mut pod = Pod::new(TINY_STORE, 16 * MIB);
         let window = pod.schedule("count(as=v)", 1, 10);
-        (0..2_000).for_each(|ahead| pod.log(NOW + ahead * SECOND, "a", 0));
+        for ahead in 0..2_000 {
+            pod.log(NOW + ahead * SECOND, "a", 0);
+        }
         assert_eq!(pod.total(&window), Some(0.0));
         if is_evicted {
             pod.seal();

@@ -11,7 +11,8 @@ use crate::support::{Failure, Log, Query, Setting};
 
 fn lines() -> Vec<String> {
     let line = |n: usize| {
-        let (kind, level) = (["app", "web"][n % 2], ["info", "warn", "error"][n % 3]);
+        let kind = ["app", "web"][n % 2];
+        let level = ["info", "warn", "error"][n % 3];
         format!(
             r##"{{"#kind":"{kind}","level":"{level}","n":{n},"user":"u{}","msg":"order {n} of day{}"}}"##,
             n % 7,
@@ -115,10 +116,8 @@ fn an_index_changes_no_count_and_spares_the_reading() {
             filters.map(|step| step.counts.bytes).sum::<u64>(),
         )
     };
-    let (by_scan, by_index) = (
-        run(Strategy::Scan, &[]),
-        run(Strategy::Index, &["user", "user,n"]),
-    );
+    let by_scan = run(Strategy::Scan, &[]);
+    let by_index = run(Strategy::Index, &["user", "user,n"]);
     assert_eq!(by_scan.0, by_index.0);
     assert_eq!(
         by_scan.0[..4]
@@ -249,6 +248,8 @@ fn no_literal_survives_in_the_masked_text() {
             .flat_map(|pipeline| pipeline.steps())
             .map(|step| &step.text)
             .chain([&profile.query]);
-        texts.for_each(|text| assert!(!text.masked.contains("secret"), "{}", text.masked));
+        for text in texts {
+            assert!(!text.masked.contains("secret"), "{}", text.masked);
+        }
     }
 }

@@ -75,7 +75,8 @@ pub fn open_blocks(
     format: Format,
     block_rows: usize,
 ) -> Vec<OpenBlock> {
-    let (mut parser, mut stream) = (Parser::default(), Stream::new(SOURCE_PATH, format, []));
+    let mut parser = Parser::default();
+    let mut stream = Stream::new(SOURCE_PATH, format, []);
     let mut blocks = Vec::new();
     for chunk in lines.chunks(block_rows) {
         let text: Vec<u8> = chunk

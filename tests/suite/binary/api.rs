@@ -71,7 +71,8 @@ fn grafana_lists_repositories_and_runs_polls_and_deletes_a_job() {
         json!({"data": {"searchDomains": [{"name": "all"}, {"name": "app"}, {"name": "other"}]}})
     );
 
-    let (start, end) = (T0.to_string(), (T0 + 120_000).to_string());
+    let start = T0.to_string();
+    let end = (T0 + 120_000).to_string();
     let body = json!({"queryString": "groupBy(odd, function=bucket(1m))", "start": start, "end": end, "isLive": false});
     let path = job(&daemon, "app", body);
     let reply = get(&daemon, &path);
@@ -148,7 +149,8 @@ fn only_a_live_job_sees_later_events() {
 
 #[test]
 fn a_live_tail_sends_each_new_match_once() {
-    let (daemon, path) = (daemon(5, ""), "/api/v1/repositories/app/query");
+    let daemon = daemon(5, "");
+    let path = "/api/v1/repositories/app/query";
     let (status, reply) = open(
         &daemon,
         "POST",
@@ -161,7 +163,8 @@ fn a_live_tail_sends_each_new_match_once() {
     for first in [10, 20, 30] {
         daemon.folder.append("other.log", lines(0..2));
         daemon.folder.append("app.log", lines(first..first + 2));
-        let (event, line) = (events.next().unwrap(), lines(first + 1..first + 2));
+        let event = events.next().unwrap();
+        let line = lines(first + 1..first + 2);
         assert_eq!(
             (status, event["@rawstring"].as_str()),
             (200, Some(line.trim_end()))

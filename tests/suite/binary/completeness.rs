@@ -140,13 +140,12 @@ fn logscales_clients_get_no_short_total_and_no_short_slot() {
     logscale(&daemon, "all", "noise = x", start, 200);
 
     let slots = logscale(&daemon, "app", "timeChart(span=1m)", start, 200)["events"].take();
-    let counts = Vec::from_iter(
-        slots
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|slot| slot["_count"].as_str().unwrap()),
-    );
+    let counts = slots
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|slot| slot["_count"].as_str().unwrap())
+        .collect::<Vec<_>>();
     let full = counts.iter().take_while(|&&count| count == "100").count();
     assert!(
         (1..MINUTES as usize).contains(&full) && counts[full..].iter().all(|&count| count == "0"),

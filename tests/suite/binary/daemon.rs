@@ -123,7 +123,8 @@ fn sigterm_brings_a_last_run() {
 
 #[test]
 fn a_busy_port_is_named() {
-    let (taken, folder) = (TcpListener::bind("127.0.0.1:0").unwrap(), Folder::new());
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let folder = Folder::new();
     let address = taken.local_addr().unwrap().to_string();
     run(&["run", "--config", &configure(&folder, &address, "")], "")
         .assert_fails(1, &[&address, "in use"]);

@@ -10,7 +10,8 @@ const ACCESS: &str =
 const AT_NINE: i64 = 1_709_629_200_000;
 
 fn configure(folder: &Folder, settings: &str) -> String {
-    let (log, state) = (folder.path("app.log"), folder.path("state"));
+    let log = folder.path("app.log");
+    let state = folder.path("state");
     let source = format!(
         "sources:\n- name: app\n  paths: [{log:?}]\n  {}",
         settings.replace('\n', "\n  ")
@@ -23,10 +24,8 @@ fn configure(folder: &Folder, settings: &str) -> String {
 #[track_caller]
 fn check(settings: &str, content: impl AsRef<[u8]>, expected: Value) {
     let folder = Folder::new();
-    let (config, log) = (
-        configure(&folder, settings),
-        folder.append("app.log", content),
-    );
+    let config = configure(&folder, settings);
+    let log = folder.append("app.log", content);
     for strategy in ["auto", "scan"] {
         let args = [
             "query",
@@ -42,17 +41,16 @@ fn check(settings: &str, content: impl AsRef<[u8]>, expected: Value) {
             strategy,
         ];
         let output = run(&args, "").output();
-        let (events, expected) = (output.lines(), expected.as_array().unwrap());
+        let events = output.lines();
+        let expected = expected.as_array().unwrap();
         assert_eq!(events.clone().count(), expected.len(), "{output}");
         for (event, expected) in events
             .map(|event| event.parse::<Value>().unwrap())
             .zip(expected)
         {
-            expected
-                .as_object()
-                .unwrap()
-                .iter()
-                .for_each(|(name, value)| assert_eq!(event[name], *value, "{event}"));
+            for (name, value) in expected.as_object().unwrap().iter() {
+                assert_eq!(event[name], *value, "{event}");
+            }
         }
     }
 }
@@ -90,7 +88,8 @@ fn split_records_are_joined_stream_by_stream_and_then_parsed() {
 
 #[test]
 fn kubelet_paths_give_tags() {
-    let (folder, id) = (Folder::new(), "0123abcd".repeat(8));
+    let folder = Folder::new();
+    let id = "0123abcd".repeat(8);
     std::fs::create_dir_all(folder.path("pods/shop_web-1_u1/app")).unwrap();
     for name in [
         "pods/shop_web-1_u1/app/0.log.20240305-090000",
@@ -155,9 +154,9 @@ Mar  5 09:00:00 web kernel: [1.0] up
         {"host": "web", "app": "kernel", "severity": null, "message": "[1.0] up"},
         {"app": "cron", "message": "ran", "@timestamp": AT_NINE},
     ]);
-    ["", "format: syslog"]
-        .into_iter()
-        .for_each(|settings| check_spellings(settings, lines, expected.clone()));
+    for settings in ["", "format: syslog"].into_iter() {
+        check_spellings(settings, lines, expected.clone());
+    }
     check(
         "",
         "2024-03-05T09:00:00Z INFO main: hello",
@@ -175,9 +174,9 @@ fn access_logs() {
         {"request": "\\x16\\x03", "method": null, "status": "400", "referer": null},
         {"@rawstring": "other", "client": null},
     ]);
-    ["", "format: clf"]
-        .into_iter()
-        .for_each(|settings| check_spellings(settings, &lines, expected.clone()));
+    for settings in ["", "format: clf"].into_iter() {
+        check_spellings(settings, &lines, expected.clone());
+    }
     check(
         "format: text",
         ACCESS,

@@ -49,14 +49,15 @@ impl Finished {
     #[track_caller]
     fn assert_fails(&self, status: i32, mentions: &[&str]) {
         assert_eq!((self.status, &*self.stdout), (Some(status), ""), "{self:?}");
-        mentions
-            .iter()
-            .for_each(|text| assert!(self.stderr.contains(text), "no {text:?} in {}", self.stderr));
+        for text in mentions.iter() {
+            assert!(self.stderr.contains(text), "no {text:?} in {}", self.stderr);
+        }
     }
 }
 
 fn run(args: &[&str], input: impl AsRef<[u8]>) -> Finished {
-    let (mut child, input) = (tailspan(args).spawn().unwrap(), input.as_ref());
+    let mut child = tailspan(args).spawn().unwrap();
+    let input = input.as_ref();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         // A command that fails may not read its input.

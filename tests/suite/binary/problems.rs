@@ -84,8 +84,9 @@ fn a_change_of_the_format_is_named_until_it_is_undone() {
             .problems()
             .into_iter()
             .filter(|problem| problem["kind"] == "format_changed");
-        let mut queries =
-            Vec::from_iter(problems.map(|problem| problem["query"].as_str().unwrap().to_owned()));
+        let mut queries = problems
+            .map(|problem| problem["query"].as_str().unwrap().to_owned())
+            .collect::<Vec<_>>();
         queries.sort();
         queries
     };
@@ -197,12 +198,12 @@ fn a_time_format_that_fits_no_line_is_named_until_it_is_corrected() {
 fn the_runbook_has_every_kind() {
     let code = include_str!("../../../src/schedule/problems.rs");
     let runbook = include_str!("../../../docs/runbook.md");
-    let kinds = Vec::from_iter(
-        code.lines()
-            .filter_map(|line| line.split_once(" => \"")?.1.strip_suffix("\",")),
-    );
+    let kinds = code
+        .lines()
+        .filter_map(|line| line.split_once(" => \"")?.1.strip_suffix("\","))
+        .collect::<Vec<_>>();
     assert!(kinds.len() > 20);
-    kinds
-        .iter()
-        .for_each(|kind| assert!(runbook.contains(&format!("| `{kind}` |")), "{kind}"));
+    for kind in kinds.iter() {
+        assert!(runbook.contains(&format!("| `{kind}` |")), "{kind}");
+    }
 }

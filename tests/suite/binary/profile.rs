@@ -24,7 +24,8 @@ fn json(args: &[&str], input: &str) -> Value {
 
 #[test]
 fn following_a_hint_removes_it_and_changes_the_plan() {
-    let (folder, input) = (Folder::new(), lines(100_000));
+    let folder = Folder::new();
+    let input = lines(100_000);
     for (query, kind, key, before, after) in [
         ("n > 99990", "add_index", "plan", "scan", "leaf"),
         (
@@ -126,7 +127,8 @@ fn the_views_also_work_on_a_daemon() {
 
 #[test]
 fn lookups_stay_inside_their_folder() {
-    let (folder, outside) = (Folder::new(), Folder::new());
+    let folder = Folder::new();
+    let outside = Folder::new();
     std::os::unix::fs::symlink(
         outside.append("secret.csv", "k\nprivate\n"),
         folder.path("link.csv"),

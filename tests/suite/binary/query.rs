@@ -67,10 +67,8 @@ fn an_empty_result_is_still_well_formed() {
 
 #[test]
 fn reads_plain_and_compressed_files_and_standard_input_in_turn() {
-    let (folder, mut gzip) = (
-        Folder::new(),
-        flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()),
-    );
+    let folder = Folder::new();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     gzip.write_all(b"n=2\n").unwrap();
     let plain = folder.append("plain.log", "n=1");
     let gzip = folder.append("old.log.gz", gzip.finish().unwrap());
@@ -87,10 +85,8 @@ fn prints_every_match_in_file_order_with_any_number_of_threads() {
     let lines: String = numbers()
         .map(|number| format!("pad={} n={number}", "x".repeat(50)))
         .collect();
-    let (folder, expected) = (
-        Folder::new(),
-        format!("n\n{}", numbers().collect::<String>()),
-    );
+    let folder = Folder::new();
+    let expected = format!("n\n{}", numbers().collect::<String>());
     let file = folder.append("long.log", lines);
     for threads in ["1", "3"] {
         assert!(
@@ -247,10 +243,8 @@ fn lines_that_are_not_parsed_for_lacking_a_text_would_not_have_matched() {
 #[test]
 fn an_empty_result_names_the_fields_that_the_files_lack() {
     let folder = Folder::new();
-    let (short, long) = (
-        folder.append("short.log", LOG),
-        folder.append("long.log", LOG.repeat(5_000)),
-    );
+    let short = folder.append("short.log", LOG);
+    let long = folder.append("long.log", LOG.repeat(5_000));
     let said = |query, file| run(&["query", query, file], "").stderr;
     let typo = "has the field `servce`; did you mean `service`?\n";
     assert_eq!(

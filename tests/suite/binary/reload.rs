@@ -55,7 +55,8 @@ fn start(more_config: &str) -> Daemon {
 
 #[test]
 fn unchanged_queries_keep_their_values_and_others_start_from_now() {
-    let (saved, removed) = (counter("saved", "$some()"), counter("removed", "*"));
+    let saved = counter("saved", "$some()");
+    let removed = counter("removed", "*");
     let edited = |query| counter("edited", query);
     let mut daemon = start(&format!(
         "saved_queries: {{some: a}}\nqueries:\n{LINES}{}{saved}{removed}",
@@ -68,7 +69,8 @@ fn unchanged_queries_keep_their_values_and_others_start_from_now() {
         ("saved_total", 5.0),
     ]);
 
-    let (new, recent) = (counter("new", "*"), gauge("recent", "Lines."));
+    let new = counter("new", "*");
+    let recent = gauge("recent", "Lines.");
     publish(
         &daemon.folder,
         &format!(
@@ -78,7 +80,7 @@ fn unchanged_queries_keep_their_values_and_others_start_from_now() {
     );
     let reloaded = daemon.scrape_with(&[(RELOADS, 1.0)]);
     assert_eq!(
-        ["lines_total", "edited_total", "saved_total", "new_total"].map(|it| reloaded[it]),
+        ["lines_total", "edited_total", "saved_total", "new_total"].map(|name| reloaded[name]),
         [5.0, 0.0, 0.0, 0.0]
     );
     assert!(!reloaded.keys().any(|series| series.contains("removed")));
@@ -95,7 +97,8 @@ fn unchanged_queries_keep_their_values_and_others_start_from_now() {
 #[test]
 fn a_window_keeps_its_panes_when_only_its_metrics_change() {
     let config = |help| format!("memory: 16MiB\nqueries:\n{}", gauge("recent", help));
-    let (mut daemon, mut rng) = (start(&config("Before.")), fastrand::Rng::with_seed(0));
+    let mut daemon = start(&config("Before."));
+    let mut rng = fastrand::Rng::with_seed(0);
     let line = |_| {
         (0..900)
             .map(|_| rng.alphabetic())
@@ -117,15 +120,11 @@ fn sources_and_lookups_change_without_a_line_counted_twice() {
     daemon.folder.append("app.log", "a\n".repeat(5));
     daemon.scrape_with(&[("lines_total", 5.0)]);
 
-    let (other, lookups) = (
-        daemon.folder.append("other.log", "k=1\n".repeat(3)),
-        daemon.folder.path(""),
-    );
+    let other = daemon.folder.append("other.log", "k=1\n".repeat(3));
+    let lookups = daemon.folder.path("");
     daemon.folder.append("known.csv", "k\n1\n");
-    let (known, tagged) = (
-        counter("known", "match(known.csv, field=k)"),
-        counter("tagged", "#team = x"),
-    );
+    let known = counter("known", "match(known.csv, field=k)");
+    let tagged = counter("tagged", "#team = x");
     let text = config_text(
         &daemon.folder,
         "127.0.0.1:0",

@@ -54,7 +54,8 @@ pub fn gauge(name: &str, query: &str) -> String {
 
 /// A configuration that tails `app.log`.
 pub fn config_text(folder: &Folder, metrics_address: &str, more: &str) -> String {
-    let (log, state) = (folder.path("app.log"), folder.path("state"));
+    let log = folder.path("app.log");
+    let state = folder.path("state");
     let listeners =
         format!("metrics: {{listen: {metrics_address:?}}}\napi: {{listen: \"127.0.0.1:0\"}}");
     format!("sources: [{{name: app, paths: [{log:?}]}}]\nstate_dir: {state:?}\n{listeners}\n{more}")
@@ -176,10 +177,8 @@ impl Daemon {
     }
 
     fn get_with(&self, path: &str, headers: &str) -> Option<String> {
-        let (mut stream, mut reply) = (
-            TcpStream::connect(&self.metrics_address).ok()?,
-            String::new(),
-        );
+        let mut stream = TcpStream::connect(&self.metrics_address).ok()?;
+        let mut reply = String::new();
         stream.set_read_timeout(Some(PATIENCE)).ok()?;
         write!(stream, "GET {path} HTTP/1.0\r\n{headers}\r\n").ok()?;
         stream.read_to_string(&mut reply).ok()?;
@@ -288,10 +287,8 @@ pub fn open(
     path: &str,
     body: &Value,
 ) -> (u16, impl BufRead + use<>) {
-    let (mut stream, body) = (
-        TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap(),
-        body.to_string(),
-    );
+    let mut stream = TcpStream::connect(&daemon.api_url["http://".len()..]).unwrap();
+    let body = body.to_string();
     stream.set_read_timeout(Some(PATIENCE)).unwrap();
     let headers = format!(
         "Host: localhost\r\nAuthorization: Bearer any\r\nContent-Length: {}",

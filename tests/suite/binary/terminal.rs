@@ -249,7 +249,8 @@ fn follow_works_on_a_daemon() {
     let daemon = Daemon::run("");
     daemon.folder.append("app.log", "n=1\n");
     let follow = |query| Running::piped(&["query", "--follow", "--url", &daemon.api_url, query]);
-    let (mut rows, mut total) = (follow("select(n)"), follow("sum(n)"));
+    let mut rows = follow("select(n)");
+    let mut total = follow("sum(n)");
     assert_eq!(rows.until("1\n"), "n\n1\n");
     total.until("_sum\n1\n");
     daemon.folder.append("app.log", "n=2\n");

@@ -54,9 +54,9 @@ impl Finished {
     #[track_caller]
     fn assert_reports(&self, mentions: &[&str]) {
         assert_eq!(self.status, Some(1), "{self:?}");
-        mentions
-            .iter()
-            .for_each(|text| assert!(self.stdout.contains(text), "no {text:?} in {}", self.stdout));
+        for text in mentions.iter() {
+            assert!(self.stdout.contains(text), "no {text:?} in {}", self.stdout);
+        }
     }
 }
 
@@ -178,7 +178,8 @@ fn a_failed_run_does_not_pass_for_an_absent_series() {
 fn a_window_that_outgrows_memory_is_incomplete() {
     let config = "{memory: 16MiB, sources: [{name: a, paths: [/a]}], queries: [{name: q, window: \
                   1m, query: 'join({*}, field=id) | count()', metrics: [{name: n, type: gauge}]}]}";
-    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
+    let folder = Folder::new();
+    let mut random = fastrand::Rng::with_seed(1);
     let mut word = || {
         std::iter::repeat_with(|| random.alphanumeric())
             .take(1000)

@@ -108,13 +108,11 @@ impl Aggregate {
                 })]
             }
             Self::Percentage(condition, output) => {
-                let (part, all) = (
-                    events
-                        .iter()
-                        .filter(|event| condition.passes(event))
-                        .count(),
-                    events.len(),
-                );
+                let part = events
+                    .iter()
+                    .filter(|event| condition.passes(event))
+                    .count();
+                let all = events.len();
                 let whole = (part * 100)
                     .checked_div(all)
                     .filter(|whole| whole * all == part * 100);
@@ -161,9 +159,9 @@ fn top(
             Number::sum(&cut).unwrap(),
         ));
     }
-    scored
-        .iter_mut()
-        .for_each(|(row, score)| row.assign("r", Some(score.text())));
+    for (row, score) in scored.iter_mut() {
+        row.assign("r", Some(score.text()));
+    }
     scored.into_iter().map(|(row, _)| row).collect()
 }
 

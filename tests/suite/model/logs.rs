@@ -71,11 +71,9 @@ pub fn log(rng: &mut Rng, period: Period) -> (Vec<String>, Vec<Event>) {
         .iter()
         .map(|_| rng.pick(&[usize::MAX, 10, 2]))
         .collect();
-    let (count, tick, is_in_order) = (
-        rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]),
-        rng.pick(&[1, period.tick]),
-        rng.bool(),
-    );
+    let count = rng.pick(&[0, 1, 12, 12, 60, 60, 60, 400]);
+    let tick = rng.pick(&[1, period.tick]);
+    let is_in_order = rng.bool();
     let is_regular = rng.bool();
     let event = |number: i64| {
         let elapsed = if is_in_order {

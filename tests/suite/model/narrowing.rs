@@ -79,18 +79,17 @@ fn an_index_gives_the_first_rows_of_the_model() {
 #[test]
 fn a_join_gives_the_rows_of_nested_loops() {
     let with_rows = check(20, |rng, events| {
-        let (outer, inner) = (field_tests(rng, events, &[]), field_tests(rng, events, &[]));
+        let outer = field_tests(rng, events, &[]);
+        let inner = field_tests(rng, events, &[]);
         let (fields, keys) = rng.pick::<(&[Field], &[Field])>(&[
             (&["id"], &["id"]),
             (&["n"], &["status"]),
             (&["level"], &["word"]),
             (&["status", "mixed"], &["status", "mixed"]),
         ]);
-        let (mode, max, include) = (
-            rng.pick(&["inner", "left", "negated"]),
-            rng.pick(&[1, 1, 3]),
-            rng.bool().then_some("ip"),
-        );
+        let mode = rng.pick(&["inner", "left", "negated"]);
+        let max = rng.pick(&[1, 1, 3]);
+        let include = rng.bool().then_some("ip");
         let partners = run(&inner, events);
         let joined = |event: Event| -> Vec<Event> {
             let is_match = |partner: &&Event| {

@@ -48,7 +48,8 @@ impl Number {
     }
 
     pub fn apply(self, operator: &str, other: Self) -> Option<Self> {
-        let (left, right) = (self.double(), other.double());
+        let left = self.double();
+        let right = other.double();
         let wholes = if let (Self::Whole(a), Self::Whole(b)) = (self, other) {
             Some((a, b))
         } else {

@@ -14,10 +14,9 @@ impl Sequence {
         };
         let each = |change: &dyn Fn(usize, &mut Event)| {
             let mut changed = events.clone();
-            changed
-                .iter_mut()
-                .enumerate()
-                .for_each(|(index, event)| change(index, event));
+            for (index, event) in changed.iter_mut().enumerate() {
+                change(index, event);
+            }
             changed
         };
         match self {

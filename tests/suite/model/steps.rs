@@ -71,7 +71,7 @@ impl Step {
                     .find(|events| !events.is_empty())
                     .unwrap_or_default()
             }
-            _ => Vec::from_iter(self.apply(event)),
+            _ => self.apply(event).into_iter().collect::<Vec<_>>(),
         }
     }
 

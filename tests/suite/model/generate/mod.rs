@@ -185,7 +185,8 @@ impl<'a> Generator<'a> {
 
     fn regex(&mut self, field: Field, captures: bool) -> Regex {
         let mut literal = || regex_syntax::escape(&self.piece(field)).replace('\n', r"\n");
-        let (one, other) = (literal(), literal());
+        let one = literal();
+        let other = literal();
         let source = match (captures, self.rng.usize(..5)) {
             (false, 0) => format!("^{one}"),
             (false, 1) => format!("{one}|{other}[0-9]"),
@@ -204,7 +205,8 @@ impl<'a> Generator<'a> {
     }
 
     fn filter(&mut self, depth: usize) -> Filter {
-        let (field, may_search) = (self.field(), !self.is_past_an_aggregate);
+        let field = self.field();
+        let may_search = !self.is_past_an_aggregate;
         let operand = |this: &mut Self| Box::new(this.filter(depth - 1));
         match self.rng.usize(..if depth == 0 { 9 } else { 14 }) {
             0 if may_search => Filter::Text(self.piece(field)),
@@ -274,7 +276,8 @@ impl<'a> Generator<'a> {
     }
 
     fn plain_step(&mut self, depth: usize) -> Step {
-        let (field, target) = (self.field(), self.rng.pick(TARGETS));
+        let field = self.field();
+        let target = self.rng.pick(TARGETS);
         match self.rng.usize(..16) {
             0 if !self.is_past_an_aggregate => Step::Capture(None, self.regex(field, true)),
             1 => Step::Capture(Some(field), self.regex(field, true)),
@@ -310,11 +313,10 @@ impl<'a> Generator<'a> {
 
     /// An aggregate that gives one row, with one field.
     fn statistic(&mut self, output: Field) -> Aggregate {
-        let (any, number) = (
-            self.field(),
-            self.rng
-                .pick(&["n", "ms", "mixed", "status", "big", "absent"]),
-        );
+        let any = self.field();
+        let number = self
+            .rng
+            .pick(&["n", "ms", "mixed", "status", "big", "absent"]);
         match self.rng.usize(..11) {
             9 => Aggregate::Percentage(self.filter(1), output),
             10 => Aggregate::Statistic("range", number, output),
@@ -358,10 +360,8 @@ impl<'a> Generator<'a> {
     }
 
     fn top(&mut self, fields: Vec<Field>) -> Aggregate {
-        let (sum, limit) = (
-            self.rng.bool().then(|| self.rng.pick(NUMBERS)),
-            self.rng.pick(&[1, 3, 50]),
-        );
+        let sum = self.rng.bool().then(|| self.rng.pick(NUMBERS));
+        let limit = self.rng.pick(&[1, 3, 50]);
         Aggregate::Top {
             fields,
             sum,
@@ -388,10 +388,8 @@ impl<'a> Generator<'a> {
                     Reach::Events(self.rng.usize(1..9)),
                     Reach::Span(self.rng.pick(&[500, 1_700])),
                 ];
-                let (reach, current) = (
-                    self.rng.choice(reaches).unwrap(),
-                    self.rng.pick(&["include", "exclude"]),
-                );
+                let reach = self.rng.choice(reaches).unwrap();
+                let current = self.rng.pick(&["include", "exclude"]);
                 Sequence::Running {
                     functions,
                     reach,
