@@ -8,7 +8,7 @@ pub struct Span {
 }
 
 impl Span {
-    /// From the start of this span to the end of `last`.
+    /// Returns the span from the start of this one to the end of `last`.
     pub fn to(self, last: Span) -> Span {
         Span {
             start: self.start,
@@ -24,6 +24,7 @@ pub struct Word {
     pub span: Span,
 }
 
+/// The steps of a query, a subquery or a branch, as they were written.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pipeline {
     pub steps: Vec<Step>,
@@ -39,19 +40,22 @@ pub struct Step {
 #[derive(Clone, Debug, PartialEq)]
 pub enum StepKind {
     Filter(Filter),
-    /// Also `x =~ f()`, as `f(field=x)`, and `[f(), g()]`, as `stats(function=[f(), g()])`.
+    /// A function call. `x =~ f()` is read as `f(field=x)`, and `[f(), g()]` as
+    /// `stats(function=[f(), g()])`.
     Call(Call),
     /// `x := value`. What this means for a call depends on the function, so the planner decides.
     Assign {
         field: Word,
         value: Expr,
     },
+    /// The branches of `case { a; b }`.
     Case(Vec<Pipeline>),
+    /// `field match { guard => pipeline }`
     Match {
         field: Word,
         arms: Vec<Arm>,
     },
-    /// `$name(...)`
+    /// A call of a saved query: `$name(...)`.
     Saved(Call),
 }
 
@@ -76,15 +80,16 @@ pub enum FilterKind {
     Constant(bool),
     All(Vec<Filter>),
     Any(Vec<Filter>),
-    /// Also `f != v`, as `not f = v`.
+    /// A negation. `f != v` is read as `not f = v`.
     Not(Box<Filter>),
+    /// A pattern with no field, such as `"timed out"`.
     FreeText(Pattern),
-    /// `f = v`. Also `f like v`, as `f = *v*` where `v` has no `*` and as `f = v` where it has.
+    /// `f = v`. `f like v` is read as `f = *v*` where `v` has no `*`, and as `f = v` where it has.
     Field {
         field: Word,
         pattern: Pattern,
     },
-    /// `f < n` and its kin. The planner checks that `number` is one.
+    /// A comparison with a number, such as `f < 5`. The planner checks that `number` is one.
     Compare {
         field: Word,
         op: Comparison,
@@ -112,7 +117,8 @@ pub enum Comparison {
 pub struct Call {
     pub name: Word,
     pub args: Vec<Arg>,
-    /// `!f()`, `not f()` or `x =~ !f()`, as a step. Inside an expression `!` is [`ExprKind::Not`].
+    /// Whether the step is `!f()`, `not f()` or `x =~ !f()`. Inside an expression, `!` is
+    /// [`ExprKind::Not`].
     pub negated: bool,
     pub span: Span,
 }

@@ -6,7 +6,7 @@
 /// Quotes that people use by mistake, or that an editor puts in.
 pub(super) const WRONG_QUOTES: [char; 9] = ['\'', '`', '‘', '’', '“', '”', '„', '«', '»'];
 
-/// Includes what comes along unseen with pasted text.
+/// Returns whether `c` is white space, or an invisible character that comes with pasted text.
 fn is_space(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')
 }
@@ -19,15 +19,14 @@ fn is_name_char(c: char) -> bool {
     }
 }
 
-/// What follows any spaces and comments. An unclosed comment stays.
+/// Returns what follows any spaces and comments. An unclosed comment stays.
 pub(super) fn skip_trivia(mut text: &str) -> &str {
     loop {
         text = text.trim_start_matches(is_space);
         if text.starts_with("//") {
             text = text.trim_start_matches(|c| c != '\n' && c != '\r');
-        } else if let Some((_, after)) = text
-            .strip_prefix("/*")
-            .and_then(|comment| comment.split_once("*/"))
+        } else if let Some(comment) = text.strip_prefix("/*")
+            && let Some((_, after)) = comment.split_once("*/")
         {
             text = after;
         } else {
@@ -36,21 +35,21 @@ pub(super) fn skip_trivia(mut text: &str) -> &str {
     }
 }
 
-/// What follows `token`, which starts `text`, and any trivia.
+/// Returns what follows `token`, which starts `text`, and any trivia.
 pub(super) fn after<'a>(text: &'a str, token: &str) -> &'a str {
     skip_trivia(&text[token.len()..])
 }
 
-pub(super) fn run(text: &str, belongs: impl Fn(char) -> bool) -> &str {
+pub(super) fn prefix_while(text: &str, belongs: impl Fn(char) -> bool) -> &str {
     &text[..text.find(|c| !belongs(c)).unwrap_or(text.len())]
 }
 
-/// An unquoted field name, or nothing.
+/// Returns an unquoted field name, which is empty if there is none.
 pub(super) fn name(text: &str) -> &str {
     unquoted(text, "")
 }
 
-/// An unquoted pattern, or nothing.
+/// Returns an unquoted pattern, which is empty if there is none.
 pub(super) fn pattern(text: &str) -> &str {
     if text.starts_with('/') {
         ""
@@ -59,16 +58,18 @@ pub(super) fn pattern(text: &str) -> &str {
     }
 }
 
-fn unquoted<'a>(text: &'a str, also: &str) -> &'a str {
+/// Returns a run of name characters, `extra_chars` and array indexes such as `[0]`. It stops at a
+/// comment or a `:=`.
+fn unquoted<'a>(text: &'a str, extra_chars: &str) -> &'a str {
     let mut rest = text;
     while let Some(c) = rest.chars().next() {
         if c == '[' && rest.len() < text.len() {
-            let index = run(&rest[1..], |c| c.is_ascii_digit() || c == '*');
+            let index = prefix_while(&rest[1..], |c| c.is_ascii_digit() || c == '*');
             let Some(after_index) = rest[1 + index.len()..].strip_prefix(']') else {
                 break;
             };
             rest = after_index;
-        } else if (is_name_char(c) || also.contains(c))
+        } else if (is_name_char(c) || extra_chars.contains(c))
             && !rest.starts_with("//")
             && !rest.starts_with(":=")
         {
@@ -80,17 +81,21 @@ fn unquoted<'a>(text: &'a str, also: &str) -> &'a str {
     &text[..text.len() - rest.len()]
 }
 
-/// A word that could name a function, if `(` follows it.
+/// Returns a word that could name a function, if `(` follows it.
 pub(super) fn function_name(text: &str) -> Option<&str> {
-    let name = run(text, |c| c.is_ascii_alphanumeric() || c == '_' || c == ':');
-    (name.starts_with(|c: char| c.is_ascii_alphabetic()) && after(text, name).starts_with('('))
-        .then_some(name)
+    let name = prefix_while(text, |c| c.is_ascii_alphanumeric() || c == '_' || c == ':');
+    let starts_with_letter = name.starts_with(|c: char| c.is_ascii_alphabetic());
+    if starts_with_letter && after(text, name).starts_with('(') {
+        Some(name)
+    } else {
+        None
+    }
 }
 
-/// An unsigned number with an optional fraction and exponent, unless it only begins a longer name
-/// such as `5m`.
+/// Returns an unsigned number with an optional fraction and exponent, unless it only begins a
+/// longer name such as `5m`.
 pub(super) fn number(text: &str) -> Option<&str> {
-    let digits = |from: usize| run(&text[from..], |c| c.is_ascii_digit()).len();
+    let digits = |from: usize| prefix_while(&text[from..], |c| c.is_ascii_digit()).len();
     let mut end = digits(0);
     if text[end..].starts_with('.') && digits(end + 1) > 0 {
         end += 1 + digits(end + 1);
@@ -101,7 +106,10 @@ pub(super) fn number(text: &str) -> Option<&str> {
             end = exponent + digits(exponent);
         }
     }
-    (end > 0 && !text[end..].starts_with(is_name_char)).then(|| &text[..end])
+    if end == 0 || text[end..].starts_with(is_name_char) {
+        return None;
+    }
+    Some(&text[..end])
 }
 
 pub(super) fn is_number(text: &str) -> bool {
@@ -109,23 +117,33 @@ pub(super) fn is_number(text: &str) -> bool {
     number(unsigned) == Some(unsigned)
 }
 
-/// A string with its quotes, if it is closed on its line.
+/// Returns a string with its quotes, if it is closed on its line.
 pub(super) fn string(text: &str) -> Option<&str> {
-    let mut escaped = false;
-    let end = text.strip_prefix('"')?.find(|c| {
-        let ends = c == '\n' || (c == '"' && !escaped);
-        escaped = c == '\\' && !escaped;
-        ends
-    })?;
-    Some(&text[..end + 2]).filter(|string| string.ends_with('"'))
+    if !text.starts_with('"') {
+        return None;
+    }
+    let mut is_escaped = false;
+    for (at, c) in text.char_indices().skip(1) {
+        match c {
+            '\n' => return None,
+            '"' if !is_escaped => return Some(&text[..=at]),
+            _ => is_escaped = c == '\\' && !is_escaped,
+        }
+    }
+    None
 }
 
-/// The value of what [`string`] found. Unknown escapes stay whole, because regexes need them.
+/// Returns the value of what [`string`] found. Unknown escapes stay whole, because regexes need
+/// them.
 pub(super) fn unescape(string: &str) -> String {
     let mut value = String::new();
     let mut chars = string[1..string.len() - 1].chars();
     while let Some(c) = chars.next() {
-        match (c == '\\').then(|| chars.next()).flatten() {
+        if c != '\\' {
+            value.push(c);
+            continue;
+        }
+        match chars.next() {
             None => value.push(c),
             Some('n') => value.push('\n'),
             Some('t') => value.push('\t'),
@@ -136,20 +154,36 @@ pub(super) fn unescape(string: &str) -> String {
     value
 }
 
-/// A regex literal with its slashes, and its source, if it is closed on its line. A `/` in a class
-/// does not close it.
-pub(super) fn regex(text: &str) -> Option<(&str, String)> {
+pub(super) struct RegexLiteral<'a> {
+    /// The literal as it was written, with its slashes but without its flags.
+    pub written: &'a str,
+    /// The text between the slashes, with `/` for each `\/`.
+    pub source: String,
+}
+
+/// Returns a regex literal, if it is closed on its line. A `/` in a class does not close it.
+pub(super) fn regex(text: &str) -> Option<RegexLiteral<'_>> {
     let mut source = String::new();
-    let (mut in_class, mut in_quote) = (false, false);
+    let mut in_class = false;
+    // Between `\Q` and `\E`, brackets are ordinary characters.
+    let mut in_quote = false;
     let mut chars = text.char_indices().skip(1).take_while(|&(_, c)| c != '\n');
     loop {
         let (at, c) = chars.next()?;
         match c {
-            '/' if !in_class => return Some((&text[..=at], source)),
+            '/' if !in_class => {
+                return Some(RegexLiteral {
+                    written: &text[..=at],
+                    source,
+                });
+            }
             '\\' => {
                 let (_, escaped) = chars.next()?;
                 in_quote = escaped == 'Q' || (in_quote && escaped != 'E');
-                source.extend((escaped != '/').then_some(c).into_iter().chain([escaped]));
+                if escaped != '/' {
+                    source.push('\\');
+                }
+                source.push(escaped);
                 continue;
             }
             '[' | ']' if !in_quote => in_class = c == '[',
@@ -159,23 +193,42 @@ pub(super) fn regex(text: &str) -> Option<(&str, String)> {
     }
 }
 
-/// Whether the text starts with `keyword`, in any case. Before an operator it is a field's name
-/// instead.
-pub(super) fn is_keyword(text: &str, keyword: &str) -> bool {
-    text.get(..keyword.len())
-        .is_some_and(|start| start.eq_ignore_ascii_case(keyword))
-        && pattern(text).len() == keyword.len()
-        && !["=", "!=", "<", ">", ":="]
-            .iter()
-            .any(|operator| after(text, keyword).starts_with(operator))
+/// Returns a string, an unquoted pattern, or else the first character.
+pub(super) fn any_token(text: &str) -> &str {
+    if let Some(string) = string(text) {
+        return string;
+    }
+    match pattern(text) {
+        "" => &text[..text.ceil_char_boundary(1)],
+        pattern => pattern,
+    }
 }
 
-/// Whether a filter's place holds a call.
+/// Returns whether the text starts with `keyword`, in any case. Before an operator, the word is a
+/// field's name instead.
+pub(super) fn is_keyword(text: &str, keyword: &str) -> bool {
+    let Some(start) = text.get(..keyword.len()) else {
+        return false;
+    };
+    if !start.eq_ignore_ascii_case(keyword) || pattern(text).len() != keyword.len() {
+        return false;
+    }
+    let rest = after(text, keyword);
+    !["=", "!=", "<", ">", ":="]
+        .iter()
+        .any(|operator| rest.starts_with(operator))
+}
+
+/// Returns whether the text starts with a call, in a place where a filter could also stand.
 pub(super) fn is_call(text: &str) -> bool {
-    function_name(text).is_some_and(|name| {
-        let group = &text[name.len()..];
-        !is_connective(text) && (group.starts_with('(') || !is_filter_group(skip_trivia(group)))
-    })
+    let Some(name) = function_name(text) else {
+        return false;
+    };
+    if is_connective(text) {
+        return false;
+    }
+    let group = &text[name.len()..];
+    group.starts_with('(') || !is_filter_group(skip_trivia(group))
 }
 
 fn is_connective(text: &str) -> bool {
@@ -203,8 +256,7 @@ pub(super) fn is_filter_group(mut text: &str) -> bool {
             _ if is_connective(text) => return true,
             _ => {}
         }
-        previous =
-            string(text).unwrap_or_else(|| &text[..pattern(text).len().max(first.len_utf8())]);
+        previous = any_token(text);
         text = after(text, previous);
     }
     false

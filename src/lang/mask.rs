@@ -6,7 +6,7 @@
 use super::ast::Span;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum TokenRole {
     /// Punctuation, keywords and names.
     Syntax,
     /// Anything that may have been copied from a log.
@@ -14,12 +14,13 @@ pub(super) enum Role {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Token {
+pub(super) struct QueryToken {
     pub span: Span,
-    pub role: Role,
+    pub role: TokenRole,
 }
 
-pub(super) fn masked(text: &str, tokens: &[Token], span: Span, kept: &[Span]) -> String {
+/// Returns the tokens in `span`, with `?` for each literal that is not inside a span of `kept`.
+pub(super) fn masked(text: &str, tokens: &[QueryToken], span: Span, kept: &[Span]) -> String {
     let mut kept = kept.to_vec();
     kept.sort_unstable_by_key(|span| span.start);
     let mut kept = kept.into_iter().peekable();
@@ -33,25 +34,29 @@ pub(super) fn masked(text: &str, tokens: &[Token], span: Span, kept: &[Span]) ->
         .take_while(|token| token.span.start < span.end)
     {
         let Span { start, end } = token.span;
-        if let Some(previous_end) = previous_end.replace(end) {
+        if let Some(previous_end) = previous_end {
             out.push_str(without_comments(&text[previous_end..start]));
         }
+        previous_end = Some(end);
         while let Some(open) = kept.next_if(|kept| kept.start <= start) {
             kept_until = kept_until.max(open.end);
         }
-        out.push_str(if token.role == Role::Syntax || end <= kept_until {
-            &text[start..end]
+        if token.role == TokenRole::Syntax || end <= kept_until {
+            out.push_str(&text[start..end]);
         } else {
-            "?"
-        });
+            out.push('?');
+        }
     }
     out
 }
 
+/// Returns the white space that stands for the `gap` between two tokens.
 fn without_comments(gap: &str) -> &str {
-    match gap {
-        _ if gap.trim_ascii().is_empty() => gap,
-        _ if gap.contains('\n') => "\n",
-        _ => " ",
+    if gap.trim_ascii().is_empty() {
+        gap
+    } else if gap.contains('\n') {
+        "\n"
+    } else {
+        " "
     }
 }

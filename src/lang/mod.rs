@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 
 use ast::{Pipeline, Span};
 pub use error::{Error, nearest};
-pub use regex::{MAX_REGEX_BYTES, MAX_REGEX_STEPS, Matcher, Regex, TooManySteps};
+pub use regex::{MAX_REGEX_BYTES, MAX_REGEX_STEPS, Matcher, Regex, RegexError, TooManySteps};
 pub use time::{parse_duration, parse_time_point, parse_time_point_in};
 
 /// The longest query, in bytes: room for a list of several thousand values.
@@ -31,7 +31,7 @@ pub const MAX_NESTING: usize = 128;
 pub struct Query {
     pub pipeline: Pipeline,
     text: String,
-    tokens: Vec<mask::Token>,
+    tokens: Vec<mask::QueryToken>,
 }
 
 /// Parses a query. A `?parameter` becomes its value in `params`, else its default, else `*`, and
@@ -43,12 +43,7 @@ pub fn parse(text: &str, params: &BTreeMap<String, String>) -> Result<Query, Err
         return Err(Error::new(Span { start: at, end: at }, message)
             .with_help("put a long list of values in a lookup file, and use `match()`"));
     }
-    let (pipeline, tokens) = parser::parse(text, params)?;
-    Ok(Query {
-        pipeline,
-        text: text.to_owned(),
-        tokens,
-    })
+    parser::parse(text, params)
 }
 
 impl Query {
@@ -56,13 +51,13 @@ impl Query {
         &self.text
     }
 
-    /// That part of the text, as it was written.
+    /// Returns that part of the text, as it was written.
     pub fn written(&self, span: Span) -> &str {
         self.text.get(span.start..span.end).unwrap_or_default()
     }
 
-    /// That part of the text without its comments, and with `?` for each literal that is not inside
-    /// a span of `kept`.
+    /// Returns that part of the text without its comments, and with `?` for each literal that is
+    /// not inside a span of `kept`.
     pub fn masked(&self, span: Span, kept: &[Span]) -> String {
         mask::masked(&self.text, &self.tokens, span, kept)
     }

@@ -8,68 +8,69 @@ use super::lex;
 
 const DAY_MS: i64 = 86_400_000;
 
-struct Unit {
+struct TimeUnit {
     spellings: &'static [&'static str],
     ms: i64,
-    /// Its length on the calendar, where that varies.
+    /// The unit's length on the calendar, for a unit whose length in days varies.
     months: Option<i8>,
 }
 
-const UNITS: [Unit; 9] = [
-    Unit {
+const UNITS: [TimeUnit; 9] = [
+    TimeUnit {
         spellings: &["ms", "millis", "millisecond", "milliseconds"],
         ms: 1,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["s", "sec", "secs", "second", "seconds"],
         ms: 1000,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["m", "min", "mins", "minute", "minutes"],
         ms: 60_000,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["h", "hr", "hrs", "hour", "hours"],
         ms: 3_600_000,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["d", "day", "days"],
         ms: DAY_MS,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["w", "week", "weeks"],
         ms: 7 * DAY_MS,
         months: None,
     },
-    Unit {
+    TimeUnit {
         spellings: &["mon", "month", "months"],
         ms: 30 * DAY_MS,
         months: Some(1),
     },
-    Unit {
+    TimeUnit {
         spellings: &["q", "qtr", "qtrs", "quarter", "quarters"],
         ms: 90 * DAY_MS,
         months: Some(3),
     },
-    Unit {
+    TimeUnit {
         spellings: &["y", "yr", "yrs", "year", "years"],
         ms: 365 * DAY_MS,
         months: Some(12),
     },
 ];
 
-/// A relative time such as `5m` or `2 days`, in milliseconds.
+/// Parses a length of time, such as `5m` or `2 days`, into milliseconds.
 pub fn parse_duration(text: &str) -> Option<i64> {
-    let (count, unit) = amount(text)?;
+    let Amount { count, unit } = Amount::parse(text)?;
     count.checked_mul(unit.ms)
 }
 
-/// A point in time, in epoch milliseconds: `now`, epoch milliseconds, RFC 3339, or how long ago.
+/// Parses a point in time into epoch milliseconds. It is `now`, epoch milliseconds, RFC 3339, or
+/// how long ago.
 ///
 /// The last may snap to a unit and then shift (`1d@d+12h` is noon yesterday, in UTC). After
 /// `calendar:`, months and years have their real lengths.
@@ -77,130 +78,155 @@ pub fn parse_time_point(text: &str, now_ms: i64) -> Option<i64> {
     parse_time_point_in(text, now_ms, &TimeZone::UTC)
 }
 
-/// As [`parse_time_point`], on the clock and calendar of `zone`.
+/// Does the same as [`parse_time_point`], on the clock and calendar of `zone`.
 pub fn parse_time_point_in(text: &str, now_ms: i64, zone: &TimeZone) -> Option<i64> {
     let text = text.trim();
     if text.bytes().all(|byte| byte.is_ascii_digit()) {
         return text.parse().ok();
     }
-    relative_point(text, now_ms, zone)
-        .or_else(|| text.parse().ok().map(Timestamp::as_millisecond))
-        .or_else(|| Some(zone.to_timestamp(text.parse().ok()?).ok()?.as_millisecond()))
+    if let Some(ms) = relative_point(text, now_ms, zone) {
+        return Some(ms);
+    }
+    if let Ok(timestamp) = text.parse::<Timestamp>() {
+        return Some(timestamp.as_millisecond());
+    }
+    epoch_ms(text.parse().ok()?, zone)
 }
 
-/// A point in time that is being worked out.
-struct Point<'a> {
-    zone: &'a TimeZone,
-    ms: i64,
-    /// Whether `ms` is what the zone's clock reads, as it is from the first step in days or longer
-    /// units. Until then it is an instant, because an hour ago is sixty minutes ago even if the
-    /// clocks have changed since.
-    is_on_the_clock: bool,
-}
-
-impl Point<'_> {
-    /// What the zone's clock is ahead of `ms`.
-    fn offset(&self) -> Option<i64> {
-        if self.is_on_the_clock {
-            return Some(0);
-        }
-        Some(
-            i64::from(
-                self.zone
-                    .to_offset(Timestamp::from_millisecond(self.ms).ok()?)
-                    .seconds(),
-            ) * 1000,
-        )
-    }
-
-    fn prepare_for(&mut self, unit: &Unit) -> Option<()> {
-        if unit.ms >= DAY_MS {
-            self.ms += self.offset()?;
-            self.is_on_the_clock = true;
-        }
-        Some(())
-    }
-
-    fn instant(&self) -> Option<i64> {
-        if !self.is_on_the_clock {
-            return Some(self.ms);
-        }
-        Some(
-            self.zone
-                .to_timestamp(civil(self.ms)?)
-                .ok()?
-                .as_millisecond(),
-        )
-    }
-}
-
+/// Parses a time such as `calendar:1mon@d+12h`: how long ago, then any snaps and shifts.
 fn relative_point(text: &str, now_ms: i64, zone: &TimeZone) -> Option<i64> {
-    let (calendar, text) = text
-        .strip_prefix("calendar:")
-        .map_or((false, text), |rest| (true, rest));
-    // In a plain length of time, a day is 24 hours.
-    let follows_the_clock = calendar || text.contains('@');
-    let shift = |point: &mut Point, sign: i64, by: &str| {
-        let (count, unit) = amount(by)?;
-        if follows_the_clock {
-            point.prepare_for(unit)?;
-        }
-        point.ms = match unit.months.filter(|_| calendar) {
-            Some(months) => {
-                let span = Span::new()
-                    .try_months(count.checked_mul(sign * i64::from(months))?)
-                    .ok()?;
-                epoch_ms(civil(point.ms)?.checked_add(span).ok()?)?
-            }
-            None => point.ms.checked_add(count.checked_mul(sign * unit.ms)?)?,
-        };
-        Some(())
-    };
-    let mut point = Point {
+    let after_prefix = text.strip_prefix("calendar:");
+    let text = after_prefix.unwrap_or(text);
+    let has_calendar_months = after_prefix.is_some();
+    let mut point = RelativePoint {
         zone,
+        has_calendar_months,
+        has_calendar_days: has_calendar_months || text.contains('@'),
         ms: now_ms,
-        is_on_the_clock: false,
+        is_wall_time: false,
     };
-    let ago = lex::run(text, |c| !"@+-".contains(c));
+    let ago = until_operator(text);
     if !ago.trim().eq_ignore_ascii_case("now") && !text.starts_with('@') {
-        shift(&mut point, -1, ago)?;
+        point.shift(-1, Amount::parse(ago)?)?;
     }
     let mut rest = &text[ago.len()..];
     while let Some(operator) = rest.chars().next() {
-        let operand = lex::run(&rest[1..], |c| !"@+-".contains(c));
+        let operand = until_operator(&rest[1..]);
         match operator {
-            '@' => {
-                let unit = unit(operand)?;
-                point.prepare_for(unit)?;
-                let offset = point.offset()?;
-                point.ms = snap(point.ms + offset, unit)? - offset;
-            }
-            '+' => shift(&mut point, 1, operand)?,
-            _ => shift(&mut point, -1, operand)?,
+            '@' => point.snap(TimeUnit::parse(operand)?)?,
+            '+' => point.shift(1, Amount::parse(operand)?)?,
+            _ => point.shift(-1, Amount::parse(operand)?)?,
         }
         rest = &rest[1 + operand.len()..];
     }
     point.instant()
 }
 
-fn amount(text: &str) -> Option<(i64, &'static Unit)> {
-    let text = text.trim();
-    let count = lex::run(text, |c| c.is_ascii_digit());
-    Some((count.parse().ok()?, unit(&text[count.len()..])?))
+fn until_operator(text: &str) -> &str {
+    lex::prefix_while(text, |c| !"@+-".contains(c))
 }
 
-fn unit(text: &str) -> Option<&'static Unit> {
-    // Elsewhere `M` is a month, so it must not pass for a minute.
-    let text = Some(text.trim()).filter(|text| *text != "M")?;
-    UNITS.iter().find(|unit| {
-        unit.spellings
-            .iter()
-            .any(|spelling| spelling.eq_ignore_ascii_case(text))
-    })
+/// A point in time that is being worked out. Each method returns `None` if it goes out of range.
+struct RelativePoint<'a> {
+    zone: &'a TimeZone,
+    /// Whether a month has its real length, rather than 30 days.
+    has_calendar_months: bool,
+    /// Whether a day has its real length, rather than 24 hours.
+    has_calendar_days: bool,
+    ms: i64,
+    /// Whether `ms` is what the zone's clock reads, as it is from the first step in days or longer
+    /// units. Until then it is an instant, because an hour ago is sixty minutes ago even if the
+    /// clocks have changed since.
+    is_wall_time: bool,
 }
 
-/// The start of the unit that holds `ms`.
-fn snap(ms: i64, unit: &Unit) -> Option<i64> {
+impl RelativePoint<'_> {
+    /// Moves forwards by `amount` if `sign` is 1, and backwards if it is -1.
+    fn shift(&mut self, sign: i64, amount: Amount) -> Option<()> {
+        let Amount { count, unit } = amount;
+        if self.has_calendar_days {
+            self.use_wall_time_for(unit)?;
+        }
+        if self.has_calendar_months
+            && let Some(months) = unit.months
+        {
+            let months = count.checked_mul(sign * i64::from(months))?;
+            let span = Span::new().try_months(months).ok()?;
+            let shifted = civil(self.ms)?.checked_add(span).ok()?;
+            self.ms = epoch_ms(shifted, &TimeZone::UTC)?;
+        } else {
+            self.ms = self.ms.checked_add(count.checked_mul(sign * unit.ms)?)?;
+        }
+        Some(())
+    }
+
+    /// Moves back to the start of the current `unit` on the zone's clock.
+    fn snap(&mut self, unit: &TimeUnit) -> Option<()> {
+        self.use_wall_time_for(unit)?;
+        let offset = self.offset_ms()?;
+        self.ms = start_of_unit(self.ms + offset, unit)? - offset;
+        Some(())
+    }
+
+    /// Changes to wall time, if `unit` is a day or longer.
+    fn use_wall_time_for(&mut self, unit: &TimeUnit) -> Option<()> {
+        if unit.ms >= DAY_MS {
+            self.ms += self.offset_ms()?;
+            self.is_wall_time = true;
+        }
+        Some(())
+    }
+
+    /// Returns how far the zone's clock is ahead of `ms`.
+    fn offset_ms(&self) -> Option<i64> {
+        if self.is_wall_time {
+            return Some(0);
+        }
+        let instant = Timestamp::from_millisecond(self.ms).ok()?;
+        Some(i64::from(self.zone.to_offset(instant).seconds()) * 1000)
+    }
+
+    /// Returns the point in epoch milliseconds.
+    fn instant(&self) -> Option<i64> {
+        if self.is_wall_time {
+            epoch_ms(civil(self.ms)?, self.zone)
+        } else {
+            Some(self.ms)
+        }
+    }
+}
+
+/// A length of time as it was written, such as `5m`.
+struct Amount {
+    count: i64,
+    unit: &'static TimeUnit,
+}
+
+impl Amount {
+    fn parse(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let digits = lex::prefix_while(text, |c| c.is_ascii_digit());
+        Some(Self {
+            count: digits.parse().ok()?,
+            unit: TimeUnit::parse(&text[digits.len()..])?,
+        })
+    }
+}
+
+impl TimeUnit {
+    fn parse(text: &str) -> Option<&'static Self> {
+        let text = text.trim();
+        // Elsewhere `M` is a month, so it must not pass for a minute.
+        if text == "M" {
+            return None;
+        }
+        let is_text = |spelling: &&str| spelling.eq_ignore_ascii_case(text);
+        UNITS.iter().find(|unit| unit.spellings.iter().any(is_text))
+    }
+}
+
+/// Returns the start of the unit that holds `ms`.
+fn start_of_unit(ms: i64, unit: &TimeUnit) -> Option<i64> {
     // Weeks start on Monday, as 5 January 1970 was. The shorter units divide a day, so any midnight
     // serves them.
     const A_MONDAY_MS: i64 = 4 * DAY_MS;
@@ -209,17 +235,15 @@ fn snap(ms: i64, unit: &Unit) -> Option<i64> {
     };
     let time = civil(ms)?;
     let first_month = time.month() - (time.month() - 1) % months;
-    epoch_ms(
-        Date::new(time.year(), first_month, 1)
-            .ok()?
-            .to_datetime(Time::midnight()),
-    )
+    let first_day = Date::new(time.year(), first_month, 1).ok()?;
+    epoch_ms(first_day.to_datetime(Time::midnight()), &TimeZone::UTC)
 }
 
+/// Returns the date and time that `ms` stands for in UTC.
 fn civil(ms: i64) -> Option<DateTime> {
     Some(Offset::UTC.to_datetime(Timestamp::from_millisecond(ms).ok()?))
 }
 
-fn epoch_ms(time: DateTime) -> Option<i64> {
-    Some(Offset::UTC.to_timestamp(time).ok()?.as_millisecond())
+fn epoch_ms(time: DateTime, zone: &TimeZone) -> Option<i64> {
+    Some(zone.to_timestamp(time).ok()?.as_millisecond())
 }

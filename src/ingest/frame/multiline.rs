@@ -85,7 +85,9 @@ impl Rule {
 
     pub fn start(source: &str) -> Result<Self, String> {
         Ok(Self::Start(
-            Regex::new(source, "")?.into(),
+            Regex::new(source, "")
+                .map_err(|error| error.to_string())?
+                .into(),
             source.to_owned(),
         ))
     }

@@ -2,55 +2,86 @@
 
 use std::mem;
 
+use super::QueryParser;
 use super::filter::COMPARISONS;
-use super::{Parsed, Parser};
 use crate::lang::ast::{Arg, Call, Expr, ExprKind, Operator, Pipeline, Word};
-use crate::lang::lex;
-use crate::lang::mask::Role;
+use crate::lang::mask::TokenRole;
+use crate::lang::{Error, lex};
 
-/// From the loosest to the tightest.
+/// How tightly an operator binds, from the loosest to the tightest.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
+enum Precedence {
     Comparison,
     Sum,
     Product,
     Operand,
 }
 
-impl Parser<'_> {
-    pub(super) fn call(&mut self) -> Parsed<Call> {
+impl Precedence {
+    fn of(operator: Operator) -> Self {
+        match operator {
+            Operator::Equal | Operator::NotEqual | Operator::Compare(_) => Self::Comparison,
+            Operator::Add | Operator::Subtract => Self::Sum,
+            Operator::Multiply | Operator::Divide | Operator::Remainder => Self::Product,
+        }
+    }
+
+    fn next_tighter(self) -> Self {
+        match self {
+            Self::Comparison => Self::Sum,
+            Self::Sum => Self::Product,
+            Self::Product | Self::Operand => Self::Operand,
+        }
+    }
+}
+
+const PRODUCTS: [(&str, Operator); 3] = [
+    ("*", Operator::Multiply),
+    ("/", Operator::Divide),
+    ("%", Operator::Remainder),
+];
+const SUMS: [(&str, Operator); 2] = [("+", Operator::Add), ("-", Operator::Subtract)];
+const EQUALITIES: [(&str, Operator); 2] = [("==", Operator::Equal), ("!=", Operator::NotEqual)];
+
+impl QueryParser<'_> {
+    pub(super) fn call(&mut self) -> Result<Call, Error> {
         let Some(name) = lex::function_name(self.rest()) else {
             return Err(self.expected("a function call"));
         };
-        let name = self.take(name, Role::Syntax);
+        let name = self.take(name, TokenRole::Syntax);
         let start = name.span.start;
         self.arguments_of(name, start)
     }
 
-    pub(super) fn arguments_of(&mut self, name: Word, start: usize) -> Parsed<Call> {
+    /// Reads the arguments of a call that began at the offset `start`.
+    pub(super) fn arguments_of(&mut self, name: Word, start: usize) -> Result<Call, Error> {
         let args = self.arguments(")", Self::argument)?;
         Ok(Call {
             name,
             args,
             negated: false,
-            span: self.since(start),
+            span: self.span_since(start),
         })
     }
 
-    pub(super) fn list(&mut self) -> Parsed<Expr> {
-        let start = self.at;
+    pub(super) fn list(&mut self) -> Result<Expr, Error> {
+        let start = self.offset;
         let items = self.arguments("]", Self::item)?;
         Ok(self.compound(start, ExprKind::List(items)))
     }
 
-    fn arguments<T>(&mut self, close: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+    fn arguments<T>(
+        &mut self,
+        close: &str,
+        item: fn(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
         let outer = mem::replace(&mut self.in_arguments, true);
         let items = self.separated(",", close, item);
         self.in_arguments = outer;
         items
     }
 
-    fn argument(&mut self) -> Parsed<Arg> {
+    fn argument(&mut self) -> Result<Arg, Error> {
         let mut name = None;
         if self.sees_word_then("=") && !self.sees_word_then("==") {
             name = Some(self.field_name()?);
@@ -62,9 +93,9 @@ impl Parser<'_> {
         })
     }
 
-    /// An argument's value, or a list's item.
-    fn item(&mut self) -> Parsed<Expr> {
-        let start = self.at;
+    /// Reads an argument's value, or a list's item.
+    fn item(&mut self) -> Result<Expr, Error> {
+        let start = self.offset;
         if self.sees_word_then(":=") {
             let name = self.field_name()?;
             self.eat(":=");
@@ -79,7 +110,7 @@ impl Parser<'_> {
         let kind = self
             .reading_as_expression(pattern)
             .unwrap_or(ExprKind::Pattern);
-        let Word { text, span } = self.take(pattern, Role::Literal);
+        let Word { text, span } = self.take(pattern, TokenRole::Literal);
         Ok(Expr {
             kind,
             span,
@@ -87,39 +118,43 @@ impl Parser<'_> {
         })
     }
 
-    /// What the next pattern means as an expression. It holds no brackets, so this second reading
-    /// never nests.
+    /// Returns what the next pattern means as an expression, if all of it is one. It holds no
+    /// brackets, so this second reading never nests.
     fn reading_as_expression(&mut self, pattern: &str) -> Option<ExprKind> {
-        let span = self.ahead(pattern.len());
-        let mut alone = Parser {
+        let span = self.span_ahead(pattern.len());
+        let mut alone = QueryParser {
             text: &self.text[..span.end],
             tokens: Vec::new(),
             ..*self
         };
-        let reading = alone.expression().ok().filter(|expr| expr.span == span)?;
+        let reading = alone.expression().ok()?;
+        if reading.span != span {
+            return None;
+        }
         self.deepest = alone.deepest;
         Some(reading.kind)
     }
 
-    pub(super) fn expression(&mut self) -> Parsed<Expr> {
-        self.binary(Level::Comparison)
+    pub(super) fn expression(&mut self) -> Result<Expr, Error> {
+        self.binary(Precedence::Comparison)
     }
 
-    /// Operands joined by operators that are at least as tight as `loosest`.
-    fn binary(&mut self, loosest: Level) -> Parsed<Expr> {
-        let start = self.at;
+    /// Reads operands joined by operators that are at least as tight as `loosest`.
+    fn binary(&mut self, loosest: Precedence) -> Result<Expr, Error> {
+        let start = self.offset;
         let outer_deepest = mem::replace(&mut self.deepest, self.depth);
         let mut left = self.operand()?;
-        while let Some((operator, tighter)) = self.operator(loosest) {
-            let right = self.binary(tighter)?;
+        while let Some(operator) = self.eat_operator(loosest) {
+            let precedence = Precedence::of(operator);
+            let right = self.binary(precedence.next_tighter())?;
             // Each operator pushes all that came before it one level down.
-            self.reach(self.deepest + 1)?;
+            self.check_depth(self.deepest + 1)?;
             left = self.compound(
                 start,
                 ExprKind::Binary(operator, Box::new(left), Box::new(right)),
             );
             // Comparisons do not chain.
-            if tighter == Level::Sum {
+            if precedence == Precedence::Comparison {
                 break;
             }
         }
@@ -127,71 +162,62 @@ impl Parser<'_> {
         Ok(left)
     }
 
-    /// Takes an operator that is at least as tight as `loosest`, and gives the level of its right
-    /// side.
-    fn operator(&mut self, loosest: Level) -> Option<(Operator, Level)> {
-        use Operator::{Add, Divide, Equal, Multiply, NotEqual, Remainder, Subtract};
-        if loosest <= Level::Product
-            && let Some(operator) =
-                self.eat_any(&[("*", Multiply), ("/", Divide), ("%", Remainder)])
+    /// Takes an operator that is at least as tight as `loosest`.
+    fn eat_operator(&mut self, loosest: Precedence) -> Option<Operator> {
+        if loosest <= Precedence::Product
+            && let Some(operator) = self.eat_any(&PRODUCTS)
         {
-            return Some((operator, Level::Operand));
+            return Some(operator);
         }
-        if loosest <= Level::Sum
-            && let Some(operator) = self.eat_any(&[("+", Add), ("-", Subtract)])
+        if loosest <= Precedence::Sum
+            && let Some(operator) = self.eat_any(&SUMS)
         {
-            return Some((operator, Level::Product));
+            return Some(operator);
         }
-        if loosest > Level::Comparison {
+        if loosest > Precedence::Comparison {
             return None;
         }
-        let equality = self.eat_any(&[("==", Equal), ("!=", NotEqual)]);
-        Some((
-            equality.or_else(|| self.eat_any(&COMPARISONS).map(Operator::Compare))?,
-            Level::Sum,
-        ))
+        if let Some(operator) = self.eat_any(&EQUALITIES) {
+            return Some(operator);
+        }
+        self.eat_any(&COMPARISONS).map(Operator::Compare)
     }
 
-    fn operand(&mut self) -> Parsed<Expr> {
-        let start = self.at;
+    fn operand(&mut self) -> Result<Expr, Error> {
+        let start = self.offset;
         let kind = match self.rest().chars().next() {
             Some('(') => return self.parenthesised(),
             Some('[') => return self.list(),
-            Some('-') => self.prefixed("-").map(ExprKind::Negate),
-            Some('!') => self.prefixed("!").map(ExprKind::Not),
-            Some('{') => self
-                .bracketed("}", "`|` or `}`", Self::pipeline)
-                .map(ExprKind::Query),
-            Some('$') => self.saved_subquery(),
-            _ if lex::function_name(self.rest()).is_some() => self.call().map(ExprKind::Call),
+            Some('-') => ExprKind::Negate(self.prefixed("-")?),
+            Some('!') => ExprKind::Not(self.prefixed("!")?),
+            Some('{') => ExprKind::Query(self.bracketed("}", "`|` or `}`", Self::pipeline)?),
+            Some('$') => self.saved_subquery()?,
+            _ if lex::function_name(self.rest()).is_some() => ExprKind::Call(self.call()?),
             _ => return self.atom(),
         };
-        Ok(self.compound(start, kind?))
+        Ok(self.compound(start, kind))
     }
 
-    fn prefixed(&mut self, sign: &str) -> Parsed<Box<Expr>> {
+    fn prefixed(&mut self, sign: &str) -> Result<Box<Expr>, Error> {
         self.eat(sign);
         self.nested(Self::operand).map(Box::new)
     }
 
-    fn parenthesised(&mut self) -> Parsed<Expr> {
-        let start = self.at;
-        let inner = self.bracketed(
-            ")",
-            "`)`",
-            if self.in_arguments {
-                Self::item
-            } else {
-                Self::expression
-            },
-        )?;
+    fn parenthesised(&mut self) -> Result<Expr, Error> {
+        let start = self.offset;
+        let inside = if self.in_arguments {
+            Self::item
+        } else {
+            Self::expression
+        };
+        let inner = self.bracketed(")", "`)`", inside)?;
         Ok(Expr {
-            span: self.since(start),
+            span: self.span_since(start),
             ..inner
         })
     }
 
-    fn saved_subquery(&mut self) -> Parsed<ExprKind> {
+    fn saved_subquery(&mut self) -> Result<ExprKind, Error> {
         let step = self.spanned_step(Self::saved_query)?;
         Ok(ExprKind::Query(Pipeline {
             span: step.span,
@@ -199,46 +225,54 @@ impl Parser<'_> {
         }))
     }
 
-    fn atom(&mut self) -> Parsed<Expr> {
+    /// Reads a number, a parameter, a string, `true`, `false` or a field's name.
+    fn atom(&mut self) -> Result<Expr, Error> {
+        if let Some(number) = lex::number(self.rest()) {
+            return Ok(word_expr(
+                ExprKind::Literal,
+                self.take(number, TokenRole::Literal),
+            ));
+        }
+        if self.sees("?") {
+            return Ok(word_expr(ExprKind::Literal, self.parameter()?));
+        }
         let name = lex::name(self.rest());
-        let (kind, word): (fn(String) -> ExprKind, Word) =
-            if let Some(number) = lex::number(self.rest()) {
-                (ExprKind::Literal, self.take(number, Role::Literal))
-            } else if self.rest().starts_with(['"', '?']) || matches!(name, "true" | "false") {
-                let word = if self.sees("?") {
-                    self.parameter()
-                } else {
-                    self.word(lex::name, Role::Literal, "a value")
-                };
-                (ExprKind::Literal, word?)
-            } else if name.is_empty() {
-                return Err(self.expected_operand());
-            } else {
-                let role = if self.in_arguments || may_be_a_value(name) {
-                    Role::Literal
-                } else {
-                    Role::Syntax
-                };
-                (ExprKind::Field, self.take(name, role))
-            };
-        Ok(Expr {
-            kind: kind(word.text.clone()),
-            span: word.span,
-            plain: Some(word.text),
-        })
+        if self.sees("\"") || matches!(name, "true" | "false") {
+            let word = self.word(lex::name, TokenRole::Literal, "a value")?;
+            return Ok(word_expr(ExprKind::Literal, word));
+        }
+        if name.is_empty() {
+            return Err(self.expected_operand());
+        }
+        let role = if self.in_arguments || may_be_a_value(name) {
+            TokenRole::Literal
+        } else {
+            TokenRole::Syntax
+        };
+        Ok(word_expr(ExprKind::Field, self.take(name, role)))
     }
 
+    /// Makes an expression of the tokens that were taken since the offset `start`.
     fn compound(&self, start: usize, kind: ExprKind) -> Expr {
         Expr {
             kind,
-            span: self.since(start),
+            span: self.span_since(start),
             plain: None,
         }
     }
 }
 
-/// `10.0.0.1` and `ann@example.com` are read as fields, but are more likely values that lack their
-/// quotes.
+/// Makes an expression of one word, which `kind` makes a field or a literal.
+pub(super) fn word_expr(kind: fn(String) -> ExprKind, word: Word) -> Expr {
+    Expr {
+        kind: kind(word.text.clone()),
+        span: word.span,
+        plain: Some(word.text),
+    }
+}
+
+/// Returns whether a name, such as `10.0.0.1` or `ann@example.com`, is more likely a value that
+/// lacks its quotes.
 fn may_be_a_value(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_digit()) || name.rfind('@').is_some_and(|at| at > 0)
 }

@@ -1,8 +1,9 @@
 //! Filters, in which `or` binds tighter than `and`.
 
-use super::{Parsed, Parser, slips};
+use super::{QueryParser, diagnostics};
 use crate::lang::ast::{Comparison, Filter, FilterKind, Pattern, Span, Word};
-use crate::lang::mask::Role;
+use crate::lang::lex::RegexLiteral;
+use crate::lang::mask::TokenRole;
 use crate::lang::{Error, lex};
 
 pub(super) const COMPARISONS: [(&str, Comparison); 4] = [
@@ -14,37 +15,38 @@ pub(super) const COMPARISONS: [(&str, Comparison); 4] = [
 
 const REGEX_FLAGS: &str = "imdgF";
 
-impl Parser<'_> {
-    pub(super) fn filter(&mut self) -> Parsed<Filter> {
-        self.joined(FilterKind::All, Self::any_of, |parser| {
+impl QueryParser<'_> {
+    pub(super) fn filter(&mut self) -> Result<Filter, Error> {
+        self.joined_filters(FilterKind::All, Self::any_of, |parser| {
             parser.eat_keyword("and") || parser.sees_term()
         })
     }
 
-    fn any_of(&mut self) -> Parsed<Filter> {
-        self.joined(FilterKind::Any, Self::negatable, |parser| {
+    fn any_of(&mut self) -> Result<Filter, Error> {
+        self.joined_filters(FilterKind::Any, Self::negatable, |parser| {
             parser.eat_keyword("or")
         })
     }
 
-    fn joined(
+    /// Reads one `part`, and another for as long as `continues` says so. Several are combined by
+    /// `join`.
+    fn joined_filters(
         &mut self,
         join: fn(Vec<Filter>) -> FilterKind,
-        part: fn(&mut Self) -> Parsed<Filter>,
+        part: fn(&mut Self) -> Result<Filter, Error>,
         continues: fn(&mut Self) -> bool,
-    ) -> Parsed<Filter> {
-        let start = self.at;
+    ) -> Result<Filter, Error> {
+        let start = self.offset;
         let mut parts = vec![part(self)?];
         while continues(self) {
             parts.push(part(self)?);
         }
-        Ok(if parts.len() == 1 {
-            parts.remove(0)
-        } else {
-            Filter {
-                kind: join(parts),
-                span: self.since(start),
-            }
+        if parts.len() == 1 {
+            return Ok(parts.remove(0));
+        }
+        Ok(Filter {
+            kind: join(parts),
+            span: self.span_since(start),
         })
     }
 
@@ -54,19 +56,27 @@ impl Parser<'_> {
         opens_term && !self.sees_call()
     }
 
-    /// Takes any `not` and `!`, and says whether their number is odd.
+    /// Takes any `not` and `!`, and returns whether their number is odd.
     pub(super) fn negations(&mut self) -> bool {
         let mut negated = false;
-        while self.eat_keyword("not") || (!self.sees("!=") && !self.sees("!~ ") && self.eat("!")) {
+        while self.eat_negation() {
             negated = !negated;
         }
         negated
     }
 
-    fn negatable(&mut self) -> Parsed<Filter> {
-        let start = self.at;
+    fn eat_negation(&mut self) -> bool {
+        if self.sees("!=") || self.sees("!~ ") {
+            return false;
+        }
+        self.eat_keyword("not") || self.eat("!")
+    }
+
+    /// Reads a term or a group in parentheses, with any negations before it.
+    fn negatable(&mut self) -> Result<Filter, Error> {
+        let start = self.offset;
         let negated = self.negations();
-        let term_start = self.at;
+        let term_start = self.offset;
         let kind = if self.sees("(") {
             self.bracketed(")", "`)`", Self::filter)?.kind
         } else {
@@ -74,19 +84,18 @@ impl Parser<'_> {
         };
         let term = Filter {
             kind,
-            span: self.since(term_start),
+            span: self.span_since(term_start),
         };
-        Ok(if negated {
-            Filter {
-                kind: FilterKind::Not(Box::new(term)),
-                span: self.since(start),
-            }
-        } else {
-            term
+        if !negated {
+            return Ok(term);
+        }
+        Ok(Filter {
+            kind: FilterKind::Not(Box::new(term)),
+            span: self.span_since(start),
         })
     }
 
-    fn term(&mut self) -> Parsed<FilterKind> {
+    fn term(&mut self) -> Result<FilterKind, Error> {
         self.refuse_misplaced_term()?;
         if self.after_word().is_some_and(starts_with_operator) {
             let field = self.field_name()?;
@@ -104,63 +113,67 @@ impl Parser<'_> {
         }
     }
 
-    fn field_filter(&mut self, field: Word) -> Parsed<FilterKind> {
+    /// Reads the operator and the value that follow `field`.
+    fn field_filter(&mut self, field: Word) -> Result<FilterKind, Error> {
         self.refuse_foreign_operator()?;
         if let Some(op) = self.eat_any(&COMPARISONS) {
             let is_parameter = self.sees("?");
             let number = self.literal("a number")?;
             if !is_parameter && !lex::is_number(&number.text) {
-                return Err(slips::not_a_number(&field, op, &number));
+                return Err(diagnostics::not_a_number(&field, op, &number));
             }
             return Ok(FilterKind::Compare { field, op, number });
         }
-        let like = self.eat_keyword("like");
-        let negated = !like && self.eat_any(&[("!=", true), ("=", false)]) == Some(true);
+        let is_like = self.eat_keyword("like");
+        let negated = !is_like && self.eat("!=");
+        if !is_like && !negated {
+            self.eat("=");
+        }
         self.refuse_computed_value(&field)?;
         let start = field.span.start;
-        let pattern = match self.pattern("a value")? {
-            Pattern::Glob(Word { text, span }) if like && !text.contains('*') => {
-                Pattern::Glob(Word {
-                    text: format!("*{text}*"),
-                    span,
-                })
-            }
-            pattern => pattern,
-        };
+        let mut pattern = self.pattern("a value")?;
+        if is_like
+            && let Pattern::Glob(glob) = &mut pattern
+            && !glob.text.contains('*')
+        {
+            glob.text = format!("*{}*", glob.text);
+        }
         let kind = FilterKind::Field { field, pattern };
-        Ok(if negated {
-            FilterKind::Not(Box::new(Filter {
-                kind,
-                span: self.since(start),
-            }))
-        } else {
-            kind
-        })
+        if !negated {
+            return Ok(kind);
+        }
+        let span = self.span_since(start);
+        Ok(FilterKind::Not(Box::new(Filter { kind, span })))
     }
 
-    pub(super) fn pattern(&mut self, what: &str) -> Parsed<Pattern> {
-        if !self.sees("/") || self.sees("/*") {
-            return self.literal(what).map(Pattern::Glob);
+    pub(super) fn pattern(&mut self, what: &str) -> Result<Pattern, Error> {
+        if self.sees("/") && !self.sees("/*") {
+            self.regex()
+        } else {
+            self.literal(what).map(Pattern::Glob)
         }
-        let Some((literal, source)) = lex::regex(self.rest()) else {
+    }
+
+    fn regex(&mut self) -> Result<Pattern, Error> {
+        let Some(RegexLiteral { written, source }) = lex::regex(self.rest()) else {
             return Err(
-                Error::new(self.ahead(1), "this regex is never closed").with_help(
+                Error::new(self.span_ahead(1), "this regex is never closed").with_help(
                     "end it with `/`, and close each `[` in it; a path needs double quotes: \
                      \"/api\"",
                 ),
             );
         };
-        let after = &self.rest()[literal.len()..];
+        let after = &self.rest()[written.len()..];
         let flags = lex::pattern(after);
-        let whole = &self.rest()[..literal.len() + flags.len()];
+        let whole = &self.rest()[..written.len() + flags.len()];
         if flags.contains(|flag| !REGEX_FLAGS.contains(flag)) {
             let span = Span {
-                start: self.at + literal.len(),
-                end: self.at + whole.len(),
+                start: self.offset + written.len(),
+                end: self.offset + whole.len(),
             };
-            return Err(slips::unknown_flags(span, flags, whole));
+            return Err(diagnostics::unknown_flags(span, flags, whole));
         }
-        let span = self.take(whole, Role::Literal).span;
+        let span = self.take(whole, TokenRole::Literal).span;
         Ok(Pattern::Regex {
             source: Word { text: source, span },
             flags: flags.to_owned(),

@@ -1,15 +1,16 @@
 //! Pipelines and their steps.
 
-use super::{Parsed, Parser};
+use super::QueryParser;
+use super::expr::word_expr;
 use crate::lang::ast::{
     Arg, Arm, Call, Expr, ExprKind, Filter, FilterKind, Pipeline, Step, StepKind, Word,
 };
-use crate::lang::mask::Role;
+use crate::lang::mask::TokenRole;
 use crate::lang::{Error, lex};
 
-impl Parser<'_> {
-    /// Any number of steps. A `|` may also lead or trail, and may be left out before a call.
-    pub(super) fn pipeline(&mut self) -> Parsed<Pipeline> {
+impl QueryParser<'_> {
+    /// Reads any number of steps. A `|` may also lead or trail, and may be left out before a call.
+    pub(super) fn pipeline(&mut self) -> Result<Pipeline, Error> {
         let mut steps = Vec::new();
         self.eat_pipe();
         while !self.rest().is_empty() && !self.rest().starts_with(['}', ';']) {
@@ -18,10 +19,11 @@ impl Parser<'_> {
                 break;
             }
         }
-        let span = steps
-            .first()
-            .zip(steps.last())
-            .map_or(self.ahead(0), |(first, last)| first.span.to(last.span));
+        let span = match steps.as_slice() {
+            [] => self.span_ahead(0),
+            [only] => only.span,
+            [first, .., last] => first.span.to(last.span),
+        };
         Ok(Pipeline { steps, span })
     }
 
@@ -31,16 +33,16 @@ impl Parser<'_> {
 
     pub(super) fn spanned_step(
         &mut self,
-        kind: impl FnOnce(&mut Self) -> Parsed<StepKind>,
-    ) -> Parsed<Step> {
-        let start = self.at;
+        kind: impl FnOnce(&mut Self) -> Result<StepKind, Error>,
+    ) -> Result<Step, Error> {
+        let start = self.offset;
         Ok(Step {
             kind: kind(self)?,
-            span: self.since(start),
+            span: self.span_since(start),
         })
     }
 
-    fn step(&mut self) -> Parsed<StepKind> {
+    fn step(&mut self) -> Result<StepKind, Error> {
         if self.sees("[") {
             self.stats_shorthand()
         } else if self.sees("$") {
@@ -53,9 +55,8 @@ impl Parser<'_> {
             self.field_shorthand()
         } else if opens_block(self.rest(), "case") {
             self.case()
-        } else if self
-            .after_word()
-            .is_some_and(|after| opens_block(after, "match"))
+        } else if let Some(after) = self.after_word()
+            && opens_block(after, "match")
         {
             self.match_step()
         } else {
@@ -63,16 +64,16 @@ impl Parser<'_> {
         }
     }
 
-    /// Whether a call, negated or not, or a saved query comes next.
+    /// Returns whether a call, negated or not, or a saved query comes next.
     pub(super) fn sees_call(&mut self) -> bool {
-        let start = self.at;
+        let start = self.offset;
         self.negations();
         let found = lex::is_call(self.rest()) || self.sees("$");
         self.rewind(start);
         found
     }
 
-    fn negatable_call(&mut self) -> Parsed<Call> {
+    fn negatable_call(&mut self) -> Result<Call, Error> {
         let negated = self.negations();
         Ok(Call {
             negated,
@@ -80,7 +81,7 @@ impl Parser<'_> {
         })
     }
 
-    fn assignment(&mut self) -> Parsed<StepKind> {
+    fn assignment(&mut self) -> Result<StepKind, Error> {
         let field = self.field_name()?;
         self.eat(":=");
         Ok(StepKind::Assign {
@@ -89,10 +90,11 @@ impl Parser<'_> {
         })
     }
 
-    fn stats_shorthand(&mut self) -> Parsed<StepKind> {
+    /// Reads `[f(), g()]` as `stats(function=[f(), g()])`.
+    fn stats_shorthand(&mut self) -> Result<StepKind, Error> {
         let name = Word {
             text: "stats".to_owned(),
-            span: self.ahead(1),
+            span: self.span_ahead(1),
         };
         let functions = self.list()?;
         let span = functions.span;
@@ -104,7 +106,8 @@ impl Parser<'_> {
         }))
     }
 
-    fn field_shorthand(&mut self) -> Parsed<StepKind> {
+    /// Reads `x =~ f()` as `f(field=x)`.
+    fn field_shorthand(&mut self) -> Result<StepKind, Error> {
         let field = self.field_name()?;
         self.eat("=~");
         if !self.sees_call() {
@@ -115,57 +118,58 @@ impl Parser<'_> {
         self.call_on(&field)
     }
 
-    fn call_on(&mut self, field: &Word) -> Parsed<StepKind> {
+    /// Reads a call, and gives it `field` as an argument.
+    fn call_on(&mut self, field: &Word) -> Result<StepKind, Error> {
         let mut call = self.negatable_call()?;
-        let name = field.text.clone();
-        let value = Expr {
-            kind: ExprKind::Field(name.clone()),
-            span: field.span,
-            plain: Some(name),
-        };
+        let value = word_expr(ExprKind::Field, field.clone());
         call.args.push(implied_argument("field", value));
         Ok(StepKind::Call(call))
     }
 
-    pub(super) fn saved_query(&mut self) -> Parsed<StepKind> {
-        let start = self.take("$", Role::Syntax).span.start;
-        let name = self.word(lex::pattern, Role::Syntax, "a saved query's name")?;
+    pub(super) fn saved_query(&mut self) -> Result<StepKind, Error> {
+        let start = self.take("$", TokenRole::Syntax).span.start;
+        let name = self.word(lex::pattern, TokenRole::Syntax, "a saved query's name")?;
         if !self.sees("(") {
-            return Err(
-                Error::new(self.since(start), "expected `(` after a saved query's name").with_help(
-                    "call a saved query as `$name()`; a parameter is `?name`; text with a `$` \
+            return Err(Error::new(
+                self.span_since(start),
+                "expected `(` after a saved query's name",
+            )
+            .with_help(
+                "call a saved query as `$name()`; a parameter is `?name`; text with a `$` \
                      needs quotes",
-                ),
-            );
+            ));
         }
         self.arguments_of(name, start).map(StepKind::Saved)
     }
 
-    fn case(&mut self) -> Parsed<StepKind> {
+    fn case(&mut self) -> Result<StepKind, Error> {
         self.eat_keyword("case");
         self.branches(Self::branch).map(StepKind::Case)
     }
 
-    fn match_step(&mut self) -> Parsed<StepKind> {
+    fn match_step(&mut self) -> Result<StepKind, Error> {
         let field = self.field_name()?;
         self.eat_keyword("match");
         let arms = self.branches(|parser| parser.arm(&field))?;
         Ok(StepKind::Match { field, arms })
     }
 
-    fn branches<T>(&mut self, branch: impl Fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let start = self.at;
+    fn branches<T>(
+        &mut self,
+        branch: impl Fn(&mut Self) -> Result<T, Error>,
+    ) -> Result<Vec<T>, Error> {
+        let start = self.offset;
         let branches = self.separated(";", "}", branch)?;
         if branches.is_empty() {
             return Err(Error::new(
-                self.since(start),
+                self.span_since(start),
                 "expected at least one branch",
             ));
         }
         Ok(branches)
     }
 
-    fn branch(&mut self) -> Parsed<Pipeline> {
+    fn branch(&mut self) -> Result<Pipeline, Error> {
         let pipeline = self.pipeline()?;
         if pipeline.steps.is_empty() {
             return Err(self
@@ -175,7 +179,7 @@ impl Parser<'_> {
         Ok(pipeline)
     }
 
-    fn arm(&mut self, field: &Word) -> Parsed<Arm> {
+    fn arm(&mut self, field: &Word) -> Result<Arm, Error> {
         let guard = self.spanned_step(|parser| parser.guard(field))?;
         if !self.eat("=>") {
             return Err(self
@@ -188,11 +192,11 @@ impl Parser<'_> {
         })
     }
 
-    fn guard(&mut self, field: &Word) -> Parsed<StepKind> {
+    fn guard(&mut self, field: &Word) -> Result<StepKind, Error> {
         if self.sees_call() {
             return self.call_on(field);
         }
-        let start = self.at;
+        let start = self.offset;
         let kind = match lex::pattern(self.rest()) {
             always @ ("*" | "true") => {
                 self.eat(always);
@@ -205,7 +209,7 @@ impl Parser<'_> {
         };
         Ok(StepKind::Filter(Filter {
             kind,
-            span: self.since(start),
+            span: self.span_since(start),
         }))
     }
 }
@@ -214,7 +218,7 @@ fn opens_block(text: &str, keyword: &str) -> bool {
     lex::is_keyword(text, keyword) && lex::after(text, keyword).starts_with('{')
 }
 
-/// An argument that a shorthand stands for.
+/// Makes an argument that a shorthand stands for.
 fn implied_argument(name: &str, value: Expr) -> Arg {
     let span = value.span;
     Arg {

@@ -1,43 +1,77 @@
-//! Spells a parsed pattern for PCRE2, and runs it.
+//! Writes a parsed pattern in PCRE2's syntax, and runs it.
 //!
-//! The spelling matches bytes. PCRE2's UTF mode would check the whole text's encoding on every
+//! The written pattern matches bytes. PCRE2's UTF mode would check the whole text's encoding on every
 //! call.
 
 use std::ops::Range;
 
 use pcre2::bytes::{CaptureLocations, Regex, RegexBuilder};
-use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look, Repetition};
+use regex_syntax::hir::{Capture, Class, ClassUnicode, Hir, HirKind, Look, Repetition};
 use regex_syntax::utf8::Utf8Sequences;
 
-use super::dialect;
+use super::{dialect, is_inside_a_character};
 
-/// For each starting point: enough to back through the longest value that the fast form is given,
-/// and little more.
-const FAST_MAX_STEPS: usize = 2 * super::FAST_MAX_BYTES;
+/// The longest text that PCRE2 is given. It counts steps afresh at each starting point, so only a
+/// limit on length bounds a whole search.
+pub(super) const MAX_TEXT_BYTES: usize = 2048;
+/// The most steps at each starting point: enough to backtrack through the longest text, and little
+/// more.
+const MAX_STEPS: usize = 2 * MAX_TEXT_BYTES;
 
-/// With `is_anchored`, it tries only the position at which a search starts.
-pub(super) fn fast(hir: &Hir, is_anchored: bool) -> Option<Regex> {
-    let anchor = if is_anchored { r"\G" } else { "" };
-    let pattern = format!(
-        "(*LF)(*LIMIT_MATCH={FAST_MAX_STEPS}){anchor}{}",
-        spelling(hir)
-    );
-    RegexBuilder::new().jit(true).build(&pattern).ok()
+#[derive(Debug)]
+pub(super) struct PcreRegex {
+    regex: Regex,
+    /// Whether it tries only the position at which a search starts, which is where a pattern such
+    /// as `(?=.*a)(?=.*b)` mostly matches. Finding nothing there rules out no later match.
+    pub is_anchored: bool,
 }
 
-/// Whether a lookahead that may read on to the end of the text is tried at every position. PCRE2
-/// would then take quadratic time, which loses to the automaton even on a short line.
-pub(super) fn looks_far_from_everywhere(hir: &Hir) -> bool {
+impl PcreRegex {
+    /// Compiles `hir`, unless PCRE2 refuses it.
+    pub fn new(hir: &Hir) -> Option<Self> {
+        let is_anchored = has_unanchored_long_lookahead(hir);
+        let anchor = if is_anchored { r"\G" } else { "" };
+        let pattern = format!(
+            "(*LF)(*LIMIT_MATCH={MAX_STEPS}){anchor}{}",
+            pcre_pattern(hir)
+        );
+        let regex = RegexBuilder::new().jit(true).build(&pattern).ok()?;
+        Some(Self { regex, is_anchored })
+    }
+
+    /// Returns the first match from `start` on, and leaves its groups in `groups`. An error means
+    /// that PCRE2 ran out of steps or of stack.
+    #[inline]
+    pub fn find(
+        &self,
+        groups: &mut Option<CaptureLocations>,
+        text: &[u8],
+        mut start: usize,
+    ) -> Result<Option<Range<usize>>, pcre2::Error> {
+        let groups = groups.get_or_insert_with(|| self.regex.capture_locations());
+        while let Some(found) = self.regex.captures_read_at(groups, text, start)? {
+            if !is_inside_a_character(text, found.start()) {
+                return Ok(Some(found.start()..found.end()));
+            }
+            start = found.start() + 1;
+        }
+        Ok(None)
+    }
+}
+
+/// Returns whether a lookahead that may read on to the end of the text is tried at every position.
+/// PCRE2 would then take quadratic time, which loses to the automaton even on a short line.
+fn has_unanchored_long_lookahead(hir: &Hir) -> bool {
     match hir.kind() {
-        HirKind::Capture(group) if dialect::lookahead(group).is_some() => {
+        HirKind::Capture(group) if dialect::is_lookahead(group) => {
             group.sub.properties().maximum_len().is_none()
         }
-        HirKind::Capture(group) => looks_far_from_everywhere(&group.sub),
-        HirKind::Repetition(repetition) => looks_far_from_everywhere(&repetition.sub),
-        HirKind::Alternation(choices) => choices.iter().any(looks_far_from_everywhere),
+        HirKind::Capture(group) => has_unanchored_long_lookahead(&group.sub),
+        HirKind::Repetition(repetition) => has_unanchored_long_lookahead(&repetition.sub),
+        HirKind::Alternation(choices) => choices.iter().any(has_unanchored_long_lookahead),
         HirKind::Concat(parts) => {
             for part in parts {
-                if looks_far_from_everywhere(part) {
+                if has_unanchored_long_lookahead(part) {
                     return true;
                 }
                 if matches!(part.kind(), HirKind::Look(Look::Start | Look::StartLF))
@@ -52,61 +86,46 @@ pub(super) fn looks_far_from_everywhere(hir: &Hir) -> bool {
     }
 }
 
-/// An error means that it ran out of steps or of stack.
-#[inline]
-pub(super) fn find(
-    regex: &Regex,
-    locations: &mut Option<CaptureLocations>,
-    text: &[u8],
-    mut start: usize,
-) -> Result<Option<Range<usize>>, pcre2::Error> {
-    let locations = locations.get_or_insert_with(|| regex.capture_locations());
-    while let Some(found) = regex.captures_read_at(locations, text, start)? {
-        let inside_a_character = text
-            .get(found.start())
-            .is_some_and(|byte| byte & 0xC0 == 0x80);
-        if !inside_a_character {
-            return Ok(Some(found.start()..found.end()));
-        }
-        start = found.start() + 1;
-    }
-    Ok(None)
-}
-
-/// What is known of the first thing that part of a pattern consumes.
+/// What is known of the first thing that part of a pattern consumes, from the least to the most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Lead {
+enum FirstConsumed {
     MaybeNothing,
     AnyByte,
     WholeCharacter,
 }
 
-fn lead(hir: &Hir) -> Lead {
+fn first_consumed(hir: &Hir) -> FirstConsumed {
     match hir.kind() {
-        HirKind::Literal(_) | HirKind::Class(_) => Lead::WholeCharacter,
-        HirKind::Repetition(repetition) if repetition.min > 0 => match run_class(repetition) {
-            Some(class) if !class.is_ascii() => Lead::AnyByte,
-            _ => lead(&repetition.sub),
+        HirKind::Literal(_) | HirKind::Class(_) => FirstConsumed::WholeCharacter,
+        HirKind::Repetition(repetition) if repetition.min > 0 => match bytewise_class(repetition) {
+            Some(class) if !class.is_ascii() => FirstConsumed::AnyByte,
+            _ => first_consumed(&repetition.sub),
         },
-        HirKind::Capture(group) if dialect::lookahead(group).is_none() => lead(&group.sub),
-        HirKind::Concat(parts) => parts.first().map_or(Lead::MaybeNothing, lead),
-        HirKind::Alternation(choices) => {
-            choices.iter().map(lead).min().unwrap_or(Lead::MaybeNothing)
-        }
-        _ => Lead::MaybeNothing,
+        HirKind::Capture(group) if !dialect::is_lookahead(group) => first_consumed(&group.sub),
+        HirKind::Concat(parts) => parts
+            .first()
+            .map_or(FirstConsumed::MaybeNothing, first_consumed),
+        HirKind::Alternation(choices) => choices
+            .iter()
+            .map(first_consumed)
+            .min()
+            .unwrap_or(FirstConsumed::MaybeNothing),
+        _ => FirstConsumed::MaybeNothing,
     }
 }
 
-/// The class under a `*` or `+`, if it treats all that is beyond ASCII alike and so can be matched
-/// byte by byte.
-fn run_class(repetition: &Repetition) -> Option<&ClassUnicode> {
+/// Returns the class under a `*` or `+`, if it treats all that is beyond ASCII alike and so can be
+/// matched byte by byte.
+fn bytewise_class(repetition: &Repetition) -> Option<&ClassUnicode> {
     let HirKind::Class(Class::Unicode(class)) = repetition.sub.kind() else {
         return None;
     };
-    (repetition.min <= 1
-        && repetition.max.is_none()
-        && (class.is_ascii() || has_all_non_ascii(class)))
-    .then_some(class)
+    let is_star_or_plus = repetition.min <= 1 && repetition.max.is_none();
+    if is_star_or_plus && (class.is_ascii() || has_all_non_ascii(class)) {
+        Some(class)
+    } else {
+        None
+    }
 }
 
 fn has_all_non_ascii(class: &ClassUnicode) -> bool {
@@ -130,7 +149,7 @@ fn ascii_ranges(class: &ClassUnicode) -> String {
         .collect()
 }
 
-/// One whole character of the class.
+/// Returns a pattern for the bytes of one whole character of the class.
 fn character(class: &ClassUnicode) -> String {
     let ascii = ascii_ranges(class);
     if class.is_ascii() {
@@ -139,40 +158,42 @@ fn character(class: &ClassUnicode) -> String {
     if has_all_non_ascii(class) {
         return format!(r"(?:[{ascii}\xC0-\xFF][\x80-\xBF]*+)");
     }
-    let sequences = class
-        .ranges()
-        .iter()
-        .flat_map(|range| Utf8Sequences::new(range.start(), range.end()));
-    let mut choices: Vec<String> = sequences
-        .filter(|sequence| sequence.len() > 1)
-        .map(|sequence| {
-            sequence
-                .into_iter()
-                .map(|byte| format!("[{}]", byte_range(byte.start, byte.end)))
-                .collect()
-        })
-        .collect();
-    choices.extend((!ascii.is_empty()).then(|| format!("[{ascii}]")));
+    let mut choices: Vec<String> = Vec::new();
+    for range in class.ranges() {
+        for sequence in Utf8Sequences::new(range.start(), range.end()) {
+            // A sequence of one byte is ASCII, and those share one choice.
+            if sequence.len() > 1 {
+                let bytes = sequence
+                    .into_iter()
+                    .map(|byte| format!("[{}]", byte_range(byte.start, byte.end)));
+                choices.push(bytes.collect());
+            }
+        }
+    }
+    if !ascii.is_empty() {
+        choices.push(format!("[{ascii}]"));
+    }
     format!("(?:{})", choices.join("|"))
 }
 
-fn spelling(hir: &Hir) -> String {
-    let mut speller = Speller {
+fn pcre_pattern(hir: &Hir) -> String {
+    let mut writer = PatternWriter {
         out: String::new(),
-        groups: 0,
+        last_group: 0,
     };
-    speller.spell(hir, Lead::MaybeNothing);
-    speller.out
+    writer.write(hir, FirstConsumed::MaybeNothing);
+    writer.out
 }
 
-struct Speller {
+struct PatternWriter {
     out: String,
-    groups: u32,
+    /// The number of the last capturing group that was written.
+    last_group: u32,
 }
 
-impl Speller {
-    /// `next` describes what follows `hir` in the pattern.
-    fn spell(&mut self, hir: &Hir, next: Lead) {
+impl PatternWriter {
+    /// Writes `hir`. `next` describes what follows it in the pattern.
+    fn write(&mut self, hir: &Hir, next: FirstConsumed) {
         match hir.kind() {
             HirKind::Empty => {}
             HirKind::Literal(literal) => self
@@ -183,87 +204,92 @@ impl Speller {
             HirKind::Class(Class::Bytes(_)) => self.out += "(?:(?!))",
             HirKind::Look(look) => self.out += anchor(*look, next),
             HirKind::Repetition(repetition) => self.repetition(repetition, next),
-            HirKind::Capture(group) => match dialect::lookahead(group) {
-                Some(opening) => self.group(opening, &group.sub, Lead::MaybeNothing),
-                None => {
-                    // A group under `{0}` is gone from the tree, but keeps its number.
-                    self.out +=
-                        &"(){0}".repeat(group.index.saturating_sub(self.groups + 1) as usize);
-                    self.groups = group.index;
-                    self.group("(", &group.sub, next);
-                }
-            },
+            HirKind::Capture(group) => self.capture(group, next),
             HirKind::Concat(parts) => {
                 for (index, part) in parts.iter().enumerate() {
-                    self.spell(part, parts.get(index + 1).map_or(next, lead));
+                    self.write(part, parts.get(index + 1).map_or(next, first_consumed));
                 }
             }
             HirKind::Alternation(choices) => {
                 for (index, choice) in choices.iter().enumerate() {
                     self.out += if index == 0 { "(?:" } else { "|" };
-                    self.spell(choice, next);
+                    self.write(choice, next);
                 }
                 self.out += ")";
             }
         }
     }
 
-    fn group(&mut self, opening: &str, inside: &Hir, next: Lead) {
+    fn capture(&mut self, group: &Capture, next: FirstConsumed) {
+        if let Some(opening) = dialect::lookahead_opening(group) {
+            self.group(opening, &group.sub, FirstConsumed::MaybeNothing);
+            return;
+        }
+        // A group under `{0}` is gone from the tree, but keeps its number.
+        let skipped = group.index.saturating_sub(self.last_group + 1);
+        self.out += &"(){0}".repeat(skipped as usize);
+        self.last_group = group.index;
+        self.group("(", &group.sub, next);
+    }
+
+    fn group(&mut self, opening: &str, inside: &Hir, next: FirstConsumed) {
         self.out += opening;
-        self.spell(inside, next);
+        self.write(inside, next);
         self.out += ")";
     }
 
-    fn repetition(&mut self, repetition: &Repetition, next: Lead) {
-        let run_class = run_class(repetition);
-        match (run_class, repetition.sub.kind()) {
-            (Some(class), _) if class.is_ascii() => self.run(&character(class), repetition),
+    fn repetition(&mut self, repetition: &Repetition, next: FirstConsumed) {
+        let bytewise_class = bytewise_class(repetition);
+        match (bytewise_class, repetition.sub.kind()) {
+            (Some(class), _) if class.is_ascii() => self.repeat_byte(&character(class), repetition),
             // PCRE2 knows that a leading `.*` need only be tried at the start of each line.
-            (Some(_), _) if *repetition.sub == dialect::dot(false) => self.run(".", repetition),
+            (Some(_), _) if *repetition.sub == dialect::dot(false) => {
+                self.repeat_byte(".", repetition)
+            }
             (Some(class), _) => {
-                self.run(&format!(r"[{}\x80-\xFF]", ascii_ranges(class)), repetition)
+                self.repeat_byte(&format!(r"[{}\x80-\xFF]", ascii_ranges(class)), repetition)
             }
             (None, HirKind::Class(Class::Unicode(class))) if class.is_ascii() => {
-                self.run(&character(class), repetition)
+                self.repeat_byte(&character(class), repetition)
             }
             (None, HirKind::Literal(literal)) if literal.0.len() == 1 => {
-                self.run(&spelling(&repetition.sub), repetition);
+                self.repeat_byte(&pcre_pattern(&repetition.sub), repetition);
             }
             (None, _) => {
-                self.group("(?:", &repetition.sub, Lead::MaybeNothing);
+                self.group("(?:", &repetition.sub, FirstConsumed::MaybeNothing);
                 self.out += &quantifier(repetition);
             }
         }
-        if run_class.is_some_and(|class| !class.is_ascii()) && next != Lead::WholeCharacter {
+        // A run of bytes must not stop inside a character, unless what follows rules that out.
+        if bytewise_class.is_some_and(|class| !class.is_ascii())
+            && next != FirstConsumed::WholeCharacter
+        {
             self.out += r"(?![\x80-\xBF])";
         }
     }
 
     /// Repeats something that matches one byte.
-    fn run(&mut self, byte: &str, repetition: &Repetition) {
+    fn repeat_byte(&mut self, byte: &str, repetition: &Repetition) {
         self.out += byte;
         self.out += &quantifier(repetition);
     }
 }
 
 fn quantifier(repetition: &Repetition) -> String {
-    let max = repetition
-        .max
-        .map(|max| max.to_string())
-        .unwrap_or_default();
-    format!(
-        "{{{},{max}}}{}",
-        repetition.min,
-        if repetition.greedy { "" } else { "?" }
-    )
+    let min = repetition.min;
+    let lazy = if repetition.greedy { "" } else { "?" };
+    match repetition.max {
+        Some(max) => format!("{{{min},{max}}}{lazy}"),
+        None => format!("{{{min},}}{lazy}"),
+    }
 }
 
-fn anchor(look: Look, next: Lead) -> &'static str {
+fn anchor(look: Look, next: FirstConsumed) -> &'static str {
     match look {
         Look::Start => r"\A",
         Look::End => r"\z",
         // PCRE2's `^` is quicker, but does not match after a newline that ends the text.
-        Look::StartLF if next > Lead::MaybeNothing => "(?m:^)",
+        Look::StartLF if next > FirstConsumed::MaybeNothing => "(?m:^)",
         Look::StartLF => r"(?<![^\n])",
         Look::EndLF => "(?m:$)",
         Look::WordAscii => r"\b",

@@ -1,18 +1,12 @@
 use std::ops::Range;
 
 use super::lookahead::Automaton;
-use super::{Bounded, Matcher, Regex, dialect};
+use super::{FallbackEngine, Matcher, Regex, dialect};
 
 #[track_caller]
 fn check(source: &str, flags: &str, text: &str, expected: Option<&str>) {
     let regex = Regex::new(source, flags).unwrap();
-    for mut matcher in [
-        regex.matcher(),
-        Matcher {
-            fast: None,
-            ..regex.matcher()
-        },
-    ] {
+    for mut matcher in [regex.matcher(), regex.matcher().without_pcre()] {
         assert_eq!(
             matcher
                 .find_at(text.as_bytes(), 0)
@@ -110,7 +104,10 @@ fn captures() {
 #[test]
 fn required_literals() {
     let check = |source, expected: &[&str]| {
-        assert_eq!(Regex::new(source, "").unwrap().required(), expected)
+        assert_eq!(
+            Regex::new(source, "").unwrap().required_literals(),
+            expected
+        )
     };
     check(
         r#""(?<m>[A-Z]+) \S+ HTTP/1\.1" (ok)+"#,
@@ -121,9 +118,31 @@ fn required_literals() {
 }
 
 #[test]
+fn literal_choices() {
+    let check = |source, expected: &[&str], ignores_case| {
+        let regex = Regex::new(source, "").unwrap();
+        let choices = regex.literal_choices().unwrap();
+        let texts: Vec<_> = choices
+            .any_of
+            .iter()
+            .map(|text| str::from_utf8(text).unwrap())
+            .collect();
+        assert_eq!(texts, expected, "{source}");
+        assert_eq!(choices.ignores_case, ignores_case, "{source}");
+    };
+    check("(GET|POST) /api", &[" /api"], false);
+    check(r"(GET|POST)\s", &["GET", "POST"], false);
+    check(r"(?i)Retry 3\d", &["retry 3"], true);
+    check("WARN|(?i:error)", &["warn", "error"], true);
+    for source in [r"GET|\d", "(?=error)", "aa|bb|cc|dd|ee|ff|gg|hh|ii"] {
+        assert!(Regex::new(source, "").unwrap().literal_choices().is_none());
+    }
+}
+
+#[test]
 fn refusals() {
     let check = |source: &str, flags, advice| {
-        let message = Regex::new(source, flags).unwrap_err();
+        let message = Regex::new(source, flags).unwrap_err().to_string();
         assert!(message.contains(advice), "{message}");
     };
     check("a", "g", "unknown regex flag `g`");
@@ -153,7 +172,8 @@ fn hard_searches_end() {
             .matcher()
             .find_at(text.as_bytes(), 0)
     };
-    let (short, long) = ("a".repeat(60) + "!b", "a".repeat(1 << 20) + "!b");
+    let short = "a".repeat(60) + "!b";
+    let long = "a".repeat(1 << 20) + "!b";
     assert_eq!(find("(a+)+b|!", &short), Ok(Some(60..61)));
     assert_eq!(find(r"(\w+)\d", &long), Ok(None));
     assert_eq!(find("^(?!.*z)a", &long), Ok(Some(0..1)));
@@ -190,12 +210,13 @@ fn random_pattern(random: &mut fastrand::Rng, depth: usize) -> String {
 fn the_engines_agree() {
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..600 {
-        let (source, flags) = (random_pattern(&mut random, 2), pick(&mut random, "  i m d"));
+        let source = random_pattern(&mut random, 2);
+        let flags = pick(&mut random, "  i m d");
         let regex = Regex::new(&source, flags).unwrap();
         let automaton = Automaton::new(&dialect::parse(&source, flags).unwrap().hir).unwrap();
         let backward = Regex {
-            fast: None,
-            bounded: Bounded::Lookahead(automaton),
+            pcre: None,
+            fallback: FallbackEngine::Lookahead(automaton),
             ..Regex::new(&source, flags).unwrap()
         };
         for _ in 0..12 {
@@ -212,10 +233,7 @@ fn the_engines_agree() {
                 );
                 (found, [1, 2, 3, 4].map(|number| matcher.group(number)))
             };
-            let linear = answer(Matcher {
-                fast: None,
-                ..regex.matcher()
-            });
+            let linear = answer(regex.matcher().without_pcre());
             assert_eq!(
                 answer(regex.matcher()),
                 linear,
@@ -229,7 +247,7 @@ fn the_engines_agree() {
             let matched = linear.0.unwrap().map(|found| &text[found]);
             assert!(matched.is_none_or(|matched| {
                 regex
-                    .required()
+                    .required_literals()
                     .iter()
                     .all(|literal| matched.contains(literal))
             }));

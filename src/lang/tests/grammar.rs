@@ -56,12 +56,9 @@ fn filter(shown: &Filter) -> String {
 }
 
 fn call(call: &Call) -> String {
-    let arg = |arg: &Arg| {
-        arg.name
-            .iter()
-            .map(|name| format!("{}=", name.text))
-            .collect::<String>()
-            + &expr(&arg.value)
+    let arg = |arg: &Arg| match &arg.name {
+        Some(name) => format!("{}={}", name.text, expr(&arg.value)),
+        None => expr(&arg.value),
     };
     format!(
         "{}{}({})",
@@ -74,12 +71,13 @@ fn call(call: &Call) -> String {
 /// An expression that is also a plain word shows that word after it, in angle brackets.
 fn expr(shown: &Expr) -> String {
     let tree = match &shown.kind {
-        ExprKind::Field(name) => return shown.plain.clone().filter(|plain| plain == name).unwrap(),
+        ExprKind::Field(name) => {
+            assert_eq!(shown.plain.as_ref(), Some(name));
+            return name.clone();
+        }
         ExprKind::Literal(text) => {
-            return format!(
-                "'{}'",
-                shown.plain.as_ref().filter(|plain| *plain == text).unwrap()
-            );
+            assert_eq!(shown.plain.as_ref(), Some(text));
+            return format!("'{text}'");
         }
         ExprKind::Pattern => String::new(),
         ExprKind::Negate(inner) => format!("-{}", expr(inner)),
@@ -90,11 +88,10 @@ fn expr(shown: &Expr) -> String {
         ExprKind::Query(inner) => format!("{{{}}}", pipeline(inner)),
         ExprKind::Assign(name, value) => format!("{} := {}", name.text, expr(value)),
     };
-    tree + &shown
-        .plain
-        .iter()
-        .map(|plain| format!("<{plain}>"))
-        .collect::<String>()
+    match &shown.plain {
+        Some(plain) => format!("{tree}<{plain}>"),
+        None => tree,
+    }
 }
 
 #[test]

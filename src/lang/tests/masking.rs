@@ -5,12 +5,11 @@ use crate::lang::ast::Span;
 #[track_caller]
 fn check(text: &str, kept: &[&str], expected: &str) {
     let span_of = |part: &&str| {
-        text.find(part)
-            .map(|start| Span {
-                start,
-                end: start + part.len(),
-            })
-            .unwrap()
+        let start = text.find(part).unwrap();
+        Span {
+            start,
+            end: start + part.len(),
+        }
     };
     let kept: Vec<_> = kept.iter().map(span_of).collect();
     assert_eq!(parsed(text).masked(span_of(&text), &kept), expected);

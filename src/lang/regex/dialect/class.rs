@@ -1,16 +1,18 @@
-//! Whatever matches one character: a literal, an escape or a class.
+//! Parses whatever matches one character: a literal, an escape or a class.
+
+use std::ops::RangeInclusive;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::{Parser, unsupported};
+use super::{RegexError, RegexParser};
 
-enum Member {
+enum ClassMember {
     /// A code point, which in a range may be half of a surrogate pair.
     One(u32),
     Set(ClassUnicode),
 }
 
-fn set(ranges: &[(char, char)]) -> ClassUnicode {
+fn class_of(ranges: &[(char, char)]) -> ClassUnicode {
     ClassUnicode::new(
         ranges
             .iter()
@@ -18,8 +20,9 @@ fn set(ranges: &[(char, char)]) -> ClassUnicode {
     )
 }
 
-impl Parser<'_> {
-    pub(super) fn class(&mut self) -> Result<ClassUnicode, String> {
+impl RegexParser<'_> {
+    /// Reads a class in brackets, an escape or a literal character.
+    pub(super) fn class(&mut self) -> Result<ClassUnicode, RegexError> {
         if !self.eat("[") {
             let member = self.member()?;
             return Ok(self.characters(member));
@@ -41,35 +44,31 @@ impl Parser<'_> {
         Ok(class)
     }
 
-    fn refuse_nested_class(&self) -> Result<(), String> {
-        let posix = self
-            .rest
-            .strip_prefix("[:")
-            .map(|name| name.trim_start_matches(|c: char| c.is_ascii_lowercase()));
-        if posix.is_some_and(|after| after.starts_with(":]")) {
-            return Err(unsupported(
-                r"`[:name:]` classes; list the characters, or use `\d`, `\w` or `\s`",
-            ));
+    fn refuse_nested_class(&self) -> Result<(), RegexError> {
+        if let Some(name) = self.rest.strip_prefix("[:") {
+            let after_name = name.trim_start_matches(|c: char| c.is_ascii_lowercase());
+            if after_name.starts_with(":]") {
+                return Err(RegexError::PosixClass);
+            }
         }
         if self.rest.starts_with("&&[") {
-            return Err(unsupported("nested classes"));
+            return Err(RegexError::NestedClass);
         }
         Ok(())
     }
 
-    /// A `-` that is not between two single characters is itself a character.
-    fn range(&mut self) -> Result<ClassUnicode, String> {
+    /// Reads a range such as `a-z`, or one member. A `-` that is not between two single characters
+    /// is itself a character.
+    fn range(&mut self) -> Result<ClassUnicode, RegexError> {
         let first = self.member()?;
         let before_dash = self.rest;
-        if let Member::One(start) = first
+        if let ClassMember::One(start) = first
             && !self.rest.starts_with("-]")
             && self.eat("-")
-            && let Member::One(end) = self.member()?
+            && let ClassMember::One(end) = self.member()?
         {
             if end < start {
-                return Err(
-                    r"the regex has a range that runs backwards; write `\-` for a dash".to_owned(),
-                );
+                return Err(RegexError::BackwardRange);
             }
             return Ok(self.between(start, end));
         }
@@ -77,128 +76,133 @@ impl Parser<'_> {
         Ok(self.characters(first))
     }
 
-    fn characters(&self, member: Member) -> ClassUnicode {
+    fn characters(&self, member: ClassMember) -> ClassUnicode {
         match member {
-            Member::One(code) => self.between(code, code),
-            Member::Set(class) => class,
+            ClassMember::One(code) => self.between(code, code),
+            ClassMember::Set(class) => class,
         }
     }
 
+    /// Returns the characters from `start` to `end`, in both cases if case is ignored.
     fn between(&self, start: u32, end: u32) -> ClassUnicode {
-        let (start, end) = (
-            char::from_u32(start).unwrap_or('\u{E000}'),
-            char::from_u32(end).unwrap_or('\u{D7FF}'),
-        );
+        // Surrogates are not characters, so an end that is one moves inwards, past them all.
+        let start = char::from_u32(start).unwrap_or('\u{E000}');
+        let end = char::from_u32(end).unwrap_or('\u{D7FF}');
         if start > end {
             return ClassUnicode::empty();
         }
-        let mut class = set(&[(start, end)]);
+        let mut class = class_of(&[(start, end)]);
         if self.flags.ignore_case {
             class.case_fold_simple();
             // Unicode folds `k` with the Kelvin sign and `s` with the long s. Java does not, and it
             // slows the search.
             if end.is_ascii() {
-                class.intersect(&set(&[('\0', '\x7F')]));
+                class.intersect(&class_of(&[('\0', '\x7F')]));
             }
         }
         class
     }
 
-    fn member(&mut self) -> Result<Member, String> {
-        match self
-            .next()
-            .ok_or(r"the regex has a `[` that is never closed; write `\[` for the character")?
-        {
+    fn member(&mut self) -> Result<ClassMember, RegexError> {
+        match self.next_char().ok_or(RegexError::UnclosedClass)? {
             '\\' => self.escape(),
-            c => Ok(Member::One(c.into())),
+            c => Ok(ClassMember::One(c.into())),
         }
     }
 
-    fn escape(&mut self) -> Result<Member, String> {
-        let letter = self
-            .next()
-            .ok_or(r"the regex ends in a lone `\`; write `\\` for a backslash")?;
+    fn escape(&mut self) -> Result<ClassMember, RegexError> {
+        let letter = self.next_char().ok_or(RegexError::TrailingBackslash)?;
         let ranges: &[_] = match letter.to_ascii_lowercase() {
             'd' => &[('0', '9')],
             'w' => &[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')],
             's' => &[('\t', '\r'), (' ', ' ')],
-            _ => return self.escaped_code(letter).map(Member::One),
+            _ => return self.escaped_code(letter).map(ClassMember::One),
         };
-        let mut class = set(ranges);
+        let mut class = class_of(ranges);
         if letter.is_ascii_uppercase() {
             class.negate();
         }
-        Ok(Member::Set(class))
+        Ok(ClassMember::Set(class))
     }
 
-    fn escaped_code(&mut self, letter: char) -> Result<u32, String> {
-        let code = match letter {
-            't' => Some(0x09),
-            'n' => Some(0x0A),
-            'f' => Some(0x0C),
-            'r' => Some(0x0D),
-            'a' => Some(0x07),
-            'b' => Some(0x08),
-            'e' => Some(0x1B),
-            'c' => self
-                .next()
-                .filter(char::is_ascii)
-                .map(|c| u32::from(c.to_ascii_uppercase()) ^ 0x40),
-            'x' if self.eat("{") => self
-                .digits(16, 1, 6)
-                .filter(|&code| code <= char::MAX.into() && self.eat("}")),
-            'x' => self.digits(16, 2, 2),
-            'u' => self
-                .digits(16, 4, 4)
-                .map(|unit| self.with_low_surrogate(unit)),
+    /// Reads the rest of the escape that begins with `\` and `letter`, and returns its code point.
+    fn escaped_code(&mut self, letter: char) -> Result<u32, RegexError> {
+        let malformed = RegexError::MalformedEscape(letter);
+        match letter {
+            't' => Ok(0x09),
+            'n' => Ok(0x0A),
+            'f' => Ok(0x0C),
+            'r' => Ok(0x0D),
+            'a' => Ok(0x07),
+            'b' => Ok(0x08),
+            'e' => Ok(0x1B),
+            'c' => self.control_code().ok_or(malformed),
+            'x' => self.hex_code().ok_or(malformed),
+            'u' => {
+                let unit = self.digits(16, 4..=4).ok_or(malformed)?;
+                Ok(self.with_low_surrogate(unit))
+            }
             '0' => {
+                // An octal escape goes up to `\0377`.
                 let most = if self.rest.starts_with(['0', '1', '2', '3']) {
                     3
                 } else {
                     2
                 };
-                self.digits(8, 1, most).or(Some(0))
+                Ok(self.digits(8, 1..=most).unwrap_or(0))
             }
             '1'..='9' | 'k' => {
-                let octal = letter
-                    .to_digit(4)
-                    .zip(self.digits(8, 2, 2))
-                    .map(|(high, low)| high << 6 | low);
-                return octal.ok_or_else(|| {
-                    r"backreferences are not supported; write `\\` for a backslash".to_owned()
-                });
+                // Only the three octal digits `\100` to `\377` are not a backreference.
+                if let Some(first) = letter.to_digit(4)
+                    && let Some(last_two) = self.digits(8, 2..=2)
+                {
+                    Ok(first * 0o100 + last_two)
+                } else {
+                    Err(RegexError::Backreference)
+                }
             }
-            _ if letter.is_ascii_alphabetic() => {
-                return Err(unsupported(&format!(
-                    r"`\{letter}`; write `\\` for a backslash"
-                )));
-            }
-            _ => Some(letter.into()),
-        };
-        code.ok_or_else(|| {
-            format!(r"the regex has a malformed `\{letter}`; write `\\` for a backslash")
-        })
+            _ if letter.is_ascii_alphabetic() => Err(RegexError::UnknownEscape(letter)),
+            _ => Ok(letter.into()),
+        }
     }
 
-    fn digits(&mut self, radix: u32, fewest: usize, most: usize) -> Option<u32> {
-        let count = self
-            .rest
-            .chars()
-            .take(most)
-            .take_while(|c| c.is_digit(radix))
-            .count();
+    /// Reads the `A` of `\cA`.
+    fn control_code(&mut self) -> Option<u32> {
+        let key = self.next_char().filter(char::is_ascii)?;
+        // A control character differs from its capital letter in one bit: `A` is 0x41, `\cA` 0x01.
+        Some(u32::from(key.to_ascii_uppercase()) ^ 0x40)
+    }
+
+    /// Reads the rest of `\x41` or `\x{1F600}`.
+    fn hex_code(&mut self) -> Option<u32> {
+        if !self.eat("{") {
+            return self.digits(16, 2..=2);
+        }
+        let code = self.digits(16, 1..=6)?;
+        if code > char::MAX.into() || !self.eat("}") {
+            return None;
+        }
+        Some(code)
+    }
+
+    /// Takes as many digits as `lengths` allows, and returns their value if there are enough.
+    fn digits(&mut self, radix: u32, lengths: RangeInclusive<usize>) -> Option<u32> {
+        let candidates = self.rest.chars().take(*lengths.end());
+        let count = candidates.take_while(|c| c.is_digit(radix)).count();
         let (digits, rest) = self.rest.split_at(count);
         self.rest = rest;
-        u32::from_str_radix(digits, radix)
-            .ok()
-            .filter(|_| count >= fewest)
+        if !lengths.contains(&count) {
+            return None;
+        }
+        u32::from_str_radix(digits, radix).ok()
     }
 
+    /// Joins `high` with the `\u` escape after it, if the two are a UTF-16 surrogate pair.
     fn with_low_surrogate(&mut self, high: u32) -> u32 {
         let before = self.rest;
         if (0xD800..0xDC00).contains(&high)
             && self.eat(r"\u")
-            && let Some(low @ 0xDC00..0xE000) = self.digits(16, 4, 4)
+            && let Some(low @ 0xDC00..0xE000) = self.digits(16, 4..=4)
         {
             return 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00);
         }

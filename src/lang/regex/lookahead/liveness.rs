@@ -11,8 +11,9 @@ use regex_automata::util::primitives::StateID;
 
 use super::automaton::Automaton;
 use super::live_sets::{LiveSets, SetId};
+use crate::lang::regex::is_inside_a_character;
 
-/// Most values fit in one chunk, and so take one pass.
+/// The shortest chunk. Most values fit in one, and so take one pass.
 const MIN_CHUNK: usize = 1024;
 
 #[derive(Debug)]
@@ -20,16 +21,17 @@ pub struct Liveness {
     sets: LiveSets,
     chunk_len: usize,
     /// What is known of each chunk, from the last to the first.
-    chunks: Vec<Chunk>,
+    chunks: Vec<ChunkSummary>,
     /// The positions of the chunk that `loaded` holds. The text's end is a position too.
     positions: Range<usize>,
+    /// The live states at each of `positions`.
     loaded: Vec<SetId>,
 }
 
 #[derive(Debug)]
-struct Chunk {
+struct ChunkSummary {
     /// The states that are live at its first position. An id would not outlast a trim.
-    first: Box<[u64]>,
+    first_set: Box<[u64]>,
     has_match: bool,
 }
 
@@ -45,51 +47,59 @@ impl Liveness {
         }
     }
 
-    /// Makes the backward pass only as far as the last match.
+    /// Returns whether `text` has a match. The backward pass stops at the first that it finds.
     pub fn has_match(&mut self, automaton: &Automaton, text: &[u8]) -> bool {
-        (0..self.reset(text))
-            .rev()
-            .any(|chunk| self.add(automaton, text, chunk))
+        self.reset(text);
+        for chunk in (0..self.chunk_count(text)).rev() {
+            if self.summarise_chunk(automaton, text, chunk) {
+                return true;
+            }
+        }
+        false
     }
 
+    /// Makes the whole backward pass.
     pub fn begin(&mut self, automaton: &Automaton, text: &[u8]) {
-        for chunk in (0..self.reset(text)).rev() {
-            self.add(automaton, text, chunk);
+        self.reset(text);
+        for chunk in (0..self.chunk_count(text)).rev() {
+            self.summarise_chunk(automaton, text, chunk);
         }
     }
 
-    /// Gives the number of chunks.
-    fn reset(&mut self, text: &[u8]) -> usize {
+    fn reset(&mut self, text: &[u8]) {
         self.chunk_len = text.len().isqrt().max(MIN_CHUNK);
         self.chunks.clear();
-        self.chunk_count(text)
     }
 
     fn chunk_count(&self, text: &[u8]) -> usize {
         text.len() / self.chunk_len + 1
     }
 
-    fn chunk(&self, text: &[u8], chunk: usize) -> &Chunk {
+    fn chunk(&self, text: &[u8], chunk: usize) -> &ChunkSummary {
         &self.chunks[self.chunk_count(text) - 1 - chunk]
     }
 
-    /// Takes the backward pass through one more chunk, and says whether a match starts in it.
-    fn add(&mut self, automaton: &Automaton, text: &[u8], chunk: usize) -> bool {
-        self.load(automaton, text, chunk);
+    /// Takes the backward pass through one more chunk, and returns whether a match starts in it.
+    fn summarise_chunk(&mut self, automaton: &Automaton, text: &[u8], chunk: usize) -> bool {
+        self.load_chunk(automaton, text, chunk);
         let has_match = self
             .loaded_start(automaton, text, self.positions.start)
             .is_some();
         // Nothing comes before the first chunk, which spares a short value the allocation.
-        let first = if chunk == 0 {
+        let first_set = if chunk == 0 {
             Box::default()
         } else {
             self.sets.bits(self.loaded[0]).into()
         };
-        self.chunks.push(Chunk { first, has_match });
+        self.chunks.push(ChunkSummary {
+            first_set,
+            has_match,
+        });
         has_match
     }
 
-    fn load(&mut self, automaton: &Automaton, text: &[u8], chunk: usize) {
+    /// Works out the live states in `chunk`. The chunk after it must have been summarised.
+    fn load_chunk(&mut self, automaton: &Automaton, text: &[u8], chunk: usize) {
         self.sets.trim();
         let start = chunk * self.chunk_len;
         let end = (start + self.chunk_len).min(text.len());
@@ -98,7 +108,7 @@ impl Liveness {
             self.sets.at_end(automaton, text)
         } else {
             let next = self.chunk_count(text) - 2 - chunk;
-            self.sets.id_of(&self.chunks[next].first)
+            self.sets.id_of(&self.chunks[next].first_set)
         };
         self.positions = start..end + usize::from(is_last);
         self.loaded.clear();
@@ -109,17 +119,18 @@ impl Liveness {
         }
     }
 
-    /// The first position in the loaded chunk, from `from` on, at which a match starts.
+    /// Returns the first position in the loaded chunk, from `from` on, at which a match starts.
     fn loaded_start(&self, automaton: &Automaton, text: &[u8], from: usize) -> Option<usize> {
-        let first_state = automaton.parts[automaton.whole()].start;
-        let is_inside_a_character =
-            |at: usize| text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
-        let mut sets = (from..).zip(&self.loaded[from - self.positions.start..]);
-        sets.find(|&(at, &set)| self.sets.holds(set, first_state) && !is_inside_a_character(at))
-            .map(|(at, _)| at)
+        let first_state = automaton.subpatterns[automaton.whole_pattern()].start;
+        for (at, &set) in (from..).zip(&self.loaded[from - self.positions.start..]) {
+            if self.sets.holds(set, first_state) && !is_inside_a_character(text, at) {
+                return Some(at);
+            }
+        }
+        None
     }
 
-    /// The first position from `from` on at which a match starts.
+    /// Returns the first position from `from` on at which a match starts.
     pub fn next_start(&mut self, automaton: &Automaton, text: &[u8], from: usize) -> Option<usize> {
         for chunk in from / self.chunk_len..self.chunk_count(text) {
             if !self.chunk(text, chunk).has_match {
@@ -134,11 +145,12 @@ impl Liveness {
         None
     }
 
-    /// It is valid until another position is asked for.
+    /// Returns the states that are live at `at`. The id is valid until another position is asked
+    /// for.
     #[inline]
     pub fn set_at(&mut self, automaton: &Automaton, text: &[u8], at: usize) -> SetId {
         if !self.positions.contains(&at) {
-            self.load(automaton, text, at / self.chunk_len);
+            self.load_chunk(automaton, text, at / self.chunk_len);
         }
         self.loaded[at - self.positions.start]
     }

@@ -4,7 +4,7 @@
 //! a match can be completed from some state of the pattern's [`automaton`]; such a state is *live*
 //! there. One pass from the text's end to its start therefore finds the live states at every
 //! position, lookaheads and all ([`liveness`]). A match starts wherever the first state is live,
-//! and to [`walk`] it takes no backtracking: at each fork, the preferred way that is live is the
+//! and to [`walk`] it takes no backtracking: at each fork, the preferred branch that is live is the
 //! one that a backtracking engine would end up on.
 
 mod automaton;
@@ -23,12 +23,12 @@ use super::TooManySteps;
 
 /// The running state of an [`Automaton`], on one text at a time.
 #[derive(Debug)]
-pub struct Search {
+pub struct LookaheadSearch {
     liveness: Liveness,
     walker: Walker,
 }
 
-impl Search {
+impl LookaheadSearch {
     pub fn new(automaton: &Automaton) -> Self {
         Self {
             liveness: Liveness::new(automaton),
@@ -36,7 +36,8 @@ impl Search {
         }
     }
 
-    /// After this, the search is on no text.
+    /// Returns whether `text` has a match. A later [`find_at`](Self::find_at) needs a new
+    /// [`begin`](Self::begin).
     pub fn is_match(&mut self, automaton: &Automaton, text: &[u8]) -> bool {
         self.liveness.has_match(automaton, text)
     }
@@ -47,7 +48,7 @@ impl Search {
         self.walker.begin(automaton, text);
     }
 
-    /// `text` is the one that was begun.
+    /// Returns the first match from `start` on. `text` must be the one that was begun.
     pub fn find_at(
         &mut self,
         automaton: &Automaton,
@@ -62,7 +63,7 @@ impl Search {
         Ok(self.group(0))
     }
 
-    /// What a group captured in the last match.
+    /// Returns what a group captured in the last match.
     pub fn group(&self, number: usize) -> Option<Range<usize>> {
         self.walker.group(number)
     }

@@ -6,11 +6,14 @@ use pcre2::bytes::RegexBuilder;
 use crate::lang::regex::tests::pick;
 use crate::lang::regex::{Matcher, Regex, TooManySteps, dialect};
 
-/// Each group of one match.
-type Groups = Vec<Option<Range<usize>>>;
+/// The range of each group in one match.
+type MatchGroups = Vec<Option<Range<usize>>>;
 
-/// Every match, as `replace()` finds them.
-fn each_match(text: &str, mut find_at: impl FnMut(usize) -> Option<Groups>) -> Vec<Groups> {
+/// Returns every match, as `replace()` finds them.
+fn each_match(
+    text: &str,
+    mut find_at: impl FnMut(usize) -> Option<MatchGroups>,
+) -> Vec<MatchGroups> {
     let mut matches = Vec::new();
     let mut from = 0;
     while from <= text.len()
@@ -28,20 +31,20 @@ fn each_match(text: &str, mut find_at: impl FnMut(usize) -> Option<Groups>) -> V
     matches
 }
 
-fn own_matches(matcher: &mut Matcher, text: &str) -> Vec<Groups> {
+fn own_matches(regex: &Regex, matcher: &mut Matcher, text: &str) -> Vec<MatchGroups> {
     each_match(text, |from| {
         matcher.find_at(text.as_bytes(), from).unwrap()?;
         Some(
-            (0..=matcher.regex.group_count())
+            (0..=regex.group_count())
                 .map(|number| matcher.group(number))
                 .collect(),
         )
     })
 }
 
-/// PCRE2's interpreter, on the pattern as it was written, so that it shares nothing with the code
-/// under test. `None` if it gives up.
-fn pcre_matches(source: &str, text: &str) -> Option<Vec<Groups>> {
+/// Runs PCRE2's interpreter on the pattern as it was written, so that it shares nothing with the
+/// code under test. Returns `None` if it gives up.
+fn pcre_matches(source: &str, text: &str) -> Option<Vec<MatchGroups>> {
     // Its own `$` also matches before a newline that ends the text.
     let source = format!(
         "(*LF)(*LIMIT_MATCH=100000)(*NO_START_OPT)(*NO_AUTO_POSSESS){}",
@@ -100,14 +103,8 @@ fn random_text(random: &mut Rng, length: usize) -> String {
 /// Returns how many matches there were.
 fn compare_with_pcre(source: &str, texts: impl IntoIterator<Item = String>) -> usize {
     let regex = Regex::new(source, "").unwrap();
-    let repeats_nothing = dialect::parse(source, "").unwrap().repeats_nothing;
-    let mut matchers = [
-        regex.matcher(),
-        Matcher {
-            fast: None,
-            ..regex.matcher()
-        },
-    ];
+    let has_empty_loop = dialect::parse(source, "").unwrap().has_empty_loop;
+    let mut matchers = [regex.matcher(), regex.matcher().without_pcre()];
     // One buffer holds every text, as it may in the engine.
     let mut text = String::with_capacity(1 << 14);
     let mut count = 0;
@@ -117,11 +114,11 @@ fn compare_with_pcre(source: &str, texts: impl IntoIterator<Item = String>) -> u
             continue;
         };
         for matcher in &mut matchers {
-            let found = own_matches(matcher, &text);
-            if repeats_nothing {
+            let found = own_matches(&regex, matcher, &text);
+            if has_empty_loop {
                 // Engines differ on where such a loop ends, but not on where the first match
                 // starts.
-                let start = |matches: &[Groups]| {
+                let start = |matches: &[MatchGroups]| {
                     matches
                         .first()
                         .map(|groups| groups[0].clone().unwrap().start)
@@ -132,11 +129,7 @@ fn compare_with_pcre(source: &str, texts: impl IntoIterator<Item = String>) -> u
             }
         }
         assert_eq!(
-            Matcher {
-                fast: None,
-                ..regex.matcher()
-            }
-            .is_match(text.as_bytes()),
+            regex.matcher().without_pcre().is_match(text.as_bytes()),
             Ok(!expected.is_empty())
         );
         count += expected.len();
@@ -201,7 +194,7 @@ fn ordinary_patterns_are_linear_on_long_values() {
     fn check(source: &str, filler: &str, ending: &str, matches: usize, last_group: Option<&str>) {
         let text = filler.repeat(BYTES / filler.len()) + ending;
         let regex = Regex::new(source, "").unwrap();
-        let found = own_matches(&mut regex.matcher(), &text);
+        let found = own_matches(&regex, &mut regex.matcher(), &text);
         assert_eq!(found.len(), matches, "{source}");
         let last = found.last().and_then(|groups| groups.last()?.clone());
         assert_eq!(last.map(|range| &text[range]), last_group, "{source}");

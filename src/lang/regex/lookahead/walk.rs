@@ -9,46 +9,46 @@ use std::ops::Range;
 
 use regex_automata::util::primitives::StateID;
 
-use super::automaton::{Automaton, Mark, after_byte, for_each_way};
+use super::automaton::{Automaton, GroupMark, after_byte, for_each_epsilon_target};
 use super::liveness::Liveness;
 use crate::lang::regex::{MAX_REGEX_STEPS, TooManySteps};
 
 #[derive(Debug)]
 pub struct Walker {
-    /// By part. The last is the match.
+    /// The latest walk through each subpattern. The last of them is the match.
     latest: Vec<Walk>,
-    /// Lists to use again.
-    spare: Vec<Vec<Saved>>,
-    /// For the walks through lookaheads, in this text.
+    /// Lists that are kept for their allocations.
+    spare: Vec<Vec<SavedSlot>>,
+    /// The steps that walks through lookaheads may still take in this text.
     steps_left: u64,
-    paths: Paths,
+    epsilon: EpsilonSearch,
 }
 
 #[derive(Clone, Debug, Default)]
 struct Walk {
-    /// `None` if there has been none in this text.
+    /// The position at which the walk began, or `None` if there has been none in this text.
     start: Option<usize>,
     /// The last value of each slot that it set.
-    saved: Vec<Saved>,
+    saved: Vec<SavedSlot>,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Saved {
+struct SavedSlot {
     slot: usize,
     value: usize,
     /// Where the walk was when it set the slot. That is before `value` if a lookahead set it.
     at: usize,
 }
 
-/// A walk's place on coming to a position.
+/// The state in which a walk arrives at a position.
 #[derive(Clone, Copy, PartialEq)]
-struct Cursor {
+struct WalkPosition {
     state: StateID,
     at: usize,
 }
 
-/// What every step needs.
-struct Ground<'a> {
+/// The pattern and the text, which every step needs.
+struct WalkContext<'a> {
     automaton: &'a Automaton,
     liveness: &'a mut Liveness,
     text: &'a [u8],
@@ -56,12 +56,12 @@ struct Ground<'a> {
 
 impl Walker {
     pub fn new(automaton: &Automaton) -> Self {
-        let latest = vec![Walk::default(); automaton.parts.len()];
+        let latest = vec![Walk::default(); automaton.subpatterns.len()];
         Self {
             latest,
             spare: Vec::new(),
             steps_left: 0,
-            paths: Paths::new(automaton),
+            epsilon: EpsilonSearch::new(automaton),
         }
     }
 
@@ -78,16 +78,14 @@ impl Walker {
     pub fn group(&self, number: usize) -> Option<Range<usize>> {
         let saved = &self.latest.last()?.saved;
         let value = |slot| {
-            saved
-                .iter()
-                .find(|saved| saved.slot == slot)
-                .map(|saved| saved.value)
+            let found = saved.iter().find(|saved| saved.slot == slot)?;
+            Some(found.value)
         };
         let first_slot = number.checked_mul(2)?;
         Some(value(first_slot)?..value(first_slot + 1)?)
     }
 
-    /// A match must start at `start`.
+    /// Walks the match that starts at `start`. There must be one.
     pub fn walk_match(
         &mut self,
         automaton: &Automaton,
@@ -96,110 +94,105 @@ impl Walker {
         start: usize,
     ) -> Result<(), TooManySteps> {
         // Matches do not overlap, so the one before has nothing to give.
-        self.latest[automaton.whole()].start = None;
-        self.paths.marks.clear();
-        self.walk(
-            &mut Ground {
-                automaton,
-                liveness,
-                text,
-            },
-            automaton.whole(),
-            start,
-        )
+        self.latest[automaton.whole_pattern()].start = None;
+        self.epsilon.marks.clear();
+        let mut context = WalkContext {
+            automaton,
+            liveness,
+            text,
+        };
+        self.walk(&mut context, automaton.whole_pattern(), start)
     }
 
-    /// Makes the match of `part` at `start` its latest.
-    fn walk(&mut self, ground: &mut Ground, part: usize, start: usize) -> Result<(), TooManySteps> {
-        let first_state = ground.automaton.parts[part].start;
-        let mut earlier = self.latest[part].start.map(|at| Cursor {
+    /// Makes the match of `subpattern` at `start` its latest.
+    fn walk(
+        &mut self,
+        context: &mut WalkContext,
+        subpattern: usize,
+        start: usize,
+    ) -> Result<(), TooManySteps> {
+        let first_state = context.automaton.subpatterns[subpattern].start;
+        let mut earlier = self.latest[subpattern].start.map(|at| WalkPosition {
             state: first_state,
             at,
         });
-        let mut cursor = Some(Cursor {
+        let mut position = Some(WalkPosition {
             state: first_state,
             at: start,
         });
         let mut saved = self.spare.pop().unwrap_or_default();
         saved.clear();
-        while let Some(here) = cursor {
-            while let Some(behind) = earlier.filter(|earlier| earlier.at < here.at) {
-                let first_mark = self.paths.marks.len();
-                earlier = self.step(ground, part, behind)?;
-                self.paths.marks.truncate(first_mark);
+        while let Some(here) = position {
+            // Bring the earlier walk up to this position, without applying its marks again.
+            while let Some(behind) = earlier
+                && behind.at < here.at
+            {
+                let first_mark = self.epsilon.marks.len();
+                earlier = self.step(context, subpattern, behind)?;
+                self.epsilon.marks.truncate(first_mark);
             }
             if earlier == Some(here) {
-                for &later in self.latest[part]
-                    .saved
-                    .iter()
-                    .filter(|later| later.at >= here.at)
-                {
-                    save(&mut saved, later);
+                for &slot in &self.latest[subpattern].saved {
+                    if slot.at >= here.at {
+                        save(&mut saved, slot);
+                    }
                 }
                 break;
             }
-            let first_mark = self.paths.marks.len();
-            cursor = self.step(ground, part, here)?;
-            for index in first_mark..self.paths.marks.len() {
-                self.apply(ground, self.paths.marks[index], here.at, &mut saved)?;
+            let first_mark = self.epsilon.marks.len();
+            position = self.step(context, subpattern, here)?;
+            for index in first_mark..self.epsilon.marks.len() {
+                self.apply(context, self.epsilon.marks[index], here.at, &mut saved)?;
             }
-            self.paths.marks.truncate(first_mark);
+            self.epsilon.marks.truncate(first_mark);
         }
-        let before = std::mem::replace(
-            &mut self.latest[part],
-            Walk {
-                start: Some(start),
-                saved,
-            },
-        );
-        self.spare.push(before.saved);
+        let latest = &mut self.latest[subpattern];
+        latest.start = Some(start);
+        self.spare.push(std::mem::replace(&mut latest.saved, saved));
         Ok(())
     }
 
-    /// Goes on to the next position, unless the part ends here. The marks on the way are added to
-    /// the paths' own.
+    /// Goes on to the next position, unless the subpattern ends here. The marks on the way are
+    /// added to `epsilon.marks`.
     #[inline]
     fn step(
         &mut self,
-        ground: &mut Ground,
-        part: usize,
-        from: Cursor,
-    ) -> Result<Option<Cursor>, TooManySteps> {
-        if part != ground.automaton.whole() {
+        context: &mut WalkContext,
+        subpattern: usize,
+        from: WalkPosition,
+    ) -> Result<Option<WalkPosition>, TooManySteps> {
+        if subpattern != context.automaton.whole_pattern() {
             self.steps_left = self.steps_left.checked_sub(1).ok_or(TooManySteps)?;
         }
-        let leaf = self.paths.best_leaf(ground, from);
-        let next = ground
-            .text
-            .get(from.at)
-            .and_then(|&byte| after_byte(ground.automaton.nfa.state(leaf), byte));
-        Ok(next.map(|state| Cursor {
+        let leaf = self.epsilon.best_leaf(context, from);
+        let Some(&byte) = context.text.get(from.at) else {
+            return Ok(None);
+        };
+        let next = after_byte(context.automaton.nfa.state(leaf), byte);
+        Ok(next.map(|state| WalkPosition {
             state,
             at: from.at + 1,
         }))
     }
 
+    /// Saves the slots that passing `mark` at `at` sets.
     fn apply(
         &mut self,
-        ground: &mut Ground,
-        mark: Mark,
+        context: &mut WalkContext,
+        mark: GroupMark,
         at: usize,
-        saved: &mut Vec<Saved>,
+        saved: &mut Vec<SavedSlot>,
     ) -> Result<(), TooManySteps> {
         match mark {
-            Mark::Nothing => {}
-            Mark::Save { slot } => save(
-                saved,
-                Saved {
-                    slot,
-                    value: at,
-                    at,
-                },
-            ),
-            Mark::Lookahead { part, .. } => {
-                self.walk(ground, part, at)?;
-                for &inner in &self.latest[part].saved {
-                    save(saved, Saved { at, ..inner });
+            GroupMark::Nothing => {}
+            GroupMark::Save { slot } => {
+                let value = at;
+                save(saved, SavedSlot { slot, value, at });
+            }
+            GroupMark::Lookahead { subpattern, .. } => {
+                self.walk(context, subpattern, at)?;
+                for &inner in &self.latest[subpattern].saved {
+                    save(saved, SavedSlot { at, ..inner });
                 }
             }
         }
@@ -207,27 +200,33 @@ impl Walker {
     }
 }
 
-fn save(saved: &mut Vec<Saved>, new: Saved) {
+fn save(saved: &mut Vec<SavedSlot>, new: SavedSlot) {
     match saved.iter_mut().find(|old| old.slot == new.slot) {
         Some(old) => *old = new,
         None => saved.push(new),
     }
 }
 
-/// Finds the preferred way through the states that consume nothing.
+/// Finds the preferred path through the states that consume nothing.
 #[derive(Debug)]
-struct Paths {
-    /// Those that set groups, on the ways that were found. A walk removes its own once it has used
-    /// them.
-    marks: Vec<Mark>,
-    /// The ways not yet tried, each with how many marks come before it.
-    pending: Vec<(StateID, usize)>,
-    /// By state, the last search that came to it.
+struct EpsilonSearch {
+    /// The marks that set groups, on the paths that were found. A walk removes its own once it has
+    /// used them.
+    marks: Vec<GroupMark>,
+    pending: Vec<UntriedBranch>,
+    /// The number of the last search that came to each state.
     visited: Vec<u64>,
     searches: u64,
 }
 
-impl Paths {
+#[derive(Debug)]
+struct UntriedBranch {
+    state: StateID,
+    /// The number of marks on the path that leads to `state`.
+    marks_before: usize,
+}
+
+impl EpsilonSearch {
     fn new(automaton: &Automaton) -> Self {
         Self {
             marks: Vec::new(),
@@ -237,21 +236,26 @@ impl Paths {
         }
     }
 
-    /// A live way is a dead end only if it comes back to a state that it has passed, as in `(a*)*`.
-    /// The next is then tried, as `regex-automata` does, so that such a loop means the same with
-    /// lookahead as without.
+    /// Returns the leaf at the end of the preferred live path from `from`.
+    ///
+    /// A live branch is a dead end only if it comes back to a state that it has passed, as in
+    /// `(a*)*`. The next is then tried, as `regex-automata` does, so that such a loop means the
+    /// same with lookahead as without.
     #[inline]
-    fn best_leaf(&mut self, ground: &mut Ground, from: Cursor) -> StateID {
-        let automaton = ground.automaton;
-        let live = ground.liveness.set_at(automaton, ground.text, from.at);
+    fn best_leaf(&mut self, context: &mut WalkContext, from: WalkPosition) -> StateID {
+        let automaton = context.automaton;
+        let live = context.liveness.set_at(automaton, context.text, from.at);
         self.searches += 1;
         self.pending.clear();
-        self.pending.push((from.state, self.marks.len()));
-        while let Some((id, marks_before)) = self.pending.pop() {
-            if std::mem::replace(&mut self.visited[id], self.searches) == self.searches {
+        self.add_branch(from.state);
+        while let Some(branch) = self.pending.pop() {
+            let id = branch.state;
+            let last_search = &mut self.visited[id];
+            if *last_search == self.searches {
                 continue;
             }
-            self.marks.truncate(marks_before);
+            *last_search = self.searches;
+            self.marks.truncate(branch.marks_before);
             let state = automaton.nfa.state(id);
             if !state.is_epsilon() {
                 return id;
@@ -260,12 +264,20 @@ impl Paths {
             if automaton.sets_groups(mark) {
                 self.marks.push(mark);
             }
-            for_each_way(state, |next| {
-                if ground.liveness.holds(live, next) {
-                    self.pending.push((next, self.marks.len()));
+            for_each_epsilon_target(state, |next| {
+                if context.liveness.holds(live, next) {
+                    self.add_branch(next);
                 }
             });
         }
         unreachable!("a live state leads to a live leaf")
+    }
+
+    #[inline]
+    fn add_branch(&mut self, state: StateID) {
+        self.pending.push(UntriedBranch {
+            state,
+            marks_before: self.marks.len(),
+        });
     }
 }
