@@ -108,7 +108,8 @@ impl QueryParser<'_> {
         }
         if self.sees("\"") && lex::string(rest).is_none() {
             return Error::new(self.span_ahead(1), "this string is never closed").with_help(
-                r#"end it with `"` on the same line; inside it, write `\"` for a quote and `\\` for a backslash"#,
+                "end it with `\"` on the same line; inside it, write `\\\"` for a quote and `\\\\` \
+                 for a backslash",
             );
         }
         if self.sees("/*") {
@@ -152,7 +153,8 @@ impl QueryParser<'_> {
         let error = self.expected("a value");
         match self.rest().chars().next() {
             Some('/') if error.help.is_none() => error.with_help(
-                r#"a `/regex/` is only a filter, as in `field = /regex/`; elsewhere a regex or a path goes in "quotes""#,
+                "a `/regex/` is only a filter, as in `field = /regex/`; elsewhere a regex or a \
+                 path goes in \"quotes\"",
             ),
             Some('*') => error.with_help("in an expression, text goes in double quotes"),
             _ => error,

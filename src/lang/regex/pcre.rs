@@ -1,7 +1,7 @@
 //! Writes a parsed pattern in PCRE2's syntax, and runs it.
 //!
-//! The written pattern matches bytes. PCRE2's UTF mode would check the whole text's encoding on every
-//! call.
+//! The written pattern matches bytes. PCRE2's UTF mode would check the whole text's encoding on
+//! every call.
 
 use std::ops::Range;
 
@@ -74,6 +74,7 @@ fn has_unanchored_long_lookahead(hir: &Hir) -> bool {
                 if has_unanchored_long_lookahead(part) {
                     return true;
                 }
+                // What follows an anchor, or text that must match, is tried at few positions.
                 if matches!(part.kind(), HirKind::Look(Look::Start | Look::StartLF))
                     || !dialect::can_be_empty(part)
                 {
@@ -207,7 +208,10 @@ impl PatternWriter {
             HirKind::Capture(group) => self.capture(group, next),
             HirKind::Concat(parts) => {
                 for (index, part) in parts.iter().enumerate() {
-                    self.write(part, parts.get(index + 1).map_or(next, first_consumed));
+                    match parts.get(index + 1) {
+                        Some(following) => self.write(part, first_consumed(following)),
+                        None => self.write(part, next),
+                    }
                 }
             }
             HirKind::Alternation(choices) => {

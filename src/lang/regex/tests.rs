@@ -244,13 +244,15 @@ fn the_engines_agree() {
                 linear,
                 "/{source}/{flags} on {text:?} from {start}"
             );
-            let matched = linear.0.unwrap().map(|found| &text[found]);
-            assert!(matched.is_none_or(|matched| {
-                regex
-                    .required_literals()
-                    .iter()
-                    .all(|literal| matched.contains(literal))
-            }));
+            let (found, _groups) = linear;
+            if let Some(found) = found.unwrap() {
+                for literal in regex.required_literals() {
+                    assert!(
+                        text[found.clone()].contains(literal),
+                        "/{source}/{flags} on {text:?}"
+                    );
+                }
+            }
         }
     }
 }

@@ -228,7 +228,8 @@ fn shorthands() {
 fn case_and_match() {
     check("case { a | b := 1; *; }", "case{'a' | b := '1'; true}");
     check(
-        r#"f match { a*=>x; /b/i => *; !in(values=c) => y; "*" => *; ** => *; true => *; * => *; }"#,
+        "f match { a*=>x; /b/i => *; !in(values=c) => y; \"*\" => *; ** => *; true => *; \
+         * => *; }",
         "match{f='a*' => 'x'; f=/b/i => true; !in(values=c, field=f) => 'y'; f='*' => true; \
          f='**' => true; true => true; true => true}",
     );

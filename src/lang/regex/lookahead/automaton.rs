@@ -1,8 +1,8 @@
 //! A pattern with lookahead, as an NFA of `regex-automata`.
 //!
 //! That crate knows no lookahead. So the inside of each one is compiled as a pattern of its own, a
-//! *subpattern*, and an empty group marks its place. The group's state may be passed only where the subpattern
-//! matches, or only where it does not.
+//! *subpattern*, and an empty group marks its place. The group's state may be passed only where the
+//! subpattern matches, or only where it does not.
 
 use regex_automata::nfa::thompson::{self, NFA, State};
 use regex_automata::util::primitives::StateID;

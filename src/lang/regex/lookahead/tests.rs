@@ -63,7 +63,7 @@ fn pcre_matches(source: &str, text: &str) -> Option<Vec<MatchGroups>> {
                 .collect(),
         )
     });
-    (!gave_up).then_some(matches)
+    if gave_up { None } else { Some(matches) }
 }
 
 fn random_pattern(random: &mut Rng, depth: usize) -> String {

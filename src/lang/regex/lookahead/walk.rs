@@ -36,7 +36,7 @@ struct Walk {
 struct SavedSlot {
     slot: usize,
     value: usize,
-    /// Where the walk was when it set the slot. That is before `value` if a lookahead set it.
+    /// The position of the walk when it set the slot. That is before `value` if a lookahead set it.
     at: usize,
 }
 
