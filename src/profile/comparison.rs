@@ -5,111 +5,139 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::figures::time;
-use super::{Pipeline, Row, Run};
-
-type Stage = (&'static str, Duration);
+use super::display::{millis, readable_time};
+use super::{PipelineProfile, Run, ViewRow};
 
 #[derive(serde::Deserialize)]
-pub struct Comparison {
+pub struct StrategyComparison {
     pub same_result: bool,
     pub index: Run,
     pub scan: Run,
 }
 
-/// Work summed over workers and subqueries: choosing blocks, asking indexes, decoding columns, and
-/// the steps' own.
-fn stage_times(pipeline: &Pipeline) -> [Duration; 4] {
-    let stages = pipeline.stages.clone().unwrap_or_default();
-    let steps: Duration = pipeline.steps().map(|step| step.counts.time).sum();
-    let own = [
-        pipeline.prefilters.time,
-        stages.intersect,
-        stages.decode,
-        steps.saturating_sub(stages.intersect + stages.decode),
-    ];
-    let inner = pipeline
-        .subqueries
-        .iter()
-        .map(|subquery| stage_times(&subquery.pipeline));
-    inner.fold(own, |sums, more| {
-        std::array::from_fn(|stage| sums[stage] + more[stage])
-    })
+/// One side of a comparison.
+struct StrategyRun<'a> {
+    strategy: &'static str,
+    run: &'a Run,
+    stages: [StageWork; 3],
 }
 
-impl Comparison {
-    /// Each side's name, run and stages.
-    fn sides(&self) -> [(&str, &Run, [Stage; 3]); 2] {
-        let [resolve, intersect, decode, compute] = stage_times(&self.index.profile.pipeline);
-        let index = [
-            ("resolve", resolve),
-            ("intersect", intersect),
-            ("fetch", decode + compute),
-        ];
-        let [resolve, intersect, decode, compute] = stage_times(&self.scan.profile.pipeline);
-        let scan = [
-            ("resolve", resolve),
-            ("decompress", decode),
-            ("filter", intersect + compute),
-        ];
-        [("index", &self.index, index), ("scan", &self.scan, scan)]
+/// The work of one stage, under the name that a strategy gives it.
+struct StageWork {
+    name: &'static str,
+    work: Duration,
+}
+
+/// A run's work by activity, summed over workers and subqueries.
+#[derive(Default)]
+struct WorkBreakdown {
+    /// The work of choosing blocks.
+    resolve: Duration,
+    /// The work of asking indexes.
+    intersect: Duration,
+    /// The work of decoding columns.
+    decode: Duration,
+    /// The rest of the steps' work.
+    compute: Duration,
+}
+
+impl WorkBreakdown {
+    fn of(run: &Run) -> Self {
+        let mut breakdown = Self::default();
+        breakdown.add(&run.profile.pipeline);
+        breakdown
     }
 
-    /// One for each stage of each side.
-    pub fn rows(&self) -> Vec<Row> {
-        let row = |name: &str, (stage, work): (&str, Duration)| {
-            let cells = [
-                name.to_owned(),
-                stage.to_owned(),
-                super::millis(work),
-                self.same_result.to_string(),
-            ];
-            ["strategy", "stage", "timeMs", "same_result"]
-                .into_iter()
-                .zip(cells.map(Some))
-                .collect()
-        };
-        self.sides()
-            .into_iter()
-            .flat_map(|(name, _, stages)| stages.map(|stage| row(name, stage)))
-            .collect()
+    fn add(&mut self, pipeline: &PipelineProfile) {
+        let stages = pipeline.stages.clone().unwrap_or_default();
+        let steps: Duration = pipeline.steps().map(|step| step.counts.time).sum();
+        self.resolve += pipeline.prefilters.time;
+        self.intersect += stages.intersect;
+        self.decode += stages.decode;
+        self.compute += steps.saturating_sub(stages.intersect + stages.decode);
+        for subquery in &pipeline.subqueries {
+            self.add(&subquery.pipeline);
+        }
+    }
+}
+
+impl StrategyComparison {
+    fn sides(&self) -> [StrategyRun<'_>; 2] {
+        let stage = |name, work| StageWork { name, work };
+        let index = WorkBreakdown::of(&self.index);
+        let scan = WorkBreakdown::of(&self.scan);
+        [
+            StrategyRun {
+                strategy: "index",
+                run: &self.index,
+                stages: [
+                    stage("resolve", index.resolve),
+                    stage("intersect", index.intersect),
+                    stage("fetch", index.decode + index.compute),
+                ],
+            },
+            StrategyRun {
+                strategy: "scan",
+                run: &self.scan,
+                stages: [
+                    stage("resolve", scan.resolve),
+                    stage("decompress", scan.decode),
+                    stage("filter", scan.intersect + scan.compute),
+                ],
+            },
+        ]
+    }
+
+    /// Returns a row for each stage of each strategy.
+    pub fn rows(&self) -> Vec<ViewRow> {
+        let mut rows = Vec::new();
+        for side in self.sides() {
+            for stage in side.stages {
+                rows.push(vec![
+                    ("strategy", Some(side.strategy.to_owned())),
+                    ("stage", Some(stage.name.to_owned())),
+                    ("timeMs", Some(millis(stage.work))),
+                    ("same_result", Some(self.same_result.to_string())),
+                ]);
+            }
+        }
+        rows
     }
 
     pub fn to_json(&self) -> Value {
         let mut whole = json!({"same_result": self.same_result});
-        for (name, run, stages) in self.sides() {
-            whole[name] = json!(run);
-            whole[name]["stages"] = stages
-                .map(|(stage, work)| (stage, work.as_nanos() as u64))
-                .into_iter()
-                .collect();
+        for side in self.sides() {
+            let mut run = json!(side.run);
+            for stage in side.stages {
+                run["stages"][stage.name] = json!(stage.work.as_nanos() as u64);
+            }
+            whole[side.strategy] = run;
         }
         whole
     }
 }
 
-impl fmt::Display for Comparison {
+impl fmt::Display for StrategyComparison {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for (name, run, stages) in self.sides() {
-            let total = time(stages.iter().map(|(_, work)| *work).sum());
-            let stages = stages
-                .map(|(stage, work)| format!("{stage:>10} {:>8}", time(work)))
-                .join("  ");
-            let skipped = run.profile.pipeline.prefilters.skip_rate() * 100.0;
-            writeln!(
-                out,
-                "{name:<5} {stages}   in all {total:>8}   skip rate {}%",
-                skipped.floor()
-            )?;
+        for side in self.sides() {
+            writeln!(out, "{side}")?;
         }
-        writeln!(
-            out,
-            "{}",
-            if self.same_result {
-                "both gave the same rows"
-            } else {
-                "the rows differ"
-            }
-        )
+        if self.same_result {
+            writeln!(out, "both gave the same rows")
+        } else {
+            writeln!(out, "the rows differ")
+        }
+    }
+}
+
+impl fmt::Display for StrategyRun<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:<5} ", self.strategy)?;
+        for stage in &self.stages {
+            write!(out, "{:>10} {:>8}  ", stage.name, readable_time(stage.work))?;
+        }
+        let total = readable_time(self.stages.iter().map(|stage| stage.work).sum());
+        let skipped = (self.run.profile.pipeline.prefilters.skip_rate() * 100.0).floor();
+        write!(out, " in all {total:>8}   skip rate {skipped}%")
     }
 }

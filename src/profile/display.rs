@@ -1,18 +1,27 @@
-//! Times and counts as people read them.
+//! Formats times and counts for people to read.
 
 use std::time::Duration;
 
-pub(super) fn time(duration: Duration) -> String {
-    match duration.as_secs_f64() {
-        seconds if seconds >= 1.0 => format!("{seconds:.2} s"),
-        seconds if seconds >= 1e-3 => format!("{:.1} ms", seconds * 1e3),
-        seconds => format!("{:.0} µs", seconds * 1e6),
+/// Formats a duration in the unit that suits it, such as `1.25 s` or `40 µs`.
+pub(super) fn readable_time(duration: Duration) -> String {
+    let seconds = duration.as_secs_f64();
+    if seconds >= 1.0 {
+        format!("{seconds:.2} s")
+    } else if seconds >= 1e-3 {
+        format!("{:.1} ms", seconds * 1e3)
+    } else {
+        format!("{:.0} µs", seconds * 1e6)
     }
 }
 
+/// Formats a duration as a number of milliseconds, with no unit.
+pub(super) fn millis(duration: Duration) -> String {
+    format!("{:.3}", duration.as_secs_f64() * 1000.0)
+}
+
 pub(super) fn with_commas(number: u64) -> String {
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", with_commas(number / 1000), number % 1000),
+    if number < 1000 {
+        return number.to_string();
     }
+    format!("{},{:03}", with_commas(number / 1000), number % 1000)
 }

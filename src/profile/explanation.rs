@@ -4,27 +4,28 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::figures::with_commas;
+use super::display::with_commas;
 use crate::store::IndexKind;
 use crate::text::terminal::{one_line, printable};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Explanation {
     pub plan: PlanKind,
-    pub order: Order,
+    pub order: OrderKind,
     /// Whether indexes and block headers alone give the number of matches.
     pub total_cheap: bool,
     pub table_rows: u64,
     /// The filters that indexes answer.
-    pub source: Vec<Entry>,
+    pub source: Vec<ExplainedFilter>,
     /// The filters that test rows.
-    pub postfilter: Vec<Entry>,
+    pub postfilter: Vec<ExplainedFilter>,
     pub hints: Vec<Hint>,
     /// The filters on tags.
     pub prefilters: Vec<String>,
     pub steps: Vec<PlanStep>,
 }
 
+/// How indexes are combined to find the events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PlanKind {
@@ -35,9 +36,10 @@ pub enum PlanKind {
     Intersect,
 }
 
+/// How the result gets its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Order {
+pub enum OrderKind {
     None,
     Sort,
     IndexWalk,
@@ -45,8 +47,9 @@ pub enum Order {
     CompositeExact,
 }
 
+/// A filter on one field, and the index that serves it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct ExplainedFilter {
     pub field: String,
     pub op: String,
     pub index: Option<IndexKind>,
@@ -61,14 +64,14 @@ pub enum FilterRole {
     Postfilter,
 }
 
-/// It names fields, and never their values.
+/// Advice on an index that would speed a query up. It names fields, and never their values.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hint {
     #[serde(rename = "type")]
     pub kind: HintKind,
     pub field: String,
     pub reason: String,
-    /// The line of configuration that follows it.
+    /// The line of configuration that follows the advice.
     pub config: String,
 }
 
@@ -87,8 +90,8 @@ pub struct PlanStep {
     pub text: String,
 }
 
-/// One of these enumerations' values, as JSON spells it.
-pub fn word(value: impl Serialize) -> String {
+/// Returns a variant of an enum as JSON spells it, such as `index_walk`.
+pub fn json_name(value: impl Serialize) -> String {
     serde_json::json!(value)
         .as_str()
         .unwrap_or_default()
@@ -100,11 +103,28 @@ impl fmt::Display for Hint {
         write!(
             out,
             "hint: {} on {}: {}\n      {}",
-            word(self.kind),
+            json_name(self.kind),
             printable(&self.field),
             printable(&self.reason),
             printable(&self.config)
         )
+    }
+}
+
+impl fmt::Display for ExplainedFilter {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(
+            out,
+            "{:<10}  {} {}: {} index",
+            json_name(self.role),
+            printable(&self.field),
+            printable(&self.op),
+            self.index.map_or("no", IndexKind::name)
+        )?;
+        if let Some(rows) = self.estimated_rows {
+            write!(out, ", about {} rows", with_commas(rows))?;
+        }
+        Ok(())
     }
 }
 
@@ -118,39 +138,28 @@ impl fmt::Display for Explanation {
         writeln!(
             out,
             "plan {} · order {} · {} rows · {total}\n",
-            word(self.plan),
-            word(self.order),
+            json_name(self.plan),
+            json_name(self.order),
             with_commas(self.table_rows)
         )?;
-        self.prefilters
-            .iter()
-            .try_for_each(|text| writeln!(out, "     {} (prefilter)", printable(text)))?;
-        self.steps
-            .iter()
-            .try_for_each(|step| writeln!(out, "{:>3}  {}", step.id, one_line(&step.text)))?;
-        for (index, entry) in self.source.iter().chain(&self.postfilter).enumerate() {
-            let (gap, kind) = (
-                if index == 0 { "\n" } else { "" },
-                entry.index.map_or("no", IndexKind::name),
-            );
-            write!(
-                out,
-                "{gap}{:<10}  {} {}: {kind} index",
-                word(entry.role),
-                printable(&entry.field),
-                printable(&entry.op)
-            )?;
-            writeln!(
-                out,
-                "{}",
-                entry
-                    .estimated_rows
-                    .map(|rows| format!(", about {} rows", with_commas(rows)))
-                    .unwrap_or_default()
-            )?;
+        for text in &self.prefilters {
+            writeln!(out, "     {} (prefilter)", printable(text))?;
         }
-        self.hints
-            .iter()
-            .try_for_each(|hint| writeln!(out, "\n{hint}"))
+        for step in &self.steps {
+            writeln!(out, "{:>3}  {}", step.id, one_line(&step.text))?;
+        }
+        if !self.source.is_empty() || !self.postfilter.is_empty() {
+            writeln!(out)?;
+        }
+        for filter in self.source.iter().chain(&self.postfilter) {
+            writeln!(out, "{filter}")?;
+        }
+        for hint in &self.hints {
+            writeln!(out, "\n{hint}")?;
+        }
+        Ok(())
     }
 }
+
+// TEMPORARY ALIASES
+pub use {ExplainedFilter as Entry, OrderKind as Order, json_name as word};

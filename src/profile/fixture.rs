@@ -22,64 +22,64 @@ fn step(
     masked: &str,
     [events_in, events_out]: [u64; 2],
     work: u64,
-) -> Step {
-    let counts = Counts {
+) -> StepProfile {
+    let counts = StepCounts {
         events_in,
         events_out,
         bytes: events_in * 4,
         time: ms(work),
     };
-    Step {
+    StepProfile {
         id,
         kind: kind.into(),
-        role: Role::Filter,
+        role: StepRole::Filter,
         text: text(masked),
         counts,
     }
 }
 
-/// A subquery, then a segment on two workers, then one on a single worker.
+/// Makes a run with a subquery, then a segment on two workers, then one on a single worker.
 pub fn run(name: Option<&str>) -> Run {
-    let segment = |interval, steps| Segment {
+    let segment = |interval, steps| SegmentProfile {
         interval,
         steps,
-        ..Segment::default()
+        ..SegmentProfile::default()
     };
     let inner = segment(
         ms(10)..ms(20),
         vec![step(1, "filter", "event = ?", [500, 20], 10)],
     );
-    let subquery = Subquery {
+    let subquery = SubqueryProfile {
         label: text("table: ?"),
         interval: ms(10)..ms(20),
-        pipeline: Pipeline {
+        pipeline: PipelineProfile {
             segments: vec![inner],
-            ..Pipeline::default()
+            ..PipelineProfile::default()
         },
-        ..Subquery::default()
+        ..SubqueryProfile::default()
     };
     let parallel = vec![
         step(1, "filter", "password = ?", [1_250_000, 300], 100),
         step(2, "groupBy", "groupBy(service)", [300, 2], 20),
     ];
-    let pipeline = Pipeline {
+    let pipeline = PipelineProfile {
         subqueries: vec![subquery],
         stages: None,
         prefilters: Prefilters {
             bytes_searched: 1 << 20,
-            skipped: Skipped {
+            skipped: SkippedBytes {
                 tag: 3 << 20,
-                ..Skipped::default()
+                ..SkippedBytes::default()
             },
             time: ms(4),
         },
         segments: vec![
-            Segment {
+            SegmentProfile {
                 scan: ms(10),
                 merge: ms(6),
                 ..segment(ms(20)..ms(90), parallel)
             },
-            Segment {
+            SegmentProfile {
                 output: ms(2),
                 ..segment(ms(90)..ms(100), vec![step(3, "sort", "sort()", [2, 2], 8)])
             },

@@ -1,37 +1,37 @@
-//! A run's waterfall and slices as data, for whoever draws them.
+//! A run's waterfall and slices as JSON, for the web page and other clients that draw them.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::timeline::{Bar, Part, timeline, with_depths};
-use super::{Row, Run, slices};
+use super::timeline::{NestedBar, flattened, timeline};
+use super::{Run, ViewRow, slices};
 
-pub fn views(run: &Run) -> Value {
+/// Returns the `timeline` and `slices` of the API's `views`.
+pub fn json_views(run: &Run) -> Value {
     let bars = timeline(run);
-    let slice = |row: Row| {
-        row.into_iter()
-            .map(|(name, cell)| (name.to_owned(), json!(cell)))
-            .collect::<Map<_, _>>()
-    };
-    json!({
-        "timeline": with_depths(&bars, 0).into_iter().map(|(bar, depth)| bar_json(bar, depth)).collect::<Vec<_>>(),
-        "slices": slices::rows(run).into_iter().map(slice).collect::<Vec<_>>(),
-    })
+    let timeline: Value = flattened(&bars).into_iter().map(bar_json).collect();
+    let slices: Value = slices::rows(run).into_iter().map(row_json).collect();
+    json!({"timeline": timeline, "slices": slices})
 }
 
-fn bar_json(bar: &Bar, depth: usize) -> Value {
-    let (step, text) = match bar.part {
-        Part::Step(step, _) => (Some(step), Some(&step.text.written)),
-        Part::Subquery(subquery) => (None, Some(&subquery.label.written)),
-        _ => (None, None),
-    };
+fn row_json(row: ViewRow) -> Value {
+    Value::Object(
+        row.into_iter()
+            .map(|(name, cell)| (name.to_owned(), json!(cell)))
+            .collect(),
+    )
+}
+
+fn bar_json(NestedBar { bar, depth }: NestedBar) -> Value {
+    let step = bar.part.step();
+    let interval_ns = [bar.interval.start, bar.interval.end].map(|offset| offset.as_nanos() as u64);
     json!({
         "kind": bar.part.name(),
         "depth": depth,
         "id": step.map(|step| step.id),
-        "text": text,
+        "text": bar.part.written(),
         "events_in": step.map(|step| step.counts.events_in),
         "events_out": step.map(|step| step.counts.events_out),
-        "interval_ns": ([bar.interval.start, bar.interval.end].map(|offset| offset.as_nanos() as u64)),
+        "interval_ns": interval_ns,
         "time_ns": bar.work.as_nanos() as u64,
     })
 }

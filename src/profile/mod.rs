@@ -3,17 +3,17 @@
 //! Counts are exact and times are measured. Offsets are from the start of the run; work is summed
 //! over workers, so it can exceed the interval in which it was done.
 
-pub mod as_table;
-pub mod compare;
+pub mod comparison;
+mod display;
 pub mod explanation;
-mod figures;
 #[cfg(test)]
 pub(crate) mod fixture;
+pub mod json_views;
+mod serde_time;
 pub mod slices;
+pub mod step_table;
 pub mod timeline;
-pub mod views;
 pub mod waterfall;
-mod wire;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -24,20 +24,16 @@ use serde::{Deserialize, Serialize};
 use self::explanation::Hint;
 
 /// A row of a view: each column's name, and its value if it has one.
-pub type Row = Vec<(&'static str, Option<String>)>;
-
-fn millis(duration: Duration) -> String {
-    format!("{:.3}", duration.as_secs_f64() * 1000.0)
-}
+pub type ViewRow = Vec<(&'static str, Option<String>)>;
 
 /// One execution of a query, scheduled or ad hoc.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     /// The scheduled query's name. An ad hoc run has none.
     pub name: Option<String>,
-    #[serde(rename = "started_us", with = "wire::micros")]
+    #[serde(rename = "started_us", with = "serde_time::micros")]
     pub started: SystemTime,
-    #[serde(rename = "time_ns", with = "wire::nanos")]
+    #[serde(rename = "time_ns", with = "serde_time::nanos")]
     pub duration: Duration,
     pub outcome: Outcome,
     #[serde(flatten)]
@@ -50,8 +46,8 @@ pub enum Outcome {
     Ok,
     /// Events that the run needed were gone, or not yet read.
     Incomplete,
-    /// `kind` is a fixed word such as `memory` or `timeout`. Neither it nor `message` holds log
-    /// content.
+    /// The run failed. `kind` is a fixed word such as `memory` or `timeout`. Neither it nor
+    /// `message` holds log content.
     Error {
         kind: Cow<'static, str>,
         message: String,
@@ -62,25 +58,28 @@ pub enum Outcome {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Profile {
     pub query: QueryText,
-    /// The search interval in epoch milliseconds; `end` is exclusive.
+    /// The start of the search interval, in epoch milliseconds.
     pub start: Option<i64>,
+    /// The end of the search interval, which is exclusive.
     pub end: Option<i64>,
-    /// When the query was parsed and planned. Any time before this was spent waiting.
-    #[serde(rename = "planning_ns", with = "wire::interval")]
+    /// The interval in which the query was parsed and planned. Any time before it was spent
+    /// waiting.
+    #[serde(rename = "planning_ns", with = "serde_time::interval")]
     pub planning: Range<Duration>,
     #[serde(flatten)]
-    pub pipeline: Pipeline,
+    pub pipeline: PipelineProfile,
     /// Events whose share of the result came from earlier runs.
     pub events_reused: u64,
-    /// Events that a step failed on and left out, and why it did on the last of them.
+    /// The number of events that a step failed on and left out.
     #[serde(default)]
     pub skipped_events: u64,
+    /// The reason that the last of those events was left out.
     #[serde(skip)]
     pub skip_cause: Option<String>,
     /// Values that were left out of a sum for a counter.
     #[serde(skip)]
     pub negative_values: u64,
-    /// These hold neither log content nor the query's literals.
+    /// Warnings, which hold neither log content nor the query's literals.
     pub warnings: Vec<String>,
     pub hints: Vec<Hint>,
 }
@@ -90,93 +89,101 @@ pub struct Profile {
 #[serde(transparent)]
 pub struct QueryText {
     pub written: String,
-    /// With each literal replaced by `?`. This is all that may leave the pod of an ad hoc query.
+    /// The text with `?` for each literal. This is all of an ad hoc query that may leave the pod.
     #[serde(skip)]
     pub masked: String,
 }
 
+/// What the engine did for a query or a subquery.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Pipeline {
-    /// These run first, one after another.
-    pub subqueries: Vec<Subquery>,
+pub struct PipelineProfile {
+    /// The subqueries, which run first, one after another.
+    pub subqueries: Vec<SubqueryProfile>,
     pub prefilters: Prefilters,
-    /// These run one after another. The first reads the events; each later one reads its
-    /// forerunner's rows.
-    pub segments: Vec<Segment>,
-    /// Only where a strategy was asked for by name.
+    /// The segments, which run one after another. The first reads the events, and each later one
+    /// reads the rows of the one before it.
+    pub segments: Vec<SegmentProfile>,
+    /// A breakdown of the steps' work, if a strategy was asked for by name.
     #[serde(rename = "step_stages", skip_serializing_if = "Option::is_none")]
-    pub stages: Option<Stages>,
+    pub stages: Option<StageTimes>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Subquery {
-    /// Such as `table: users` or `join subquery at stepID=2`.
+pub struct SubqueryProfile {
+    /// A label such as `table: users` or `join subquery at stepID=2`.
     pub label: QueryText,
     /// The step that uses it, unless it is a named table.
     pub step_id: Option<usize>,
-    /// Its own search interval.
+    /// The start of its own search interval, in epoch milliseconds.
     pub start: Option<i64>,
     pub end: Option<i64>,
-    /// How many it gave.
+    /// The number of rows that it gave.
     pub rows: u64,
-    #[serde(rename = "interval_ns", with = "wire::interval")]
+    #[serde(rename = "interval_ns", with = "serde_time::interval")]
     pub interval: Range<Duration>,
     #[serde(flatten)]
-    pub pipeline: Pipeline,
+    pub pipeline: PipelineProfile,
 }
 
 /// Steps that run together, up to and including an aggregate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Segment {
-    #[serde(rename = "interval_ns", with = "wire::interval")]
+pub struct SegmentProfile {
+    #[serde(rename = "interval_ns", with = "serde_time::interval")]
     pub interval: Range<Duration>,
     /// Work spent reading and parsing files.
-    #[serde(rename = "scan_ns", with = "wire::nanos")]
+    #[serde(rename = "scan_ns", with = "serde_time::nanos")]
     pub scan: Duration,
-    pub steps: Vec<Step>,
+    pub steps: Vec<StepProfile>,
     /// Work spent combining the workers' partial results.
-    #[serde(rename = "merge_ns", with = "wire::nanos")]
+    #[serde(rename = "merge_ns", with = "serde_time::nanos")]
     pub merge: Duration,
     /// Work spent handing rows to the caller. Only the last segment has any.
-    #[serde(rename = "output_ns", with = "wire::nanos")]
+    #[serde(rename = "output_ns", with = "serde_time::nanos")]
     pub output: Duration,
-    /// For a pipeline's first segment: each worker's part, idle or not.
-    pub workers: Vec<Share>,
+    /// Each worker's part, idle or not. Only a pipeline's first segment has any.
+    pub workers: Vec<WorkerProfile>,
 }
 
 /// What one worker did of a segment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Share {
-    #[serde(rename = "interval_ns", with = "wire::interval")]
+pub struct WorkerProfile {
+    #[serde(rename = "interval_ns", with = "serde_time::interval")]
     pub interval: Range<Duration>,
-    /// Before the prefilters.
+    /// The number of events that it was given, before the prefilters.
     pub scanned_events: u64,
     pub scanned_bytes: u64,
     #[serde(skip)]
     pub scan: Duration,
-    pub steps: Vec<Counts>,
-    /// What it handed on, where the segment has no aggregate.
+    /// Its counts for each of the segment's steps.
+    pub steps: Vec<StepCounts>,
+    /// The number of events that it handed on, where the segment has no aggregate.
     pub events_out: u64,
     #[serde(skip)]
     pub output: Duration,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Step {
-    /// From 1, in the order of the plan.
+pub struct StepProfile {
+    /// The step's number, counted from 1 in the order of the plan.
     pub id: usize,
-    /// `filter`, `eval`, `case`, `match` or a function's name.
+    /// A function's name, or one of `filter`, `eval`, `case` and `match`.
     pub kind: Cow<'static, str>,
-    pub role: Role,
+    pub role: StepRole,
     pub text: QueryText,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: StepCounts,
+}
+
+pub struct NumberedStep<'a> {
+    /// A number that is unique in the run, such as `2`, or `s1.2` in the first subquery.
+    pub number: String,
+    pub step: &'a StepProfile,
 }
 
 /// A step's kind in a database's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub enum StepRole {
     Filter,
     Project,
     #[serde(rename = "hash join")]
@@ -186,23 +193,23 @@ pub enum Role {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Counts {
+pub struct StepCounts {
     pub events_in: u64,
     pub events_out: u64,
     /// Bytes of column data that the step decoded from the store.
     pub bytes: u64,
-    #[serde(rename = "time_ns", with = "wire::nanos")]
+    #[serde(rename = "time_ns", with = "serde_time::nanos")]
     pub time: Duration,
 }
 
 /// Parts of the steps' work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Stages {
-    /// Asking indexes, and combining their answers.
-    #[serde(rename = "intersect_ns", with = "wire::nanos")]
+pub struct StageTimes {
+    /// Work spent asking indexes, and combining their answers.
+    #[serde(rename = "intersect_ns", with = "serde_time::nanos")]
     pub intersect: Duration,
-    /// Decompressing and decoding columns.
-    #[serde(rename = "decode_ns", with = "wire::nanos")]
+    /// Work spent decompressing and decoding columns.
+    #[serde(rename = "decode_ns", with = "serde_time::nanos")]
     pub decode: Duration,
 }
 
@@ -211,150 +218,28 @@ pub struct Stages {
 pub struct Prefilters {
     pub bytes_searched: u64,
     #[serde(rename = "bytes_skipped_by")]
-    pub skipped: Skipped,
+    pub skipped: SkippedBytes,
     /// Work done inside the first segment's interval.
-    #[serde(rename = "time_ns", with = "wire::nanos")]
+    #[serde(rename = "time_ns", with = "serde_time::nanos")]
     pub time: Duration,
 }
 
 /// Skipped bytes by cause.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Skipped {
+pub struct SkippedBytes {
     pub time: u64,
     pub tag: u64,
-    /// A column's minimum and maximum.
+    /// Bytes ruled out by a column's minimum and maximum.
     pub range: u64,
-    /// A column's dictionary, or the absence of the column.
+    /// Bytes ruled out by a column's dictionary, or by the absence of the column.
     pub dictionary: u64,
-    /// A bloom filter or a trigram index.
+    /// Bytes ruled out by a bloom filter or a trigram index.
     pub filter: u64,
-}
-
-impl Skipped {
-    pub fn by_cause(&self) -> [(&'static str, u64); 5] {
-        let Self {
-            time,
-            tag,
-            range,
-            dictionary,
-            filter,
-        } = *self;
-        [
-            ("time", time),
-            ("tag", tag),
-            ("range", range),
-            ("dictionary", dictionary),
-            ("filter", filter),
-        ]
-    }
 }
 
 impl Run {
     pub fn has_failed(&self) -> bool {
         matches!(self.outcome, Outcome::Error { .. })
-    }
-}
-
-impl Segment {
-    pub fn add(&mut self, share: Share) {
-        self.scan += share.scan;
-        self.output += share.output;
-        for (Step { counts, .. }, share) in self.steps.iter_mut().zip(&share.steps) {
-            counts.events_in += share.events_in;
-            counts.events_out += share.events_out;
-            counts.bytes += share.bytes;
-            counts.time += share.time;
-        }
-        self.workers.push(share);
-    }
-}
-
-impl Stages {
-    /// Adds one worker's share.
-    pub fn add(&mut self, share: &Self) {
-        self.intersect += share.intersect;
-        self.decode += share.decode;
-    }
-}
-
-impl Prefilters {
-    /// Adds one worker's share.
-    pub fn add(&mut self, share: &Self) {
-        let (
-            skipped,
-            Skipped {
-                time,
-                tag,
-                range,
-                dictionary,
-                filter,
-            },
-        ) = (&mut self.skipped, &share.skipped);
-        skipped.time += time;
-        skipped.tag += tag;
-        skipped.range += range;
-        skipped.dictionary += dictionary;
-        skipped.filter += filter;
-        self.bytes_searched += share.bytes_searched;
-        self.time += share.time;
-    }
-
-    pub fn bytes_skipped(&self) -> u64 {
-        self.skipped.by_cause().iter().map(|(_, bytes)| bytes).sum()
-    }
-
-    /// From 0 to 1; 0 where there was nothing to read.
-    pub fn skip_rate(&self) -> f64 {
-        self.bytes_skipped() as f64 / (self.bytes_searched + self.bytes_skipped()).max(1) as f64
-    }
-}
-
-impl Pipeline {
-    /// How many events it was given, before any prefilter.
-    pub fn scanned_events(&self) -> u64 {
-        self.segments
-            .iter()
-            .take(1)
-            .flat_map(|segment| &segment.workers)
-            .map(|share| share.scanned_events)
-            .sum()
-    }
-
-    pub fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.segments.iter().flat_map(|segment| &segment.steps)
-    }
-
-    /// Its subqueries' steps and then its own, each with a number such as `2`, or `s1.2` in the
-    /// first subquery.
-    pub fn numbered_steps(&self) -> Vec<(String, &Step)> {
-        let inner = (1..).zip(&self.subqueries).flat_map(|(number, subquery)| {
-            subquery
-                .pipeline
-                .numbered_steps()
-                .into_iter()
-                .map(move |(id, step)| (format!("s{number}.{id}"), step))
-        });
-        inner
-            .chain(self.steps().map(|step| (step.id.to_string(), step)))
-            .collect()
-    }
-
-    /// All the work of it and its subqueries.
-    pub fn work(&self) -> Duration {
-        let around_steps = self
-            .segments
-            .iter()
-            .map(|segment| segment.scan + segment.merge + segment.output);
-        let subqueries = self
-            .subqueries
-            .iter()
-            .map(|subquery| subquery.pipeline.work());
-        self.steps()
-            .map(|step| step.counts.time)
-            .chain(around_steps)
-            .chain(subqueries)
-            .sum::<Duration>()
-            + self.prefilters.time
     }
 }
 
@@ -366,4 +251,151 @@ impl Outcome {
             Self::Error { .. } => "error",
         }
     }
+}
+
+impl PipelineProfile {
+    /// Returns how many events it was given, before any prefilter.
+    pub fn scanned_events(&self) -> u64 {
+        match self.segments.first() {
+            Some(first) => first
+                .workers
+                .iter()
+                .map(|worker| worker.scanned_events)
+                .sum(),
+            None => 0,
+        }
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &StepProfile> {
+        self.segments.iter().flat_map(|segment| &segment.steps)
+    }
+
+    /// Returns its subqueries' steps, and then its own.
+    pub fn all_steps(&self) -> Vec<NumberedStep<'_>> {
+        let mut steps = Vec::new();
+        for (subquery_number, subquery) in (1..).zip(&self.subqueries) {
+            for mut inner in subquery.pipeline.all_steps() {
+                inner.number = format!("s{subquery_number}.{}", inner.number);
+                steps.push(inner);
+            }
+        }
+        for step in self.steps() {
+            steps.push(NumberedStep {
+                number: step.id.to_string(),
+                step,
+            });
+        }
+        steps
+    }
+
+    /// Returns all the work of the pipeline and its subqueries.
+    pub fn work(&self) -> Duration {
+        let subqueries: Duration = self
+            .subqueries
+            .iter()
+            .map(|subquery| subquery.pipeline.work())
+            .sum();
+        let segments: Duration = self.segments.iter().map(SegmentProfile::work).sum();
+        subqueries + self.prefilters.time + segments
+    }
+}
+
+impl SegmentProfile {
+    /// Records what one worker did, and adds it to the segment's totals.
+    pub fn add(&mut self, worker: WorkerProfile) {
+        self.scan += worker.scan;
+        self.output += worker.output;
+        for (step, counts) in self.steps.iter_mut().zip(&worker.steps) {
+            step.counts.add(counts);
+        }
+        self.workers.push(worker);
+    }
+
+    fn work(&self) -> Duration {
+        let steps: Duration = self.steps.iter().map(|step| step.counts.time).sum();
+        self.scan + steps + self.merge + self.output
+    }
+}
+
+impl StepCounts {
+    fn add(&mut self, share: &Self) {
+        self.events_in += share.events_in;
+        self.events_out += share.events_out;
+        self.bytes += share.bytes;
+        self.time += share.time;
+    }
+}
+
+impl StageTimes {
+    /// Adds one worker's share.
+    pub fn add(&mut self, share: &Self) {
+        self.intersect += share.intersect;
+        self.decode += share.decode;
+    }
+}
+
+impl Prefilters {
+    /// Adds one worker's share.
+    pub fn add(&mut self, share: &Self) {
+        self.bytes_searched += share.bytes_searched;
+        self.skipped.add(&share.skipped);
+        self.time += share.time;
+    }
+
+    pub fn bytes_skipped(&self) -> u64 {
+        self.skipped.by_cause().iter().map(|(_, bytes)| bytes).sum()
+    }
+
+    /// Returns the share of bytes that were skipped, from 0 to 1. It is 0 if there were none.
+    pub fn skip_rate(&self) -> f64 {
+        self.bytes_skipped() as f64 / (self.bytes_searched + self.bytes_skipped()).max(1) as f64
+    }
+
+    /// Returns the skip rate as a percentage, rounded down.
+    fn skip_percent(&self) -> u128 {
+        let skipped = u128::from(self.bytes_skipped());
+        skipped * 100 / (u128::from(self.bytes_searched) + skipped).max(1)
+    }
+}
+
+impl SkippedBytes {
+    /// Returns the name of each cause, with the bytes that it skipped.
+    pub fn by_cause(&self) -> [(&'static str, u64); 5] {
+        [
+            ("time", self.time),
+            ("tag", self.tag),
+            ("range", self.range),
+            ("dictionary", self.dictionary),
+            ("filter", self.filter),
+        ]
+    }
+
+    fn add(&mut self, share: &Self) {
+        self.time += share.time;
+        self.tag += share.tag;
+        self.range += share.range;
+        self.dictionary += share.dictionary;
+        self.filter += share.filter;
+    }
+}
+
+// TEMPORARY ALIASES
+pub use {
+    PipelineProfile as Pipeline, SegmentProfile as Segment, StageTimes as Stages,
+    StepCounts as Counts, StepProfile as Step, StepRole as Role, SubqueryProfile as Subquery,
+    ViewRow as Row, WorkerProfile as Share, step_table as as_table,
+};
+impl PipelineProfile {
+    pub fn numbered_steps(&self) -> Vec<(String, &StepProfile)> {
+        self.all_steps()
+            .into_iter()
+            .map(|numbered| (numbered.number, numbered.step))
+            .collect()
+    }
+}
+pub mod compare {
+    pub use super::comparison::StrategyComparison as Comparison;
+}
+pub mod views {
+    pub use super::json_views::json_views as views;
 }

@@ -1,4 +1,4 @@
-//! How times are spelt in a profile's JSON.
+//! Serde adapters for the times in a profile's JSON.
 
 /// A duration, in nanoseconds.
 pub mod nanos {
@@ -46,11 +46,8 @@ pub mod micros {
     use serde::{Deserialize, Deserializer, Serializer};
 
     pub fn serialize<S: Serializer>(time: &SystemTime, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(
-            time.duration_since(UNIX_EPOCH)
-                .unwrap_or_default()
-                .as_micros() as u64,
-        )
+        let since_epoch = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        serializer.serialize_u64(since_epoch.as_micros() as u64)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SystemTime, D::Error> {

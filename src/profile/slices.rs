@@ -6,13 +6,17 @@
 use std::ops::Range;
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::explanation::word;
-use super::{Counts, Pipeline, Role, Row, Run, Segment, Step, Subquery};
+use super::display::millis;
+use super::explanation::json_name;
+use super::{
+    PipelineProfile, Run, SegmentProfile, StepCounts, StepProfile, StepRole, SubqueryProfile,
+    ViewRow,
+};
 
 const LEADER: &str = "leader";
 
-pub fn rows(run: &Run) -> Vec<Row> {
-    let mut table = Table {
+pub fn rows(run: &Run) -> Vec<ViewRow> {
+    let mut table = SliceTable {
         run,
         rows: Vec::new(),
         stream: 0,
@@ -22,171 +26,164 @@ pub fn rows(run: &Run) -> Vec<Row> {
     table.rows
 }
 
-struct Table<'a> {
+struct SliceTable<'a> {
     run: &'a Run,
-    rows: Vec<Row>,
+    rows: Vec<ViewRow>,
+    /// The number of the stream that is being added.
     stream: usize,
+    /// The number of the segment that is being added. It runs on from one stream to the next.
     segment: usize,
 }
 
 /// What one step did on one slice.
-struct Line {
+#[derive(Default)]
+struct SliceStep {
     step_type: String,
     rows: u64,
     bytes: u64,
-    table: Option<String>,
-    notes: Option<String>,
+    table: String,
+    notes: String,
 }
 
-impl Line {
+impl SliceStep {
     fn new(step_type: &str, rows: u64) -> Self {
         Self {
             step_type: step_type.to_owned(),
             rows,
-            bytes: 0,
-            table: None,
-            notes: None,
+            ..Self::default()
         }
     }
 
-    fn of(step: &Step, counts: &Counts) -> Self {
+    fn of(step: &StepProfile, counts: &StepCounts) -> Self {
         Self {
             bytes: counts.bytes,
-            notes: Some(step.text.written.clone()),
-            ..Self::new(&word(step.role), counts.events_in)
+            notes: step.text.written.clone(),
+            ..Self::new(&json_name(step.role), counts.events_in)
+        }
+    }
+
+    /// Describes putting a subquery's result in a table, which ends the subquery's stream.
+    fn hash(subquery: &SubqueryProfile, rows: u64) -> Self {
+        Self {
+            table: subquery.label.written.clone(),
+            ..Self::new("hash", rows)
+        }
+    }
+
+    /// Describes the merge of one partial result from each worker that had any events.
+    fn merge(segment: &SegmentProfile, aggregate: &StepProfile) -> Self {
+        let aggregates = segment
+            .workers
+            .iter()
+            .filter_map(|worker| worker.steps.last());
+        let partials = aggregates.filter(|counts| counts.events_in > 0).count();
+        let notes = format!(
+            "partial results of {}, giving {} rows",
+            aggregate.kind, aggregate.counts.events_out
+        );
+        Self {
+            notes,
+            ..Self::new("merge", partials as u64)
         }
     }
 }
 
-impl Table<'_> {
-    fn add_stream(&mut self, pipeline: &Pipeline, subquery: Option<&Subquery>) {
-        pipeline
-            .subqueries
-            .iter()
-            .for_each(|inner| self.add_stream(&inner.pipeline, Some(inner)));
+impl SliceTable<'_> {
+    /// Adds the streams of `pipeline`'s subqueries, and then its own. `subquery` is the one that
+    /// `pipeline` belongs to, if any.
+    fn add_stream(&mut self, pipeline: &PipelineProfile, subquery: Option<&SubqueryProfile>) {
+        for inner in &pipeline.subqueries {
+            self.add_stream(&inner.pipeline, Some(inner));
+        }
         let Some((first, later)) = pipeline.segments.split_first() else {
             return;
         };
-        let hash = |rows| {
-            subquery.map(|subquery| Line {
-                table: Some(subquery.label.written.clone()),
-                ..Line::new("hash", rows)
-            })
-        };
-        let aggregate = first
-            .steps
-            .last()
-            .filter(|step| matches!(step.role, Role::Aggregate | Role::Sort));
-        for (slice, share) in first.workers.iter().enumerate() {
-            let scan = Line {
-                bytes: share.scanned_bytes,
-                table: Some("events".to_owned()),
-                ..Line::new("scan", share.scanned_events)
-            };
-            let steps = first
-                .steps
-                .iter()
-                .zip(&share.steps)
-                .map(|(step, counts)| Line::of(step, counts));
-            let hash = hash(share.events_out).filter(|_| aggregate.is_none());
-            self.add(
-                &slice.to_string(),
-                &share.interval,
-                [scan].into_iter().chain(steps).chain(hash),
-            );
-        }
-        self.segment += 1;
-        if let Some(aggregate) = aggregate {
-            let built = || hash(subquery.map_or(0, |subquery| subquery.rows));
-            let (interval, merge) = merging(first, aggregate);
-            self.add(
-                LEADER,
-                &interval,
-                [merge]
-                    .into_iter()
-                    .chain(built().filter(|_| later.is_empty())),
-            );
-            self.segment += 1;
-            for (index, segment) in (1..).zip(later) {
-                let steps = segment
-                    .steps
-                    .iter()
-                    .map(|step| Line::of(step, &step.counts));
-                self.add(
-                    LEADER,
-                    &segment.interval,
-                    steps.chain(built().filter(|_| index == later.len())),
-                );
-                self.segment += 1;
+        match first.steps.last() {
+            Some(aggregate) if matches!(aggregate.role, StepRole::Aggregate | StepRole::Sort) => {
+                self.add_workers(first, None);
+                self.add_leader(first, aggregate, later, subquery);
             }
+            _ => self.add_workers(first, subquery),
         }
         self.stream += 1;
     }
 
-    fn add(&mut self, slice: &str, interval: &Range<Duration>, lines: impl Iterator<Item = Line>) {
-        let at = |offset: Duration| {
-            jiff::Timestamp::try_from(self.run.started + offset)
-                .ok()
-                .map(|time| format!("{time:.6}"))
-        };
-        let qid = self
-            .run
-            .started
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default()
-            .as_micros();
-        for (step, line) in lines.enumerate() {
+    /// Adds a slice for each worker. `fills` is the subquery whose table their events go to.
+    fn add_workers(&mut self, segment: &SegmentProfile, fills: Option<&SubqueryProfile>) {
+        for (slice, worker) in segment.workers.iter().enumerate() {
+            let mut steps = vec![SliceStep {
+                bytes: worker.scanned_bytes,
+                table: "events".to_owned(),
+                ..SliceStep::new("scan", worker.scanned_events)
+            }];
+            for (step, counts) in segment.steps.iter().zip(&worker.steps) {
+                steps.push(SliceStep::of(step, counts));
+            }
+            if let Some(subquery) = fills {
+                steps.push(SliceStep::hash(subquery, worker.events_out));
+            }
+            self.add_slice(&slice.to_string(), &worker.interval, steps);
+        }
+        self.segment += 1;
+    }
+
+    /// Adds the merge of `first`'s aggregate, and the `later` segments. `fills` is the subquery
+    /// whose table the last of them fills.
+    fn add_leader(
+        &mut self,
+        first: &SegmentProfile,
+        aggregate: &StepProfile,
+        later: &[SegmentProfile],
+        fills: Option<&SubqueryProfile>,
+    ) {
+        // The merge begins when the last worker is done.
+        let worker_ends = first.workers.iter().map(|worker| worker.interval.end);
+        let mut interval = worker_ends.max().unwrap_or(first.interval.start)..first.interval.end;
+        let mut steps = vec![SliceStep::merge(first, aggregate)];
+        for segment in later {
+            self.add_slice(LEADER, &interval, steps);
+            self.segment += 1;
+            interval = segment.interval.clone();
+            steps = segment
+                .steps
+                .iter()
+                .map(|step| SliceStep::of(step, &step.counts))
+                .collect();
+        }
+        if let Some(subquery) = fills {
+            steps.push(SliceStep::hash(subquery, subquery.rows));
+        }
+        self.add_slice(LEADER, &interval, steps);
+        self.segment += 1;
+    }
+
+    fn add_slice(&mut self, slice: &str, interval: &Range<Duration>, steps: Vec<SliceStep>) {
+        let since_epoch = self.run.started.duration_since(UNIX_EPOCH);
+        let query_id = since_epoch.unwrap_or_default().as_micros();
+        let duration = interval.end.saturating_sub(interval.start);
+        for (number, step) in steps.into_iter().enumerate() {
             self.rows.push(vec![
-                ("qid", Some(qid.to_string())),
+                ("qid", Some(query_id.to_string())),
                 ("stream", Some(self.stream.to_string())),
                 ("segment", Some(self.segment.to_string())),
-                ("step", Some(step.to_string())),
+                ("step", Some(number.to_string())),
                 ("node", Some("0".to_owned())),
                 ("slice", Some(slice.to_owned())),
-                ("step_type", Some(line.step_type)),
-                ("rows", Some(line.rows.to_string())),
-                ("bytes", Some(line.bytes.to_string())),
-                ("segment_start", at(interval.start)),
-                ("segment_end", at(interval.end)),
-                (
-                    "segment_duration",
-                    Some(super::millis(interval.end.saturating_sub(interval.start))),
-                ),
-                ("table", Some(line.table.unwrap_or_default())),
-                ("notes", Some(line.notes.unwrap_or_default())),
+                ("step_type", Some(step.step_type)),
+                ("rows", Some(step.rows.to_string())),
+                ("bytes", Some(step.bytes.to_string())),
+                ("segment_start", self.timestamp(interval.start)),
+                ("segment_end", self.timestamp(interval.end)),
+                ("segment_duration", Some(millis(duration))),
+                ("table", Some(step.table)),
+                ("notes", Some(step.notes)),
             ]);
         }
     }
-}
 
-/// From when the last worker was done. Its input is one partial result from each worker that had
-/// any events.
-fn merging(segment: &Segment, aggregate: &Step) -> (Range<Duration>, Line) {
-    let start = segment
-        .workers
-        .iter()
-        .map(|share| share.interval.end)
-        .max()
-        .unwrap_or(segment.interval.start);
-    let parts = segment
-        .workers
-        .iter()
-        .filter(|share| {
-            share
-                .steps
-                .last()
-                .is_some_and(|counts| counts.events_in > 0)
-        })
-        .count();
-    let notes = format!(
-        "partial results of {}, giving {} rows",
-        aggregate.kind, aggregate.counts.events_out
-    );
-    (
-        start..segment.interval.end,
-        Line {
-            notes: Some(notes),
-            ..Line::new("merge", parts as u64)
-        },
-    )
+    /// Formats the moment that is `offset` after the start of the run.
+    fn timestamp(&self, offset: Duration) -> Option<String> {
+        let time = jiff::Timestamp::try_from(self.run.started + offset).ok()?;
+        Some(format!("{time:.6}"))
+    }
 }

@@ -8,144 +8,182 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Pipeline, Prefilters, Run, Step, Subquery};
+use super::{PipelineProfile, Prefilters, Run, StepProfile, SubqueryProfile};
 
 #[derive(Debug)]
 pub struct Bar<'a> {
-    pub part: Part<'a>,
-    /// From the start of the run. It lies inside its parent's, and after its elder siblings'.
+    pub part: RunPart<'a>,
+    /// The bar's place, as offsets from the start of the run. It lies inside its parent's, and
+    /// after those of its earlier siblings.
     pub interval: Range<Duration>,
-    /// Measured, and summed over workers.
+    /// The measured work, summed over workers.
     pub work: Duration,
-    /// Only a subquery has any.
+    /// The bars inside this one. Only a subquery has any.
     pub children: Vec<Bar<'a>>,
 }
 
+/// The part of a run that a bar stands for.
 #[derive(Clone, Copy, Debug)]
-pub enum Part<'a> {
+pub enum RunPart<'a> {
     Wait,
     Plan,
-    Subquery(&'a Subquery),
+    Subquery(&'a SubqueryProfile),
     Prefilters(&'a Prefilters),
     Scan,
-    /// With the prefilters of the step's own pipeline.
-    Step(&'a Step, &'a Prefilters),
+    /// A step, with the prefilters of its own pipeline.
+    Step(&'a StepProfile, &'a Prefilters),
     Merge,
     Output,
 }
 
-impl Part<'_> {
+impl RunPart<'_> {
     pub fn name(&self) -> Cow<'static, str> {
-        Cow::Borrowed(match self {
-            Self::Wait => "wait",
-            Self::Plan => "plan",
-            Self::Subquery(_) => "subquery",
-            Self::Prefilters(_) => "prefilters",
-            Self::Scan => "scan",
-            Self::Step(step, _) => return step.kind.clone(),
-            Self::Merge => "merge",
-            Self::Output => "output",
-        })
+        match self {
+            Self::Wait => "wait".into(),
+            Self::Plan => "plan".into(),
+            Self::Subquery(_) => "subquery".into(),
+            Self::Prefilters(_) => "prefilters".into(),
+            Self::Scan => "scan".into(),
+            Self::Step(step, _) => step.kind.clone(),
+            Self::Merge => "merge".into(),
+            Self::Output => "output".into(),
+        }
     }
 
-    fn is_shown(&self, work: Duration) -> bool {
-        !(work.is_zero() && matches!(self, Self::Wait | Self::Scan | Self::Merge | Self::Output))
+    pub(super) fn step(&self) -> Option<&StepProfile> {
+        match self {
+            Self::Step(step, _) => Some(step),
+            _ => None,
+        }
+    }
+
+    /// Returns a step's text or a subquery's label, with its literals.
+    pub(super) fn written(&self) -> Option<&str> {
+        match self {
+            Self::Step(step, _) => Some(&step.text.written),
+            Self::Subquery(subquery) => Some(&subquery.label.written),
+            _ => None,
+        }
+    }
+
+    fn is_hidden_without_work(&self) -> bool {
+        matches!(self, Self::Wait | Self::Scan | Self::Merge | Self::Output)
     }
 }
 
-/// The run's bars in order of time, all inside `0..run.duration`.
+/// Returns the run's bars in order of time, all inside `0..run.duration`.
 pub fn timeline(run: &Run) -> Vec<Bar<'_>> {
     let planning = &run.profile.planning;
-    let mut lane = Lane {
-        free: Duration::ZERO..run.duration,
-        bars: Vec::new(),
-    };
-    lane.fill(
-        &(Duration::ZERO..planning.start),
-        vec![(Part::Wait, planning.start)],
-    );
-    lane.fill(
-        planning,
-        vec![(Part::Plan, planning.end.saturating_sub(planning.start))],
-    );
-    lane.add_pipeline(&run.profile.pipeline);
-    lane.bars
+    let wait = Bar::unplaced(RunPart::Wait, planning.start);
+    let plan = Bar::unplaced(RunPart::Plan, planning.end.saturating_sub(planning.start));
+    let mut siblings = SiblingBars::within(Duration::ZERO..run.duration);
+    siblings.fill(&(Duration::ZERO..planning.start), vec![wait]);
+    siblings.fill(planning, vec![plan]);
+    siblings.add_pipeline(&run.profile.pipeline);
+    siblings.bars
 }
 
-/// Each bar, followed by its children.
-pub(super) fn with_depths<'a, 'run>(
-    bars: &'a [Bar<'run>],
-    depth: usize,
-) -> Vec<(&'a Bar<'run>, usize)> {
-    bars.iter()
-        .flat_map(|bar| {
-            [(bar, depth)]
-                .into_iter()
-                .chain(with_depths(&bar.children, depth + 1))
-        })
-        .collect()
+impl<'a> Bar<'a> {
+    /// Makes a bar whose interval [`SiblingBars::fill`] has yet to set.
+    fn unplaced(part: RunPart<'a>, work: Duration) -> Self {
+        Self {
+            part,
+            interval: Range::default(),
+            work,
+            children: Vec::new(),
+        }
+    }
 }
 
-/// Sibling bars, and the time that their parent has left.
-struct Lane<'a> {
+pub(super) struct NestedBar<'a> {
+    pub bar: &'a Bar<'a>,
+    /// The number of subqueries that the bar is inside.
+    pub depth: usize,
+}
+
+/// Lists each bar, followed by its children.
+pub(super) fn flattened<'a>(bars: &'a [Bar<'a>]) -> Vec<NestedBar<'a>> {
+    let mut rows = Vec::new();
+    for bar in bars {
+        rows.push(NestedBar { bar, depth: 0 });
+        for mut inner in flattened(&bar.children) {
+            inner.depth += 1;
+            rows.push(inner);
+        }
+    }
+    rows
+}
+
+/// The bars under one parent, as they are laid out.
+struct SiblingBars<'a> {
+    /// The part of the parent's interval that is after the last bar.
     free: Range<Duration>,
     bars: Vec<Bar<'a>>,
 }
 
-impl<'a> Lane<'a> {
-    fn add_pipeline(&mut self, pipeline: &'a Pipeline) {
-        for subquery in &pipeline.subqueries {
-            let interval = self.claim(&subquery.interval);
-            let mut inner = Lane {
-                free: interval.clone(),
-                bars: Vec::new(),
-            };
-            inner.add_pipeline(&subquery.pipeline);
-            let work = inner.bars.iter().map(|bar| bar.work).sum();
-            self.bars.push(Bar {
-                part: Part::Subquery(subquery),
-                interval,
-                work,
-                children: inner.bars,
-            });
-        }
-        let prefilters = &pipeline.prefilters;
-        let mut first = Some((Part::Prefilters(prefilters), prefilters.time));
-        for segment in &pipeline.segments {
-            let mut parts = Vec::from_iter(first.take());
-            parts.push((Part::Scan, segment.scan));
-            parts.extend(
-                segment
-                    .steps
-                    .iter()
-                    .map(|step| (Part::Step(step, prefilters), step.counts.time)),
-            );
-            parts.extend([(Part::Merge, segment.merge), (Part::Output, segment.output)]);
-            self.fill(&segment.interval, parts);
+impl<'a> SiblingBars<'a> {
+    fn within(free: Range<Duration>) -> Self {
+        Self {
+            free,
+            bars: Vec::new(),
         }
     }
 
-    /// Shares `interval` among the parts by their work.
-    fn fill(&mut self, interval: &Range<Duration>, parts: Vec<(Part<'a>, Duration)>) {
+    fn add_pipeline(&mut self, pipeline: &'a PipelineProfile) {
+        for subquery in &pipeline.subqueries {
+            self.add_subquery(subquery);
+        }
+        let prefilters = &pipeline.prefilters;
+        for (index, segment) in pipeline.segments.iter().enumerate() {
+            let mut bars = Vec::new();
+            if index == 0 {
+                bars.push(Bar::unplaced(
+                    RunPart::Prefilters(prefilters),
+                    prefilters.time,
+                ));
+            }
+            bars.push(Bar::unplaced(RunPart::Scan, segment.scan));
+            for step in &segment.steps {
+                bars.push(Bar::unplaced(
+                    RunPart::Step(step, prefilters),
+                    step.counts.time,
+                ));
+            }
+            bars.push(Bar::unplaced(RunPart::Merge, segment.merge));
+            bars.push(Bar::unplaced(RunPart::Output, segment.output));
+            self.fill(&segment.interval, bars);
+        }
+    }
+
+    fn add_subquery(&mut self, subquery: &'a SubqueryProfile) {
+        let interval = self.claim(&subquery.interval);
+        let mut children = SiblingBars::within(interval.clone());
+        children.add_pipeline(&subquery.pipeline);
+        self.bars.push(Bar {
+            part: RunPart::Subquery(subquery),
+            interval,
+            work: children.bars.iter().map(|bar| bar.work).sum(),
+            children: children.bars,
+        });
+    }
+
+    /// Adds `bars` end to end, and shares `interval` among them by their work.
+    fn fill(&mut self, interval: &Range<Duration>, bars: Vec<Bar<'a>>) {
         let Range { start, end } = self.claim(interval);
-        let total: Duration = parts.iter().map(|(_, work)| *work).sum();
-        let after = |done: Duration| {
+        let total: Duration = bars.iter().map(|bar| bar.work).sum();
+        let offset_after = |done: Duration| {
             let nanos =
                 (end - start).as_nanos().saturating_mul(done.as_nanos()) / total.as_nanos().max(1);
             start + Duration::from_nanos_u128(nanos)
         };
         let mut done = Duration::ZERO;
-        for (part, work) in parts
-            .into_iter()
-            .filter(|(part, work)| part.is_shown(*work))
-        {
-            self.bars.push(Bar {
-                part,
-                interval: after(done)..after(done + work),
-                work,
-                children: Vec::new(),
-            });
-            done += work;
+        for mut bar in bars {
+            if bar.work.is_zero() && bar.part.is_hidden_without_work() {
+                continue;
+            }
+            bar.interval = offset_after(done)..offset_after(done + bar.work);
+            done += bar.work;
+            self.bars.push(bar);
         }
     }
 
@@ -157,6 +195,9 @@ impl<'a> Lane<'a> {
         start..self.free.start
     }
 }
+
+// TEMPORARY ALIASES
+pub use RunPart as Part;
 
 #[cfg(test)]
 mod tests {
@@ -196,7 +237,7 @@ mod tests {
         for _ in 0..500 {
             let mut run = run(None);
             run.profile.planning = interval();
-            let Pipeline {
+            let PipelineProfile {
                 subqueries,
                 segments,
                 ..

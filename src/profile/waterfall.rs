@@ -6,56 +6,47 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use unicode_width::UnicodeWidthStr;
 
-use super::figures::{time, with_commas};
-use super::timeline::{Bar, Part, timeline, with_depths};
-use super::{Outcome, Pipeline, Prefilters, Run};
+use super::display::{readable_time, with_commas};
+use super::timeline::{Bar, NestedBar, RunPart, flattened, timeline};
+use super::{Outcome, PipelineProfile, Prefilters, Run};
 use crate::text::terminal::{cut, one_line};
 
-/// Narrower than this, the figures no longer fit.
+/// The narrowest table in which the numbers still fit.
 const MIN_WIDTH: usize = 60;
 const MAX_BAR_WIDTH: usize = 40;
-const HEADINGS: Cells<&str> = ["id", "step", "in", "out", "time", "share"];
+const HEADINGS: RowCells<&str> = ["id", "step", "in", "out", "time", "share"];
+/// The only column that is aligned to the left, and is cut to fit.
 const TEXT_COLUMN: usize = 1;
 const GAP: &str = "  ";
-/// Ends the row with the most work, and is spelt out where there is room.
-pub const MARK: &str = " ◀";
-const MARKS: [&str; 2] = [MARK, " ◀ bottleneck"];
+/// The mark at the end of the row with the most work.
+pub const BOTTLENECK_MARK: &str = " ◀";
+const LONG_BOTTLENECK_MARK: &str = " ◀ bottleneck";
+const MIN_WIDTH_FOR_LONG_MARK: usize = 100;
 
-type Cells<T> = [T; 6];
+type RowCells<T> = [T; 6];
 
-/// Plain text, in lines of at most `width` columns (60 at least). Only an error, a warning or a
-/// hint may be longer.
+// TEMPORARY ALIASES
+pub use BOTTLENECK_MARK as MARK;
+
+/// Draws a run as plain text, in lines of at most `width` columns (60 at least). Only an error, a
+/// warning or a hint may be longer.
 pub fn waterfall(run: &Run, width: usize) -> String {
     let width = width.max(MIN_WIDTH);
     // Reading files costs the same whatever the query, and would always be the bottleneck.
     let mut run = run.clone();
     let reading = take_scan_time(&mut run.profile.pipeline);
-    let mut bars = timeline(&run);
-    let mut heading = format!(
-        "{} · {} · {}",
-        run.name
-            .as_ref()
-            .map_or("query".into(), |name| format!("query {name}")),
-        run.outcome.name(),
-        time(run.duration)
-    );
     // Waiting is not the query's work, and could dwarf every bar.
-    let waited = bars
-        .extract_if(.., |bar| matches!(bar.part, Part::Wait))
-        .next()
-        .map(|bar| bar.interval.end);
-    heading.extend(waited.map(|waited| format!(" ({} waiting)", time(waited))));
+    let mut bars = timeline(&run);
+    let waited = take_wait(&mut bars);
 
-    heading.extend(
-        (!reading.is_zero()).then(|| format!(" · {} of work reading files", time(reading))),
-    );
-
-    let above = [
-        heading,
-        run.profile.query.written.clone(),
-        skipping(&run.profile.pipeline.prefilters),
-    ];
-    let mut lines = Vec::from(above.map(|line| cut(&one_line(&line), width).into_owned()));
+    let mut lines = Vec::new();
+    for line in [
+        &heading(&run, waited, reading),
+        &run.profile.query.written,
+        &skip_summary(&run.profile.pipeline.prefilters),
+    ] {
+        lines.push(cut(&one_line(line), width).into_owned());
+    }
     lines.push(String::new());
     lines.extend(table(
         &bars,
@@ -65,12 +56,9 @@ pub fn waterfall(run: &Run, width: usize) -> String {
     if let Outcome::Error { message, .. } = &run.outcome {
         lines.push(format!("error: {}", one_line(message)));
     }
-    lines.extend(
-        run.profile
-            .warnings
-            .iter()
-            .map(|warning| format!("warning: {}", one_line(warning))),
-    );
+    for warning in &run.profile.warnings {
+        lines.push(format!("warning: {}", one_line(warning)));
+    }
     lines.extend(run.profile.hints.iter().map(ToString::to_string));
     lines
         .iter()
@@ -78,148 +66,175 @@ pub fn waterfall(run: &Run, width: usize) -> String {
         .collect()
 }
 
-fn take_scan_time(pipeline: &mut Pipeline) -> Duration {
-    let own = pipeline
-        .segments
-        .iter_mut()
-        .map(|segment| std::mem::take(&mut segment.scan));
-    own.chain(
-        pipeline
-            .subqueries
-            .iter_mut()
-            .map(|subquery| take_scan_time(&mut subquery.pipeline)),
-    )
-    .sum()
+/// Removes the work of reading files from a pipeline and its subqueries, and returns its sum.
+fn take_scan_time(pipeline: &mut PipelineProfile) -> Duration {
+    let mut total = Duration::ZERO;
+    for segment in &mut pipeline.segments {
+        total += std::mem::take(&mut segment.scan);
+    }
+    for subquery in &mut pipeline.subqueries {
+        total += take_scan_time(&mut subquery.pipeline);
+    }
+    total
 }
 
-fn skipping(prefilters: &Prefilters) -> String {
-    let (searched, skipped) = (prefilters.bytes_searched, prefilters.bytes_skipped());
-    let causes = prefilters
-        .skipped
-        .by_cause()
-        .into_iter()
-        .filter(|&(_, bytes)| bytes > 0);
-    let causes = causes
-        .map(|(cause, _)| cause)
-        .collect::<Vec<_>>()
-        .join(", ");
-    let by = if causes.is_empty() {
-        causes
-    } else {
-        format!(" by {causes}")
+/// Removes the bar of the wait before planning, if there is one, and returns when it ended.
+fn take_wait(bars: &mut Vec<Bar>) -> Option<Duration> {
+    let index = bars
+        .iter()
+        .position(|bar| matches!(bar.part, RunPart::Wait))?;
+    Some(bars.remove(index).interval.end)
+}
+
+fn heading(run: &Run, waited: Option<Duration>, reading: Duration) -> String {
+    let mut heading = match &run.name {
+        Some(name) => format!("query {name}"),
+        None => "query".to_owned(),
     };
-    let percent = u128::from(skipped) * 100 / u128::from(searched + skipped).max(1);
-    format!(
-        "skip rate {percent}% · searched {} · skipped {}{by}",
-        ByteSize(searched),
-        ByteSize(skipped)
-    )
+    heading += &format!(
+        " · {} · {}",
+        run.outcome.name(),
+        readable_time(run.duration)
+    );
+    if let Some(waited) = waited {
+        heading += &format!(" ({} waiting)", readable_time(waited));
+    }
+    if !reading.is_zero() {
+        heading += &format!(" · {} of work reading files", readable_time(reading));
+    }
+    heading
 }
 
+fn skip_summary(prefilters: &Prefilters) -> String {
+    let mut summary = format!(
+        "skip rate {}% · searched {} · skipped {}",
+        prefilters.skip_percent(),
+        ByteSize(prefilters.bytes_searched),
+        ByteSize(prefilters.bytes_skipped())
+    );
+    let mut causes = Vec::new();
+    for (cause, bytes) in prefilters.skipped.by_cause() {
+        if bytes > 0 {
+            causes.push(cause);
+        }
+    }
+    if !causes.is_empty() {
+        summary += &format!(" by {}", causes.join(", "));
+    }
+    summary
+}
+
+/// Returns the line of headings, and a line for each bar. The bars' column spans `axis`.
 fn table(bars: &[Bar], axis: Range<Duration>, width: usize) -> Vec<String> {
-    let total = bars.iter().map(|bar| bar.work).sum();
-    let rows = with_depths(bars, 0);
-    let cells: Vec<_> = rows
-        .iter()
-        .map(|&(bar, depth)| cells(bar, depth, total))
-        .collect();
-    let mut widths: Cells<usize> = std::array::from_fn(|column| {
-        cells
-            .iter()
-            .map(|row| row[column].width())
-            .fold(HEADINGS[column].len(), usize::max)
-    });
+    let total_work = bars.iter().map(|bar| bar.work).sum();
+    let rows = flattened(bars);
+    let cells: Vec<_> = rows.iter().map(|row| row_cells(row, total_work)).collect();
+    let mark = if width >= MIN_WIDTH_FOR_LONG_MARK {
+        LONG_BOTTLENECK_MARK
+    } else {
+        BOTTLENECK_MARK
+    };
+    let widths = ColumnWidths::fit(&cells, width - mark.width());
+    let bottleneck = bottleneck(&rows);
 
-    let mark = MARKS[usize::from(width >= 100)];
-    let figures = widths.iter().sum::<usize>() - widths[TEXT_COLUMN] + GAP.len() * widths.len();
-    let room = width.saturating_sub(figures + mark.width());
-    widths[TEXT_COLUMN] = widths[TEXT_COLUMN].min(room * 3 / 5);
-    let bar_width = (room - widths[TEXT_COLUMN]).clamp(1, MAX_BAR_WIDTH);
-
-    let leaves = rows
-        .iter()
-        .map(|&(bar, _)| bar)
-        .filter(|bar| bar.children.is_empty() && !bar.work.is_zero());
-    let bottleneck = leaves.max_by_key(|bar| bar.work);
-    let body = rows.iter().zip(&cells).map(|(&(bar, _), cells)| {
-        let mark = if bottleneck.is_some_and(|slowest| std::ptr::eq(slowest, bar)) {
-            mark
-        } else {
-            ""
-        };
-        aligned(cells, &widths) + &drawn(bar, &axis, bar_width) + mark
-    });
-    [aligned(&HEADINGS, &widths)]
-        .into_iter()
-        .chain(body)
-        .collect()
+    let mut lines = vec![aligned(&HEADINGS, &widths.cells)];
+    for (index, row) in rows.iter().enumerate() {
+        let mut line = aligned(&cells[index], &widths.cells);
+        line += &draw_bar(row.bar, &axis, widths.bar);
+        if bottleneck == Some(index) {
+            line += mark;
+        }
+        lines.push(line);
+    }
+    lines
 }
 
-fn cells(bar: &Bar, depth: usize, total: Duration) -> Cells<String> {
-    let none = String::new;
-    let (id, text, events) = match bar.part {
-        Part::Step(step, _) => (
+struct ColumnWidths {
+    cells: RowCells<usize>,
+    bar: usize,
+}
+
+impl ColumnWidths {
+    /// Gives the numbers all the room that they need. The steps' text gets at most three fifths of
+    /// the rest, and the bars get what is left.
+    fn fit(rows: &[RowCells<String>], width: usize) -> Self {
+        let mut cells = HEADINGS.map(str::len);
+        for row in rows {
+            for (widest, cell) in cells.iter_mut().zip(row) {
+                *widest = cell.width().max(*widest);
+            }
+        }
+        let numbers = cells.iter().sum::<usize>() - cells[TEXT_COLUMN];
+        let room = width.saturating_sub(numbers + GAP.len() * cells.len());
+        cells[TEXT_COLUMN] = cells[TEXT_COLUMN].min(room * 3 / 5);
+        let bar = (room - cells[TEXT_COLUMN]).clamp(1, MAX_BAR_WIDTH);
+        Self { cells, bar }
+    }
+}
+
+/// Returns the index of the row with the most work. A subquery's row only sums up its children, so
+/// it does not count.
+fn bottleneck(rows: &[NestedBar]) -> Option<usize> {
+    let is_working_leaf = |bar: &Bar| bar.children.is_empty() && !bar.work.is_zero();
+    (0..rows.len())
+        .filter(|&index| is_working_leaf(rows[index].bar))
+        .max_by_key(|&index| rows[index].bar.work)
+}
+
+fn row_cells(&NestedBar { bar, depth }: &NestedBar, total_work: Duration) -> RowCells<String> {
+    let name = bar.part.name();
+    let text = bar.part.written().unwrap_or(&name);
+    let [id, events_in, events_out] = match bar.part.step() {
+        Some(step) => [
             step.id.to_string(),
-            step.text.written.as_str().into(),
-            [step.counts.events_in, step.counts.events_out].map(with_commas),
-        ),
-        Part::Subquery(subquery) => (
-            none(),
-            subquery.label.written.as_str().into(),
-            [none(), none()],
-        ),
-        part => (none(), part.name(), [none(), none()]),
+            with_commas(step.counts.events_in),
+            with_commas(step.counts.events_out),
+        ],
+        None => [const { String::new() }; 3],
     };
-    let [events_in, events_out] = events;
     let share = bar
         .work
-        .div_duration_f64(total.max(Duration::from_nanos(1)));
+        .div_duration_f64(total_work.max(Duration::from_nanos(1)));
     [
         id,
-        "│ ".repeat(depth) + &one_line(&text),
+        "│ ".repeat(depth) + &one_line(text),
         events_in,
         events_out,
-        time(bar.work),
+        readable_time(bar.work),
         format!("{:.0}%", share * 100.0),
     ]
 }
 
-fn aligned(cells: &Cells<impl AsRef<str>>, widths: &Cells<usize>) -> String {
-    let cell = |(column, (text, &width)): (usize, (&str, &usize))| {
-        let text = cut(text, width).into_owned();
-        let padding = " ".repeat(width.saturating_sub(text.width()));
+fn aligned(cells: &RowCells<impl AsRef<str>>, widths: &RowCells<usize>) -> String {
+    let mut line = String::new();
+    for (column, cell) in cells.iter().enumerate() {
+        let text = cut(cell.as_ref(), widths[column]);
+        let padding = " ".repeat(widths[column].saturating_sub(text.width()));
         if column == TEXT_COLUMN {
-            text + &padding + GAP
+            line += &format!("{text}{padding}{GAP}");
         } else {
-            padding + &text + GAP
+            line += &format!("{padding}{text}{GAP}");
         }
-    };
-    cells
-        .iter()
-        .map(AsRef::as_ref)
-        .zip(widths)
-        .enumerate()
-        .map(cell)
-        .collect()
+    }
+    line
 }
 
-fn drawn(bar: &Bar, axis: &Range<Duration>, width: usize) -> String {
+/// Draws a bar at its place in `width` columns that span `axis`.
+fn draw_bar(bar: &Bar, axis: &Range<Duration>, width: usize) -> String {
     let length = (axis.end - axis.start).max(Duration::from_nanos(1));
     let column =
         |at: Duration| ((at - axis.start).div_duration_f64(length) * width as f64).round() as usize;
-    let (start, end) = (column(bar.interval.start), column(bar.interval.end));
-    match end - start {
-        0 => " ".repeat(start.min(width - 1)) + "▏",
-        cells => {
-            " ".repeat(start)
-                + &if bar.children.is_empty() {
-                    "█"
-                } else {
-                    "░"
-                }
-                .repeat(cells)
-        }
+    let start = column(bar.interval.start);
+    let end = column(bar.interval.end);
+    if start == end {
+        return " ".repeat(start.min(width - 1)) + "▏";
     }
+    let block = if bar.children.is_empty() {
+        "█"
+    } else {
+        "░"
+    };
+    " ".repeat(start) + &block.repeat(end - start)
 }
 
 #[cfg(test)]
