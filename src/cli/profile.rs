@@ -14,9 +14,9 @@ use crate::daemon::{FLUSH_TIME, start_exporter};
 use crate::engine::{self, DiscardRows};
 use crate::export::comparison::compare;
 use crate::export::traces::OtlpOptions;
-use crate::profile::compare::Comparison;
-use crate::profile::explanation::{Entry, Explanation, word};
-use crate::profile::{Row, Run, as_table, slices};
+use crate::profile::comparison::StrategyComparison;
+use crate::profile::explanation::{ExplainedFilter, Explanation, json_name};
+use crate::profile::{Run, ViewRow, slices, step_table};
 use crate::schedule::Stopwatch;
 use crate::server::client::Endpoint;
 
@@ -67,7 +67,7 @@ fn print_steps(run: &Run, output: OutputFormat) -> io::Result<()> {
         OutputFormat::Table | OutputFormat::Chart => return print_waterfall(run),
         OutputFormat::Json => print_json(run)?,
         OutputFormat::Ndjson | OutputFormat::Csv => {
-            let rows = as_table::rows(&run.profile.pipeline, true);
+            let rows = step_table::rows(&run.profile.pipeline, true);
             print_rows(&rows, output, Some(run))?;
         }
     }
@@ -121,7 +121,7 @@ fn export(target: &Target, runs: &[&Run]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn print_comparison(comparison: &Comparison, output: OutputFormat) -> io::Result<()> {
+fn print_comparison(comparison: &StrategyComparison, output: OutputFormat) -> io::Result<()> {
     match output {
         OutputFormat::Table | OutputFormat::Chart => {
             for (name, run) in [("index", &comparison.index), ("scan", &comparison.scan)] {
@@ -146,19 +146,19 @@ pub fn explain(search: &SearchArgs) -> Result<(), Failure> {
         OutputFormat::Json | OutputFormat::Ndjson => print_json(&explanation)?,
         OutputFormat::Csv => {
             let entries = explanation.source.iter().chain(&explanation.postfilter);
-            let rows: Vec<Row> = entries.map(entry_row).collect();
+            let rows: Vec<ViewRow> = entries.map(entry_row).collect();
             print_rows(&rows, OutputFormat::Csv, None)?;
         }
     }
     Ok(())
 }
 
-fn entry_row(entry: &Entry) -> Row {
+fn entry_row(entry: &ExplainedFilter) -> ViewRow {
     vec![
         ("field", Some(entry.field.clone())),
         ("op", Some(entry.op.clone())),
-        ("index", entry.index.map(word)),
-        ("role", Some(word(entry.role))),
+        ("index", entry.index.map(json_name)),
+        ("role", Some(json_name(entry.role))),
         (
             "estimated_rows",
             entry.estimated_rows.map(|rows| rows.to_string()),

@@ -5,16 +5,16 @@ use std::ops::ControlFlow;
 
 use crate::engine::{Batch, RowSink, Strategy};
 use crate::profile::Run;
-use crate::profile::compare::Comparison;
+use crate::profile::comparison::StrategyComparison;
 
 pub fn compare<E>(
     run: impl Fn(Strategy, &mut dyn RowSink) -> Result<Run, E>,
-) -> Result<Comparison, E> {
+) -> Result<StrategyComparison, E> {
     let mut index_rows = RowDigest::default();
     let index = run(Strategy::Index, &mut index_rows)?;
     let mut scan_rows = RowDigest::default();
     let scan = run(Strategy::Scan, &mut scan_rows)?;
-    Ok(Comparison {
+    Ok(StrategyComparison {
         same_result: index_rows.hasher.finish() == scan_rows.hasher.finish(),
         index,
         scan,

@@ -160,6 +160,3 @@ impl fmt::Display for Explanation {
         Ok(())
     }
 }
-
-// TEMPORARY ALIASES
-pub use {ExplainedFilter as Entry, OrderKind as Order, json_name as word};

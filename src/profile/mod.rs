@@ -378,24 +378,3 @@ impl SkippedBytes {
         self.filter += share.filter;
     }
 }
-
-// TEMPORARY ALIASES
-pub use {
-    PipelineProfile as Pipeline, SegmentProfile as Segment, StageTimes as Stages,
-    StepCounts as Counts, StepProfile as Step, StepRole as Role, SubqueryProfile as Subquery,
-    ViewRow as Row, WorkerProfile as Share, step_table as as_table,
-};
-impl PipelineProfile {
-    pub fn numbered_steps(&self) -> Vec<(String, &StepProfile)> {
-        self.all_steps()
-            .into_iter()
-            .map(|numbered| (numbered.number, numbered.step))
-            .collect()
-    }
-}
-pub mod compare {
-    pub use super::comparison::StrategyComparison as Comparison;
-}
-pub mod views {
-    pub use super::json_views::json_views as views;
-}

@@ -196,9 +196,6 @@ impl<'a> SiblingBars<'a> {
     }
 }
 
-// TEMPORARY ALIASES
-pub use RunPart as Part;
-
 #[cfg(test)]
 mod tests {
     use super::*;

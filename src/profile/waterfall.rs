@@ -25,9 +25,6 @@ const MIN_WIDTH_FOR_LONG_MARK: usize = 100;
 
 type RowCells<T> = [T; 6];
 
-// TEMPORARY ALIASES
-pub use BOTTLENECK_MARK as MARK;
-
 /// Draws a run as plain text, in lines of at most `width` columns (60 at least). Only an error, a
 /// warning or a hint may be longer.
 pub fn waterfall(run: &Run, width: usize) -> String {

@@ -19,8 +19,8 @@ use self::table::AlignedTable;
 use crate::engine::{Batch, Plan, RowSink};
 use crate::export::layout::ResultLayout;
 use crate::export::rows::{JsonFraming, JsonRows};
-use crate::profile::waterfall::{MARK, waterfall};
-use crate::profile::{Row, Run};
+use crate::profile::waterfall::{BOTTLENECK_MARK, waterfall};
+use crate::profile::{Run, ViewRow};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum OutputFormat {
@@ -144,7 +144,7 @@ impl RowSink for Printer<'_> {
     }
 }
 
-pub fn print_rows(rows: &[Row], output: OutputFormat, run: Option<&Run>) -> io::Result<()> {
+pub fn print_rows(rows: &[ViewRow], output: OutputFormat, run: Option<&Run>) -> io::Result<()> {
     let mut out = io::stdout();
     let mut printer = Printer::new(output, None, &mut out);
     let _ = printer.accept(Batch::from_rows(rows));
@@ -156,7 +156,7 @@ pub fn print_waterfall(run: &Run) -> io::Result<()> {
     let screen = Screen::of_stdout();
     let style = |index, line: &str| match index {
         0 => Style::new().bold(),
-        _ if line.contains(MARK) => AnsiColor::Yellow.on_default(),
+        _ if line.contains(BOTTLENECK_MARK) => AnsiColor::Yellow.on_default(),
         _ => Style::new(),
     };
     let text = waterfall(run, screen.width());

@@ -10,7 +10,7 @@ use crate::config::test_file::{
     Expectation, ExpectedRow, RunExpectation, Selector, StepExpectation, TestCase,
 };
 use crate::daemon::simulation::{Recorded, Simulation};
-use crate::profile::{Outcome, Pipeline, Step};
+use crate::profile::{NumberedStep, Outcome, PipelineProfile, StepProfile};
 
 const LEGEND: &str = "(- expected, + found)";
 
@@ -227,29 +227,28 @@ fn compare_rows(
     })
 }
 
-fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Difference> {
+fn compare_step(expected: &StepExpectation, pipeline: &PipelineProfile) -> Option<Difference> {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     let name = &expected.step;
-    let steps = pipeline.numbered_steps();
-    let is_meant = |(id, step): &&(String, &Step)| {
-        id == name
+    let steps = pipeline.all_steps();
+    let is_meant = |NumberedStep { number, step }: &&NumberedStep| {
+        number == name
             || step.kind.eq_ignore_ascii_case(name)
             || squeezed(&step.text.written) == squeezed(name)
     };
     let title = match steps.iter().filter(is_meant).collect::<Vec<_>>()[..] {
         [] => format!("no step is `{name}`"),
-        [(_, step)] => format!("step `{name}` has {}", wrong_counts(expected, step)?),
+        [NumberedStep { step, .. }] => {
+            format!("step `{name}` has {}", wrong_counts(expected, step)?)
+        }
         _ => format!("several steps are `{name}`, so give the text or the number of one"),
     };
-    let line = |(id, Step { counts, text, .. }): &(String, &Step)| {
-        let text = text
-            .written
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join(" ");
+    let line = |NumberedStep { number, step }: &NumberedStep| {
+        let words: Vec<&str> = step.text.written.split_whitespace().collect();
+        let text = words.join(" ");
         format!(
-            "  {id}: {{in: {}, out: {}}}  {text}",
-            counts.events_in, counts.events_out
+            "  {number}: {{in: {}, out: {}}}  {text}",
+            step.counts.events_in, step.counts.events_out
         )
     };
     Some(Difference {
@@ -259,7 +258,7 @@ fn compare_step(expected: &StepExpectation, pipeline: &Pipeline) -> Option<Diffe
 }
 
 /// Describes the step's counts that are not as expected, if there are any.
-fn wrong_counts(expected: &StepExpectation, step: &Step) -> Option<String> {
+fn wrong_counts(expected: &StepExpectation, step: &StepProfile) -> Option<String> {
     let mut wrong = Vec::new();
     if let Some(events) = expected.events_in
         && events != step.counts.events_in

@@ -27,7 +27,7 @@ use crate::export::layout::ResultLayout;
 use crate::export::metrics::Exposition;
 use crate::export::rows::{JsonFraming, JsonRows};
 use crate::ingest::Cause;
-use crate::profile::views::views;
+use crate::profile::json_views::json_views;
 use crate::schedule::spec::QuerySpec;
 use crate::schedule::{Lane, Runner};
 use crate::server::poll::{InBucketOrder, trailer};
@@ -94,14 +94,14 @@ fn write_rows(
 ) -> Result<(), Refusal> {
     let run = query.run(request.strategy, &mut rows)?;
     let ending = query.ending(&run, &rows)?;
-    let views = request.views.then(|| {
-        let mut views = views(&run);
-        views["layout"] =
+    let json_views = request.views.then(|| {
+        let mut json_views = json_views(&run);
+        json_views["layout"] =
             serde_json::json!(ResultLayout::new(Some(&query.planned.plan), &ending.fields));
-        views["is_aggregate"] = query.planned.is_aggregate.into();
-        views
+        json_views["is_aggregate"] = query.planned.is_aggregate.into();
+        json_views
     });
-    rows.close(&ending.reply(&run, views))?;
+    rows.close(&ending.reply(&run, json_views))?;
     Ok(())
 }
 

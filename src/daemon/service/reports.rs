@@ -15,7 +15,7 @@ use crate::column::{Column, Name};
 use crate::engine::{Batch, RowSink};
 use crate::export::metrics::SourceStatus;
 use crate::ingest::SOURCE_TAG;
-use crate::profile::views::views;
+use crate::profile::json_views::json_views;
 use crate::schedule::now_ms;
 use crate::schedule::spec::{MetricKind, MetricSpec, QuerySpec};
 use crate::server::{QueryRequest, Refusal};
@@ -104,7 +104,7 @@ impl Service {
         let run = run.ok_or_else(|| {
             Refusal::Unknown("that run is no longer held: only the latest are".into())
         })?;
-        Ok(json!({"id": id, "profile": run, "views": views(&run)}))
+        Ok(json!({"id": id, "profile": run, "views": json_views(&run)}))
     }
 
     pub(super) fn sources(&self, cancelled: &AtomicBool) -> Result<Value, Refusal> {

@@ -14,7 +14,7 @@ use indexmap::IndexMap;
 pub use self::fields::RowTimes;
 use super::fields::FieldSet;
 use crate::column::{Column, Name, Rows};
-use crate::profile::Row;
+use crate::profile::ViewRow;
 use crate::store::{Block, Slice};
 
 /// What a field takes besides its values: its name, and its column's headers.
@@ -103,7 +103,7 @@ impl Batch {
     }
 
     /// Returns the rows of a profile's view, which all list the same columns.
-    pub fn from_rows(rows: &[Row]) -> Self {
+    pub fn from_rows(rows: &[ViewRow]) -> Self {
         let mut batch = Self::blank(rows.len());
         let Some(first) = rows.first() else {
             return batch;

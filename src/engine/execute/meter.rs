@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::PlannedStep;
-use crate::profile::Counts;
+use crate::profile::StepCounts;
 
 /// A stopwatch that reads the clock once between one piece of work and the next.
 pub struct Meter {
@@ -36,7 +36,7 @@ impl Meter {
     pub fn measure(
         &mut self,
         step: &PlannedStep,
-        counts: &mut Counts,
+        counts: &mut StepCounts,
         batch: &mut Batch,
         context: &Context,
         run: impl FnOnce(&mut Batch) -> Fallible<()>,

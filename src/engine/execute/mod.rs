@@ -97,7 +97,7 @@ pub fn execute_with_panes(
     let interval = execution.search_interval();
     let started_at = execution.origin.elapsed();
     let state = RunState::new(execution.limits, plan.table_count);
-    let mut record = profile::Pipeline::default();
+    let mut record = profile::PipelineProfile::default();
     let mut run = PipelineRun {
         pipeline: &plan.main,
         execution,
@@ -114,7 +114,7 @@ pub fn execute_with_panes(
     if let Some(explain) = &plan.directives.explain
         && result.is_ok()
     {
-        let rows = profile::as_table::rows(&record, explain.shows_prefilters);
+        let rows = profile::step_table::rows(&record, explain.shows_prefilters);
         // This is the last batch, so it does not matter whether the sink wants more.
         let _ = sink.accept(Batch::from_rows(&rows));
     }

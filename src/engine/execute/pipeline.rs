@@ -6,7 +6,7 @@ use crate::engine::aggregate::{Accumulator, Aggregate};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::panes::PaneUpdate;
 use crate::engine::plan::{Pipeline, PlannedStep};
-use crate::profile::{self, Counts, Role, Segment};
+use crate::profile::{self, SegmentProfile, StepCounts, StepRole};
 
 /// One run of the query's own pipeline, or of a subquery.
 pub(super) struct PipelineRun<'a> {
@@ -14,7 +14,7 @@ pub(super) struct PipelineRun<'a> {
     pub execution: &'a Execution<'a>,
     pub context: Context<'a>,
     /// What the run has done so far. It stays valid if the run fails.
-    pub record: &'a mut profile::Pipeline,
+    pub record: &'a mut profile::PipelineProfile,
 }
 
 impl PipelineRun<'_> {
@@ -80,22 +80,24 @@ impl PipelineRun<'_> {
             previous.interval.end = now;
         }
         let first_id = self.record.steps().count() + 1;
-        let steps = (first_id..).zip(steps).map(|(id, step)| profile::Step {
-            id,
-            kind: step.kind.into(),
-            role: role_of(step),
-            text: step.text.clone(),
-            counts: Counts::default(),
-        });
-        self.record.segments.push(Segment {
+        let steps = (first_id..)
+            .zip(steps)
+            .map(|(id, step)| profile::StepProfile {
+                id,
+                kind: step.kind.into(),
+                role: role_of(step),
+                text: step.text.clone(),
+                counts: StepCounts::default(),
+            });
+        self.record.segments.push(SegmentProfile {
             interval: now..now,
             steps: steps.collect(),
-            ..Segment::default()
+            ..SegmentProfile::default()
         });
     }
 
     /// Returns the record of the segment that is running.
-    pub fn segment(&mut self) -> &mut Segment {
+    pub fn segment(&mut self) -> &mut SegmentProfile {
         self.record
             .segments
             .last_mut()
@@ -103,16 +105,16 @@ impl PipelineRun<'_> {
     }
 }
 
-fn role_of(step: &PlannedStep) -> Role {
+fn role_of(step: &PlannedStep) -> StepRole {
     if step.top_n().is_some() {
-        Role::Sort
+        StepRole::Sort
     } else if step.is_aggregate() {
-        Role::Aggregate
+        StepRole::Aggregate
     } else if step.uses_tables() {
-        Role::HashJoin
+        StepRole::HashJoin
     } else if step.filter().is_some() {
-        Role::Filter
+        StepRole::Filter
     } else {
-        Role::Project
+        StepRole::Project
     }
 }

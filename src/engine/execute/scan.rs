@@ -12,7 +12,7 @@ use crate::engine::Scan;
 use crate::engine::aggregate::{Accumulator, PartialResult};
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::PlannedStep;
-use crate::profile::{Counts, Share};
+use crate::profile::{StepCounts, WorkerProfile};
 use crate::store::TIMESTAMP;
 
 /// Makes the empty partial result that a worker starts with.
@@ -107,10 +107,10 @@ impl<'a> PipelineRun<'a> {
     /// A profile shows every worker, including those for which there was nothing to do.
     fn record_idle_workers(&mut self, count: usize) {
         let segment = self.segment();
-        let idle = Share {
+        let idle = WorkerProfile {
             interval: segment.interval.start..segment.interval.start,
-            steps: vec![Counts::default(); segment.steps.len()],
-            ..Share::default()
+            steps: vec![StepCounts::default(); segment.steps.len()],
+            ..WorkerProfile::default()
         };
         segment.workers.resize(count, idle);
     }

@@ -8,7 +8,7 @@ use crate::engine::Batch;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::plan::{Pipeline, PlannedTable, TableInput};
 use crate::engine::table::{Table, TableId};
-use crate::profile::{QueryText, Subquery};
+use crate::profile::{QueryText, SubqueryProfile};
 
 const SWAP_ADVICE: &str = "filter it more, or swap the sides";
 
@@ -50,7 +50,12 @@ impl PipelineRun<'_> {
         }
     }
 
-    fn blank_record(&self, table: TableId, name: Option<&str>, context: &Context) -> Subquery {
+    fn blank_record(
+        &self,
+        table: TableId,
+        name: Option<&str>,
+        context: &Context,
+    ) -> SubqueryProfile {
         let steps = &self.pipeline.steps;
         let user = steps
             .iter()
@@ -61,7 +66,7 @@ impl PipelineRun<'_> {
             }
             (name, _) => format!("table: {}", name.unwrap_or_default()),
         };
-        Subquery {
+        SubqueryProfile {
             label: QueryText {
                 written: label.clone(),
                 masked: label,
@@ -69,7 +74,7 @@ impl PipelineRun<'_> {
             step_id: user.map(|index| index + 1),
             start: context.interval.start,
             end: context.interval.end,
-            ..Subquery::default()
+            ..SubqueryProfile::default()
         }
     }
 
@@ -78,7 +83,7 @@ impl PipelineRun<'_> {
         pipeline: &Pipeline,
         planned: &PlannedTable,
         context: Context,
-        record: &mut Subquery,
+        record: &mut SubqueryProfile,
     ) -> Fallible<Table> {
         record.interval.start = self.execution.origin.elapsed();
         let mut collector = TableCollector::new(&planned.spec, &context);

@@ -14,7 +14,7 @@ use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Filter, postings};
 use crate::engine::plan::{Pipeline, PlannedStep};
 use crate::engine::{Batch, RunError, Scan, Strategy};
-use crate::profile::{Counts, Prefilters, Share, Stages};
+use crate::profile::{Prefilters, StageTimes, StepCounts, WorkerProfile};
 use crate::store::{Block, Slice};
 
 /// While each block takes less than this, a worker takes several at a time. Slower ones are shared
@@ -41,9 +41,9 @@ pub struct ScanJob<'a> {
 }
 
 pub struct Worker<P> {
-    pub share: Share,
+    pub share: WorkerProfile,
     pub prefilters: Prefilters,
-    pub stages: Option<Stages>,
+    pub stages: Option<StageTimes>,
     /// What has reached the segment's aggregate, if it has one.
     pub partial: Option<P>,
     /// This worker's part of [`ScanJob::memory`].
@@ -138,13 +138,13 @@ impl<P: PartialResult> Worker<P> {
         let start = meter.since(job.execution.origin);
         let times_stages = job.execution.strategy != Strategy::Auto;
         Self {
-            share: Share {
+            share: WorkerProfile {
                 interval: start..start,
-                steps: vec![Counts::default(); job.steps.len()],
-                ..Share::default()
+                steps: vec![StepCounts::default(); job.steps.len()],
+                ..WorkerProfile::default()
             },
             prefilters: Prefilters::default(),
-            stages: times_stages.then(Stages::default),
+            stages: times_stages.then(StageTimes::default),
             partial,
             partial_bytes: 0,
             meter,
@@ -308,7 +308,7 @@ fn use_index<P: PartialResult>(
     index: usize,
     batch: &mut Batch,
     job: &ScanJob,
-    stages: Option<&mut Stages>,
+    stages: Option<&mut StageTimes>,
 ) -> Fallible<bool> {
     let timer = stages.map(|stages| (stages, Instant::now()));
     let step = &job.steps[index];

@@ -10,7 +10,9 @@ use super::execute::Execution;
 use super::filter::Op;
 use super::plan::Pipeline;
 use super::{RunError, Scan, Strategy};
-use crate::profile::explanation::{Entry, Explanation, FilterRole, Order, PlanKind, PlanStep};
+use crate::profile::explanation::{
+    ExplainedFilter, Explanation, FilterRole, OrderKind, PlanKind, PlanStep,
+};
 use crate::store::{IndexKind, IndexSpec};
 
 /// Passes over the events once, for their indexes' statistics.
@@ -86,7 +88,7 @@ fn plan_kind(seeds: &[&[FilterLeaf]]) -> PlanKind {
     }
 }
 
-fn entries(filters: &[&[FilterLeaf]], role: FilterRole) -> Vec<Entry> {
+fn entries(filters: &[&[FilterLeaf]], role: FilterRole) -> Vec<ExplainedFilter> {
     let leaves = filters.iter().copied().flatten();
     leaves.map(|leaf| leaf.entry(role)).collect()
 }
@@ -102,20 +104,24 @@ fn plan_steps(pipeline: &Pipeline) -> Vec<PlanStep> {
         .collect()
 }
 
-fn order(survey: &IndexSurvey, indexes: &[IndexSpec]) -> Order {
+fn order(survey: &IndexSurvey, indexes: &[IndexSpec]) -> OrderKind {
     let pipeline = survey.pipeline;
     let walk = pipeline.walk.as_ref();
     let Some(index) = walk.and_then(|walk| walk.best_index(indexes.iter())) else {
         let sorts = pipeline.steps.iter().any(|step| step.top_n().is_some());
-        return if sorts { Order::Sort } else { Order::None };
+        return if sorts {
+            OrderKind::Sort
+        } else {
+            OrderKind::None
+        };
     };
     let is_served = |leaves: &[FilterLeaf]| match leaves {
         [leaf] => leaf.op == Some(Op::Eq) && index.fields().contains(&leaf.field),
         _ => false,
     };
     match index.kind() {
-        IndexKind::Composite if survey.filters().all(is_served) => Order::CompositeExact,
-        IndexKind::Composite => Order::Composite,
-        _ => Order::IndexWalk,
+        IndexKind::Composite if survey.filters().all(is_served) => OrderKind::CompositeExact,
+        IndexKind::Composite => OrderKind::Composite,
+        _ => OrderKind::IndexWalk,
     }
 }

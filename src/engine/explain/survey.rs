@@ -5,7 +5,7 @@ use crate::engine::Strategy;
 use crate::engine::context::{Context, Fallible};
 use crate::engine::filter::{Filter, Op, postings};
 use crate::engine::plan::{Pipeline, Plan, PlannedStep};
-use crate::profile::explanation::{Entry, FilterRole};
+use crate::profile::explanation::{ExplainedFilter, FilterRole};
 use crate::store::{Block, IndexKind, RAWSTRING};
 
 /// What indexes can do for the user's filters before a pipeline's first aggregate.
@@ -184,13 +184,13 @@ impl<'a> FilterLeaf<'a> {
             .unwrap_or(0)
     }
 
-    pub fn entry(&self, role: FilterRole) -> Entry {
+    pub fn entry(&self, role: FilterRole) -> ExplainedFilter {
         let is_seed = matches!(role, FilterRole::Seed);
         let index = match self.index {
             Some(IndexKind::Bitmap) if !is_seed && !self.has_bitmap() => None,
             index => index,
         };
-        Entry {
+        ExplainedFilter {
             field: self.field.to_string(),
             op: self.op_name.to_owned(),
             index,

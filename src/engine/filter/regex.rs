@@ -56,13 +56,13 @@ impl Extraction {
 
     /// Returns texts that every match holds, the longest first.
     pub(super) fn literals(&self) -> impl Iterator<Item = &[u8]> {
-        let literals = self.regex.required().iter().map(String::as_bytes);
+        let literals = self.regex.required_literals().iter().map(String::as_bytes);
         literals.filter(|literal| literal.len() >= MIN_USEFUL_LITERAL)
     }
 
     /// Returns texts of which every match holds at least one.
     fn literal_choices(&self) -> Option<RequiredLiterals<'_>> {
-        let choices = self.regex.clue()?;
+        let choices = self.regex.literal_choices()?;
         if choices.shortest() < MIN_USEFUL_LITERAL {
             return None;
         }

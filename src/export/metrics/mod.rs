@@ -29,7 +29,7 @@ use self::runs::RunTotals;
 use self::scrapers::{ReturningScraper, ScraperVisit, Scrapers};
 pub use self::status::{SourceStatus, Status, StoreStatus};
 use super::traces::TraceId;
-use crate::profile::{Pipeline, Run};
+use crate::profile::{PipelineProfile, Run};
 
 pub struct Metrics {
     configured: RwLock<ConfiguredMetrics>,
@@ -90,7 +90,7 @@ impl Metrics {
     }
 
     /// Counts work that was done between runs.
-    pub fn record_steps(&self, query: &str, pipeline: &Pipeline) {
+    pub fn record_steps(&self, query: &str, pipeline: &PipelineProfile) {
         self.runs.lock().record_steps(query, pipeline);
     }
 

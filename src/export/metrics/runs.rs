@@ -8,7 +8,7 @@ use prometheus::proto::{Metric, MetricFamily, MetricType};
 
 use super::family::FamilyBuilder;
 use crate::export::traces::TraceId;
-use crate::profile::{Outcome, Pipeline, Run};
+use crate::profile::{NumberedStep, Outcome, PipelineProfile, Run};
 use crate::schedule::series::Histogram;
 
 const DURATION_NAME: &str = "tailspan_query_duration_seconds";
@@ -112,7 +112,7 @@ impl RunTotals {
         query.add_pipeline(&run.profile.pipeline);
     }
 
-    pub fn record_steps(&mut self, query: &str, pipeline: &Pipeline) {
+    pub fn record_steps(&mut self, query: &str, pipeline: &PipelineProfile) {
         if let Some(query) = self.queries.get_mut(query) {
             query.add_pipeline(pipeline);
         }
@@ -217,7 +217,7 @@ impl RunTotals {
 }
 
 impl QueryTotals {
-    fn add_prefilters(&mut self, pipeline: &Pipeline) {
+    fn add_prefilters(&mut self, pipeline: &PipelineProfile) {
         for subquery in &pipeline.subqueries {
             self.add_prefilters(&subquery.pipeline);
         }
@@ -226,9 +226,9 @@ impl QueryTotals {
         self.bytes_skipped += pipeline.prefilters.bytes_skipped();
     }
 
-    fn add_pipeline(&mut self, pipeline: &Pipeline) {
+    fn add_pipeline(&mut self, pipeline: &PipelineProfile) {
         self.add_prefilters(pipeline);
-        for (id, step) in pipeline.numbered_steps() {
+        for NumberedStep { number: id, step } in pipeline.all_steps() {
             let kind = step.kind.to_string();
             let totals = self.steps.entry(StepLabels { id, kind }).or_default();
             totals.seconds += step.counts.time.as_secs_f64();

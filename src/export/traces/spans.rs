@@ -10,8 +10,8 @@ use opentelemetry::trace::{
 use opentelemetry::{InstrumentationScope, KeyValue};
 use opentelemetry_sdk::trace::{IdGenerator, RandomIdGenerator, SpanData};
 
-use crate::profile::explanation::word;
-use crate::profile::timeline::{Bar, Part, timeline};
+use crate::profile::explanation::json_name;
+use crate::profile::timeline::{Bar, RunPart, timeline};
 use crate::profile::{Outcome, Prefilters, QueryText, Run};
 
 const MAX_WARNINGS: usize = 32;
@@ -104,7 +104,7 @@ impl SpanBuilder<'_> {
         }
         for hint in profile.hints.iter().take(MAX_WARNINGS) {
             let attributes = vec![
-                self.text("type", &word(hint.kind)),
+                self.text("type", &json_name(hint.kind)),
                 self.text("field", &hint.field),
                 self.text("reason", &hint.reason),
                 self.text("config", &hint.config),
@@ -126,7 +126,7 @@ impl SpanBuilder<'_> {
     fn attributes(&self, bar: &Bar) -> Vec<KeyValue> {
         let work = count("tailspan.time_ns", bar.work.as_nanos());
         match bar.part {
-            Part::Step(step, prefilters) => vec![
+            RunPart::Step(step, prefilters) => vec![
                 count("tailspan.step.id", step.id),
                 self.query_text("tailspan.step.text", &step.text),
                 count("tailspan.step.events_in", step.counts.events_in),
@@ -135,14 +135,16 @@ impl SpanBuilder<'_> {
                 count("tailspan.step.time_ns", step.counts.time.as_nanos()),
                 KeyValue::new(SKIP_RATE, prefilters.skip_rate()),
             ],
-            Part::Prefilters(prefilters) => {
+            RunPart::Prefilters(prefilters) => {
                 prefilter_attributes(prefilters).chain([work]).collect()
             }
-            Part::Subquery(subquery) => vec![
+            RunPart::Subquery(subquery) => vec![
                 self.query_text("tailspan.subquery.label", &subquery.label),
                 work,
             ],
-            Part::Wait | Part::Plan | Part::Scan | Part::Merge | Part::Output => vec![work],
+            RunPart::Wait | RunPart::Plan | RunPart::Scan | RunPart::Merge | RunPart::Output => {
+                vec![work]
+            }
         }
     }
 

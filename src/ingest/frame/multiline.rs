@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::lang::Regex;
+use crate::lang::{Regex, RegexError};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Multiline {
@@ -83,13 +83,9 @@ impl MultilineRule {
         }
     }
 
-    pub fn start(source: &str) -> Result<Self, String> {
-        Ok(Self::Start(
-            Regex::new(source, "")
-                .map_err(|error| error.to_string())?
-                .into(),
-            source.to_owned(),
-        ))
+    pub fn start(source: &str) -> Result<Self, RegexError> {
+        let regex = Regex::new(source, "")?;
+        Ok(Self::Start(regex.into(), source.to_owned()))
     }
 
     /// Returns the role of a line that is not blank, after an event that is at `stage`.

@@ -138,14 +138,3 @@ fn is_inside_a_character(text: &[u8], at: usize) -> bool {
     // In UTF-8, every byte of a character but its first has the form `10xxxxxx`.
     text.get(at).is_some_and(|byte| byte & 0xC0 == 0x80)
 }
-
-// TEMPORARY ALIASES
-impl Regex {
-    pub fn required(&self) -> &[String] {
-        self.required_literals()
-    }
-
-    pub fn clue(&self) -> Option<&LiteralChoices> {
-        self.literal_choices()
-    }
-}
