@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use tailspan::ingest::Format::{Auto, Clf, Csv, Json, Logfmt, Syslog, Text};
-use tailspan::ingest::{Framer, Framing, Parser, Stream};
+use tailspan::ingest::{Framer, Framing, LineParser, Stream};
 use tailspan::store::{Block, OpenBlock};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             is_csv: format == Csv,
             ..Framing::default()
         }));
-        let mut parser = Parser::default();
+        let mut parser = LineParser::default();
         let mut open = OpenBlock::default();
         let mut stream = Stream::new("a", format, []);
         let sink = &mut |mut lines: &[u8]| {

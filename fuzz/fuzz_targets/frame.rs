@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use tailspan::ingest::{
-    Format, Framer, Framing, Multiline, MultilineRule, Parser, Stream, encoding_named,
+    Format, Framer, Framing, LineParser, Multiline, MultilineRule, Stream, encoding_named,
 };
 use tailspan::store::{Block, OpenBlock};
 
@@ -17,7 +17,7 @@ fn events(framing: &Arc<Framing>, bytes: &[u8], piece: usize) -> Vec<Vec<u8>> {
     framer.flush(&mut |lines| framed.extend_from_slice(lines));
     let mut block = OpenBlock::default();
     let mut stream = Stream::new("fuzz.log", Format::Text, []);
-    Parser::default().fill(&mut block, usize::MAX, &mut &framed[..], &mut stream, 0);
+    LineParser::default().fill(&mut block, usize::MAX, &mut &framed[..], &mut stream, 0);
     let block = Block::from(Arc::new(block));
     block
         .lines(&block.all_rows())

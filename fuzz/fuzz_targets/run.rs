@@ -11,7 +11,7 @@ use tailspan::engine::{
 };
 use tailspan::functions::REGISTRY;
 use tailspan::ingest::lookups::LookupFolder;
-use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::ingest::{Format, LineParser, Stream};
 use tailspan::store::{Block, IndexSpec, OpenBlock, Slice};
 
 const NOW: i64 = 1_709_632_900_000;
@@ -30,7 +30,7 @@ static INDEXES: LazyLock<Vec<IndexSpec>> = LazyLock::new(|| {
 static SLICES: LazyLock<Vec<Slice>> = LazyLock::new(|| {
     let mut open = OpenBlock::default();
     let mut stream = Stream::new("a.log", Format::Auto, []);
-    Parser::default().fill(
+    LineParser::default().fill(
         &mut open,
         usize::MAX,
         &mut LINES.as_bytes(),

@@ -47,6 +47,7 @@ pub const REGISTRY: &Registry = &Registry {
     foreign: absent::FOREIGN,
 };
 
+/// The functions in the alphabetical order of their names in queries, whatever the case.
 const ALL: &[&Function] = &[
     &sequence::ACCUMULATE,
     &arrays::rewriting::APPEND,

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::files::{Files, unreadable};
 use super::read::{FileChunk, Reader};
-use super::{Framing, ParseReport, Parser, Stream};
+use super::{Framing, LineParser, ParseReport, Stream};
 use crate::column::Rows;
 use crate::engine::{RunError, Scan, ScanCursor};
 use crate::store::{Block, OpenBlock, Slice};
@@ -127,7 +127,7 @@ impl Scan for FileScan<'_> {
         Box::new(FileCursor {
             scan: self,
             buffer: Vec::new(),
-            parser: Parser::default(),
+            parser: LineParser::default(),
             sieve: self.files.sieve.clone(),
             stream: None,
             spare: Arc::default(),
@@ -138,7 +138,7 @@ impl Scan for FileScan<'_> {
 struct FileCursor<'a> {
     scan: &'a FileScan<'a>,
     buffer: Vec<u8>,
-    parser: Parser,
+    parser: LineParser,
     sieve: Option<super::Sieve>,
     /// The number of the file that was read last, and its stream.
     stream: Option<(usize, Stream)>,

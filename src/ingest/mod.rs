@@ -15,7 +15,7 @@ mod source;
 mod writer;
 
 pub use format::{
-    EventTimes, Format, KUBELET_TAGS, ParseReport, Parser, ParserSteps, Parsing, StrayCounts,
+    EventTimes, Format, KUBELET_TAGS, LineParser, ParseReport, ParserSteps, Parsing, StrayCounts,
     Stream,
 };
 pub use frame::{

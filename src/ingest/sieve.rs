@@ -16,6 +16,11 @@ pub struct Sieve {
     kept: Vec<u8>,
 }
 
+#[inline]
+fn find_oddity(bytes: &[u8]) -> Option<usize> {
+    memchr2(b'\\', b'<', bytes)
+}
+
 impl Sieve {
     /// Returns `None` for a literal that invalid UTF-8 could stand for.
     pub fn new(literal: &[u8]) -> Option<Self> {
@@ -31,7 +36,14 @@ impl Sieve {
         })
     }
 
-    /// `lines` are whole and plain, with no envelopes.
+    /// Returns whether `line` is kept whatever the literal, as a field of it may be spelt otherwise
+    /// than it reads.
+    pub fn always_keeps(line: &[u8]) -> bool {
+        find_oddity(line).is_some()
+    }
+
+    /// Returns the lines that may hold the literal. `lines` must be whole and plain, with no
+    /// envelopes.
     pub fn sift<'a>(&'a mut self, lines: &'a [u8]) -> &'a [u8] {
         if self.chunks_to_skip > 0 {
             self.chunks_to_skip -= 1;
@@ -43,7 +55,7 @@ impl Sieve {
                 .map_or(lines.len(), |at| from + at)
         };
         let next_oddity =
-            |from: usize| memchr2(b'\\', b'<', &lines[from..]).map_or(lines.len(), |at| from + at);
+            |from: usize| find_oddity(&lines[from..]).map_or(lines.len(), |at| from + at);
         let mut literal = next_literal(0);
         let mut oddity = next_oddity(0);
         self.kept.clear();

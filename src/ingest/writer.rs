@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::follow::FileLines;
-use super::{ParseReport, Parser, Source, Stream};
+use super::{LineParser, ParseReport, Source, Stream};
 use crate::store::{Part, Store};
 
 /// Past this many, the streams of files are forgotten, and made again for the files that are still
@@ -27,7 +27,7 @@ impl StreamSettings for Arc<[Source]> {
 pub struct Writer<S = Arc<[Source]>> {
     settings: S,
     part: Part,
-    parser: Parser,
+    parser: LineParser,
     /// The stream of each file, by its watch and its path.
     streams: HashMap<(usize, Arc<str>), Stream>,
 }
@@ -43,7 +43,7 @@ impl<S: StreamSettings> Writer<S> {
         Self {
             settings,
             part,
-            parser: Parser::default(),
+            parser: LineParser::default(),
             streams: HashMap::new(),
         }
     }

@@ -193,8 +193,8 @@ impl Store {
         self.state.lock().parts[part].open.len()
     }
 
-    /// Lets `write` push lines that arrived at the time given, then seals the block if it is full.
-    /// Readers wait meanwhile, so `write` must be quick.
+    /// Lets `write` push lines that arrived at the time given. Readers wait for `write`, so it must
+    /// be quick. A block that is then full is sealed, for which they do not wait.
     pub fn append<T>(
         &self,
         part: Part,
@@ -220,6 +220,8 @@ impl Store {
         state.parts.restored.open = Arc::default();
     }
 
+    /// Seals a part's open block, with the lock released meanwhile. Nothing is added to the block
+    /// then, as this thread alone appends to the part.
     fn seal(&self, part: Part, state: &mut MutexGuard<StoreState>) {
         let open = state.parts[part].open.clone();
         // Readers go on seeing the open block meanwhile.

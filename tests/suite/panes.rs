@@ -9,7 +9,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 use tailspan::engine::{Interval, Resources, WorkerPool};
 use tailspan::ingest::lookups::LookupFolder;
-use tailspan::ingest::{Cause, Format, Loss, Parser, Stream};
+use tailspan::ingest::{Cause, Format, LineParser, Loss, Stream};
 use tailspan::profile::{Outcome, Profile, Run};
 use tailspan::schedule::series::Value;
 use tailspan::schedule::spec::{Label, MetricKind, MetricSpec, QuerySpec, Window};
@@ -71,7 +71,7 @@ struct Pod {
     runner: Runner,
     last_run: Arc<LastRun>,
     lookups: tempfile::TempDir,
-    parser: (Parser, Stream),
+    parser: (LineParser, Stream),
     lines: Vec<String>,
     now: i64,
 }
@@ -96,7 +96,7 @@ impl Pod {
             Arc::default(),
         );
         let parser = (
-            Parser::default(),
+            LineParser::default(),
             Stream::new(SOURCE_PATH, Format::Json, []),
         );
         Self {

@@ -12,7 +12,7 @@ use tailspan::engine::{
 };
 use tailspan::functions::REGISTRY;
 use tailspan::ingest::lookups::LookupFolder;
-use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::ingest::{Format, LineParser, Stream};
 use tailspan::profile::Profile;
 use tailspan::store::{Block, IndexSpec, OpenBlock, SealedBlock, Slice, Thresholds};
 
@@ -75,7 +75,7 @@ pub fn open_blocks(
     format: Format,
     block_rows: usize,
 ) -> Vec<OpenBlock> {
-    let mut parser = Parser::default();
+    let mut parser = LineParser::default();
     let mut stream = Stream::new(SOURCE_PATH, format, []);
     let mut blocks = Vec::new();
     for chunk in lines.chunks(block_rows) {

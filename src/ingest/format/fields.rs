@@ -37,7 +37,8 @@ impl LineFields {
         }
     }
 
-    /// Adds a value whose text is not what the line has there.
+    /// Adds a value whose text is not what the line has there. The [`Sieve`](crate::ingest::Sieve)
+    /// must always keep such a line, or a search for the decoded text would miss it.
     pub fn add_decoded(&mut self, name: &str, value: Range<usize>, decoded: String) {
         self.add("", value);
         if !name.is_empty() && self.values.len() < MAX_FIELDS {
@@ -48,11 +49,11 @@ impl LineFields {
 
 /// The layouts that hand-written parsers have found.
 #[derive(Default)]
-pub struct Layouts {
+pub struct LayoutCache {
     known: Shapes<LineLayout>,
 }
 
-impl Layouts {
+impl LayoutCache {
     /// Returns the layout of the fields that `parse` finds, if it accepts the line.
     pub fn read(
         &mut self,

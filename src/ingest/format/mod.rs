@@ -12,13 +12,14 @@ mod syslog;
 use std::sync::Arc;
 
 use self::access_log::AccessLog;
-use self::fields::{Layouts, LineFields};
+use self::fields::{LayoutCache, LineFields};
 use self::predict::Predictor;
 pub use self::steps::ParserSteps;
 use self::steps::{ParserOutput, Rewriter};
 pub(super) use self::stream::origin_of;
 pub use self::stream::{EventTimes, KUBELET_TAGS, ParseReport, Parsing, StrayCounts, Stream};
 use self::syslog::Certainty;
+use super::Sieve;
 use super::envelope::Envelope;
 use crate::column::Extent;
 use crate::store::{BLOCK_ROWS, OpenBlock, Part, Shape, Store};
@@ -49,12 +50,12 @@ pub enum Format {
 
 /// Finds the fields and the time of each line. It remembers the shapes that it has met, so one
 /// parser should see many lines.
-pub struct Parser {
+pub struct LineParser {
     json: Predictor,
     logfmt: Predictor,
     access_log: AccessLog,
-    /// The layouts of syslog and CSV.
-    others: Layouts,
+    /// The layouts of the formats that are parsed line by line, without prediction.
+    unpredicted: LayoutCache,
     /// The shape of a line with no fields.
     text: Arc<Shape>,
     /// The fields of the line in hand.
@@ -62,13 +63,13 @@ pub struct Parser {
     rewriter: Rewriter,
 }
 
-impl Default for Parser {
+impl Default for LineParser {
     fn default() -> Self {
         Self {
             json: Predictor::default(),
             logfmt: Predictor::default(),
             access_log: AccessLog::default(),
-            others: Layouts::default(),
+            unpredicted: LayoutCache::default(),
             text: Shape::text(),
             fields: LineFields::default(),
             rewriter: Rewriter::default(),
@@ -76,7 +77,7 @@ impl Default for Parser {
     }
 }
 
-impl Parser {
+impl LineParser {
     /// Moves what a framer gave from the front of `lines` to `block`, until nothing is left or the
     /// block is full at `max_bytes`. `now` is the time of an event that has none. Returns the
     /// number of events.
@@ -180,7 +181,7 @@ impl Parser {
                 } else if let Some(layout) = self.access_log.layout(line, values) {
                     Some(layout)
                 } else {
-                    self.others.read(line, fields, |fields| {
+                    self.unpredicted.read(line, fields, |fields| {
                         syslog::parse(line, Certainty::Guess, fields)
                     })
                 }
@@ -189,11 +190,11 @@ impl Parser {
                 .logfmt
                 .layout(line, &mut fields.values, |line| logfmt::parse(line, true)),
             Format::Clf => self.access_log.layout(line, &mut fields.values),
-            Format::Syslog => self.others.read(line, fields, |fields| {
+            Format::Syslog => self.unpredicted.read(line, fields, |fields| {
                 syslog::parse(line, Certainty::Known, fields)
             }),
             Format::Csv => self
-                .others
+                .unpredicted
                 .read(line, fields, |fields| stream.csv_header.parse(line, fields)),
             Format::Json | Format::Text => None,
         };
@@ -207,6 +208,11 @@ impl Parser {
         let time = admit(stream, own_time);
         let shape = layout.map_or(&self.text, |layout| &layout.shape);
         block.push(line, shape, &fields.values, time, &stream.origin);
+        // CSV comes in envelopes, which are never sifted.
+        debug_assert!(
+            fields.derived.is_empty() || stream.format == Format::Csv || Sieve::always_keeps(line),
+            "the sieve could drop this line although a decoded value of it matches"
+        );
         for (name, value) in &fields.derived {
             block.derive(name, value);
         }

@@ -3,6 +3,15 @@
 //! A [`ColumnBuilder`] takes the values and picks an [`Encoding`]. The [`EncodedColumn`] that it
 //! makes keeps integers in `packed` or `planes`, large dictionaries in `patterns` or `pages`, the
 //! rows that have a value in `presence`, and summaries for filters in `skip`.
+//!
+//! A column gets the first of these that fits, by its [`Thresholds`]:
+//!
+//! | Its distinct values are | It is stored as | Decided in |
+//! |-|-|-|
+//! | Few and small | A dictionary, with codes in bit planes | `EncodedColumn::coded` |
+//! | Many, and all of one typed form | Packed integers | `ColumnBuilder::finish` |
+//! | Much smaller as patterns | Patterns and their variables | `LargeDictionary::new` |
+//! | Anything else | A dictionary in LZ4 pages | `LargeDictionary::new` |
 
 mod builder;
 mod column;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use tailspan::engine::{Interval, RunSupervisor};
-use tailspan::ingest::{Format, Parser, Stream};
+use tailspan::ingest::{Format, LineParser, Stream};
 use tailspan::schedule::{Lane, Supervisor};
 use tailspan::store::{ByPart, Part, Room, Snapshot, Store};
 
@@ -16,7 +16,7 @@ const LIMIT: usize = 512 * 1024;
 /// Writes events that say which they are, a millisecond apart, and that compress badly.
 struct Feed {
     store: Store,
-    parser: Parser,
+    parser: LineParser,
     stream: Stream,
     written: u64,
 }
@@ -26,7 +26,7 @@ impl Feed {
         let stream = Stream::new("feed.log", Format::Json, []);
         Self {
             store: Store::new(LIMIT, Vec::new()),
-            parser: Parser::default(),
+            parser: LineParser::default(),
             stream,
             written: 0,
         }
