@@ -3,6 +3,7 @@
 mod access_log;
 pub(super) mod csv;
 mod fields;
+mod parsed;
 mod predict;
 mod scanner;
 mod steps;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use self::access_log::AccessLog;
 use self::fields::{LayoutCache, LineFields};
+use self::parsed::{FoundFields, ParsedLines};
 use self::predict::Predictor;
 pub use self::steps::ParserSteps;
 use self::steps::{ParserOutput, Rewriter};
@@ -27,6 +29,9 @@ use crate::text::{json, logfmt};
 
 /// A `parser` works on this share of a block at a time, by which it may overfill the block.
 const STEPS_SHARE: usize = 8;
+/// This many lines are parsed before they are copied into the store, so that they are still in the
+/// cache by then.
+const LINES_AT_ONCE: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -63,6 +68,12 @@ pub struct LineParser {
     rewriter: Rewriter,
 }
 
+struct ParsedEvent<'a> {
+    found: FoundFields<'a>,
+    /// The time that the line or its envelope gives.
+    own_time: Option<i64>,
+}
+
 impl Default for LineParser {
     fn default() -> Self {
         Self {
@@ -95,9 +106,9 @@ impl LineParser {
             return block.len() - before;
         }
         while let Some(event) = next_event(lines, stream) {
-            self.push(block, event, stream, now, |stream, own_time| {
-                stream.admit(own_time, now)
-            });
+            let ParsedEvent { found, own_time } = self.parse(&event, stream, now);
+            let time = stream.admit(own_time, now);
+            found.push_to(block, event.text, time, &stream.origin);
             if block.is_full(max_bytes) {
                 break;
             }
@@ -105,8 +116,8 @@ impl LineParser {
         block.len() - before
     }
 
-    /// Adds all that a framer gave to the store. A `parser` may be slow, so it runs before the
-    /// store is locked.
+    /// Adds all that a framer gave to the store. The lines are parsed, and any `parser` is run,
+    /// before the store is locked.
     pub fn append(
         &mut self,
         store: &Store,
@@ -116,16 +127,27 @@ impl LineParser {
         now: i64,
     ) {
         let max_bytes = store.max_open_bytes();
+        let mut parsed = ParsedLines::default();
         while !lines.is_empty() {
             let max_rows = BLOCK_ROWS - store.open_rows(part);
-            let output = self.run_steps(&mut lines, stream, max_bytes, max_rows, now);
-            store.append(part, now, |block| {
-                if let Some(output) = &output {
-                    self.rewriter.write(output, block, stream, now);
-                } else {
-                    self.fill(block, max_bytes, &mut lines, stream, now);
-                }
-            });
+            if let Some(output) = self.run_steps(&mut lines, stream, max_bytes, max_rows, now) {
+                store.append(part, now, |block| {
+                    self.rewriter.write(&output, block, stream, now)
+                });
+                continue;
+            }
+            parsed.clear();
+            while parsed.left() < LINES_AT_ONCE
+                && let Some(event) = next_event(&mut lines, stream)
+            {
+                let ParsedEvent { found, own_time } = self.parse(&event, stream, now);
+                parsed.add(event.text, stream.admit(own_time, now), &found);
+            }
+            while parsed.left() > 0 {
+                store.append(part, now, |block| {
+                    parsed.copy_to(block, max_bytes, &stream.origin)
+                });
+            }
         }
     }
 
@@ -143,10 +165,14 @@ impl LineParser {
         let mut parsed = OpenBlock::default();
         let mut own_times = Vec::new();
         while let Some(event) = next_event(lines, stream) {
-            self.push(&mut parsed, event, stream, now, |_, own_time| {
-                own_times.push(own_time);
-                own_time.unwrap_or(now)
-            });
+            let ParsedEvent { found, own_time } = self.parse(&event, stream, now);
+            own_times.push(own_time);
+            found.push_to(
+                &mut parsed,
+                event.text,
+                own_time.unwrap_or(now),
+                &stream.origin,
+            );
             if parsed.is_full(max_bytes / STEPS_SHARE) || parsed.len() >= max_rows {
                 break;
             }
@@ -154,19 +180,11 @@ impl LineParser {
         Some(steps.run(parsed, own_times, stream, now))
     }
 
-    /// Parses one event into `block`. `admit` is given the event's own time, and returns the time
-    /// to store it under.
     #[inline]
-    fn push(
-        &mut self,
-        block: &mut OpenBlock,
-        event: Envelope,
-        stream: &mut Stream,
-        now: i64,
-        admit: impl FnOnce(&mut Stream, Option<i64>) -> i64,
-    ) {
+    fn parse(&mut self, event: &Envelope, stream: &mut Stream, now: i64) -> ParsedEvent<'_> {
         let line = event.text;
         let fields = &mut self.fields;
+        fields.derived.clear();
         let layout = match stream.format {
             Format::Auto | Format::Json if line.trim_ascii_start().starts_with(b"{") => {
                 self.json.layout(line, &mut fields.values, json::parse)
@@ -205,18 +223,17 @@ impl LineParser {
         let own_time = stream
             .time_in(line, layout, &fields.values, now)
             .or(event.time);
-        let time = admit(stream, own_time);
-        let shape = layout.map_or(&self.text, |layout| &layout.shape);
-        block.push(line, shape, &fields.values, time, &stream.origin);
         // CSV comes in envelopes, which are never sifted.
         debug_assert!(
             fields.derived.is_empty() || stream.format == Format::Csv || Sieve::always_keeps(line),
             "the sieve could drop this line although a decoded value of it matches"
         );
-        for (name, value) in &fields.derived {
-            block.derive(name, value);
-        }
-        fields.derived.clear();
+        let found = FoundFields {
+            shape: layout.map_or(&self.text, |layout| &layout.shape),
+            values: &fields.values,
+            derived: &fields.derived,
+        };
+        ParsedEvent { found, own_time }
     }
 }
 

@@ -1,0 +1,86 @@
+//! Lines whose fields have been found, on their way into a block.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::column::{Extent, Name};
+use crate::store::{FileFields, OpenBlock, Shape};
+
+/// What a parser found in one line.
+pub struct FoundFields<'a> {
+    pub shape: &'a Arc<Shape>,
+    pub values: &'a [Extent],
+    pub derived: &'a [(Name, String)],
+}
+
+impl FoundFields<'_> {
+    #[inline]
+    pub fn push_to(&self, block: &mut OpenBlock, line: &[u8], time: i64, origin: &Arc<FileFields>) {
+        block.push(line, self.shape, self.values, time, origin);
+        for (name, value) in self.derived {
+            block.derive(name, value);
+        }
+    }
+}
+
+/// Some lines that were parsed with no lock held, and have only to be copied into the store.
+#[derive(Default)]
+pub struct ParsedLines<'a> {
+    rows: Vec<ParsedRow<'a>>,
+    /// The index of the first row that is not in a block yet.
+    next_row: usize,
+    values: Vec<Extent>,
+    derived: Vec<(Name, String)>,
+}
+
+struct ParsedRow<'a> {
+    line: &'a [u8],
+    time: i64,
+    shape: Arc<Shape>,
+    /// The row's own parts of the lists in [`ParsedLines`].
+    values: Range<usize>,
+    derived: Range<usize>,
+}
+
+impl<'a> ParsedLines<'a> {
+    /// Returns the number of lines that are not in a block yet.
+    pub fn left(&self) -> usize {
+        self.rows.len() - self.next_row
+    }
+
+    pub fn clear(&mut self) {
+        self.rows.clear();
+        self.next_row = 0;
+        self.values.clear();
+        self.derived.clear();
+    }
+
+    #[inline]
+    pub fn add(&mut self, line: &'a [u8], time: i64, found: &FoundFields) {
+        self.rows.push(ParsedRow {
+            line,
+            time,
+            shape: found.shape.clone(),
+            values: self.values.len()..self.values.len() + found.values.len(),
+            derived: self.derived.len()..self.derived.len() + found.derived.len(),
+        });
+        self.values.extend_from_slice(found.values);
+        self.derived.extend_from_slice(found.derived);
+    }
+
+    /// Copies lines into `block`, until none is left or the block is full at `max_bytes`.
+    pub fn copy_to(&mut self, block: &mut OpenBlock, max_bytes: usize, origin: &Arc<FileFields>) {
+        for row in &self.rows[self.next_row..] {
+            let found = FoundFields {
+                shape: &row.shape,
+                values: &self.values[row.values.clone()],
+                derived: &self.derived[row.derived.clone()],
+            };
+            found.push_to(block, row.line, row.time, origin);
+            self.next_row += 1;
+            if block.is_full(max_bytes) {
+                break;
+            }
+        }
+    }
+}
