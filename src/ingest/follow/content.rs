@@ -5,11 +5,9 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::limits::MAX_UNPACKED_BYTES;
-use super::position::{HEAD_BYTES, TAIL_BYTES};
+use super::archive_check::{ArchiveCheck, Damage, Excerpt, Excerpts, TextLength};
+use super::position::{HEAD_BYTES, Stat};
 use crate::ingest::archive::{Archive, ByteStream, decompressed, has_archive_name};
-
-const MEASURE_BUFFER_BYTES: usize = 64 * 1024;
 
 pub(super) struct FileText {
     file: File,
@@ -17,32 +15,22 @@ pub(super) struct FileText {
     unpacker: Option<Box<Unpacker>>,
 }
 
-/// Serves the reads that following a file makes: of its head, and onward from just before the last
-/// read's end. Any other read starts again from the archive's beginning.
+/// Serves the reads that following a file makes: of its head, of a check's excerpts, and onward
+/// from just before the last read's end. Any other read starts again from the archive's beginning.
 #[derive(Default)]
 struct Unpacker {
     head: Option<Vec<u8>>,
     decoder: Option<ByteStream>,
-    /// The number of bytes that the decoder has given.
-    offset: u64,
-    /// The last of those bytes.
-    tail: Vec<u8>,
+    /// The end of what the decoder has given.
+    tail: Excerpt,
+    check: Option<StartedCheck>,
+    excerpts: Excerpts,
 }
 
-/// How much text there is.
-#[derive(Debug)]
-pub(super) struct TextLength {
-    /// In a damaged archive, this is as far as there are whole lines that can be trusted.
-    pub len: u64,
-    pub damage: Option<Damage>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Damage {
-    /// The archive ends early, as it does while it is being written.
-    CutShort,
-    /// It cannot be unpacked, for this reason.
-    Broken(String),
+struct StartedCheck {
+    check: ArchiveCheck,
+    /// The file as it was at the start.
+    stat: Stat,
 }
 
 impl FileText {
@@ -72,28 +60,67 @@ impl FileText {
         Ok(&buffer[..filled])
     }
 
-    /// Measures the text. For an archive this unpacks all of it, as only the checksum at its end
-    /// shows that the text before is sound.
-    pub fn extent(&self) -> io::Result<TextLength> {
-        if self.unpacker.is_none() {
-            return Ok(TextLength {
-                len: self.file.metadata()?.len(),
+    /// Goes on measuring the text, and returns its length once that is known. An archive is
+    /// unpacked for that, `budget` bytes in each call. The bytes before `excerpt_ends` are quick to
+    /// read afterwards.
+    pub fn measure(&mut self, budget: u64, excerpt_ends: &[u64]) -> io::Result<Option<TextLength>> {
+        let stat = Stat::of(&self.file.metadata()?);
+        let Some(unpacker) = &mut self.unpacker else {
+            return Ok(Some(TextLength {
+                len: stat.len,
                 damage: None,
-            });
+            }));
+        };
+        let mut started = match unpacker.check.take() {
+            Some(started) => started,
+            None => match decode_from_start(&self.file) {
+                Ok(decoder) => StartedCheck {
+                    check: ArchiveCheck::new(decoder, excerpt_ends.to_vec()),
+                    stat,
+                },
+                Err(error) => return TextLength::after_error(error, 0).map(Some),
+            },
+        };
+        let Some(length) = started.check.advance(budget)? else {
+            unpacker.check = Some(started);
+            return Ok(None);
+        };
+        let is_broken = matches!(length.damage, Some(Damage::Broken(_)));
+        if stat.len < started.stat.len || is_broken && stat != started.stat {
+            // It may have been written over meanwhile, so it is looked at afresh.
+            **unpacker = Unpacker::default();
+            return Ok(None);
         }
-        let mut lines_end = 0;
-        Ok(match measure(&self.file, &mut lines_end) {
-            Ok(len) => TextLength { len, damage: None },
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => TextLength {
-                len: lines_end,
-                damage: Some(Damage::CutShort),
-            },
-            Err(error) if error.raw_os_error().is_some() => return Err(error),
-            Err(error) => TextLength {
-                len: 0,
-                damage: Some(Damage::Broken(error.to_string())),
-            },
-        })
+        unpacker.excerpts = started.check.excerpts;
+        Ok(Some(length))
+    }
+
+    pub fn is_being_measured(&self) -> bool {
+        self.unpacker
+            .as_ref()
+            .is_some_and(|unpacker| unpacker.check.is_some())
+    }
+
+    /// Unpacks at most `budget` bytes on the way to `offset`, and returns whether a read there will
+    /// now be quick.
+    pub fn approach(&mut self, offset: u64, budget: u64) -> io::Result<bool> {
+        let Some(unpacker) = &mut self.unpacker else {
+            return Ok(true);
+        };
+        // Reading the head later would send the decoder back to the start.
+        unpacker.head(&self.file)?;
+        let reached = if unpacker.decoder.is_some() {
+            unpacker.tail.end
+        } else {
+            0
+        };
+        let stop = reached + budget;
+        if offset <= stop {
+            return Ok(true);
+        }
+        unpacker.read_on(&self.file, &mut [], stop)?;
+        let has_ended = unpacker.decoder.is_none() || unpacker.tail.end < stop;
+        Ok(has_ended)
     }
 
     /// Returns whether this is a gzip file whose trailer gives `len` as its text's length, modulo
@@ -114,47 +141,50 @@ impl FileText {
 
 impl Unpacker {
     fn read_at(&mut self, file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        if offset != 0 || buffer.len() > HEAD_BYTES {
-            return self.read_on(file, buffer, offset);
+        if offset == 0 && buffer.len() <= HEAD_BYTES {
+            self.head(file)?.read(buffer)
+        } else if let Some(mut excerpt) = self.excerpts.get(offset, buffer.len()) {
+            excerpt.read(buffer)
+        } else {
+            self.read_on(file, buffer, offset)
         }
+    }
+
+    fn head(&mut self, file: &File) -> io::Result<&[u8]> {
         if self.head.is_none() {
             let mut head = vec![0; HEAD_BYTES];
             let len = self.read_on(file, &mut head, 0)?;
             head.truncate(len);
             self.head = Some(head);
         }
-        self.head.as_deref().unwrap_or_default().read(buffer)
+        Ok(self.head.as_deref().unwrap_or_default())
     }
 
     fn read_on(&mut self, file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         // After an error the decoder is dropped, since how far it got is not known.
         let mut decoder = match self.decoder.take() {
-            Some(decoder) if offset + self.tail.len() as u64 >= self.offset => decoder,
+            Some(decoder) if self.tail.bytes_from(offset).is_some() => decoder,
             _ => {
-                self.offset = 0;
-                self.tail.clear();
+                self.tail = Excerpt::default();
                 decode_from_start(file)?
             }
         };
-        if offset > self.offset {
-            self.tail.clear();
-            let mut unwanted = decoder.by_ref().take(offset - self.offset);
+        if offset > self.tail.end {
+            self.tail.bytes.clear();
+            let mut unwanted = decoder.by_ref().take(offset - self.tail.end);
             match io::copy(&mut unwanted, &mut io::sink()) {
-                Ok(skipped) => self.offset += skipped,
+                Ok(skipped) => self.tail.end += skipped,
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => return Ok(0),
                 Err(error) => return Err(error),
             }
         }
-        let repeated = self.offset.saturating_sub(offset) as usize;
-        let from_tail = (&self.tail[self.tail.len() - repeated..]).read(buffer)?;
+        let from_tail = self
+            .tail
+            .bytes_from(offset)
+            .unwrap_or_default()
+            .read(buffer)?;
         let unpacked = fill(&mut buffer[from_tail..], |rest, _| decoder.read(rest))?;
-
-        let new = &buffer[from_tail..from_tail + unpacked];
-        self.tail
-            .extend_from_slice(&new[new.len().saturating_sub(TAIL_BYTES)..]);
-        self.tail
-            .drain(..self.tail.len().saturating_sub(TAIL_BYTES));
-        self.offset += unpacked as u64;
+        self.tail.extend(&buffer[from_tail..from_tail + unpacked]);
         self.decoder = Some(decoder);
         Ok(from_tail + unpacked)
     }
@@ -178,28 +208,6 @@ impl Read for OffsetReader {
 fn decode_from_start(file: &File) -> io::Result<ByteStream> {
     let file = file.try_clone()?;
     decompressed(Box::new(OffsetReader { file, offset: 0 }))
-}
-
-/// Returns the length of an archive's text, and keeps `lines_end` at the end of the last whole line
-/// so far.
-fn measure(file: &File, lines_end: &mut u64) -> io::Result<u64> {
-    let mut decoder = decode_from_start(file)?;
-    let mut buffer = vec![0; MEASURE_BUFFER_BYTES];
-    let mut len = 0;
-    while len <= MAX_UNPACKED_BYTES {
-        let unpacked = decoder.read(&mut buffer)?;
-        if unpacked == 0 {
-            return Ok(len);
-        }
-        if let Some(newline) = memchr::memrchr(b'\n', &buffer[..unpacked]) {
-            *lines_end = len + newline as u64 + 1;
-        }
-        len += unpacked as u64;
-    }
-    Err(io::Error::other(format!(
-        "it unpacks to more than {} GiB",
-        MAX_UNPACKED_BYTES >> 30
-    )))
 }
 
 /// Calls `read` with the rest of the buffer and the bytes so far, until it is full or the text

@@ -89,6 +89,8 @@ pub(super) enum Finding {
     /// It is empty, cannot be opened or waits its turn.
     #[default]
     Nothing,
+    /// It is an archive that has yet to be unpacked to its end.
+    Unmeasured,
     /// Its text is not that of any other file.
     Distinct,
     CopyOf(Serial),
@@ -150,6 +152,8 @@ pub(super) struct Facts {
     pub is_over_limit: bool,
     pub finding: Finding,
     pub original: OriginalText,
+    /// Whether an archive that may hold its text is still being measured.
+    pub is_held_up: bool,
     /// A duplicate that can stand in for it.
     pub copy: Option<Serial>,
 }
@@ -205,6 +209,7 @@ pub(super) fn decide(state: FileState, facts: &Facts) -> Action {
             Whereabouts::Nowhere => Action::Forget,
             _ => Action::Wait,
         },
+        FileState::Missing { .. } | FileState::Gone if facts.is_held_up => Action::Wait,
         // A file that was moved out of sight may be moved back.
         FileState::Missing { loss, was_sought } => match facts.copy {
             _ if facts.whereabouts.can_be_reopened() => Action::Become(FileState::Closed),
@@ -231,7 +236,7 @@ fn unknown(discovery: Discovery, facts: &Facts) -> Action {
     }
     match facts.finding {
         Finding::Nothing if facts.whereabouts == Whereabouts::Deleted => Action::Forget,
-        Finding::Nothing => Action::Wait,
+        Finding::Nothing | Finding::Unmeasured => Action::Wait,
         Finding::CopyOf(of) => Action::Become(FileState::Duplicate { of, discovery }),
         Finding::Distinct => match discovery {
             Discovery::AtFirstStart { offset } => Action::Follow { offset },

@@ -7,7 +7,10 @@ pub(super) const TURN_BYTES: usize = 256 * 1024;
 /// Deleted files that are still open pin disk space. Past this total for a watch, the oldest are
 /// given up.
 pub(super) const MAX_DELETED_BYTES: u64 = 1 << 30;
-/// An archive is checked from end to end before its lines are read, and other files wait meanwhile.
+/// What one archive may unpack in one poll while it gives no lines, so that it starves no other
+/// log.
+pub(super) const UNPACK_TURN_BYTES: u64 = 4 << 20;
+/// An archive is checked from end to end before its lines are read, and its log waits meanwhile.
 pub(super) const MAX_UNPACKED_BYTES: u64 = 4 << 30;
 /// How many files that are gone a watch remembers, so that it knows their archives when those
 /// appear.

@@ -4,6 +4,7 @@
 //! reused unseen. Before each read its text is checked against what was read before, which shows
 //! truncation even if it has regrown. `decide` has the states that a file goes through.
 
+mod archive_check;
 mod bookmark;
 mod content;
 mod decide;
@@ -375,7 +376,9 @@ impl Tailer {
             self.next_source += 1;
         }
         self.next_source = 0;
-        let has_work = |source: &WatchedFiles| source.has_turns() || source.has_queue();
+        let has_work = |source: &WatchedFiles| {
+            source.has_turns() || source.has_queue() || source.has_unmeasured_archive()
+        };
         std::mem::take(&mut self.needs_another_round) || self.sources.iter().any(has_work)
     }
 }

@@ -74,7 +74,7 @@ impl Position {
         Ok(Position { offset, head, tail })
     }
 
-    fn tail_start(&self) -> u64 {
+    pub(super) fn tail_start(&self) -> u64 {
         self.offset - self.tail.len() as u64
     }
 

@@ -5,8 +5,9 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
+use super::archive_check::Damage;
 use super::bookmark::FileRecord;
-use super::content::{Damage, FileText};
+use super::content::FileText;
 use super::decide::{FileState, Whereabouts};
 use super::limits;
 use super::position::{FileId, Position, Stat};
@@ -44,6 +45,8 @@ pub(super) struct TrackedFile {
     /// Whether an archive that cannot be read has been taken to be made of it.
     pub is_accounted_for: bool,
     pub is_archive: bool,
+    /// Whether it is an archive whose measuring has begun, or waits for another's to end.
+    pub is_unmeasured: bool,
     /// Whether it was open, and so polled, until its text left it.
     pub was_watched: bool,
     /// The number of bytes by which its size last changed.
@@ -68,6 +71,7 @@ impl TrackedFile {
             damage: None,
             is_accounted_for: false,
             is_archive: has_archive_name(&record.location),
+            is_unmeasured: false,
             was_watched: false,
             growth: 0,
             changed_at: None,
@@ -161,6 +165,12 @@ impl TrackedFile {
             .unwrap_or_default()
     }
 
+    pub fn is_being_measured(&self) -> bool {
+        self.content
+            .as_ref()
+            .is_some_and(FileText::is_being_measured)
+    }
+
     pub fn is_mid_write(&self) -> bool {
         self.framer.holds_a_line()
             && (limits::is_written_in_blocks(self.stat.len, self.growth)
@@ -221,6 +231,18 @@ impl TrackedFile {
         }
     }
 
+    /// Returns whether it can be read at once. An archive that goes on in mid-text is first
+    /// unpacked up to there, `budget` bytes in each call.
+    pub fn approach(&mut self, budget: u64) -> bool {
+        let Some(content) = &mut self.content else {
+            return true;
+        };
+        // The read meets any error again, and reports it.
+        content
+            .approach(self.record.position.tail_start(), budget)
+            .unwrap_or(true)
+    }
+
     /// Checks its text, and reads at most `budget` bytes of it.
     pub fn read(&mut self, budget: usize, buffer: &mut Vec<u8>, sink: &mut FileSink) {
         match self.advance(budget, buffer) {
@@ -248,9 +270,11 @@ impl TrackedFile {
             self.stat.len
         };
         if self.is_archive && has_changed {
-            let extent = content.extent()?;
-            len = extent.len;
-            self.damage = extent.damage;
+            let Some(length) = content.measure(u64::MAX, &[])? else {
+                return Ok(&[]);
+            };
+            len = length.len;
+            self.damage = length.damage;
         }
         let wanted = len
             .saturating_sub(record.position.offset)

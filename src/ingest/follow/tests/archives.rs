@@ -1,4 +1,4 @@
-//! Archives that cannot be unpacked.
+//! Archives that cannot be unpacked, or that take long to.
 
 use std::time::Duration;
 
@@ -106,4 +106,62 @@ fn a_rotation_that_was_read_may_go_into_any_archive() {
             );
         }
     }
+}
+
+#[test]
+fn a_long_archive_holds_up_only_its_own_log() {
+    for glob in ["*.log", "*.log*"] {
+        let mut rig = Rig::new(glob);
+        rig.append("a.log", backlog(1));
+        rig.check(&backlog(1));
+        rig.restart(|rig| {
+            rig.unpack_budget = 10_000;
+            rig.append("a.log", "unread\n");
+            rig.compress("a.log", "a.log.1.gz");
+            rig.append("a.log", "new\n");
+            rig.append("b.log", "other\n");
+        });
+        let mark = rig.mark();
+        // Measuring the archive takes some 26 polls, and getting to the unread line as many again.
+        for _ in 0..40 {
+            assert!(rig.poll_after(Duration::ZERO) && !rig.tailer.reached(&mark));
+            assert_eq!(rig.read, "other\n", "{glob}");
+        }
+        rig.check("other\nunread\nnew\n");
+        assert!(rig.tailer.reached(&mark));
+        assert_eq!((rig.lost_bytes(), rig.tailer.gaps()), (0, vec![vec![]]));
+    }
+}
+
+#[test]
+fn a_mark_waits_for_an_archive_that_may_hold_unread_lines() {
+    let mut rig = with_a_line_read("a.log");
+    rig.restart(|rig| {
+        rig.unpack_budget = 10_000;
+        rig.append("a.log", backlog(1));
+        rig.compress("a.log", "a.log.1.zst");
+    });
+    let mark = rig.mark();
+    while !rig.tailer.reached(&mark) {
+        assert!(rig.poll_after(Duration::ZERO));
+    }
+    assert!(rig.read == backlog(1));
+}
+
+#[test]
+fn an_archive_that_is_written_over_while_it_is_measured_is_no_loss() {
+    let mut rig = Rig::new("*.gz");
+    rig.restart(|rig| rig.unpack_budget = 10_000);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut noise = |lines| -> String {
+        (0..lines)
+            .map(|_| format!("{}\n", random.u128(..)))
+            .collect()
+    };
+    rig.append("a.gz", packed("a.gz", noise(20_000).as_bytes()));
+    assert!(rig.poll_after(Duration::ZERO) && rig.read.is_empty());
+    let lines = noise(30_000);
+    std::fs::write(rig.path("a.gz"), packed("a.gz", lines.as_bytes())).unwrap();
+    rig.catch_up_after(Duration::ZERO);
+    assert!(rig.read == lines && rig.lost_bytes() == 0);
 }

@@ -25,6 +25,8 @@ struct Rig {
     folder: TempDir,
     watch: Watch,
     descriptors: usize,
+    /// It takes effect at the next start.
+    unpack_budget: u64,
     tailer: Tailer,
     now: Instant,
     read: String,
@@ -50,6 +52,7 @@ impl Rig {
             folder,
             watch: watch.clone(),
             descriptors: 500,
+            unpack_budget: super::limits::UNPACK_TURN_BYTES,
             tailer,
             now: Instant::now(),
             read: String::new(),
@@ -69,6 +72,7 @@ impl Rig {
             self.descriptors,
         )
         .unwrap();
+        self.tailer.sources[0].unpack_budget = self.unpack_budget;
     }
 
     fn bookmark(&self) -> Bookmark {

@@ -47,6 +47,10 @@ impl World {
         let mut random = Rng::with_seed(seed);
         let glob = if random.bool() { "*/a.log*" } else { "*/a.log" };
         let mut rig = Rig::with(glob, |rig, _| drop(rig.append("0/a.log", "")));
+        if !seed.is_multiple_of(3) {
+            // Even a small archive then takes many polls, between which anything may happen.
+            rig.restart(|rig| rig.unpack_budget = 1000);
+        }
         if random.u8(..4) == 0 {
             rig.restart(|rig| rig.descriptors = 2);
         }

@@ -263,8 +263,12 @@ fn ignore(file: &mut TrackedFile) {
     file.damage = None;
 }
 
-/// Closes the descriptor of a file in any state but open.
+/// Closes the descriptor of a file in any state but open, unless it is being measured.
 fn release_descriptor(file: &mut TrackedFile) {
+    if matches!(file.record.state, FileState::Unknown(_)) && file.is_being_measured() {
+        return;
+    }
+    file.is_unmeasured &= matches!(file.record.state, FileState::Unknown(_));
     file.was_watched |= file.record.state == FileState::Open;
     if file.record.state == FileState::Open || file.content.take().is_none() {
         return;

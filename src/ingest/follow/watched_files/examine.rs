@@ -6,8 +6,8 @@ use std::io;
 use super::WatchedFiles;
 use super::look::id_at;
 use crate::ingest::archive::{Archive, has_archive_name};
+use crate::ingest::follow::archive_check::Damage;
 use crate::ingest::follow::bookmark::Serial;
-use crate::ingest::follow::content::Damage;
 use crate::ingest::follow::decide::{Discovery, FileState, Finding, Predecessor, Whereabouts};
 use crate::ingest::follow::names::{is_named_after, logs_rotated_to, stem_of, stems_in};
 use crate::ingest::follow::position::{Position, agree};
@@ -17,6 +17,14 @@ use crate::ingest::follow::tracked::TrackedFile;
 /// with every other.
 pub(super) struct Stems {
     serials: HashMap<Vec<u8>, Vec<Serial>>,
+}
+
+/// What the watch's other archives are being unpacked for. Each decoder takes megabytes, so there is one
+/// for reading and one for measuring.
+#[derive(Clone, Copy)]
+pub(super) struct Decoders {
+    pub is_one_reading: bool,
+    pub is_one_measuring: bool,
 }
 
 impl Stems {
@@ -68,12 +76,16 @@ impl WatchedFiles {
         serial: Serial,
         discovery: Discovery,
         stems: &Stems,
-        may_unpack: bool,
+        decoders: Decoders,
     ) -> Finding {
-        let file = &self.files[&serial];
-        if !is_due_for_examination(file) {
+        if !is_due_for_examination(&self.files[&serial]) {
+            let file = self.file_mut(serial);
+            if std::mem::take(&mut file.is_unmeasured) {
+                file.content = None;
+            }
             return Finding::Nothing;
         }
+        let file = &self.files[&serial];
         let mut namesakes: Vec<&TrackedFile> = match discovery {
             Discovery::AtFirstStart { .. } => Vec::new(),
             _ => stems.namesakes(file, &self.files).collect(),
@@ -95,7 +107,7 @@ impl WatchedFiles {
         let Some(mut file) = self.files.remove(&serial) else {
             return Finding::Nothing;
         };
-        let finding = match self.look_inside(&mut file, discovery, &namesakes, may_unpack) {
+        let finding = match self.look_inside(&mut file, discovery, &namesakes, decoders) {
             Ok(finding) => {
                 file.failure = None;
                 finding
@@ -106,6 +118,13 @@ impl WatchedFiles {
                 Finding::Nothing
             }
         };
+        file.is_unmeasured = finding == Finding::Unmeasured;
+        if file.is_unmeasured {
+            file.record.checked = None;
+            self.held_up.extend(namesakes);
+        } else if file.is_being_measured() {
+            file.content = None;
+        }
         self.files.insert(serial, file);
         finding
     }
@@ -115,8 +134,12 @@ impl WatchedFiles {
         file: &mut TrackedFile,
         discovery: Discovery,
         namesakes: &[Serial],
-        may_unpack: bool,
+        decoders: Decoders,
     ) -> io::Result<Finding> {
+        let must_queue = decoders.is_one_measuring && !file.is_being_measured();
+        if file.is_unmeasured && must_queue {
+            return Ok(Finding::Unmeasured);
+        }
         if file.damage.is_some() && !file.has_changed() {
             file.may_retry = false;
             return Ok(self.damaged(file, namesakes));
@@ -142,10 +165,22 @@ impl WatchedFiles {
             file.record.len = 0;
             return Ok(Finding::Nothing);
         }
-        // The newest is the likeliest original.
         let mut is_measured = !is_archive;
+        // The newest is the likeliest original.
         for &other in namesakes.iter().rev() {
-            if self.is_copy(file, other, &mut is_measured)? {
+            if !self.begins_alike(file, other) {
+                continue;
+            }
+            if !is_measured {
+                if self.is_archive_of_what_was_read(file, other)? {
+                    return Ok(Finding::CopyOf(other));
+                }
+                if must_queue || !self.measure_archive(file, namesakes)? {
+                    return Ok(Finding::Unmeasured);
+                }
+                is_measured = true;
+            }
+            if self.is_copy(file, other)? {
                 return Ok(Finding::CopyOf(other));
             }
         }
@@ -153,11 +188,13 @@ impl WatchedFiles {
         // doubt.
         let is_wanted = discovery != Discovery::Neighbour;
         if !is_measured && (is_wanted || self.predecessor(file, namesakes) != Predecessor::None) {
-            if !may_unpack {
+            if decoders.is_one_reading && !file.is_being_measured() {
                 file.record.checked = None;
                 return Ok(Finding::Nothing);
             }
-            measure(file)?;
+            if must_queue || !self.measure_archive(file, namesakes)? {
+                return Ok(Finding::Unmeasured);
+            }
         }
         Ok(if file.damage.is_some() {
             self.damaged(file, namesakes)
@@ -192,39 +229,50 @@ impl WatchedFiles {
         predecessor
     }
 
-    /// Returns whether `file` repeats the text of `original`. `is_measured` says whether the length
-    /// of its own text is known.
-    fn is_copy(
-        &mut self,
-        file: &mut TrackedFile,
-        original: Serial,
-        is_measured: &mut bool,
-    ) -> io::Result<bool> {
-        let Some(original) = self.files.get_mut(&original) else {
+    /// Unpacks a part of an archive, and returns whether its length and any damage are now known.
+    fn measure_archive(&self, archive: &mut TrackedFile, namesakes: &[Serial]) -> io::Result<bool> {
+        let read_to: Vec<u64> = namesakes
+            .iter()
+            .map(|serial| self.files[serial].record.position.offset)
+            .collect();
+        let Some(length) = archive.open()?.measure(self.unpack_budget, &read_to)? else {
             return Ok(false);
         };
-        let read = original.record.position.clone();
+        archive.record.len = length.len;
+        archive.damage = length.damage;
+        Ok(true)
+    }
+
+    /// Returns whether `file` may be a copy of `original`, as far as their first bytes show.
+    fn begins_alike(&self, file: &TrackedFile, original: Serial) -> bool {
+        let original = &self.files[&original];
+        let read = &original.record.position.head;
         let head = &file.record.position.head;
-        if read.head.is_empty()
-            || head.is_empty()
-            || !agree(&read.head, head)
-            || !may_be_copied(original, file)
-        {
-            return Ok(false);
+        !read.is_empty() && !head.is_empty() && agree(read, head) && may_be_copied(original, file)
+    }
+
+    /// Recognises the usual case, an archive of a rotation that has been read, without unpacking
+    /// it.
+    fn is_archive_of_what_was_read(
+        &self,
+        archive: &mut TrackedFile,
+        original: Serial,
+    ) -> io::Result<bool> {
+        let original = &self.files[&original];
+        let read = &original.record.position;
+        let is_the_same = original.unread() == 0
+            && archive.open()?.declares_len(read.offset)
+            && read.head == archive.record.position.head;
+        if is_the_same {
+            archive.record.len = read.offset;
         }
-        if !*is_measured {
-            // This is the usual case, an archive of a rotation that has been read, and it needs no
-            // unpacking.
-            if original.unread() == 0
-                && file.open()?.declares_len(read.offset)
-                && read.head == file.record.position.head
-            {
-                file.record.len = read.offset;
-                return Ok(true);
-            }
-            measure(file)?;
-            *is_measured = true;
-        }
+        Ok(is_the_same)
+    }
+
+    /// Returns whether `file`, whose length is known, repeats the text of `original`.
+    fn is_copy(&mut self, file: &mut TrackedFile, original: Serial) -> io::Result<bool> {
+        let original = self.file_mut(original);
+        let read = original.record.position.clone();
         let len = file.record.len;
         if matches!(file.damage, Some(Damage::Broken(_))) {
             return Ok(false);
@@ -272,13 +320,6 @@ fn may_be_copied(original: &TrackedFile, copy: &TrackedFile) -> bool {
             }
         }
     }
-}
-
-fn measure(archive: &mut TrackedFile) -> io::Result<()> {
-    let extent = archive.open()?.extent()?;
-    archive.record.len = extent.len;
-    archive.damage = extent.damage;
-    Ok(())
 }
 
 impl TrackedFile {

@@ -16,13 +16,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Instant, SystemTime};
 
-use self::examine::Stems;
+use self::examine::{Decoders, Stems};
 pub use self::report::FileFault;
 pub(super) use self::report::MarkedEnds;
 use super::bookmark::{Bookmark, Serial};
 use super::decide::{Action, Facts, FileState, OriginalText, Whereabouts, decide};
 use super::find::{GlobFinder, Obstacles};
-use super::limits::{MAX_DELETED_BYTES, MAX_REMEMBERED, TURN_BYTES};
+use super::limits::{MAX_DELETED_BYTES, MAX_REMEMBERED, TURN_BYTES, UNPACK_TURN_BYTES};
 use super::names::logs_rotated_to;
 use super::tracked::{FileSink, TrackedFile};
 use super::{BadPattern, Watch, WatchStats};
@@ -35,6 +35,11 @@ pub(super) struct WatchedFiles {
     files: BTreeMap<Serial, TrackedFile>,
     next_serial: Arc<AtomicU64>,
     turns: VecDeque<ReadTurn>,
+    /// The most that an archive may unpack in one poll while it gives no lines.
+    pub unpack_budget: u64,
+    /// The files of the logs that have an unmeasured archive. None is read or given up meanwhile,
+    /// as the archive may hold its text or older lines.
+    held_up: HashSet<Serial>,
     /// The time of the last listing, or `None` before the first one ever.
     looked_at: Option<SystemTime>,
     /// The folders in which a change would matter.
@@ -75,6 +80,7 @@ struct ResourceUse {
     queued: isize,
     open_archives: isize,
     queued_archives: isize,
+    archives_being_measured: isize,
     deleted_bytes: i64,
     remembered: isize,
 }
@@ -83,6 +89,9 @@ impl ResourceUse {
     /// Adds what `file` uses, or takes it away if `sign` is -1.
     fn count(&mut self, file: &TrackedFile, sign: isize) {
         match file.record.state {
+            FileState::Unknown(_) if file.is_being_measured() => {
+                self.archives_being_measured += sign
+            }
             FileState::Open => {
                 self.open += sign;
                 self.open_archives += sign * isize::from(file.is_archive);
@@ -115,6 +124,8 @@ impl WatchedFiles {
             files: BTreeMap::new(),
             next_serial,
             turns: VecDeque::new(),
+            unpack_budget: UNPACK_TURN_BYTES,
+            held_up: HashSet::new(),
             looked_at: None,
             folders: HashSet::new(),
             obstacles: Obstacles::default(),
@@ -203,6 +214,7 @@ impl WatchedFiles {
         for file in self.files.values() {
             usage.count(file, 1);
         }
+        self.held_up.clear();
         let stems = Stems::of(&self.files);
         let mut copies = None;
         let mut has_changed = false;
@@ -217,10 +229,15 @@ impl WatchedFiles {
                 continue;
             };
             let mut facts = self.facts(serial, usage, now);
+            // What it uses is counted afresh once it has been dealt with.
+            usage.count(&self.files[&serial], -1);
             match before {
                 FileState::Unknown(discovery) => {
-                    let may_unpack = usage.open_archives + usage.queued_archives == 0;
-                    facts.finding = self.examine(serial, discovery, &stems, may_unpack);
+                    let decoders = Decoders {
+                        is_one_reading: usage.open_archives + usage.queued_archives > 0,
+                        is_one_measuring: usage.archives_being_measured > 0,
+                    };
+                    facts.finding = self.examine(serial, discovery, &stems, decoders);
                 }
                 FileState::Duplicate { of, .. } => {
                     facts.original = self.whereabouts_of_original(of)
@@ -236,10 +253,9 @@ impl WatchedFiles {
             let action = decide(before, &facts);
             if action == Action::Read {
                 readers.push(serial);
-                continue;
+            } else {
+                self.act(serial, action, &facts, sink);
             }
-            usage.count(&self.files[&serial], -1);
-            self.act(serial, action, &facts, sink);
             match self.files.get(&serial) {
                 Some(file) => {
                     usage.count(file, 1);
@@ -273,6 +289,7 @@ impl WatchedFiles {
 
     fn facts(&mut self, serial: Serial, usage: ResourceUse, now: Instant) -> Facts {
         let max_open = self.max_open as isize;
+        let is_held_up = self.held_up.contains(&serial);
         let file = self.file_mut(serial);
         let state = file.record.state;
         let mut quiet = file.quiet(now);
@@ -299,6 +316,7 @@ impl WatchedFiles {
                 FileState::Open => usage.deleted_bytes > MAX_DELETED_BYTES as i64,
                 _ => usage.remembered > MAX_REMEMBERED as isize,
             },
+            is_held_up,
             ..Facts::default()
         }
     }
@@ -336,6 +354,7 @@ impl WatchedFiles {
         if self.has_turns() {
             return;
         }
+        readers.retain(|serial| !self.held_up.contains(serial));
         readers.sort_by_key(|&serial| {
             let is_live = self.files[&serial].whereabouts == Whereabouts::Matched;
             (is_live, serial)
@@ -347,6 +366,10 @@ impl WatchedFiles {
             let budget = if is_first { TURN_BYTES } else { 0 };
             self.turns.push_back(ReadTurn { serial, budget });
         }
+    }
+
+    pub fn has_unmeasured_archive(&self) -> bool {
+        self.files.values().any(|file| file.is_unmeasured)
     }
 
     pub fn has_turns(&self) -> bool {
@@ -363,8 +386,11 @@ impl WatchedFiles {
             return true;
         }
         let may_start = self.files[&serial].record.position.offset > 0 || self.join_parts(serial);
+        let unpack_budget = self.unpack_budget;
         let file = self.file_mut(serial);
-        file.read(if may_start { budget } else { 0 }, buffer, sink);
+        if file.approach(unpack_budget) {
+            file.read(if may_start { budget } else { 0 }, buffer, sink);
+        }
         let needs_another =
             file.is_replaced || file.is_archive || file.failure.is_none() && file.unread() > 0;
         self.counts.truncated_events += self.file_mut(serial).framer.take_truncated();

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::WatchedFiles;
 use crate::ingest::follow::WatchStats;
+use crate::ingest::follow::archive_check::Damage;
 use crate::ingest::follow::bookmark::Serial;
-use crate::ingest::follow::content::Damage;
 use crate::ingest::follow::decide::{Discovery, FileState, Whereabouts};
 use crate::ingest::follow::names::logs_rotated_to;
 use crate::ingest::follow::tracked::{TrackedFile, epoch_ms, now_ms};
@@ -117,13 +117,22 @@ impl WatchedFiles {
         // The length of an archive's text is not known until it has been examined.
         let end = |file: &TrackedFile| match file.record.state {
             FileState::Unknown(_) if file.is_archive => u64::MAX,
+            _ if self.may_go_on_in_an_archive(file) => u64::MAX,
             _ => file.record.position.offset + file.unread(),
         };
         self.files
             .values()
-            .filter(|file| lag(file) > 0)
+            .filter(|file| lag(file) > 0 || self.may_go_on_in_an_archive(file))
             .map(|file| (file.record.serial, end(file)))
             .collect()
+    }
+
+    /// Returns whether the file's text is missing, and an unmeasured archive may hold more of it.
+    fn may_go_on_in_an_archive(&self, file: &TrackedFile) -> bool {
+        matches!(
+            file.record.state,
+            FileState::Missing { .. } | FileState::Gone
+        ) && self.held_up.contains(&file.record.serial)
     }
 
     /// Returns the files that have not reached their marked ends, apart from those that
@@ -136,7 +145,7 @@ impl WatchedFiles {
             let file = self.files.get(serial)?;
             let is_short =
                 lag(file) > 0 && file.record.position.offset < marked_end && file.failure.is_none();
-            is_short.then_some(&file.record.path)
+            (is_short || self.may_go_on_in_an_archive(file)).then_some(&file.record.path)
         })
     }
 
