@@ -19,8 +19,8 @@ pub(super) struct Stems {
     serials: HashMap<Vec<u8>, Vec<Serial>>,
 }
 
-/// What the watch's other archives are being unpacked for. Each decoder takes megabytes, so there is one
-/// for reading and one for measuring.
+/// What the watch's other archives are being unpacked for. Each decoder takes megabytes, so there
+/// is one for reading and one for measuring.
 #[derive(Clone, Copy)]
 pub(super) struct Decoders {
     pub is_one_reading: bool,
