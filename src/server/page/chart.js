@@ -25,7 +25,8 @@ function linesOf(rows, { series, values }) {
       if (!Number.isFinite(time) || !Number.isFinite(value)) continue;
       const names = series.map((name) => textOf(row, name) || "(none)");
       if (values.length > 1 || !names.length) names.push(field);
-      const [id, name] = [JSON.stringify(names), visible(names.join(" · "))];
+      const id = JSON.stringify(names);
+      const name = visible(names.join(" · "));
       const line = lines.get(id) ?? { name, points: new Map() };
       lines.set(id, line);
       line.points.set(time, value);
@@ -37,7 +38,7 @@ function linesOf(rows, { series, values }) {
 }
 
 /**
- * Not where rows differ in some other way than by series and time, and so would hide each other.
+ * Returns whether the rows differ only by series and time. Any others would hide each other.
  * @param {Row[]} rows
  * @param {Chart} chart
  */
@@ -47,7 +48,7 @@ export function canChart(rows, { series, values }) {
 }
 
 /**
- * The multiples of `step` from `low` to `high`.
+ * Returns the multiples of `step` from `low` to `high`.
  * @param {number} low
  * @param {number} high
  * @param {number} step
@@ -58,7 +59,7 @@ function multiples(low, high, step) {
 }
 
 /**
- * Round values that take in 0 and every point.
+ * Returns round values that take in 0 and every point.
  * @param {Line[]} lines
  */
 function valueTicks(lines) {
@@ -77,8 +78,13 @@ function valueTicks(lines) {
  */
 function plot(lines, times, width) {
   const ticks = valueTicks(lines);
-  const [first, last, low, high] = [times[0], times[times.length - 1], ticks[0], ticks[ticks.length - 1]];
-  const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, HEIGHT - MARGIN.bottom];
+  const first = times[0];
+  const last = times[times.length - 1];
+  const low = ticks[0];
+  const high = ticks[ticks.length - 1];
+  const left = MARGIN.left;
+  const right = width - MARGIN.right;
+  const bottom = HEIGHT - MARGIN.bottom;
   const x = (/** @type {number} */ time) =>
     left + (right - left) * (last > first ? (time - first) / (last - first) : 0.5);
   const y = (/** @type {number} */ value) => bottom - ((bottom - MARGIN.top) * (value - low)) / (high - low);
@@ -115,14 +121,17 @@ export function chart(rows, layout, signal) {
   const slots = new Set(rows.map((row) => Number(textOf(row, "_bucket") || NaN)).filter(Number.isFinite));
   const times = [...slots].sort((one, other) => one - other);
   const shown = () => lines.filter((line) => !line.isHidden);
-  const [canvas, cursor] = [svg("svg", { height: HEIGHT, "aria-hidden": "true" }), svg("g", { class: "cursor" })];
+  const canvas = svg("svg", { height: HEIGHT, "aria-hidden": "true" });
+  const cursor = svg("g", { class: "cursor" });
   const readout = html("div", { class: "readout", role: "status", hidden: true });
-  let [scales, at] = [plot(lines, times, 0), times.length - 1];
+  let scales = plot(lines, times, 0);
+  let at = times.length - 1;
 
   const point = (/** @type {number | undefined} */ index) => {
     if (index === undefined) return;
     at = index;
-    const [time, x] = [times[index], scales.x(times[index])];
+    const time = times[index];
+    const x = scales.x(times[index]);
     const here = shown().flatMap(({ name, colour, points }) => {
       const value = points.get(time);
       return value === undefined ? [] : { name, colour, value };

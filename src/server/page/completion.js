@@ -7,7 +7,7 @@ import { suggestions } from "./suggestions.js";
 /** @import { Suggestion, Vocabulary } from "./suggestions.js" */
 
 /**
- * Its keys are marked as handled with `preventDefault()`.
+ * Adds completions to a query box. The keys that it uses are marked as handled with `preventDefault()`.
  * @param {HTMLTextAreaElement} box
  * @param {AbortSignal} signal
  * @returns {HTMLElement} A layer to lay over the box.
@@ -20,7 +20,8 @@ export function completion(box, signal) {
   // None at first, so that Enter runs the query that was typed.
   let active = -1;
   const list = html("ul", { id: "completions", role: "listbox", "aria-label": "Completions", hidden: true });
-  const [lead, anchor] = [html("span", { class: "lead" }), html("span", { class: "anchor" }, list)];
+  const lead = html("span", { class: "lead" });
+  const anchor = html("span", { class: "anchor" }, list);
 
   const draw = () => {
     const option = (/** @type {Suggestion} */ { name, kind, help }, /** @type {number} */ index) =>
@@ -44,11 +45,13 @@ export function completion(box, signal) {
     list.style.setProperty("--shift", `${-Math.max(0, overflow)}px`);
   };
   const open = (/** @type {boolean} */ isAsked) => {
-    [offer, active] = [suggestions(box.value.slice(0, box.selectionStart), vocabulary, isAsked), isAsked ? 0 : -1];
+    offer = suggestions(box.value.slice(0, box.selectionStart), vocabulary, isAsked);
+    active = isAsked ? 0 : -1;
     draw();
   };
   const close = () => {
-    [offer, active] = [{ word: "", found: [] }, -1];
+    offer = { word: "", found: [] };
+    active = -1;
     draw();
   };
   const pick = (/** @type {number} */ index) => (/** @type {Event} */ event) => {
@@ -85,7 +88,10 @@ export function completion(box, signal) {
   // The box works without them, and a query's own request reports a daemon that is away.
   for (const topic of ["functions", "fields"]) {
     ask(topic, signal).then(
-      (words) => Object.assign(vocabulary, words) && box.value && box.matches(":focus.edited") && open(false),
+      (words) => {
+        Object.assign(vocabulary, words);
+        if (box.value && box.matches(":focus.edited")) open(false);
+      },
       () => {},
     );
   }

@@ -48,7 +48,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * Where an arrow key, Home or End leads among `count` items; undefined for any other key.
+ * Returns where an arrow key, Home or End leads among `count` items; undefined for any other key.
  * @param {KeyboardEvent} event
  * @param {number} at
  * @param {number} count

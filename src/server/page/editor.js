@@ -39,10 +39,8 @@ export function editor(text, question, signal) {
     autocomplete: "off",
     rows: 1,
   });
-  const [colours, message] = [
-    html("div", { class: "layer query", "aria-hidden": "true" }),
-    html("div", { id: "fault" }),
-  ];
+  const colours = html("div", { class: "layer query", "aria-hidden": "true" });
+  const message = html("div", { id: "fault" });
   message.role = "status";
   let timer = 0;
 

@@ -23,7 +23,7 @@ export const compact = (number) => COMPACT.format(number);
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /**
- * Rounded down, so that only everything is 100%.
+ * Rounds down, so that only everything is 100%.
  * @param {number} share
  */
 export const percent = (share) => `${Math.floor(share * 100)}%`;
@@ -35,7 +35,7 @@ export function duration(ns) {
 }
 
 /**
- * In its two largest units.
+ * Writes a length of time in its two largest units.
  * @param {number} ms
  */
 export function length(ms) {
@@ -48,7 +48,7 @@ export function length(ms) {
 }
 
 /**
- * Exactly, and in one unit, as a query's `start` takes it.
+ * Writes a length of time exactly and in one unit, as a query's `start` takes it.
  * @param {number} ms
  */
 export function ago(ms) {
@@ -63,7 +63,7 @@ export function bytes(amount) {
 }
 
 /**
- * Such as `2027-01-02 11:14:08.405`. What is no time stays as it is.
+ * Writes a time such as `2027-01-02 11:14:08.405`. What is no time stays as it is.
  * @param {string | number} ms
  */
 export function moment(ms) {

@@ -24,10 +24,8 @@ const PRESETS = new Map([
 export function rangePicker(start, end) {
   const options = Array.from(PRESETS, ([value, label]) => html("option", { value }, label));
   const preset = html("select", { "aria-label": "Time range" }, ...options);
-  const [from, to] = [
-    html("input", { value: start === ALL ? "" : start, placeholder: "2h, or 2027-01-02T10:00:00Z" }),
-    html("input", { value: end, placeholder: "now" }),
-  ];
+  const from = html("input", { value: start === ALL ? "" : start, placeholder: "2h, or 2027-01-02T10:00:00Z" });
+  const to = html("input", { value: end, placeholder: "now" });
   const custom = html("span", { class: "row" }, html("label", {}, "From", from), html("label", {}, "to", to));
   preset.value = !end && PRESETS.has(start) ? start : CUSTOM;
   custom.hidden = preset.value !== CUSTOM;

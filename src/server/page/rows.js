@@ -16,7 +16,7 @@ const NUMBER = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
 export const textOf = (row, field) => (Object.hasOwn(row, field) ? String(row[field] ?? "") : "");
 
 /**
- * A line that opens to show the event's fields.
+ * Returns a line that opens to show the event's fields.
  * @param {Row} row
  */
 function line(row) {
@@ -44,12 +44,15 @@ export function rowsTable(rows, fields) {
     field === LINE ? line(row) : visible(TIMES.includes(field) ? moment(textOf(row, field)) : textOf(row, field));
 
   const place = html("div", { class: "card rows" });
+  let sortedBy = -1;
   // A direction of 1 ascends.
-  let [sortedBy, direction, shown] = [-1, 1, PAGE_ROWS];
+  let direction = 1;
+  let shown = PAGE_ROWS;
   const heading = (/** @type {string} */ field, /** @type {number} */ index) => {
     const onclick = () => {
       const first = classes[index] === "number" ? -1 : 1;
-      [sortedBy, direction] = [index, sortedBy === index ? -direction : first];
+      direction = sortedBy === index ? -direction : first;
+      sortedBy = index;
       draw().querySelectorAll("th")[index].querySelector("button")?.focus();
     };
     return html("button", { onclick }, TIMES.includes(field) ? `${field} (UTC)` : visible(field));

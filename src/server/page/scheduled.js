@@ -61,7 +61,8 @@ function queryCard({ name, query, every_ms, window_ms, metrics, runs }) {
  */
 function history(name, runs, last) {
   const times = runs.map((run) => run.time_ns).sort((one, other) => one - other);
-  const [median, longest] = [times[Math.ceil(times.length / 2) - 1], times[times.length - 1]];
+  const median = times[Math.ceil(times.length / 2) - 1];
+  const longest = times[times.length - 1];
   // One slow run, such as the first, must not flatten all the others.
   const top = Math.min(longest, median * 4) || 1;
   const links = runs.map((run, index) => {

@@ -25,7 +25,8 @@ const PARAM = "?";
 /** @type {View} */
 export function search(main, params, signal) {
   const range = rangePicker(params.get("start") ?? DEFAULT_START, params.get("end") ?? "");
-  const [output, paramFields] = [html("div", { class: "column" }), html("span", { class: "row" })];
+  const output = html("div", { class: "column" });
+  const paramFields = html("span", { class: "row" });
   const values = new Map(Array.from(params).filter(([name]) => name.startsWith(PARAM)));
   let running = new AbortController();
 
@@ -56,7 +57,8 @@ export function search(main, params, signal) {
   const run = async () => {
     running.abort();
     running = new AbortController();
-    const [asked, stop] = [question(), AbortSignal.any([signal, running.signal])];
+    const asked = question();
+    const stop = AbortSignal.any([signal, running.signal]);
     output.ariaBusy = "true";
     if (!output.hasChildNodes()) fill(output, html("p", { class: "loading", role: "status" }, "Running…"));
     try {

@@ -14,7 +14,8 @@ const MAX_SUGGESTIONS = 8;
  */
 export function suggestions(typed, { functions, fields }, isAsked) {
   const word = /[#@]?(?:[\w.]+(?::[\w.]+)*:?)?$/.exec(typed.slice(-200))?.[0] ?? "";
-  const [all, earlier] = [tokens(typed), tokens(typed.slice(0, typed.length - word.length))];
+  const all = tokens(typed);
+  const earlier = tokens(typed.slice(0, typed.length - word.length));
   const calls = openCalls(earlier);
   const last = earlier.findLast(({ text }) => text.trim())?.text ?? "";
   const isLiteral = /^(comment|string|regex|number)$/.test(all.at(-1)?.kind ?? "");
@@ -45,7 +46,7 @@ export function suggestions(typed, { functions, fields }, isAsked) {
 const quoted = (field) => (/^[#@]?[\w.[\]]+$/.test(field) ? field : JSON.stringify(field));
 
 /**
- * What stands before each `(` that is still open, the innermost last.
+ * Returns what stands before each `(` that is still open, the innermost last.
  * @param {{ text: string }[]} earlier
  */
 function openCalls(earlier) {

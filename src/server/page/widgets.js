@@ -61,7 +61,7 @@ export function table(columns, rows) {
 }
 
 /**
- * One bar in coloured parts, with its legend.
+ * Returns one bar in coloured parts, with its legend.
  * @param {[label: string, amount: number, colour: string][]} parts
  * @param {(amount: number) => string} format
  * @param {number} whole What the full width stands for.
@@ -153,8 +153,10 @@ export function tabs(panels, first, onchange, aside) {
  * @param {(report: Report) => Child[]} draw
  */
 export function refreshing(path, signal, draw) {
-  const [problem, content] = [html("div", { class: "column" }), html("div", { class: "column" })];
-  let [drawn, held] = ["", 0];
+  const problem = html("div", { class: "column" });
+  const content = html("div", { class: "column" });
+  let drawn = "";
+  let held = 0;
   const refresh = async () => {
     if (signal.aborted) return;
     try {
@@ -173,7 +175,8 @@ export function refreshing(path, signal, draw) {
     const isSelecting = selection?.type === "Range" && content.contains(selection.anchorNode);
     if ((isSelecting || content.querySelector(".runs:hover")) && held++ < MAX_HELD) return;
     if (drawn === JSON.stringify(report)) return;
-    [drawn, held] = [JSON.stringify(report), 0];
+    drawn = JSON.stringify(report);
+    held = 0;
     const focused = content.contains(document.activeElement) ? document.activeElement?.id : "";
     fill(content, ...draw(report));
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
