@@ -265,10 +265,10 @@ fn ignore(file: &mut TrackedFile) {
 
 /// Closes the descriptor of a file in any state but open, unless it is being measured.
 fn release_descriptor(file: &mut TrackedFile) {
-    if matches!(file.record.state, FileState::Unknown(_)) && file.is_being_measured() {
+    file.is_unmeasured &= matches!(file.record.state, FileState::Unknown(_));
+    if file.is_unmeasured && file.is_being_measured() {
         return;
     }
-    file.is_unmeasured &= matches!(file.record.state, FileState::Unknown(_));
     file.was_watched |= file.record.state == FileState::Open;
     if file.record.state == FileState::Open || file.content.take().is_none() {
         return;

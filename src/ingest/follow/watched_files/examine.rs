@@ -79,10 +79,7 @@ impl WatchedFiles {
         decoders: Decoders,
     ) -> Finding {
         if !is_due_for_examination(&self.files[&serial]) {
-            let file = self.file_mut(serial);
-            if std::mem::take(&mut file.is_unmeasured) {
-                file.content = None;
-            }
+            self.file_mut(serial).is_unmeasured = false;
             return Finding::Nothing;
         }
         let file = &self.files[&serial];
@@ -122,8 +119,6 @@ impl WatchedFiles {
         if file.is_unmeasured {
             file.record.checked = None;
             self.held_up.extend(namesakes);
-        } else if file.is_being_measured() {
-            file.content = None;
         }
         self.files.insert(serial, file);
         finding
